@@ -1,0 +1,1 @@
+//! Grants, and the doors that they open.

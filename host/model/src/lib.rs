@@ -1,0 +1,23 @@
+//! Addresses, marked values, records and the contracts between Isoform's parts. No I/O.
+//!
+//! The stack file becomes a [`program::Program`]; the engine walks it, calls
+//! [`provider::Provider`]s found through a [`host::Host`], and appends to a [`state::Journal`].
+
+mod address;
+pub mod description;
+mod diagnostic;
+pub mod grants;
+pub mod host;
+mod path;
+pub mod program;
+pub mod provider;
+pub mod record;
+mod scrub;
+pub mod state;
+mod value;
+
+pub use address::{Address, ResourceType};
+pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};
+pub use path::{Path, PathError, Step};
+pub use scrub::{MASK, Scrubber, printable};
+pub use value::{Map, Value, Wire, WireError};

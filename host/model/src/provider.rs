@@ -1,0 +1,341 @@
+//! The provider interface as the engine sees it. `docs/provider-interface.md` has the rules.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::description::Description;
+use crate::host::Cluster;
+use crate::record::Object;
+use crate::{Address, Path, Value};
+
+/// The reply to a call that writes nothing.
+pub type Reply<T> = Result<T, Vec<Problem>>;
+
+/// A loaded provider.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// What it says of itself.
+    fn description(&self) -> &Description;
+
+    /// Binds it to a configuration without unknowns and, if it uses one, to a cluster.
+    async fn configure(
+        &self,
+        call: &Call,
+        config: &Value,
+        cluster: Option<&Cluster>,
+    ) -> Reply<Arc<dyn Instance>>;
+
+    /// An instance with no target, for calls that have `offline` set.
+    fn offline(&self) -> Arc<dyn Instance>;
+}
+
+/// A configured provider. A trap, a timeout or a malformed reply is a failure that names the
+/// provider; in a write, one whose [`Existence`] is unknown.
+#[async_trait]
+pub trait Instance: Send + Sync {
+    /// The identity of what it reaches, the cluster aside.
+    fn target(&self) -> &str;
+
+    /// Validates inputs, fills in defaults and chooses names.
+    async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked>;
+
+    /// Says what it takes to get from `old` to `inputs`.
+    async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference>;
+
+    /// Starts to create.
+    async fn create(&self, call: &Call, inputs: &Value, plan: &str) -> Outcome;
+
+    /// Starts to update.
+    async fn update(&self, call: &Call, old: &Object, inputs: &Value, plan: &str) -> Outcome;
+
+    /// Starts to delete.
+    async fn delete(&self, call: &Call, old: &Object) -> Outcome;
+
+    /// Carries a pending write on.
+    async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome;
+
+    /// Reads objects of the call's kind.
+    async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>>;
+
+    /// Looks for the object that a create with the call's token may have made.
+    async fn find(&self, call: &Call, inputs: &Value) -> Reply<Finding>;
+
+    /// Brings a stored object to the current schema version.
+    async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object>;
+
+    /// Serves a data source, or the call's [`Purpose`].
+    async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value>;
+}
+
+/// What every call carries.
+#[derive(Clone)]
+pub struct Call {
+    /// The type, less the provider's name; empty in `configure`.
+    pub kind: Arc<str>,
+    /// The resource; empty in `configure` and in a batch.
+    pub address: Address,
+    /// What path properties are relative to, itself relative to the stack file's directory.
+    pub directory: Arc<str>,
+    /// How long the call may take on the wall clock.
+    pub limit: Duration,
+    /// What the provider gets as `call.options`.
+    pub options: CallOptions,
+    /// Takes what the provider, or a door on its behalf, has to say meanwhile.
+    pub report: Arc<dyn Fn(Report) + Send + Sync>,
+}
+
+/// Words for the user during a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Report {
+    /// What the step is doing or waiting for now.
+    Progress(String),
+    /// A line of output.
+    Info(String),
+    /// A line that deserves attention.
+    Warning(String),
+    /// A call, a request or a provider's debugging line, shown under `--trace`.
+    Trace(String),
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The JSON options of a call.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "docs/provider-interface.md describes each key")]
+pub struct CallOptions {
+    pub stack: Arc<str>,
+    pub owner: Arc<str>,
+    pub time: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub offline: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub token: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub seed: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub provisional: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub restart: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub restart_unknown: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore_changes: Vec<Path>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub force_conflicts: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub upgrade: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub import: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub replacing: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip_readiness: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub budget_ms: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub remaining_ms: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_chance: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub members_only: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub purpose: Option<Purpose>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kube_version: Option<String>,
+}
+
+/// What a `lookup` is for, if not a data source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Purpose {
+    /// A resource's manifests, as text.
+    Render,
+    /// What could be imported from a namespace.
+    Discover,
+}
+
+/// A provider's error, warning or reason.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Problem {
+    /// A headline, then any further lines.
+    pub message: String,
+    /// The input that it is about, in the syntax of [`Path`].
+    pub path: Option<String>,
+    /// The likely fix.
+    pub help: Option<String>,
+}
+
+impl Problem {
+    /// A problem with no particular input.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+}
+
+/// A problem that holds, or not, depending on what the rest of the run does about a key.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+pub struct KeyedProblem {
+    /// The key.
+    pub key: String,
+    /// What to say.
+    #[serde(flatten)]
+    pub problem: Problem,
+}
+
+/// The JSON details of `check` and `diff`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs, reason = "docs/provider-interface.md describes each key")]
+pub struct Details {
+    pub claims: Vec<String>,
+    pub provides: Vec<String>,
+    pub uses: Vec<String>,
+    pub needs: Vec<KeyedProblem>,
+    pub locks: Vec<String>,
+    pub warnings: Vec<Problem>,
+    pub delete_warning: Option<String>,
+    pub reasons: Vec<Problem>,
+    pub delete_first: bool,
+    pub uncertain: bool,
+    pub needs_consent: bool,
+    pub changed: Vec<String>,
+    pub stale: Vec<KeyedProblem>,
+}
+
+/// The reply to `check`.
+#[derive(Clone, Debug, Default)]
+pub struct Checked {
+    /// The inputs with defaults and names.
+    pub inputs: Value,
+    /// Keys and warnings.
+    pub details: Details,
+}
+
+/// What is to become of an object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    /// Nothing.
+    #[default]
+    Same,
+    /// It is made.
+    Create,
+    /// It changes in place.
+    Update,
+    /// Another takes its place.
+    Replace,
+    /// It goes.
+    Delete,
+}
+
+/// What is to become of one member.
+#[derive(Clone, Debug, Default)]
+pub struct MemberChange {
+    /// Its id.
+    pub id: String,
+    /// What users call it.
+    pub name: String,
+    /// What happens to it.
+    pub action: Action,
+    /// What it is.
+    pub before: Option<Value>,
+    /// What it will be.
+    pub after: Option<Value>,
+}
+
+/// The reply to `diff`.
+#[derive(Clone, Debug, Default)]
+pub struct Difference {
+    /// What happens to the resource.
+    pub action: Action,
+    /// What to compare instead of the old inputs.
+    pub before: Option<Value>,
+    /// What to compare instead of the new inputs.
+    pub after: Option<Value>,
+    /// What happens to its members.
+    pub members: Vec<MemberChange>,
+    /// The outputs that are already known.
+    pub outputs: Option<Value>,
+    /// Opaque text for the write; may hold secrets.
+    pub plan: String,
+    /// Reasons, keys and warnings.
+    pub details: Details,
+}
+
+/// Whether the object is there after a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existence {
+    /// It is.
+    Exists,
+    /// It is not.
+    Absent,
+    /// The write may or may not have happened.
+    Unknown,
+}
+
+/// A write that has not ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pending {
+    /// What is being waited for.
+    pub message: String,
+    /// Opaque text for the next `advance`.
+    pub cursor: String,
+}
+
+/// How far a write has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Written and ready.
+    Done,
+    /// More is to be written.
+    Working(Pending),
+    /// Only readiness is outstanding.
+    Waiting(Pending),
+    /// It went wrong.
+    Failed(Vec<Problem>),
+}
+
+/// The reply to a write.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// How far it has come.
+    pub progress: Progress,
+    /// Whether the object is there.
+    pub existence: Existence,
+    /// The object so far; none leaves the engine's copy as it is.
+    pub object: Option<Object>,
+}
+
+/// What `read` saw of one object.
+#[derive(Clone, Debug)]
+pub enum Reading {
+    /// It is there.
+    Found {
+        /// With drift folded into its inputs.
+        object: Object,
+        /// Why it is not healthy, if it is not.
+        trouble: Option<String>,
+    },
+    /// The right target said that it is not.
+    Missing,
+    /// Nothing is known.
+    Failed(Vec<Problem>),
+}
+
+/// The reply to `find`.
+#[derive(Clone, Debug)]
+pub enum Finding {
+    /// The create happened.
+    Found(Object),
+    /// It did not.
+    Absent,
+    /// Why it cannot be told.
+    Undecided(String),
+}

@@ -1,0 +1,193 @@
+//! What the state keeps of one resource. The serialised form is the stored format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, ResourceType, Value};
+
+/// Names a record for as long as it exists, whatever becomes of its address.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Key(pub Arc<str>);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// What a provider knows of a resource.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Object {
+    /// The type, less the provider's name.
+    pub kind: Arc<str>,
+    /// What the target calls it.
+    pub id: String,
+    /// The checked inputs, with any drift folded in.
+    pub inputs: Value,
+    /// What expressions can read of it.
+    pub outputs: Value,
+    /// The version of the provider's schema that wrote it.
+    #[serde(default)]
+    pub schema_version: u32,
+    /// Null, or the provider's private text, marked secret.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub private: Value,
+    /// The objects that it consists of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+}
+
+impl Object {
+    /// Every value in it.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let members = self.members.iter_mut().map(|member| &mut member.inputs);
+        [&mut self.inputs, &mut self.outputs, &mut self.private].into_iter().chain(members)
+    }
+}
+
+/// One of several objects that a resource owns.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    /// What the target calls it.
+    pub id: String,
+    /// What users call it.
+    pub name: String,
+    /// What was declared of it.
+    pub inputs: Value,
+}
+
+/// Where a resource lives. An address has a record of its own in each place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Place {
+    /// The identity that the provider gave its target.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub target: Arc<str>,
+    /// The cluster that it is on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Arc<str>>,
+    /// The cluster that it was made for, by `perCluster`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_cluster: Option<Arc<str>>,
+}
+
+/// What a record is to its address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Standing {
+    /// The one that the address means.
+    #[default]
+    Current,
+    /// Current, but its object is deleted and the successor not yet made.
+    Gone,
+    /// The address has moved to another place. It is deleted, unless the address comes back.
+    Left,
+    /// Superseded, and waiting to be deleted.
+    Doomed,
+    /// Members that their resource dropped, waiting to be deleted.
+    Dropped,
+}
+
+impl Standing {
+    /// Whether the address means this record.
+    pub fn is_current(self) -> bool {
+        matches!(self, Self::Current | Self::Gone)
+    }
+}
+
+/// Whether a record's object does its job.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Health {
+    /// It does.
+    #[default]
+    Ready,
+    /// Its last write did not finish, or it never became ready. Only a write clears this.
+    Unready,
+    /// It was ready, but the last read found it in trouble.
+    Troubled,
+}
+
+/// One managed resource.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// What edges point at.
+    pub key: Key,
+    /// Its name in the stack.
+    pub address: Address,
+    /// The prefix of its type.
+    pub package: Arc<str>,
+    /// The [`ProviderRecord`](crate::state::ProviderRecord) that reaches it.
+    pub provider: Arc<str>,
+    /// Where it lives.
+    pub place: Place,
+    /// The token of the create that made it.
+    pub token: String,
+    /// What the provider knows of it.
+    pub object: Object,
+    /// What it is to its address.
+    pub standing: Standing,
+    /// Whether it does its job.
+    pub health: Health,
+    /// The records that must outlive it. An edge to a record that is no more means nothing.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub dependencies: BTreeSet<Key>,
+    /// What must hold even after it has left the stack file.
+    #[serde(default)]
+    pub terms: Terms,
+}
+
+impl Record {
+    /// Its type as users write it.
+    pub fn resource_type(&self) -> ResourceType {
+        ResourceType { provider: self.package.clone(), kind: self.object.kind.clone() }
+    }
+}
+
+/// The options and keys that a record keeps.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Terms {
+    /// It may be neither deleted nor replaced.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub protect: bool,
+    /// Deleting it drops only the record.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub retain: bool,
+    /// The user's limit on a write, in seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<u64>,
+    /// The user does not wait for the provider's idea of readiness.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skip_readiness: bool,
+    /// What its path properties are relative to.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub directory: Arc<str>,
+    /// The id that it was imported by, as typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<String>,
+    /// The unique names that it holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<String>,
+    /// Steps that share one of these never overlap.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub locks: Vec<String>,
+    /// What deleting it takes along.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delete_warning: Option<String>,
+    /// A keyed digest of what it is, which `restartOn` and `replaceOn` of others watch.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub fingerprint: String,
+    /// The fingerprints that its `restartOn` saw at its last write.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub restart_on: BTreeMap<Address, String>,
+    /// The same for `replaceOn`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replace_on: BTreeMap<Address, String>,
+}

@@ -1,0 +1,1 @@
+//! Runs provider components in a sandbox.
