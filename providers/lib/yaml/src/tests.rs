@@ -1,0 +1,123 @@
+//! The comparison with the real Helm is in the tests of `isoform-chart`.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn scalars_are_typed_as_in_yaml_1_1() {
+    let text = "[yes, off, 0755, 0x1f, 1_000, 1e3, 1.5, 089, 12:30, 2001-01-01, ~, '1', !!str 2]";
+    let expected =
+        json!([true, false, 493, 31, 1000, 1000, 1.5, 89, "12:30", "2001-01-01", null, "1", "2"]);
+    assert_eq!(parse(text), Ok(expected));
+    assert_eq!(parse("on: 1\n2: a\n2: b"), Ok(json!({"true": 1, "2": "b"})));
+}
+
+#[test]
+fn a_merge_overwrites_only_earlier_keys() {
+    let value = parse("a: &a {p: 1, q: 1}\nb:\n  p: 2\n  <<: *a\n  q: 2").unwrap();
+    assert_eq!(value["b"], json!({"p": 1, "q": 2}));
+}
+
+#[test]
+fn documents_know_their_lines() {
+    let documents =
+        parse_stream("# c\na: 1\n---\n---\n\nb: |\n  x\n...\nc: [\n1]\n---\nd: |\n e").unwrap();
+    let found: Vec<_> = documents.into_iter().map(|d| (d.line, d.value)).collect();
+    let expected = [
+        (2, json!({"a": 1})),
+        (4, json!(null)),
+        (6, json!({"b": "x\n"})),
+        (9, json!({"c": [1]})),
+        (12, json!({"d": "e"})),
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn errors_have_a_position() {
+    let error = parse("a: 1\né: b: c").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "line 2, column 5: mapping values are not allowed in this context"
+    );
+    assert_eq!(parse_stream("  a: 1\nb: 2").unwrap_err().line, 2);
+}
+
+#[test]
+fn reads_what_windows_editors_save() {
+    let text = "\u{feff}a: |\r\n  é\r\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16, &utf16[2..]] {
+        assert_eq!(parse(&decode(bytes).unwrap()), Ok(json!({"a": "é\n"})));
+    }
+    assert_eq!(decode(b"a\nb\xff").unwrap_err().line, 2);
+}
+
+#[test]
+fn nesting_and_aliases_are_bounded() {
+    for text in ["[".repeat(100_000), "- ".repeat(100_000), "? ".repeat(100_000)] {
+        assert!(parse(&text).unwrap_err().message.contains("max depth"));
+    }
+    let chain = |item: &str, count| {
+        let lines = (0..count)
+            .map(|i| format!("a{0}: &a{0} [{1}]\n", i + 1, item.replace('N', &i.to_string())));
+        parse(&format!("a0: &a0 x\n{}", lines.collect::<String>())).unwrap_err().message
+    };
+    assert!(chain("*aN, *aN, *aN, *aN", 40).contains("excessive aliasing"));
+    assert!(chain("*aN", 400).contains("max depth"));
+}
+
+#[test]
+fn writes_as_helm_does() {
+    let value =
+        json!({"a10": [{"k": "x\ny"}, [1e6, 1e-7]], "a2": "yes", "b": "*", "c": {}, "_": "\t😀"});
+    let expected = "_: \"\\t\\U0001F600\"\na2: \"yes\"\na10:\n- k: |-\n    x\n    y\n- - 1000000\n  - 1e-07\nb: '*'\nc: {}\n";
+    assert_eq!(to_string(&value), expected);
+}
+
+#[test]
+fn any_text_is_read_or_refused_and_survives_being_written() {
+    let pieces = [
+        "a",
+        "é",
+        " ",
+        "  ",
+        "\n",
+        "\t",
+        ": ",
+        "- ",
+        "? ",
+        "[",
+        "]",
+        "{",
+        "}",
+        ",",
+        "\"",
+        "'",
+        "\\",
+        "|",
+        ">",
+        "#",
+        "&a ",
+        "*a",
+        "!",
+        "---",
+        "...",
+        "%",
+        "1",
+        "<<",
+        "a rather long run of words",
+    ];
+    let mut state = 1_u64;
+    for round in 0..30_000 {
+        let text: String = (0..round % 24)
+            .map(|_| {
+                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                pieces[(state >> 33) as usize % pieces.len()]
+            })
+            .collect();
+        let value = json!({ format!("k{text}"): [text, parse_stream(&text).is_ok()] });
+        assert_eq!(parse(&to_string(&value)).as_ref(), Ok(&value));
+    }
+}
