@@ -1,0 +1,144 @@
+//! DNS records.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use serde_json::{Value, json};
+
+use super::protocol::{chained, error, fetch, ok, page, unsupported};
+use crate::message::{Answer, Reply, Request, items, now, overlay, segment, text};
+use crate::store::Store;
+
+pub(super) fn handle(store: &mut Store, request: &Request, zone: &Value, route: &[&str]) -> Answer {
+    let path = &request.path;
+    let blank = |id: &str, created: &Value| {
+        json!({
+            "id": id, "proxied": false, "comment": null, "tags": [], "settings": {}, "meta": {},
+            "created_on": created, "modified_on": now(),
+        })
+    };
+    match (request.method.as_str(), route) {
+        ("GET", []) => {
+            let mut all = store.list(path);
+            all.retain(|record| {
+                [
+                    ("name", "name"),
+                    ("name.exact", "name"),
+                    ("type", "type"),
+                    ("content.exact", "content"),
+                ]
+                .iter()
+                .all(|(parameter, field)| request.admits(parameter, &record[field]))
+            });
+            page(request, all, 100, true)
+        }
+        ("POST", []) => {
+            let blank = blank(&store.hex(), &now().into());
+            save(store, zone, overlay(blank, &request.body))
+        }
+        ("GET", [_]) => ok(fetch(store, path, 81044)?),
+        ("PUT", [id]) => {
+            let old = fetch(store, path, 81044)?;
+            save(store, zone, overlay(blank(id, &old["created_on"]), &request.body))
+        }
+        ("PATCH", [_]) => {
+            let old = fetch(store, path, 81044)?;
+            save(store, zone, overlay(old, &request.body))
+        }
+        ("DELETE", [id]) => {
+            fetch(store, path, 81044)?;
+            store.remove(path);
+            ok(json!({"id": id}))
+        }
+        _ => unsupported(),
+    }
+}
+
+/// In lower case and Punycode, with no final dot.
+pub(super) fn ascii_name(name: &str) -> String {
+    let name = name.trim_end_matches('.');
+    url::Host::parse(name).map_or_else(|_| name.to_lowercase(), |host| host.to_string())
+}
+
+fn invalid(code: u32, cause: &str) -> Reply {
+    chained(1004, "DNS Validation Error", code, cause)
+}
+
+fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
+    let apex = text(&zone["name"]);
+    record["name"] = match ascii_name(text(&record["name"])) {
+        name if name == "@" => apex.to_owned(),
+        name if name == apex || name.ends_with(&format!(".{apex}")) => name,
+        name => format!("{name}.{apex}"),
+    }
+    .into();
+    record["content"] = content(&record, apex)?.into();
+    let proxiable = is_address(&record) || record["type"] == "CNAME";
+    record["proxiable"] = proxiable.into();
+    if record["proxied"] == true {
+        if !proxiable {
+            return Err(invalid(9004, "This record type cannot be proxied."));
+        }
+        record["ttl"] = 1.into();
+    }
+    if text(&record["comment"]).chars().count() > 100 {
+        return Err(invalid(
+            9313,
+            "DNS record comment exceeds the maximum length of 100 characters.",
+        ));
+    }
+    if !items(&record["tags"]).is_empty() {
+        return Err(invalid(9300, "DNS record has tags, exceeding the quota of 0."));
+    }
+    let collection = format!("/zones/{}/dns_records", text(&zone["id"]));
+    let siblings =
+        store.iter(&collection).filter(|o| o["name"] == record["name"] && o["id"] != record["id"]);
+    for other in siblings {
+        let excludes =
+            |a: &Value, b: &Value| a["type"] == "CNAME" && (is_address(b) || b["type"] == "CNAME");
+        if excludes(other, &record) || excludes(&record, other) {
+            return Err(error(
+                400,
+                81053,
+                "An A, AAAA, or CNAME record with that host already exists.",
+            ));
+        }
+        let same = other["type"] == record["type"] && other["content"] == record["content"];
+        if same && record["type"] != "SRV" {
+            return Err(error(400, 81058, "An identical record already exists."));
+        }
+    }
+    ok(store.put(&format!("{collection}/{}", text(&record["id"])), record))
+}
+
+fn is_address(record: &Value) -> bool {
+    record["type"] == "A" || record["type"] == "AAAA"
+}
+
+/// The content as it reads back.
+fn content(record: &Value, apex: &str) -> Result<String, Reply> {
+    let (given, data) = (text(&record["content"]), &record["data"]);
+    Ok(match text(&record["type"]) {
+        "A" => given
+            .parse::<Ipv4Addr>()
+            .map_err(|_| invalid(9005, "Content for A record must be a valid IPv4 address."))?
+            .to_string(),
+        "AAAA" => given
+            .parse::<Ipv6Addr>()
+            .map_err(|_| invalid(9006, "Content for AAAA record must be a valid IPv6 address."))?
+            .to_string(),
+        "CNAME" | "MX" | "NS" | "PTR" if given == "@" => apex.to_owned(),
+        "CNAME" | "MX" | "NS" | "PTR" => ascii_name(given),
+        "TXT" => {
+            let quoted = given.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            let joined =
+                quoted.map_or_else(|| given.to_owned(), |inner| inner.replace("\" \"", ""));
+            let pieces = joined.as_bytes().chunks(255).map(String::from_utf8_lossy);
+            pieces.map(|piece| format!("\"{piece}\"")).collect::<Vec<_>>().join(" ")
+        }
+        "CAA" => format!("{} {} {}", data["flags"], text(&data["tag"]), data["value"]),
+        _ => match data.as_object() {
+            Some(fields) => fields.values().map(segment).collect::<Vec<_>>().join(" "),
+            None => given.to_owned(),
+        },
+    })
+}

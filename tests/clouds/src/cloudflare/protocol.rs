@@ -1,0 +1,91 @@
+//! Cloudflare's envelope, paging, errors and headers.
+
+use serde_json::{Value, json};
+
+use crate::limit::Usage;
+use crate::message::{Answer, Reply, Request};
+use crate::store::Store;
+
+fn failure(status: u16, error: Value) -> Reply {
+    Reply::json(
+        status,
+        json!({"success": false, "errors": [error], "messages": [], "result": null}),
+    )
+}
+
+pub(super) fn error(status: u16, code: u32, message: &str) -> Reply {
+    failure(status, json!({"code": code, "message": message}))
+}
+
+/// An error whose real cause is nested under a general one.
+pub(super) fn chained(code: u32, message: &str, cause_code: u32, cause: &str) -> Reply {
+    let chain = json!([{"code": cause_code, "message": cause}]);
+    failure(400, json!({"code": code, "message": message, "error_chain": chain}))
+}
+
+pub(super) fn refusal(status: u16, message: &str) -> Reply {
+    error(status, 10000, message)
+}
+
+pub(super) fn unsupported() -> Answer {
+    Err(refusal(501, "The stand-in does not implement this operation"))
+}
+
+pub(super) fn stamp(reply: &mut Reply, serial: usize, usage: &Usage) {
+    reply.headers.extend([
+        ("cf-ray", format!("8f00{serial:012x}-LHR")),
+        ("ratelimit", format!("\"default\";r={};t={}", usage.remaining, usage.reset_seconds)),
+        ("ratelimit-policy", format!("\"default\";q={};w={}", usage.quota, usage.window_seconds)),
+    ]);
+}
+
+/// The stored object, or a 404 with the product's own code.
+pub(super) fn fetch(store: &Store, path: &str, code: u32) -> Result<Value, Reply> {
+    store.get(path).ok_or_else(|| error(404, code, "The object could not be found"))
+}
+
+fn envelope(result: Value) -> Value {
+    json!({"success": true, "errors": [], "messages": [], "result": result})
+}
+
+pub(super) fn ok(result: Value) -> Answer {
+    answer(200, result)
+}
+
+pub(super) fn answer(status: u16, result: Value) -> Answer {
+    Ok(Reply::json(status, envelope(result)))
+}
+
+pub(super) fn with_info(result: Value, info: Value) -> Answer {
+    let mut body = envelope(result);
+    body["result_info"] = info;
+    Ok(Reply::json(200, body))
+}
+
+/// One numbered page. Only some products say how many pages there are.
+pub(super) fn page(
+    request: &Request,
+    all: Vec<Value>,
+    default: usize,
+    counts_pages: bool,
+) -> Answer {
+    let size = request.number("per_page").unwrap_or(default).max(1);
+    let number = request.number("page").unwrap_or(1).max(1);
+    let total = all.len();
+    let shown: Vec<_> = all.into_iter().skip((number - 1) * size).take(size).collect();
+    let mut info =
+        json!({"page": number, "per_page": size, "count": shown.len(), "total_count": total});
+    if counts_pages {
+        info["total_pages"] = total.div_ceil(size).into();
+    }
+    with_info(shown.into(), info)
+}
+
+/// One page by cursor, and the cursor of the next if there is one.
+pub(super) fn after_cursor(request: &Request, all: Vec<Value>) -> (Value, Option<String>) {
+    let start =
+        request.param("cursor").and_then(|c| c.strip_prefix('c')?.parse().ok()).unwrap_or(0);
+    let end = start + request.number("per_page").unwrap_or(20);
+    let next = (end < all.len()).then(|| format!("c{end}"));
+    (all.into_iter().take(end).skip(start).collect(), next)
+}

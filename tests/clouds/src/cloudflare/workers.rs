@@ -1,0 +1,158 @@
+//! Worker scripts and routes, and the storage that they bind: KV namespaces and R2 buckets.
+
+use serde_json::{Value, json};
+
+use super::Cloudflare;
+use super::protocol::{after_cursor, error, fetch, ok, page, unsupported, with_info};
+use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
+use crate::store::Store;
+
+const NO_SCRIPT: u32 = 10007;
+
+fn script_path(name: &str) -> String {
+    format!("/accounts/{}/workers/scripts/{name}", Cloudflare::ACCOUNT)
+}
+
+pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
+    let path = &request.path;
+    match (request.method.as_str(), route) {
+        ("GET", ["scripts" | "routes"]) => ok(store.list(path).into()),
+        ("PUT", ["scripts", name]) => upload(store, request, name),
+        ("GET", ["scripts", name, "settings"]) => {
+            ok(fetch(store, &script_path(name), NO_SCRIPT)?["_settings"].take())
+        }
+        ("GET", ["scripts", name, "content", "v2"]) => {
+            Ok(download(&fetch(store, &script_path(name), NO_SCRIPT)?))
+        }
+        ("DELETE", ["scripts", _]) => {
+            fetch(store, path, NO_SCRIPT)?;
+            store.remove(path);
+            ok(Value::Null)
+        }
+        ("GET", ["routes", _]) => ok(fetch(store, path, 10005)?),
+        ("POST", ["routes"]) => {
+            let id = store.hex();
+            save_route(store, request, path, &id)
+        }
+        ("PUT", ["routes", id]) => {
+            fetch(store, path, 10005)?;
+            save_route(store, request, path.trim_end_matches(id).trim_end_matches('/'), id)
+        }
+        ("DELETE", ["routes", id]) => {
+            fetch(store, path, 10005)?;
+            store.remove(path);
+            ok(json!({"id": id}))
+        }
+        _ => unsupported(),
+    }
+}
+
+fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
+    let metadata = &request.body["metadata"];
+    let main = text(&metadata["main_module"]);
+    if !request.parts.contains_key(main) {
+        return Err(error(400, 10021, &format!("No such module: {main}")));
+    }
+    let bindings = items(&metadata["bindings"]).iter().rev().map(|binding| {
+        without(binding.clone(), if binding["type"] == "secret_text" { &["text"] } else { &[] })
+    });
+    let defaults = json!({"compatibility_flags": [], "logpush": false, "usage_model": "standard"});
+    let mut settings = overlay(defaults, &without(metadata.clone(), &["main_module"]));
+    settings["bindings"] = bindings.collect();
+    let script = json!({
+        "id": name, "etag": store.hex(), "has_modules": true, "modified_on": now(), "startup_time_ms": 1,
+        "_settings": settings, "_modules": request.parts, "_main": main, "_bindings": metadata["bindings"],
+    });
+    ok(store.put(&request.path, script))
+}
+
+fn download(script: &Value) -> Reply {
+    const BOUNDARY: &str = "0f1e2d3c4b5a69788796a5b4c3d2e1f0";
+    let mut form = String::new();
+    for (name, code) in script["_modules"].as_object().into_iter().flatten() {
+        form += &format!(
+            "--{BOUNDARY}\r\nContent-Disposition: form-data; name=\"{name}\"; filename=\"{name}\"\r\n\
+             Content-Type: application/javascript+module\r\n\r\n{}\r\n",
+            text(code)
+        );
+    }
+    let kind = format!("multipart/form-data; boundary={BOUNDARY}");
+    let mut reply = Reply::text(200, &kind, format!("{form}--{BOUNDARY}--\r\n"));
+    reply.headers.push(("cf-entrypoint", text(&script["_main"]).to_owned()));
+    reply
+}
+
+fn save_route(store: &mut Store, request: &Request, collection: &str, id: &str) -> Answer {
+    if store
+        .iter(collection)
+        .any(|other| other["pattern"] == request.body["pattern"] && other["id"] != id)
+    {
+        return Err(error(409, 10020, "A route with the same pattern already exists."));
+    }
+    if request.body["script"].as_str().is_some_and(|name| store.get(&script_path(name)).is_none()) {
+        return Err(error(400, 10019, "The route names a script that does not exist."));
+    }
+    ok(store.put(&format!("{collection}/{id}"), overlay(json!({"id": id}), &request.body)))
+}
+
+pub(super) fn namespaces(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
+    let collection = format!("/accounts/{}/storage/kv/namespaces", Cloudflare::ACCOUNT);
+    let id = match (request.method.as_str(), route) {
+        ("GET", [_, _]) => return page(request, store.list(&collection), 20, false),
+        ("GET", [_, _, _]) => return ok(fetch(store, &request.path, 10013)?),
+        ("DELETE", [_, _, _]) => {
+            fetch(store, &request.path, 10013)?;
+            store.remove(&request.path);
+            return ok(Value::Null);
+        }
+        ("POST", [_, _]) => store.hex(),
+        ("PUT", [_, _, _]) => text(&fetch(store, &request.path, 10013)?["id"]).to_owned(),
+        _ => return unsupported(),
+    };
+    if store
+        .iter(&collection)
+        .any(|other| other["title"] == request.body["title"] && other["id"] != id)
+    {
+        return Err(error(400, 10014, "a namespace with this account ID and title already exists"));
+    }
+    let namespace =
+        json!({"id": id, "title": request.body["title"], "supports_url_encoding": true});
+    ok(store.put(&format!("{collection}/{id}"), namespace))
+}
+
+pub(super) fn buckets(store: &mut Store, request: &Request, base: &str, route: &[&str]) -> Answer {
+    let jurisdiction = request.header("cf-r2-jurisdiction").unwrap_or("default");
+    // Each jurisdiction has its own names, and a call sees only one of them.
+    let collection = match jurisdiction {
+        "default" => format!("{base}/r2/buckets"),
+        other => format!("{base}/r2/{other}/buckets"),
+    };
+    let name = route.get(1).copied().unwrap_or(request.text("name"));
+    let path = format!("{collection}/{name}");
+    match (request.method.as_str(), route) {
+        ("GET", [_]) => {
+            let (shown, next) = after_cursor(request, store.list(&collection));
+            with_info(json!({"buckets": shown}), next.map_or(json!({}), |next| json!({"cursor": next})))
+        }
+        ("POST", [_]) if store.get(&path).is_some() => {
+            Err(error(409, 10004, "The bucket you tried to create already exists, and you own it."))
+        }
+        ("POST", [_]) => ok(store.put(&path, json!({
+            // The hint is only that: this account's buckets all land in one place.
+            "name": name, "creation_date": now(), "jurisdiction": jurisdiction, "location": "weur",
+            "storage_class": request.body["storageClass"].as_str().unwrap_or("Standard"),
+        }))),
+        ("GET", [_, _]) => ok(fetch(store, &path, 10006)?),
+        ("PATCH", [_, _]) => {
+            let class = json!({"storage_class": request.header("cf-r2-storage-class")});
+            let bucket = overlay(fetch(store, &path, 10006)?, &class);
+            ok(store.put(&path, bucket))
+        }
+        ("DELETE", [_, _]) => {
+            fetch(store, &path, 10006)?;
+            store.remove(&path);
+            ok(json!({}))
+        }
+        _ => unsupported(),
+    }
+}

@@ -1,0 +1,90 @@
+//! Accounts, zones and zone settings.
+
+use serde_json::{Value, json};
+
+use super::dns::ascii_name;
+use super::protocol::{error, fetch, ok, page, unsupported};
+use crate::message::{Answer, Request, now, overlay};
+use crate::store::Store;
+
+pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
+    let path = &request.path;
+    match (request.method.as_str(), route) {
+        ("GET", [collection]) => {
+            let mut all = store.list(path);
+            all.retain(|one| {
+                request.admits("name", &one["name"])
+                    && request.admits("account.id", &one["account"]["id"])
+            });
+            page(request, all, 20, *collection == "zones")
+        }
+        ("GET", [_, _]) => ok(fetch(store, path, 1001)?),
+        ("POST", ["zones"]) => create(store, request),
+        ("PATCH", ["zones", _]) => {
+            if request.body.as_object().is_none_or(|fields| fields.len() != 1) {
+                return Err(error(400, 1020, "Only one zone property can be changed at a time"));
+            }
+            let zone = overlay(fetch(store, path, 1001)?, &request.body);
+            ok(store.put(path, zone))
+        }
+        ("DELETE", ["zones", id]) => {
+            fetch(store, path, 1001)?;
+            store.remove(path);
+            ok(json!({"id": id}))
+        }
+        _ => unsupported(),
+    }
+}
+
+fn create(store: &mut Store, request: &Request) -> Answer {
+    let name = json!(ascii_name(request.text("name")));
+    if store.has("/zones", "name", &name) {
+        return Err(error(400, 1061, "The zone already exists"));
+    }
+    let id = store.hex();
+    let zone = json!({
+        "id": id, "name": name, "account": request.body["account"], "status": "pending",
+        "type": request.body["type"].as_str().unwrap_or("full"), "paused": false,
+        "name_servers": ["ada.ns.cloudflare.com", "bob.ns.cloudflare.com"],
+        "activated_on": null, "created_on": now(), "modified_on": now(), "development_mode": 0,
+        "original_dnshost": null, "original_name_servers": null, "original_registrar": null,
+        "meta": {}, "owner": {}, "plan": {"name": "Free Website"},
+    });
+    for (name, value, editable) in settings() {
+        let setting =
+            json!({"id": name, "value": value, "editable": editable, "modified_on": null});
+        store.put(&format!("/zones/{id}/settings/{name}"), setting);
+    }
+    ok(store.put(&format!("/zones/{id}"), zone))
+}
+
+/// A few settings of each type of value, as a zone on the free plan starts with them.
+fn settings() -> [(&'static str, Value, bool); 7] {
+    let hsts =
+        json!({"enabled": false, "max_age": 0, "include_subdomains": false, "nosniff": false});
+    [
+        ("always_use_https", json!("off"), true),
+        ("browser_cache_ttl", json!(14400), true),
+        ("ciphers", json!([]), true),
+        ("min_tls_version", json!("1.0"), true),
+        ("polish", json!("off"), false),
+        ("security_header", json!({"strict_transport_security": hsts}), true),
+        ("ssl", json!("flexible"), true),
+    ]
+}
+
+pub(super) fn setting(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
+    let undefined = || error(400, 1003, "Undefined zone setting");
+    let setting = store.get(&request.path).ok_or_else(undefined)?;
+    match (request.method.as_str(), route) {
+        ("GET", [_]) => ok(setting),
+        ("PATCH", [_]) if setting["editable"] == false => {
+            Err(error(400, 1015, "Not allowed to edit this zone setting"))
+        }
+        ("PATCH", [_]) => {
+            let change = json!({"value": request.body["value"], "modified_on": now()});
+            ok(store.put(&request.path, overlay(setting, &change)))
+        }
+        _ => unsupported(),
+    }
+}

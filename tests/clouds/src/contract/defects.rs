@@ -1,0 +1,99 @@
+//! The known defects of the vendors' OpenAPI files: every exception that the checks make.
+
+use serde_json::{Value, json};
+
+/// Many of Cloudflare's error schemas reject its own plain error envelope, so all errors are held
+/// to this one.
+pub(super) const CLOUDFLARE_ERROR_SCHEMA: &str = "dns-records_api-response-common-failure";
+
+struct Defect {
+    vendor: &'static str,
+    name: &'static str,
+    /// JSON pointers into the file.
+    at: &'static [&'static str],
+    mend: Mend,
+}
+
+enum Mend {
+    Optional(&'static [&'static str]),
+    Nullable,
+    /// Adds query parameters, each with its type.
+    Parameters(&'static [(&'static str, &'static str)]),
+}
+
+const DEFECTS: &[Defect] = &[
+    Defect {
+        vendor: "cloudflare",
+        name: "every DNS record requires `data`, which only some types have",
+        at: &["/components/schemas/dns-records_dns-record-response"],
+        mend: Mend::Optional(&["data"]),
+    },
+    Defect {
+        vendor: "cloudflare",
+        name: "fields that are null until set are not nullable",
+        at: &[
+            "/components/schemas/dns-records_comment",
+            "/components/schemas/tunnel_cfd_tunnel/properties/conns_active_at",
+            "/components/schemas/tunnel_cfd_tunnel/properties/deleted_at",
+            "/components/schemas/tunnel_route/properties/deleted_at",
+            "/components/schemas/tunnel_teamnet/properties/deleted_at",
+        ],
+        mend: Mend::Nullable,
+    },
+    Defect {
+        vendor: "cloudflare",
+        name: "an ingress rule requires `hostname`, which the closing catch-all rule cannot have",
+        at: &["/components/schemas/tunnel_ingressRule"],
+        mend: Mend::Optional(&["hostname"]),
+    },
+    Defect {
+        vendor: "digitalocean",
+        name: "NS, SRV and TXT records require `flags` and `tag`, which are for CAA records only",
+        at: &[
+            "/components/schemas/domain_record_ns/allOf/1",
+            "/components/schemas/domain_record_srv/allOf/1",
+            "/components/schemas/domain_record_txt/allOf/1",
+        ],
+        mend: Mend::Optional(&["flags", "tag"]),
+    },
+    Defect {
+        vendor: "digitalocean",
+        name: "docker-credentials describes two parameters in its text but does not declare them",
+        at: &["/paths/~1v2~1registries~1{registry_name}~1docker-credentials/get/parameters"],
+        mend: Mend::Parameters(&[("expiry_seconds", "integer"), ("read_write", "boolean")]),
+    },
+];
+
+/// Mends a vendor's file. Panics if a listed defect is no longer there.
+pub(super) fn mend(vendor: &str, document: &mut Value) {
+    for defect in DEFECTS.iter().filter(|defect| defect.vendor == vendor) {
+        for pointer in defect.at {
+            let changed = document.pointer_mut(pointer).is_some_and(|node| {
+                let before = node.clone();
+                defect.mend.apply(node);
+                *node != before
+            });
+            assert!(changed, "the defect \"{}\" is not at {pointer}", defect.name);
+        }
+    }
+}
+
+impl Mend {
+    fn apply(&self, node: &mut Value) {
+        match self {
+            Self::Nullable => node["nullable"] = true.into(),
+            Self::Optional(fields) => {
+                if let Some(required) = node.get_mut("required").and_then(Value::as_array_mut) {
+                    required.retain(|name| !fields.iter().any(|field| name == field));
+                }
+            }
+            Self::Parameters(parameters) => {
+                if let Some(declared) = node.as_array_mut() {
+                    declared.extend(parameters.iter().map(
+                        |(name, kind)| json!({"in": "query", "name": name, "schema": {"type": kind}}),
+                    ));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Holds requests and replies to a vendor's OpenAPI file.
+
+mod defects;
+mod schema;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use jsonschema::Validator;
+use serde_json::Value;
+
+use self::schema::Direction;
+use crate::message::{Body, Reply, Request, items, text};
+
+pub(crate) struct Contract {
+    document: Value,
+    /// The schema of every error reply.
+    error_schema: &'static str,
+    validators: Mutex<HashMap<String, Arc<Validator>>>,
+}
+
+pub(crate) fn digitalocean() -> Option<&'static Contract> {
+    static CONTRACT: LazyLock<Option<Contract>> =
+        LazyLock::new(|| Contract::load("digitalocean", "error"));
+    CONTRACT.as_ref()
+}
+
+pub(crate) fn cloudflare() -> Option<&'static Contract> {
+    static CONTRACT: LazyLock<Option<Contract>> =
+        LazyLock::new(|| Contract::load("cloudflare", defects::CLOUDFLARE_ERROR_SCHEMA));
+    CONTRACT.as_ref()
+}
+
+/// Whether the vendors' OpenAPI files are there. Without them the stand-ins run unchecked.
+pub fn has_contracts() -> bool {
+    digitalocean().is_some() && cloudflare().is_some()
+}
+
+impl Contract {
+    fn load(vendor: &str, error_schema: &'static str) -> Option<Self> {
+        let path = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("../../../shared/data/apis/{vendor}.openapi.json"));
+        let Ok(bytes) = std::fs::read(&path) else {
+            let strict = std::env::var("ISOFORM_TEST_STRICT").is_ok_and(|value| value == "1");
+            assert!(!strict, "{} is missing", path.display());
+            eprintln!("skipped the contract checks: {} is missing", path.display());
+            return None;
+        };
+        let mut document = serde_json::from_slice(&bytes).expect("an OpenAPI file is JSON");
+        defects::mend(vendor, &mut document);
+        Some(Self { document, error_schema, validators: Mutex::default() })
+    }
+
+    /// The operation that serves a request, with its name. Literal segments beat parameters.
+    fn operation(&self, request: &Request) -> Result<(String, &Value), String> {
+        let segments = request.segments();
+        let fits = |template: &str| {
+            let parts = template.split('/').skip(1);
+            parts.clone().count() == segments.len()
+                && parts.zip(&segments).all(|(part, segment)| {
+                    part == *segment || part.starts_with('{') && !segment.is_empty()
+                })
+        };
+        let paths = self.document["paths"].as_object().into_iter().flatten();
+        paths
+            .filter(|(template, _)| fits(template))
+            .min_by_key(|(template, _)| template.matches('{').count())
+            .and_then(|(template, item)| {
+                let operation = item.get(request.method.to_lowercase())?;
+                Some((format!("{} {template}", request.method), operation))
+            })
+            .ok_or_else(|| "the API has no such operation".to_owned())
+    }
+
+    pub fn check_request(&self, request: &Request) -> Result<(), String> {
+        let (name, operation) = self.operation(request)?;
+        self.check_parameters(&name, operation, request)?;
+        let declared = self.resolve(&operation["requestBody"]);
+        let kind =
+            if request.parts.is_empty() { "application/json" } else { "multipart/form-data" };
+        match (declared["content"].get(kind), &request.body) {
+            (_, Value::Null) if declared["required"] == true => Err("a body is required".into()),
+            (_, Value::Null) => Ok(()),
+            (None, _) => Err(format!("the operation takes no {kind} body")),
+            (Some(content), body) => self.check(name, &content["schema"], Direction::Request, body),
+        }
+    }
+
+    fn check_parameters(&self, name: &str, op: &Value, request: &Request) -> Result<(), String> {
+        let declared: Vec<_> = items(&op["parameters"]).iter().map(|p| self.resolve(p)).collect();
+        let known = |key: &str| declared.iter().any(|p| p["in"] == "query" && p["name"] == key);
+        if let Some(key) = request.query.keys().find(|key| !known(key)) {
+            return Err(format!("unknown query parameter `{key}`"));
+        }
+        for parameter in declared {
+            let key = text(&parameter["name"]);
+            let given = match text(&parameter["in"]) {
+                "query" => request.param(key),
+                "header" => request.header(&key.to_lowercase()),
+                _ => continue,
+            };
+            let schema = self.resolve(&parameter["schema"]);
+            let value = match given {
+                None if parameter["required"] == true => return Err(format!("`{key}` is missing")),
+                None => continue,
+                Some(given) if schema["type"] == "string" => given.into(),
+                Some(given) => serde_json::from_str(given).unwrap_or_else(|_| given.into()),
+            };
+            self.check(format!("{name}?{key}"), schema, Direction::Request, &value)
+                .map_err(|breach| format!("parameter `{key}`: {breach}"))?;
+        }
+        Ok(())
+    }
+
+    pub fn check_reply(&self, request: &Request, reply: &Reply) -> Result<(), String> {
+        if let (400.., Body::Json(body)) = (reply.status, &reply.body) {
+            let schema = &self.document["components"]["schemas"][self.error_schema];
+            return self.check("error".to_owned(), schema, Direction::Reply, body);
+        }
+        let (name, operation) = self.operation(request)?;
+        let declared = operation["responses"].get(reply.status.to_string());
+        let content = &self.resolve(declared.ok_or("the status is not declared")?)["content"];
+        match (&reply.body, content.get("application/json")) {
+            (Body::Json(body), Some(json)) => self.check(
+                format!("{name} {}", reply.status),
+                &json["schema"],
+                Direction::Reply,
+                body,
+            ),
+            (Body::Json(_), None) => Err("no JSON body is declared".into()),
+            (_, Some(_)) => Err("a JSON body is declared".into()),
+            (_, None) => Ok(()),
+        }
+    }
+
+    fn check(
+        &self,
+        key: String,
+        schema: &Value,
+        to: Direction,
+        value: &Value,
+    ) -> Result<(), String> {
+        let mut validators = self.validators.lock().unwrap_or_else(PoisonError::into_inner);
+        let validator = Arc::clone(validators.entry(key).or_insert_with_key(|key| {
+            let compiled = jsonschema::draft201909::options()
+                .should_validate_formats(false)
+                .build(&schema::convert(self, schema, to));
+            Arc::new(compiled.unwrap_or_else(|error| panic!("the schema of {key}: {error}")))
+        }));
+        drop(validators);
+        if validator.is_valid(value) {
+            return Ok(());
+        }
+        let errors = validator.iter_errors(value).take(3);
+        let errors: Vec<_> = errors.map(|e| format!("at `{}`: {e}", e.instance_path())).collect();
+        Err(errors.join("; "))
+    }
+
+    fn resolve<'a>(&'a self, mut node: &'a Value) -> &'a Value {
+        while let Some(target) = node["$ref"].as_str() {
+            node = self.document.pointer(&target[1..]).expect("every reference resolves");
+        }
+        node
+    }
+}
