@@ -1,0 +1,27 @@
+//! Installing from conda-forge.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::on_path;
+
+/// Makes a new environment at `prefix` that holds `package`.
+pub(super) fn install(package: &str, prefix: &Path) -> Result<()> {
+    let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path);
+    let conda = conda.context("none of micromamba, mamba and conda is on PATH")?;
+    // What an interrupted install left behind is not an environment, and would be refused.
+    let _ = fs::remove_dir_all(prefix);
+    let output = Command::new(&conda)
+        .args(["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"])
+        .arg("--prefix")
+        .arg(prefix)
+        .arg(package)
+        .stdin(Stdio::null())
+        .output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{} failed: {}", conda.display(), errors.trim());
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! The outside programs that tests run, and how each is found or installed.
+//!
+//! To add one, write a constant like those below and put it in [`ALL`].
+
+mod conda;
+mod release;
+
+use std::env;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use self::release::Release;
+
+/// A program that tests run.
+pub struct Tool {
+    /// Its name in the directory `ISOFORM_TEST_TOOLS`.
+    pub name: &'static str,
+    /// The name that its makers give it.
+    program: &'static str,
+    /// Where the version matters: arguments, and how the output must start.
+    version: Option<(&'static [&'static str], &'static str)>,
+    source: Source,
+}
+
+enum Source {
+    /// A conda-forge package, and the upstream release to use without a conda-family tool.
+    Conda(&'static str, Option<Release>),
+    /// A Debian package. Installing it needs root, so that is left to the user or to CI.
+    Debian(&'static str),
+}
+
+const KUBERNETES: Option<Release> = Some(Release {
+    url: "https://dl.k8s.io/release/v1.34.3/bin/{os}/{arch}/{program}",
+    checksums: "{url}.sha256",
+});
+const KUBERNETES_SERVER: Source = Source::Conda("kubernetes-server=1.34.3", KUBERNETES);
+
+/// The store behind the API server.
+pub const ETCD: Tool = Tool::new(
+    "etcd",
+    Source::Conda(
+        "etcd=3.4.16",
+        Some(Release {
+            url: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-{os}-{arch}.tar.gz",
+            checksums: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/SHA256SUMS",
+        }),
+    ),
+);
+/// The Kubernetes API server.
+pub const KUBE_APISERVER: Tool = Tool::new("kube-apiserver", KUBERNETES_SERVER);
+/// Kubernetes' built-in controllers.
+pub const KUBE_CONTROLLER_MANAGER: Tool = Tool::new("kube-controller-manager", KUBERNETES_SERVER);
+/// The Kubernetes client.
+pub const KUBECTL: Tool =
+    Tool::new("kubectl", Source::Conda("kubernetes-client=1.34.3", KUBERNETES));
+/// The Helm whose rendering Isoform imitates.
+pub const HELM: Tool = Tool {
+    name: "helm",
+    program: "helm",
+    version: Some((&["version", "--short"], "v3.19")),
+    source: Source::Conda(
+        "kubernetes-helm=3.19.0",
+        Some(Release {
+            url: "https://get.helm.sh/helm-v3.19.0-{os}-{arch}.tar.gz",
+            checksums: "{url}.sha256sum",
+        }),
+    ),
+};
+/// Helm 4, which must accept Isoform's release records too.
+pub const HELM4: Tool = Tool {
+    name: "helm4",
+    program: "helm",
+    version: Some((&["version", "--short"], "v4.")),
+    source: Source::Conda(
+        "kubernetes-helm=4.2.0",
+        Some(Release {
+            url: "https://get.helm.sh/helm-v4.2.0-{os}-{arch}.tar.gz",
+            checksums: "{url}.sha256sum",
+        }),
+    ),
+};
+/// An S3 server that honours conditional writes.
+pub const MINIO: Tool = Tool::new("minio", Source::Conda("minio-server=2025.01.20.14.49.07", None));
+/// An OCI registry.
+pub const DOCKER_REGISTRY: Tool = Tool::new("docker-registry", Source::Debian("docker-registry"));
+/// An image builder that needs no daemon.
+pub const BUILDAH: Tool = Tool::new("buildah", Source::Debian("buildah"));
+
+/// What a test cluster cannot do without.
+pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];
+
+/// Everything that `cargo xtask test` sets up.
+pub const ALL: &[Tool] = &[
+    ETCD,
+    KUBE_APISERVER,
+    KUBE_CONTROLLER_MANAGER,
+    KUBECTL,
+    HELM,
+    HELM4,
+    MINIO,
+    DOCKER_REGISTRY,
+    BUILDAH,
+];
+
+impl Tool {
+    const fn new(name: &'static str, source: Source) -> Self {
+        Self { name, program: name, version: None, source }
+    }
+
+    /// Looks in `ISOFORM_TEST_TOOLS`, `PATH`, `KUBEBUILDER_ASSETS` and among earlier installs.
+    pub fn find(&self) -> Option<PathBuf> {
+        let mut candidates: Vec<_> =
+            directories("ISOFORM_TEST_TOOLS").map(|dir| dir.join(self.name)).collect();
+        let others = directories("PATH").chain(directories("KUBEBUILDER_ASSETS"));
+        candidates.extend(others.map(|dir| dir.join(self.program)));
+        candidates.extend(self.prefix().map(|prefix| prefix.join("bin").join(self.program)));
+        candidates.into_iter().find(|path| is_executable(path) && self.has_version(path))
+    }
+
+    /// Finds the program, or else installs it into the user's cache.
+    pub fn ensure(&self) -> Result<PathBuf> {
+        if let Some(path) = self.find() {
+            return Ok(path);
+        }
+        let (package, release) = match &self.source {
+            Source::Conda(package, release) => (package, release),
+            Source::Debian(package) => {
+                bail!("{} is not installed; on Debian: apt-get install {package}", self.name)
+            }
+        };
+        let prefix = self.prefix().context("neither XDG_CACHE_HOME nor HOME is set")?;
+        let cache = prefix.parent().context("the cache has no directory")?;
+        fs::create_dir_all(cache)?;
+        let lock = File::create(cache.join("lock"))?;
+        lock.lock()?;
+        if let Some(path) = self.find() {
+            return Ok(path);
+        }
+
+        eprintln!("Installing {} into {}", self.name, prefix.display());
+        let path = prefix.join("bin").join(self.program);
+        match (conda::install(package, &prefix), release) {
+            (Ok(()), _) => {}
+            (Err(why), Some(release)) => {
+                release.install(self.program, &path).with_context(|| {
+                    format!("{} could not be installed ({why:#}) nor downloaded", self.name)
+                })?
+            }
+            (Err(why), None) => return Err(why.context(format!("installing {}", self.name))),
+        }
+        self.find().with_context(|| format!("{} is missing after the install", path.display()))
+    }
+
+    /// Each package has a prefix of its own, so that two versions can stand side by side.
+    fn prefix(&self) -> Option<PathBuf> {
+        let Source::Conda(package, _) = self.source else { return None };
+        let cache = env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".cache")))?;
+        Some(cache.join("isoform-test-tools").join(package.replace('=', "-")))
+    }
+
+    fn has_version(&self, path: &Path) -> bool {
+        self.version.is_none_or(|(args, start)| {
+            let output = Command::new(path).args(args).env("KUBECONFIG", "/dev/null").output();
+            output.is_ok_and(|output| output.stdout.starts_with(start.as_bytes()))
+        })
+    }
+}
+
+/// Where `program` is on `PATH`.
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    directories("PATH").map(|dir| dir.join(program)).find(|path| is_executable(path))
+}
+
+fn directories(variable: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let value = env::var_os(variable).unwrap_or_default();
+    let list: Vec<_> = env::split_paths(&value).flat_map(std::path::absolute).collect();
+    list.into_iter()
+}
+
+fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+}
