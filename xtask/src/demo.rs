@@ -1,0 +1,47 @@
+//! `cargo xtask demo`
+
+use std::{env, fs};
+
+use anyhow::Result;
+use isoform_test_cluster::process::Scratch;
+use isoform_test_cluster::{Cluster, Parts, tools};
+
+use crate::setup;
+use crate::shell::{self, command, root};
+
+pub fn run() -> Result<()> {
+    let isoform = setup::binary()?;
+    let kubectl = tools::KUBECTL.ensure()?;
+    eprintln!("\n# Starting a throwaway cluster: a real control plane and a simulated node");
+    let cluster = Cluster::start(Parts::All)?;
+
+    // A copy and a home of its own leave no state in the checkout and no key with the user.
+    let scratch = Scratch::new("isoform-demo-")?;
+    let project = scratch.path().join("shop");
+    fs::create_dir(&project)?;
+    fs::copy(root().join("examples/kubernetes/Isoform.yaml"), project.join("Isoform.yaml"))?;
+    let run = |program, args: &[&str]| {
+        let mut command = command(program);
+        command.env_clear().current_dir(&project).args(args);
+        for name in ["PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG"] {
+            command.envs(env::var_os(name).map(|value| (name, value)));
+        }
+        shell::run(command.env("HOME", scratch.path()).env("KUBECONFIG", cluster.kubeconfig()))
+    };
+    let objects = ["get", "--namespace=shop", "configmaps,deployments,pods,services"];
+
+    eprintln!("\n# Deploying examples/kubernetes");
+    run(&isoform, &["up", "--yes"])?;
+    run(&kubectl, &objects)?;
+
+    eprintln!("\n# A config change: a new ConfigMap, a rollout, and only then the old one goes");
+    run(&isoform, &["config", "set", "greeting", "Bonjour"])?;
+    run(&isoform, &["up", "--yes"])?;
+    run(&kubectl, &objects)?;
+
+    eprintln!("\n# Nothing is left to do");
+    run(&isoform, &["preview", "--expect-no-changes"])?;
+
+    eprintln!("\n# Cleaning up");
+    run(&isoform, &["destroy", "--yes"])
+}

@@ -1,0 +1,32 @@
+//! Development tasks: `cargo xtask --help`.
+
+mod cluster;
+mod demo;
+mod lint;
+mod setup;
+mod shell;
+mod test;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Development tasks for Isoform. Each installs what it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    Test(test::TestArgs),
+    /// Check formatting and run the linters, with warnings denied
+    Lint,
+    /// Deploy an example to a throwaway cluster, change its config and watch the rollout
+    Demo,
+    Cluster(cluster::ClusterArgs),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test(args) => test::run(&args),
+        Task::Lint => lint::run(),
+        Task::Demo => demo::run(),
+        Task::Cluster(args) => cluster::run(&args),
+    }
+}
