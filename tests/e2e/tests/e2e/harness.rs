@@ -1,0 +1,97 @@
+//! The test servers do what the other tests rely on.
+
+use isoform_e2e::cluster::{CRASH_LOG, UNREADY_LOG};
+use isoform_e2e::{Behaviour, Cluster, Namespace, Registry, eventually, tools};
+use serde_json::json;
+
+fn run_pod(ns: &Namespace, name: &str, image: &str) {
+    eventually("the default account", || ns.find("serviceaccounts", "default").is_some());
+    let spec = json!({"containers": [{"name": "app", "image": image}]});
+    let path = format!("/api/v1/namespaces/{}/pods", ns.name());
+    ns.cluster().api().create(&path, &json!({"metadata": {"name": name}, "spec": spec})).unwrap();
+}
+
+#[test]
+fn pods_follow_their_image_until_a_test_says_otherwise() {
+    let ns = Namespace::new("node");
+    for name in ["crash", "unready", "missing"] {
+        run_pod(&ns, name, &format!("app:sim-{name}"));
+    }
+    let status = |name| ns.get("pods", name)["status"]["containerStatuses"][0].clone();
+    eventually("restarts", || status("crash")["restartCount"].as_u64() >= Some(2));
+    eventually("back-off", || {
+        status("missing")["state"]["waiting"]["reason"] == "ImagePullBackOff"
+    });
+    eventually("a start", || status("unready")["started"] == true);
+    assert_eq!(status("unready")["ready"], false);
+    ns.kubectl(&["logs", "crash", "--previous", "--tail=1"]).says(CRASH_LOG).never_says("starting");
+    ns.kubectl(&["logs", "unready"]).says(UNREADY_LOG);
+    ns.kubectl(&["get", "events"]).says("Unhealthy").says("BackOff").says("not found");
+
+    ns.behave("sim-crash", Behaviour::Healthy);
+    eventually("recovery", || status("crash")["ready"] == true);
+    ns.kubectl(&["delete", "pod", "crash"]);
+    assert_eq!(ns.names("pods"), ["missing", "unready"]);
+}
+
+#[test]
+fn jobs_end_claims_bind_and_load_balancers_get_an_address() {
+    let ns = Namespace::new("cloud");
+    let job = |name: &str| {
+        format!(
+            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}}}, spec: {{backoffLimit: 0,
+              template: {{spec: {{restartPolicy: Never, containers: [{{name: a, image: {name}}}]}}}}}}}}"
+        )
+    };
+    ns.apply(&format!("---\n{}\n---\n{}", job("fine"), job("sim-crash")));
+    ns.apply(
+        "
+        apiVersion: v1
+        kind: PersistentVolumeClaim
+        metadata: {name: data}
+        spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+        ---
+        apiVersion: v1
+        kind: Service
+        metadata: {name: front}
+        spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false, ports: [{port: 80}]}
+        ",
+    );
+    eventually("success", || ns.get("jobs", "fine")["status"]["succeeded"] == 1);
+    eventually("failure", || ns.get("jobs", "sim-crash")["status"]["failed"] == 1);
+    eventually("a volume", || {
+        ns.get("persistentvolumeclaims", "data")["status"]["phase"] == "Bound"
+    });
+    let address = || ns.get("services", "front")["status"]["loadBalancer"]["ingress"][0].clone();
+    eventually("an address", || address()["ip"].is_string());
+}
+
+#[test]
+fn only_the_users_own_changes_count_as_writes() {
+    let ns = Namespace::on(Cluster::second().unwrap(), "audit");
+    let project = ns.project();
+    let kubectl = |args: &[&str]| project.program(tools::KUBECTL.ensure().unwrap(), args).run();
+    let writes = ns.writes(|| {
+        ns.kubectl(&["create", "configmap", "by-another"]);
+        kubectl(&["create", "configmap", "dry", "--dry-run=server"]).succeeds();
+        kubectl(&["create", "configmap", "real"]).succeeds();
+        kubectl(&["delete", "configmap", "by-another"]).succeeds();
+    });
+    let verbs: Vec<_> = writes.iter().map(|write| write.verb.as_str()).collect();
+    assert_eq!(verbs, ["create", "delete"]);
+    assert_eq!(ns.names("configmaps"), ["real"]);
+}
+
+#[test]
+fn the_registry_checks_its_password() {
+    let Some(registry) = Registry::with_password() else { return };
+    let Some(helm) = isoform_e2e::tool(&tools::HELM) else { return };
+    let project = isoform_e2e::Project::new();
+    let login = |password| {
+        let args = ["registry", "login", registry.host(), "--plain-http", "-u", Registry::USER];
+        project.program(&helm, &args).arg("--password-stdin").stdin(password).run()
+    };
+    login("wrong").fails();
+    login(Registry::PASSWORD).succeeds();
+    eventually("the access log", || registry.requests().contains(&"GET /v2/".to_owned()));
+}
