@@ -1,0 +1,32 @@
+//! Write an Isoform provider in Rust.
+//!
+//! Implement [`Resource`] for each type, list the types in a [`Catalog`], and pass that to
+//! [`export!`]. A provider whose types are not known in advance implements [`Provider`] instead.
+//! The outside world is reached through [`host`].
+
+#[doc(hidden)]
+#[rustfmt::skip]
+#[allow(missing_docs, unsafe_code, unused, clippy::all, clippy::restriction, reason = "generated")]
+pub mod bindings;
+mod call;
+mod error;
+mod export;
+pub mod host;
+mod outcome;
+pub mod path;
+mod plan;
+mod provider;
+mod resource;
+pub mod schema;
+mod value;
+
+pub use call::{Call, Options, Purpose};
+pub use error::{Error, Problem, Result};
+#[doc(hidden)]
+pub use export::Exported;
+pub use outcome::{Existence, Finding, Member, Outcome, Progress, Reading, State};
+pub use plan::{Action, Checked, Details, Difference, MemberChange};
+pub use provider::{Provider, Target};
+pub use resource::{Catalog, Lookup, Resource};
+pub use serde_json::{self, Value as Json, json};
+pub use value::Value;

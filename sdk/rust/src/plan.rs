@@ -1,0 +1,146 @@
+//! What `check` and `diff` return.
+
+use crate::{Json, Problem, Value, json};
+
+pub use crate::bindings::isoform::provider::types::Action;
+
+/// Inputs with defaults and generated names added.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checked {
+    /// In the shape that the user wrote.
+    pub inputs: Value,
+    /// What the engine should know of them.
+    pub details: Details,
+}
+
+impl From<Value> for Checked {
+    fn from(inputs: Value) -> Self {
+        Self { inputs, details: Details::default() }
+    }
+}
+
+/// What it takes to get from the old state to the inputs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    /// `Create` if there is no old state, else `Same`, `Update` or `Replace`.
+    pub action: Action,
+    /// What the preview compares, where the old inputs would mislead.
+    pub before: Option<Value>,
+    /// Likewise for the new inputs.
+    pub after: Option<Value>,
+    /// The members that change.
+    pub members: Vec<MemberChange>,
+    /// The outputs that are already known.
+    pub outputs: Option<Value>,
+    /// Handed to the write, as [`Call::plan`](crate::Call::plan).
+    pub plan: String,
+    /// Reasons, warnings and keys.
+    pub details: Details,
+}
+
+impl From<Action> for Difference {
+    fn from(action: Action) -> Self {
+        Self {
+            action,
+            before: None,
+            after: None,
+            members: Vec::new(),
+            outputs: None,
+            plan: String::new(),
+            details: Details::default(),
+        }
+    }
+}
+
+/// What happens to one member.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MemberChange {
+    /// The member's id.
+    pub id: String,
+    /// What users call it.
+    pub name: String,
+    /// What happens to it.
+    pub action: Action,
+    /// As it is.
+    pub before: Option<Value>,
+    /// As it will be.
+    pub after: Option<Value>,
+}
+
+/// What the engine derives order, warnings and safeguards from. Keys are opaque text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    /// Unique names that the resource will hold.
+    pub claims: Vec<String>,
+    /// Keys that others may use.
+    pub provides: Vec<String>,
+    /// It is applied after the resources that provide these keys, and deleted before them.
+    pub uses: Vec<String>,
+    /// Keys of what does not exist yet, each with the error if nothing in the run supplies it.
+    pub needs: Vec<(String, Problem)>,
+    /// Steps that share a key never overlap.
+    pub locks: Vec<String>,
+    /// Shown in the preview.
+    pub warnings: Vec<Problem>,
+    /// Shown when the resource is to be deleted, for what it takes with it.
+    pub delete_warning: Option<String>,
+    /// From `diff`: why it is replaced, or rolled out.
+    pub reasons: Vec<Problem>,
+    /// From `diff`: the successor cannot stand beside the old object.
+    pub delete_first: bool,
+    /// From `diff`: the action rests on an unknown and may turn out less.
+    pub uncertain: bool,
+    /// From `diff`: replacing it loses data, so the user must ask for it by name.
+    pub needs_consent: bool,
+    /// From `diff`: keys whose content this step changes in place.
+    pub changed: Vec<String>,
+    /// From `diff`: keys that it will not read again, each with the warning if they change.
+    pub stale: Vec<(String, String)>,
+}
+
+impl Details {
+    /// The form that the engine reads, without what is empty.
+    pub fn to_json(&self) -> Json {
+        let keys = |keys: &[String]| Json::from(keys);
+        let problems = |list: &[Problem]| list.iter().map(problem).collect();
+        let need = |(key, need): &(String, Problem)| {
+            let mut json = problem(need);
+            json["key"] = key.as_str().into();
+            json
+        };
+        let stale = |(key, message): &(String, String)| json!({"key": key, "message": message});
+        object([
+            ("claims", keys(&self.claims)),
+            ("provides", keys(&self.provides)),
+            ("uses", keys(&self.uses)),
+            ("needs", self.needs.iter().map(need).collect()),
+            ("locks", keys(&self.locks)),
+            ("warnings", problems(&self.warnings)),
+            ("deleteWarning", self.delete_warning.as_deref().into()),
+            ("reasons", problems(&self.reasons)),
+            ("deleteFirst", self.delete_first.into()),
+            ("uncertain", self.uncertain.into()),
+            ("needsConsent", self.needs_consent.into()),
+            ("changed", keys(&self.changed)),
+            ("stale", self.stale.iter().map(stale).collect()),
+        ])
+    }
+}
+
+fn problem(problem: &Problem) -> Json {
+    object([
+        ("message", problem.message.as_str().into()),
+        ("path", problem.path.as_deref().into()),
+        ("help", problem.help.as_deref().into()),
+    ])
+}
+
+fn object<const N: usize>(entries: [(&str, Json); N]) -> Json {
+    let mut map = serde_json::Map::new();
+    for (key, value) in entries {
+        if !(value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty)) {
+            map.insert(key.to_owned(), value);
+        }
+    }
+    map.into()
+}

@@ -1,0 +1,13 @@
+use std::process::Command;
+
+#[test]
+fn the_bindings_are_those_of_the_present_wit() {
+    let sum = Command::new("sh")
+        .args(["-c", "cat ../../wit/*.wit | cksum"])
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    let sum = String::from_utf8(sum.stdout).unwrap();
+    let header = include_str!("../../src/bindings.rs").lines().next().unwrap();
+    assert!(header.contains(sum.trim()), "wit/ has changed: run sdk/rust/generate.sh");
+}

@@ -1,0 +1,5 @@
+//! The SDK as a provider's author meets it.
+
+mod bindings;
+mod catalog;
+mod value;
