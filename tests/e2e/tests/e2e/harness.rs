@@ -95,3 +95,11 @@ fn the_registry_checks_its_password() {
     login(Registry::PASSWORD).succeeds();
     eventually("the access log", || registry.requests().contains(&"GET /v2/".to_owned()));
 }
+
+#[test]
+fn both_versions_of_helm_stand_side_by_side() {
+    for (helm, version) in [(tools::HELM, "v3.19"), (tools::HELM4, "v4.")] {
+        let Some(helm) = isoform_e2e::tool(&helm) else { return };
+        isoform_e2e::Invocation::new(helm, &["version", "--short"]).run().succeeds().says(version);
+    }
+}

@@ -1,0 +1,105 @@
+//! Edits by others: repaired, ignored on request, or left alone.
+
+use isoform_e2e::{Namespace, Project};
+use serde_json::json;
+
+use super::fixtures::*;
+
+#[test]
+fn edits_and_deletions_by_hand_show_and_are_repaired() {
+    let ns = Namespace::new("drift");
+    let project = ns.project();
+    project.stack(&stack(&[
+        &deployment("api", "image: shop/api:v1", ""),
+        &config_map("edited", "MODE: live, KEY: kept", ""),
+        &config_map("deleted", "MODE: live", ""),
+    ]));
+    project.up().succeeds();
+    ns.kubectl(&["set", "image", "deployment/api", "app=shop/api:hotfix"]);
+    let edit = json!({"data": {"MODE": "tampered", "KEY": null}});
+    ns.patch("configmaps", "edited", "kubectl-edit", &edit);
+    ns.kubectl(&["delete", "configmap", "deleted"]);
+
+    project.isoform(&["preview", "--no-refresh", "--expect-no-changes"]).succeeds();
+    ns.assert_no_writes(|| {
+        let preview = project.isoform(&["preview", "--expect-no-changes"]).exits(3);
+        preview
+            .has_line(&["hotfix", "shop/api:v1"])
+            .has_line(&["tampered", "live"])
+            .says("deleted");
+        project.refresh().succeeds();
+    });
+
+    project.up().succeeds();
+    assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
+    assert_eq!(ns.get("configmaps", "edited")["data"], json!({"MODE": "live", "KEY": "kept"}));
+    assert_eq!(ns.names("configmaps"), ["deleted", "edited"]);
+    project.assert_no_changes();
+}
+
+#[test]
+fn fields_that_the_stack_does_not_declare_are_not_drift() {
+    let ns = Namespace::new("undeclared");
+    let project = ns.project();
+    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
+    // First in the list, where a comparison by position would take it for the declared one.
+    let sidecar = r#"{"metadata": {"labels": {"mesh": "on"}},
+        "spec": {"template": {"spec": {"containers": [{"name": "proxy", "image": "proxy:1"}]}}}}"#;
+    ns.kubectl(&["patch", "deployment", "api", "--field-manager=injector", "--patch", sidecar]);
+    assert_eq!(container(&ns, "deployments", "api")["name"], "proxy");
+    project.assert_no_changes();
+
+    project.edit("api:v1", "api:v2").up().succeeds();
+    let api = ns.get("deployments", "api");
+    assert_eq!(api["metadata"]["labels"]["mesh"], "on");
+    assert_eq!(api["spec"]["template"]["spec"]["containers"].as_array().unwrap().len(), 2);
+}
+
+fn scaled_by_an_autoscaler(ns: &Namespace) -> Project {
+    let project = ns.project();
+    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")]));
+    project.edit("replicas: 1", "replicas: 2").up().succeeds();
+    ns.patch("deployments", "api/scale", "the-autoscaler", &json!({"spec": {"replicas": 5}}));
+    project.edit("api:v1", "api:v2");
+    project
+}
+
+/// pulumi-kubernetes#2491
+#[test]
+fn a_field_of_another_owner_is_an_error_until_it_is_ignored() {
+    let ns = Namespace::new("autoscaled");
+    let project = scaled_by_an_autoscaler(&ns);
+    project.up().fails().says("spec.replicas").says("the-autoscaler");
+    assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
+
+    project.edit("options: {}", "options: {ignoreChanges: [spec.replicas]}").up().succeeds();
+    assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v2");
+    assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 5);
+    project.assert_no_changes();
+}
+
+#[test]
+fn force_conflicts_takes_a_field_back() {
+    let ns = Namespace::new("forced");
+    let project = scaled_by_an_autoscaler(&ns);
+    project.edit("options: {}", "options: {forceConflicts: true}").up().succeeds();
+    assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 2);
+}
+
+#[test]
+fn an_ignored_path_is_set_on_create_and_keeps_its_live_value_afterwards() {
+    let ns = Namespace::new("ignored");
+    let project = ns.project();
+    let ignore =
+        r#"ignoreChanges: [spec.replicas, "spec.template.spec.containers[name=app].image"]"#;
+    let api = deployment("api", "image: shop/api:v1, args: [first]", ignore);
+    project.stack(&stack(&[&api])).edit("replicas: 1", "replicas: 2").up().succeeds();
+
+    ns.kubectl(&["set", "image", "deployment/api", "app=shop/api:from-ci"]);
+    project.edit("replicas: 2", "replicas: 4").edit("api:v1", "api:v2").assert_no_changes();
+
+    project.edit("[first]", "[second]").up().succeeds();
+    let app = container(&ns, "deployments", "api");
+    assert_eq!((&app["image"], &app["args"]), (&json!("shop/api:from-ci"), &json!(["second"])));
+    assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 2);
+}

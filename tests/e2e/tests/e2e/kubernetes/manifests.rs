@@ -1,0 +1,167 @@
+//! `kubernetes:Manifests`: existing YAML files, tracked object by object.
+
+use isoform_e2e::cluster::CRASH_LOG;
+use isoform_e2e::{Namespace, Project};
+
+use super::fixtures::*;
+
+pub const DEPLOYMENT: &str = "
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web}
+    spec:
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web}}
+        spec:
+          initContainers:
+            - {name: prepare, image: shop/web}
+          containers:
+            - {name: app, image: 'shop/web:latest'}
+            - {name: other, image: 'shop/web-other:1'}
+    ";
+
+const OTHERS: &str = "
+    # Not interpolated.
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: script}
+    data: {run: 'echo ${HOME}'}
+    ---
+    ---
+    apiVersion: v1
+    kind: Service
+    metadata: {name: web}
+    spec: {ports: [{port: 80}]}
+    ";
+
+fn project(ns: &Namespace) -> Project {
+    let project = ns.project();
+    project.write("k8s/web.yaml", DEPLOYMENT);
+    project.write("k8s/others.yaml", OTHERS);
+    project.write("k8s/README.md", "Not a manifest: {");
+    project.stack(
+        "
+        name: shop
+        resources:
+          app:
+            type: kubernetes:Manifests
+            properties:
+              files: ['k8s/*.yaml']
+        outputs:
+          address: ${app.objects['Service/web'].spec.clusterIP}
+        ",
+    );
+    project
+}
+
+#[test]
+fn each_object_is_created_updated_and_pruned_on_its_own() {
+    let ns = Namespace::new("manifests");
+    let project = project(&ns);
+    ns.assert_no_writes(|| project.preview().succeeds().has_line(&["ConfigMap", "script"]));
+    project.up().succeeds();
+    assert_eq!(ns.get("configmaps", "script")["data"]["run"], "echo ${HOME}");
+    assert_eq!(ns.get("services", "web")["spec"]["clusterIP"], project.output("address"));
+    assert!(is_rolled_out(&ns, "web"));
+    ns.assert_no_writes(|| project.up().succeeds());
+
+    project.edit_file("k8s/others.yaml", "port: 80", "port: 81");
+    assert_eq!(summary(&ns.writes(|| project.up().succeeds())), ["put services"]);
+
+    project.edit_file("k8s/others.yaml", "name: script", "name: renamed");
+    let writes = ns.writes(|| project.up().succeeds());
+    assert_eq!(summary(&writes), ["put configmaps", "delete configmaps"]);
+    assert_eq!(ns.names("configmaps"), ["renamed"]);
+
+    project.destroy().succeeds();
+    assert!(["configmaps", "services", "deployments"].iter().all(|kind| ns.list(kind).is_empty()));
+}
+
+#[test]
+fn a_dropped_object_is_kept_while_the_rollout_fails() {
+    let ns = Namespace::new("prune");
+    let project = project(&ns);
+    project.up().succeeds();
+    project.edit_file("k8s/others.yaml", "name: script", "name: renamed");
+    project.edit_file("k8s/web.yaml", "web:latest", "web:sim-crash");
+    for _ in 0..2 {
+        project.up().fails().says(CRASH_LOG);
+        assert_eq!(ns.names("configmaps"), ["renamed", "script"]);
+    }
+    project.edit_file("k8s/web.yaml", "web:sim-crash", "web:v2").up().succeeds();
+    assert_eq!(ns.names("configmaps"), ["renamed"]);
+}
+
+#[test]
+fn images_swaps_in_other_references() {
+    let ns = Namespace::new("images");
+    let project = project(&ns);
+    project.edit("files:", "images: {shop/web: 'registry.example.com/web:7'}\n      files:");
+    project.up().succeeds();
+    let pod = &ns.get("deployments", "web")["spec"]["template"]["spec"];
+    assert_eq!(pod["initContainers"][0]["image"], "registry.example.com/web:7");
+    assert_eq!(pod["containers"][0]["image"], "registry.example.com/web:7");
+    assert_eq!(pod["containers"][1]["image"], "shop/web-other:1");
+
+    project.edit("web:7", "web:8").preview().succeeds().has_line(&["web:7", "web:8"]);
+    assert_eq!(summary(&ns.writes(|| project.up().succeeds())), ["put deployments"]);
+}
+
+#[test]
+fn namespace_says_where_objects_without_one_go() {
+    let (ns, other) = (Namespace::new("context"), Namespace::new("target"));
+    let project = project(&ns);
+    project.edit("files:", &format!("namespace: {}\n      files:", other.name())).up().succeeds();
+    assert_eq!((ns.list("services").len(), other.list("services").len()), (0, 1));
+}
+
+#[test]
+fn an_object_can_move_between_two_sets_of_manifests() {
+    let ns = Namespace::new("move");
+    let project = ns.project();
+    let map = |name| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}\n");
+    let write = |a: &[&str], b: &[&str]| {
+        for (file, names) in [("a.yaml", a), ("b.yaml", b)] {
+            project.write(
+                file,
+                &names
+                    .iter()
+                    .map(|name| format!("---\n{}", map(name.to_string())))
+                    .collect::<String>(),
+            );
+        }
+    };
+    project.stack(&stack(&[
+        "a: {type: kubernetes:Manifests, properties: {files: [a.yaml]}}",
+        "b: {type: kubernetes:Manifests, properties: {files: [b.yaml]}}",
+    ]));
+    write(&["one", "moving"], &["two"]);
+    project.up().succeeds();
+    let uid = ns.uid("configmaps", "moving");
+
+    write(&["one"], &["two", "moving"]);
+    project.up().succeeds();
+    assert_eq!(ns.uid("configmaps", "moving"), uid);
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_mistake_in_the_files_stops_the_run_and_deletes_nothing() {
+    let ns = Namespace::new("mistakes");
+    let project = project(&ns);
+    project.up().succeeds();
+    let refused = |phrase| {
+        ns.assert_no_writes(|| assert!(!project.up().says(phrase).status.success()));
+    };
+
+    project.write("k8s/extra.yaml", "kind: ConfigMap\nmetadata: {name: [x}");
+    refused("k8s/extra.yaml:2");
+    project.write("k8s/extra.yaml", "apiVersion: v1\nmetadata: {name: x}");
+    refused("k8s/extra.yaml");
+    project.write("k8s/extra.yaml", DEPLOYMENT);
+    refused("k8s/extra.yaml");
+    project.edit("k8s/*.yaml", "k9s/*.yaml");
+    refused("k9s/*.yaml");
+}

@@ -1,0 +1,21 @@
+//! The engine and the Kubernetes provider against a real API server.
+
+mod bad_input;
+mod charts;
+mod clusters;
+mod commands;
+mod config_changes;
+mod drift;
+mod fixtures;
+mod kubeconfigs;
+mod lookups;
+mod manifests;
+mod ordering;
+mod ownership;
+mod readiness;
+mod real_pods;
+mod recovery;
+mod replacement;
+mod rollouts;
+mod secrets;
+mod updates;

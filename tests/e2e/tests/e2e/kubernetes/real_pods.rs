@@ -1,0 +1,141 @@
+//! Failed rollouts and config changes with a real kubelet, which no simulation can vouch for.
+
+use isoform_e2e::{Namespace, Project, wait_for};
+
+use super::fixtures::*;
+
+/// A web server that prints `$MODE`, and exits instead when that is `fatal`.
+fn server(extra: &str) -> String {
+    let script = "echo running in mode $MODE; [ x$MODE != xfatal ] && exec httpd -f -p 8080 -h /";
+    let probe = "readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 1}";
+    let image = "image: local/busybox:1, imagePullPolicy: Never";
+    format!("{image}, command: [sh, -c, '{script}'], {probe}, {extra}")
+}
+
+/// Deploys `api` and `web`, then changes `web` in the stack file.
+fn deployed_with_a_change_to_web_pending(ns: &Namespace) -> Project {
+    let project = ns.project();
+    project.stack(&stack(&[
+        &deployment("api", &server("env: [{name: MODE, value: api-1}]"), "timeout: 1h"),
+        &deployment(
+            "web",
+            "image: local/busybox:2, env: [{name: V, value: web-1}]",
+            "dependsOn: [api]",
+        ),
+    ]));
+    project.up().succeeds();
+    project.edit("web-1", "web-2");
+    project
+}
+
+fn web_generation(ns: &Namespace) -> u64 {
+    ns.get("deployments", "web")["metadata"]["generation"].as_u64().unwrap()
+}
+
+/// The pod of `api` that is not ready.
+fn broken_pod(ns: &Namespace) -> String {
+    wait_for("a broken pod", || {
+        let pods = ns.list("pods");
+        let mut pods = pods.iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
+        pods.find(|pod| pod["status"]["containerStatuses"][0]["ready"] == false).map(name_of)
+    })
+}
+
+/// What the newest pod of `api` has printed.
+fn log(ns: &Namespace) -> String {
+    let pods = ns.list("pods");
+    let pod = pods.iter().find(|pod| pod["metadata"]["deletionTimestamp"].is_null()).unwrap();
+    wait_for("a log", || {
+        Some(ns.kubectl(&["logs", &name_of(pod)]).stdout).filter(|log| !log.is_empty())
+    })
+}
+
+#[test]
+fn a_crash_loop_holds_back_what_depends_on_it() {
+    let Some(ns) = Namespace::with_real_pods("crash") else { return };
+    let project = deployed_with_a_change_to_web_pending(&ns);
+    project.edit("value: api-1", "value: fatal");
+    for _ in 0..2 {
+        let output = project.up().fails();
+        output
+            .says(&broken_pod(&ns))
+            .says("Back-off restarting failed container")
+            .says("running in mode fatal");
+        assert_eq!(web_generation(&ns), 1);
+    }
+    project.edit("value: fatal", "value: api-2").up().succeeds();
+    assert_eq!(web_generation(&ns), 2);
+}
+
+#[test]
+fn a_failing_probe_or_a_missing_image_holds_back_what_depends_on_it() {
+    let Some(ns) = Namespace::with_real_pods("probe") else { return };
+    let project = deployed_with_a_change_to_web_pending(&ns);
+
+    project.edit("local/busybox:1", "local/absent:1");
+    for _ in 0..2 {
+        project.up().fails().says(&broken_pod(&ns)).says("ErrImageNeverPull");
+        assert_eq!(web_generation(&ns), 1);
+    }
+
+    project.edit("local/absent:1", "local/busybox:1").edit("/ready", "/absent");
+    project.edit("timeout: 1h", "timeout: 6s").up().fails();
+    let is_probe = |event: &serde_json::Value| event["message"].as_str().unwrap().contains("404");
+    isoform_e2e::eventually("the probe to fail", || ns.list("events").iter().any(is_probe));
+    let output = project.up().fails();
+    output.says(&broken_pod(&ns)).says("statuscode: 404").says("running in mode api-1");
+    assert_eq!(web_generation(&ns), 1);
+
+    project.edit("/absent", "/ready").edit("timeout: 6s", "timeout: 1h").up().succeeds();
+    assert_eq!(web_generation(&ns), 2);
+}
+
+fn deployed_with_settings(ns: &Namespace, metadata: &str, options: &str) -> Project {
+    let settings = format!(
+        "
+        settings:
+          type: kubernetes:v1/ConfigMap
+          properties: {{metadata: {{{metadata}}}, data: {{MODE: first}}}}
+        "
+    );
+    let api = server(r#"envFrom: [{configMapRef: {name: "${settings.metadata.name}"}}]"#);
+    let project = ns.project();
+    project.stack(&stack(&[&settings, &deployment("api", &api, options)])).up().succeeds();
+    assert_eq!(log(ns), "running in mode first\n");
+    project
+}
+
+#[test]
+fn a_generated_config_map_outlives_a_bad_change_and_goes_after_a_good_one() {
+    let Some(ns) = Namespace::with_real_pods("generated") else { return };
+    let project = deployed_with_settings(&ns, "", "");
+    let first = name_of(&only(&ns, "configmaps"));
+
+    project.edit("MODE: first", "MODE: fatal");
+    for _ in 0..2 {
+        project.up().fails().says("running in mode fatal");
+        assert!(ns.find("configmaps", &first).is_some());
+        assert_eq!(ns.get("deployments", "api")["status"]["availableReplicas"], 1);
+    }
+
+    project.edit("MODE: fatal", "MODE: second").up().succeeds();
+    assert_eq!(only(&ns, "configmaps")["data"]["MODE"], "second");
+    assert_eq!(log(&ns), "running in mode second\n");
+    project.destroy().succeeds();
+    assert!(ns.list("deployments").is_empty() && ns.list("configmaps").is_empty());
+}
+
+#[test]
+fn a_fixed_config_map_reaches_the_pods_only_with_restart_on() {
+    let Some(ns) = Namespace::with_real_pods("fixed") else { return };
+    let project = deployed_with_settings(&ns, "name: fixed", "restartOn: [settings]");
+    let uid = ns.uid("configmaps", "fixed");
+
+    project.edit("MODE: first", "MODE: second").up().succeeds();
+    assert_eq!(log(&ns), "running in mode second\n");
+
+    project.edit("restartOn", "dependsOn").up().succeeds();
+    project.edit("MODE: second", "MODE: third").up().succeeds().says("restartOn");
+    assert_eq!(log(&ns), "running in mode second\n");
+    assert_eq!(ns.uid("configmaps", "fixed"), uid);
+}
