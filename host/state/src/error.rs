@@ -1,0 +1,60 @@
+//! Why a state cannot be read.
+
+use isoform_model::Diagnostic;
+
+pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// The cases differ in what may be done next: only damaged or moved state may be written over.
+#[derive(Debug)]
+pub(crate) enum Unreadable {
+    /// The stored bytes are not what was written. Holds what is wrong, and where.
+    Damaged(String),
+    /// It was migrated to this address.
+    Moved(String),
+    /// It has this format version, which is later than ours.
+    Newer(u32),
+    /// There is no key, or not the right one.
+    Key(Diagnostic),
+    /// The backend failed.
+    Backend(Diagnostic),
+}
+
+impl Unreadable {
+    /// Says in which object the damage lies.
+    pub(crate) fn within(self, object: &str) -> Self {
+        match self {
+            Self::Damaged(what) => Self::Damaged(format!("{object}: {what}")),
+            other => other,
+        }
+    }
+
+    /// The error about `subject`, such as "the saved plan".
+    pub(crate) fn explain(self, subject: &str) -> Diagnostic {
+        match self {
+            Self::Damaged(what) => Diagnostic::error(format!("{subject} is damaged\n{what}")),
+            Self::Moved(to) => Diagnostic::error(format!("{subject} was migrated to {to}"))
+                .with_help("set `backend` in the stack file, or ISOFORM_BACKEND, to that address"),
+            Self::Newer(version) => Diagnostic::error(format!(
+                "{subject} was written by a newer version of Isoform\n\
+                 it has format {version}, and this version reads up to format {}",
+                crate::format::VERSION
+            ))
+            .with_help("upgrade Isoform; nothing was changed"),
+            Self::Key(error) => Diagnostic {
+                message: format!("cannot decrypt {subject}: {}", error.message),
+                ..error
+            },
+            Self::Backend(error) => error,
+        }
+    }
+}
+
+impl From<Diagnostic> for Unreadable {
+    fn from(error: Diagnostic) -> Self {
+        Self::Backend(error)
+    }
+}
+
+pub(crate) fn damaged<T>(what: impl Into<String>) -> Result<T, Unreadable> {
+    Err(Unreadable::Damaged(what.into()))
+}

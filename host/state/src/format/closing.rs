@@ -1,0 +1,82 @@
+//! The object that ends an epoch's journal.
+
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CLOSING, after_title, read_line, title, write_line};
+use crate::error::{Result, Unreadable};
+use crate::layout::Object;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Closing {
+    /// The holder has folded everything up to here into a snapshot.
+    Commit(Commit),
+    /// The lock was taken from the holder.
+    Seal {},
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Commit {
+    /// Oldest first. The last is the state; with none, the state is empty.
+    pub history: Vec<Revision>,
+    /// The keys of the seals so far. They stay for good: a paused holder may wake at any time.
+    pub seals: BTreeSet<String>,
+    /// The keys of what could not be read when the state was replaced, kept for salvage.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub salvage: BTreeSet<String>,
+    /// The address that the stack was migrated to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved: Option<String>,
+}
+
+/// One entry of a stack's history: the state as a run left it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    /// Counts from 1.
+    pub number: u64,
+    /// When the run ended, by its own clock.
+    pub time: Timestamp,
+    /// The command.
+    pub operation: String,
+    /// Who ran it, and on which machine.
+    pub by: String,
+    /// The CI job that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    /// Whether it did all it set out to.
+    pub succeeded: bool,
+    /// What it did.
+    pub summary: String,
+    /// How many resources it left.
+    pub resources: usize,
+    pub(crate) serial: u64,
+    pub(crate) epoch: u64,
+    pub(crate) parts: u64,
+}
+
+impl Revision {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Object> + use<> {
+        let (epoch, revision) = (self.epoch, self.number);
+        (0..self.parts).map(move |part| Object::Snapshot { epoch, revision, part })
+    }
+}
+
+impl Closing {
+    pub(crate) fn encode(&self) -> Result<Bytes> {
+        let mut bytes = title(CLOSING).into_bytes();
+        write_line(&mut bytes, 0, self)?;
+        Ok(bytes.into())
+    }
+
+    /// None if the bytes are an ordinary piece of a journal.
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, Unreadable>> {
+        let body = after_title(CLOSING, bytes)?;
+        Some(body.and_then(|line| read_line(line.trim_ascii_end(), 0)))
+    }
+}

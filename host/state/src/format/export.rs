@@ -1,0 +1,65 @@
+//! A state as one JSON document, for people and their tools.
+
+use std::io::Write;
+
+use isoform_model::Diagnostic;
+use isoform_model::state::State;
+use serde::{Deserialize, Serialize};
+
+use super::stream::Decoder;
+use super::{SNAPSHOT, VERSION};
+use crate::error::{Result, Unreadable, damaged};
+use crate::keys::{DataKey, Keyring};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Document {
+    isoform_state: u32,
+    /// Absent if the secrets are in the clear.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+    state: State,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    isoform_state: u32,
+}
+
+pub(crate) fn write(mut state: State, key: Option<&DataKey>, mut out: impl Write) -> Result<()> {
+    if let Some(key) = key {
+        key.cipher.seal_values(state.values_mut())?;
+    }
+    let key = key.map(|key| key.wrapped.clone());
+    serde_json::to_writer_pretty(&mut out, &Document { isoform_state: VERSION, key, state })
+        .map_err(Into::into)
+        .and_then(|()| out.write_all(b"\n"))
+        .and_then(|()| out.flush())
+        .map_err(|error| Diagnostic::error(format!("cannot write the state: {error}")))
+}
+
+/// Reads a document, or the parts of a snapshot joined together.
+pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, Unreadable> {
+    if bytes.starts_with(SNAPSHOT.as_bytes()) {
+        let mut state = State::default();
+        let mut decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
+        decoder.feed(bytes)?;
+        decoder.finish()?;
+        return Ok(state);
+    }
+    let Version { isoform_state } = parse(bytes)?;
+    if isoform_state > VERSION {
+        return Err(Unreadable::Newer(isoform_state));
+    }
+    let Document { key, mut state, .. } = parse(bytes)?;
+    if let Some(key) = key {
+        keyring.unwrap(&key)?.cipher.open_values(state.values_mut())?;
+    }
+    Ok(state)
+}
+
+fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Unreadable> {
+    serde_json::from_slice(bytes)
+        .or_else(|error| damaged(format!("it is not what `isoform state export` writes: {error}")))
+}

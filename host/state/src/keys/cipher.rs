@@ -1,0 +1,102 @@
+//! XChaCha20-Poly1305 with random nonces, and secret values encrypted with it one by one.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chacha20poly1305::aead::{Aead, KeyInit};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use isoform_model::{Diagnostic, Value};
+
+use crate::error::{Result, Unreadable, damaged};
+
+const NONCE: usize = 24;
+
+/// JSON is read up to a depth of 128, and the stored form wraps a value in a few levels.
+const DEEP: usize = 110;
+const TOO_DEEP: usize = 128;
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Diagnostic::error(format!("cannot get random bytes: {error}")))?;
+    Ok(bytes)
+}
+
+#[derive(Clone)]
+pub(crate) struct Cipher(XChaCha20Poly1305);
+
+impl Cipher {
+    pub(super) fn new(key: &[u8; 32]) -> Self {
+        Self(XChaCha20Poly1305::new(key.into()))
+    }
+
+    /// The nonce, then the ciphertext.
+    pub(crate) fn seal(&self, plain: &[u8]) -> Result<Vec<u8>> {
+        let nonce = random::<NONCE>()?;
+        let sealed = self.0.encrypt(&XNonce::from(nonce), plain);
+        let sealed = sealed.map_err(|_| Diagnostic::error("a value is too large to encrypt"))?;
+        Ok([&nonce[..], &sealed].concat())
+    }
+
+    pub(crate) fn open(&self, sealed: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, rest) = sealed.split_first_chunk::<NONCE>()?;
+        self.0.decrypt(&XNonce::from(*nonce), rest).ok()
+    }
+
+    pub(crate) fn seal_text(&self, plain: &[u8]) -> Result<String> {
+        Ok(BASE64_STANDARD.encode(self.seal(plain)?))
+    }
+
+    pub(crate) fn open_text(&self, sealed: &str) -> Option<Vec<u8>> {
+        self.open(&BASE64_STANDARD.decode(sealed).ok()?)
+    }
+
+    /// Turns each secret part into a secret string that holds its encrypted JSON.
+    pub(crate) fn seal_values<'a>(
+        &self,
+        values: impl Iterator<Item = &'a mut Value>,
+    ) -> Result<()> {
+        let mut result = Ok(());
+        for value in values {
+            match depth(value) {
+                0..DEEP => {}
+                // As a secret it is stored as text, where its depth does no harm.
+                DEEP..TOO_DEEP => *value = std::mem::take(value).secret(),
+                _ => return Err(Diagnostic::error("a value is nested too deeply to be stored")),
+            }
+            value.replace_secrets(&mut |plain| {
+                let sealed = self.seal_text(plain.to_json_text().as_bytes());
+                Value::from(sealed.map_err(|error| result = Err(error)).unwrap_or_default())
+                    .secret()
+            });
+        }
+        result
+    }
+
+    /// Undoes [`Self::seal_values`].
+    pub(crate) fn open_values<'a>(
+        &self,
+        values: impl Iterator<Item = &'a mut Value>,
+    ) -> Result<(), Unreadable> {
+        let open = |sealed: &Value| {
+            let text = String::from_utf8(self.open_text(sealed.as_str()?)?).ok()?;
+            Value::from_json_text(&text).ok()
+        };
+        let mut intact = true;
+        for value in values {
+            value.replace_secrets(&mut |sealed| {
+                let plain = open(sealed);
+                intact &= plain.is_some();
+                plain.unwrap_or_default().secret()
+            });
+        }
+        if intact { Ok(()) } else { damaged("a secret does not decrypt") }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value.unwrapped() {
+        Value::List(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Map(map) => 1 + map.iter().map(|(_, item)| depth(item)).max().unwrap_or(0),
+        _ => 0,
+    }
+}
