@@ -1,6 +1,14 @@
 //! What a provider asks to reach. Whatever is not listed is refused.
 
+mod authority;
+mod sources;
+
 use serde::{Deserialize, Serialize};
+
+pub use authority::Authority;
+pub use sources::Fallback;
+
+use crate::Path;
 
 /// All that a provider may do beyond computing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +34,13 @@ pub struct Grants {
     pub exec: Option<ExecGrant>,
 }
 
+impl Grants {
+    /// Whether a service takes its address from this property.
+    pub fn names(&self, property: &Path) -> bool {
+        self.http.iter().any(|grant| grant.property_path().as_ref() == Some(property))
+    }
+}
+
 /// One service.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -42,9 +57,17 @@ pub struct HttpGrant {
     /// Only GET and HEAD, in writes too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
-    /// Paths where a POST changes nothing, so that a preview may send one.
+    /// Ends of paths where a POST changes nothing, so that a preview may send one. `*` stands for
+    /// one segment.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub read_only_posts: Vec<String>,
+}
+
+impl HttpGrant {
+    /// Its `property`, if it has one that is a path.
+    pub fn property_path(&self) -> Option<Path> {
+        self.property.as_ref()?.parse().ok()
+    }
 }
 
 /// A way to sign requests. Each field is the path of a property in the config or the inputs.
@@ -80,6 +103,19 @@ pub enum Auth {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         password: Option<String>,
     },
+}
+
+impl Auth {
+    /// The properties that it signs with.
+    pub fn properties(&self) -> Vec<&str> {
+        match self {
+            Self::Bearer { token } | Self::Header { token, .. } => vec![token],
+            Self::Basic { username, password } => vec![username, password],
+            Self::Registry { username, password } => {
+                username.iter().chain(password).map(String::as_str).collect()
+            }
+        }
+    }
 }
 
 /// The parts of a cluster's API.

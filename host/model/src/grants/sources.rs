@@ -1,0 +1,65 @@
+//! Values that a schema supplies where the user wrote none.
+
+use serde_json::Value as Json;
+
+use crate::description::Schema;
+use crate::{Path, Step};
+
+/// Bounds the search, since `$ref`s can make a small schema unfold without end.
+const MOST_SUBSCHEMAS: usize = 20_000;
+
+/// What stands in for a property that the user left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fallback {
+    /// The property.
+    pub path: Path,
+    /// The variables of its `x-env`, in order of preference.
+    pub variables: Vec<String>,
+    /// Its `default`, if that names a file, an address or a command, and so opens a door.
+    pub default: Option<Json>,
+    /// The JSON type that the variable's text stands for.
+    pub kind: Option<String>,
+}
+
+impl Schema {
+    /// The properties that have an `x-env`, or a default that opens a door. Searches the schema
+    /// each time.
+    pub fn fallbacks(&self) -> Vec<Fallback> {
+        let mut found = Vec::new();
+        let mut pending = vec![(Path::default(), self.json())];
+        for _ in 0..MOST_SUBSCHEMAS {
+            let Some((path, node)) = pending.pop() else { break };
+            let new = fallback(&path, node).filter(|new| !found.contains(new));
+            found.extend(new);
+            if path.0.len() == 8 {
+                continue;
+            }
+            let target = node["$ref"].as_str().and_then(|to| to.strip_prefix('#'));
+            let same = ["allOf", "anyOf", "oneOf"]
+                .iter()
+                .flat_map(|key| node[key].as_array().into_iter().flatten())
+                .chain(target.and_then(|pointer| self.json().pointer(pointer)));
+            pending.extend(same.map(|other| (path.clone(), other)));
+            for (key, child) in node["properties"].as_object().into_iter().flatten() {
+                pending.push((path.join(Step::Key(key.clone())), child));
+            }
+        }
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found
+    }
+}
+
+fn fallback(path: &Path, node: &Json) -> Option<Fallback> {
+    let names =
+        node["x-env"].as_array().map_or(std::slice::from_ref(&node["x-env"]), Vec::as_slice);
+    let variables: Vec<_> = names.iter().filter_map(Json::as_str).map(str::to_owned).collect();
+    let opens = ["x-path", "x-url", "x-command"].iter().any(|mark| node[mark] == true);
+    let default = Some(&node["default"]).filter(|value| opens && !value.is_null()).cloned();
+    let kind = node["type"].as_str().or(node["type"][0].as_str()).map(str::to_owned);
+    (!path.0.is_empty() && (default.is_some() || !variables.is_empty())).then(|| Fallback {
+        path: path.clone(),
+        variables,
+        default,
+        kind,
+    })
+}
