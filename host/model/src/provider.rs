@@ -121,6 +121,8 @@ pub struct CallOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub provisional: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub applying: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub restart: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub restart_unknown: bool,

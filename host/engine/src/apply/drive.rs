@@ -1,0 +1,270 @@
+//! Following one write from its first call until it is done, failed or out of time.
+
+use std::time::Duration;
+
+use isoform_model::program::{Condition, Wait};
+use isoform_model::provider::{Call, Existence, Outcome, Pending, Progress, Reading, Report};
+use isoform_model::record::{Health, Object, Record};
+use isoform_model::state::Change;
+use isoform_model::{Diagnostic, Value};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Applier;
+use crate::run::{Activity, Blame, Run, Session};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// Longer ones are cut to this, which keeps sums of instants in range.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// How long one call may block while it only waits.
+const BUDGET: Duration = Duration::from_secs(5);
+/// How long after its timeout a call may take to say what went wrong.
+const GRACE: Duration = Duration::from_secs(60);
+/// Between two questions that got the same answer at once.
+const PAUSE: Duration = Duration::from_millis(250);
+
+pub(super) enum Start<'a> {
+    Create(&'a Value, &'a str),
+    Update(&'a Object, &'a Value, &'a str),
+    Delete(&'a Object),
+    /// Nothing to write; only readiness is outstanding.
+    Watch(Object, Pending),
+}
+
+/// Why a write did not get to its end.
+pub(super) struct Halt {
+    pub(super) errors: Vec<Diagnostic>,
+    pub(super) existence: Existence,
+    /// Whether the provider was called at all.
+    pub(super) sent: bool,
+}
+
+/// Gives the changes that record an object.
+pub(super) type Store<'a> = dyn Fn(Object, Health) -> Vec<Change> + Sync + 'a;
+
+pub(super) struct Driver<'a> {
+    pub(super) activity: &'a Activity,
+    applier: &'a Applier<'a>,
+    run: &'a Run,
+    session: &'a Session,
+    call: Call,
+    /// What replies are vetted against; its object is the latest.
+    record: Record,
+    blame: &'a Blame,
+    timeout: Duration,
+    deadline: Instant,
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn new(
+        applier: &'a Applier<'a>,
+        session: &'a Session,
+        activity: &'a Activity,
+        call: Call,
+        record: &Record,
+        blame: &'a Blame,
+    ) -> Self {
+        let usual = session.resource(&record.object.kind).ok().and_then(|t| t.timeout_seconds);
+        let timeout = record.terms.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
+        let timeout = timeout.min(LONGEST_TIMEOUT);
+        let (run, record, deadline) = (applier.run, record.clone(), Instant::now() + timeout);
+        Self { activity, applier, run, session, call, record, blame, timeout, deadline }
+    }
+
+    /// Sees the write through, storing the object whenever a crash would otherwise lose something.
+    /// The end of a delete is for the caller to store.
+    pub(super) async fn run(
+        &mut self,
+        start: Start<'_>,
+        wait: &Wait,
+        store: &Store<'_>,
+    ) -> Result<(), Halt> {
+        let deleting = matches!(start, Start::Delete(_));
+        let mut outcome = self.begin(start).await?;
+        let mut stored = false;
+        let mut last = None;
+        loop {
+            let finished = deleting && outcome.progress == Progress::Done;
+            let fresh = self.take(outcome.object.filter(|_| !finished), outcome.existence)?;
+            let (pending, working) = match outcome.progress {
+                Progress::Done if deleting => return Ok(()),
+                Progress::Failed(problems) => {
+                    if fresh && outcome.existence != Existence::Absent {
+                        self.save(store, Health::Unready).await?;
+                    }
+                    return Err(halt(self.blame.errors(problems), outcome.existence));
+                }
+                _ if self.record.object.id.is_empty() => {
+                    let breach = self.session.breach("did not return the object that it wrote");
+                    return Err(halt(self.blame.errors(vec![breach]), Existence::Unknown));
+                }
+                Progress::Working(pending) => (pending, true),
+                Progress::Waiting(pending) if matches!(wait, Wait::Provider) => (pending, false),
+                Progress::Done | Progress::Waiting(_) => {
+                    if let Wait::Until(rule) = wait {
+                        self.until(&**rule, store).await?;
+                    }
+                    return self.save(store, Health::Ready).await;
+                }
+            };
+            // Mere changes of status are not worth an entry each.
+            if (fresh && (working || !stored)) || (!stored && !deleting) {
+                self.save(store, Health::Unready).await?;
+            }
+            stored = !working;
+            let repeated = last.as_ref() == Some(&pending);
+            if !repeated && !pending.message.is_empty() {
+                self.activity.report(Report::Progress(pending.message.clone()));
+            }
+            outcome = self.advance(&pending, working, repeated).await?;
+            last = Some(pending);
+        }
+    }
+
+    async fn begin(&mut self, start: Start<'_>) -> Result<Outcome, Halt> {
+        let _permit = self.run.workers.acquire().await;
+        let existence =
+            if matches!(start, Start::Create(..)) { Existence::Absent } else { Existence::Exists };
+        if self.applier.must_stop() {
+            return Err(Halt { errors: Vec::new(), existence, sent: false });
+        }
+        self.deadline = Instant::now() + self.timeout;
+        self.pace();
+        let (instance, call) = (&self.session.instance, &self.call);
+        Ok(match start {
+            Start::Create(inputs, plan) => instance.create(call, inputs, plan).await,
+            Start::Update(old, inputs, plan) => {
+                let known = &mut self.record.object;
+                *known = Object { kind: known.kind.clone(), inputs: inputs.clone(), ..old.clone() };
+                instance.update(call, old, inputs, plan).await
+            }
+            Start::Delete(old) => {
+                self.record.object = old.clone();
+                instance.delete(call, old).await
+            }
+            Start::Watch(object, pending) => {
+                self.record.object = Object { inputs: self.record.object.inputs.clone(), ..object };
+                Outcome { progress: Progress::Waiting(pending), existence, object: None }
+            }
+        })
+    }
+
+    /// Takes in the object of a reply, and says whether there was one.
+    fn take(&mut self, object: Option<Object>, existence: Existence) -> Result<bool, Halt> {
+        let Some(object) = object.filter(|_| existence != Existence::Absent) else {
+            return Ok(false);
+        };
+        let vetted = self.run.vet(self.session, &self.record, object);
+        let refuse = |breach| halt(self.blame.errors(vec![breach]), Existence::Unknown);
+        self.record.object = vetted.map_err(refuse)?;
+        Ok(true)
+    }
+
+    async fn save(&self, store: &Store<'_>, health: Health) -> Result<(), Halt> {
+        let changes = store(self.record.object.clone(), health);
+        self.run.ledger.commit(changes).await.map_err(|errors| halt(errors, Existence::Unknown))
+    }
+
+    async fn advance(
+        &mut self,
+        pending: &Pending,
+        working: bool,
+        repeated: bool,
+    ) -> Result<Outcome, Halt> {
+        if self.call.options.last_chance {
+            return Err(self.timed_out(&pending.message));
+        }
+        if self.run.engine.interrupt.is_cancelled() || self.run.ledger.is_broken() {
+            return Err(self.interrupted(&pending.message));
+        }
+        self.pace();
+        self.call.options.last_chance = Instant::now() >= self.deadline;
+        let advance =
+            self.session.instance.advance(&self.call, &self.record.object, &pending.cursor);
+        // A provider that does not block would otherwise be asked as fast as it can answer.
+        let paced = async {
+            let earliest = Instant::now() + PAUSE;
+            let outcome = advance.await;
+            if repeated && matches!(outcome.progress, Progress::Working(_) | Progress::Waiting(_)) {
+                sleep_until(earliest).await;
+            }
+            outcome
+        };
+        if working {
+            // It may be writing, so it gets to say how far it came.
+            return Ok(paced.await);
+        }
+        let outcome = self.run.engine.interrupt.run_until_cancelled(paced).await;
+        outcome.ok_or_else(|| self.interrupted(&pending.message))
+    }
+
+    /// Reads the object until the user's rule holds.
+    async fn until(&mut self, rule: &dyn Condition, store: &Store<'_>) -> Result<(), Halt> {
+        let message = format!("waiting until `{}`", rule.text());
+        let mut pause = None;
+        loop {
+            let holds = rule.holds(&self.run.outputs(&self.record));
+            if holds == Ok(true) {
+                return Ok(());
+            }
+            if pause.is_none() {
+                self.save(store, Health::Unready).await?;
+                self.activity.report(Report::Progress(message.clone()));
+            }
+            holds.map_err(|error| {
+                halt(self.blame.at("options.wait", error).into(), Existence::Exists)
+            })?;
+            if Instant::now() >= self.deadline {
+                return Err(self.timed_out(&message));
+            }
+            let delay = pause.map_or(PAUSE, |last: Duration| (last * 3 / 2).min(BUDGET));
+            pause = Some(delay);
+            let read = async {
+                sleep(delay).await;
+                self.session
+                    .instance
+                    .read(&self.call, std::slice::from_ref(&self.record.object))
+                    .await
+            };
+            let read = self.run.engine.interrupt.run_until_cancelled(read).await;
+            match read.ok_or_else(|| self.interrupted(&message))?.map(|mut all| all.pop()) {
+                Ok(Some(Reading::Found { object, .. })) => {
+                    drop(self.take(Some(object), Existence::Exists)?)
+                }
+                Ok(Some(Reading::Missing)) => {
+                    let error = Diagnostic::error(format!("it was deleted while {message}"));
+                    return Err(halt(self.blame.at("", error).into(), Existence::Absent));
+                }
+                Ok(None) => {}
+                Ok(Some(Reading::Failed(problems))) | Err(problems) => {
+                    return Err(halt(self.blame.errors(problems), Existence::Exists));
+                }
+            }
+        }
+    }
+
+    /// Tells the next call how much time there is.
+    fn pace(&mut self) {
+        let remaining = self.deadline.saturating_duration_since(Instant::now());
+        let milliseconds = |time: Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+        self.call.options.remaining_ms = milliseconds(remaining);
+        self.call.options.budget_ms = milliseconds(remaining.min(BUDGET));
+        self.call.limit = remaining + GRACE;
+    }
+
+    fn timed_out(&self, message: &str) -> Halt {
+        let error =
+            Diagnostic::error(format!("timed out after {} s: {message}", self.timeout.as_secs()))
+                .with_help("the next run waits again; `options.timeout` allows more time");
+        halt(self.blame.at("", error).into(), Existence::Exists)
+    }
+
+    fn interrupted(&self, message: &str) -> Halt {
+        let error =
+            Diagnostic::error(format!("interrupted: {message}")).about(&self.record.address);
+        halt(error.into(), Existence::Exists)
+    }
+}
+
+fn halt(errors: Vec<Diagnostic>, existence: Existence) -> Halt {
+    Halt { errors, existence, sent: true }
+}

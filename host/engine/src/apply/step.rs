@@ -1,0 +1,146 @@
+//! The apply's visit to each resource: settle on the step, hold it to the plan, and take it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use isoform_model::Diagnostic;
+use isoform_model::program::ResourceSpec;
+use isoform_model::record::Standing;
+
+use super::{Applier, not_begun};
+use crate::Operation;
+use crate::planning::{Decision, consent, decide, kept, withheld_record};
+use crate::run::{Fallible, Run, Session, Shared};
+use crate::walk::{Done, Phase, Site, Visitor};
+
+impl Visitor for Applier<'_> {
+    const PHASE: Phase = Phase::Apply;
+
+    fn run(&self) -> &Run {
+        self.run
+    }
+
+    async fn resource(&self, site: &Site, spec: ResourceSpec) -> Fallible<Done> {
+        self.noting_failure(self.step(site, &spec).await)
+    }
+
+    fn stopped(&self, failed: bool) -> bool {
+        self.must_stop() || (failed && !self.run.options.continue_on_error)
+    }
+}
+
+impl Applier<'_> {
+    async fn step(&self, site: &Site, spec: &ResourceSpec) -> Fallible<Done> {
+        let (run, address) = (self.run, site.address());
+        if !run.selects(address) {
+            return kept(run, address, run.ledger.current(address)).await;
+        }
+        let planned = self.approved.decisions.get(address);
+        let decision = match planned {
+            Some(planned) if planned.withheld => planned.clone(),
+            _ => self.confirm(site, spec, planned).await?,
+        };
+        if decision.withheld {
+            let record = withheld_record(&decision).and_then(|old| run.ledger.record(&old.key));
+            self.progress.lock().taken.extend(record.iter().map(|record| record.key.clone()));
+            if let Some(record) = record.as_ref().filter(|r| r.standing == Standing::Left) {
+                run.ledger.commit(run.install(&decision.session, (**record).clone())).await?;
+            }
+            self.progress.lock().finished.insert(address.clone());
+            return kept(run, address, record).await;
+        }
+
+        let record = self.write(site, spec, &decision).await?;
+        self.progress.lock().finished.insert(address.clone());
+        let mut done = Done::record(run, &record);
+        done.flow.changing = decision.operation != Operation::Same;
+        Ok(done)
+    }
+
+    /// The planned decision if it still stands; else a new one, which may not go further.
+    async fn confirm(
+        &self,
+        site: &Site,
+        spec: &ResourceSpec,
+        planned: Option<&Arc<Decision>>,
+    ) -> Fallible<Arc<Decision>> {
+        let run = self.run;
+        let session = run.unless_interrupted(site.session(run, &spec.subject, false)).await?;
+        let Some(session) = session else { return not_begun() };
+        if let Some(planned) = planned.filter(|planned| self.stands(planned, site, spec, &session))
+        {
+            return Ok(planned.clone());
+        }
+        let no_victims = Shared::new(HashSet::new());
+        let mut decision = decide(run, site, spec, &session, Phase::Apply, &no_victims).await?;
+        decision.uncertain = false;
+        if let Some(refusal) = consent(&decision) {
+            return Err(refusal.into());
+        }
+        if decision.withheld || self.is_approved(&decision, planned) {
+            return Ok(Arc::new(decision));
+        }
+        let headline = format!(
+            "it would now be {}, which is more than the plan showed",
+            match decision.operation {
+                Operation::Create => "created",
+                Operation::Replace => "replaced",
+                Operation::DeleteThenCreate => "deleted and created again",
+                _ => "changed",
+            }
+        );
+        let lines: Vec<_> = [headline].into_iter().chain(decision.reasons).collect();
+        let error = Diagnostic::error(lines.join("\n")).with_help("run again to see the new plan");
+        Err(decision.blame.at("", error).into())
+    }
+
+    fn stands(
+        &self,
+        planned: &Decision,
+        site: &Site,
+        spec: &ResourceSpec,
+        session: &Arc<Session>,
+    ) -> bool {
+        let (options, terms) = (&spec.options, &planned.draft.terms);
+        let watches =
+            [(&options.restart_on, &terms.restart_on), (&options.replace_on, &terms.replace_on)];
+        let watches_hold = watches.iter().all(|(ids, seen)| {
+            ids.iter().all(|id| site.fingerprint(self.run, id).as_ref() == seen.get(&id.address))
+        });
+        let stored = planned.old.as_ref().filter(|_| planned.operation != Operation::Import);
+        let old_holds =
+            stored.is_none_or(|old| self.run.ledger.record(&old.key).as_ref() == Some(old));
+        // Members can follow from what is live, which the steps before this one have changed.
+        let outdated = site.flow.changing && !planned.difference.members.is_empty();
+        let unsure = planned.uncertain || !planned.details.needs.is_empty();
+        let placed = options.per_cluster.is_some() == planned.draft.place.per_cluster.is_some();
+        Arc::ptr_eq(&planned.session, session)
+            && planned.declared == spec.subject.properties
+            && !planned.draft.object.inputs.has_unknown()
+            && watches_hold
+            && old_holds
+            && placed
+            && !outdated
+            && !unsure
+    }
+
+    fn is_approved(&self, decision: &Decision, planned: Option<&Arc<Decision>>) -> bool {
+        let (now, address) = (decision.operation, &decision.draft.address);
+        let Some(planned) = planned else {
+            let foretold = self.approved.incomplete.iter().any(|group| group.contains(address));
+            return now == Operation::Same || (foretold && !now.replaces());
+        };
+        let then = planned.operation;
+        let known = !planned.uncertain && !planned.draft.object.inputs.has_unknown();
+        let shown: HashSet<&str> = planned.destroyed_members().collect();
+        let members =
+            !known || then.creates() || decision.destroyed_members().all(|id| shown.contains(id));
+        // A move that did not come about leaves the object where it is.
+        let stayed = planned.moving && !now.replaces();
+        // Whether a successor can stand beside it may turn on a name that was unknown.
+        let reordered = !known && now.replaces() && then.replaces();
+        // An earlier step of this run may have deleted it to make way.
+        let made_way = now == Operation::Create && decision.old.is_some() && then.replaces();
+        members && (now.is_within(then) || stayed || reordered || made_way)
+    }
+}

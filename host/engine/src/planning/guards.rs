@@ -1,0 +1,101 @@
+//! Reasons to refuse a plan that is otherwise complete.
+
+use std::collections::HashSet;
+
+use isoform_model::record::Standing;
+use isoform_model::{Address, Diagnostic, closest};
+
+use super::{Decision, Notes};
+use crate::Operation;
+use crate::run::Run;
+
+/// A selector that matches nothing is most likely a typing mistake.
+pub(super) fn selectors(run: &Run, notes: &Notes, incomplete: &[Address]) -> Vec<Diagnostic> {
+    let options = &run.options;
+    let flags = [
+        ("target", &options.targets),
+        ("exclude", &options.excludes),
+        ("replace", &options.replace),
+    ];
+    if flags.iter().all(|(_, selectors)| selectors.is_empty()) {
+        return Vec::new();
+    }
+    let stored: Vec<Address> =
+        run.ledger.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());
+    let unclear = || incomplete.iter().chain(notes.held.iter().map(|(address, _)| address));
+    let known = || notes.order.iter().chain(&stored).chain(unclear());
+    let matches = |selector: &Address| {
+        known().any(|address| selector.contains(address))
+            || unclear().any(|at| at.contains(selector))
+    };
+    let unmatched = flags.iter().flat_map(|(flag, all)| all.iter().map(move |one| (flag, one)));
+    let unmatched = unmatched.filter(|(_, selector)| !matches(selector)).map(|(flag, selector)| {
+        let near = closest(selector.as_str(), known().map(Address::as_str));
+        let help = near.map(|near| format!("did you mean `{near}`?"));
+        Diagnostic {
+            help,
+            ..Diagnostic::mistake(format!("`--{flag} {selector}` matches no resource"))
+        }
+    });
+    unmatched.collect()
+}
+
+/// A former address must be free, or two resources would mean one record.
+pub(super) fn former_addresses(notes: &Notes) -> Vec<Diagnostic> {
+    let declared: HashSet<&Address> = notes.order.iter().collect();
+    let taken = notes.former.iter().filter(|(former, _)| declared.contains(former));
+    taken
+        .map(|(former, address)| {
+            let error = Diagnostic::mistake(format!(
+                "it was moved from `{former}`, which is still declared"
+            ));
+            match notes.decisions.get(address) {
+                Some(decision) => decision.blame.at("options.movedFrom", error),
+                None => error.about(address),
+            }
+        })
+        .collect()
+}
+
+/// A replacement that loses data must be asked for by name.
+pub(crate) fn consent(decision: &Decision) -> Option<Diagnostic> {
+    let needed = decision.effective().replaces() && decision.details.needs_consent;
+    (needed && !decision.uncertain).then(|| {
+        let help = format!("if that is meant, pass `--replace '{}'`", decision.draft.address);
+        let error = Diagnostic::error("it would be replaced, and what it holds would be lost");
+        decision.blame.at("", error.with_help(help))
+    })
+}
+
+/// A resource does not slip to another account or cluster unnoticed. The names of clusters are
+/// checked on connecting; this catches a name that is new, and providers' targets.
+pub(super) fn place(run: &Run, decision: &Decision) -> Option<Diagnostic> {
+    let new = &decision.draft;
+    let old = run.ledger.current(&new.address).filter(|old| old.standing == Standing::Current)?;
+    let stays = decision.operation != Operation::Create && decision.old.as_ref()?.key == old.key;
+    if stays
+        || run.options.allow_move
+        || decision.session.offline
+        || decision.moving
+        || old.package != new.package
+    {
+        return None;
+    }
+    let label = |id: &str| {
+        let known = run.ledger.view(|state| state.clusters.get(id).map(|c| c.label.clone()));
+        format!("{} (id {id})", known.unwrap_or_default())
+    };
+    let (what, before, now) = match (&old.place.cluster, &new.place.cluster) {
+        (Some(before), Some(now)) if before != now && !run.clusters.may_leave(before) => {
+            ("the stack leads to another cluster".to_owned(), label(before), label(now))
+        }
+        _ if old.place.target != new.place.target => {
+            let what =
+                format!("provider `{}` leads somewhere else", decision.session.setup.record.name);
+            (what, old.place.target.to_string(), new.place.target.to_string())
+        }
+        _ => return None,
+    };
+    let message = format!("{what} than last time\nbefore: {before}\nnow:    {now}");
+    Some(Diagnostic::error(message).with_help("switch back, or move the stack with `up --move`"))
+}

@@ -1,0 +1,135 @@
+//! What follows from providers' keys: orderings, clashes, and warnings.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use isoform_model::program::NodeId;
+use isoform_model::{Address, Diagnostic};
+use petgraph::algo::{has_path_connecting, kosaraju_scc};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::Decision;
+use crate::Operation;
+use crate::walk::{Extra, Walked};
+
+type ByKey<'a> = HashMap<(&'a str, &'a str), Vec<&'a Decision>>;
+
+fn by_key<'a>(decisions: &[&'a Decision], keys: fn(&Decision) -> &[String]) -> ByKey<'a> {
+    let mut index = ByKey::new();
+    for decision in decisions {
+        for key in keys(decision) {
+            index.entry((&decision.scope, key)).or_default().push(decision);
+        }
+    }
+    index
+}
+
+/// Errors for names that are claimed twice and for needs that nothing can meet; warnings for
+/// workloads that will not see a change.
+pub(super) fn review(decisions: &[&Decision], walked: &Walked) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for ((_, name), claimants) in by_key(decisions, |decision| &decision.details.claims) {
+        let mut claimants = claimants.clone();
+        claimants.sort_by_key(|decision| &decision.draft.address);
+        for pair in claimants.windows(2) {
+            let message = format!("`{name}` is declared twice: by `{}` too", pair[0].draft.address);
+            let error = Diagnostic::mistake(message).with_help("give each a name of its own");
+            found.push(pair[1].blame.at("", error));
+        }
+    }
+
+    let provided = by_key(decisions, |decision| &decision.details.provides);
+    let changed = by_key(decisions, |decision| match decision.effective() {
+        Operation::Same => &[],
+        _ => &decision.details.changed,
+    });
+    let follows_change = following_a_change(walked);
+    for decision in decisions {
+        let (scope, blame) = (&*decision.scope, &decision.blame);
+        let unmet = decision.details.needs.iter();
+        for need in unmet.filter(|need| !provided.contains_key(&(scope, &need.key))) {
+            // An operator or a command that runs first may well supply it.
+            let hope = follows_change.contains(&decision.draft.address);
+            let make = if hope { Diagnostic::warning } else { Diagnostic::error };
+            found.push(blame.explain("properties", need.problem.clone(), make));
+        }
+        let stale = decision.details.stale.iter();
+        let stale = stale.filter(|stale| changed.contains_key(&(scope, &stale.key)));
+        for warning in stale.map(|stale| &stale.problem).chain(&decision.details.warnings) {
+            found.push(blame.explain("properties", warning.clone(), Diagnostic::warning));
+        }
+    }
+    found
+}
+
+/// The resources that need something with a step in this run.
+fn following_a_change(walked: &Walked) -> HashSet<&Address> {
+    let changing = |id| walked.done.get(id).is_some_and(|done| done.flow.changing);
+    let mut found: HashSet<&NodeId> =
+        walked.edges.iter().filter(|(_, need)| changing(need)).map(|(node, _)| node).collect();
+    // The start of a group has no result of its own. It is noted before the nodes that follow it.
+    for (node, need) in &walked.edges {
+        if !walked.done.contains_key(need) && found.contains(need) {
+            found.insert(node);
+        }
+    }
+    found.into_iter().map(|id| &id.address).collect()
+}
+
+/// The orderings that keys imply, and the `after` that the caller wants, less any that would
+/// close a cycle.
+pub(super) fn orderings(
+    decisions: &[&Decision],
+    after: BTreeSet<(Address, Address)>,
+    walked: &Walked,
+) -> HashMap<NodeId, Extra> {
+    let provided = by_key(decisions, |decision| &decision.details.provides);
+    let mut uses = BTreeSet::new();
+    for user in decisions {
+        for key in user.details.uses.iter().chain(user.details.needs.iter().map(|need| &need.key)) {
+            let providers = provided.get(&(&*user.scope, &**key)).into_iter().flatten();
+            let pair =
+                |other: &&Decision| (user.draft.address.clone(), other.draft.address.clone());
+            uses.extend(providers.map(pair));
+        }
+    }
+    let wishes =
+        uses.into_iter().map(|pair| (pair, true)).chain(after.into_iter().map(|p| (p, false)));
+    let wishes: Vec<_> = wishes
+        .filter(|((from, to), _)| from != to)
+        .map(|((from, to), used)| (NodeId::resource(from), NodeId::resource(to), used))
+        .collect();
+    if wishes.is_empty() {
+        return HashMap::new();
+    }
+
+    let mut graph = DiGraph::<(), ()>::new();
+    let mut indexes: HashMap<&NodeId, NodeIndex> = HashMap::new();
+    let stated = walked.edges.iter().map(|(from, to)| (from, to));
+    for (from, to) in stated.chain(wishes.iter().map(|(from, to, _)| (from, to))) {
+        let [from, to] =
+            [from, to].map(|id| *indexes.entry(id).or_insert_with(|| graph.add_node(())));
+        graph.add_edge(from, to, ());
+    }
+    // Only an edge within a component can close a cycle, so only those few need a search.
+    let components = kosaraju_scc(&graph).into_iter().enumerate();
+    let component: HashMap<NodeIndex, usize> =
+        components.flat_map(|(at, nodes)| nodes.into_iter().map(move |node| (node, at))).collect();
+    let is_suspect = |from, to| component[&indexes[from]] == component[&indexes[to]];
+    graph.clear_edges();
+    for (from, to) in walked.edges.iter().filter(|(from, to)| is_suspect(from, to)) {
+        graph.add_edge(indexes[from], indexes[to], ());
+    }
+
+    let mut extra: HashMap<NodeId, Extra> = HashMap::new();
+    for (from, to, used) in &wishes {
+        if is_suspect(from, to) {
+            if has_path_connecting(&graph, indexes[to], indexes[from], None) {
+                continue;
+            }
+            graph.add_edge(indexes[from], indexes[to], ());
+        }
+        let entry = extra.entry(from.clone()).or_default();
+        if *used { &mut entry.uses } else { &mut entry.after }.push(to.clone());
+    }
+    extra
+}

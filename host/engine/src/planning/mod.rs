@@ -1,0 +1,251 @@
+//! Working out what a goal takes, without writing anything.
+
+mod decide;
+mod decision;
+mod guards;
+mod inquiry;
+mod keys;
+mod leftovers;
+mod origin;
+mod outputs;
+mod passive;
+mod planner;
+mod show;
+mod steps;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+pub(crate) use decide::decide;
+pub(crate) use decision::Decision;
+use futures::future::join_all;
+pub(crate) use guards::consent;
+pub(crate) use inquiry::Inquiry;
+use isoform_model::program::{NodeId, Program};
+use isoform_model::record::{Key, Record, Standing};
+use isoform_model::state::{Change, Intent, State};
+use isoform_model::{Address, Diagnostic};
+pub(crate) use leftovers::Fate;
+use leftovers::Leftovers;
+pub(crate) use outputs::outputs;
+pub(crate) use passive::reach;
+use planner::{Notes, Planner};
+pub(crate) use planner::{kept, withheld_record};
+
+use crate::run::{Fallible, Run, Seeds, Shared, all, distinct};
+use crate::values::changes;
+use crate::walk::{Extra, Walked, walk};
+use crate::{Engine, Goal, Operation, Plan, PlanOptions, Rejected, Step};
+
+/// All that an apply may do, and what it needs to do it.
+pub(crate) struct Approved {
+    pub(crate) run: Run,
+    /// None unless the goal is `Up`.
+    pub(crate) program: Option<Program>,
+    /// That of the state that was planned from.
+    pub(crate) serial: u64,
+    pub(crate) decisions: HashMap<Address, Arc<Decision>>,
+    pub(crate) extra: HashMap<NodeId, Extra>,
+    /// The records whose objects may be deleted.
+    pub(crate) deletes: HashSet<Key>,
+    /// The records that may be dropped without that.
+    pub(crate) forgets: HashSet<Key>,
+    pub(crate) clashes: HashMap<Address, Vec<Key>>,
+    /// Where the plan could not tell which resources are wanted.
+    pub(crate) incomplete: Vec<Address>,
+}
+
+pub(crate) async fn plan(
+    engine: &Engine,
+    goal: Goal,
+    state: State,
+    mut options: PlanOptions,
+    seeds: Option<Seeds>,
+) -> Result<Plan, Rejected> {
+    let serial = state.serial;
+    match goal {
+        Goal::Up(_) => {}
+        Goal::Refresh(_) => options.skip_refresh = false,
+        // A delete finds out for itself whether there is anything to delete.
+        Goal::Destroy(_) => options.skip_refresh = true,
+    }
+    let run = Run::new(engine, state, options, seeds, matches!(goal, Goal::Up(_)))?;
+    let mut draft = match &goal {
+        Goal::Up(program) => up(&run, program).await?,
+        Goal::Refresh(program) | Goal::Destroy(program) => {
+            if let Some(program) = program {
+                reach(&run, program).await;
+            }
+            if matches!(goal, Goal::Refresh(_)) {
+                refresh(&run).await?
+            } else {
+                destroy(&run).await?
+            }
+        }
+    };
+    draft.diagnostics.extend(guards::selectors(&run, &draft.notes, &draft.incomplete));
+    draft.diagnostics.append(&mut draft.leftovers.errors);
+    let diagnostics = distinct(draft.diagnostics);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        let blamed = diagnostics.iter().filter(|d| d.is_error()).filter_map(|d| d.address.as_ref());
+        let blamed: HashSet<&Address> = blamed.collect();
+        let destroys =
+            |step: &Step| step.operation.replaces() || step.operation == Operation::Delete;
+        draft.steps.retain(|step| destroys(step) && blamed.contains(&step.address));
+        return Err(Rejected { diagnostics, steps: draft.steps });
+    }
+
+    let fated = |wanted: fn(&Fate) -> bool| -> HashSet<Key> {
+        let fates = draft.leftovers.fates.iter();
+        fates.filter(|(_, (_, fate))| wanted(fate)).map(|(key, _)| key.clone()).collect()
+    };
+    let mut deletes = fated(|fate| matches!(fate, Fate::Delete));
+    let forgets = fated(|fate| matches!(fate, Fate::Forget(_)));
+    let early =
+        draft.notes.decisions.values().filter(|d| d.effective() == Operation::DeleteThenCreate);
+    deletes.extend(early.filter_map(|decision| Some(decision.live()?.key.clone())));
+    Ok(Plan {
+        steps: draft.steps,
+        clusters: run.clusters.uses(),
+        outputs: draft.outputs,
+        incomplete: draft.incomplete.clone(),
+        warnings: diagnostics,
+        approved: Approved {
+            run,
+            program: if let Goal::Up(program) = goal { Some(program) } else { None },
+            serial,
+            decisions: draft.notes.decisions,
+            extra: draft.extra,
+            deletes,
+            forgets,
+            clashes: draft.leftovers.clashes,
+            incomplete: draft.incomplete,
+        },
+    })
+}
+
+#[derive(Default)]
+struct Draft {
+    steps: Vec<Step>,
+    outputs: Vec<crate::FieldChange>,
+    incomplete: Vec<Address>,
+    diagnostics: Vec<Diagnostic>,
+    notes: Notes,
+    leftovers: Leftovers,
+    extra: HashMap<NodeId, Extra>,
+}
+
+async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
+    run.ledger.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
+    let (mut notes, mut walked) = survey(run, program, HashMap::new()).await?;
+    let unwanted = leftovers::unwanted(run, &notes, &walked.incomplete);
+    let renames = leftovers::renames(run, &notes, &unwanted);
+    if !renames.is_empty() {
+        for (from, to) in renames {
+            run.ledger.commit(run.ledger.rename(&from, &to)).await?;
+            notes.moved.insert(to, from);
+        }
+        (notes, walked) = survey(run, program, notes.moved).await?;
+    }
+    let mut decisions: Vec<&Decision> = notes.decisions.values().map(|d| &**d).collect();
+    decisions.sort_by_key(|decision| &decision.draft.address);
+    let mut diagnostics = keys::review(&decisions, &walked);
+    diagnostics.extend(guards::former_addresses(&notes));
+    diagnostics.extend(decisions.iter().filter_map(|decision| consent(decision)));
+    let strayed: Vec<_> = decisions.iter().filter_map(|d| guards::place(run, d)).collect();
+    if !strayed.is_empty() {
+        return Err(strayed);
+    }
+    diagnostics.extend(notes.held.iter().filter(|(at, _)| run.selects(at)).map(
+        |(address, cause)| {
+            Diagnostic::warning(format!("left alone, since `{cause}` is missing or not ready"))
+                .about(address)
+        },
+    ));
+
+    let unwanted = leftovers::unwanted(run, &notes, &walked.incomplete);
+    let mut leftovers = settled(run, &notes, unwanted).await?;
+    let extra = keys::orderings(&decisions, std::mem::take(&mut leftovers.after), &walked);
+    let mut steps = steps::of_program(run, &notes, &extra);
+    steps.extend(steps::of_leftovers(run, &notes, &leftovers));
+    let stored = run.ledger.view(|state| state.outputs.clone());
+    let outputs = changes(Some(&stored), Some(&outputs(run, program, &walked, true)));
+    Ok(Draft {
+        steps,
+        outputs,
+        incomplete: walked.incomplete,
+        diagnostics,
+        notes,
+        leftovers,
+        extra,
+    })
+}
+
+/// One walk of the program. Afterwards no create is open, but where the run does not look.
+async fn survey(
+    run: &Run,
+    program: &Program,
+    moved: HashMap<Address, Address>,
+) -> Fallible<(Notes, Walked)> {
+    let notes = Shared::new(Notes { moved, ..Notes::default() });
+    let planner = Planner { run, notes, early: Shared::default() };
+    let mut walked = walk(&planner, program, |_| true, &HashMap::new()).await;
+    if !walked.errors.is_empty() {
+        return Err(std::mem::take(&mut walked.errors));
+    }
+    load(run, open_creates(run)).await?;
+    Ok((planner.notes.into_inner(), walked))
+}
+
+fn open_creates(run: &Run) -> Vec<Arc<Record>> {
+    run.ledger.view(|state| {
+        let creates = state.intents.values().filter_map(|intent| match intent {
+            Intent::Create { record, .. } if run.selects(&record.address) => Some(record.clone()),
+            _ => None,
+        });
+        creates.collect()
+    })
+}
+
+async fn load(run: &Run, mut records: Vec<Arc<Record>>) -> Fallible<()> {
+    let mut units = HashSet::new();
+    records.retain(|r| units.insert((r.provider.clone(), r.place.clone(), r.object.kind.clone())));
+    let loads = async { all(join_all(records.iter().map(|record| run.load_stored(record))).await) };
+    run.unless_interrupted(loads).await.map(drop)
+}
+
+/// The fates of the unwanted records, once all that are to be deleted have been reached: a
+/// cluster that does not answer is found out before the first write.
+async fn settled(run: &Run, notes: &Notes, unwanted: Vec<Arc<Record>>) -> Fallible<Leftovers> {
+    let first = Leftovers::of(run, notes, unwanted.clone());
+    let doomed = first.fates.into_values().filter(|(_, fate)| matches!(fate, Fate::Delete));
+    let doomed: Vec<_> = doomed.map(|(record, _)| record).collect();
+    load(run, doomed).await?;
+    let unwanted = unwanted.iter().filter_map(|record| run.ledger.record(&record.key));
+    Ok(Leftovers::of(run, notes, unwanted.collect()))
+}
+
+async fn destroy(run: &Run) -> Fallible<Draft> {
+    load(run, open_creates(run)).await?;
+    let notes = Notes::default();
+    let leftovers = settled(run, &notes, leftovers::unwanted(run, &notes, &[])).await?;
+    Ok(Draft { steps: steps::of_leftovers(run, &notes, &leftovers), leftovers, ..Draft::default() })
+}
+
+async fn refresh(run: &Run) -> Fallible<Draft> {
+    let selected = || {
+        let mut records = run.ledger.all();
+        records.retain(|record| record.standing.is_current() && run.selects(&record.address));
+        records.sort_by(|a, b| a.address.cmp(&b.address));
+        records
+    };
+    load(run, [open_creates(run), selected()].concat()).await?;
+    let mut draft = Draft::default();
+    for record in selected() {
+        draft.steps.push(show::refreshed(run, &record));
+        if record.standing == Standing::Gone {
+            draft.leftovers.fates.insert(record.key.clone(), (record, Fate::Forget(String::new())));
+        }
+    }
+    Ok(draft)
+}

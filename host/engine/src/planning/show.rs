@@ -1,0 +1,144 @@
+//! Turning decisions and fates into the steps that people read.
+
+use std::collections::{BTreeSet, HashMap};
+
+use isoform_model::provider::Action;
+use isoform_model::record::{Key, Member, Record, Standing};
+use isoform_model::{Address, Value};
+
+use super::{Decision, Fate};
+use crate::run::Run;
+use crate::values::changes;
+use crate::{MemberStep, Operation, Step};
+
+/// A step that does nothing to a record.
+pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
+    let dependencies = record.dependencies.iter().filter_map(|key| run.ledger.record(key));
+    let dependencies: BTreeSet<Address> = dependencies.map(|on| on.address.clone()).collect();
+    Step {
+        address: record.address.clone(),
+        resource_type: record.resource_type(),
+        operation: Operation::Same,
+        withheld: false,
+        uncertain: false,
+        id: (record.standing != Standing::Gone).then(|| record.object.id.clone()),
+        cluster: record.place.cluster.as_deref().map(str::to_owned),
+        moved_from: None,
+        changes: Vec::new(),
+        members: Vec::new(),
+        reasons: Vec::new(),
+        drift: Vec::new(),
+        dependencies: dependencies.into_iter().collect(),
+    }
+}
+
+pub(super) fn decided(run: &Run, decision: &Decision, dependencies: Vec<Address>) -> Step {
+    let (difference, old) = (&decision.difference, decision.live());
+    let mut step = Step {
+        operation: decision.operation,
+        withheld: decision.withheld,
+        uncertain: decision.uncertain && decision.operation != Operation::Same,
+        id: old.map(|old| old.object.id.clone()),
+        reasons: decision.reasons.clone(),
+        dependencies,
+        ..unchanged(run, &decision.draft)
+    };
+    if difference.action == Action::Same {
+        return step;
+    }
+    let before = difference.before.as_ref().or(old.map(|old| &old.object.inputs));
+    let after = difference.after.as_ref().unwrap_or(&decision.draft.object.inputs);
+    step.changes = changes(before, Some(after));
+    let members = difference.members.iter().filter(|member| member.action != Action::Same);
+    step.members = members
+        .map(|member| MemberStep {
+            name: member.name.clone(),
+            action: member.action,
+            changes: match member.action {
+                Action::Delete => Vec::new(),
+                _ => changes(member.before.as_ref(), member.after.as_ref()),
+            },
+        })
+        .collect();
+    if let Some(old) = &decision.old {
+        step.drift = drift(run, &old.key);
+    }
+    if decision.operation.replaces() {
+        step.reasons.extend(old.and_then(|old| old.terms.delete_warning.clone()));
+    }
+    step
+}
+
+pub(super) fn fated(run: &Run, record: &Record, fate: &Fate, moved: bool) -> Step {
+    let why = match record.standing {
+        Standing::Doomed => Some("an earlier run replaced it"),
+        Standing::Dropped => Some("an earlier run dropped these members"),
+        Standing::Left | Standing::Current if moved => Some("another object has its address now"),
+        _ => None,
+    };
+    let mut step = unchanged(run, record);
+    step.reasons.extend(why.map(str::to_owned));
+    if let Fate::Forget(why) = fate {
+        return Step { operation: Operation::Forget, reasons: vec![why.clone()], ..step };
+    }
+    if let Fate::Withheld(why) = fate {
+        step.withheld = true;
+        step.reasons.extend(why.clone());
+    }
+    step.reasons.extend(record.terms.delete_warning.clone());
+    let spared = |member: &&Member| run.ledger.other_owners(record, &member.id).is_empty();
+    let members = record.object.members.iter().filter(|m| !run.converging || spared(m));
+    step.members = members.map(|member| member_step(member, Action::Delete, None)).collect();
+    Step { operation: Operation::Delete, ..step }
+}
+
+/// What a refresh records of one record.
+pub(super) fn refreshed(run: &Run, record: &Record) -> Step {
+    let mut step = unchanged(run, record);
+    let learned = run.learned.lock();
+    step.reasons.extend(learned.trouble.get(&record.key).map(|why| format!("not ready: {why}")));
+    if record.standing == Standing::Gone {
+        step.reasons.push("it no longer exists".into());
+        return Step { operation: Operation::Forget, ..step };
+    }
+    if let Some(before) = learned.before_drift.get(&record.key) {
+        step.changes = changes(Some(&before.object.inputs), Some(&record.object.inputs));
+        step.members = member_drift(before, record);
+    }
+    if !step.changes.is_empty() || !step.members.is_empty() {
+        step.operation = Operation::Refresh;
+    }
+    step
+}
+
+fn drift(run: &Run, key: &Key) -> Vec<String> {
+    let before = run.learned.lock().before_drift.get(key).cloned();
+    let (Some(before), Some(now)) = (before, run.ledger.record(key)) else { return Vec::new() };
+    if now.standing == Standing::Gone {
+        return vec!["it was deleted".into()];
+    }
+    let own = changes(Some(&before.object.inputs), Some(&now.object.inputs));
+    let members = member_drift(&before, &now).into_iter().flat_map(|member| match member.action {
+        Action::Delete => vec![format!("{} was deleted", member.name)],
+        _ => member
+            .changes
+            .iter()
+            .map(|c| format!("`{}` of {} was changed", c.path, member.name))
+            .collect(),
+    });
+    own.iter().map(|change| format!("`{}` was changed", change.path)).chain(members).collect()
+}
+
+fn member_drift(before: &Record, now: &Record) -> Vec<MemberStep> {
+    let now: HashMap<_, _> = now.object.members.iter().map(|m| (&m.id, &m.inputs)).collect();
+    let steps = before.object.members.iter().map(|member| match now.get(&member.id) {
+        None => member_step(member, Action::Delete, None),
+        Some(live) => member_step(member, Action::Update, Some(live)),
+    });
+    steps.filter(|step| step.action == Action::Delete || !step.changes.is_empty()).collect()
+}
+
+fn member_step(member: &Member, action: Action, after: Option<&Value>) -> MemberStep {
+    let changes = after.map(|after| changes(Some(&member.inputs), Some(after))).unwrap_or_default();
+    MemberStep { name: member.name.clone(), action, changes }
+}

@@ -1,0 +1,269 @@
+//! The state as a run sees it. A plan's changes wait in memory; an apply's go to the journal.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use isoform_model::Address;
+use isoform_model::record::{Key, Record, Standing};
+use isoform_model::state::{Change, Intent, Journal, State};
+
+use super::{Fallible, Shared};
+
+pub(crate) struct Ledger {
+    books: Shared<Books>,
+    journal: OnceLock<Arc<dyn Journal>>,
+    broken: AtomicBool,
+}
+
+#[derive(Default)]
+struct Books {
+    state: State,
+    unwritten: Vec<Change>,
+    by_address: Index<Address>,
+    /// By the ids of their objects and members.
+    by_id: Index<String>,
+    /// By the records that they depend on.
+    by_dependency: Index<Key>,
+    /// The open creates.
+    intended: Index<Address>,
+}
+
+struct Index<K>(HashMap<K, BTreeSet<Key>>);
+
+impl<K> Default for Index<K> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<K: Eq + Hash + Clone> Index<K> {
+    fn set(&mut self, under: &K, key: &Key, present: bool) {
+        if present {
+            self.0.entry(under.clone()).or_default().insert(key.clone());
+        } else if let Some(keys) = self.0.get_mut(under) {
+            keys.remove(key);
+        }
+    }
+
+    fn get(&self, under: &K) -> impl Iterator<Item = &Key> {
+        self.0.get(under).into_iter().flatten()
+    }
+}
+
+impl Books {
+    fn index(&mut self, key: &Key, present: bool) {
+        if let Some(record) = self.state.records.get(key) {
+            self.by_address.set(&record.address, key, present);
+            let members = record.object.members.iter().map(|member| &member.id);
+            members.chain([&record.object.id]).for_each(|id| self.by_id.set(id, key, present));
+            record.dependencies.iter().for_each(|on| self.by_dependency.set(on, key, present));
+        }
+        if let Some(Intent::Create { record, .. }) = self.state.intents.get(key) {
+            self.intended.set(&record.address, key, present);
+        }
+    }
+
+    fn change(&mut self, change: &Change) {
+        let key = match change {
+            Change::PutRecord(record) => Some(&record.key),
+            Change::DropRecord(key) | Change::OpenIntent(key, _) | Change::CloseIntent(key) => {
+                Some(key)
+            }
+            _ => None,
+        };
+        key.iter().for_each(|key| self.index(key, false));
+        self.state.change(change.clone());
+        key.iter().for_each(|key| self.index(key, true));
+    }
+
+    fn is_news(&self, change: &Change) -> bool {
+        match change {
+            Change::Begin(_) => self.state.lineage.is_none(),
+            Change::PutRecord(record) => self.state.records.get(&record.key) != Some(record),
+            Change::PutProvider(id, provider) => self.state.providers.get(id) != Some(provider),
+            Change::PutCluster(id, cluster) => self.state.clusters.get(id) != Some(cluster),
+            Change::SetOutputs(outputs) => self.state.outputs != *outputs,
+            Change::CloseIntent(key) => self.state.intents.contains_key(key),
+            _ => true,
+        }
+    }
+
+    fn records<'a>(&self, keys: impl Iterator<Item = &'a Key>) -> Vec<Arc<Record>> {
+        keys.filter_map(|key| self.state.records.get(key).cloned()).collect()
+    }
+}
+
+impl Ledger {
+    pub(crate) fn new(state: State) -> Self {
+        let keys: Vec<Key> = state.records.keys().chain(state.intents.keys()).cloned().collect();
+        let mut books = Books { state, ..Books::default() };
+        keys.iter().for_each(|key| books.index(key, true));
+        Self { books: Shared::new(books), journal: OnceLock::new(), broken: AtomicBool::new(false) }
+    }
+
+    /// Makes the changes as one entry, leaving out those that change nothing.
+    pub(crate) async fn commit(&self, mut changes: Vec<Change>) -> Fallible<()> {
+        {
+            let mut books = self.books.lock();
+            changes.retain(|change| {
+                let news = books.is_news(change);
+                if news {
+                    books.change(change);
+                }
+                news
+            });
+            if self.journal.get().is_none() {
+                books.unwritten.append(&mut changes);
+            }
+        }
+        self.append(changes).await
+    }
+
+    /// Writes what the plan learned, and from now on every commit.
+    pub(crate) async fn attach(&self, journal: Arc<dyn Journal>) -> Fallible<()> {
+        self.journal.get_or_init(|| journal);
+        let unwritten = std::mem::take(&mut self.books.lock().unwritten);
+        self.append(unwritten).await
+    }
+
+    async fn append(&self, changes: Vec<Change>) -> Fallible<()> {
+        let Some(journal) = self.journal.get().filter(|_| !changes.is_empty()) else {
+            return Ok(());
+        };
+        self.books.lock().state.serial += 1;
+        journal.append(changes).await.map_err(|error| {
+            self.broken.store(true, Ordering::Relaxed);
+            error.into()
+        })
+    }
+
+    /// Whether the journal has failed, so that nothing more may be started.
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn view<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.books.lock().state)
+    }
+
+    pub(crate) fn all(&self) -> Vec<Arc<Record>> {
+        self.view(|state| state.records.values().cloned().collect())
+    }
+
+    pub(crate) fn record(&self, key: &Key) -> Option<Arc<Record>> {
+        self.view(|state| state.records.get(key).cloned())
+    }
+
+    pub(crate) fn intent(&self, key: &Key) -> Option<Intent> {
+        self.view(|state| state.intents.get(key).cloned())
+    }
+
+    /// The change that edits a record as it is now; none if it is no more.
+    pub(crate) fn edit(&self, key: &Key, edit: impl FnOnce(&mut Record)) -> Vec<Change> {
+        self.record(key).map(|record| put(&record, edit)).into_iter().collect()
+    }
+
+    /// The changes that give all that is at one address another.
+    pub(crate) fn rename(&self, from: &Address, to: &Address) -> Vec<Change> {
+        let records = self.at(from).into_iter().map(|r| put(&r, |r| r.address = to.clone()));
+        let intents = self.intended_at(from).into_iter().map(|(record, seed)| {
+            let record = Arc::new(Record { address: to.clone(), ..(*record).clone() });
+            Change::OpenIntent(record.key.clone(), Intent::Create { record, seed })
+        });
+        records.chain(intents).collect()
+    }
+
+    /// Whether a record or an open create has this address.
+    pub(crate) fn knows(&self, address: &Address) -> bool {
+        let books = self.books.lock();
+        books.by_address.get(address).chain(books.intended.get(address)).next().is_some()
+    }
+
+    pub(crate) fn at(&self, address: &Address) -> Vec<Arc<Record>> {
+        let books = self.books.lock();
+        books.records(books.by_address.get(address))
+    }
+
+    pub(crate) fn current(&self, address: &Address) -> Option<Arc<Record>> {
+        self.at(address).into_iter().find(|record| record.standing.is_current())
+    }
+
+    /// The records that open creates at this address would make, with their seeds.
+    pub(crate) fn intended_at(
+        &self,
+        address: &Address,
+    ) -> Vec<(Arc<Record>, isoform_model::Value)> {
+        let books = self.books.lock();
+        let creates =
+            books.intended.get(address).filter_map(|key| match &books.state.intents[key] {
+                Intent::Create { record, seed } => Some((record.clone(), seed.clone())),
+                _ => None,
+            });
+        creates.collect()
+    }
+
+    /// The records whose objects exist and depend on this one.
+    pub(crate) fn users(&self, key: &Key) -> Vec<Arc<Record>> {
+        let books = self.books.lock();
+        let mut users = books.records(books.by_dependency.get(key));
+        users.retain(|user| user.standing != Standing::Gone);
+        users
+    }
+
+    /// The other records in use that own the object `id`, which `record` names too.
+    pub(crate) fn other_owners(&self, record: &Record, id: &String) -> Vec<Arc<Record>> {
+        let books = self.books.lock();
+        let mut owners = books.records(books.by_id.get(id));
+        owners.retain(|other| {
+            // On a cluster all providers share one space of ids; elsewhere each type has its own.
+            let comparable = record.place.cluster.is_some()
+                || (other.package == record.package && other.object.kind == record.object.kind);
+            other.key != record.key
+                && matches!(other.standing, Standing::Current | Standing::Left)
+                && (&other.place.cluster, &other.place.target)
+                    == (&record.place.cluster, &record.place.target)
+                && comparable
+        });
+        owners
+    }
+
+    /// `wanted`, less the edges from `key` that would close a cycle. Only a record that a run
+    /// left untouched can lead back, by an edge that the program no longer has.
+    pub(crate) fn acyclic(&self, key: &Key, mut wanted: BTreeSet<Key>) -> BTreeSet<Key> {
+        let books = self.books.lock();
+        let known = books.state.records.get(key).map(|record| &record.dependencies);
+        if wanted.is_empty() || known.is_some_and(|known| wanted.is_subset(known)) {
+            return wanted;
+        }
+        let (mut seen, mut queue) = (HashSet::from([key]), vec![key]);
+        while let Some(key) = queue.pop() {
+            wanted.remove(key);
+            queue.extend(books.by_dependency.get(key).filter(|user| seen.insert(user)));
+        }
+        wanted
+    }
+
+    /// Drops the providers and clusters that no record needs.
+    pub(crate) async fn tidy(&self) -> Fallible<()> {
+        let changes = self.view(|state| {
+            let providers: HashSet<_> = state.records_and_intended().map(|r| &r.provider).collect();
+            let places = state.records_and_intended().map(|record| &record.place);
+            let clusters: HashSet<_> =
+                places.flat_map(|place| place.cluster.iter().chain(&place.per_cluster)).collect();
+            let providers = state.providers.keys().filter(|id| !providers.contains(id));
+            let clusters = state.clusters.keys().filter(|id| !clusters.contains(id));
+            let providers = providers.cloned().map(Change::DropProvider);
+            providers.chain(clusters.cloned().map(Change::DropCluster)).collect()
+        });
+        self.commit(changes).await
+    }
+}
+
+/// The change that stores `record` as `edit` leaves it.
+pub(crate) fn put(record: &Record, edit: impl FnOnce(&mut Record)) -> Change {
+    let mut record = record.clone();
+    edit(&mut record);
+    Change::PutRecord(Arc::new(record))
+}

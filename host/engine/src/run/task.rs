@@ -1,0 +1,92 @@
+//! Telling the observer what is under way, and making the calls that belong to it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use isoform_model::Address;
+use isoform_model::provider::{Call, CallOptions, Report};
+use isoform_model::record::Record;
+
+use super::{Run, Session};
+use crate::{Event, Task, TaskKind};
+
+/// The limit of a call that writes nothing. Long, since a rate limit can hold a read for minutes.
+const READ_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+/// A task that has started. It finishes when dropped, as a failure unless told otherwise.
+pub(crate) struct Activity {
+    task: Arc<Task>,
+    observer: Arc<dyn Fn(Event) + Send + Sync>,
+    succeeded: bool,
+}
+
+impl Activity {
+    pub(crate) fn report(&self, report: Report) {
+        (self.observer)(Event::Reported(self.task.clone(), report));
+    }
+
+    /// Ends the task as `result` did.
+    pub(crate) fn finish<T, E>(mut self, result: Result<T, E>) -> Result<T, E> {
+        self.succeeded = result.is_ok();
+        result
+    }
+
+    /// A call that reports to this task.
+    pub(crate) fn call(&self, kind: &Arc<str>, directory: &Arc<str>, options: CallOptions) -> Call {
+        let (task, observer) = (self.task.clone(), self.observer.clone());
+        Call {
+            kind: kind.clone(),
+            address: task.address.clone(),
+            directory: directory.clone(),
+            limit: READ_LIMIT,
+            options,
+            report: Arc::new(move |report| observer(Event::Reported(task.clone(), report))),
+        }
+    }
+
+    /// A call about a stored record.
+    pub(crate) fn call_about(&self, record: &Record, mut options: CallOptions) -> Call {
+        options.token.clone_from(&record.token);
+        let call = self.call(&record.object.kind, &record.terms.directory, options);
+        Call { address: record.address.clone(), ..call }
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        (self.observer)(Event::Finished { task: self.task.clone(), succeeded: self.succeeded });
+    }
+}
+
+impl Run {
+    pub(crate) fn start(&self, address: &Address, kind: TaskKind) -> Activity {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        let task = Arc::new(Task { id, address: address.clone(), kind });
+        (self.engine.observer)(Event::Started(task.clone()));
+        Activity { task, observer: self.engine.observer.clone(), succeeded: false }
+    }
+
+    /// Starts a task that is about no one resource.
+    pub(crate) fn prepare(&self, what: String) -> Activity {
+        self.start(&Address::default(), TaskKind::Preparing(what))
+    }
+
+    /// The options that every call has.
+    pub(crate) fn call_options(&self, session: Option<&Session>) -> CallOptions {
+        CallOptions {
+            stack: self.engine.stack.clone(),
+            owner: self.seeds.owner.clone(),
+            time: self.seeds.time,
+            offline: session.is_some_and(|session| session.offline),
+            ..CallOptions::default()
+        }
+    }
+
+    /// Runs a provider call once a worker is free.
+    pub(crate) async fn work<T>(&self, call: impl Future<Output = T>) -> T {
+        let _permit = self.workers.acquire().await;
+        call.await
+    }
+}

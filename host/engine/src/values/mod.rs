@@ -1,0 +1,70 @@
+//! Pure work on values: comparing, ignoring, marking and validating them.
+
+mod diff;
+mod marks;
+mod schema;
+
+pub(crate) use diff::changes;
+use isoform_model::{Path, Value};
+pub(crate) use marks::{Secrets, conceal_marked};
+pub(crate) use schema::Validator;
+
+/// Gives `new` what `old` has at each pattern. What `old` lacks there, `new` loses.
+pub(crate) fn keep_old(new: &mut Value, old: &Value, patterns: &[Path]) {
+    for pattern in patterns.iter().flat_map(|pattern| unfold(pattern, old, new)).collect::<Vec<_>>()
+    {
+        match old.get(&pattern) {
+            Some(kept) => new.set(&pattern, kept),
+            None => new.remove(&pattern),
+        }
+    }
+}
+
+/// Spells out the wildcards of a pattern, and leaves its `[name=api]` steps to be matched on each
+/// side, where the item may stand at another index.
+fn unfold(pattern: &Path, old: &Value, new: &Value) -> Vec<Path> {
+    let Some(last) = pattern.0.iter().rposition(|step| *step == isoform_model::Step::Any) else {
+        return vec![pattern.clone()];
+    };
+    let (head, tail) = pattern.0.split_at(last + 1);
+    let head = Path(head.to_vec());
+    let mut heads = [old.expand(&head), new.expand(&head)].concat();
+    heads.sort();
+    heads.dedup();
+    // Last first, so that removing a list item does not move those still to come.
+    heads.into_iter().rev().map(|head| Path([&head.0, tail].concat())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn kept(new: serde_json::Value, old: serde_json::Value, pattern: &str) -> serde_json::Value {
+        let mut new = Value::from(new);
+        keep_old(&mut new, &old.into(), &[pattern.parse().unwrap()]);
+        new.to_json()
+    }
+
+    #[test]
+    fn an_item_is_matched_on_each_side() {
+        let old = json!({"c": [{"name": "api", "image": "old"}]});
+        let new = json!({"c": [{"name": "log", "image": "x"}, {"name": "api", "image": "new"}]});
+        let expected =
+            json!({"c": [{"name": "log", "image": "x"}, {"name": "api", "image": "old"}]});
+        assert_eq!(kept(new, old, "c[name=api].image"), expected);
+    }
+
+    #[test]
+    fn old_absence_stays_absence() {
+        assert_eq!(kept(json!({"a": {"b": 1}}), json!({}), "a.b"), json!({"a": {}}));
+        assert_eq!(kept(json!({}), json!({"a": {"b": 1}}), "a.b"), json!({"a": {"b": 1}}));
+    }
+
+    #[test]
+    fn wildcards_cover_the_keys_of_both_sides() {
+        let (new, old) = (json!({"l": {"x": 1, "y": 2}}), json!({"l": {"y": 3, "z": 4}}));
+        assert_eq!(kept(new, old.clone(), "l.*"), old);
+    }
+}

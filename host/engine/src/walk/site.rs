@@ -1,0 +1,216 @@
+//! What a finished node hands on, and what a node gets from those before it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use isoform_model::program::{Evaluation, Node, NodeId, NodeKind, Scope, Subject};
+use isoform_model::record::{Key, Record};
+use isoform_model::{Address, Diagnostic, Value};
+
+use crate::run::{Blame, Fallible, Link, Run, Session, Setup};
+
+/// A way to see values with some parts made unknown, to learn what is computed from those parts.
+#[derive(Clone, Copy)]
+pub(crate) enum View {
+    /// Ephemeral outputs are unknown.
+    Steady,
+    /// All outputs of what is deleted before its successor is made are unknown.
+    Blanked,
+}
+
+pub(crate) const VIEWS: [View; 2] = [View::Steady, View::Blanked];
+
+/// Whether a value comes from an object that the run makes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Renewal {
+    #[default]
+    None,
+    Created,
+    Replaced,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Binding {
+    #[default]
+    None,
+    Provider(Arc<Setup>),
+    Cluster(Arc<Link>),
+}
+
+/// What passes through plain values, from the resources before them to those after.
+#[derive(Clone, Default)]
+pub(crate) struct Flow {
+    /// The records that a resource here would depend on.
+    pub(crate) keys: BTreeSet<Key>,
+    /// Whether any of them has a step in this run.
+    pub(crate) changing: bool,
+    pub(crate) renewal: Renewal,
+    /// A resource before this one that the run leaves missing or unready.
+    pub(crate) held: Option<Address>,
+}
+
+impl Flow {
+    pub(super) fn absorb(&mut self, other: &Self) {
+        self.keys.extend(other.keys.iter().cloned());
+        self.changing |= other.changing;
+        self.renewal = self.renewal.max(other.renewal);
+        self.held = self.held.take().or_else(|| other.held.clone());
+    }
+}
+
+/// A finished node.
+#[derive(Clone, Default)]
+pub(crate) struct Done {
+    pub(crate) value: Value,
+    /// The value in each [`View`] in which it differs.
+    pub(crate) views: [Option<Value>; 2],
+    pub(crate) flow: Flow,
+    /// A digest of what it is; none while that is unknown.
+    pub(crate) fingerprint: Option<String>,
+    pub(crate) binding: Binding,
+    /// The nodes of a group.
+    pub(crate) inside: HashMap<NodeId, Arc<Done>>,
+}
+
+impl Done {
+    pub(crate) fn unknown(flow: Flow) -> Self {
+        Self { value: Value::Unknown, flow, ..Self::default() }
+    }
+
+    /// A resource that the run leaves missing or unready.
+    pub(crate) fn held(address: &Address) -> Self {
+        Self::unknown(Flow { held: Some(address.clone()), ..Flow::default() })
+    }
+
+    /// A resource as its record has it.
+    pub(crate) fn record(run: &Run, record: &Record) -> Self {
+        Self {
+            value: run.outputs(record),
+            views: [run.with_ephemerals(record, |_| Value::Unknown), None],
+            flow: Flow { keys: BTreeSet::from([record.key.clone()]), ..Flow::default() },
+            fingerprint: Some(record.terms.fingerprint.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn view(&self, view: View) -> Option<&Value> {
+        self.views[view as usize].as_ref()
+    }
+}
+
+/// A node whose needs are finished.
+pub(crate) struct Site {
+    pub(crate) node: Node,
+    pub(crate) flow: Flow,
+    pub(super) needs: HashMap<NodeId, Arc<Done>>,
+    /// The group that it lies in.
+    pub(super) outer: Option<Arc<Site>>,
+}
+
+struct Seen<'a>(&'a Site, Option<View>);
+
+impl Scope for Seen<'_> {
+    fn value(&self, id: &NodeId) -> Option<Value> {
+        let done = self.0.need(id)?;
+        Some(self.1.and_then(|view| done.view(view)).unwrap_or(&done.value).clone())
+    }
+}
+
+impl Site {
+    pub(crate) fn address(&self) -> &Address {
+        &self.node.id.address
+    }
+
+    pub(crate) fn blame(&self) -> Blame {
+        let is_resource = self.node.id.kind == NodeKind::Resource;
+        let address = if is_resource { self.address().clone() } else { Address::default() };
+        Blame { address, body: Some(self.node.body.clone()) }
+    }
+
+    pub(crate) fn need(&self, id: &NodeId) -> Option<&Done> {
+        self.needs.get(id).map(|done| &**done).or_else(|| self.outer.as_ref()?.need(id))
+    }
+
+    /// What `restartOn` or `replaceOn` names, which may lie inside a group that the node needs.
+    /// For something that is not there, the innermost group around it, and false.
+    pub(crate) fn watched(&self, id: &NodeId) -> Option<(&Done, bool)> {
+        if let Some(done) = self.need(id) {
+            return Some((done, true));
+        }
+        let around = |(group, _): &(&NodeId, _)| {
+            group.kind == NodeKind::Resource && group.address.contains(&id.address)
+        };
+        let mut done = self.needs.iter().filter(around).max_by_key(|(group, _)| *group)?.1;
+        loop {
+            if let Some(inner) = done.inside.get(id) {
+                return Some((inner, true));
+            }
+            match done.inside.iter().find(around) {
+                Some((_, inner)) => done = inner,
+                None => return Some((done, false)),
+            }
+        }
+    }
+
+    /// A digest of what [`Site::watched`] finds; none while that is unknown.
+    pub(crate) fn fingerprint(&self, run: &Run, id: &NodeId) -> Option<String> {
+        let (done, found) = self.watched(id)?;
+        if !found {
+            return (!done.value.is_unknown()).then(String::new);
+        }
+        if id.kind == NodeKind::Resource {
+            return done.fingerprint.clone();
+        }
+        let steady = done.view(View::Steady).unwrap_or(&done.value);
+        (!done.value.has_unknown()).then(|| run.seeds.digest([steady.to_json_text().as_str()]))
+    }
+
+    pub(crate) fn named(&self, kind: NodeKind, name: &str) -> Option<&Done> {
+        self.need(&NodeId::new(kind, name))
+    }
+
+    pub(crate) fn evaluate(&self) -> Fallible<Evaluation> {
+        self.node.body.evaluate(&Seen(self, None))
+    }
+
+    /// What it evaluates to in a view, if that can differ.
+    pub(crate) fn evaluate_in(&self, view: View) -> Option<Evaluation> {
+        let differs = self.needs.values().any(|done| done.view(view).is_some());
+        let evaluate = || self.node.body.evaluate(&Seen(self, Some(view)));
+        differs.then(|| evaluate().unwrap_or(Evaluation::Undetermined))
+    }
+
+    /// A resource's properties in a view, if they can differ.
+    pub(crate) fn properties_in(&self, view: View) -> Option<Value> {
+        self.evaluate_in(view).map(|evaluation| match evaluation {
+            Evaluation::Resource(spec) => spec.subject.properties,
+            _ => Value::Unknown,
+        })
+    }
+
+    /// The cluster called `name`, unless it is unknown.
+    pub(crate) fn link(&self, name: &str) -> Option<&Arc<Link>> {
+        match &self.named(NodeKind::Cluster, name)?.binding {
+            Binding::Cluster(link) => Some(link),
+            _ => None,
+        }
+    }
+
+    /// The session of a resource or lookup: an offline one while its target is unknown, and
+    /// none if its provider's node failed, which has been reported.
+    pub(crate) async fn session(
+        &self,
+        run: &Run,
+        subject: &Subject,
+        offline: bool,
+    ) -> Fallible<Option<Arc<Session>>> {
+        let lost = || Diagnostic::error(format!("no provider `{}`", subject.provider));
+        let provider = self.named(NodeKind::Provider, &subject.provider).ok_or_else(lost)?;
+        let Binding::Provider(setup) = &provider.binding else { return Ok(None) };
+        let link = subject.cluster.as_ref().map(|name| self.link(name));
+        if offline || setup.record.config.has_unknown() || link.is_some_and(|link| link.is_none()) {
+            return Ok(Some(run.offline_session(setup)));
+        }
+        run.session(setup, link.flatten().map(|link| &**link)).await.map(Some)
+    }
+}
