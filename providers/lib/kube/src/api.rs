@@ -1,0 +1,212 @@
+//! Requests to the cluster.
+
+use std::fmt::Write;
+
+use isoform_sdk::host::cluster::{self, Request};
+use isoform_sdk::{Error, Json, Result};
+
+use crate::{Reference, items, text};
+
+/// Small enough that a page of large objects fits in memory as a tree.
+const PAGE: usize = 250;
+
+/// The server's answer.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// The HTTP status.
+    pub status: u16,
+    /// The body; a string if it is not JSON.
+    pub body: Json,
+    /// The server's warnings.
+    pub warnings: Vec<String>,
+}
+
+impl Reply {
+    /// Whether the request succeeded.
+    pub fn is_ok(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Whether the API server, and not something in front of it, said "not found".
+    pub fn is_not_found(&self) -> bool {
+        self.status == 404 && self.body["reason"] == "NotFound"
+    }
+
+    /// What the server said of a failure.
+    pub fn message(&self) -> String {
+        let said = self.body["message"].as_str().or(self.body.as_str()).unwrap_or_default().trim();
+        match self.status {
+            401 => "the cluster refused the credentials (401 Unauthorized)".into(),
+            403 => format!("{said} (403 Forbidden)"),
+            _ if self.body.is_object() && !said.is_empty() => said.into(),
+            status => {
+                format!("the cluster answered {status} {}", said.lines().next().unwrap_or(""))
+            }
+        }
+    }
+
+    /// The body of a success.
+    pub fn into_body(self) -> Result<Json> {
+        if self.is_ok() { Ok(self.body) } else { Err(Error::new(self.message())) }
+    }
+}
+
+/// Sends a request. `body` is a content type and the content.
+pub fn send(method: &str, path: &str, body: Option<(&str, &Json)>) -> Result<Reply> {
+    let response = cluster::send(&Request {
+        method: method.into(),
+        path: path.into(),
+        content_type: body.map(|(content_type, _)| content_type.into()),
+        accept: None,
+        body: body.map(|(_, json)| json.to_string().into_bytes()).unwrap_or_default(),
+    })?;
+    let body = serde_json::from_slice(&response.body)
+        .unwrap_or_else(|_| String::from_utf8_lossy(&response.body).into());
+    Ok(Reply { status: response.status, body, warnings: response.warnings })
+}
+
+/// Sends a GET.
+pub fn get(path: &str) -> Result<Reply> {
+    send("GET", path, None)
+}
+
+/// Parses JSON text.
+pub fn parse(json: &str) -> Result<Json> {
+    Ok(serde_json::from_slice(json.as_bytes())?)
+}
+
+/// The namespace of the connection's context.
+pub fn default_namespace() -> Result<String> {
+    let info = parse(&cluster::info()?)?;
+    Ok(info["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or("default").into())
+}
+
+/// Makes text fit for a path segment or a query.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._~:".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "%{byte:02X}");
+        }
+    }
+    escaped
+}
+
+/// The query that selects objects by their labels.
+pub fn label_query<'a>(labels: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let terms: Vec<_> = labels.map(|(key, value)| format!("{key}={value}")).collect();
+    format!("labelSelector={}", escape(&terms.join(",")))
+}
+
+/// Hands each object of a collection to `each`, a page at a time. Items may lack their kind.
+pub fn list(collection: &str, query: &str, each: &mut dyn FnMut(Json)) -> Result<()> {
+    let mut next = String::new();
+    loop {
+        let mut page = get(&format!("{collection}?limit={PAGE}&{query}{next}"))?.into_body()?;
+        if let Some(Json::Array(found)) = page.get_mut("items").map(Json::take) {
+            found.into_iter().filter(Json::is_object).for_each(&mut *each);
+        }
+        match text(&page["metadata"]["continue"]) {
+            "" => return Ok(()),
+            token => next = format!("&continue={}", escape(token)),
+        }
+    }
+}
+
+/// All the objects of a collection that match a query.
+pub fn list_all(collection: &str, query: &str) -> Result<Vec<Json>> {
+    let mut found = Vec::new();
+    list(collection, query, &mut |object| found.push(object))?;
+    Ok(found)
+}
+
+/// The path under which an API version is served.
+pub fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+/// A kind as the cluster serves it.
+#[derive(Clone, Debug)]
+pub struct Served {
+    /// The version that it is served in.
+    pub api_version: String,
+    /// Whether its objects live in namespaces.
+    pub namespaced: bool,
+    plural: String,
+    pub(crate) has_status: bool,
+}
+
+impl Served {
+    /// Looks the kind up, in the host's cache unless `fresh`.
+    pub fn find(reference: &Reference, fresh: bool) -> Result<Option<Self>> {
+        let found = cluster::discover(&reference.api_version, &reference.kind, fresh)?;
+        let Some(entry) = found.as_deref().map(parse).transpose()? else { return Ok(None) };
+        Ok(Some(Self {
+            api_version: reference.api_version.clone(),
+            namespaced: entry["namespaced"] == true,
+            plural: text(&entry["name"]).into(),
+            has_status: items(&entry["subresources"]).iter().any(|name| name == "status"),
+        }))
+    }
+
+    /// Looks the kind up, and asks the cluster again if the cache lacks it.
+    pub fn find_current(reference: &Reference) -> Result<Option<Self>> {
+        Self::find(reference, false)?.map_or_else(|| Self::find(reference, true), |s| Ok(Some(s)))
+    }
+
+    /// Looks the kind up in any version, since objects outlive the version they were written in.
+    pub fn find_any_version(reference: &Reference) -> Result<Option<Self>> {
+        let served = Self::find_current(reference)?;
+        if served.is_some() || reference.group().is_empty() {
+            return Ok(served);
+        }
+        let group = get(&format!("/apis/{}", escape(reference.group())))?;
+        if group.status == 404 {
+            return Ok(None);
+        }
+        for version in items(&group.into_body()?["versions"]) {
+            let api_version = text(&version["groupVersion"]).into();
+            if let Some(served) =
+                Self::find(&Reference { api_version, ..reference.clone() }, false)?
+            {
+                return Ok(Some(served));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The path of its objects in a namespace, or everywhere if that is empty.
+    pub fn collection(&self, namespace: &str) -> String {
+        let root = root(&self.api_version);
+        if self.namespaced && !namespace.is_empty() {
+            format!("{root}/namespaces/{}/{}", escape(namespace), self.plural)
+        } else {
+            format!("{root}/{}", self.plural)
+        }
+    }
+
+    /// The path of one object.
+    pub fn path(&self, reference: &Reference) -> String {
+        format!("{}/{}", self.collection(&reference.namespace), escape(&reference.name))
+    }
+
+    /// The live object, or none if there is certainly no such object.
+    pub fn get(&self, reference: &Reference) -> Result<Option<Json>> {
+        let reply = get(&self.path(reference))?;
+        // A kind that has just been removed gives a bare 404, as a stray proxy would.
+        if reply.is_not_found() || (reply.status == 404 && Self::find(reference, true)?.is_none()) {
+            return Ok(None);
+        }
+        match reply.into_body()? {
+            live if live["metadata"].is_object() => Ok(Some(live)),
+            _ => Err(Error::new(format!("the cluster's answer for {reference} is no object"))),
+        }
+    }
+}
+
+/// The live object, or none if neither it nor its kind exists.
+pub fn fetch(reference: &Reference) -> Result<Option<Json>> {
+    Served::find_any_version(reference)?.map_or(Ok(None), |served| served.get(reference))
+}

@@ -1,0 +1,254 @@
+//! Folds what others did to an object into its manifest.
+//!
+//! Three views meet: the manifest, the live object, and the baseline, which is the live object
+//! when the manifest was last in step with it. Where the live object still equals the baseline,
+//! any difference from the manifest is the server's own doing (a default, a rewritten quantity,
+//! a mutating webhook) and the author's spelling stays.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use isoform_sdk::Json;
+use serde_json::Map;
+
+use crate::object::decode;
+use crate::{Object, api, entries, fields, items, places, quantity, text};
+
+/// The manifest with each declared field as it is now. `baseline` may be null.
+pub fn fold(object: &Object, baseline: &Json, live: &Json) -> Object {
+    let declared = &object.manifest.json;
+    let trees = fields::managers(live).iter().map(|entry| &entry["fieldsV1"]).collect();
+    let place = Place { trees, atomic: false, quantity: false };
+    let (baseline, live) = (as_declared(declared, baseline), as_declared(declared, live));
+    let mut folded = place.fold(declared, Some(&*baseline).filter(|json| !json.is_null()), &live);
+    if declared["aggregationRule"].is_object() && declared.get("rules").is_some() {
+        folded["rules"] = declared["rules"].clone();
+    }
+    Object::new(places::with_secrets_of(&object.manifest, folded), object.origin.clone())
+}
+
+/// Whether `live` has all that `declared` asks for, in any spelling.
+pub fn satisfies(live: &Json, declared: &Json) -> bool {
+    Place { trees: Vec::new(), atomic: false, quantity: false }.fold(declared, None, live)
+        == *declared
+}
+
+/// A live Secret, with those keys in `stringData` that the manifest has there.
+fn as_declared<'a>(declared: &Json, live: &'a Json) -> Cow<'a, Json> {
+    let mut view = Cow::Borrowed(live);
+    if live["kind"] == "Secret" && live["apiVersion"] == "v1" {
+        for (key, _) in entries(&declared["stringData"]) {
+            let Some(bytes) = live["data"][key].as_str().and_then(decode) else { continue };
+            view.to_mut()["stringData"][key] = String::from_utf8_lossy(&bytes).into();
+            view.to_mut()["data"][key] = declared["data"][key].clone();
+        }
+    }
+    view
+}
+
+/// What is known of one place in an object.
+struct Place<'a> {
+    /// Each manager's fields from here down.
+    trees: Vec<&'a Json>,
+    /// It lies in a value that is written whole, so that additions are drift too.
+    atomic: bool,
+    quantity: bool,
+}
+
+impl<'a> Place<'a> {
+    fn fold(&self, declared: &Json, baseline: Option<&Json>, live: &Json) -> Json {
+        if declared.is_null() || declared == live || baseline == Some(live) {
+            return declared.clone();
+        }
+        match (declared, live) {
+            (Json::Object(declared), Json::Object(live)) => {
+                self.map(declared, baseline, live).into()
+            }
+            (Json::Array(declared), Json::Array(live)) => {
+                self.list(declared, baseline, live).into()
+            }
+            (Json::Number(own), Json::Number(other)) if own.as_f64() == other.as_f64() => {
+                declared.clone()
+            }
+            _ if self.quantity && quantity::equal(declared, live) => declared.clone(),
+            _ => live.clone(),
+        }
+    }
+
+    fn map(
+        &self,
+        declared: &Map<String, Json>,
+        baseline: Option<&Json>,
+        live: &Map<String, Json>,
+    ) -> Map<String, Json> {
+        let is_leaf = !self.trees.is_empty() && self.children().next().is_none();
+        let atomic = self.atomic || (is_leaf && !declared.is_empty());
+        let mut folded = Map::new();
+        for (key, own) in declared {
+            let before = baseline.and_then(|baseline| baseline.get(key));
+            let value = match live.get(key) {
+                // An empty bundle is a placeholder for an injector, and is never sent.
+                Some(_) if key == "caBundle" && own == "" => own.clone(),
+                Some(now) => {
+                    let field = format!("f:{key}");
+                    let trees = self.trees.iter().filter_map(|tree| tree.get(&field)).collect();
+                    let quantity = quantity::is_field(key) || (self.quantity && !own.is_object());
+                    Place { trees, atomic, quantity }.fold(own, before, now)
+                }
+                None if own.is_null() || (baseline.is_some() && before.is_none()) => own.clone(),
+                // The server leaves out most fields that are false, zero or empty.
+                None if is_empty(own) && (before.is_none() || own.is_object()) => own.clone(),
+                None => continue,
+            };
+            folded.insert(key.clone(), value);
+        }
+        if let Some(baseline) = baseline.filter(|_| atomic) {
+            for (key, now) in live {
+                if !declared.contains_key(key) && baseline[key] != *now {
+                    folded.insert(key.clone(), now.clone());
+                }
+            }
+        }
+        folded
+    }
+
+    fn list(&self, declared: &[Json], baseline: Option<&Json>, live: &[Json]) -> Vec<Json> {
+        match self.children().next().and_then(|key| key.split_once(':')) {
+            Some(("k", key)) => {
+                self.keyed(&api::parse(key).unwrap_or_default(), declared, baseline, live)
+            }
+            Some(("v", _)) => declared.iter().filter(|item| live.contains(item)).cloned().collect(),
+            _ => {
+                let place = Place { trees: Vec::new(), atomic: true, quantity: false };
+                let before = baseline.map(items).filter(|before| before.len() == declared.len());
+                let item = |(index, now): (usize, &Json)| match declared.get(index) {
+                    Some(own) => place.fold(own, before.map(|before| &before[index]), now),
+                    None => now.clone(),
+                };
+                live.iter().enumerate().map(item).collect()
+            }
+        }
+    }
+
+    /// A list whose items are matched by the fields of `sample`. Other people's items are ignored.
+    fn keyed(
+        &self,
+        sample: &Json,
+        declared: &[Json],
+        baseline: Option<&Json>,
+        live: &[Json],
+    ) -> Vec<Json> {
+        let key = |item: &Json| -> String {
+            let part = |(field, _): (&String, _)| match &item[field] {
+                Json::Null if field == "protocol" => "\"TCP\"".to_owned(),
+                value => value.to_string(),
+            };
+            entries(sample).map(part).collect()
+        };
+        let now: BTreeMap<_, _> = live.iter().map(|item| (key(item), item)).collect();
+        let before: BTreeMap<_, _> =
+            baseline.map(items).unwrap_or_default().iter().map(|item| (key(item), item)).collect();
+        let mut trees: BTreeMap<String, Vec<&Json>> = BTreeMap::new();
+        for (name, tree) in self.trees.iter().flat_map(|tree| entries(tree)) {
+            if let Some(Ok(fields)) = name.strip_prefix("k:").map(api::parse) {
+                trees.entry(key(&fields)).or_default().push(tree);
+            }
+        }
+        let item = |own: &Json| {
+            let key = key(own);
+            // A key field with a default of its own keeps the item from being found by its key.
+            let has_keys = |item: &&Json| {
+                entries(sample).all(|(field, _)| own[field].is_null() || own[field] == item[field])
+            };
+            let partial = entries(sample).any(|(f, _)| own[f].is_null() && f != "protocol");
+            let current = if partial { live.iter().find(has_keys) } else { now.get(&key).copied() };
+            let Some(current) = current else {
+                return (baseline.is_some() && !partial && !before.contains_key(&key))
+                    .then(|| own.clone());
+            };
+            let trees = trees.get(&key).cloned().unwrap_or_default();
+            let place = Place { trees, atomic: false, quantity: false };
+            Some(place.fold(own, before.get(&key).copied(), current))
+        };
+        declared.iter().filter_map(item).collect()
+    }
+
+    fn children(&self) -> impl Iterator<Item = &'a str> {
+        let keys = self.trees.iter().flat_map(|tree| entries(tree)).map(|(key, _)| key.as_str());
+        keys.filter(|key| *key != ".")
+    }
+}
+
+fn is_empty(json: &Json) -> bool {
+    match json {
+        Json::Object(map) => map.values().all(is_empty),
+        Json::Array(list) => list.is_empty(),
+        Json::Number(number) => number.as_f64() == Some(0.0),
+        other => other != true && text(other).is_empty(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    fn folded(declared: &Json, baseline: &Json, mut live: Json, tree: Json) -> Json {
+        live["metadata"]["managedFields"] = json!([{"fieldsV1": tree}]);
+        fold(&Object::new(declared.clone(), None), baseline, &live).manifest.json
+    }
+
+    #[test]
+    fn the_servers_own_changes_are_not_drift() {
+        let declared = json!({"image": "a", "hostPID": false, "limits": {"cpu": 0.25}});
+        let live = json!({"image": "mirror/a", "limits": {"cpu": "250m"}, "dnsPolicy": "x"});
+        let tree = json!({"f:image": {}});
+        assert_eq!(folded(&declared, &live, live.clone(), tree.clone()), declared);
+        let without_baseline =
+            json!({"image": "mirror/a", "hostPID": false, "limits": {"cpu": 0.25}});
+        assert_eq!(folded(&declared, &Json::Null, live, tree), without_baseline);
+    }
+
+    #[test]
+    fn only_quantity_fields_are_read_as_quantities() {
+        let (declared, live) = (json!({"data": {"n": "1000"}}), json!({"data": {"n": "1k"}}));
+        assert_eq!(folded(&declared, &declared, live.clone(), json!({"f:x": {}})), live);
+    }
+
+    #[test]
+    fn items_are_matched_by_key_and_sidecars_ignored() {
+        let declared = json!({"c": [{"name": "a", "image": "1"}, {"name": "b", "image": "1"}]});
+        let live = json!({"c": [{"name": "proxy"}, {"name": "b", "image": "2", "tty": true}]});
+        let tree = json!({"f:c": {r#"k:{"name":"b"}"#: {"f:image": {}}}});
+        let expected = json!({"c": [{"name": "b", "image": "2"}]});
+        assert_eq!(folded(&declared, &declared, live, tree), expected);
+    }
+
+    #[test]
+    fn additions_to_an_atomic_value_are_drift() {
+        let declared = json!({"args": ["a"], "selector": {"app": "x"}, "labels": {"app": "x"}});
+        let more = json!({"app": "x", "v": "2"});
+        let live = json!({"args": ["a", "b"], "selector": more, "labels": more});
+        let tree = json!({"f:args": {}, "f:selector": {}, "f:labels": {"f:app": {}}});
+        let expected = json!({"args": ["a", "b"], "selector": more, "labels": {"app": "x"}});
+        assert_eq!(folded(&declared, &declared, live, tree), expected);
+    }
+
+    #[test]
+    fn a_removed_empty_value_is_drift() {
+        let declared = json!({"data": {"a": "", "b": "1"}});
+        let live = json!({"data": {"b": "1"}});
+        assert_eq!(folded(&declared, &declared, live.clone(), json!({"f:x": {}})), live);
+    }
+
+    #[test]
+    fn string_data_keeps_its_shape() {
+        let secret = |field: &str, data| json!({"apiVersion": "v1", "kind": "Secret", field: data});
+        let declared = secret("stringData", json!({"a": "x", "b": "x", "c": "x"}));
+        let baseline = secret("data", json!({"a": "eA==", "b": "eA==", "c": "eA=="}));
+        let live = secret("data", json!({"a": "eA==", "b": "eQ=="}));
+        let expected = secret("stringData", json!({"a": "x", "b": "y"}));
+        assert_eq!(folded(&declared, &baseline, live, json!({"f:data": {"f:a": {}}})), expected);
+    }
+}

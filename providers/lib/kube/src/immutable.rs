@@ -1,0 +1,125 @@
+//! Fields that cannot be changed in place. Tables go stale, so a dry run has the last word.
+
+use isoform_sdk::Json;
+
+use crate::kinds::{CRD, GroupKind};
+use crate::{Object, Tracked, at, drift, entries};
+
+fn listed(kind: GroupKind, old: &Json) -> &'static str {
+    match kind {
+        ("apps", "Deployment" | "DaemonSet" | "ReplicaSet") => "spec.selector",
+        ("apps", "StatefulSet") => {
+            "spec.selector spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy \
+             spec.revisionHistoryLimit"
+        }
+        ("batch", "Job") => {
+            "spec.selector spec.template spec.completions spec.completionMode spec.successPolicy \
+             spec.podFailurePolicy spec.backoffLimitPerIndex spec.managedBy"
+        }
+        ("", "Service") => {
+            "spec.clusterIP spec.clusterIPs spec.loadBalancerClass spec.healthCheckNodePort"
+        }
+        ("", "PersistentVolumeClaim" | "PersistentVolume" | "Pod") => "spec.*",
+        ("", "ConfigMap" | "Secret") if old["immutable"] == true => {
+            "type data stringData binaryData immutable"
+        }
+        ("", "Secret") => "type",
+        ("", "ResourceQuota") => "spec.scopes",
+        ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => "roleRef",
+        ("storage.k8s.io", "StorageClass") => {
+            "provisioner parameters reclaimPolicy volumeBindingMode"
+        }
+        ("storage.k8s.io", "CSIDriver") => "spec.attachRequired spec.volumeLifecycleModes",
+        ("networking.k8s.io", "IngressClass") => "spec.controller",
+        ("node.k8s.io", "RuntimeClass") => "handler",
+        ("discovery.k8s.io", "EndpointSlice") => "addressType",
+        ("scheduling.k8s.io", "PriorityClass") => "value preemptionPolicy",
+        CRD => "spec.scope spec.names.kind",
+        _ => "",
+    }
+}
+
+/// Fields under `spec.*` that can change, in most cases.
+const MUTABLE: [&str; 10] = [
+    "activeDeadlineSeconds",
+    "capacity",
+    "claimRef",
+    "mountOptions",
+    "persistentVolumeReclaimPolicy",
+    "resources",
+    "revisionHistoryLimit",
+    "schedulingGates",
+    "tolerations",
+    "volumeAttributesClassName",
+];
+
+/// A change that may be one that the server forbids.
+#[derive(Debug, PartialEq)]
+pub struct Suspect {
+    /// The field, as users write it.
+    pub path: String,
+    /// Whether to replace the object even if the server cannot be asked.
+    pub likely: bool,
+    /// Whether the new value is known.
+    pub known: bool,
+}
+
+/// The listed fields that differ.
+pub fn changes(old: &Tracked, new: &Object) -> Vec<Suspect> {
+    let (before, after) = (&old.object.manifest.json, &new.manifest.json);
+    let mut paths: Vec<String> = match listed(new.reference().group_kind(), before) {
+        "spec.*" => {
+            let keys = entries(&before["spec"]).chain(entries(&after["spec"]));
+            keys.map(|(key, _)| format!("spec.{key}")).collect()
+        }
+        listed => listed.split_whitespace().map(str::to_owned).collect(),
+    };
+    paths.sort();
+    paths.dedup();
+    let suspect = |path: String| {
+        let pointer = format!("/{}", path.replace('.', "/"));
+        let (was, wanted) = (at(before, &pointer), at(after, &pointer));
+        let known = new.manifest.is_known(&pointer);
+        // Spelling out what the server had filled in changes nothing.
+        let spelt_out =
+            known && was.is_null() && drift::satisfies(at(&old.live.json, &pointer), wanted);
+        let likely = !spelt_out && !MUTABLE.iter().any(|field| path.ends_with(field));
+        (!known || was != wanted).then_some(Suspect { path, likely, known })
+    };
+    paths.into_iter().filter_map(suspect).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    fn likely(kind: &str, old: Json, live: Json, new: Json) -> Vec<String> {
+        let (api_version, kind) = kind.rsplit_once('/').unwrap();
+        let object = |spec| {
+            Object::new(json!({"apiVersion": api_version, "kind": kind, "spec": spec}), None)
+        };
+        let old = Tracked {
+            object: object(old),
+            live: json!({"spec": live}).into(),
+            ..Tracked::default()
+        };
+        changes(&old, &object(new)).into_iter().filter(|s| s.likely).map(|s| s.path).collect()
+    }
+
+    #[test]
+    fn only_real_changes_of_listed_fields_count() {
+        let (old, new) = (
+            json!({"parallelism": 1, "completions": 1}),
+            json!({"parallelism": 2, "completions": 2}),
+        );
+        assert_eq!(likely("batch/v1/Job", old.clone(), old, new), ["spec.completions"]);
+        let live = json!({"clusterIP": "10.0.0.1"});
+        assert!(likely("v1/Service", json!({}), live.clone(), live.clone()).is_empty());
+        assert_eq!(
+            likely("v1/Service", json!({}), live, json!({"clusterIP": "None"})),
+            ["spec.clusterIP"]
+        );
+    }
+}

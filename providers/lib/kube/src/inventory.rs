@@ -1,0 +1,142 @@
+//! The objects of one resource, as the state keeps them.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use isoform_sdk::{Json, Member, State, Value, path};
+
+use crate::{Object, Reference, text};
+
+/// A declared object and what was last seen of it.
+#[derive(Clone, Debug, Default)]
+pub struct Tracked {
+    /// What users call it among the members: `Kind/name`.
+    pub name: String,
+    /// As it was last written, with drift folded in.
+    pub object: Object,
+    /// Its outputs; null if it is not known to have been written.
+    pub live: Value,
+}
+
+impl Tracked {
+    /// The uid that was last seen; empty if none was.
+    pub fn uid(&self) -> &str {
+        text(&self.live.json["metadata"]["uid"])
+    }
+}
+
+/// The objects of one resource, in the order of their creation.
+#[derive(Clone, Debug, Default)]
+pub struct Inventory(pub Vec<Tracked>);
+
+impl Inventory {
+    /// Objects that have not been written yet.
+    pub fn of(objects: Vec<Object>) -> Self {
+        let names = member_names(&objects).into_iter();
+        let track = |(name, object)| Tracked { name, object, live: Value::default() };
+        Self(names.zip(objects).map(track).collect())
+    }
+
+    /// Takes the members and the output `objects` out of a state.
+    pub fn take_from(state: &mut State) -> Self {
+        let mut secrets: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for mark in state.outputs.secret.iter().filter_map(|mark| mark.strip_prefix("/objects/")) {
+            let (name, rest) = mark.split_at(mark.find('/').unwrap_or(mark.len()));
+            secrets.entry(format!("/{name}")).or_default().push(rest.into());
+        }
+        let mut objects = state.outputs.remove("/objects").unwrap_or_default();
+        let track = |member: Member| {
+            let json = objects.get_mut(&member.name).map(Json::take).unwrap_or_default();
+            let secret = secrets.remove(&path::pointer("", &member.name)).unwrap_or_default();
+            // A dropped member's name may since have passed to an object in another namespace.
+            let live = match Reference::of(&json).id() == member.id {
+                true => Value { json, unknown: Vec::new(), secret },
+                false => Value::default(),
+            };
+            let object = Object { manifest: member.inputs, origin: Some(String::new()) };
+            Tracked { name: member.name, object, live }
+        };
+        Self(take(&mut state.members).into_iter().map(track).collect())
+    }
+
+    /// Makes these a state's members and its output `objects`.
+    pub fn store_in(self, state: &mut State) {
+        let mut outputs = Vec::new();
+        state.members.clear();
+        for Tracked { name, object, live } in self.0 {
+            if !live.json.is_null() {
+                outputs.push((name.clone(), live));
+            }
+            state.members.push(Member {
+                id: object.reference().id(),
+                name,
+                inputs: object.manifest,
+            });
+        }
+        state.outputs.set("/objects", by_name(outputs));
+    }
+
+    /// The position of each object, by id.
+    pub(crate) fn positions(&self) -> BTreeMap<String, usize> {
+        self.0.iter().enumerate().map(|(index, own)| (own.object.reference().id(), index)).collect()
+    }
+}
+
+/// One object of these values.
+pub(crate) fn by_name(values: Vec<(String, Value)>) -> Value {
+    let mut all = Value::from(Json::Object(serde_json::Map::new()));
+    for (name, value) in values {
+        let pointer = path::pointer("", &name);
+        all.unknown.extend(value.unknown.iter().map(|mark| format!("{pointer}{mark}")));
+        all.secret.extend(value.secret.iter().map(|mark| format!("{pointer}{mark}")));
+        all.json[name] = value.json;
+    }
+    all
+}
+
+/// `Kind/name`; where that is ambiguous `Kind/namespace/name`, and failing that the id.
+fn member_names(objects: &[Object]) -> Vec<String> {
+    let forms = |object: &Object| {
+        let own = object.reference();
+        [
+            format!("{}/{}", own.kind, own.name),
+            format!("{}/{}/{}", own.kind, own.namespace, own.name),
+            own.id(),
+        ]
+    };
+    let all: Vec<_> = objects.iter().map(forms).collect();
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for form in all.iter().flatten() {
+        *counts.entry(form).or_default() += 1;
+    }
+    let unique = |form: &&String| counts.get(form.as_str()) == Some(&1);
+    all.iter().map(|forms| forms.iter().find(unique).unwrap_or(&forms[2]).clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    fn secret(namespace: &str, name: &str) -> Object {
+        let metadata = json!({"namespace": namespace, "name": name});
+        let json =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": ""}});
+        Object::new(json, Some(String::new()))
+    }
+
+    #[test]
+    fn members_keep_their_names_and_secrets_through_a_state() {
+        let mut inventory =
+            Inventory::of(vec![secret("n", "a"), secret("m", "a"), secret("n", "b")]);
+        inventory.0[2].live = secret("n", "b").manifest;
+        let mut state = State::default();
+        inventory.store_in(&mut state);
+        assert_eq!(state.outputs.secret, ["/objects/Secret~1b/data/a"]);
+        let back = Inventory::take_from(&mut state).0;
+        let names: Vec<_> = back.iter().map(|tracked| tracked.name.as_str()).collect();
+        assert_eq!(names, ["Secret/n/a", "Secret/m/a", "Secret/b"]);
+        assert_eq!(back[2].live, secret("n", "b").manifest);
+    }
+}

@@ -1,0 +1,95 @@
+//! What is known of the built-in kinds without asking a cluster.
+
+use crate::Reference;
+
+/// A group and a kind, like `("apps", "Deployment")`.
+pub type GroupKind<'a> = (&'a str, &'a str);
+
+/// The group and kind of a CustomResourceDefinition.
+pub const CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition");
+
+/// The groups that end in `.k8s.io` and are served by the API server itself.
+const BUILT_IN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication \
+    authorization certificates coordination discovery events flowcontrol.apiserver \
+    internal.apiserver networking node rbac.authorization resource scheduling storage \
+    storagemigration";
+
+const CLUSTER_WIDE: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterRole \
+    ClusterRoleBinding ClusterTrustBundle CustomResourceDefinition DeviceClass FlowSchema \
+    IPAddress IngressClass MutatingAdmissionPolicy MutatingAdmissionPolicyBinding \
+    MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass \
+    PriorityLevelConfiguration ResourceSlice RuntimeClass ServiceCIDR StorageClass \
+    ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration \
+    VolumeAttachment VolumeAttributesClass";
+
+/// Kinds in the order of creation, in groups that are deleted last to first, each awaited.
+const ORDER: [&str; 4] = [
+    "Namespace CustomResourceDefinition",
+    "PriorityClass RuntimeClass NetworkPolicy ResourceQuota LimitRange PodDisruptionBudget \
+     ServiceAccount Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim \
+     ClusterRole ClusterRoleBinding Role RoleBinding",
+    "Service DaemonSet Pod ReplicationController ReplicaSet Deployment StatefulSet Job CronJob \
+     HorizontalPodAutoscaler",
+    "IngressClass Ingress APIService MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+];
+
+fn position(list: &str, word: &str) -> Option<usize> {
+    list.split(' ').position(|own| own == word)
+}
+
+/// Whether the API server serves this group without a CRD or an APIService.
+pub fn is_built_in(group: &str) -> bool {
+    let short = group.strip_suffix(".k8s.io");
+    !group.contains('.') || short.is_some_and(|short| position(BUILT_IN_GROUPS, short).is_some())
+}
+
+/// Whether a kind lives in namespaces, if it is built in.
+pub fn is_namespaced((group, kind): GroupKind) -> Option<bool> {
+    is_built_in(group).then(|| position(CLUSTER_WIDE, kind).is_none())
+}
+
+/// Sorts objects so that each follows what it may need. Custom resources come last, so that
+/// their operator's webhooks see them.
+pub fn rank(reference: &Reference) -> (usize, usize) {
+    let listed = ORDER.iter().enumerate().find_map(|(tier, kinds)| {
+        position(kinds, &reference.kind).map(|position| (tier, position))
+    });
+    listed.filter(|_| is_built_in(reference.group())).unwrap_or((ORDER.len(), 0))
+}
+
+/// The pointer to the part that has a pod's `metadata` and `spec`.
+pub fn pod_template(kind: GroupKind) -> Option<&'static str> {
+    match kind {
+        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+        | ("batch", "Job")
+        | ("", "ReplicationController") => Some("/spec/template"),
+        ("batch", "CronJob") => Some("/spec/jobTemplate/spec/template"),
+        ("", "Pod") => Some(""),
+        _ => None,
+    }
+}
+
+/// Whether a change of the pod template replaces the running pods.
+pub fn rolls_out(kind: GroupKind) -> bool {
+    matches!(kind, ("apps", "Deployment" | "StatefulSet" | "DaemonSet"))
+}
+
+/// Whether it is a ConfigMap or a Secret.
+pub fn holds_config(kind: GroupKind) -> bool {
+    matches!(kind, ("", "ConfigMap" | "Secret"))
+}
+
+/// Whether deleting one loses data that the stack cannot bring back.
+pub fn holds_data(kind: GroupKind) -> bool {
+    matches!(kind, ("", "Namespace" | "PersistentVolumeClaim" | "PersistentVolume") | CRD)
+}
+
+/// The longest name that works.
+pub fn longest_name(kind: GroupKind) -> usize {
+    match kind {
+        ("", "Namespace" | "Service") | ("batch", "Job") => 63,
+        // Their controllers add 11 characters and put the result in a label.
+        ("batch", "CronJob") | ("apps", "StatefulSet") => 52,
+        _ => 253,
+    }
+}

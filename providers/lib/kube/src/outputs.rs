@@ -1,0 +1,113 @@
+//! What expressions can read of an object.
+
+use isoform_sdk::{Json, Value, path};
+
+use crate::kinds::CRD;
+use crate::object::conceal_data;
+use crate::{Object, Owner, Reference, Tracked, at, entries, items, places, take};
+
+/// A live object without bookkeeping, secret wherever its manifest is.
+pub fn visible(mut live: Json, declared: &Object, owner: &Owner) -> Value {
+    take(&mut live, "/metadata/managedFields");
+    // It repeats the whole manifest, secrets included.
+    take(&mut live, "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
+    // A mark would slip into selectors that are copied from an object's labels.
+    for (field, key, _) in owner.marks() {
+        let pointer = path::pointer(&format!("/metadata/{field}"), key);
+        if declared.manifest.get(&pointer).is_null() {
+            take(&mut live, &pointer);
+        }
+    }
+    if declared.origin.is_some() {
+        drop_schemas(&mut live);
+    }
+    let mut value = places::with_secrets_of(&declared.manifest, live);
+    conceal_data(&mut value);
+    value
+}
+
+/// Schemas are most of what a set of manifests weighs, and its members already hold them once.
+fn drop_schemas(json: &mut Json) {
+    if Reference::of(json).group_kind() == CRD {
+        for index in 0..items(&json["spec"]["versions"]).len() {
+            take(json, &format!("/spec/versions/{index}/schema"));
+        }
+    }
+}
+
+/// The outputs that are known before `object` is written, in place of `old` if there is one.
+pub fn expected(object: &Object, old: Option<&Tracked>) -> Value {
+    let mut json = object.wire();
+    drop_schemas(&mut json);
+    if let Some(live) = old.map(|old| &old.live.json) {
+        let same_type = at(&json, "/spec/type").as_str().unwrap_or("ClusterIP") != "ExternalName";
+        let kept = [("metadata", "uid", true), ("spec", "clusterIP", same_type)];
+        for (part, field, stays) in kept {
+            if stays
+                && json[part].is_object()
+                && json[part][field].is_null()
+                && live[part][field].is_string()
+            {
+                json[part][field] = live[part][field].clone();
+            }
+        }
+    }
+    let is_job = json["kind"] == "Job";
+    let has_fixed_data = json["type"] != "kubernetes.io/service-account-token";
+    let mut value = places::with_secrets_of(&object.manifest, json);
+    let mut closed = Vec::new();
+    if has_fixed_data {
+        closed.extend(["/data", "/binaryData"]);
+    }
+    if !is_job {
+        closed.extend(["/spec/selector", "/spec/template/metadata/labels"]);
+    }
+    open_maps(&value.json, String::new(), &closed, &mut value.unknown);
+    for mark in &object.manifest.unknown {
+        let mark =
+            mark.strip_prefix("/stringData").map_or(mark.clone(), |key| format!("/data{key}"));
+        if at(&value.json, &mark).is_object() {
+            value.unknown.push(mark);
+        } else {
+            value.set(&mark, Value::unknown());
+        }
+    }
+    conceal_data(&mut value);
+    value
+}
+
+/// The server may add to any map, but for the `closed` ones.
+fn open_maps(json: &Json, pointer: String, closed: &[&str], open: &mut Vec<String>) {
+    let nested = |json: &Json| json.is_object() || json.is_array();
+    if closed.contains(&pointer.as_str()) {
+        return;
+    }
+    for (key, entry) in entries(json).filter(|(_, entry)| nested(entry)) {
+        open_maps(entry, path::pointer(&pointer, key), closed, open);
+    }
+    for (index, item) in items(json).iter().enumerate().filter(|(_, item)| nested(item)) {
+        open_maps(item, format!("{pointer}/{index}"), closed, open);
+    }
+    if json.is_object() {
+        open.push(pointer);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    #[test]
+    fn declared_fields_are_known_and_the_rest_is_not() {
+        let mut manifest = Value::from(json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"a": "x"},
+        }));
+        manifest.set("/stringData/b", Value::unknown());
+        let outputs = expected(&Object::new(manifest, None), None);
+        assert!(outputs.is_known("/metadata/name") && outputs.is_known("/data/a"));
+        assert!(!outputs.is_known("/metadata/uid") && !outputs.is_known("/data/b"));
+        assert!(outputs.has_secret("/data/a") && outputs.has_secret("/data/b"));
+    }
+}

@@ -1,0 +1,326 @@
+//! Whether an object does its job, judged from one view of it.
+
+use isoform_sdk::Json;
+
+use crate::kinds::{self, CRD};
+use crate::{Reference, count, items, text};
+
+/// An object's health.
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    /// It is ready; with what the user should know all the same.
+    Ready(Option<String>),
+    /// The condition that is not met yet.
+    Waiting(String),
+    /// Why it will not become ready.
+    Failed(String),
+}
+
+use Verdict::{Failed, Ready, Waiting};
+
+/// The condition of this type, or else null.
+pub fn condition<'a>(live: &'a Json, sort: &str) -> &'a Json {
+    items(&live["status"]["conditions"])
+        .iter()
+        .find(|own| own["type"] == sort)
+        .unwrap_or(&Json::Null)
+}
+
+/// `reason: message`, or whichever of them there is.
+pub fn explain(condition: &Json) -> String {
+    match (text(&condition["reason"]), text(&condition["message"]).trim()) {
+        (only, "") | ("", only) => only.to_owned(),
+        (reason, message) => format!("{reason}: {message}"),
+    }
+}
+
+/// Whether the status describes the present spec.
+pub fn is_observed(live: &Json) -> bool {
+    count(&live["status"]["observedGeneration"]) >= count(&live["metadata"]["generation"])
+}
+
+/// Whether the object's author has asked that nobody wait for it.
+pub fn is_exempt(live: &Json) -> bool {
+    live["metadata"]["annotations"]["isoform/wait"] == "false"
+}
+
+/// Why an object that was ready no longer is.
+pub fn trouble(live: &Json) -> Option<String> {
+    match assess(live, "") {
+        Ready(_) => None,
+        // Only its class can tell whether a pending claim is in order.
+        Waiting(_)
+            if live["kind"] == "PersistentVolumeClaim" && live["status"]["phase"] == "Pending" =>
+        {
+            None
+        }
+        Waiting(why) | Failed(why) => Some(why),
+    }
+}
+
+/// Judges a live object. `stale` is the time of a deadline failure left by an earlier rollout.
+pub fn assess(live: &Json, stale: &str) -> Verdict {
+    if !live["metadata"]["deletionTimestamp"].is_null() {
+        return Failed("it is being deleted".into());
+    }
+    let (spec, status) = (&live["spec"], &live["status"]);
+    let until = |met: bool, what: &str| if met { Ready(None) } else { Waiting(what.into()) };
+    let has_address = || {
+        let addressed = |entry: &Json| entry["ip"].is_string() || entry["hostname"].is_string();
+        items(&status["loadBalancer"]["ingress"]).iter().any(addressed)
+    };
+    match Reference::of(live).group_kind() {
+        _ if is_exempt(live) => Ready(None),
+        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+        | ("", "ReplicationController")
+            if !is_observed(live) =>
+        {
+            Waiting("its controller has not seen the change yet".into())
+        }
+        ("apps", "Deployment") => deployment(live, stale),
+        ("apps", "StatefulSet") => stateful_set(live),
+        ("apps", "DaemonSet") => daemon_set(live),
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => {
+            shortfall(status, wanted(live), &[("availableReplicas", "available")])
+                .unwrap_or(Ready(None))
+        }
+        ("batch", "Job") => job(live),
+        ("", "Pod") => match text(&status["phase"]) {
+            "Succeeded" => Ready(None),
+            "Failed" => Failed(format!("the pod failed {}", explain(status)).trim_end().into()),
+            _ => until(condition(live, "Ready")["status"] == "True", "the pod is not ready"),
+        },
+        ("", "Service") if spec["type"] == "LoadBalancer" => {
+            until(has_address(), "the load balancer has no address")
+        }
+        ("networking.k8s.io", "Ingress") => {
+            until(has_address(), "no ingress controller has given it an address")
+        }
+        ("", "PersistentVolumeClaim") => match text(&status["phase"]) {
+            "Lost" => Failed("its volume is lost".into()),
+            phase => until(phase == "Bound", "no volume is bound to it"),
+        },
+        ("", "Namespace") => until(status["phase"] == "Active", "it is not active"),
+        ("", "Secret") if live["type"] == "kubernetes.io/service-account-token" => {
+            until(live["data"]["token"].is_string(), "its token is not filled in")
+        }
+        CRD => definition(live),
+        ("apiregistration.k8s.io", "APIService") => match condition(live, "Available") {
+            available if available["status"] == "True" => Ready(None),
+            available => {
+                Waiting(format!("it is not available {}", explain(available)).trim_end().into())
+            }
+        },
+        (group, _) if kinds::is_built_in(group) => Ready(None),
+        _ => custom(live),
+    }
+}
+
+fn wanted(live: &Json) -> i64 {
+    live["spec"]["replicas"].as_i64().unwrap_or(1)
+}
+
+/// The first of these counters that is short of `wanted`.
+fn shortfall(status: &Json, wanted: i64, counters: &[(&str, &str)]) -> Option<Verdict> {
+    let (counter, state) = counters.iter().find(|(counter, _)| count(&status[counter]) < wanted)?;
+    Some(Waiting(format!("{} of {wanted} pods are {state}", count(&status[counter]))))
+}
+
+fn surplus(live: &Json) -> Option<Verdict> {
+    let extra = count(&live["status"]["replicas"]) - wanted(live);
+    (extra > 0).then(|| Waiting(format!("the new pods have yet to take over from {extra} old")))
+}
+
+fn outdated(pods: i64) -> Verdict {
+    let note =
+        || format!("{pods} of its pods are outdated: under OnDelete they change only when deleted");
+    Ready((pods > 0).then(note))
+}
+
+fn deployment(live: &Json, stale: &str) -> Verdict {
+    if live["spec"]["paused"] == true {
+        return Ready(Some("it is paused, so nothing is rolled out".into()));
+    }
+    let (status, wanted) = (&live["status"], wanted(live));
+    let unmet = shortfall(status, wanted, &[("updatedReplicas", "updated")])
+        .or_else(|| surplus(live))
+        .or_else(|| shortfall(status, wanted, &[("availableReplicas", "available")]));
+    let Some(Waiting(unmet)) = unmet else { return Ready(None) };
+    let (progress, failure) = (condition(live, "Progressing"), condition(live, "ReplicaFailure"));
+    let unmet =
+        if failure["status"] == "True" { format!("{unmet}; {}", explain(failure)) } else { unmet };
+    if progress["reason"] == "ProgressDeadlineExceeded" && progress["lastUpdateTime"] != stale {
+        return Failed(format!("{unmet}; {}", explain(progress)));
+    }
+    Waiting(unmet)
+}
+
+fn stateful_set(live: &Json) -> Verdict {
+    let (spec, status, wanted) = (&live["spec"], &live["status"], wanted(live));
+    let counter =
+        if count(&spec["minReadySeconds"]) > 0 { "availableReplicas" } else { "readyReplicas" };
+    if let Some(unmet) = shortfall(status, wanted, &[(counter, "ready")]).or_else(|| surplus(live))
+    {
+        return unmet;
+    }
+    if spec["updateStrategy"]["type"] == "OnDelete" {
+        return outdated(wanted - count(&status["updatedReplicas"]));
+    }
+    let partition = count(&spec["updateStrategy"]["rollingUpdate"]["partition"]);
+    match shortfall(status, wanted - partition, &[("updatedReplicas", "updated")]) {
+        Some(unmet) => unmet,
+        None if partition == 0
+            && wanted > 0
+            && status["currentRevision"] != status["updateRevision"] =>
+        {
+            Waiting("the new revision is not current yet".into())
+        }
+        None => Ready(None),
+    }
+}
+
+fn daemon_set(live: &Json) -> Verdict {
+    let status = &live["status"];
+    let wanted = count(&status["desiredNumberScheduled"]);
+    if wanted == 0 {
+        return Ready(Some("no node is eligible, so it runs no pods".into()));
+    }
+    let counters = [
+        ("updatedNumberScheduled", "updated"),
+        ("currentNumberScheduled", "scheduled"),
+        ("numberReady", "ready"),
+        ("numberAvailable", "available"),
+    ];
+    let skipped = usize::from(live["spec"]["updateStrategy"]["type"] == "OnDelete");
+    shortfall(status, wanted, &counters[skipped..])
+        .unwrap_or_else(|| outdated(wanted - count(&status["updatedNumberScheduled"])))
+}
+
+fn job(live: &Json) -> Verdict {
+    let holds = |sort| Some(condition(live, sort)).filter(|found| found["status"] == "True");
+    if holds("Complete").is_some() {
+        Ready(None)
+    } else if let Some(failure) = holds("Failed").or_else(|| holds("FailureTarget")) {
+        Failed(explain(failure))
+    } else if live["spec"]["suspend"] == true {
+        Ready(Some("it is suspended, so it has not run".into()))
+    } else {
+        let [active, failed] = ["active", "failed"].map(|counter| count(&live["status"][counter]));
+        Waiting(format!("it has not completed ({active} pods active, {failed} failed)"))
+    }
+}
+
+fn definition(live: &Json) -> Verdict {
+    let (names, established) = (condition(live, "NamesAccepted"), condition(live, "Established"));
+    if names["status"] == "False" {
+        Failed(explain(names))
+    } else if established["status"] == "True" {
+        Ready(None)
+    } else if established["status"] == "False" && established["reason"] != "Installing" {
+        Failed(explain(established))
+    } else {
+        Waiting("it is not established".into())
+    }
+}
+
+fn custom(live: &Json) -> Verdict {
+    let generation = count(&live["metadata"]["generation"]);
+    let lags =
+        |part: &Json| part["observedGeneration"].as_i64().is_some_and(|seen| seen < generation);
+    let [stalled, reconciling, ready] =
+        ["Stalled", "Reconciling", "Ready"].map(|sort| condition(live, sort));
+    if lags(&live["status"]) || lags(ready) {
+        Waiting("its controller has not seen the change yet".into())
+    } else if stalled["status"] == "True" && !lags(stalled) {
+        Failed(format!("it is stalled: {}", explain(stalled)))
+    } else if reconciling["status"] == "True" {
+        Waiting(format!("it is reconciling: {}", explain(reconciling)))
+    } else if !ready.is_null() && ready["status"] != "True" {
+        Waiting(format!("Ready is {}: {}", text(&ready["status"]), explain(ready)))
+    } else {
+        Ready(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    fn object(kind: &str, spec: Json, mut status: Json) -> Json {
+        let (api_version, kind) = kind.rsplit_once('/').unwrap();
+        if status["observedGeneration"].is_null() {
+            status["observedGeneration"] = 2.into();
+        }
+        let metadata = json!({"generation": 2});
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
+    }
+
+    #[track_caller]
+    fn check(kind: &str, spec: Json, status: Json, expected: &str) {
+        let verdict = match assess(&object(kind, spec, status), "earlier") {
+            Ready(None) => "ready",
+            Ready(Some(_)) => "noted",
+            Waiting(_) => "waiting",
+            Failed(_) => "failed",
+        };
+        assert_eq!(verdict, expected);
+    }
+
+    #[test]
+    fn deployments() {
+        let kind = "apps/v1/Deployment";
+        let pods = |all| json!({"replicas": all, "updatedReplicas": 1, "availableReplicas": 1});
+        check(kind, json!({}), pods(1), "ready");
+        check(kind, json!({}), pods(2), "waiting");
+        let mut lagging = pods(1);
+        lagging["observedGeneration"] = 1.into();
+        check(kind, json!({}), lagging, "waiting");
+        check(kind, json!({"replicas": 0}), json!({}), "ready");
+        check(kind, json!({"paused": true}), json!({}), "noted");
+        let late = |time| {
+            let reason = "ProgressDeadlineExceeded";
+            json!({"conditions": [{"type": "Progressing", "reason": reason, "lastUpdateTime": time}]})
+        };
+        check(kind, json!({}), late("now"), "failed");
+        check(kind, json!({}), late("earlier"), "waiting");
+    }
+
+    #[test]
+    fn stateful_and_daemon_sets() {
+        let kind = "apps/v1/StatefulSet";
+        let half =
+            json!({"replicas": 2, "readyReplicas": 2, "updatedReplicas": 1, "updateRevision": "b"});
+        let spec = |strategy| json!({"replicas": 2, "updateStrategy": strategy});
+        check(kind, spec(json!({})), half.clone(), "waiting");
+        check(kind, spec(json!({"rollingUpdate": {"partition": 1}})), half.clone(), "ready");
+        check(kind, spec(json!({"type": "OnDelete"})), half, "noted");
+        let kind = "apps/v1/DaemonSet";
+        let old = json!({"desiredNumberScheduled": 1, "currentNumberScheduled": 1, "numberReady": 1, "numberAvailable": 1});
+        check(kind, json!({}), old.clone(), "waiting");
+        check(kind, spec(json!({"type": "OnDelete"})), old, "noted");
+        check(kind, json!({}), json!({}), "noted");
+    }
+
+    #[test]
+    fn kinds_with_conditions() {
+        let has = |sort, status| json!({"conditions": [{"type": sort, "status": status}]});
+        check("batch/v1/Job", json!({}), json!({"active": 1, "failed": 1}), "waiting");
+        check("batch/v1/Job", json!({}), has("FailureTarget", "True"), "failed");
+        check("batch/v1/Job", json!({}), has("Complete", "True"), "ready");
+        check("v1/Pod", json!({}), json!({"phase": "Failed"}), "failed");
+        check("v1/Service", json!({"type": "LoadBalancer"}), json!({}), "waiting");
+        check(
+            "apiextensions.k8s.io/v1/CustomResourceDefinition",
+            json!({}),
+            has("NamesAccepted", "False"),
+            "failed",
+        );
+        check("acme.io/v1/Widget", json!({}), has("Ready", "False"), "waiting");
+        check("acme.io/v1/Widget", json!({}), has("Stalled", "True"), "failed");
+        let lagging =
+            json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
+        check("acme.io/v1/Widget", json!({}), lagging, "waiting");
+    }
+}

@@ -1,0 +1,127 @@
+//! Reading many objects in few requests.
+
+use std::collections::BTreeMap;
+
+use isoform_sdk::{Json, Result};
+
+use crate::api::{self, Served};
+use crate::readiness::{self, Verdict};
+use crate::{Inventory, Reference, Session, Tracked, drift, text, visible};
+
+/// From this many objects on, one list call is cheaper than a GET for each.
+const WORTH_LISTING: usize = 4;
+
+/// What a read found.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Seen {
+    /// It exists; with the reason if it is not healthy.
+    Found(Option<String>),
+    /// It does not exist, or someone else's object has taken its name.
+    Missing,
+}
+
+/// Brings each object's live view up to date and folds drift into its manifest.
+pub fn refresh(session: &Session, objects: &mut [Tracked]) -> Vec<Result<Seen>> {
+    let references: Vec<_> = objects.iter().map(|tracked| tracked.object.reference()).collect();
+    let mut kinds: BTreeMap<(&str, &str), Vec<usize>> = BTreeMap::new();
+    for (index, reference) in references.iter().enumerate() {
+        kinds.entry((&reference.api_version, &reference.kind)).or_default().push(index);
+    }
+    let mut results = vec![Ok(Seen::Missing); objects.len()];
+    for indexes in kinds.into_values() {
+        let served = match Served::find_any_version(&references[indexes[0]]) {
+            Ok(Some(served)) => served,
+            Ok(None) => continue,
+            Err(error) => {
+                indexes.iter().for_each(|index| results[*index] = Err(error.clone()));
+                continue;
+            }
+        };
+        let wanted = indexes.iter().map(|index| (*index, &references[*index]));
+        read_kind(session, &served, wanted.collect(), &mut |index, live| {
+            results[index] = live.map(|live| absorb(session, &mut objects[index], live));
+        });
+    }
+    results
+}
+
+impl Inventory {
+    /// Refreshes the members and drops those that are gone. Returns why they are not healthy.
+    pub fn refresh(&mut self, session: &Session) -> Result<Option<String>> {
+        let seen: Vec<_> = refresh(session, &mut self.0).into_iter().collect::<Result<_>>()?;
+        let trouble = seen.iter().find_map(|seen| match seen {
+            Seen::Found(trouble) => trouble.clone(),
+            Seen::Missing => None,
+        });
+        let mut seen = seen.into_iter();
+        self.0.retain(|_| seen.next() != Some(Seen::Missing));
+        Ok(trouble)
+    }
+}
+
+fn read_kind(
+    session: &Session,
+    served: &Served,
+    wanted: Vec<(usize, &Reference)>,
+    deliver: &mut dyn FnMut(usize, Result<Option<Json>>),
+) {
+    let mut namespaces: BTreeMap<&str, usize> = BTreeMap::new();
+    // Two records may name one object for a while; the second is left to a GET.
+    let mut unlisted = BTreeMap::new();
+    let mut rest = Vec::new();
+    for &(index, reference) in &wanted {
+        *namespaces.entry(&reference.namespace).or_default() += 1;
+        rest.extend(unlisted.insert(reference.qualified_name(), (index, reference)));
+    }
+    let query = api::label_query(session.owner.labels.iter().map(|(k, v)| (&**k, &**v)));
+    let mut list = |namespace: &str| {
+        let listed = api::list(&served.collection(namespace), &query, &mut |mut live| {
+            if let Some((index, reference)) =
+                unlisted.remove(&Reference::of(&live).qualified_name())
+            {
+                live["apiVersion"] = served.api_version.as_str().into();
+                live["kind"] = reference.kind.as_str().into();
+                deliver(index, Ok(Some(live)));
+            }
+        });
+        listed.is_ok()
+    };
+    if namespaces.len() < WORTH_LISTING || !list("") {
+        for (namespace, _) in namespaces.into_iter().filter(|(_, count)| *count >= WORTH_LISTING) {
+            list(namespace);
+        }
+    }
+    // What a list left out may only lack the label, or the list may have been forbidden.
+    for (index, reference) in unlisted.into_values().chain(rest) {
+        deliver(index, served.get(reference));
+    }
+}
+
+fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen {
+    let ours =
+        |live: &Json| session.options.import || session.owner.recognises(live, tracked.uid());
+    let Some(live) = live.filter(ours) else {
+        return if has_expired(&tracked.live.json) { Seen::Found(None) } else { Seen::Missing };
+    };
+    let before = &tracked.live.json;
+    let trouble = readiness::trouble(&live).map(|why| format!("{}: {why}", Reference::of(&live)));
+    let same = |field| text(&before["metadata"][field]) == text(&live["metadata"][field]);
+    if same("uid") && same("resourceVersion") && !tracked.uid().is_empty() {
+        return Seen::Found(trouble);
+    }
+    // Fields of another version cannot be compared.
+    if live["apiVersion"] == tracked.object.manifest.json["apiVersion"] {
+        let comparable = same("uid") && before["apiVersion"] == live["apiVersion"];
+        tracked.object =
+            drift::fold(&tracked.object, if comparable { before } else { &Json::Null }, &live);
+    }
+    tracked.live = visible(live, &tracked.object, &session.owner);
+    Seen::Found(trouble)
+}
+
+/// A Job that completed and was then removed by its TTL has done its work, and must not run again.
+fn has_expired(last: &Json) -> bool {
+    last["kind"] == "Job"
+        && !last["spec"]["ttlSecondsAfterFinished"].is_null()
+        && readiness::assess(last, "") == Verdict::Ready(None)
+}

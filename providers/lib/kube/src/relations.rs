@@ -1,0 +1,156 @@
+//! The keys that objects provide and use, from which the engine derives order and warnings.
+
+use std::collections::BTreeSet;
+
+use isoform_sdk::{Details, Json};
+
+use crate::kinds::{self, CRD};
+use crate::{Object, Reference, at, items, text};
+
+/// The claims, keys and delete warning of a resource that consists of these objects.
+pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
+    let mut details = Details::default();
+    let (mut uses, mut losses) = (BTreeSet::new(), Vec::new());
+    for object in objects {
+        let reference = object.reference();
+        let placed = !reference.namespace.is_empty()
+            || (kinds::is_namespaced(reference.group_kind()) != Some(true)
+                && object.manifest.is_known("/metadata/namespace"));
+        if placed && !reference.name.is_empty() {
+            details.claims.push(reference.id());
+        }
+        details.provides.extend(provided(object));
+        uses.extend(used(&reference, &object.manifest.json));
+        losses.extend(loss(object));
+    }
+    for key in &details.provides {
+        uses.remove(key);
+    }
+    details.uses = uses.into_iter().collect();
+    if losses.len() > 3 {
+        let more = losses.split_off(3).len();
+        losses.push(format!("{more} more of its objects take data with them"));
+    }
+    details.delete_warning = (!losses.is_empty()).then(|| losses.join("; "));
+    details
+}
+
+/// The object's id, and for a CustomResourceDefinition the key of its kind.
+pub(crate) fn provided(object: &Object) -> impl Iterator<Item = String> {
+    let (reference, spec) = (object.reference(), &object.manifest.json["spec"]);
+    let kind = || format!("{}/{}//", text(&spec["group"]), text(&spec["names"]["kind"]));
+    let kind = (reference.group_kind() == CRD).then(kind);
+    (!reference.name.is_empty()).then(|| reference.id()).into_iter().chain(kind)
+}
+
+/// What deleting the object takes with it.
+pub(crate) fn loss(object: &Object) -> Option<String> {
+    let reference = object.reference();
+    let lost = match reference.group_kind() {
+        ("", "Namespace") => "deletes everything in it".to_owned(),
+        ("", "PersistentVolumeClaim") => "may delete its volume and the data on it".to_owned(),
+        CRD => format!(
+            "deletes every {} on the cluster",
+            text(object.manifest.get("/spec/names/kind"))
+        ),
+        _ => return None,
+    };
+    Some(format!("deleting {reference} {lost}"))
+}
+
+fn used(reference: &Reference, json: &Json) -> Vec<String> {
+    let mut keys: Vec<_> = configuration(reference, json).iter().map(Reference::id).collect();
+    if !reference.namespace.is_empty() {
+        keys.push(reference.namespace_key());
+    }
+    if !kinds::is_built_in(reference.group()) {
+        keys.push(reference.kind_key());
+    }
+    let mut refer = |kind: &str, namespace: &str, name: &Json| {
+        keys.extend(name.as_str().map(|name| format!("{kind}/{namespace}/{name}")));
+    };
+    let here = reference.namespace.as_str();
+    if let Some(template) = kinds::pod_template(reference.group_kind()) {
+        let pod = &at(json, template)["spec"];
+        refer("/ServiceAccount", here, &pod["serviceAccountName"]);
+        refer("scheduling.k8s.io/PriorityClass", "", &pod["priorityClassName"]);
+        for secret in items(&pod["imagePullSecrets"]) {
+            refer("/Secret", here, &secret["name"]);
+        }
+        for volume in items(&pod["volumes"]) {
+            refer("/PersistentVolumeClaim", here, &volume["persistentVolumeClaim"]["claimName"]);
+        }
+    }
+    match reference.group_kind() {
+        ("", "PersistentVolumeClaim") => {
+            refer("storage.k8s.io/StorageClass", "", &json["spec"]["storageClassName"]);
+            refer("/PersistentVolume", "", &json["spec"]["volumeName"]);
+        }
+        ("", "Secret") => {
+            let account = &json["metadata"]["annotations"]["kubernetes.io/service-account.name"];
+            refer("/ServiceAccount", here, account);
+        }
+        (group @ "rbac.authorization.k8s.io", _) => {
+            let kind = text(&json["roleRef"]["kind"]);
+            let namespace = if kind == "Role" { here } else { "" };
+            refer(&format!("{group}/{kind}"), namespace, &json["roleRef"]["name"]);
+        }
+        ("apiregistration.k8s.io" | "admissionregistration.k8s.io", _) => {
+            let clients = items(&json["webhooks"]).iter().map(|hook| &hook["clientConfig"]);
+            for service in clients.chain([&json["spec"]]).map(|client| &client["service"]) {
+                refer("/Service", text(&service["namespace"]), &service["name"]);
+            }
+        }
+        _ => {}
+    }
+    keys
+}
+
+/// The ConfigMaps and Secrets that a workload's pods read.
+pub(crate) fn configuration(reference: &Reference, json: &Json) -> Vec<Reference> {
+    let Some(template) = kinds::pod_template(reference.group_kind()) else { return Vec::new() };
+    let pod = &at(json, template)["spec"];
+    let mut sources = Vec::new();
+    for container in items(&pod["containers"]).iter().chain(items(&pod["initContainers"])) {
+        sources.extend(items(&container["envFrom"]));
+        sources.extend(items(&container["env"]).iter().map(|variable| &variable["valueFrom"]));
+    }
+    for volume in items(&pod["volumes"]) {
+        sources.push(volume);
+        sources.extend(items(&volume["projected"]["sources"]));
+    }
+    let mut found = BTreeSet::new();
+    for source in sources {
+        for (kind, fields) in [
+            ("ConfigMap", ["configMap", "configMapRef", "configMapKeyRef"]),
+            ("Secret", ["secret", "secretRef", "secretKeyRef"]),
+        ] {
+            let names = fields.iter().flat_map(|f| [&source[f]["name"], &source[f]["secretName"]]);
+            found.extend(names.filter_map(Json::as_str).map(|name| (kind, name)));
+        }
+    }
+    let named = |(kind, name)| Reference::new("v1", kind, &reference.namespace, name);
+    found.into_iter().map(named).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    #[test]
+    fn a_set_uses_what_it_does_not_provide_itself() {
+        let metadata = json!({"name": "a", "namespace": "n"});
+        let pod =
+            json!({"volumes": [{"secret": {"secretName": "tls"}}, {"configMap": {"name": "a"}}]});
+        let objects = [
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod}),
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}),
+            json!({"apiVersion": "acme.io/v1", "kind": "Widget", "metadata": metadata}),
+        ];
+        let details = relate(&objects.map(|json| Object::new(json, None)));
+        assert_eq!(details.claims, ["/Pod/n/a", "/ConfigMap/n/a", "acme.io/Widget/n/a"]);
+        assert_eq!(details.uses, ["/Namespace//n", "/Secret/n/tls", "acme.io/Widget//"]);
+    }
+}

@@ -1,0 +1,291 @@
+//! Waiting for one object to become ready.
+
+use isoform_sdk::host::cluster::{self, Change};
+use isoform_sdk::host::{report, system};
+use isoform_sdk::{Error, Json, Problem, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::api::{self, Served};
+use crate::diagnosis::{self, Examination};
+use crate::pods::{self, Outlook, Symptom};
+use crate::readiness::{self, Verdict, condition};
+use crate::{Reference, count, kinds, text};
+
+/// How long a custom resource's controller gets to write a first status.
+const STATUS_GRACE_MS: u64 = 5_000;
+/// Most rollouts are over before their pods are looked at for the first time.
+const FIRST_EXAMINATION_MS: u64 = 1_000;
+/// Long enough for a kubelet to try a pull again.
+const PULL_AGAIN_MS: u64 = 20_000;
+const DEFAULT_RESTARTS: i64 = 3;
+const DEFAULT_PATIENCE_SECONDS: i64 = 30;
+
+/// One object that is being waited for.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Wait {
+    pub reference: Reference,
+    uid: String,
+    /// Views of earlier generations are ignored.
+    generation: i64,
+    /// The time of a deadline failure from before the write.
+    stale: String,
+    /// A pod must end, not just become ready.
+    to_completion: bool,
+    /// A status is expected, and gets a moment to appear.
+    expects_status: bool,
+    started: u64,
+    next_examination: u64,
+    /// Since when a fault has lasted that may yet clear; zero if there is none.
+    faulty_since: u64,
+    /// What its pods were last seen doing.
+    pods: String,
+    /// The unmet condition.
+    unmet: String,
+    /// The latest view in this call.
+    #[serde(skip)]
+    pub live: Json,
+}
+
+impl Wait {
+    /// A wait for the object of which `live` is a view, unless that shows it ready.
+    /// `written` is its kind if the view is the reply to a write.
+    pub fn unless_ready(
+        live: &Json,
+        written: Option<&Served>,
+        to_completion: bool,
+    ) -> Option<Self> {
+        let reference = Reference::of(live);
+        let progress = condition(live, "Progressing");
+        let earlier =
+            !readiness::is_observed(live) && progress["reason"] == "ProgressDeadlineExceeded";
+        let now = system::now();
+        let mut wait = Self {
+            uid: text(&live["metadata"]["uid"]).into(),
+            generation: count(&live["metadata"]["generation"]),
+            stale: if earlier { text(&progress["lastUpdateTime"]).into() } else { String::new() },
+            to_completion,
+            expects_status: written.is_some_and(|kind| kind.has_status)
+                && !kinds::is_built_in(reference.group()),
+            started: now,
+            next_examination: now + FIRST_EXAMINATION_MS,
+            reference,
+            ..Self::default()
+        };
+        match wait.assess(live) {
+            Verdict::Ready(note) => {
+                wait.tell(note.filter(|_| written.is_some()));
+                None
+            }
+            Verdict::Waiting(unmet) | Verdict::Failed(unmet) => {
+                wait.unmet = unmet;
+                Some(wait)
+            }
+        }
+    }
+
+    /// What is being waited for.
+    pub fn message(&self) -> String {
+        let separator = if self.pods.is_empty() { "" } else { "; " };
+        format!("{}: {}{separator}{}", self.reference, self.unmet, self.pods)
+    }
+
+    /// Blocks until the object changes, for at most this long.
+    pub fn observe(&mut self, milliseconds: u32) -> Result<()> {
+        let deleted =
+            || Error::new(format!("{} was deleted before it became ready", self.reference));
+        let served = Served::find_any_version(&self.reference)?.ok_or_else(deleted)?;
+        let collection = served.collection(&self.reference.namespace);
+        let seen = text(&self.live["metadata"]["resourceVersion"]);
+        let (view, gone) =
+            match cluster::watch(&collection, &self.reference.name, seen, milliseconds)? {
+                Change::Quiet if !self.live.is_null() => return Ok(()),
+                Change::Changed(view) => (api::parse(&view)?, false),
+                Change::Gone(Some(last)) => (api::parse(&last)?, true),
+                Change::Gone(None) | Change::Quiet => (Json::Null, true),
+            };
+        let is_current = |view: &Json| {
+            view["metadata"]["uid"] == *self.uid
+                && count(&view["metadata"]["generation"]) >= self.generation
+        };
+        let mut view = match view {
+            view if is_current(&view) && !gone => view,
+            // A Job with a TTL may be gone before its result is read.
+            mut last if is_current(&last) && self.reference.kind == "Job" => {
+                crate::take(&mut last, "/metadata/deletionTimestamp");
+                if matches!(self.assess(&last), Verdict::Waiting(_)) {
+                    return Err(deleted());
+                }
+                last
+            }
+            // The watch may lag behind the write.
+            _ => {
+                system::sleep(milliseconds.min(50));
+                served.get(&self.reference)?.filter(is_current).ok_or_else(deleted)?
+            }
+        };
+        view["apiVersion"] = served.api_version.into();
+        view["kind"] = self.reference.kind.as_str().into();
+        self.live = view;
+        Ok(())
+    }
+
+    /// Whether the latest view is ready. It is an error if it never will be, or if `give_up`.
+    pub fn is_over(&mut self, give_up: bool) -> Result<bool> {
+        match self.assess(&self.live) {
+            Verdict::Ready(note) => {
+                self.tell(note);
+                return Ok(true);
+            }
+            Verdict::Failed(why) => {
+                return Err(self.failure(&format!("failed: {why}"), &self.examine()));
+            }
+            Verdict::Waiting(unmet) => self.unmet = unmet,
+        }
+        let now = system::now();
+        let is_claim = self.reference.group_kind() == ("", "PersistentVolumeClaim");
+        if now < self.next_examination && !give_up && !(is_claim && self.pods.is_empty()) {
+            return Ok(false);
+        }
+        self.next_examination = now + (now.saturating_sub(self.started) / 5).clamp(1_000, 5_000);
+        if is_claim && self.binds_late() {
+            return Ok(true);
+        }
+        let examination = self.examine();
+        if give_up {
+            return Err(self
+                .failure(&format!("did not become ready in time: {}", self.unmet), &examination));
+        }
+        if self.is_hopeless(&examination, now) {
+            return Err(
+                self.failure(&format!("will not become ready: {}", self.unmet), &examination)
+            );
+        }
+        self.pods = match (&examination.worst, &examination.obstacle) {
+            (_, Some(pod)) => {
+                format!("the broken pod {pod} of an earlier revision may have to be deleted")
+            }
+            (Some(symptom), _) => self.describe(symptom),
+            _ if is_claim => "it is pending".into(),
+            _ => String::new(),
+        };
+        Ok(false)
+    }
+
+    fn assess(&self, live: &Json) -> Verdict {
+        let verdict = readiness::assess(live, &self.stale);
+        if verdict != Verdict::Ready(None) || readiness::is_exempt(live) {
+            verdict
+        } else if self.to_completion
+            && live["kind"] == "Pod"
+            && live["status"]["phase"] != "Succeeded"
+        {
+            Verdict::Waiting("it has not completed".into())
+        } else if !self.expects_status || !live["status"].is_null() {
+            verdict
+        } else if system::now() < self.started + STATUS_GRACE_MS {
+            Verdict::Waiting("it has no status yet".into())
+        } else {
+            Verdict::Ready(Some(
+                "no controller has given it a status, so it counts as ready".into(),
+            ))
+        }
+    }
+
+    fn tell(&self, note: Option<String>) {
+        if let Some(note) = note {
+            report::warn(&format!("{}: {note}", self.reference));
+        }
+    }
+
+    fn setting(&self, annotation: &str, default: i64) -> i64 {
+        text(&self.live["metadata"]["annotations"][annotation]).parse().unwrap_or(default)
+    }
+
+    fn examine(&self) -> Examination {
+        diagnosis::examine(
+            &self.live,
+            self.setting("isoform/fail-after-restarts", DEFAULT_RESTARTS),
+        )
+    }
+
+    /// A pod that is merely starting says why only in its events.
+    fn describe(&self, symptom: &Symptom) -> String {
+        let quiet = symptom.outlook == Outlook::Starting;
+        match quiet.then(|| diagnosis::pod_warnings(&self.reference.namespace, &symptom.pod).pop())
+        {
+            Some(Some(event)) => format!("{} ({})", symptom.line(), readiness::explain(&event)),
+            _ => symptom.line(),
+        }
+    }
+
+    fn is_hopeless(&mut self, examination: &Examination, now: u64) -> bool {
+        let seconds = self.setting("isoform/fail-after-seconds", DEFAULT_PATIENCE_SECONDS);
+        let patience = u64::try_from(seconds).unwrap_or_default().saturating_mul(1_000);
+        let tolerated = match &examination.worst {
+            Some(Symptom { outlook: Outlook::Hopeless, .. }) => Some(0),
+            // A Job has a limit of its own on retries.
+            Some(Symptom { outlook: Outlook::CrashLoop, .. }) => {
+                (!examination.any_ready && self.reference.kind != "Job").then_some(0)
+            }
+            Some(Symptom { outlook: Outlook::Misconfigured, .. }) => Some(patience),
+            Some(Symptom { outlook: Outlook::NoImage, pod, detail, .. }) => {
+                // The registry's answer outlives the status only in events.
+                let mut events = diagnosis::pod_warnings(&self.reference.namespace, pod);
+                events.retain(|event| pods::says_no_such_image(text(&event["message"])));
+                let pulls: i64 = events.iter().map(|event| count(&event["count"]).max(1)).sum();
+                match pulls {
+                    0 if !pods::says_no_such_image(detail) => None,
+                    _ if seconds != DEFAULT_PATIENCE_SECONDS => Some(patience),
+                    0 | 1 => Some(PULL_AGAIN_MS),
+                    _ => Some(0),
+                }
+            }
+            // Pods that are refused while others still stand may be admitted as those go.
+            None if condition(&self.live, "ReplicaFailure")["status"] == "True" => {
+                (readiness::is_observed(&self.live) && !examination.any_ready).then_some(patience)
+            }
+            _ => None,
+        };
+        if tolerated.is_none() || self.faulty_since == 0 {
+            self.faulty_since = tolerated.map_or(0, |_| now);
+        }
+        tolerated.is_some_and(|tolerated| now.saturating_sub(self.faulty_since) >= tolerated)
+    }
+
+    /// Whether a pending claim gets its volume only once a pod uses it.
+    fn binds_late(&self) -> bool {
+        let Some(class) = self.live["spec"]["storageClassName"].as_str().filter(|c| !c.is_empty())
+        else {
+            return false;
+        };
+        match api::get(&format!("/apis/storage.k8s.io/v1/storageclasses/{}", api::escape(class))) {
+            Ok(reply) if reply.is_ok() => reply.body["volumeBindingMode"] == "WaitForFirstConsumer",
+            // An account that is limited to a namespace can still read the claim's events.
+            _ => {
+                let Reference { namespace, kind, name, .. } = &self.reference;
+                let events = diagnosis::events(namespace, kind, name);
+                events.iter().any(|event| event["reason"] == "WaitForFirstConsumer")
+            }
+        }
+    }
+
+    fn failure(&self, what: &str, examination: &Examination) -> Error {
+        let report = diagnosis::report(&self.live, examination);
+        let problem = Problem::new(format!("{} {what}{report}", self.reference));
+        let help = match (self.reference.kind.as_str(), &examination.obstacle) {
+            (_, Some(pod)) => {
+                format!("a StatefulSet does not replace a broken pod by itself: delete {pod}")
+            }
+            ("Job", _) => {
+                "a Job runs once: change it, or delete it so that the next run makes it anew".into()
+            }
+            ("Ingress" | "Service", _) => {
+                "if nothing will publish an address, set `options.wait: false`, \
+                 or give the object the annotation `isoform/wait: \"false\"`"
+                    .into()
+            }
+            _ => return problem.into(),
+        };
+        problem.help(help).into()
+    }
+}
