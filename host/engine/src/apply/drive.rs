@@ -228,7 +228,7 @@ impl<'a> Driver<'a> {
             let read = self.run.engine.interrupt.run_until_cancelled(read).await;
             match read.ok_or_else(|| self.interrupted(&message))?.map(|mut all| all.pop()) {
                 Ok(Some(Reading::Found { object, .. })) => {
-                    drop(self.take(Some(object), Existence::Exists)?)
+                    self.take(Some(object), Existence::Exists)?;
                 }
                 Ok(Some(Reading::Missing)) => {
                     let error = Diagnostic::error(format!("it was deleted while {message}"));

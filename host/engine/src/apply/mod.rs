@@ -98,11 +98,14 @@ impl Applier<'_> {
             );
         }
         errors.extend(ledger.tidy().await.err().unwrap_or_default());
-        if errors.is_empty()
-            && run.engine.interrupt.is_cancelled()
-            && !self.late_deletes(true).is_empty()
-        {
-            errors.push(Diagnostic::error("interrupted"));
+        let undone = if errors.is_empty() { self.late_deletes(true) } else { Vec::new() };
+        for record in undone.iter().filter_map(|key| ledger.record(key)) {
+            if run.engine.interrupt.is_cancelled() {
+                return Err(Diagnostic::error("interrupted").into());
+            }
+            let kept =
+                Diagnostic::warning("its old object is still in use, so a later run deletes it");
+            self.progress.lock().warnings.push(kept.about(&record.address));
         }
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }

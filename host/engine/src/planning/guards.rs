@@ -10,7 +10,7 @@ use crate::Operation;
 use crate::run::Run;
 
 /// A selector that matches nothing is most likely a typing mistake.
-pub(super) fn selectors(run: &Run, notes: &Notes, incomplete: &[Address]) -> Vec<Diagnostic> {
+pub(super) fn selectors(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
     let options = &run.options;
     let flags = [
         ("target", &options.targets),
@@ -22,11 +22,11 @@ pub(super) fn selectors(run: &Run, notes: &Notes, incomplete: &[Address]) -> Vec
     }
     let stored: Vec<Address> =
         run.ledger.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());
-    let unclear = || incomplete.iter().chain(notes.held.iter().map(|(address, _)| address));
-    let known = || notes.order.iter().chain(&stored).chain(unclear());
+
+    let known = || notes.order.iter().chain(&stored).chain(notes.unclear());
     let matches = |selector: &Address| {
         known().any(|address| selector.contains(address))
-            || unclear().any(|at| at.contains(selector))
+            || notes.unclear().any(|at| at.contains(selector))
     };
     let unmatched = flags.iter().flat_map(|(flag, all)| all.iter().map(move |one| (flag, one)));
     let unmatched = unmatched.filter(|(_, selector)| !matches(selector)).map(|(flag, selector)| {

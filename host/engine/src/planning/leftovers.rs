@@ -32,11 +32,10 @@ pub(crate) struct Leftovers {
 }
 
 /// The records that no step carries on, where the program is known and selected.
-pub(super) fn unwanted(run: &Run, notes: &Notes, incomplete: &[Address]) -> Vec<Arc<Record>> {
+pub(super) fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
     let carried = notes.decisions.values().filter(|d| d.effective() != Operation::Replace);
     let carried: HashSet<&Key> = carried.filter_map(|d| Some(&d.old.as_ref()?.key)).collect();
-    let unclear: HashSet<&str> =
-        incomplete.iter().chain(notes.held.iter().map(|(at, _)| at)).map(Address::as_str).collect();
+    let unclear: HashSet<&str> = notes.unclear().map(Address::as_str).collect();
     let is_unclear = |address: &Address| {
         let text = address.as_str();
         let ends = text.match_indices(['/', '[']).map(|(end, _)| end).chain([text.len()]);
@@ -94,8 +93,10 @@ impl Leftovers {
             let claimant = |name| claimed.get(&(&place.cluster, &place.target, name)).copied();
             let heir = claimant(&record.object.id).filter(|_| place.cluster.is_some());
             let fate = fate(run, notes, &record, heir);
-            for claimant in record.terms.claims.iter().filter_map(claimant) {
-                leftovers.note_clash(notes, claimant, &record, &fate);
+            for name in &record.terms.claims {
+                claimant(name)
+                    .iter()
+                    .for_each(|by| leftovers.note_clash(notes, by, name, &record, &fate));
             }
             leftovers.fates.insert(record.key.clone(), (record.clone(), fate));
         }
@@ -105,14 +106,25 @@ impl Leftovers {
         leftovers
     }
 
-    fn note_clash(&mut self, notes: &Notes, claimant: &Decision, holder: &Record, fate: &Fate) {
+    fn note_clash(
+        &mut self,
+        notes: &Notes,
+        claimant: &Decision,
+        name: &str,
+        holder: &Record,
+        fate: &Fate,
+    ) {
         let address = &claimant.draft.address;
         if notes.decisions.contains_key(&holder.address) {
             self.after.insert((address.clone(), holder.address.clone()));
         }
-        // On a cluster the claimant takes the object over; elsewhere the name must be free.
-        let elsewhere = holder.place.cluster.is_none() && holder.package == claimant.draft.package;
-        if !elsewhere || holder.standing == Standing::Gone || claimant.operation == Operation::Same
+        // On a cluster, claiming an object's id takes the object over. Other names must be free.
+        let is_id = holder.object.id == name || holder.object.members.iter().any(|m| m.id == name);
+        let in_the_way = match holder.place.cluster {
+            Some(_) => !is_id,
+            None => holder.package == claimant.draft.package,
+        };
+        if !in_the_way || holder.standing == Standing::Gone || claimant.operation == Operation::Same
         {
             return;
         }
@@ -150,7 +162,10 @@ impl Leftovers {
     fn is_frozen(&self, notes: &Notes, record: &Record) -> bool {
         match self.fates.get(&record.key) {
             Some((_, fate)) => matches!(fate, Fate::Withheld(_)),
-            None => notes.decisions.get(&record.address).is_none_or(|decision| decision.withheld),
+            None => match notes.decisions.get(&record.address) {
+                Some(decision) => decision.withheld,
+                None => !notes.incomplete.iter().any(|group| group.contains(&record.address)),
+            },
         }
     }
 

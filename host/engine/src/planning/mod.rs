@@ -83,7 +83,7 @@ pub(crate) async fn plan(
             }
         }
     };
-    draft.diagnostics.extend(guards::selectors(&run, &draft.notes, &draft.incomplete));
+    draft.diagnostics.extend(guards::selectors(&run, &draft.notes));
     draft.diagnostics.append(&mut draft.leftovers.errors);
     let diagnostics = distinct(draft.diagnostics);
     if diagnostics.iter().any(Diagnostic::is_error) {
@@ -108,7 +108,7 @@ pub(crate) async fn plan(
         steps: draft.steps,
         clusters: run.clusters.uses(),
         outputs: draft.outputs,
-        incomplete: draft.incomplete.clone(),
+        incomplete: draft.notes.incomplete.clone(),
         warnings: diagnostics,
         approved: Approved {
             run,
@@ -119,7 +119,7 @@ pub(crate) async fn plan(
             deletes,
             forgets,
             clashes: draft.leftovers.clashes,
-            incomplete: draft.incomplete,
+            incomplete: draft.notes.incomplete,
         },
     })
 }
@@ -128,7 +128,6 @@ pub(crate) async fn plan(
 struct Draft {
     steps: Vec<Step>,
     outputs: Vec<crate::FieldChange>,
-    incomplete: Vec<Address>,
     diagnostics: Vec<Diagnostic>,
     notes: Notes,
     leftovers: Leftovers,
@@ -138,7 +137,7 @@ struct Draft {
 async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     run.ledger.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
     let (mut notes, mut walked) = survey(run, program, HashMap::new()).await?;
-    let unwanted = leftovers::unwanted(run, &notes, &walked.incomplete);
+    let unwanted = leftovers::unwanted(run, &notes);
     let renames = leftovers::renames(run, &notes, &unwanted);
     if !renames.is_empty() {
         for (from, to) in renames {
@@ -163,22 +162,14 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
         },
     ));
 
-    let unwanted = leftovers::unwanted(run, &notes, &walked.incomplete);
+    let unwanted = leftovers::unwanted(run, &notes);
     let mut leftovers = settled(run, &notes, unwanted).await?;
     let extra = keys::orderings(&decisions, std::mem::take(&mut leftovers.after), &walked);
     let mut steps = steps::of_program(run, &notes, &extra);
     steps.extend(steps::of_leftovers(run, &notes, &leftovers));
     let stored = run.ledger.view(|state| state.outputs.clone());
     let outputs = changes(Some(&stored), Some(&outputs(run, program, &walked, true)));
-    Ok(Draft {
-        steps,
-        outputs,
-        incomplete: walked.incomplete,
-        diagnostics,
-        notes,
-        leftovers,
-        extra,
-    })
+    Ok(Draft { steps, outputs, diagnostics, notes, leftovers, extra })
 }
 
 /// One walk of the program. Afterwards no create is open, but where the run does not look.
@@ -194,7 +185,8 @@ async fn survey(
         return Err(std::mem::take(&mut walked.errors));
     }
     load(run, open_creates(run)).await?;
-    Ok((planner.notes.into_inner(), walked))
+    let incomplete = std::mem::take(&mut walked.incomplete);
+    Ok((Notes { incomplete, ..planner.notes.into_inner() }, walked))
 }
 
 fn open_creates(run: &Run) -> Vec<Arc<Record>> {
@@ -228,7 +220,7 @@ async fn settled(run: &Run, notes: &Notes, unwanted: Vec<Arc<Record>>) -> Fallib
 async fn destroy(run: &Run) -> Fallible<Draft> {
     load(run, open_creates(run)).await?;
     let notes = Notes::default();
-    let leftovers = settled(run, &notes, leftovers::unwanted(run, &notes, &[])).await?;
+    let leftovers = settled(run, &notes, leftovers::unwanted(run, &notes)).await?;
     Ok(Draft { steps: steps::of_leftovers(run, &notes, &leftovers), leftovers, ..Draft::default() })
 }
 

@@ -31,6 +31,15 @@ pub(crate) struct Notes {
     pub(crate) former: HashMap<Address, Address>,
     /// By new address: the former one, for the renames of this run.
     pub(crate) moved: HashMap<Address, Address>,
+    /// Where there is no telling which resources are wanted.
+    pub(crate) incomplete: Vec<Address>,
+}
+
+impl Notes {
+    /// The resources and groups that the walk did not look into.
+    pub(crate) fn unclear(&self) -> impl Iterator<Item = &Address> {
+        self.incomplete.iter().chain(self.held.iter().map(|(address, _)| address))
+    }
 }
 
 impl Visitor for Planner<'_> {

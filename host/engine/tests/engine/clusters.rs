@@ -1,0 +1,107 @@
+//! Clusters and accounts that change under a stack.
+
+use isoform_engine::{Goal, Mode, PlanOptions};
+use serde_json::json;
+
+use crate::program::{Declared, thing};
+use crate::stack::Stack;
+
+fn app() -> Vec<Declared> {
+    vec![
+        thing("tunnel", json!({})).with(|options| options.per_cluster = Some("main".into())),
+        thing("agent", json!({"name": "agent", "refs": ["@tunnel.id"]})).kind("kube:Thing"),
+        thing("dns", json!({"name": "dns", "refs": ["@tunnel.id"]})).after("agent"),
+    ]
+}
+
+#[tokio::test]
+async fn a_stack_moves_to_another_cluster_with_a_way_back() {
+    let mut stack = Stack::new();
+    stack.up(&app()).await;
+    let tunnel_a = stack.cloud.only("tunnel").0;
+    stack.kubeconfig = "a:another-token".into();
+    assert_eq!(stack.preview(&app()).await, Vec::<String>::new());
+
+    stack.kubeconfig = "b".into();
+    let refusal = stack.refusal(stack.goal(&app()), PlanOptions::default()).await;
+    assert!(refusal.contains("cluster-a") && refusal.contains("cluster-b"), "{refusal}");
+    let only_create = PlanOptions { mode: Mode::OnlyCreate, ..<_>::default() };
+    assert_eq!(
+        stack.reach(stack.goal(&app()), only_create).await,
+        ["create tunnel", "create agent"]
+    );
+    assert_eq!(stack.cloud.only("dns").1.inputs["refs"], json!([tunnel_a]));
+
+    let cautious = PlanOptions { mode: Mode::NoDelete, allow_move: true, ..<_>::default() };
+    stack.kubeconfig = "a".into();
+    assert_eq!(stack.reach(stack.goal(&app()), cautious.clone()).await, Vec::<String>::new());
+    stack.kubeconfig = "b".into();
+    assert_eq!(stack.reach(stack.goal(&app()), cautious).await, ["update dns"]);
+
+    stack.cloud.lock().unreachable.push("a".into());
+    assert!(
+        stack
+            .refusal(stack.goal(&app()), PlanOptions::default())
+            .await
+            .contains("state rm --cluster a")
+    );
+    stack.cloud.lock().unreachable.clear();
+    assert_eq!(stack.up(&app()).await, ["delete agent", "delete tunnel"]);
+    assert_eq!(stack.cloud.only("agent").1.place, "b");
+}
+
+#[tokio::test]
+async fn destroy_stops_at_a_switched_cluster_too() {
+    let mut stack = Stack::new();
+    stack.up(&app()).await;
+    stack.kubeconfig = "b".into();
+    let Goal::Up(program) = stack.goal(&app()) else { unreachable!() };
+    let refusal = stack.refusal(Goal::Destroy(Some(program)), PlanOptions::default()).await;
+    assert!(refusal.contains("leads to another cluster"), "{refusal}");
+}
+
+#[tokio::test]
+async fn another_account_stops_the_run() {
+    let mut stack = Stack { account: "ours".into(), ..Stack::new() };
+    stack.up(&[thing("a", json!({}))]).await;
+    stack.account = "theirs".into();
+    let refusal = stack.refusal(stack.goal(&[thing("a", json!({}))]), PlanOptions::default()).await;
+    assert!(refusal.contains("before: ours") && refusal.contains("now:    theirs"), "{refusal}");
+}
+
+fn hosted(shape: u8) -> [Declared; 2] {
+    [
+        thing("doks", json!({"shape": shape})).kind("cloud:Cluster"),
+        thing("api", json!({})).kind("kube:Thing"),
+    ]
+}
+
+#[tokio::test]
+async fn a_stack_makes_and_replaces_its_own_cluster() {
+    let stack = Stack { kubeconfig: "@doks.kubeconfig".into(), ..Stack::new() };
+    assert_eq!(stack.up(&hosted(1)).await, ["create doks", "create api"]);
+    assert_eq!(stack.preview(&hosted(1)).await, Vec::<String>::new());
+    assert_eq!(stack.preview(&hosted(2)).await, ["Replace doks", "Create api", "Delete api"]);
+    assert_eq!(
+        stack.up(&hosted(2)).await,
+        ["create doks", "create api", "delete api", "delete doks"]
+    );
+}
+
+#[tokio::test]
+async fn an_ephemeral_kubeconfig_is_fetched_anew_for_destroy() {
+    let stack = Stack { kubeconfig: "@doks.kubeconfig".into(), ..Stack::new() };
+    stack.up(&hosted(1)).await;
+    assert!(!serde_json::to_string(&stack.state().records).unwrap().contains("token-"));
+    let (doks, minted) = (stack.cloud.only("doks").0, stack.cloud.lock().serial);
+    stack.cloud.lock().unreachable.extend((0..=minted).map(|n| format!("{doks}:token-{n}")));
+    assert_eq!(stack.destroy().await, ["delete api", "delete doks"]);
+}
+
+#[tokio::test]
+async fn an_ephemeral_output_is_no_difference_in_what_uses_it() {
+    let program = [hosted(1)[0].clone(), thing("copy", json!({"text": "@doks.kubeconfig"}))];
+    let stack = Stack::new();
+    stack.up(&program).await;
+    assert_eq!(stack.preview(&program).await, Vec::<String>::new());
+}

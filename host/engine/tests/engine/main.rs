@@ -1,0 +1,14 @@
+//! The engine against an in-memory cloud.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "test support fails by panicking")]
+
+mod cloud;
+mod clusters;
+mod modes;
+mod ordering;
+mod program;
+mod properties;
+mod provider;
+mod recovery;
+mod renames;
+mod stack;

@@ -1,0 +1,90 @@
+//! Selections, modes and options that keep a run from doing all that it could.
+
+use std::sync::Arc;
+
+use isoform_engine::{Goal, Mode, PlanOptions};
+use serde_json::json;
+
+use crate::program::{program, thing};
+use crate::stack::{Stack, addresses, summary};
+
+#[tokio::test]
+async fn no_delete_withholds_and_a_later_run_finishes() {
+    let stack = Stack::new();
+    let fixed = |shape: u8| thing("fixed", json!({"name": "fixed", "shape": shape}));
+    stack.up(&[thing("old", json!({})), thing("gen", json!({"shape": 1})), fixed(1)]).await;
+    let next = [thing("gen", json!({"shape": 2})), fixed(2)];
+    let options = PlanOptions { mode: Mode::NoDelete, ..<_>::default() };
+    assert_eq!(
+        summary(&stack.plan(stack.goal(&next), options.clone()).await.unwrap()),
+        [
+            "DeleteThenCreate fixed (withheld)",
+            "Replace gen",
+            "Delete old (withheld)",
+            "Delete gen (withheld)"
+        ]
+    );
+    assert_eq!(stack.reach(stack.goal(&next), options).await, ["create gen"]);
+    let mut later = stack.up(&next).await;
+    later.sort();
+    assert_eq!(later, ["create fixed", "delete fixed", "delete gen", "delete old"]);
+}
+
+#[tokio::test]
+async fn protection_outlasts_the_declaration() {
+    let stack = Stack::new();
+    let db = |shape: u8| thing("db", json!({"shape": shape}));
+    stack.up(&[db(1).with(|options| options.protect = true)]).await;
+    for goal in [stack.goal(&[]), stack.goal(&[db(2)]), Goal::Destroy(None)] {
+        assert!(stack.refusal(goal, PlanOptions::default()).await.contains("it is protected"));
+    }
+    stack.up(&[db(1)]).await;
+    assert_eq!(stack.destroy().await, ["delete db"]);
+}
+
+#[tokio::test]
+async fn a_retained_object_stays() {
+    let stack = Stack::new();
+    stack
+        .up(&[thing("db", json!({"keep": true})).with(|options| options.retain_on_delete = true)])
+        .await;
+    assert_eq!(stack.preview(&[]).await, ["Forget db"]);
+    assert_eq!(stack.up(&[]).await, Vec::<String>::new());
+    assert!(stack.state().records.is_empty());
+    stack.cloud.only("db");
+}
+
+#[tokio::test]
+async fn a_target_uses_the_old_outputs_of_others_and_needs_them_to_exist() {
+    let program = |size: u8| {
+        [thing("a", json!({"size": size})), thing("b", json!({"size": size, "refs": ["@a.id"]}))]
+    };
+    let only = |name| PlanOptions { targets: addresses(&[name]), ..<_>::default() };
+    let stack = Stack::new();
+    assert!(stack.refusal(stack.goal(&program(1)), only("b")).await.contains("it needs `a`"));
+    assert!(
+        stack.refusal(stack.goal(&program(1)), only("c")).await.contains("matches no resource")
+    );
+    stack.up(&program(1)).await;
+    assert_eq!(stack.reach(stack.goal(&program(2)), only("b")).await, ["update b"]);
+    assert!(stack.refusal(Goal::Destroy(None), only("a")).await.contains("those that use it: `b`"));
+}
+
+#[tokio::test]
+async fn a_saved_plan_keeps_its_names_and_refuses_to_do_more() {
+    let stack = Stack::new();
+    let resources = |size: u8| program(&[thing("a", json!({"size": size}))], "a", "");
+    let plan = stack.plan(Goal::Up(resources(1)), PlanOptions::default()).await.unwrap();
+    let name =
+        plan.steps[0].changes.iter().find(|c| c.path.to_string() == "name").unwrap().after.clone();
+    let saved = serde_json::from_str(&serde_json::to_string(&plan.save()).unwrap()).unwrap();
+
+    let engine = stack.engine();
+    let edited = engine.resume(resources(2), stack.state(), &saved).await.err().unwrap();
+    assert!(edited.diagnostics[0].message.contains("other changes would be made"));
+    let plan = engine.resume(resources(1), stack.state(), &saved).await.unwrap();
+    assert_eq!(engine.apply(plan, Arc::new(stack.clone())).await.diagnostics, []);
+    assert_eq!(Some(stack.cloud.only("a").1.name().into()), name);
+    let again = engine.resume(resources(1), stack.state(), &saved).await.err().unwrap();
+    assert!(again.diagnostics[0].message.contains("the state has changed"));
+}

@@ -1,0 +1,301 @@
+//! Two providers over the in-memory cloud: `cloud`, and `kube`, whose things are on clusters.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use isoform_model::description::Description;
+use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource, Host, Identity};
+use isoform_model::provider::{
+    Action, Call, Checked, Details, Difference, Existence, Finding, Instance, MemberChange,
+    Outcome, Pending, Problem, Progress, Provider, Reading, Reply,
+};
+use isoform_model::record::{Member, Object};
+use isoform_model::{Diagnostic, Value};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::{Cloud, Fault, Thing};
+
+#[async_trait]
+impl Host for Cloud {
+    async fn provider(&self, source: &str) -> Result<Arc<dyn Provider>, Diagnostic> {
+        let grants =
+            if source == "kube" { json!({"cluster": {"groups": ["*"]}}) } else { json!({}) };
+        let stable = json!({"id": {"x-stable": true}});
+        let fresh = json!({"id": {"x-stable": true}, "kubeconfig": {"x-ephemeral": true}});
+        let description = json!({"name": source, "version": "1", "grants": grants, "resources": {
+            "Thing": {"outputs": {"properties": stable}},
+            "Cluster": {"outputs": {"properties": fresh}},
+        }});
+        Ok(Arc::new(Fake(self.clone(), serde_json::from_value(description).unwrap())))
+    }
+
+    /// A kubeconfig is the cluster's name and, after a colon, a token that changes.
+    async fn connect(&self, connection: &Connection) -> Result<Cluster, ConnectError> {
+        let ConnectionSource::Text { kubeconfig, .. } = &connection.source else { panic!() };
+        let text = kubeconfig.as_str().unwrap();
+        let name = text.split(':').next().unwrap().to_owned();
+        if self.lock().unreachable.iter().any(|dead| *dead == name || dead == text) {
+            return Err(ConnectError::Server(Diagnostic::error(format!("{name} does not answer"))));
+        }
+        let identity = Identity { uid: Some(name.clone()), ..Identity::default() };
+        let label = format!("cluster-{name}");
+        Ok(Cluster { identity, label, pinned: connection.clone(), transport: Arc::new(name) })
+    }
+}
+
+struct Fake(Cloud, Description);
+
+#[async_trait]
+impl Provider for Fake {
+    fn description(&self) -> &Description {
+        &self.1
+    }
+
+    async fn configure(
+        &self,
+        _: &Call,
+        config: &Value,
+        cluster: Option<&Cluster>,
+    ) -> Reply<Arc<dyn Instance>> {
+        let place =
+            cluster.map(|cluster| cluster.transport.downcast_ref::<String>().unwrap().clone());
+        let account = config.field("account").and_then(Value::as_str).unwrap_or_default().into();
+        Ok(Arc::new(Bound { cloud: self.0.clone(), place: place.unwrap_or_default(), account }))
+    }
+
+    fn offline(&self) -> Arc<dyn Instance> {
+        Arc::new(Bound { cloud: self.0.clone(), place: "offline".into(), account: String::new() })
+    }
+}
+
+struct Bound {
+    cloud: Cloud,
+    place: String,
+    account: String,
+}
+
+fn parts(inputs: &Json) -> Vec<String> {
+    inputs["parts"].as_array().into_iter().flatten().map(|p| p.as_str().unwrap().into()).collect()
+}
+
+fn member(name: &str) -> Member {
+    Member { id: format!("part/{name}"), name: name.into(), inputs: Value::Null }
+}
+
+fn failed(why: impl Into<String>, existence: Existence, object: Option<Object>) -> Outcome {
+    Outcome { progress: Progress::Failed(vec![Problem::new(why)]), existence, object }
+}
+
+impl Bound {
+    /// Marks nothing as secret: that is the engine's job.
+    fn object(&self, call: &Call, id: &str, members: Vec<String>) -> Option<Object> {
+        let mut inner = self.cloud.lock();
+        let thing = inner.things.get(id).filter(|thing| thing.place == self.place)?.clone();
+        let mut outputs = thing.inputs.clone();
+        outputs["id"] = id.into();
+        if let Some(password) = thing.inputs["password"].as_str() {
+            outputs["url"] = format!("db://user:{password}@host").into();
+        }
+        if &*call.kind == "Cluster" {
+            inner.serial += 1;
+            outputs["kubeconfig"] = format!("{id}:token-{}", inner.serial).into();
+        }
+        let members = members.iter().map(|name| member(name)).collect();
+        Some(Object {
+            id: id.into(),
+            inputs: thing.inputs.into(),
+            outputs: outputs.into(),
+            members,
+            ..Object::default()
+        })
+    }
+
+    /// Makes one write between two boundaries, with the fault that is due.
+    async fn write(
+        &self,
+        call: &Call,
+        before: Existence,
+        write: impl FnOnce() -> Result<Option<Object>, String>,
+    ) -> Outcome {
+        assert!(!call.options.offline && self.place != "offline");
+        self.cloud.boundary().await;
+        let fault = self.cloud.lock().next_fault();
+        let written = match fault {
+            Some(Fault::Refused) => return failed("refused", before, None),
+            Some(Fault::RequestLost) => return failed("timeout", Existence::Unknown, None),
+            _ => write(),
+        };
+        self.cloud.boundary().await;
+        match (written, fault) {
+            (Err(why), _) => failed(why, before, None),
+            (Ok(_), Some(Fault::ReplyLost)) => failed("reset", Existence::Unknown, None),
+            (Ok(None), _) => {
+                Outcome { progress: Progress::Done, existence: Existence::Absent, object: None }
+            }
+            (Ok(object), fault) => {
+                let cursor = if fault.is_some() { "sick" } else { "" }.into();
+                let pending = Pending { message: "writing parts".into(), cursor };
+                Outcome {
+                    progress: Progress::Working(pending),
+                    existence: Existence::Exists,
+                    object,
+                }
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Instance for Bound {
+    fn target(&self) -> &str {
+        &self.account
+    }
+
+    async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
+        let (mut inputs, mut details) = (inputs.clone(), Details::default());
+        let name = "name".parse().unwrap();
+        match (inputs.get(&name), old.and_then(|old| old.get(&name))) {
+            (Some(fixed), _) => details.claims.extend(fixed.as_str().map(str::to_owned)),
+            (None, Some(old)) if old.as_str().unwrap().contains('~') => inputs.set(&name, old),
+            (None, _) if call.options.provisional => inputs.set(&name, Value::Unknown),
+            (None, _) => {
+                inputs.set(&name, format!("{}~{}", call.address, &call.options.seed[..8]).into())
+            }
+        }
+        let restart = call.options.restart.clone().map(Value::from);
+        if let Some(restart) = restart.or(call.options.restart_unknown.then_some(Value::Unknown)) {
+            inputs.set(&"restart".parse().unwrap(), restart);
+        }
+        let keys = |field| inputs.field(field).and_then(Value::as_str).map(str::to_owned);
+        details.provides.extend(keys("provides"));
+        details.uses.extend(keys("uses"));
+        details.locks.extend(keys("mutex"));
+        Ok(Checked { inputs, details })
+    }
+
+    async fn diff(&self, _: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
+        let Some(old) = old else { return Ok(Difference::default()) };
+        let fixed = ["name", "shape", "anchor", "keep"]
+            .map(|key| (old.inputs.field(key), inputs.field(key)));
+        let differs = |(old, new): &(Option<&Value>, Option<&Value>)| {
+            old.map(Value::revealed) != new.map(Value::revealed)
+        };
+        let (had, wanted): (Vec<_>, _) =
+            (old.members.iter().map(|m| m.name.clone()).collect(), parts(&inputs.to_json()));
+        let action = match () {
+            () if fixed.iter().any(differs) => Action::Replace,
+            () if old.inputs.same_data(inputs) && had == wanted => Action::Same,
+            () => Action::Update,
+        };
+        let change = |name: &String| MemberChange {
+            id: member(name).id,
+            name: name.clone(),
+            action: Action::Delete,
+            ..<_>::default()
+        };
+        let members = had.iter().filter(|name| !wanted.contains(name)).map(change).collect();
+        let uncertain = fixed.iter().any(|(_, new)| new.is_some_and(Value::has_unknown));
+        Ok(Difference {
+            action,
+            members,
+            details: Details { uncertain, ..<_>::default() },
+            ..<_>::default()
+        })
+    }
+
+    async fn create(&self, call: &Call, inputs: &Value, _: &str) -> Outcome {
+        assert!(!inputs.has_unknown());
+        let thing = Thing {
+            place: self.place.clone(),
+            token: call.options.token.clone(),
+            inputs: inputs.to_json(),
+        };
+        self.write(call, Existence::Absent, || {
+            let id = self.cloud.lock().create(thing)?;
+            Ok(self.object(call, &id, parts(&inputs.to_json())))
+        })
+        .await
+    }
+
+    async fn update(&self, call: &Call, old: &Object, inputs: &Value, _: &str) -> Outcome {
+        assert!(!inputs.has_unknown());
+        self.write(call, Existence::Exists, || {
+            self.cloud.lock().update(&old.id, inputs.to_json())?;
+            Ok(self.object(call, &old.id, parts(&inputs.to_json())))
+        })
+        .await
+    }
+
+    async fn delete(&self, call: &Call, old: &Object) -> Outcome {
+        self.write(call, Existence::Exists, || {
+            let mut inner = self.cloud.lock();
+            assert!(inner.things.get(&old.id).is_none_or(|thing| thing.place == self.place));
+            if !call.options.members_only {
+                inner.delete(&old.id)?;
+            }
+            for member in &old.members {
+                if inner.parts.remove(&(self.place.clone(), member.name.clone())).is_some() {
+                    inner.log("delete", &member.id);
+                }
+            }
+            Ok(None)
+        })
+        .await
+    }
+
+    async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
+        self.cloud.boundary().await;
+        let mut inner = self.cloud.lock();
+        for member in &object.members {
+            if inner
+                .parts
+                .insert((self.place.clone(), member.name.clone()), object.id.clone())
+                .is_none()
+            {
+                inner.log("create", &member.id);
+            }
+        }
+        let name = inner.things[&object.id].name().split('~').next().unwrap().to_owned();
+        let sick = (cursor == "sick" || inner.sick.contains(&name)) && !call.options.skip_readiness;
+        match sick {
+            true => failed(format!("{name} never got ready"), Existence::Exists, None),
+            false => {
+                Outcome { progress: Progress::Done, existence: Existence::Exists, object: None }
+            }
+        }
+    }
+
+    async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>> {
+        self.cloud.boundary().await;
+        let read = |old: &Object| {
+            let exists = |name: &String| {
+                self.cloud.lock().parts.contains_key(&(self.place.clone(), name.clone()))
+            };
+            let members =
+                old.members.iter().map(|member| member.name.clone()).filter(exists).collect();
+            self.object(call, &old.id, members)
+                .map_or(Reading::Missing, |object| Reading::Found { object, trouble: None })
+        };
+        Ok(batch.iter().map(read).collect())
+    }
+
+    async fn find(&self, call: &Call, _: &Value) -> Reply<Finding> {
+        self.cloud.boundary().await;
+        if self.cloud.lock().undecided {
+            return Ok(Finding::Undecided("there is no way to search".into()));
+        }
+        let things = self.cloud.lock().things.clone();
+        let found = things.iter().find(|(_, thing)| thing.token == call.options.token);
+        Ok(found
+            .and_then(|(id, _)| self.object(call, id, Vec::new()))
+            .map_or(Finding::Absent, Finding::Found))
+    }
+
+    async fn upgrade(&self, _: &Call, old: &Object) -> Reply<Object> {
+        Ok(old.clone())
+    }
+
+    async fn lookup(&self, _: &Call, _: &Value) -> Reply<Value> {
+        Err(vec![Problem::new("no lookups")])
+    }
+}
