@@ -30,15 +30,18 @@ pub(crate) const ESCAPES: [(u8, char); 15] = [
 
 /// Writes one document, ending in a newline (which Helm's `toYaml` then drops).
 pub fn to_string(value: &Value) -> String {
-    let mut emitter = Emitter::default();
-    emitter.node(value, None, false);
-    emitter.start_line(0);
-    emitter.out
+    Emitter::default().document(value)
+}
+
+/// Writes as Helm's `toYamlPretty` does: lists are indented and long lines are not folded.
+pub fn to_pretty_string(value: &Value) -> String {
+    Emitter { pretty: true, ..Emitter::default() }.document(value)
 }
 
 #[derive(Default)]
 struct Emitter {
     out: String,
+    pretty: bool,
     column: usize,
     /// Whether the line holds more than indentation and the indicators `-`, `?` and `:`.
     has_content: bool,
@@ -102,6 +105,12 @@ fn sort_entries(entries: &mut [(&String, &Value)]) {
 }
 
 impl Emitter {
+    fn document(mut self, value: &Value) -> String {
+        self.node(value, None, false);
+        self.start_line(0);
+        self.out
+    }
+
     fn put(&mut self, text: &str) {
         self.out.push_str(text);
         self.column += text.chars().count();
@@ -142,16 +151,17 @@ impl Emitter {
             Value::Bool(value) => self.word(if *value { "true" } else { "false" }),
             Value::Number(number) => self.word(&match number.as_f64() {
                 Some(value) if number.is_f64() => match resolve::as_whole(value) {
-                    Some(whole) => whole.to_string(),
-                    None => resolve::format_float(value),
+                    Some(whole) if !self.pretty => whole.to_string(),
+                    _ => resolve::format_float(value),
                 },
                 _ => number.to_string(),
             }),
-            Value::String(text) => self.string(text, indent.max(2), true),
+            Value::String(text) => self.string(text, indent.max(2), !self.pretty),
             Value::Array(items) if items.is_empty() => self.word("[]"),
             Value::Object(map) if map.is_empty() => self.word("{}"),
             Value::Array(items) => {
-                let indent = if in_map && self.has_content { indent - 2 } else { indent };
+                let indent =
+                    if in_map && self.has_content && !self.pretty { indent - 2 } else { indent };
                 for item in items {
                     self.indicator(indent, "-");
                     self.node(item, Some(indent), false);

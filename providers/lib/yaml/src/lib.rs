@@ -16,7 +16,7 @@ mod tests;
 
 use serde_json::Value;
 
-pub use emit::to_string;
+pub use emit::{to_pretty_string, to_string};
 pub use encoding::decode;
 pub use error::Error;
 pub use resolve::format_float;

@@ -1,0 +1,45 @@
+use isoform_sprig::Glob;
+
+use crate::Error;
+
+/// The rules of a `.helmignore` file.
+pub struct Ignore(Vec<Rule>);
+
+struct Rule {
+    glob: Glob,
+    negated: bool,
+    only_directories: bool,
+    whole_path: bool,
+}
+
+impl Ignore {
+    /// Reads the file's text, which may be empty. Hidden files in `templates/` are always ignored.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let lines =
+            text.trim_start_matches('\u{feff}').lines().map(str::trim).chain(["templates/.?*"]);
+        let rules = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
+            let pattern = line.strip_prefix('!').unwrap_or(line);
+            let path = pattern.strip_suffix('/').unwrap_or(pattern);
+            let glob = Glob::new(&path.strip_prefix('/').unwrap_or(path).replace('{', "\\{")).filter(|_| !line.contains("**"));
+            let glob = glob.ok_or_else(|| Error::Chart(format!(".helmignore: the pattern {line:?} is malformed or uses **, which Helm does not support")))?;
+            Ok(Rule { glob, negated: pattern != line, only_directories: path != pattern, whole_path: path.contains('/') })
+        });
+        rules.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Whether this entry is left out. Whatever is inside an ignored directory is left out too.
+    pub fn ignores(&self, path: &str, is_directory: bool) -> bool {
+        let base = path.rsplit('/').next().unwrap_or(path);
+        // Unlike in Git, a negated rule ignores everything that it does not match.
+        self.0.iter().any(|rule| {
+            let matches = (is_directory || !rule.only_directories)
+                && rule.glob.matches(if rule.whole_path { path } else { base });
+            matches != rule.negated
+        })
+    }
+
+    pub(crate) fn keeps_file(&self, path: &str) -> bool {
+        !self.ignores(path, false)
+            && !path.match_indices('/').any(|(at, _)| self.ignores(&path[..at], true))
+    }
+}

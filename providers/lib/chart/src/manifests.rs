@@ -1,0 +1,192 @@
+//! Cuts rendered files into documents, and sorts those into objects and hooks.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use crate::metadata::{as_text, text};
+use crate::{Error, File, install_order};
+
+const EVENTS: [&str; 9] = [
+    "pre-install",
+    "post-install",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "pre-delete",
+    "post-delete",
+    "test",
+];
+
+/// The result of a render.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Rendered {
+    /// The release's documents in install order, without hooks and CRDs.
+    pub manifests: Vec<Manifest>,
+    /// In the order of the release record; they run by weight, then name.
+    pub hooks: Vec<Hook>,
+    /// The untemplated files in `crds/` of every enabled chart. Each may hold several documents.
+    pub crds: Vec<File>,
+    /// The root chart's `NOTES.txt`.
+    pub notes: String,
+    /// What the user should know, such as a part of a schema that could not be checked.
+    pub warnings: Vec<String>,
+}
+
+/// One rendered document.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Manifest {
+    /// The template that wrote it.
+    pub path: String,
+    /// Its text, trimmed.
+    pub text: String,
+    /// Its content: a map, or null if it holds only comments.
+    pub object: Json,
+}
+
+/// A document with the annotation `helm.sh/hook`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hook {
+    /// The document.
+    pub manifest: Manifest,
+    /// When it runs, such as `pre-install`.
+    pub events: Vec<String>,
+    /// Lower weights run first.
+    pub weight: i64,
+    /// As annotated; none means `before-hook-creation`.
+    pub delete_policies: Vec<String>,
+    /// As annotated.
+    pub output_log_policies: Vec<String>,
+}
+
+impl Manifest {
+    /// The object's kind, or nothing.
+    pub fn kind(&self) -> &str {
+        text(&self.object, "kind")
+    }
+
+    /// The object's name, or nothing.
+    pub fn name(&self) -> &str {
+        text(&self.object["metadata"], "name")
+    }
+
+    fn parse(path: &str, text: &str) -> Result<Self, Error> {
+        let invalid = |problem: String| Error::Output { template: path.into(), problem };
+        let object = isoform_yaml::parse(text).map_err(|error| invalid(error.to_string()))?;
+        let metadata = &object["metadata"];
+        for (name, part) in [
+            ("it", &object),
+            ("metadata", metadata),
+            ("metadata.annotations", &metadata["annotations"]),
+        ] {
+            if !part.is_null() && !part.is_object() {
+                return Err(invalid(format!("{name} is not a map")));
+            }
+        }
+        let annotations = metadata["annotations"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), value));
+        let texts = [
+            ("kind", &object["kind"]),
+            ("apiVersion", &object["apiVersion"]),
+            ("metadata.name", &metadata["name"]),
+        ];
+        if let Some((name, _)) = texts
+            .into_iter()
+            .chain(annotations)
+            .find(|(_, value)| value.is_array() || value.is_object())
+        {
+            return Err(invalid(format!("{name} is not a string")));
+        }
+        Ok(Self { path: path.into(), text: text.into(), object })
+    }
+
+    fn annotation(&self, key: &str) -> Option<String> {
+        as_text(self.object["metadata"]["annotations"].get(key)?)
+    }
+
+    fn annotation_list(&self, key: &str) -> Vec<String> {
+        self.annotation(key)
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(|item| item.trim().to_ascii_lowercase())
+            .collect()
+    }
+
+    fn listed(&self) -> [&str; 5] {
+        ["---\n# Source: ", &self.path, "\n", &self.text, "\n"]
+    }
+}
+
+/// Helm cuts wherever a line begins with `---`, even inside a scalar.
+fn split(file: &str) -> Vec<&str> {
+    let file = file.trim();
+    let mut rest = file.strip_prefix("---").unwrap_or(file).trim_ascii_start();
+    let mut documents = Vec::new();
+    while !rest.is_empty() {
+        let (document, after) = rest.split_once("\n---").unwrap_or((rest, ""));
+        documents.push(document.trim());
+        rest = after.trim_ascii_start();
+    }
+    documents
+}
+
+impl Rendered {
+    pub(crate) fn add_files(&mut self, files: BTreeMap<String, String>) -> Result<(), Error> {
+        for (path, file) in files {
+            for text in split(&file) {
+                self.add(Manifest::parse(&path, text)?);
+            }
+        }
+        self.manifests.sort_by(|a, b| install_order(a.kind()).cmp(&install_order(b.kind())));
+        self.hooks.sort_by(|a, b| {
+            install_order(a.manifest.kind()).cmp(&install_order(b.manifest.kind()))
+        });
+        Ok(())
+    }
+
+    fn add(&mut self, manifest: Manifest) {
+        let events: Vec<_> = manifest
+            .annotation_list("helm.sh/hook")
+            .iter()
+            .map(|event| event.replace("test-success", "test"))
+            .collect();
+        if events.is_empty() {
+            self.manifests.push(manifest);
+        } else if let Some(unknown) = events.iter().find(|event| !EVENTS.contains(&event.as_str()))
+        {
+            self.warnings.push(format!(
+                "{}: skipped a hook for the unknown event {unknown:?}",
+                manifest.path
+            ));
+        } else {
+            self.hooks.push(Hook {
+                events,
+                weight: manifest
+                    .annotation("helm.sh/hook-weight")
+                    .and_then(|weight| weight.parse().ok())
+                    .unwrap_or(0),
+                delete_policies: manifest.annotation_list("helm.sh/hook-delete-policy"),
+                output_log_policies: manifest.annotation_list("helm.sh/hook-output-log-policy"),
+                manifest,
+            });
+        }
+    }
+
+    /// The `manifest` field of the release record.
+    pub fn manifest(&self) -> String {
+        self.manifests.iter().flat_map(Manifest::listed).collect()
+    }
+
+    /// What `helm template` prints.
+    pub fn template_output(&self) -> String {
+        let mut out = self.manifest();
+        out.truncate(out.trim_end().len());
+        out.push('\n');
+        out.extend(self.hooks.iter().flat_map(|hook| hook.manifest.listed()));
+        out
+    }
+}

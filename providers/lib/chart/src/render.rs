@@ -1,0 +1,231 @@
+//! From a chart and values to documents.
+
+use std::collections::BTreeMap;
+
+use isoform_sprig::{Chance, Cluster, Library};
+use isoform_template::text::{from_bytes, to_bytes};
+use isoform_template::{Map, MapType, Templates, Value};
+use serde_json::{Value as Json, json};
+
+use crate::chart::in_range;
+use crate::metadata::{self, list, text};
+use crate::values::{Instance, import_paths};
+use crate::{Capabilities, Chart, Error, File, Rendered, schema};
+
+/// What templates see as `.Release`.
+#[derive(Debug, Clone, Copy)]
+pub struct Release<'a> {
+    /// The release's name.
+    pub name: &'a str,
+    /// Its namespace.
+    pub namespace: &'a str,
+    /// Counted from 1.
+    pub revision: u32,
+    /// `.Release.IsInstall` is the opposite.
+    pub is_upgrade: bool,
+}
+
+impl Release<'_> {
+    fn to_value(self) -> Value {
+        Map::from_iter([
+            ("Name", self.name.into()),
+            ("Namespace", self.namespace.into()),
+            ("Revision", Value::Int(self.revision.into())),
+            ("IsInstall", Value::Bool(!self.is_upgrade)),
+            ("IsUpgrade", Value::Bool(self.is_upgrade)),
+            ("Service", "Helm".into()),
+        ])
+        .into()
+    }
+}
+
+struct Source<'a> {
+    data: &'a [u8],
+    chart_path: String,
+    scope: Map,
+}
+
+/// Gathers what all the enabled charts contribute.
+struct Gathered<'a> {
+    release: Value,
+    capabilities: Value,
+    sources: BTreeMap<String, Source<'a>>,
+    problems: Vec<String>,
+    rendered: Rendered,
+}
+
+impl<'a> Gathered<'a> {
+    /// Returns the chart's scope, the dot of its templates. `key` leads to its values.
+    fn add(
+        &mut self,
+        instance: &Instance<'a>,
+        path: &str,
+        key: &str,
+        values: Value,
+    ) -> Result<Map, Error> {
+        let chart = instance.chart;
+        if let Some(schema) = &chart.schema {
+            let report = schema::validate(schema, &values, key)
+                .map_err(|problem| Error::Chart(format!("{path}/values.schema.json: {problem}")))?;
+            self.problems.extend(report.problems);
+            self.rendered.warnings.extend(
+                report
+                    .skipped
+                    .iter()
+                    .map(|what| format!("{path}/values.schema.json: did not check {what}")),
+            );
+        }
+        let is_crd = |name: &str| {
+            name.starts_with("crds/")
+                && [".yaml", ".yml", ".json"]
+                    .iter()
+                    .any(|end| name.to_ascii_lowercase().ends_with(end))
+        };
+        let crds = chart.files.iter().filter(|file| is_crd(&file.name));
+        self.rendered
+            .crds
+            .extend(crds.map(|file| File::new(format!("{path}/{}", file.name), file.data.clone())));
+        let subcharts = Map::default();
+        for child in &instance.children {
+            let (name, path) = (child.name, format!("{path}/charts/{}", child.name));
+            subcharts
+                .set(name, self.add(child, &path, &format!("{key}.{name}"), values.entry(name))?);
+        }
+        let files =
+            chart.files.iter().map(|file| (file.name.as_str(), from_bytes(&file.data).into()));
+        let scope = Map::from_iter([
+            ("Chart", metadata::to_value(&effective_metadata(instance), key.is_empty())),
+            ("Files", Value::Map(files.collect(), MapType::Files)),
+            ("Release", self.release.clone()),
+            ("Capabilities", self.capabilities.clone()),
+            ("Values", Value::Map(values.as_map().cloned().unwrap_or_default(), MapType::Values)),
+            ("Subcharts", subcharts.into()),
+        ]);
+        for file in chart
+            .templates
+            .iter()
+            .filter(|file| chart.metadata["type"] != "library" || is_partial(&file.name))
+        {
+            let source = Source { data: &file.data, chart_path: path.into(), scope: scope.clone() };
+            self.sources.insert(format!("{path}/{}", file.name), source);
+        }
+        Ok(scope)
+    }
+}
+
+fn is_partial(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|base| base.starts_with('_'))
+}
+
+/// The metadata with aliases applied and only the enabled dependencies.
+fn effective_metadata(instance: &Instance<'_>) -> Json {
+    let mut metadata = instance.chart.metadata.clone();
+    metadata["name"] = instance.name.into();
+    let dependencies = instance.enabled.iter().map(|&declared| {
+        let mut entry = declared.clone();
+        entry["name"] = metadata::local_name(declared).into();
+        entry["enabled"] = true.into();
+        let imports = list(declared, "import-values").iter().map(import_paths);
+        entry["import-values"] =
+            imports.map(|(child, parent)| json!({"child": child, "parent": parent})).collect();
+        entry
+    });
+    metadata["dependencies"] = dependencies.collect();
+    metadata
+}
+
+/// Bytes that are not UTF-8 cannot go into a manifest.
+fn valid_text(text: String) -> String {
+    match to_bytes(&text) {
+        std::borrow::Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into(),
+        std::borrow::Cow::Borrowed(_) => text,
+    }
+}
+
+impl Chart {
+    /// Renders a release. `values` is the user's map, or null; its numbers become floats, as
+    /// those of a values file do. Without a `cluster`, `lookup` finds nothing.
+    pub fn render(
+        &self,
+        release: &Release<'_>,
+        values: &Json,
+        capabilities: &Capabilities,
+        chance: &mut Chance,
+        cluster: Option<&mut dyn Cluster>,
+    ) -> Result<Rendered, Error> {
+        self.check_installable(capabilities)?;
+        if !values.is_object() && !values.is_null() {
+            return Err(Error::Values(vec!["they must be a map".into()]));
+        }
+        let (root, values) = Instance::resolve(self, values)?;
+        let mut gathered = Gathered {
+            release: release.to_value(),
+            capabilities: capabilities.to_value(),
+            sources: BTreeMap::new(),
+            problems: Vec::new(),
+            rendered: Rendered::default(),
+        };
+        gathered.add(&root, self.name(), "", values.into())?;
+        let Gathered { sources, problems, mut rendered, .. } = gathered;
+        if !problems.is_empty() {
+            return Err(Error::Values(problems));
+        }
+        let mut files =
+            execute(sources, &mut Library::new(chance, cluster.map(|cluster| cluster as _)))
+                .map_err(Error::Template)?;
+        rendered.notes =
+            files.remove(&format!("{}/templates/NOTES.txt", self.name())).unwrap_or_default();
+        files.retain(|name, _| !name.ends_with("NOTES.txt"));
+        rendered.add_files(files)?;
+        Ok(rendered)
+    }
+
+    fn check_installable(&self, capabilities: &Capabilities) -> Result<(), Error> {
+        let (name, range, version) =
+            (self.name(), text(&self.metadata, "kubeVersion"), &capabilities.version);
+        if self.metadata["type"] == "library" {
+            return Err(Error::Chart(format!(
+                "{name} is a library chart, which cannot be installed"
+            )));
+        }
+        let missing: Vec<_> =
+            self.missing_dependencies().into_iter().map(|missing| missing.name).collect();
+        if !missing.is_empty() {
+            return Err(Error::Chart(format!(
+                "{name} depends on charts that are not in its charts/ directory: {}",
+                missing.join(", ")
+            )));
+        }
+        if !range.is_empty() && !in_range(range, version) {
+            return Err(Error::KubeVersion(format!(
+                "{name} requires kubeVersion {range}, which does not admit Kubernetes {version}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn execute(
+    sources: BTreeMap<String, Source<'_>>,
+    library: &mut Library<'_>,
+) -> Result<BTreeMap<String, String>, isoform_template::Error> {
+    // Deepest first, then in reverse by name: so a parent's definitions replace a subchart's.
+    let mut sources: Vec<_> = sources.into_iter().collect();
+    sources.sort_by_key(|(name, _)| name.bytes().filter(|&b| b == b'/').count());
+    sources.reverse();
+    let mut templates = Templates::default();
+    for (name, source) in &sources {
+        templates.add(name, from_bytes(source.data).into(), library)?;
+    }
+    let mut files = BTreeMap::new();
+    for (name, Source { chart_path, scope, .. }) in
+        sources.into_iter().filter(|(name, _)| !is_partial(name))
+    {
+        let about =
+            [("Name", name.as_str().into()), ("BasePath", (chart_path + "/templates").into())];
+        scope.set("Template", Value::Map(Map::from_iter(about), MapType::Values));
+        let text = templates.render(&name, &Value::Map(scope, MapType::Values), library)?;
+        files.insert(name, valid_text(text));
+    }
+    Ok(files)
+}

@@ -1,0 +1,156 @@
+//! X.509 certificates with the fields that Sprig gives them.
+
+use std::net::IpAddr;
+
+use isoform_template::Value;
+use sha2::{Digest, Sha256};
+
+use super::der::{self, INTEGER, OCTETS, OID, SEQUENCE, bits, integer, sequence, tagged};
+use super::keys::Key;
+use super::primes::number;
+use crate::Outcome;
+use crate::chance::Random;
+use crate::time::format_unix;
+
+const SUBJECT_KEY_ID: u8 = 14;
+const KEY_USAGE: u8 = 15;
+const ALTERNATIVE_NAMES: u8 = 17;
+const BASIC_CONSTRAINTS: u8 = 19;
+const AUTHORITY_KEY_ID: u8 = 35;
+const EXTENDED_KEY_USAGE: u8 = 37;
+const SERVER_AUTH: &[u8] = b"\x2b\x06\x01\x05\x05\x07\x03\x01";
+const CLIENT_AUTH: &[u8] = b"\x2b\x06\x01\x05\x05\x07\x03\x02";
+
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub addresses: &'a [Value],
+    pub hosts: &'a [Value],
+    pub days: i64,
+    pub authority: bool,
+    /// The signer's certificate and key; without them the certificate signs itself.
+    pub issuer: Option<(&'a str, &'a str)>,
+}
+
+/// What a certificate says about its signer.
+pub struct Issuer {
+    name: Vec<u8>,
+    key_id: Option<Vec<u8>>,
+}
+
+impl Issuer {
+    pub fn parse(pem: &str) -> Outcome<Self> {
+        Self::read(pem).ok_or_else(|| "unable to decode certificate".into())
+    }
+
+    fn read(pem: &str) -> Option<Self> {
+        let (_, bytes) = der::from_pem(pem)?;
+        let fields = der::split(der::open(&bytes)?.first()?.1)?;
+        // Algorithm, issuer and validity come before the subject.
+        let (_, subject) = fields.iter().filter(|(tag, _)| *tag == SEQUENCE).nth(3)?;
+        let extensions =
+            fields.iter().find(|(tag, _)| *tag == 0xa3).and_then(|(_, list)| der::open(list));
+        let key_id =
+            extensions.into_iter().flatten().find_map(|(_, extension)| {
+                match der::split(extension)?[..] {
+                    [(OID, [0x55, 0x1d, SUBJECT_KEY_ID]), .., (OCTETS, id)] => {
+                        Some(der::split(id)?.first()?.1.to_vec())
+                    }
+                    _ => None,
+                }
+            });
+        Some(Self { name: tagged(SEQUENCE, subject), key_id })
+    }
+}
+
+fn flag(set: bool) -> Vec<u8> {
+    if set { tagged(1, &[0xff]) } else { Vec::new() }
+}
+
+fn extension(id: u8, critical: bool, value: &[u8]) -> Vec<u8> {
+    sequence(&[tagged(OID, &[0x55, 0x1d, id]), flag(critical), tagged(OCTETS, value)])
+}
+
+fn time(seconds: i64) -> Outcome<Vec<u8>> {
+    let text = format_unix(seconds, "20060102150405Z")?;
+    let short = ("1950".."2050").contains(&text.as_str());
+    Ok(if short { tagged(0x17, &text.as_bytes()[2..]) } else { tagged(0x18, text.as_bytes()) })
+}
+
+impl Request<'_> {
+    pub fn sign(&self, key: &Key, now: i64, random: &mut Random) -> Outcome<String> {
+        let subject = self.subject();
+        let (issuer, signer) = match self.issuer {
+            Some((cert, key)) => (Issuer::parse(cert)?, Some(Key::parse(key)?)),
+            None => (Issuer { name: subject.clone(), key_id: None }, None),
+        };
+        let signer = signer.as_ref().unwrap_or(key);
+        let (algorithm, public) = key.public();
+        let extensions =
+            self.extensions(&public, issuer.key_id.filter(|_| issuer.name != subject))?;
+        let body = sequence(&[
+            tagged(0xa0, &tagged(INTEGER, &[2])),
+            integer(&number(128, random)),
+            signer.signature_algorithm(),
+            issuer.name,
+            sequence(&[time(now)?, time(now.saturating_add(self.days.saturating_mul(86_400)))?]),
+            subject,
+            sequence(&[algorithm, bits(&public)]),
+            tagged(0xa3, &sequence(&extensions)),
+        ]);
+        let signature = bits(&signer.sign(&body));
+        Ok(der::to_pem("CERTIFICATE", &sequence(&[body, signer.signature_algorithm(), signature])))
+    }
+
+    fn subject(&self) -> Vec<u8> {
+        if self.name.is_empty() {
+            return sequence(&[]);
+        }
+        let printable =
+            self.name.bytes().all(|b| b.is_ascii_alphanumeric() || b" '()+,-./:=?".contains(&b));
+        let name = tagged(if printable { 0x13 } else { 0x0c }, self.name.as_bytes());
+        sequence(&[tagged(0x31, &sequence(&[tagged(OID, b"\x55\x04\x03"), name]))])
+    }
+
+    fn extensions(&self, public: &[u8], issuer_id: Option<Vec<u8>>) -> Outcome<Vec<Vec<u8>>> {
+        // Digital signature and key encipherment, and for an authority certificate signing.
+        let usage = if self.authority { [2, 0xa4] } else { [5, 0xa0] };
+        let mut list = vec![
+            extension(KEY_USAGE, true, &tagged(3, &usage)),
+            extension(
+                EXTENDED_KEY_USAGE,
+                false,
+                &sequence(&[tagged(OID, SERVER_AUTH), tagged(OID, CLIENT_AUTH)]),
+            ),
+            extension(BASIC_CONSTRAINTS, true, &sequence(&[flag(self.authority)])),
+        ];
+        if self.authority {
+            list.push(extension(
+                SUBJECT_KEY_ID,
+                false,
+                &tagged(OCTETS, &Sha256::digest(public)[..20]),
+            ));
+        }
+        list.extend(
+            issuer_id.map(|id| extension(AUTHORITY_KEY_ID, false, &sequence(&[tagged(0x80, &id)]))),
+        );
+        let mut names = Vec::new();
+        for host in self.hosts {
+            match host {
+                Value::Str(host) if host.is_ascii() => names.push(tagged(0x82, host.as_bytes())),
+                _ => return Err(format!("error processing alternate dns name: {}", host.print()?)),
+            }
+        }
+        for address in self.addresses {
+            names.push(match address.str().parse::<IpAddr>().map(|ip| ip.to_canonical()) {
+                Ok(IpAddr::V4(ip)) => tagged(0x87, &ip.octets()),
+                Ok(IpAddr::V6(ip)) => tagged(0x87, &ip.octets()),
+                Err(_) => return Err(format!("error parsing ip: {}", address.print()?)),
+            });
+        }
+        list.extend(
+            (!names.is_empty())
+                .then(|| extension(ALTERNATIVE_NAMES, self.name.is_empty(), &sequence(&names))),
+        );
+        Ok(list)
+    }
+}

@@ -1,0 +1,117 @@
+//! `toToml`, laid out as Helm's encoder does it, and `fromToml`.
+
+use ::toml::de::{DeTable, DeValue};
+use isoform_template::{ListType, Map, Value, Walk, check_length};
+
+use crate::Body::Pure;
+use crate::{Function, Outcome, json, ok};
+
+pub const FUNCTIONS: &[Function] = &[
+    Function("toToml", "a", Pure(|a| write(&a[0]).map_or_else(ok, ok))),
+    Function("fromToml", "s", Pure(|a| Ok(json::as_map(read(a[0].str()))))),
+];
+
+fn read(text: &str) -> Outcome {
+    let table = DeTable::parse(text).map_err(|error| format!("toml: {}", error.message()))?;
+    Ok(convert(&DeValue::Table(table.into_inner())))
+}
+
+fn convert(value: &DeValue<'_>) -> Value {
+    match value {
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Integer(number) => {
+            Value::Int64(i64::from_str_radix(number.as_str(), number.radix()).unwrap_or(0))
+        }
+        DeValue::Float(number) => Value::Float(number.as_str().parse().unwrap_or(0.0)),
+        DeValue::Boolean(value) => Value::Bool(*value),
+        DeValue::Datetime(time) => time.to_string().into(),
+        DeValue::Array(items) => {
+            Value::list(ListType::Any, items.iter().map(|item| convert(item.get_ref())))
+        }
+        DeValue::Table(table) => table
+            .iter()
+            .map(|(key, item)| (key.get_ref().as_ref(), convert(item.get_ref())))
+            .collect::<Map>()
+            .into(),
+    }
+}
+
+fn write(value: &Value) -> Outcome<String> {
+    let (mut out, walk) = (String::new(), &mut Walk::default());
+    match value {
+        Value::Map(map, _) => table(map, &[], &mut out, walk)?,
+        _ => out = inline(value, walk)?,
+    }
+    Ok(out)
+}
+
+fn is_table(value: &Value) -> bool {
+    value.as_map().is_some()
+        || !value.items().is_empty() && value.items().iter().all(|item| item.as_map().is_some())
+}
+
+/// The entries that have a value, plain ones before tables.
+fn ordered(map: &Map) -> Vec<(String, Value)> {
+    let bare = |key: &str| {
+        !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+    };
+    let present = map.entries().into_iter().filter(|(_, value)| !matches!(value, Value::Nil));
+    let named = present
+        .map(|(key, value)| (if bare(&key) { key.to_string() } else { quoted(&key) }, value));
+    let (tables, plain): (Vec<_>, Vec<_>) = named.partition(|(_, value)| is_table(value));
+    [plain, tables].concat()
+}
+
+fn table(map: &Map, path: &[String], out: &mut String, walk: &mut Walk) -> Outcome<()> {
+    let indent = "  ".repeat(path.len());
+    for (key, value) in ordered(map) {
+        if !is_table(&value) {
+            *out += &format!("{indent}{key} = {}\n", inline(&value, walk)?);
+            check_length(out.len())?;
+            continue;
+        }
+        let path = [path, &[key]].concat();
+        let (name, many) = (path.join("."), value.as_map().is_none());
+        for member in
+            value.as_map().into_iter().chain(value.items().iter().filter_map(Value::as_map))
+        {
+            out.extend((!out.is_empty() && (many || path.len() == 1)).then_some('\n'));
+            *out +=
+                &if many { format!("{indent}[[{name}]]\n") } else { format!("{indent}[{name}]\n") };
+            walk.enter(|walk| table(member, &path, out, walk))?;
+        }
+    }
+    Ok(())
+}
+
+fn inline(value: &Value, walk: &mut Walk) -> Outcome<String> {
+    walk.enter(|walk| {
+        Ok(match value {
+            Value::Nil => return Err("toml: cannot encode array with nil element".into()),
+            Value::Str(text) => quoted(text),
+            Value::Float(_) => Some(value.print()?)
+                .map(|text| if text.contains(['.', 'e']) { text } else { text + ".0" })
+                .unwrap_or_default(),
+            Value::List(items, _) => format!(
+                "[{}]",
+                items
+                    .iter()
+                    .map(|item| inline(item, walk))
+                    .collect::<Outcome<Vec<_>>>()?
+                    .join(", ")
+            ),
+            Value::Map(map, _) => {
+                let entries = ordered(map)
+                    .into_iter()
+                    .map(|(key, item)| Ok(format!("{key} = {}", inline(&item, walk)?)));
+                format!("{{{}}}", entries.collect::<Outcome<Vec<_>>>()?.join(", "))
+            }
+            other => other.print()?,
+        })
+    })
+}
+
+/// JSON's escapes are all valid in TOML.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}

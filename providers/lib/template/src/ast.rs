@@ -1,0 +1,88 @@
+//! The syntax tree. Variables are resolved to slots and functions to numbers when it is built.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::Value;
+
+pub struct Source {
+    pub name: Rc<str>,
+    pub text: Rc<str>,
+}
+
+/// A file, or one `define` in it.
+pub struct Template {
+    pub name: Rc<str>,
+    pub source: Rc<Source>,
+    pub start: usize,
+    pub body: Vec<Node>,
+    pub slots: usize,
+}
+
+/// The template of a whole source, and those that it defines.
+pub type Unit = (Rc<Template>, Vec<Rc<Template>>);
+
+pub enum Node {
+    Text(Range<usize>),
+    Action(Pipeline),
+    /// The arms of an `if` or a `with` and their `else if`s, then the `else`.
+    Choice {
+        rebinds_dot: bool,
+        arms: Vec<(Pipeline, Vec<Node>)>,
+        otherwise: Vec<Node>,
+    },
+    Range {
+        over: Box<Pipeline>,
+        body: Vec<Node>,
+        otherwise: Vec<Node>,
+    },
+    Template(Rc<str>, Box<Pipeline>),
+    Break,
+    Continue,
+}
+
+pub struct Pipeline {
+    pub span: Range<usize>,
+    /// The slots that receive the result.
+    pub targets: Vec<usize>,
+    pub commands: Vec<Command>,
+}
+
+pub struct Command {
+    pub head: Expr,
+    pub args: Vec<Expr>,
+}
+
+pub enum Expr {
+    Dot,
+    Constant(Value),
+    Variable(usize),
+    /// A variable that Go's parser lets through, to fail only if it is reached.
+    Undefined(Box<str>),
+    Function(Function),
+    Group(Box<Pipeline>),
+    /// Field names joined by dots, and what they are fields of.
+    Fields(Box<Expr>, Box<str>),
+}
+
+#[derive(Clone, Copy)]
+pub enum Function {
+    And,
+    Or,
+    Include,
+    Tpl,
+    Host(usize),
+}
+
+impl Template {
+    /// A blank definition does not replace an earlier one.
+    pub fn is_blank(&self) -> bool {
+        self.body
+            .iter()
+            .all(|node| matches!(node, Node::Text(span) if self.text(span).trim().is_empty()))
+    }
+
+    pub fn text(&self, span: &Range<usize>) -> &str {
+        self.source.text.get(span.clone()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,411 @@
+//! Executes parsed templates.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use crate::ast::{Expr, Function, Node, Pipeline, Source, Template, Unit};
+use crate::parse::parse;
+use crate::site::Frame;
+use crate::{Error, Location, Site, Value, check_length};
+
+/// How deeply includes, blocks and parentheses may nest in all. This is what bounds the stack.
+const MAX_DEPTH: usize = 1000;
+/// How many blocks and loop turns one set of templates may execute.
+const MAX_STEPS: usize = 10_000_000;
+const NO_VALUE: &str = "<no value>";
+
+/// Supplies functions and methods.
+pub trait Host {
+    /// The number by which a function will be called, if it exists.
+    fn resolve(&self, name: &str) -> Option<usize>;
+    /// The number by which a method will be called, with the receiver as first argument.
+    fn method(&self, receiver: &Value, name: &str) -> Option<usize>;
+    /// Calls a function or a method.
+    fn call(&mut self, number: usize, args: &[Value], site: &Site<'_>) -> Result<Value, String>;
+}
+
+type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
+
+/// Templates that share one namespace of definitions.
+#[derive(Default)]
+pub struct Templates {
+    named: Definitions,
+    /// What each text given to `tpl` parsed to.
+    inline: HashMap<Rc<str>, Unit>,
+    steps: usize,
+    file_runs: usize,
+}
+
+impl Templates {
+    /// Parses a file. Its definitions replace earlier ones, unless they are blank.
+    pub fn add(&mut self, name: &str, text: Rc<str>, host: &dyn Host) -> Result<(), Error> {
+        let (main, defined) = parse(&Rc::new(Source { name: name.into(), text }), host)?;
+        for template in defined.into_iter().chain([main]) {
+            if !template.is_blank() || !self.named.contains_key(&template.name) {
+                self.named.insert(template.name.clone(), template);
+            }
+        }
+        Ok(())
+    }
+
+    /// Executes a template and, like Helm, erases `<no value>` from the result.
+    pub fn render(
+        &mut self,
+        name: &str,
+        data: &Value,
+        host: &mut dyn Host,
+    ) -> Result<String, Error> {
+        let mut run = Run {
+            templates: self,
+            host,
+            root: data,
+            local: Vec::new(),
+            frames: Vec::new(),
+            stack: Vec::new(),
+            base: 0,
+            depth: 0,
+            out: String::new(),
+            inner: Vec::new(),
+        };
+        match run.include(name, data) {
+            Ok(()) => Ok(run.out.replace(NO_VALUE, "")),
+            // A failure leaves the frames as they were, which makes them its trace.
+            Err(message) => {
+                let callers = run.frames.iter().rev().map(|Frame { template, action, .. }| {
+                    Location::new(&template.source, action.start, &template.name)
+                });
+                Err(Error { message, trace: run.inner.into_iter().chain(callers).collect() })
+            }
+        }
+    }
+}
+
+struct Run<'a> {
+    templates: &'a mut Templates,
+    host: &'a mut dyn Host,
+    root: &'a Value,
+    /// Definitions made by the `tpl` calls that are under way.
+    local: Vec<Rc<Template>>,
+    frames: Vec<Frame>,
+    /// Each frame's variables, and above them the arguments being gathered.
+    stack: Vec<Value>,
+    base: usize,
+    depth: usize,
+    out: String,
+    /// The place of a syntax error in text given to `tpl`.
+    inner: Vec<Location>,
+}
+
+#[derive(PartialEq)]
+enum Flow {
+    Next,
+    Break,
+    Continue,
+}
+
+type Outcome<T = Value> = Result<T, String>;
+
+impl Run<'_> {
+    fn descend(&mut self) -> Outcome<()> {
+        self.depth += 1;
+        self.templates.steps += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(
+                "templates are nested too deeply; does one include itself without end?".into()
+            );
+        }
+        if self.templates.steps > MAX_STEPS {
+            return Err(
+                "rendering takes too many steps; is a loop or a recursion too large?".into()
+            );
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, name: &str, dot: &Value) -> Outcome<()> {
+        let local = self.local.iter().rfind(|template| &*template.name == name);
+        let template = local.or_else(|| self.templates.named.get(name)).cloned();
+        let template = template.ok_or_else(|| format!("no template {name:?} is defined"))?;
+        let same_data = dot.as_map().zip(self.root.as_map()).is_some_and(|(a, b)| a.is(b));
+        let file_run = (same_data && template.start == 0).then(|| {
+            self.templates.file_runs += 1;
+            self.templates.file_runs
+        });
+        self.execute(&template, dot, file_run)
+    }
+
+    fn execute(
+        &mut self,
+        template: &Rc<Template>,
+        dot: &Value,
+        file_run: Option<usize>,
+    ) -> Outcome<()> {
+        let outer = std::mem::replace(&mut self.base, self.stack.len());
+        self.stack.push(dot.clone());
+        self.stack.resize(self.base + template.slots, Value::Nil);
+        let action = template.start..template.start;
+        self.frames.push(Frame { template: template.clone(), action, loops: Vec::new(), file_run });
+        self.block(template, &template.body, dot)?;
+        self.frames.pop();
+        self.stack.truncate(std::mem::replace(&mut self.base, outer));
+        Ok(())
+    }
+
+    fn block(&mut self, template: &Template, nodes: &[Node], dot: &Value) -> Outcome<Flow> {
+        self.descend()?;
+        let mut flow = Flow::Next;
+        for node in nodes {
+            match node {
+                Node::Text(span) => self.out.push_str(template.text(span)),
+                Node::Action(pipeline) => match self.action(pipeline, dot)? {
+                    _ if !pipeline.targets.is_empty() => {}
+                    Value::Nil => self.out.push_str(NO_VALUE),
+                    value => value.print_to(&mut self.out)?,
+                },
+                Node::Choice { rebinds_dot, arms, otherwise } => {
+                    let mut chosen = (otherwise, None);
+                    for (condition, body) in arms {
+                        let value = self.action(condition, dot)?;
+                        if value.is_true() {
+                            chosen = (body, rebinds_dot.then_some(value));
+                            break;
+                        }
+                    }
+                    flow = self.block(template, chosen.0, chosen.1.as_ref().unwrap_or(dot))?;
+                }
+                Node::Range { over, body, otherwise } => {
+                    if !self.range(template, over, body, dot)? {
+                        flow = self.block(template, otherwise, dot)?;
+                    }
+                }
+                Node::Template(name, argument) => {
+                    let value = self.action(argument, dot)?;
+                    self.include(name, &value)?;
+                }
+                Node::Break => flow = Flow::Break,
+                Node::Continue => flow = Flow::Continue,
+            }
+            if flow != Flow::Next {
+                break;
+            }
+        }
+        self.depth -= 1;
+        check_length(self.out.len()).map(|()| flow)
+    }
+
+    /// Returns whether there was anything to go through.
+    fn range(
+        &mut self,
+        template: &Template,
+        over: &Pipeline,
+        body: &[Node],
+        dot: &Value,
+    ) -> Outcome<bool> {
+        let source = self.action(over, dot)?;
+        let turns: Box<dyn Iterator<Item = (Value, Value)>> = match &source {
+            Value::Nil => return Ok(false),
+            Value::List(items, _) => {
+                Box::new(items.iter().enumerate().map(|(index, item)| (index.into(), item.clone())))
+            }
+            Value::Map(map, _) => {
+                Box::new(map.entries().into_iter().map(|(key, value)| (key.into(), value)))
+            }
+            Value::Int(count) if over.targets.len() < 2 => {
+                Box::new((0..*count).map(|n| (Value::Int(n), Value::Int(n))))
+            }
+            Value::Int64(count) if over.targets.len() < 2 => {
+                Box::new((0..*count).map(|n| (Value::Int(n), Value::Int64(n))))
+            }
+            other => return Err(format!("range can't iterate over a {}", other.type_name())),
+        };
+        let mut any = false;
+        for (key, element) in turns {
+            any = true;
+            for (slot, value) in over.targets.iter().rev().zip([&element, &key]) {
+                self.stack[self.base + slot] = value.clone();
+            }
+            if let Some(frame) = self.frames.last_mut() {
+                frame.loops.push((key, element.clone()));
+            }
+            let flow = self.block(template, body, &element)?;
+            self.frames.last_mut().and_then(|frame| frame.loops.pop());
+            if flow == Flow::Break {
+                break;
+            }
+        }
+        Ok(any)
+    }
+
+    fn action(&mut self, pipeline: &Pipeline, dot: &Value) -> Outcome {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.action = pipeline.span.clone();
+        }
+        self.pipeline(pipeline, dot)
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, dot: &Value) -> Outcome {
+        let mut piped = None;
+        for command in &pipeline.commands {
+            piped = Some(self.evaluate(&command.head, &command.args, piped, dot)?);
+        }
+        let value = piped.unwrap_or_default();
+        for slot in &pipeline.targets {
+            self.stack[self.base + slot] = value.clone();
+        }
+        Ok(value)
+    }
+
+    fn evaluate(
+        &mut self,
+        expr: &Expr,
+        args: &[Expr],
+        piped: Option<Value>,
+        dot: &Value,
+    ) -> Outcome {
+        match expr {
+            Expr::Function(function) => self.call(*function, None, args, piped, dot),
+            Expr::Fields(base, names) => self.fields(base, names, args, piped, dot),
+            Expr::Undefined(name) => Err(format!("undefined variable: {name}")),
+            _ if !args.is_empty() || piped.is_some() => {
+                Err("can't give argument to non-function".into())
+            }
+            Expr::Dot => Ok(dot.clone()),
+            Expr::Constant(value) => Ok(value.clone()),
+            Expr::Variable(slot) => Ok(self.stack[self.base + slot].clone()),
+            Expr::Group(pipeline) => {
+                self.descend()?;
+                let value = self.pipeline(pipeline, dot)?;
+                self.depth -= 1;
+                Ok(value)
+            }
+        }
+    }
+
+    fn fields(
+        &mut self,
+        base: &Expr,
+        names: &str,
+        args: &[Expr],
+        mut piped: Option<Value>,
+        dot: &Value,
+    ) -> Outcome {
+        let mut value = self.evaluate(base, &[], None, dot)?;
+        // A nil that a pipeline or a variable gave has nil fields; one met on the way has none.
+        if matches!(value, Value::Nil) {
+            return Ok(value);
+        }
+        let mut path = names.split('.').peekable();
+        while let Some(name) = path.next() {
+            let (args, piped) =
+                if path.peek().is_none() { (args, piped.take()) } else { (&[][..], None) };
+            value = match (self.host.method(&value, name), &value) {
+                (Some(method), _) => {
+                    self.call(Function::Host(method), Some(value), args, piped, dot)?
+                }
+                (_, Value::Nil) => {
+                    return Err(format!(
+                        "nil pointer evaluating interface {{}}.{name} in .{names}"
+                    ));
+                }
+                _ if !args.is_empty() || piped.is_some() => {
+                    return Err(format!("{name} is not a method but has arguments"));
+                }
+                (_, Value::Map(..)) => value.entry(name),
+                _ => match value.field(name).filter(|_| name.starts_with(char::is_uppercase)) {
+                    Some(field) => field.clone(),
+                    None => {
+                        return Err(format!(
+                            "can't evaluate field {name} in type {}",
+                            value.type_name()
+                        ));
+                    }
+                },
+            };
+        }
+        Ok(value)
+    }
+
+    fn call(
+        &mut self,
+        function: Function,
+        receiver: Option<Value>,
+        args: &[Expr],
+        piped: Option<Value>,
+        dot: &Value,
+    ) -> Outcome {
+        let start = self.stack.len();
+        self.stack.extend(receiver);
+        for arg in args {
+            let value = self.evaluate(arg, &[], None, dot)?;
+            if matches!(function, Function::And | Function::Or)
+                && value.is_true() == matches!(function, Function::Or)
+            {
+                self.stack.truncate(start);
+                return Ok(value);
+            }
+            self.stack.push(value);
+        }
+        self.stack.extend(piped);
+        let value = match (function, &self.stack[start..]) {
+            (Function::Host(number), args) => self.host.call(number, args, &Site(&self.frames))?,
+            (Function::And | Function::Or, [.., last]) => last.clone(),
+            (Function::And | Function::Or, []) => {
+                return Err("and and or need at least one argument".into());
+            }
+            (_, [Value::Str(text), data]) => {
+                let (text, data, mark) = (text.clone(), data.clone(), self.out.len());
+                match function {
+                    Function::Tpl => self.tpl(text, &data)?,
+                    _ => self.include(&text, &data)?,
+                }
+                let written = self.out.get(mark..).unwrap_or_default();
+                let erase = matches!(function, Function::Tpl) && written.contains(NO_VALUE);
+                let value =
+                    if erase { written.replace(NO_VALUE, "").into() } else { written.into() };
+                self.out.truncate(mark);
+                value
+            }
+            (_, [other, _]) => {
+                return Err(format!(
+                    "wrong type for value; expected string; got {}",
+                    other.type_name()
+                ));
+            }
+            (_, args) => {
+                return Err(format!(
+                    "wrong number of args for include or tpl: want 2 got {}",
+                    args.len()
+                ));
+            }
+        };
+        self.stack.truncate(start);
+        Ok(value)
+    }
+
+    fn tpl(&mut self, text: Rc<str>, data: &Value) -> Outcome<()> {
+        if !text.contains("{{") {
+            self.out.push_str(&text);
+            return Ok(());
+        }
+        let (main, defined) = match self.templates.inline.get(&text) {
+            Some(parsed) => parsed.clone(),
+            None => {
+                let source = Rc::new(Source { name: "tpl".into(), text: text.clone() });
+                let parsed = parse(&source, self.host).map_err(|error| {
+                    self.inner = error.trace;
+                    error.message
+                })?;
+                self.templates.inline.insert(text, parsed.clone());
+                parsed
+            }
+        };
+        let outer = self.local.len();
+        let named = &self.templates.named;
+        self.local.extend(
+            defined.into_iter().filter(|new| !new.is_blank() || !named.contains_key(&new.name)),
+        );
+        self.execute(&main, data, None)?;
+        self.local.truncate(outer);
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Go's string, character and number literals.
+
+use crate::parse::{Parsed, Parser};
+use crate::{Value, text};
+
+/// Reads an integer in Go's syntax: a sign, `0x`, `0o`, `0b` or a leading 0, and underscores.
+pub fn parse_int(text: &str) -> Option<i64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (radix, digits) = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, unsigned.get(2..)?),
+        [b'0', b'o' | b'O', ..] => (8, unsigned.get(2..)?),
+        [b'0', b'b' | b'B', ..] => (2, unsigned.get(2..)?),
+        [b'0', ..] => (8, unsigned),
+        _ => (10, unsigned),
+    };
+    if digits.contains('+') || unsigned.split('_').any(str::is_empty) {
+        return None;
+    }
+    let size = i128::from(u64::from_str_radix(&digits.replace('_', ""), radix).ok()?);
+    i64::try_from(if text.starts_with('-') { -size } else { size }).ok()
+}
+
+/// Decodes the escape that follows a backslash, and returns its length.
+fn unescape(rest: &[u8], quote: u8, out: &mut Vec<u8>) -> Option<usize> {
+    let letter = *rest.first()?;
+    let (digits, radix) = match letter {
+        b'x' => (1..3, 16),
+        b'u' => (1..5, 16),
+        b'U' => (1..9, 16),
+        b'0'..=b'7' => (0..3, 8),
+        _ => {
+            let named = b"abfnrtv\\"
+                .iter()
+                .zip(b"\x07\x08\x0c\n\r\t\x0b\\")
+                .find(|(name, _)| **name == letter);
+            out.push(named.map(|(_, byte)| *byte).or((letter == quote).then_some(quote))?);
+            return Some(1);
+        }
+    };
+    let code = rest
+        .get(digits.clone())?
+        .iter()
+        .try_fold(0, |code, &b| Some(code * radix + char::from(b).to_digit(radix)?))?;
+    match letter {
+        b'u' | b'U' => out.extend(char::from_u32(code)?.encode_utf8(&mut [0; 4]).bytes()),
+        _ => out.push(u8::try_from(code).ok()?),
+    }
+    Some(digits.end)
+}
+
+impl Parser<'_> {
+    pub fn string(&mut self) -> Parsed<String> {
+        if self.eat("`") {
+            let (raw, _) = self.rest().split_once('`').ok_or("unterminated raw quoted string")?;
+            self.pos += raw.len() + 1;
+            return Ok(raw.replace('\r', ""));
+        }
+        self.quoted(b'"')
+    }
+
+    fn quoted(&mut self, quote: u8) -> Parsed<String> {
+        let rest = self.rest().as_bytes();
+        let (mut at, mut out) = (1, Vec::new());
+        loop {
+            at += match rest.get(at) {
+                None | Some(b'\n') => return Err("unterminated quoted string".into()),
+                Some(b'\\') => {
+                    1 + unescape(&rest[at + 1..], quote, &mut out)
+                        .ok_or("invalid escape in a quoted string")?
+                }
+                Some(&byte) if byte == quote => break,
+                Some(&byte) => {
+                    out.push(byte);
+                    1
+                }
+            };
+        }
+        self.pos += at + 1;
+        Ok(String::from_utf8(out).unwrap_or_else(|error| text::from_bytes(error.as_bytes()).into()))
+    }
+
+    pub fn character(&mut self) -> Parsed<Value> {
+        match self.quoted(b'\'')?.chars().collect::<Vec<_>>()[..] {
+            [c] => Ok(Value::Int(text::raw_byte(c).map_or(u32::from(c), u32::from).into())),
+            _ => Err("malformed character constant".into()),
+        }
+    }
+
+    pub fn number(&mut self) -> Parsed<Value> {
+        let rest = self.rest();
+        let continues = |pair: &&[u8]| {
+            matches!(pair, [b'e' | b'E', b'+' | b'-'] | [_, b'.' | b'_'])
+                || pair[1].is_ascii_alphanumeric()
+        };
+        let (text, _) = rest.split_at(1 + rest.as_bytes().windows(2).take_while(continues).count());
+        self.pos += text.len();
+        let float = || {
+            text.replace('_', "")
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite() && text.contains(['.', 'e', 'E']))
+        };
+        parse_int(text)
+            .map(Value::Int)
+            .or_else(|| float().map(Value::Float))
+            .ok_or_else(|| format!("bad number syntax: {text:?}"))
+    }
+}

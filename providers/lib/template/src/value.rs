@@ -1,0 +1,333 @@
+//! Go's values as far as templates can tell them apart. Clones are cheap, and maps are shared.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::Value as Json;
+
+/// A template value.
+#[derive(Clone, Default)]
+pub enum Value {
+    /// `nil`, or a missing key.
+    #[default]
+    Nil,
+    /// `bool`.
+    Bool(bool),
+    /// `int`: literals and lengths.
+    Int(i64),
+    /// `int64`: the results of arithmetic.
+    Int64(i64),
+    /// `float64`: every number that came from YAML or JSON.
+    Float(f64),
+    /// `string`; see [`crate::text`].
+    Str(Rc<str>),
+    /// A slice.
+    List(List, ListType),
+    /// A map with string keys.
+    Map(Map, MapType),
+    /// A struct, or a pointer to one.
+    Struct(Rc<Struct>),
+}
+
+/// The Go type of a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ListType {
+    /// `[]interface {}`.
+    Any,
+    /// A nil `[]interface {}`, which JSON writes as `null`.
+    Nil,
+    /// `[]string`.
+    Strings,
+    /// `[]int`.
+    Ints,
+    /// `[]uint8`.
+    Bytes,
+    /// `.Capabilities.APIVersions`.
+    Versions,
+}
+
+/// The Go type of a map.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MapType {
+    /// `map[string]interface {}`.
+    Any,
+    /// `map[string]string`, whose missing keys are empty strings.
+    Strings,
+    /// `.Values`, which has methods.
+    Values,
+    /// `.Files`, which has methods.
+    Files,
+}
+
+/// A Go struct. The host supplies its methods.
+#[derive(Default)]
+pub struct Struct {
+    /// What `typeOf` gives.
+    pub type_name: &'static str,
+    /// In declaration order. Templates cannot see those whose names start in lower case.
+    pub fields: Vec<Field>,
+    /// The result of its `String` method, if it has one.
+    pub text: Option<String>,
+    /// Its JSON form, if that is not its fields.
+    pub json: Option<Value>,
+}
+
+/// One field of a [`Struct`].
+pub struct Field {
+    /// Its name in templates.
+    pub name: &'static str,
+    /// Its name in JSON, or `None` to leave it out.
+    pub key: Option<&'static str>,
+    /// Its value.
+    pub value: Value,
+}
+
+impl Field {
+    /// A field with the same name in JSON.
+    pub fn new(name: &'static str, value: impl Into<Value>) -> Self {
+        Self { name, key: Some(name), value: value.into() }
+    }
+}
+
+/// The content of a [`Map`].
+pub type Entries = BTreeMap<Rc<str>, Value>;
+
+/// A map whose clones all see each other's changes.
+#[derive(Clone, Default)]
+pub struct Map(Rc<Nested<RefCell<Entries>>>);
+
+/// An immutable list.
+#[derive(Clone, Default)]
+pub struct List(Rc<Nested<Vec<Value>>>);
+
+/// A loop can nest values without end; dropping those must not overflow the stack.
+#[derive(Default)]
+struct Nested<T: Default>(T);
+
+impl<T: Default> Drop for Nested<T> {
+    fn drop(&mut self) {
+        thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+        let content = std::mem::take(&mut self.0);
+        let depth = DEPTH.replace(DEPTH.get() + 1);
+        if depth > Walk::MAX_DEPTH {
+            std::mem::forget(content)
+        } else {
+            drop(content)
+        }
+        DEPTH.set(depth);
+    }
+}
+
+impl std::ops::Deref for List {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0.0
+    }
+}
+
+impl Map {
+    /// Borrows the entries. Let go of them before anything may change the map.
+    pub fn read(&self) -> Ref<'_, Entries> {
+        self.0.0.borrow()
+    }
+
+    fn write(&self) -> RefMut<'_, Entries> {
+        self.0.0.borrow_mut()
+    }
+
+    /// A copy of the entries, to go through while the map may change.
+    pub fn entries(&self) -> Vec<(Rc<str>, Value)> {
+        self.read().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    /// The value under a key.
+    pub fn get(&self, key: &str) -> Option<Value> {
+        self.read().get(key).cloned()
+    }
+
+    /// Adds or replaces an entry.
+    pub fn set(&self, key: impl Into<Rc<str>>, value: impl Into<Value>) {
+        self.write().insert(key.into(), value.into());
+    }
+
+    /// Removes an entry.
+    pub fn remove(&self, key: &str) {
+        self.write().remove(key);
+    }
+
+    /// Whether both are the very same map.
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<K: Into<Rc<str>>> FromIterator<(K, Value)> for Map {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
+        let map = Self::default();
+        entries.into_iter().for_each(|(key, value)| map.set(key, value));
+        map
+    }
+}
+
+/// Bounds a walk through a value, which may contain itself or share its parts many times over.
+#[derive(Default)]
+pub struct Walk {
+    depth: usize,
+    visited: usize,
+}
+
+impl Walk {
+    const MAX_DEPTH: usize = 256;
+    const MAX_VISITED: usize = 4_000_000;
+
+    /// Visits one value a level further down.
+    pub fn enter<T>(
+        &mut self,
+        visit: impl FnOnce(&mut Self) -> Result<T, String>,
+    ) -> Result<T, String> {
+        self.visited += 1;
+        if self.depth > Self::MAX_DEPTH || self.visited > Self::MAX_VISITED {
+            return Err("the value contains itself, or is too deep or too large".into());
+        }
+        self.depth += 1;
+        let result = visit(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+impl Value {
+    /// A list of the given type.
+    pub fn list<T: Into<Self>>(kind: ListType, items: impl IntoIterator<Item = T>) -> Self {
+        Self::List(List(Rc::new(Nested(items.into_iter().map(Into::into).collect()))), kind)
+    }
+
+    /// Converts as Go's JSON decoder does: every number becomes a float.
+    pub fn from_json(json: &Json) -> Self {
+        match json {
+            Json::Null => Self::Nil,
+            Json::Bool(value) => Self::Bool(*value),
+            Json::Number(number) => Self::Float(number.as_f64().unwrap_or_default()),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::list(ListType::Any, items.iter().map(Self::from_json)),
+            Json::Object(map) => map
+                .iter()
+                .map(|(key, value)| (key.as_str(), Self::from_json(value)))
+                .collect::<Map>()
+                .into(),
+        }
+    }
+
+    /// Whether `if` takes its first branch.
+    pub fn is_true(&self) -> bool {
+        match self {
+            Self::Nil => false,
+            Self::Bool(value) => *value,
+            Self::Int(value) | Self::Int64(value) => *value != 0,
+            Self::Float(value) => *value != 0.0,
+            Self::Str(text) => !text.is_empty(),
+            Self::List(items, _) => !items.is_empty(),
+            Self::Map(map, _) => !map.read().is_empty(),
+            Self::Struct(_) => true,
+        }
+    }
+
+    /// The text of a string; empty for anything else.
+    pub fn str(&self) -> &str {
+        if let Self::Str(text) = self { text } else { "" }
+    }
+
+    /// The value of an integer; 0 for anything else.
+    pub fn int(&self) -> i64 {
+        if let Self::Int(value) | Self::Int64(value) = self { *value } else { 0 }
+    }
+
+    /// The items of a list; none for anything else.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items, _) = self { items } else { &[] }
+    }
+
+    /// The map, if this is one.
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map, _) = self { Some(map) } else { None }
+    }
+
+    /// A field of a struct, hidden or not.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Struct(data) = self else { return None };
+        data.fields.iter().find(|field| field.name == name).map(|field| &field.value)
+    }
+
+    /// What indexing a map gives: the entry, or the zero value of the map's elements.
+    pub fn entry(&self, key: &str) -> Self {
+        let Self::Map(map, kind) = self else { return Self::Nil };
+        map.get(key)
+            .unwrap_or_else(|| if *kind == MapType::Strings { "".into() } else { Self::Nil })
+    }
+
+    /// The name of the Go type.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Nil => "<nil>",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Int64(_) => "int64",
+            Self::Float(_) => "float64",
+            Self::Str(_) => "string",
+            Self::List(_, ListType::Any | ListType::Nil) => "[]interface {}",
+            Self::List(_, ListType::Strings) => "[]string",
+            Self::List(_, ListType::Ints) => "[]int",
+            Self::List(_, ListType::Bytes) => "[]uint8",
+            Self::List(_, ListType::Versions) => "chartutil.VersionSet",
+            Self::Map(_, MapType::Any) => "map[string]interface {}",
+            Self::Map(_, MapType::Strings) => "map[string]string",
+            Self::Map(_, MapType::Values) => "chartutil.Values",
+            Self::Map(_, MapType::Files) => "engine.files",
+            Self::Struct(data) => data.type_name,
+        }
+    }
+
+    /// A copy that shares no map with the original.
+    pub fn deep_copy(&self, walk: &mut Walk) -> Result<Self, String> {
+        walk.enter(|walk| match self {
+            Self::List(items, kind) => {
+                let items: Result<Vec<_>, _> =
+                    items.iter().map(|item| item.deep_copy(walk)).collect();
+                Ok(Self::list(*kind, items?))
+            }
+            Self::Map(map, kind) => {
+                let mut entries = map.read().clone();
+                for value in entries.values_mut() {
+                    *value = value.deep_copy(walk)?;
+                }
+                Ok(Self::Map(Map(Rc::new(Nested(entries.into()))), *kind))
+            }
+            other => Ok(other.clone()),
+        })
+    }
+}
+
+macro_rules! conversions {
+    ($($from:ty: $name:ident => $value:expr,)*) => {
+        $(impl From<$from> for Value {
+            fn from($name: $from) -> Self {
+                $value
+            }
+        })*
+    };
+}
+
+conversions! {
+    bool: value => Self::Bool(value),
+    f64: value => Self::Float(value),
+    usize: count => Self::Int(count as i64),
+    &str: text => Self::Str(text.into()),
+    String: text => Self::Str(text.into()),
+    Rc<str>: text => Self::Str(text),
+    std::borrow::Cow<'_, str>: text => Self::Str(text.into()),
+    &Value: value => value.clone(),
+    Map: map => Self::Map(map, MapType::Any),
+    Struct: data => Self::Struct(data.into()),
+}
