@@ -17,6 +17,7 @@ pub mod path;
 mod plan;
 mod provider;
 mod resource;
+pub mod rest;
 pub mod schema;
 mod value;
 

@@ -1,0 +1,199 @@
+//! Making an object exactly once, with no idempotency key to lean on.
+//!
+//! An object that can carry a marker is sent at once and known by it. For any other, `create`
+//! only looks at what exists and has the engine record that; the POST follows in `advance`.
+
+use super::client::object_at;
+use super::error::Cause;
+use super::field::Flag;
+use super::job::{BYSTANDERS, RECOVERED};
+use super::route::{ID, is_valid_key};
+use super::write::{self, Phase};
+use super::{Error, Job, Marker, Result, items, plain, take};
+use crate::host::{report, system};
+use crate::{Existence, Finding, Json, Outcome};
+
+/// The pauses before each search for an object whose POST was not answered. Lists can lag.
+const SEARCH_PAUSES_MS: [u32; 3] = [250, 1000, 3000];
+
+pub(super) fn create(mut job: Job) -> Result<Outcome> {
+    job.memo["creating"] = true.into();
+    let marked = marker(&job).is_some();
+    let spared = marked && (!job.resource.unique || (job.resource.refuses_twins)(&job.inputs));
+    // No failure here leaves a doubt about the object, as nothing has been written.
+    let harmless = |error: Error| error.because(Cause::Refused);
+    job.remember_account().map_err(harmless)?;
+    let twins = if spared || job.resource.part_of_parent {
+        Vec::new()
+    } else {
+        job.search().map_err(harmless)?
+    };
+    if let (true, Some(twin)) = (job.resource.unique, twins.first()) {
+        return Err(clash(&job, twin));
+    }
+    if marked {
+        return post(&mut job);
+    }
+    if job.is_unborn() {
+        job.private[BYSTANDERS] =
+            twins.iter().map(|twin| twin[job.resource.id_field].clone()).collect();
+    }
+    Ok(write::begin(&job, Phase::Send, "creating"))
+}
+
+/// The second half of a `create` without a marker.
+pub(super) fn send(mut job: Job) -> Outcome {
+    let sent = match job.resource.write.is_some() || job.resource.part_of_parent {
+        true => write::send(&mut job, &Json::Null)
+            .map(|_| write::begin(&job, Phase::Settle, "creating")),
+        false => post(&mut job),
+    };
+    sent.unwrap_or_else(|error| match error.cause {
+        // The state says what to look for, and the next read will.
+        Cause::Unsure => Outcome::failed(job.state(), error),
+        _ => Outcome { existence: Existence::Absent, ..Outcome::failed(None, error) },
+    })
+}
+
+pub(super) fn find(mut job: Job) -> Result<Finding> {
+    if marker(&job).is_none() {
+        return Ok(Finding::Absent);
+    }
+    let Some(object) = ours(&mut job)? else { return Ok(Finding::Absent) };
+    job.remember_account()?;
+    adopt(&mut job, &object)?;
+    Ok(Finding::Found(job.state()))
+}
+
+/// The field that carries the marker, if one does.
+fn marker(job: &Job) -> Option<&'static str> {
+    match job.resource.marker {
+        Marker::Tag(field) => Some(field),
+        Marker::Note(field) if job.inputs[field].is_null() => Some(field),
+        _ => None,
+    }
+}
+
+fn body(job: &mut Job) -> Result<Json> {
+    let mut body = Json::Object(serde_json::Map::new());
+    for field in job.resource.inputs {
+        let declared = &job.inputs[field.name];
+        let unsent =
+            field.is(Flag::Local) || field.is(Flag::Derived) || job.resource.is_parent(field.name);
+        let value = field
+            .or_default(declared)
+            .filter(|_| !declared.is_null() || field.is(Flag::AlwaysSent));
+        if let (false, Some(value)) = (unsent, value) {
+            body[field.name] = value;
+        }
+    }
+    match (job.resource.marker, marker(job)) {
+        (Marker::Tag(field), _) => {
+            body[field] = items(&body[field]).iter().cloned().chain([job.mark().into()]).collect();
+        }
+        (_, Some(field)) => body[field] = job.mark().into(),
+        _ => {}
+    }
+    (job.resource.body)(job, &mut body)?;
+    Ok(body)
+}
+
+fn post(job: &mut Job) -> Result<Outcome> {
+    let body = body(job).map_err(|error| error.because(Cause::Refused))?;
+    let request = job.request("POST", &job.collection()).json(&body);
+    let attempt = |job: &Job| object_at(job.client.json(&request)?, job.resource.one);
+    let object = match attempt(job) {
+        Ok(object) => object,
+        Err(doubt) if doubt.cause == Cause::Unsure => match look_again(job, &doubt)? {
+            Some(object) => object,
+            // Were the first still on its way, this one would clash with it, not double it.
+            None if job.resource.unique => match attempt(job) {
+                Ok(object) => object,
+                Err(error) => look_again(job, &doubt)?.ok_or(error.because(Cause::Unsure))?,
+            },
+            None => return Err(doubt),
+        },
+        Err(refusal) => return Err(explain(job, refusal)),
+    };
+    adopt(job, &object)?;
+    match job.resource.is_done_at_once() {
+        true => Ok(Outcome::done(job.state())),
+        false => Ok(write::begin(job, Phase::Settle, "created")),
+    }
+}
+
+fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
+    report::progress("the reply was lost; looking whether it was created");
+    for pause in SEARCH_PAUSES_MS {
+        system::sleep(pause);
+        let found = ours(job).map_err(|error| {
+            let message = format!(
+                "{}\nthe search for it failed too: {}",
+                doubt.problem.message, error.problem.message
+            );
+            Error::new(message).because(Cause::Unsure)
+        })?;
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(None)
+}
+
+/// The object that this resource's POST made, if it made one.
+pub(super) fn ours(job: &mut Job) -> Result<Option<Json>> {
+    let mut found = super::client::unless_gone(job.search())?.unwrap_or_default();
+    let (mark, id_field) = (Json::from(job.mark()), job.resource.id_field);
+    found.retain(|object| match marker(job).filter(|_| job.private.get(BYSTANDERS).is_none()) {
+        Some(field) => object[field] == mark || items(&object[field]).contains(&mark),
+        None => !items(&job.private[BYSTANDERS]).contains(&object[id_field]),
+    });
+    if found.len() > 1 {
+        let ids: Vec<_> = found.iter().map(|object| plain(&object[id_field])).collect();
+        return Err(Error::new(format!(
+            "any of these may be the one that was created: {}",
+            ids.join(", ")
+        ))
+        .help("delete all but one of them"));
+    }
+    job.private[RECOVERED] = (!found.is_empty()).into();
+    Ok(found.pop())
+}
+
+pub(super) fn adopt(job: &mut Job, object: &Json) -> Result<()> {
+    if job.resource.is_key(ID) {
+        let id = plain(&object[job.resource.id_field]);
+        if !is_valid_key(&id) {
+            return Err(
+                Error::new("the API's reply gives the new object no id").because(Cause::Unsure)
+            );
+        }
+        job.keys[ID] = id.into();
+    }
+    take(&mut job.private, BYSTANDERS);
+    // Whatever else fails now, the id must reach the state. The next read fills in the rest.
+    if let Ok(shown) = job.view(object) {
+        job.absorb(&shown);
+    }
+    Ok(())
+}
+
+/// Adds the way out to a refusal that a twin has caused.
+fn explain(job: &mut Job, refusal: Error) -> Error {
+    if !job.resource.unique || !matches!(refusal.status, Some(400 | 409 | 422)) {
+        return refusal;
+    }
+    let Some(twin) = job.search().unwrap_or_default().into_iter().next() else { return refusal };
+    let mut clash = clash(job, &twin);
+    clash.problem.message += &format!("\n{}", refusal.problem.message);
+    clash
+}
+
+fn clash(job: &Job, twin: &Json) -> Error {
+    let id = if job.resource.is_key(ID) { plain(&twin[job.resource.id_field]) } else { job.key() };
+    let (vendor, kind) = (job.client.api.vendor, &job.call.kind);
+    Error::new(format!("{vendor} already has such a {kind}, and this stack does not manage it"))
+        .help(format!(
+            "to take it over, add this line to the resource:\n  options: {{import: \"{id}\"}}"
+        ))
+}

@@ -1,0 +1,80 @@
+//! Failures, with what is needed to decide what to do about them.
+
+use crate::Problem;
+use crate::host::{DoorError, DoorErrorKind};
+
+/// The result of a request or a hook.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A refusal by the API, a failure to reach it, or a mistake in the inputs.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub(super) problem: Problem,
+    pub(super) status: Option<u16>,
+    pub(super) cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Cause {
+    /// Nothing changed, and trying again would not help.
+    Refused,
+    /// The API itself said that there is no such object.
+    Gone,
+    /// The request never arrived.
+    Unreachable,
+    /// The request may have been carried out.
+    Unsure,
+}
+
+impl Error {
+    /// A failure that changed nothing.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { problem: Problem::new(message), status: None, cause: Cause::Refused }
+    }
+
+    /// Names the input at fault, like `rules[0].ports`.
+    #[must_use]
+    pub fn at(self, path: impl Into<String>) -> Self {
+        Self { problem: self.problem.at(path), ..self }
+    }
+
+    /// Adds the likely fix.
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { problem: self.problem.help(help), ..self }
+    }
+
+    /// The HTTP status, if the API itself answered rather than a gateway before it.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// Whether the message has these lower-case words, in any case.
+    pub fn mentions(&self, words: &str) -> bool {
+        self.problem.message.to_ascii_lowercase().contains(words)
+    }
+
+    pub(super) fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    pub(super) fn is_passing(&self) -> bool {
+        matches!(self.cause, Cause::Unreachable | Cause::Unsure)
+    }
+}
+
+impl From<DoorError> for Error {
+    fn from(error: DoorError) -> Self {
+        Self::new(error.message).because(match error.kind {
+            DoorErrorKind::Indeterminate => Cause::Unsure,
+            DoorErrorKind::Failed => Cause::Unreachable,
+            DoorErrorKind::Denied | DoorErrorKind::NotFound => Cause::Refused,
+        })
+    }
+}
+
+impl From<Error> for crate::Error {
+    fn from(error: Error) -> Self {
+        Self { problems: vec![error.problem], indeterminate: error.cause == Cause::Unsure }
+    }
+}

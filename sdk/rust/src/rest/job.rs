@@ -1,0 +1,302 @@
+//! One resource in the course of one call.
+
+use super::client::{object_at, unless_gone};
+use super::field::{Field, Flag, Shape};
+use super::route::{self, ID};
+use super::{Client, Error, Marker, Paging, Resource, Result, plain, str_of};
+use crate::host::http::Request;
+use crate::{Call, Json, State, Value, json};
+
+const MARK: &str = "isoform:";
+/// Starts the id of an object whose POST has not been answered yet.
+const UNBORN: &str = "pending:";
+/// Keys of `private` that this module keeps.
+const ACCOUNT: &str = "account";
+pub(super) const PREVIOUS: &str = "previous";
+pub(super) const RECOVERED: &str = "recovered";
+pub(super) const BYSTANDERS: &str = "bystanders";
+
+/// What a hook works with.
+pub struct Job<'a> {
+    /// Sends requests.
+    pub client: &'a Client,
+    /// What the user declares; empty in an import that asks for the inputs to be written.
+    pub inputs: Json,
+    /// During an update, what the user declared before it.
+    pub previous: Json,
+    /// During an update's first write, the object as the API showed it just before.
+    pub live: Json,
+    /// The outputs so far. A secret one stays until a read shows another value.
+    pub outputs: Json,
+    /// Notes that are stored with the resource, encrypted.
+    pub private: Json,
+    /// Notes that last until the write ends.
+    pub memo: Json,
+    pub(super) resource: &'static Resource,
+    pub(super) call: &'a Call,
+    /// The values in the path.
+    pub(super) keys: Json,
+    secret: Vec<String>,
+}
+
+fn object(json: Json) -> Json {
+    if json.is_object() { json } else { json!({}) }
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(
+        resource: &'static Resource,
+        client: &'a Client,
+        call: &'a Call,
+        inputs: Value,
+    ) -> Self {
+        let key = |name| match &inputs.json[name] {
+            Json::Null if resource.field(name).is_some_and(|field| field.is(Flag::Configured)) => {
+                &client.config[name]
+            }
+            value => value,
+        };
+        let keys = resource.keys().map(|name| (name, key(name).clone())).collect();
+        Self {
+            client,
+            inputs: object(inputs.json),
+            previous: Json::Null,
+            live: Json::Null,
+            outputs: json!({}),
+            private: json!({}),
+            memo: json!({}),
+            resource,
+            call,
+            keys,
+            secret: inputs.secret,
+        }
+    }
+
+    pub(super) fn resume(
+        resource: &'static Resource,
+        client: &'a Client,
+        call: &'a Call,
+        state: State,
+    ) -> Result<Self> {
+        let mut job = Self::new(resource, client, call, state.inputs);
+        job.outputs = object(state.outputs.json);
+        job.private = object(serde_json::from_str(&state.private).unwrap_or_default());
+        job.previous = job.private[PREVIOUS].clone();
+        if job.private.get(BYSTANDERS).is_none() {
+            resource.parse_id(&state.id, &mut job.keys)?;
+        }
+        Ok(job)
+    }
+
+    pub(super) fn state(&self) -> State {
+        let id = match self.is_unborn() {
+            true => format!("{UNBORN}{}", self.call.options.token),
+            false => self.resource.id_of(&self.keys),
+        };
+        let mut outputs = self.outputs.clone();
+        for (name, value) in self.inputs.as_object().into_iter().flatten() {
+            outputs[name] = value.clone();
+        }
+        let marked = |json: Json| {
+            let secret =
+                self.secret.iter().filter(|mark| json.pointer(mark).is_some()).cloned().collect();
+            Value { json, unknown: Vec::new(), secret }
+        };
+        let state = State::new(self.call, id, marked(self.inputs.clone()), marked(outputs));
+        State { private: self.private.to_string(), ..state }
+    }
+
+    /// Takes new inputs and returns the old. They are kept until the update has ended, so that a
+    /// field that was dropped is still reset after an interruption.
+    pub(super) fn redeclare(&mut self, inputs: Value) -> Json {
+        let before = std::mem::replace(&mut self.inputs, object(inputs.json));
+        self.secret = inputs.secret;
+        self.previous = object(self.previous.take());
+        for (name, value) in before.as_object().into_iter().flatten() {
+            self.previous[name] = value.clone();
+        }
+        self.private[PREVIOUS] = self.previous.clone();
+        before
+    }
+
+    /// Whether the API has yet to assign its id.
+    pub(super) fn is_unborn(&self) -> bool {
+        self.resource.is_key(ID) && self.keys[ID].is_null()
+    }
+
+    /// The object's path, with `suffix` appended.
+    pub fn path(&self, suffix: &str) -> String {
+        route::fill(self.resource.path.split('#').next().unwrap_or_default(), &self.keys) + suffix
+    }
+
+    /// The path of its collection.
+    pub fn collection(&self) -> String {
+        route::fill(self.resource.collection(), &self.keys)
+    }
+
+    /// The last value in its path: its own id or name.
+    pub fn key(&self) -> String {
+        self.resource.keys().last().map(|key| plain(&self.keys[key])).unwrap_or_default()
+    }
+
+    /// What its [`Marker`] holds.
+    pub fn mark(&self) -> String {
+        format!("{MARK}{}", self.call.options.token)
+    }
+
+    /// Whether the write under way is the one that made it.
+    pub fn is_creating(&self) -> bool {
+        self.memo["creating"] == true
+    }
+
+    /// Whether the reply to its creation was lost, and with it whatever is shown only once.
+    pub fn was_recovered(&self) -> bool {
+        self.private[RECOVERED] == true
+    }
+
+    /// True the first time that it is asked with this name in a write, so that a step does not
+    /// repeat a request whose effect is slow to show. It is forgotten if the step fails.
+    pub fn first_time(&mut self, name: &str) -> bool {
+        std::mem::replace(&mut self.memo[name], true.into()).is_null()
+    }
+
+    /// What a field is to be: as declared, or its default if it was declared until now. Null if
+    /// it is not ours to set.
+    pub fn wanted(&self, name: &str) -> Json {
+        let ours = !self.inputs[name].is_null() || !self.previous[name].is_null();
+        let field = self.resource.field(name).filter(|_| ours);
+        field.and_then(|field| field.or_default(&self.inputs[name])).unwrap_or_default()
+    }
+
+    /// Whether a field of the object, as the API shows it, is not as [wanted](Self::wanted).
+    pub fn differs(&mut self, name: &str, live: &Json) -> Result<bool> {
+        let (wanted, shown) = (self.wanted(name), self.view(live)?);
+        let field = self.resource.field(name).filter(|_| !wanted.is_null());
+        Ok(field.is_some_and(|field| !field.agrees(&wanted, &shown[name])))
+    }
+
+    /// The object in the shape of the inputs and outputs, without any marker.
+    pub fn view(&mut self, live: &Json) -> Result<Json> {
+        let mut shown = object(live.clone());
+        match self.resource.marker {
+            Marker::Tag(field) => {
+                if let Some(tags) = shown[field].as_array_mut() {
+                    tags.retain(|tag| !str_of(tag).starts_with(MARK));
+                }
+            }
+            Marker::Note(field) if str_of(&shown[field]).starts_with(MARK) => {
+                shown[field] = Json::Null
+            }
+            _ => {}
+        }
+        for field in self.resource.fields().filter(|field| self.resource.is_key(field.name)) {
+            let key = plain(&self.keys[field.name]);
+            let number =
+                key.parse::<u64>().ok().filter(|_| matches!(field.shape, Shape::Scalar("integer")));
+            if self.resource.is_parent(field.name) || shown[field.name].is_null() {
+                shown[field.name] = number.map_or_else(|| key.into(), Json::from);
+            }
+        }
+        (self.resource.view)(self, &mut shown)?;
+        Ok(shown)
+    }
+
+    /// A request with the type's headers.
+    pub fn request(&self, method: &str, path: &str) -> Request {
+        let given = self.resource.headers.iter().filter(|(_, input)| !self.inputs[input].is_null());
+        given.fold(self.client.request(method, path), |request, (name, input)| {
+            request.header(name, plain(&self.inputs[input]))
+        })
+    }
+
+    /// The object as the API shows it, or none if it says that there is none.
+    pub(super) fn fetch(&mut self) -> Result<Option<Json>> {
+        let found = match self.resource.fetch {
+            Some(fetch) => fetch(self),
+            None => {
+                let reply = self.client.json(&self.request("GET", &self.path("")));
+                reply.and_then(|reply| object_at(reply, self.resource.one)).map(Some)
+            }
+        };
+        Ok(unless_gone(found)?.flatten().filter(|object| !(self.client.api.is_deleted)(object)))
+    }
+
+    pub(super) fn list(&self, query: &str) -> Result<Vec<Json>> {
+        let size = match self.resource.paging {
+            Paging::Usual => self.client.api.page_size,
+            Paging::Size(size) => size,
+            Paging::Whole => 0,
+        };
+        let joint = if query.is_empty() { "" } else { "?" };
+        self.client.list(&format!("{}{joint}{query}", self.collection()), self.resource.many, size)
+    }
+
+    /// The objects with the inputs' identity.
+    pub(super) fn search(&mut self) -> Result<Vec<Json>> {
+        if let Some(search) = self.resource.search {
+            return search(self);
+        }
+        if !self.resource.is_key(ID) {
+            return Ok(self.fetch()?.into_iter().collect());
+        }
+        let identity: Vec<_> =
+            self.resource.identity.iter().filter_map(|name| self.resource.field(name)).collect();
+        let mut found = Vec::new();
+        for object in self.list(&route::fill(self.resource.filter, &self.inputs))? {
+            let shown = self.view(&object)?;
+            let agrees = |f: &Field| {
+                self.inputs[f.name].is_null() || f.agrees(&self.inputs[f.name], &shown[f.name])
+            };
+            if identity.iter().all(agrees) {
+                found.push(object);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Takes the outputs, and the inputs that are not declared, from a viewed object.
+    pub(super) fn absorb(&mut self, shown: &Json) {
+        let inputs = self.resource.inputs.iter().filter(|field| field.is_readable());
+        let outputs = inputs.map(|field| (field.name, field.project(&shown[field.name])));
+        let own = self
+            .resource
+            .outputs
+            .iter()
+            .map(|f| (f.name, output(f, &shown[f.name], &self.outputs[f.name])));
+        self.outputs = outputs.chain(own).filter(|(_, value)| !value.is_null()).collect();
+    }
+
+    pub(super) fn remember_account(&mut self) -> Result<()> {
+        if let Some(account) = self.client.account()? {
+            self.private[ACCOUNT] = account.into();
+        }
+        Ok(())
+    }
+
+    /// Fails if "not found" may only mean that the credential is another account's.
+    pub(super) fn confirm_account(&self) -> Result<()> {
+        let Some(then) = self.private[ACCOUNT].as_str() else { return Ok(()) };
+        match self.client.account()? {
+            Some(now) if now != then => {
+                let vendor = self.client.api.vendor;
+                Err(Error::new(format!(
+                    "it is in the {vendor} account {then}, but the token is for {now}"
+                ))
+                .help("use a token of the account that it was created in"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An output as it is now. A secret that a read leaves out is unchanged.
+fn output(field: &Field, live: &Json, known: &Json) -> Json {
+    match field.shape {
+        _ if field.is(Flag::Secret) && str_of(live).is_empty() => known.clone(),
+        Shape::Object(fields) if live.is_object() => {
+            let inner = fields.iter().map(|f| (f.name, output(f, &live[f.name], &known[f.name])));
+            inner.filter(|(_, value)| !value.is_null()).collect()
+        }
+        _ => field.project(live),
+    }
+}
