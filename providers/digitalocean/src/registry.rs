@@ -1,0 +1,106 @@
+//! Container registries and credentials for them.
+
+use isoform_sdk::host::system;
+use isoform_sdk::rest::{Error, Job, Resource, Result, boolean, integer, str_of, text};
+use isoform_sdk::{Json, json};
+
+use crate::api::CREATED;
+
+const SERVER: &str = "registry.digitalocean.com";
+const SUBSCRIPTION: &str = "/v2/registries/subscription";
+
+pub const REGISTRY: Resource = Resource {
+    description: "A private registry of container images.",
+    path: "/v2/registries/{name}",
+    one: "/registry",
+    inputs: &[
+        text("name", "A name that no other registry at DigitalOcean has.")
+            .pattern("^[a-z0-9-]{1,63}$"),
+        text("subscription_tier_slug", "The plan, which all the team's registries share.")
+            .one_of(&["starter", "basic", "professional"])
+            .by_steps(),
+        text("region", "Where it keeps its data.")
+            .one_of(&["nyc3", "sfo2", "sfo3", "ams3", "sgp1", "fra1", "blr1", "syd1"])
+            .replaces(),
+    ],
+    outputs: &[text("endpoint", "What the names of its images start with.").stable(), CREATED],
+    identity: &["name"],
+    holds_data: true,
+    fetch: Some(|job| {
+        let Some(mut registry) = job.client.find_at(&job.path(""), "/registry")? else {
+            return Ok(None);
+        };
+        registry["subscription_tier_slug"] =
+            job.client.get(SUBSCRIPTION)?["subscription"]["tier"]["slug"].clone();
+        registry["endpoint"] = format!("{SERVER}/{}", job.key()).into();
+        Ok(Some(registry))
+    }),
+    steps: Some(|job, registry| {
+        if !job.differs("subscription_tier_slug", registry)? || !job.first_time("tier") {
+            return Ok(None);
+        }
+        job.client.send(
+            "POST",
+            SUBSCRIPTION,
+            &json!({"tier_slug": job.inputs["subscription_tier_slug"]}),
+        )?;
+        Ok(Some("changing the plan".into()))
+    }),
+    ..Resource::DEFAULT
+};
+
+const DEFAULT_LIFETIME: u64 = 90 * 24 * 3600;
+
+/// The API can neither list nor show these, so only the state knows them.
+pub const CREDENTIALS: Resource = Resource {
+    description: "Docker credentials for a registry. Once two thirds of their life have passed, the next `up` issues new ones. Deleting them does not revoke them.",
+    path: "/v2/registries/{registry_id}",
+    inputs: &[
+        text("registry_id", "The registry's name."),
+        boolean("read_write", "Allow pushing as well as pulling.").unread(),
+        integer("expiry_seconds", "How long they last; by default 90 days.")
+            .between(60, 1_576_800_000)
+            .unread(),
+    ],
+    outputs: &[
+        text(
+            "docker_config",
+            "A Docker `config.json`, as a Secret's `.dockerconfigjson` takes it.",
+        )
+        .secret(),
+        integer("expires_at", "When they expire, in seconds since 1970."),
+    ],
+    part_of_parent: true,
+    unique: false,
+    plan: |plan| {
+        let due =
+            plan.outputs["expires_at"].as_u64().unwrap_or(0).saturating_sub(lifetime(plan.old) / 3);
+        if !plan.old.is_null() && system::now() / 1000 >= due {
+            plan.update("expiry_seconds", "new credentials are due");
+        }
+        Ok(())
+    },
+    fetch: Some(|job| {
+        let registry = job.client.find_at(&job.path(""), "/registry")?;
+        Ok(registry.map(|_| json!({"expires_at": job.outputs["expires_at"]})))
+    }),
+    write: Some(issue),
+    remove: Some(|_| Ok(None)),
+    ..Resource::DEFAULT
+};
+
+fn lifetime(inputs: &Json) -> u64 {
+    inputs["expiry_seconds"].as_u64().unwrap_or(DEFAULT_LIFETIME)
+}
+
+fn issue(job: &mut Job) -> Result<()> {
+    let (seconds, write) = (lifetime(&job.inputs), job.inputs["read_write"] == true);
+    let query = format!("/docker-credentials?expiry_seconds={seconds}&read_write={write}");
+    let config = job.client.get(&job.path(&query))?;
+    if str_of(&config["auths"][SERVER]["auth"]).is_empty() {
+        return Err(Error::new("DigitalOcean's reply holds no credentials"));
+    }
+    job.outputs["docker_config"] = config.to_string().into();
+    job.outputs["expires_at"] = (system::now() / 1000 + seconds).into();
+    Ok(())
+}
