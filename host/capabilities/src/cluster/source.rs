@@ -1,0 +1,152 @@
+//! Finding the settings that a connection names. Nothing here falls back from a broken setting.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use isoform_model::host::{Connection, ConnectionSource};
+use isoform_model::{Diagnostic, Value};
+
+use super::kubeconfig::{Kubeconfig, Selection, Server, User};
+use crate::Settings;
+
+const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// The context to use, with its files read in, and a connection that leads to it for good.
+pub(super) fn resolve(
+    settings: &Settings,
+    connection: &Connection,
+) -> Result<(Selection, Connection), Diagnostic> {
+    let context = connection.context.as_deref();
+    let project = std::path::absolute(Path::new(".").join(&settings.project)).unwrap_or_default();
+    let (mut computed, mut allow_exec) = (false, Vec::new());
+    let selection = match &connection.source {
+        ConnectionSource::Text { kubeconfig, computed: by_provider, allow_exec: allowed } => {
+            let name = "the cluster's `kubeconfig`";
+            let wrong = || Diagnostic::error(format!("{name} is {}, not text", kubeconfig.kind()));
+            let text = kubeconfig.as_str().ok_or_else(wrong)?;
+            let selection =
+                Kubeconfig::parse(text.as_bytes(), name, &project)?.select(context, name)?;
+            if *by_provider {
+                selection.require_embedded(allowed, &project)?;
+            }
+            (computed, allow_exec) = (*by_provider, allowed.clone());
+            Some(selection)
+        }
+        ConnectionSource::Path(path) => {
+            Some(from_files(&[locate(settings, &project, path)?], context)?)
+        }
+        ConnectionSource::Ambient => ambient(settings, context)?,
+        ConnectionSource::InCluster => None,
+    };
+    let in_pod = selection.is_none();
+    let mut selection =
+        selection.map_or_else(|| in_cluster(settings, SERVICE_ACCOUNT.as_ref()), Ok)?;
+    selection.embed_files()?;
+    let source = if in_pod {
+        ConnectionSource::InCluster
+    } else {
+        let kubeconfig = Value::from(selection.to_text()).secret();
+        ConnectionSource::Text { kubeconfig, computed, allow_exec }
+    };
+    Ok((selection, Connection { source, context: None, id: connection.id.clone() }))
+}
+
+fn locate(settings: &Settings, project: &Path, path: &str) -> Result<PathBuf, Diagnostic> {
+    match (path.strip_prefix("~/"), &settings.home) {
+        _ if path.trim().is_empty() => Err(Diagnostic::error("the cluster's `path` is empty")),
+        (Some(rest), Some(home)) => Ok(home.join(rest)),
+        (Some(_), None) => {
+            Err(Diagnostic::error(format!("cannot find {path}: there is no home directory")))
+        }
+        (None, _) => Ok(project.join(path)),
+    }
+}
+
+/// None means the pod's service account.
+fn ambient(settings: &Settings, context: Option<&str>) -> Result<Option<Selection>, Diagnostic> {
+    if let Some(list) = settings.variable("KUBECONFIG") {
+        let paths = std::env::split_paths(list).filter_map(|path| std::path::absolute(path).ok());
+        return from_files(&paths.collect::<Vec<_>>(), context).map(Some);
+    }
+    let usual = settings.home.as_ref().map(|home| home.join(".kube/config"));
+    match usual.filter(|path| path.symlink_metadata().is_ok()) {
+        Some(path) => from_files(&[path], context).map(Some),
+        None if context.is_none() && settings.variable("KUBERNETES_SERVICE_HOST").is_some() => {
+            Ok(None)
+        }
+        None => Err(Diagnostic::error(
+            "there is no kubeconfig: KUBECONFIG is not set and ~/.kube/config does not exist",
+        )
+        .with_help(
+            "set KUBECONFIG, or say under `clusters` in the stack file how to reach the cluster",
+        )),
+    }
+}
+
+/// Merges the files that exist, as `kubectl` does; at least one must.
+fn from_files(paths: &[PathBuf], context: Option<&str>) -> Result<Selection, Diagnostic> {
+    let mut merged: Option<Kubeconfig> = None;
+    for path in paths {
+        let name = format!("the kubeconfig {}", path.display());
+        match std::fs::read(path) {
+            Ok(bytes) => {
+                let file = Kubeconfig::parse(&bytes, &name, path.parent().unwrap_or(path))?;
+                merged.get_or_insert_default().merge(file);
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(Diagnostic::error(format!("cannot read {name}: {error}"))),
+        }
+    }
+    let shown: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+    let name = format!("the kubeconfig {}", shown.join(":"));
+    merged
+        .ok_or_else(|| Diagnostic::error(format!("{name} does not exist")))?
+        .select(context, &name)
+}
+
+fn in_cluster(settings: &Settings, account: &Path) -> Result<Selection, Diagnostic> {
+    let outside =
+        |why: String| Diagnostic::error(format!("cannot use a pod's service account: {why}"));
+    let host = settings.variable("KUBERNETES_SERVICE_HOST");
+    let host = host.ok_or_else(|| {
+        outside("KUBERNETES_SERVICE_HOST is not set, so this is not a pod".into())
+    })?;
+    let port = settings.variable("KUBERNETES_SERVICE_PORT").unwrap_or("443");
+    let host = if host.contains(':') { format!("[{host}]") } else { host.to_owned() };
+    let file = |name: &str| account.join(name).to_string_lossy().into_owned();
+    let namespace = std::fs::read_to_string(file("namespace")).map_err(|error| {
+        outside(format!("{}: {error}", file("namespace")))
+            .with_help("the pod needs `automountServiceAccountToken: true`")
+    })?;
+    Ok(Selection {
+        context: "in-cluster".into(),
+        namespace: namespace.trim().into(),
+        server: Server {
+            server: Some(format!("https://{host}:{port}")),
+            certificate_authority: Some(file("ca.crt")),
+            ..Server::default()
+        },
+        user: User { token_file: Some(file("token")), ..User::default() },
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_uses_its_mounted_account() {
+        let account = tempfile::tempdir().unwrap();
+        for (name, text) in [("namespace", "shop\n"), ("token", "abc\n"), ("ca.crt", "pem")] {
+            std::fs::write(account.path().join(name), text).unwrap();
+        }
+        let environment = [("KUBERNETES_SERVICE_HOST".to_owned(), "::1".to_owned())].into();
+        let settings = Settings { environment, ..Settings::default() };
+        let mut selection = in_cluster(&settings, account.path()).unwrap();
+        selection.embed_files().unwrap();
+        assert_eq!(selection.server.server.unwrap(), "https://[::1]:443");
+        assert_eq!(selection.server.certificate_authority_data.unwrap(), "cGVt");
+        assert_eq!((&*selection.namespace, &*selection.user.token.unwrap()), ("shop", "abc"));
+        assert!(selection.user.token_file.is_some());
+    }
+}

@@ -1,0 +1,140 @@
+//! Registry credentials, from where Docker, Podman and Helm keep them.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value as Json;
+
+use super::address::DOCKER_HUB;
+use crate::{Settings, helper};
+
+/// Docker's own name for Docker Hub in its files and helpers.
+const HUB_KEY: &str = "https://index.docker.io/v1/";
+
+/// The user name that marks a secret as a refresh token.
+pub(super) const TOKEN_USER: &str = "<token>";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Login {
+    pub username: String,
+    pub secret: String,
+}
+
+impl Login {
+    pub fn basic(&self) -> String {
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.username, self.secret)))
+    }
+}
+
+/// The first credentials for `host`, which has its port if that is not the usual one.
+pub(super) async fn login(settings: &Settings, host: &str) -> Result<Option<Login>, String> {
+    let inline = settings
+        .variable("DOCKER_AUTH_CONFIG")
+        .map(|text| ("DOCKER_AUTH_CONFIG".to_owned(), text.into()));
+    let read = |path: PathBuf| Some((path.display().to_string(), std::fs::read(path).ok()?));
+    let mut trouble = None;
+    for (name, text) in
+        inline.into_iter().chain(files(settings).filter_map(read)).collect::<Vec<_>>()
+    {
+        let found = match serde_json::from_slice(&text) {
+            Ok(config) => from_config(settings, &config, host).await,
+            Err(_) if text.trim_ascii().is_empty() => Ok(None),
+            Err(error) => Err(format!("{name} is not valid JSON: see line {}", error.line())),
+        };
+        match found {
+            Ok(Some(login)) => {
+                settings.scrubber.add(&login.secret);
+                return Ok(Some(login));
+            }
+            Ok(None) => {}
+            Err(error) => trouble = trouble.or(Some(error)),
+        }
+    }
+    trouble.map_or(Ok(None), Err)
+}
+
+fn files(settings: &Settings) -> impl Iterator<Item = PathBuf> {
+    let variable = |name| settings.variable(name).map(PathBuf::from);
+    let home = |name| settings.home.as_ref().map(|home| home.join(name));
+    let config = variable("XDG_CONFIG_HOME").or_else(|| home(".config"));
+    let under = |base: &Option<PathBuf>, name| base.as_ref().map(|base| base.join(name));
+    [
+        variable("REGISTRY_AUTH_FILE"),
+        under(&variable("DOCKER_CONFIG").or_else(|| home(".docker")), "config.json"),
+        under(&variable("XDG_RUNTIME_DIR"), "containers/auth.json"),
+        under(&config, "containers/auth.json"),
+        variable("HELM_REGISTRY_CONFIG").or_else(|| under(&config, "helm/registry/config.json")),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+async fn from_config(
+    settings: &Settings,
+    config: &Json,
+    host: &str,
+) -> Result<Option<Login>, String> {
+    let entry = |section: &str| {
+        let mut entries = config[section].as_object().into_iter().flatten();
+        entries.find(|(key, _)| host_of(key) == host).map(|(_, value)| value)
+    };
+    let written = entry("auths").and_then(written);
+    let helper = entry("credHelpers").unwrap_or(&config["credsStore"]).as_str();
+    match helper.filter(|name| !name.is_empty()) {
+        Some(name) => {
+            match ask(settings, name, if host == DOCKER_HUB { HUB_KEY } else { host }).await {
+                Err(error) if written.is_none() => Err(error),
+                asked => Ok(asked.ok().flatten().or(written)),
+            }
+        }
+        None => Ok(written),
+    }
+}
+
+/// Keys may be written as URLs.
+fn host_of(key: &str) -> &str {
+    let rest = key.split_once("://").map_or(key, |(_, rest)| rest);
+    match rest.split('/').next().unwrap_or(rest) {
+        "docker.io" | "index.docker.io" => DOCKER_HUB,
+        host => host.strip_suffix(":443").unwrap_or(host),
+    }
+}
+
+fn written(entry: &Json) -> Option<Login> {
+    let field = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
+    let login =
+        |username: &str, secret: &str| Login { username: username.into(), secret: secret.into() };
+    let joined = || {
+        let pair = String::from_utf8(BASE64_STANDARD.decode(field("auth")?.trim()).ok()?).ok()?;
+        pair.split_once(':').map(|(username, secret)| login(username, secret))
+    };
+    (field("identitytoken").map(|token| login(TOKEN_USER, token)))
+        .or_else(joined)
+        .or_else(|| Some(login(field("username")?, field("password")?)))
+}
+
+async fn ask(settings: &Settings, name: &str, server: &str) -> Result<Option<Login>, String> {
+    let program = format!("docker-credential-{name}");
+    let mut command = helper::command(settings, &program);
+    command.arg("get");
+    let output = helper::run(settings, command, server).await;
+    let output =
+        output.map_err(|error| format!("cannot run the credential helper `{program}`: {error}"))?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    if !output.status.success() {
+        // A helper that fails gives its reason on standard output.
+        return if text.contains("credentials not found") {
+            Ok(None)
+        } else {
+            Err(format!("`{program}` failed with {}\n{text}", helper::failure(&output))
+                .trim_end()
+                .into())
+        };
+    }
+    let reply: Json =
+        serde_json::from_str(&text).map_err(|_| format!("`{program}` printed no JSON"))?;
+    let field = |key: &str| reply[key].as_str().unwrap_or_default().to_owned();
+    Ok(Some(Login { username: field("Username"), secret: field("Secret") })
+        .filter(|own| !own.secret.is_empty()))
+}

@@ -1,0 +1,73 @@
+//! Compiled components, kept between runs. Any trouble here only costs a compile.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use sha2::{Digest, Sha256};
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+/// How long an entry that no run uses is kept.
+const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// The place of one component as one engine compiles it. The file holds the code, then a digest.
+pub(crate) struct Entry {
+    directory: PathBuf,
+    name: String,
+}
+
+impl Entry {
+    pub fn new(cache: &Path, engine: &Engine, digest: &str) -> Self {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        Self {
+            directory: cache.join("compiled"),
+            name: format!("{digest}-{:016x}", settings.finish()),
+        }
+    }
+
+    pub fn load(&self, engine: &Engine) -> Option<Component> {
+        let mut file = File::open(self.directory.join(&self.name)).ok()?;
+        // Whoever can write this file can run native code as the user.
+        let metadata = file.metadata().ok()?;
+        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+            return None;
+        }
+        let mut content = Vec::new();
+        io::Read::read_to_end(&mut file, &mut content).ok()?;
+        let (code, seal) = content.split_last_chunk()?;
+        if self.seal(code) != *seal {
+            return None;
+        }
+        let _ = file.set_modified(SystemTime::now());
+        #[expect(unsafe_code, reason = "the only way to load compiled code")]
+        // SAFETY: only this user can have written the file, and the seal shows that it holds what
+        // `store` got from wasmtime for this component. Wasmtime checks the version and settings.
+        let component = unsafe { Component::deserialize(engine, code) };
+        component.ok()
+    }
+
+    pub fn store(&self, component: &Component) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+        let code = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
+        file.write_all(&code)?;
+        file.write_all(&self.seal(&code))?;
+        file.persist(self.directory.join(&self.name))?;
+        for entry in fs::read_dir(&self.directory)?.flatten() {
+            if entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Covers the name too, so that one component's entry cannot pass for another's.
+    fn seal(&self, code: &[u8]) -> [u8; 32] {
+        Sha256::new().chain_update(&self.name).chain_update(code).finalize().into()
+    }
+}

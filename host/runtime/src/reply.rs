@@ -1,0 +1,270 @@
+//! Checking what a guest returns, and turning it into the engine's values.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use isoform_model::provider::{
+    Action, Checked, Details, Difference, Existence, Finding, MemberChange, Outcome, Pending,
+    Problem, Progress, Reading, Reply,
+};
+use isoform_model::record::{Member, Object};
+use isoform_model::{Value, Wire, printable};
+
+use crate::bindings::wit;
+use crate::exchange::{Exchange, Given};
+
+const MOST_PROBLEMS: usize = 200;
+
+/// How a reply breaks the interface's rules.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Breach(pub String);
+
+type Checking<T> = Result<T, Breach>;
+
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Checking<()> {
+    if holds { Ok(()) } else { Err(Breach(otherwise())) }
+}
+
+fn value(what: &str, wit::Value { json, unknown, secret }: wit::Value) -> Checking<Value> {
+    Value::from_wire(&Wire { json, unknown, secret })
+        .map_err(|error| Breach(format!("in its {what}, {error}")))
+}
+
+fn known(what: &str, wire: wit::Value) -> Checking<Value> {
+    let marked = !wire.unknown.is_empty();
+    let value = value(what, wire)?;
+    require(!(marked && value.has_unknown()), || {
+        format!("its {what} hold a part that is unknown")
+    })?;
+    Ok(value)
+}
+
+fn optional(what: &str, wire: Option<wit::Value>) -> Checking<Option<Value>> {
+    wire.map(|wire| value(what, wire)).transpose()
+}
+
+/// Ids and names are stored, shown and typed by users, so they cannot just be escaped.
+pub(crate) fn plain(what: &str, text: String) -> Checking<String> {
+    let fits = text.len() <= 4096 && !text.contains('\n') && printable(&text) == text;
+    require(fits, || format!("its {what} has a control character or is over 4096 bytes long"))?;
+    Ok(text)
+}
+
+fn action(action: wit::Action) -> Action {
+    match action {
+        wit::Action::Same => Action::Same,
+        wit::Action::Create => Action::Create,
+        wit::Action::Update => Action::Update,
+        wit::Action::Replace => Action::Replace,
+        wit::Action::Delete => Action::Delete,
+    }
+}
+
+impl Exchange {
+    /// Converts the reply to a call that writes nothing.
+    pub fn reply<W, T>(
+        &self,
+        reply: Result<W, Vec<wit::Problem>>,
+        convert: impl FnOnce(W) -> Checking<T>,
+    ) -> wasmtime::Result<Reply<T>> {
+        Ok(match reply {
+            Ok(answer) => Ok(convert(answer)?),
+            Err(problems) => Err(self.problems(problems)),
+        })
+    }
+
+    fn problems(&self, problems: Vec<wit::Problem>) -> Vec<Problem> {
+        let mut problems: Vec<_> = problems
+            .into_iter()
+            .take(MOST_PROBLEMS)
+            .map(|wit::Problem { message, path, help }| Problem { message, path, help })
+            .collect();
+        problems.iter_mut().for_each(|problem| self.clean(problem));
+        if problems.is_empty() {
+            let name = &self.bound.loaded.name;
+            problems.push(Problem::new(format!("provider `{name}` failed without saying why")));
+        }
+        problems
+    }
+
+    fn clean(&self, Problem { message, path, help }: &mut Problem) {
+        for text in [message].into_iter().chain(path).chain(help) {
+            *text = self.log.clean(text);
+        }
+    }
+
+    fn details(&self, json: &str) -> Checking<Details> {
+        if matches!(json, "" | "{}" | "null") {
+            return Ok(Details::default());
+        }
+        let details = serde_json::from_str::<Details>(json);
+        let mut details = details.map_err(|error| Breach(format!("in its details, {error}")))?;
+        let Details { needs, stale, warnings, reasons, delete_warning, .. } = &mut details;
+        warnings.truncate(MOST_PROBLEMS);
+        let keyed = needs.iter_mut().chain(stale).map(|keyed| &mut keyed.problem);
+        keyed.chain(warnings).chain(reasons).for_each(|problem| self.clean(problem));
+        delete_warning.iter_mut().for_each(|text| *text = self.log.clean(text));
+        Ok(details)
+    }
+
+    pub fn checked(&self, checked: wit::Checked, given: &Given) -> Checking<Checked> {
+        let mut inputs = value("inputs", checked.inputs)?;
+        let widened = self.session.widened(&self.call.kind, &inputs);
+        if let Some(path) = widened.first() {
+            return Err(Breach(format!(
+                "it set `{path}` to a file, address or command that neither the stack file nor the \
+                 schema's `default` names"
+            )));
+        }
+        given.credentials.restore(&mut inputs);
+        Ok(Checked { inputs, details: self.details(&checked.details)? })
+    }
+
+    pub fn difference(&self, difference: wit::Difference, exists: bool) -> Checking<Difference> {
+        let own = action(difference.action);
+        require(own != Action::Delete && (own == Action::Create) != exists, || {
+            let allowed = if exists {
+                "`same`, `update` or `replace`, as there is an"
+            } else {
+                "`create`, as there is no"
+            };
+            format!("the action must be {allowed} old state")
+        })?;
+        let member = |change: wit::MemberChange| {
+            Ok(MemberChange {
+                id: plain("member's id", change.id)?,
+                name: plain("member's name", change.name)?,
+                action: action(change.action),
+                before: optional("member's `before`", change.before)?,
+                after: optional("member's `after`", change.after)?,
+            })
+        };
+        Ok(Difference {
+            action: own,
+            before: optional("`before`", difference.before)?,
+            after: optional("`after`", difference.after)?,
+            members: difference.members.into_iter().map(member).collect::<Checking<_>>()?,
+            outputs: optional("outputs", difference.outputs)?,
+            plan: difference.plan,
+            details: self.details(&difference.details)?,
+        })
+    }
+
+    /// A state whose inputs open no door that the user's did not.
+    fn object(&self, state: wit::State, given: &Given) -> Checking<Object> {
+        let mut object = self.unvetted(state, given)?;
+        // An import without inputs writes them into the stack file, where the user sees them.
+        if self.call.options.import && given.inputs.is_null() {
+            return Ok(object);
+        }
+        // Refusing the state would lose track of a real object, so only the property is put back.
+        let widened = self.session.widened(&object.kind, &object.inputs);
+        for path in widened.iter().rev() {
+            // What was harmless text under one kind may be a path under another.
+            match given.inputs.get(path).filter(|_| object.kind == self.call.kind) {
+                Some(part) => object.inputs.set(path, part),
+                None => object.inputs.remove(path),
+            }
+        }
+        Ok(object)
+    }
+
+    /// For `upgrade`, which may move properties about.
+    pub fn unvetted(&self, state: wit::State, given: &Given) -> Checking<Object> {
+        let kind: Arc<str> = match state.kind {
+            kind if kind.is_empty() || *kind == *self.call.kind => self.call.kind.clone(),
+            kind => plain("kind", kind)?.into(),
+        };
+        let described = self.bound.loaded.manifest.description().resource(&kind);
+        let described =
+            described.ok_or_else(|| Breach(format!("it describes no resource `{kind}`")))?;
+        let mut ids = HashSet::new();
+        if let Some(twice) = state.members.iter().find(|member| !ids.insert(&member.id)) {
+            return Err(Breach(format!("two members have the id `{}`", twice.id)));
+        }
+        let member = |member: wit::Member| {
+            let mut inputs = known("member's inputs", member.inputs)?;
+            given.members.get(&member.id).into_iter().for_each(|own| own.restore(&mut inputs));
+            Ok(Member {
+                id: plain("member's id", member.id)?,
+                name: plain("member's name", member.name)?,
+                inputs,
+            })
+        };
+        let mut inputs = known("inputs", state.inputs)?;
+        given.credentials.restore(&mut inputs);
+        Ok(Object {
+            kind,
+            id: plain("id", state.id)?,
+            inputs,
+            outputs: known("outputs", state.outputs)?,
+            // By claiming an old version, a provider could have its state pass through `upgrade`.
+            schema_version: described.schema_version,
+            private: if state.private.is_empty() {
+                Value::Null
+            } else {
+                Value::from(state.private).secret()
+            },
+            members: state.members.into_iter().map(member).collect::<Checking<_>>()?,
+        })
+    }
+
+    /// `creating` means that the engine has no state of the object yet.
+    pub fn outcome(
+        &self,
+        outcome: wit::Outcome,
+        given: &Given,
+        creating: bool,
+    ) -> wasmtime::Result<Reply<Outcome>> {
+        let pending = |own: wit::Pending| Pending {
+            message: self.log.clean(&own.message),
+            cursor: own.cursor,
+        };
+        let progress = match outcome.progress {
+            wit::Progress::Done => Progress::Done,
+            wit::Progress::Working(own) => Progress::Working(pending(own)),
+            wit::Progress::Waiting(own) => Progress::Waiting(pending(own)),
+            wit::Progress::Failed(problems) => Progress::Failed(self.problems(problems)),
+        };
+        let existence = match outcome.existence {
+            wit::Existence::Exists => Existence::Exists,
+            wit::Existence::Absent => Existence::Absent,
+            wit::Existence::Unknown => Existence::Unknown,
+        };
+        let accounted =
+            !creating || outcome.state.is_some() || matches!(progress, Progress::Failed(_));
+        require(accounted, || "it neither failed nor returned a state".into())?;
+        let object = outcome.state.map(|state| self.object(state, given)).transpose()?;
+        Ok(Ok(Outcome { progress, existence, object }))
+    }
+
+    pub fn readings(&self, readings: Vec<wit::Reading>, given: &[Given]) -> Checking<Vec<Reading>> {
+        let (got, wanted) = (readings.len(), given.len());
+        require(got == wanted, || format!("it gave {got} readings for {wanted} resources"))?;
+        let reading = |(reading, given)| {
+            Ok(match reading {
+                wit::Reading::Found(wit::Found { state, trouble }) => Reading::Found {
+                    object: self.object(state, given)?,
+                    trouble: trouble.map(|text| self.log.clean(&text)),
+                },
+                wit::Reading::Missing => Reading::Missing,
+                wit::Reading::Failed(problems) => Reading::Failed(self.problems(problems)),
+            })
+        };
+        readings.into_iter().zip(given).map(reading).collect()
+    }
+
+    pub fn finding(&self, finding: wit::Finding, given: &Given) -> Checking<Finding> {
+        Ok(match finding {
+            wit::Finding::Found(state) => Finding::Found(self.object(state, given)?),
+            wit::Finding::Absent => Finding::Absent,
+            wit::Finding::Undecided(reason) => Finding::Undecided(self.log.clean(&reason)),
+        })
+    }
+
+    pub fn looked_up(&self, outputs: wit::Value, given: &Given) -> Checking<Value> {
+        let lenient = self.call.options.purpose.is_some() || given.inputs.has_unknown();
+        if lenient { value("outputs", outputs) } else { known("outputs", outputs) }
+    }
+}
