@@ -1,1 +1,25 @@
 //! Turns a stack file into a graph.
+//!
+//! [`StackFile::find`] reads the file. [`StackFile::load`] resolves the config, runs the file's
+//! `program` and reads its components, which tells the providers in use. With their descriptions,
+//! [`Stack::compile`] reports every mistake or gives a [`isoform_model::program::Program`].
+
+mod compile;
+mod config;
+mod expr;
+mod files;
+mod generator;
+mod graph;
+mod limits;
+mod load;
+mod report;
+mod schema;
+mod stack_file;
+mod template;
+mod yaml;
+
+pub use compile::{Compiled, Rejected};
+pub use config::{ConfigFile, Declaration, Setting, Stored, Type};
+pub use load::{Env, ProviderUse, Settings, Stack};
+pub use schema::schema;
+pub use stack_file::StackFile;

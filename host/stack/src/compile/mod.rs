@@ -1,0 +1,142 @@
+//! From loaded files to a program, or to all the mistakes in them.
+
+mod cycles;
+mod interpolate;
+mod module;
+mod placements;
+mod resource;
+mod types;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use isoform_model::description::Description;
+use isoform_model::program::Program;
+use isoform_model::{Diagnostic, Map, Value};
+
+use crate::graph::{self, Census, Module, Provider, World};
+use crate::load::{Document, Stack};
+use crate::report::{Report, mistake, tidy};
+use crate::yaml::Node;
+use crate::{expr, limits};
+
+/// The CEL parser recurses through large frames, more so when it is not optimised.
+const PARSER_STACK_BYTES: usize = 64 << 20;
+
+/// A stack with no mistakes.
+pub struct Compiled {
+    /// What the engine walks.
+    pub program: Program,
+    /// What the user may not have meant.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A stack with mistakes.
+pub struct Rejected {
+    /// The mistakes and any warnings, in the order of the files.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The stack with its broken parts unknown or left out. Validate it to find further mistakes
+    /// in the same pass, but never plan it.
+    pub remainder: Program,
+}
+
+impl From<Rejected> for Vec<Diagnostic> {
+    fn from(rejected: Rejected) -> Self {
+        rejected.diagnostics
+    }
+}
+
+/// What all of a stack's files are compiled against.
+struct Context<'a> {
+    stack: &'a Stack,
+    world: &'a World,
+    /// The components compiled so far, in the order of [`Stack::components`].
+    components: &'a [Arc<Module>],
+}
+
+impl Stack {
+    /// Compiles it, given the description of each of [`Stack::providers`] by its source.
+    pub fn compile(
+        &self,
+        descriptions: &BTreeMap<String, Arc<Description>>,
+    ) -> Result<Compiled, Rejected> {
+        let mut report = self.report.clone();
+        let program = self.top.as_ref().and_then(|top| {
+            std::thread::scope(|threads| {
+                let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+                let work = || self.program(top, descriptions, &mut report);
+                thread.spawn_scoped(threads, work).ok()?.join().ok()
+            })
+        });
+        if program.is_none() && !report.iter().any(Diagnostic::is_error) {
+            report.push(Diagnostic::error("the stack file could not be compiled"));
+        }
+        let (failed, diagnostics) = (report.iter().any(Diagnostic::is_error), tidy(report));
+        match program {
+            Some(program) if !failed => Ok(Compiled { program, warnings: diagnostics }),
+            remainder => Err(Rejected { diagnostics, remainder: remainder.unwrap_or_default() }),
+        }
+    }
+
+    fn program(
+        &self,
+        top: &Document,
+        descriptions: &BTreeMap<String, Arc<Description>>,
+        report: &mut Report,
+    ) -> Program {
+        let mut world = self.world(&top.node, descriptions, report);
+        let mut components = Vec::new();
+        for document in &self.components {
+            let context = Context { stack: self, world: &world, components: &components };
+            let mut module = module::compile(&context, document, false, report);
+            cycles::refuse(&mut module, &[], report);
+            components.push(Arc::new(module));
+        }
+        let context = Context { stack: self, world: &world, components: &components };
+        let mut module = module::compile(&context, top, true, report);
+        if module.weight > limits::RESOURCES {
+            let message = format!("the stack is larger than {} resources", limits::RESOURCES);
+            report.push(mistake(&top.node.first_line(), message, "split the stack"));
+            return Program::default();
+        }
+        world.census = Mutex::new(Census { total: module.weight, ..Census::default() });
+        let placed = placements::check(&module, &world, report);
+        if cycles::refuse(&mut module, &placed, report) {
+            // A cycle through a provider or a cluster cannot be cut without leaving needs unmet.
+            return Program::default();
+        }
+        graph::program(world, module, &placed.into_iter().flatten().collect())
+    }
+
+    fn world(
+        &self,
+        top: &Node,
+        descriptions: &BTreeMap<String, Arc<Description>>,
+        report: &mut Report,
+    ) -> World {
+        let providers = self.providers.iter().filter_map(|(name, used)| {
+            let used = used.as_ref()?;
+            let Some(description) = descriptions.get(&used.source).cloned() else {
+                let message = format!("the provider `{}` could not be loaded", used.source);
+                report.push(Diagnostic::error(message).at(used.span.clone()));
+                return None;
+            };
+            Some((name.clone(), Provider { source: used.source.as_str().into(), description }))
+        });
+        let providers = providers.collect();
+        let clusters = top.section("clusters", report).iter().map(|entry| entry.key.clone());
+        World {
+            providers,
+            clusters: clusters.collect(),
+            files: self.files.clone(),
+            census: Mutex::default(),
+        }
+    }
+
+    /// `stack` in expressions.
+    fn facts(&self) -> Map {
+        let slug = expr::slug(&self.name);
+        let facts = [("name", &self.name), ("slug", &slug), ("project", &self.project)];
+        facts.into_iter().map(|(key, text)| (key, Value::from(text.as_str()))).collect()
+    }
+}

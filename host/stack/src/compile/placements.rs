@@ -1,0 +1,46 @@
+//! Finds, before anything is evaluated, each provider and cluster that a stack may use.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use isoform_model::program::NodeId;
+
+use crate::graph::{Item, Module, Nothing, Placement, World};
+use crate::report::Report;
+use crate::template::Evaluator;
+
+/// For each item of the stack file, the providers and clusters that it or its children may need.
+pub fn check(top: &Module, world: &World, report: &mut Report) -> Vec<BTreeSet<NodeId>> {
+    let mut walk = Walk { world, report, visited: HashMap::new() };
+    top.items.iter().map(|item| walk.item(item, &Placement::default())).collect()
+}
+
+struct Walk<'a> {
+    world: &'a World,
+    report: &'a mut Report,
+    visited: HashMap<(*const Module, Placement), BTreeSet<NodeId>>,
+}
+
+impl Walk<'_> {
+    fn item(&mut self, item: &Item, outer: &Placement) -> BTreeSet<NodeId> {
+        let Some(resource) = item.resource() else { return BTreeSet::new() };
+        // An expression here may be meant only for when `when` holds, so evaluation judges it.
+        let mut deferred = Report::new();
+        let spelt_out = resource.placement.constant().is_some();
+        let report = if spelt_out { &mut *self.report } else { &mut deferred };
+        let chosen = Evaluator::new(&Nothing).value(&resource.placement);
+        let placement = outer.inside(item, &chosen, self.world, report);
+        let Some(module) = item.component() else {
+            report.extend(placement.settle(item, self.world).err());
+            return placement.needs(item, self.world).into_iter().collect();
+        };
+        let key = (Arc::as_ptr(module), placement);
+        if let Some(known) = self.visited.get(&key) {
+            return known.clone();
+        }
+        let found: BTreeSet<_> =
+            module.items.iter().flat_map(|child| self.item(child, &key.1)).collect();
+        self.visited.insert(key, found.clone());
+        found
+    }
+}

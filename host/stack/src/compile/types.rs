@@ -1,0 +1,144 @@
+//! Resolves the `type` of a resource or lookup.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use isoform_model::description::{Mark, TypeDescription};
+use isoform_model::program::NodeKind;
+use isoform_model::{Diagnostic, Path, ResourceType, closest};
+
+use super::Context;
+use crate::expr::Fields;
+use crate::graph::Module;
+use crate::load::{Document, is_component};
+use crate::report::{Report, mistake, suggest};
+use crate::stack_file::plain_text;
+use crate::yaml::Entry;
+
+#[derive(Clone)]
+pub struct Resolved {
+    pub kind: Kind,
+    /// Its outputs, if they are listed.
+    pub fields: Option<Arc<Fields>>,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    /// With the patterns of the properties that are not interpolated.
+    Provided(ResourceType, Vec<Path>),
+    Component(Arc<Module>),
+}
+
+/// The types of one section of a file.
+pub struct Types<'a> {
+    pub context: &'a Context<'a>,
+    pub document: &'a Document,
+    pub lookups: bool,
+    pub known: HashMap<String, Resolved>,
+}
+
+impl Types<'_> {
+    pub fn resolve(&mut self, entry: &Entry, report: &mut Report) -> Option<Resolved> {
+        let help = "give it a `type`, such as kubernetes:v1/ConfigMap, and `properties`";
+        if !entry.value.expect_map(&format!("`{}`", entry.key), help, report) {
+            return None;
+        }
+        let Some(node) = entry.value.get("type") else {
+            let misspelt =
+                |own: &Entry| closest(&own.key, ["type"]).is_some() && &*own.key != "type";
+            if !entry.value.entries().iter().any(misspelt) {
+                let help = manifest_type(entry).unwrap_or_else(|| help.to_owned());
+                report.push(mistake(
+                    &entry.key_span,
+                    format!("`{}` has no `type`", entry.key),
+                    help,
+                ));
+            }
+            return None;
+        };
+        let written = plain_text(node, "type", report)?;
+        if let Some(known) = self.known.get(&written) {
+            return Some(known.clone());
+        }
+        let found =
+            self.find(&written).map_err(|problem| report.push(problem.at(node.span.clone())));
+        let resolved = found.ok()??;
+        self.known.insert(written, resolved.clone());
+        Some(resolved)
+    }
+
+    /// None if a component or a provider could not be loaded, which has been reported.
+    fn find(&self, written: &str) -> Result<Option<Resolved>, Diagnostic> {
+        let refuse =
+            |message: String, help: String| Err(Diagnostic::mistake(message).with_help(help));
+        let Context { stack, world, components } = self.context;
+        if is_component(written) && self.lookups {
+            return refuse("a component is no lookup".into(), "move it under `resources`".into());
+        }
+        if is_component(written) {
+            let module = self.document.includes.get(written).and_then(|&at| components.get(at));
+            return Ok(module.map(component));
+        }
+        let Some(parsed) = ResourceType::parse(written) else {
+            let help = match written.rsplit('.').next() {
+                Some("yaml" | "yml" | "json") => format!("for a component, write `./{written}`"),
+                _ if written.contains('/') => format!("did you mean `kubernetes:{written}`?"),
+                _ => "write PROVIDER:KIND, such as kubernetes:apps/v1/Deployment".to_owned(),
+            };
+            return refuse(format!("`{written}` is not a type"), help);
+        };
+        let ResourceType { provider, kind } = &parsed;
+        let Some(served) = world.serving(provider).find_map(|name| world.providers.get(name))
+        else {
+            if stack.providers.contains_key(provider) {
+                return Ok(None);
+            }
+            let declared = stack.providers.keys().map(|name| &**name);
+            let known: std::collections::BTreeSet<_> =
+                declared.chain(stack.bundled.iter().map(String::as_str)).collect();
+            let near = suggest(provider, known, "providers");
+            let help =
+                if near.ends_with('?') { near } else { near + "; add others under `providers`" };
+            return refuse(format!("unknown provider `{provider}`"), help);
+        };
+        let described = &served.description;
+        let (own, other, noun, section) = match self.lookups {
+            true => (&described.lookups, &described.resources, "lookup", "resources"),
+            false => (&described.resources, &described.lookups, "resource", "lookups"),
+        };
+        let found = if self.lookups { described.lookup(kind) } else { described.resource(kind) };
+        let Some(found) = found else {
+            let help = match other.contains_key(&**kind) {
+                true => format!("it belongs under `{section}`"),
+                false => suggest(kind, own.keys().map(String::as_str), &format!("{noun} types")),
+            };
+            return refuse(format!("the provider `{provider}` has no {noun} type `{kind}`"), help);
+        };
+        let literals = found.inputs.marked(Mark::Literal).cloned().collect();
+        Ok(Some(Resolved { fields: fields(found), kind: Kind::Provided(parsed, literals) }))
+    }
+}
+
+fn component(module: &Arc<Module>) -> Resolved {
+    let outputs = module.items.iter().filter(|item| item.kind == NodeKind::Output);
+    let names = outputs.map(|output| output.entry.key.clone()).collect();
+    let fields = Some(Arc::new(Fields { names, closed: true }));
+    Resolved { kind: Kind::Component(module.clone()), fields }
+}
+
+fn fields(described: &TypeDescription) -> Option<Arc<Fields>> {
+    let (inputs, outputs) = (described.inputs.json(), described.outputs.json());
+    let inputs = inputs["properties"].as_object().into_iter().flat_map(|listed| listed.keys());
+    let names = outputs["properties"].as_object()?.keys().chain(inputs);
+    let mut names: Vec<Arc<str>> = names.map(|name| name.as_str().into()).collect();
+    names.sort();
+    names.dedup();
+    Some(Arc::new(Fields { names, closed: outputs["additionalProperties"] == false }))
+}
+
+/// The fix for a manifest that was pasted in as it is.
+fn manifest_type(entry: &Entry) -> Option<String> {
+    let (version, kind) =
+        (entry.value.get("apiVersion")?.text()?, entry.value.get("kind")?.text()?);
+    Some(format!("write `type: kubernetes:{version}/{kind}`, and put the rest under `properties`"))
+}

@@ -1,0 +1,77 @@
+//! Encodings, digests and project files.
+
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use isoform_model::Value;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+use sha2::{Digest, Sha256, Sha512};
+
+use super::{Call, Fault, Function, Outcome, deep};
+
+const RESERVED_IN_URLS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub const FUNCTIONS: &[Function] = &[
+    // Bytes are strings here; this lets CEL's usual `base64.encode(bytes(x))` stand.
+    deep("bytes(text)", 1..=1, |call| Ok(call.text(0)?.into())),
+    deep("base64.encode(text)", 1..=1, |call| Ok(STANDARD.encode(call.text(0)?).into())),
+    deep("base64.decode(text)", 1..=1, |call| {
+        let text: String = call.text(0)?.split_ascii_whitespace().collect();
+        let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('='));
+        let text = String::from_utf8(bytes.map_err(|_| Fault::data("the text is not base64"))?);
+        Ok(text.map_err(|_| Fault::data("what the base64 holds is not UTF-8 text"))?.into())
+    }),
+    deep("json.encode(value)", 1..=1, |call| Ok(call.args[0].to_json_text().into())),
+    deep("json.decode(text)", 1..=1, |call| {
+        Value::from_json_text(call.text(0)?)
+            .map_err(|error| Fault::data(format!("the text is not JSON: {error}")))
+    }),
+    deep("yaml.encode(value)", 1..=1, |call| {
+        Ok(isoform_yaml::to_string(&call.args[0].to_json()).into())
+    }),
+    deep("yaml.decode(text)", 1..=1, |call| match &documents(call)?[..] {
+        [] => Ok(Value::Null),
+        [only] => Ok(only.clone()),
+        _ => Err(Fault::data("the text holds several YAML documents")
+            .with_help("yaml.decodeAll(text) gives them as a list")),
+    }),
+    deep("yaml.decodeAll(text)", 1..=1, |call| Ok(documents(call)?.into())),
+    deep("url.encode(text)", 1..=1, |call| {
+        Ok(utf8_percent_encode(call.text(0)?, RESERVED_IN_URLS).to_string().into())
+    }),
+    deep("sha256(text)", 1..=1, |call| Ok(hex::encode(Sha256::digest(call.text(0)?)).into())),
+    deep("sha512(text)", 1..=1, |call| Ok(hex::encode(Sha512::digest(call.text(0)?)).into())),
+    deep("file(path)", 1..=1, |call| match isoform_yaml::decode(&content(call)?) {
+        Ok(text) => Ok((*text).into()),
+        Err(_) => Err(Fault::data(format!("{} is not text", call.args[0]))
+            .with_help("fileBase64(path) reads any file")),
+    }),
+    deep("fileBase64(path)", 1..=1, |call| Ok(STANDARD.encode(content(call)?).into())),
+    deep("fileSha256(path)", 1..=1, |call| Ok(hex::encode(Sha256::digest(content(call)?)).into())),
+    deep("dockerConfig(registry, username, password)", 3..=3, |call| {
+        let (username, password) = (call.text(1)?, call.text(2)?);
+        let auth = STANDARD.encode(format!("{username}:{password}"));
+        let entry = json!({"auth": auth, "password": password, "username": username});
+        Ok(Value::from(json!({"auths": {call.text(0)?: entry}}).to_string()).secret())
+    }),
+];
+
+fn documents(call: &Call) -> Outcome<Vec<Value>> {
+    let documents = isoform_yaml::parse_stream(call.text(0)?)
+        .map_err(|error| Fault::data(format!("the text is not YAML: {error}")))?;
+    Ok(documents
+        .into_iter()
+        .map(|found| Value::from(found.value))
+        .filter(|v| !v.is_null())
+        .collect())
+}
+
+fn content(call: &mut Call) -> Outcome<Arc<[u8]>> {
+    let unreadable = |why| Fault::data(format!("cannot read {}: {why}", call.args[0]));
+    let content = call.machine.roots.file(call.text(0)?).map_err(unreadable)?;
+    call.reserve(content.len())?;
+    Ok(content)
+}

@@ -1,0 +1,170 @@
+//! Finding the stack file, and the parts of it that need no stack, config or provider.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use isoform_model::{Diagnostic, closest};
+
+use crate::config::{self, Declaration, Declarations, Place, Setting};
+use crate::files;
+use crate::report::{Report, mistake, tidy};
+use crate::yaml::{self, Node};
+
+const FILE_NAMES: [&str; 6] =
+    ["Isoform.yaml", "Isoform.yml", "Isoform.json", "isoform.yaml", "isoform.yml", "isoform.json"];
+
+/// The sections that are read before the program runs.
+pub const HEADER: [&str; 6] = ["name", "description", "backend", "root", "program", "config"];
+/// The sections that a program may print.
+pub const BODY: [&str; 6] =
+    ["providers", "clusters", "variables", "lookups", "resources", "outputs"];
+
+/// A stack file whose name and backend are sound. Its other mistakes wait for
+/// [`crate::Stack::compile`], so that a broken file does not stand in the way of `destroy`.
+pub struct StackFile {
+    path: PathBuf,
+    directory: PathBuf,
+    root: PathBuf,
+    name: String,
+    backend: Option<String>,
+    declarations: Declarations,
+    /// None after a syntax error.
+    pub(crate) document: Option<Node>,
+    pub(crate) report: Report,
+}
+
+impl StackFile {
+    /// Reads the stack file in `directory`, or in the nearest directory above that has one.
+    pub fn find(directory: &Path) -> Result<Self, Vec<Diagnostic>> {
+        let shown = directory.display().to_string();
+        let start = directory.canonicalize();
+        let start = start.map_err(|error| files::unreadable(&shown, &files::reason(error)))?;
+        for directory in start.ancestors() {
+            if let Some(name) = files::present(directory, &FILE_NAMES)? {
+                return Self::read(directory, name).map_err(tidy);
+            }
+        }
+        let message = format!("there is no Isoform.yaml in {} or above it", start.display());
+        let help = "`isoform init` makes one, and `-C DIR` looks elsewhere";
+        Err(Diagnostic::mistake(message).with_help(help).into())
+    }
+
+    fn read(directory: &Path, file_name: &str) -> Result<Self, Report> {
+        let path = directory.join(file_name);
+        let source = files::read_source(&path, file_name)?;
+        let mut report = Report::new();
+        let document = yaml::parse(&source, &mut report);
+        let (header, lost) = match &document {
+            Some(document) => (document.clone(), Vec::new()),
+            None => yaml::salvage(&source),
+        };
+        if !header.expect_map("a stack file", "start it with `name: my-project`", &mut report) {
+            return Err(report);
+        }
+        header.check_keys("the stack file", &[HEADER, BODY].concat(), &mut report);
+        let name = header.get("name").and_then(|name| plain_text(name, "name", &mut report));
+        let backend = header.get("backend").map(|node| plain_text(node, "backend", &mut report));
+        if header.get("name").is_none() && document.is_some() {
+            let help = "add `name: my-project`; the state is kept under that name";
+            report.push(mistake(&header.first_line(), "the stack file has no `name`", help));
+        }
+        let sound = backend != Some(None) && !in_doubt(&header, &lost, document.is_none());
+        let Some(name) = name.filter(|_| sound) else { return Err(report) };
+        Ok(Self {
+            root: root(&header, directory, &mut report).unwrap_or_else(|| directory.into()),
+            declarations: config::declarations(&header, Place::Config, &mut report),
+            directory: directory.into(),
+            backend: backend.flatten(),
+            path,
+            name,
+            document,
+            report,
+        })
+    }
+
+    /// The project's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The address of the state backend, as written.
+    pub fn backend(&self) -> Option<&str> {
+        self.backend.as_deref()
+    }
+
+    /// The file itself.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The directory that holds it.
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// How far up paths may reach.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Its config keys.
+    pub fn declarations(&self) -> &BTreeMap<String, Declaration> {
+        &self.declarations
+    }
+
+    /// Reads `text` as a value of the config key `key`.
+    pub fn setting(&self, key: &str, text: &str) -> Result<Setting, Diagnostic> {
+        // The declaration may be in the part that could not be read.
+        match self.report.first().filter(|_| self.document.is_none()) {
+            Some(cause) if !self.declarations.contains_key(key) => Err(cause.clone()),
+            _ => config::setting(&self.declarations, key, text),
+        }
+    }
+}
+
+/// Whether a mistake may hide the true name or backend, and so lead to the wrong state.
+fn in_doubt(header: &Node, lost: &[&str], salvaged: bool) -> bool {
+    let text = &header.span.file.text;
+    let vital = ["name", "backend"];
+    let written = |key: &str| {
+        text.lines()
+            .filter(|line| line.strip_prefix(key).is_some_and(|r| r.starts_with(':')))
+            .count()
+    };
+    let keys = header.entries().iter().map(|entry| &*entry.key).filter(|key| !vital.contains(key));
+    let misspelt = |key: &str| closest(key.split(':').next().unwrap_or(key), ["backend"]).is_some();
+    keys.chain(lost.iter().copied()).any(misspelt)
+        || vital.into_iter().any(|key| written(key) > 1)
+        || salvaged
+            && header.get("backend").is_none()
+            && text.lines().any(|line| line.trim_start().starts_with("backend: "))
+}
+
+/// Text that is needed before any expression can be evaluated.
+pub fn plain_text(node: &Node, key: &str, report: &mut Report) -> Option<String> {
+    let text = node.expect_text(&format!("`{key}`"), "write it on one line", report)?;
+    if text.contains("${") {
+        let help = match key {
+            "backend" => "write it out, or set ISOFORM_BACKEND",
+            _ => "write it out; it is read before config and variables are",
+        };
+        report.push(mistake(
+            &node.first_line(),
+            format!("`{key}` cannot hold an expression"),
+            help,
+        ));
+        return None;
+    }
+    Some(text.to_owned())
+}
+
+fn root(header: &Node, directory: &Path, report: &mut Report) -> Option<PathBuf> {
+    let node = header.get("root")?;
+    let root = directory.join(plain_text(node, "root", report)?).canonicalize().ok();
+    let root = root.filter(|root| directory.starts_with(root));
+    if root.is_none() {
+        let message = "`root` must be the stack file's directory or one above it";
+        report.push(mistake(&node.span, message, "write `..`, or `../..`"));
+    }
+    root
+}

@@ -1,0 +1,186 @@
+//! Data with expressions in it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use isoform_model::{Diagnostic, Span, Step, Value};
+
+use crate::expr::{Expression, Fault, Machine, MapBuilder, Roots, as_text};
+use crate::report::{Report, mistake};
+
+pub enum Template {
+    /// A part with no expression in it, which all evaluations share. A mistake is unknown.
+    Constant(Value),
+    /// A scalar that is one expression, and so keeps its type.
+    Whole(Hole),
+    Text(Vec<Part>),
+    List(Vec<Template>),
+    /// Keys and values, with the place of the map.
+    Map(Vec<(Template, Template)>, Span),
+}
+
+/// An expression where it is written.
+pub struct Hole {
+    pub expression: Arc<Expression>,
+    pub span: Span,
+}
+
+pub enum Part {
+    Text(String),
+    Hole(Hole),
+}
+
+impl Template {
+    pub fn constant(&self) -> Option<&Value> {
+        if let Self::Constant(value) = self { Some(value) } else { None }
+    }
+
+    /// What is known of it without evaluating anything.
+    pub fn outline(&self) -> Value {
+        match self {
+            Self::Constant(value) => value.clone(),
+            Self::Whole(_) | Self::Text(_) => Value::Unknown,
+            Self::List(items) => Value::List(items.iter().map(Self::outline).collect()),
+            Self::Map(entries, _) => {
+                let mut map = MapBuilder::default();
+                let added =
+                    entries.iter().try_for_each(|(k, v)| map.add(&k.outline(), v.outline()));
+                added.and_then(|()| map.finish()).unwrap_or(Value::Unknown)
+            }
+        }
+    }
+
+    /// Whether the part at `path` is written out, with no expression on the way to it.
+    pub fn spells_out(&self, path: &[Step]) -> bool {
+        match (self, path) {
+            (Self::Constant(_), _) => true,
+            (Self::Map(entries, _), [Step::Key(name), rest @ ..]) => {
+                let named = |key: &Self| key.constant().and_then(Value::as_str) == Some(name);
+                entries.iter().any(|(key, value)| named(key) && value.spells_out(rest))
+            }
+            // An item that is dropped moves the others, so all must qualify.
+            (Self::List(items), [_, rest @ ..]) => items.iter().all(|item| item.spells_out(rest)),
+            _ => false,
+        }
+    }
+}
+
+impl Hole {
+    pub fn blame(&self, fault: Fault) -> Diagnostic {
+        blame(fault, &self.span)
+    }
+}
+
+fn blame(fault: Fault, span: &Span) -> Diagnostic {
+    Diagnostic { help: fault.help, ..Diagnostic::mistake(fault.message).at(span.clone()) }
+}
+
+/// Evaluates templates. A part that fails is reported and stands as unknown, so that one pass
+/// finds every mistake.
+pub struct Evaluator<'a> {
+    machine: Machine<'a>,
+    pub report: Report,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(roots: &'a dyn Roots) -> Self {
+        Self { machine: Machine::new(roots), report: Report::new() }
+    }
+
+    /// `result`, unless something failed.
+    pub fn finish<T>(self, result: T) -> Result<T, Report> {
+        if self.report.is_empty() { Ok(result) } else { Err(self.report) }
+    }
+
+    pub fn value(&mut self, template: &Template) -> Value {
+        match template {
+            Template::Constant(value) => value.clone(),
+            Template::Whole(hole) => self.hole(hole),
+            Template::Text(parts) => self.text(parts),
+            Template::List(items) => {
+                Value::List(items.iter().filter_map(|item| self.kept(item)).collect())
+            }
+            Template::Map(entries, span) => {
+                let mut map = MapBuilder::default();
+                for (key, value) in entries {
+                    let Some(name) = self.kept(key) else { continue };
+                    let Some(value) = self.kept(value) else { continue };
+                    if let Err(fault) = map.add(&name, value) {
+                        self.fail(blame(fault, first_hole(key).map_or(span, |hole| &hole.span)));
+                    }
+                }
+                map.finish().unwrap_or_else(|fault| self.fail(blame(fault, span)))
+            }
+        }
+    }
+
+    /// None for an expression that is null. A null that is written out stays.
+    fn kept(&mut self, template: &Template) -> Option<Value> {
+        Some(self.value(template)).filter(|v| !v.is_null() || template.constant().is_some())
+    }
+
+    fn fail(&mut self, problem: Diagnostic) -> Value {
+        self.report.push(problem);
+        Value::Unknown
+    }
+
+    fn hole(&mut self, hole: &Hole) -> Value {
+        if self.machine.is_exhausted() {
+            return Value::Unknown;
+        }
+        match self.machine.run(&hole.expression) {
+            Ok(value) => whole_number(&value).unwrap_or(value),
+            Err(fault) => self.fail(hole.blame(fault)),
+        }
+    }
+
+    fn text(&mut self, parts: &[Part]) -> Value {
+        let (mut text, mut secret, mut unknown) = (String::new(), false, false);
+        for part in parts {
+            let hole = match part {
+                Part::Text(literal) => {
+                    text.push_str(literal);
+                    continue;
+                }
+                Part::Hole(hole) => hole,
+            };
+            let value = self.hole(hole);
+            secret |= value.is_secret();
+            let written = as_text(&value);
+            unknown |= written.is_none();
+            if written.is_none() && !value.is_unknown() {
+                let help = match value.unwrapped() {
+                    Value::Null => "give a fallback, such as .orValue('')",
+                    _ => "write json.encode(...) or .join(','), or leave no text around it",
+                };
+                self.fail(mistake(
+                    &hole.span,
+                    format!("{} cannot be part of text", value.kind()),
+                    help,
+                ));
+            }
+            text.push_str(&written.unwrap_or(Cow::Borrowed("")));
+        }
+        let value = if unknown { Value::Unknown } else { text.into() };
+        if secret { value.secret() } else { value }
+    }
+}
+
+fn first_hole(template: &Template) -> Option<&Hole> {
+    match template {
+        Template::Whole(hole) => Some(hole),
+        Template::Text(parts) => parts.iter().find_map(|part| match part {
+            Part::Hole(hole) => Some(hole),
+            Part::Text(_) => None,
+        }),
+        _ => None,
+    }
+}
+
+/// `2.0` as `2`, as it would be if it were written out: an API that wants an integer refuses `2.0`.
+fn whole_number(value: &Value) -> Option<Value> {
+    let Value::Number(number) = value else { return None };
+    let number =
+        number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0 && n.abs() < 9e15)?;
+    Some((number as i64).into())
+}

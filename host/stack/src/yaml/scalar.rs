@@ -1,0 +1,71 @@
+//! What a scalar means to kubectl, and when its writer may have meant something else.
+
+use std::sync::Arc;
+
+use isoform_model::{Diagnostic, Span, Value};
+
+use crate::report::{Report, mistake};
+
+#[derive(Clone)]
+pub struct Scalar {
+    /// As written, less quotes and escapes.
+    pub text: Arc<str>,
+    pub value: Value,
+    /// It has neither quotes nor a tag, so its spelling decided its type.
+    pub bare: bool,
+}
+
+impl Scalar {
+    pub fn string(text: &str) -> Self {
+        let text: Arc<str> = text.into();
+        Self { value: Value::String(text.clone()), text, bare: false }
+    }
+
+    /// Reads unquoted text. Fails for what JSON cannot hold, such as `.inf`.
+    pub fn bare(text: &str) -> Result<Self, String> {
+        let mut scalar = Self { bare: true, ..Self::string(text) };
+        let word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._~".contains(c));
+        let numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        let may_be_typed = match text.as_bytes().first() {
+            _ if !word || text.starts_with("---") || text.starts_with("...") || text == "-" => {
+                false
+            }
+            Some(first) => numeric || text.len() <= 5 && b"~ynotfYNOTF".contains(first),
+            None => true,
+        };
+        if may_be_typed {
+            scalar.value = isoform_yaml::parse(text).map_err(|error| error.message)?.into();
+        }
+        Ok(scalar)
+    }
+
+    /// Its value. Reports a spelling that the value does not keep; `key` tells how likely it is
+    /// that the spelling mattered.
+    pub fn read(&self, key: &str, span: &Span, report: &mut Report) -> Value {
+        let Self { text, value, bare } = self;
+        if !bare || value.as_str().is_some() || span.file.name.ends_with(".json") {
+            return value.clone();
+        }
+        let key = key.to_ascii_lowercase();
+        let octal = text.starts_with('0') && text.bytes().all(|b| (b'0'..b'8').contains(&b));
+        let meaning = match value {
+            Value::Bool(_) if !text.eq_ignore_ascii_case(&value.to_string()) => "boolean",
+            Value::Number(_) if value.to_string() == **text => return value.clone(),
+            Value::Number(_) if octal && key.ends_with("mode") => return value.clone(),
+            Value::Number(_) if text.starts_with("0x") || text.starts_with("0o") => {
+                return value.clone();
+            }
+            Value::Number(_) => "number",
+            _ => return value.clone(),
+        };
+        let how = if octal { " (a leading zero makes it octal)" } else { "" };
+        let message = format!("YAML reads `{text}` as the {meaning} {value}{how}");
+        let help = format!("write \"{text}\" for the text, or {value} for the {meaning}");
+        if meaning == "number" && ["version", "versions", "tag"].iter().any(|w| key.ends_with(w)) {
+            report.push(mistake(span, message, help));
+            return Value::Unknown;
+        }
+        report.push(Diagnostic::warning(message).with_help(help).at(span.clone()));
+        value.clone()
+    }
+}

@@ -1,0 +1,83 @@
+//! Names the cause of a syntax error where YAML's own words would not help.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use isoform_model::{Diagnostic, SourceFile, Span};
+
+use crate::expr::scan::closing_brace;
+use crate::report::mistake;
+
+/// Explains the error at `at` in `text`, which is the file with earlier traps blanked out. If an
+/// expression is to blame, also gives its range, so that parsing can go on without it.
+pub fn explain(
+    file: &Arc<SourceFile>,
+    text: &str,
+    at: usize,
+    cause: &str,
+) -> (Diagnostic, Option<Range<usize>>) {
+    let at = text.floor_char_boundary(at);
+    let span = |range| Span { file: file.clone(), range };
+    let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = text[start..].split('\n').next().unwrap_or_default();
+    if let Some(found) = expression_around(line, at - start) {
+        let (before, written) = (&line[..found.start], &line[found.clone()]);
+        let inside = |quote| before.matches(quote).count() % 2 == 1 && written.contains(quote);
+        let (message, help) = if inside('"') || inside('\'') {
+            (
+                "a quote in this expression ends YAML's own quotes",
+                "use \" outside and ' inside".into(),
+            )
+        } else if before.matches('"').count() % 2 == 1 {
+            ("YAML reads the backslash in this expression", "write it twice: \\\\".into())
+        } else if at - start > found.start + 2 && written.contains(": ") {
+            ("YAML reads the `: ` in this expression as the start of a map", quoting(written))
+        } else {
+            (
+                "inside `{ }` or `[ ]`, YAML reads an expression's braces as its own",
+                quoting(written),
+            )
+        };
+        let range = start + found.start..start + found.end;
+        return (mistake(&span(range.clone()), message, help), Some(range));
+    }
+    let indentation = &line[..line.len() - line.trim_start().len()];
+    let help = if indentation.contains('\t') || cause.contains("tab") {
+        "indent with spaces; YAML allows no tabs there"
+    } else if indentation.contains('\u{a0}') {
+        NO_BREAK_SPACE
+    } else if line.contains(CURLY_QUOTES) {
+        "this line has curly quotes; YAML knows only \" and '"
+    } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.contains(mark)) {
+        "the file seems to hold a merge conflict; resolve it"
+    } else {
+        "check the indentation and quotes here and just above; quote text that holds `: `"
+    };
+    let end = text.ceil_char_boundary((at + 1).min(start + line.len()));
+    (mistake(&span(at..end), format!("this is not valid YAML: {cause}"), help), None)
+}
+
+const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+const NO_BREAK_SPACE: &str = "there is a no-break space here; replace it with a plain space";
+
+/// The mark that a word processor or a web page left on unquoted text.
+pub fn pasted(text: &str, span: &Span) -> Option<Diagnostic> {
+    if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
+        let help = "use straight quotes; to keep the curly ones, put straight ones around them";
+        Some(mistake(span, "YAML takes curly quotes for part of the text", help))
+    } else if text.starts_with('\u{a0}') || text.ends_with('\u{a0}') || text.contains(":\u{a0}") {
+        Some(mistake(span, "YAML takes a no-break space for part of the text", NO_BREAK_SPACE))
+    } else {
+        None
+    }
+}
+
+fn quoting(expression: &str) -> String {
+    format!("quote the whole value: \"{}\"", expression.replace('"', "'"))
+}
+
+fn expression_around(line: &str, column: usize) -> Option<Range<usize>> {
+    let start = line.get(..line.ceil_char_boundary(column + 2))?.rfind("${")?;
+    let end = start + 2 + closing_brace(&line[start + 2..])? + 1;
+    (start..end).contains(&column).then_some(start..end)
+}
