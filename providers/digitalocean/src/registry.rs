@@ -104,3 +104,22 @@ fn issue(job: &mut Job) -> Result<()> {
     job.outputs["expires_at"] = (system::now() / 1000 + seconds).into();
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::{Action, Call, Resource as _, State};
+
+    use super::*;
+    use crate::api::API;
+
+    #[test]
+    fn credentials_are_renewed_in_the_last_third_of_their_life() {
+        let (call, inputs) = (Call::default(), json!({"registry_id": "a", "expiry_seconds": 900}));
+        for (left, action) in [(301, Action::Same), (300, Action::Update)] {
+            let outputs = json!({"expires_at": system::now() / 1000 + left});
+            let old = State::new(&call, "a", inputs.clone(), outputs);
+            let difference = API.serve(&CREDENTIALS).diff(&call, Some(old), inputs.clone().into());
+            assert_eq!(difference.unwrap().action, action);
+        }
+    }
+}

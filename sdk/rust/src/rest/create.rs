@@ -6,7 +6,7 @@
 use super::client::object_at;
 use super::error::Cause;
 use super::field::Flag;
-use super::job::{BYSTANDERS, RECOVERED};
+use super::job::{BYSTANDERS, RECOVERED, UNSEEN_SINCE};
 use super::route::{ID, is_valid_key};
 use super::write::{self, Phase};
 use super::{Error, Job, Marker, Result, items, plain, take};
@@ -171,6 +171,9 @@ pub(super) fn adopt(job: &mut Job, object: &Json) -> Result<()> {
         job.keys[ID] = id.into();
     }
     take(&mut job.private, BYSTANDERS);
+    if !job.resource.is_done_at_once() {
+        job.private[UNSEEN_SINCE] = system::now().into();
+    }
     // Whatever else fails now, the id must reach the state. The next read fills in the rest.
     if let Ok(shown) = job.view(object) {
         job.absorb(&shown);

@@ -3,16 +3,19 @@
 use super::client::{object_at, unless_gone};
 use super::field::{Field, Flag, Shape};
 use super::route::{self, ID};
-use super::{Client, Error, Marker, Paging, Resource, Result, plain, str_of};
+use super::{Client, Error, Marker, Paging, Resource, Result, plain, str_of, take};
 use crate::host::http::Request;
+use crate::host::system;
 use crate::{Call, Json, State, Value, json};
 
 const MARK: &str = "isoform:";
 /// Starts the id of an object whose POST has not been answered yet.
 const UNBORN: &str = "pending:";
+const APPEARS_WITHIN_MS: u64 = 30_000;
 /// Keys of `private` that this module keeps.
 const ACCOUNT: &str = "account";
 pub(super) const PREVIOUS: &str = "previous";
+pub(super) const UNSEEN_SINCE: &str = "unseen since";
 pub(super) const RECOVERED: &str = "recovered";
 pub(super) const BYSTANDERS: &str = "bystanders";
 
@@ -218,7 +221,24 @@ impl<'a> Job<'a> {
                 reply.and_then(|reply| object_at(reply, self.resource.one)).map(Some)
             }
         };
-        Ok(unless_gone(found)?.flatten().filter(|object| !(self.client.api.is_deleted)(object)))
+        let found = unless_gone(found)?.flatten();
+        if found.is_some() {
+            take(&mut self.private, UNSEEN_SINCE);
+        }
+        Ok(found.filter(|object| !(self.client.api.is_deleted)(object)))
+    }
+
+    /// Like [`fetch`](Self::fetch), but an object that was created moments ago and has never been
+    /// read is given time to appear.
+    pub(super) fn fetch_patiently(&mut self) -> Result<Option<Json>> {
+        let deadline =
+            self.private[UNSEEN_SINCE].as_u64().map_or(0, |since| since + APPEARS_WITHIN_MS);
+        loop {
+            match self.fetch()? {
+                None if system::now() < deadline => system::sleep(2000),
+                found => return Ok(found),
+            }
+        }
     }
 
     pub(super) fn list(&self, query: &str) -> Result<Vec<Json>> {

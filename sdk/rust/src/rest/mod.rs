@@ -51,6 +51,8 @@ mod resource;
 mod route;
 mod schema;
 mod served;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use client::{Api, Client, Reply, list_at};

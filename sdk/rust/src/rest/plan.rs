@@ -122,7 +122,10 @@ fn is_change(field: &Field, old: &State, new: &Json) -> bool {
         // It is declared for the first time, perhaps just as it is.
         (Json::Null, new) => !field.agrees(new, &old.outputs.json[field.name]),
         // What was chosen at creation stays when it is no longer declared.
-        (_, Json::Null) => !field.is(Flag::Replaces) || field.is(Flag::Unread),
+        (old, Json::Null) if field.is(Flag::Replaces) => {
+            field.is(Flag::Unread) && !field.agrees(old, new)
+        }
+        (_, Json::Null) => true,
         (old, new) => !field.agrees(new, old) || !field.agrees(old, new),
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn one(mut job: Job, listed: Option<Json>) -> Result<Reading> {
     let live = match listed {
         Some(object) => Some(object),
         None if job.is_unborn() => create::ours(&mut job)?,
-        None => job.fetch()?,
+        None => job.fetch_patiently()?,
     };
     let Some(live) = live else {
         job.confirm_account()?;

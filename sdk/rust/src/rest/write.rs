@@ -3,7 +3,7 @@
 use super::client::object_at;
 use super::error::Cause;
 use super::field::Flag;
-use super::job::PREVIOUS;
+use super::job::{PREVIOUS, UNSEEN_SINCE};
 use super::{Error, Job, Result, Update, create, str_of, take};
 use crate::host::system;
 use crate::{Json, Outcome, Value, json};
@@ -74,7 +74,7 @@ pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
     let before = job.redeclare(inputs);
     let live = match job.is_unborn() {
         true => create::ours(&mut job)?,
-        false => job.fetch()?,
+        false => job.fetch_patiently()?,
     };
     job.live = match live {
         Some(live) => live,
@@ -155,6 +155,10 @@ pub(super) fn delete(mut job: Job) -> Result<Outcome> {
         let Some(object) = create::ours(&mut job)? else { return Ok(Outcome::deleted()) };
         create::adopt(&mut job, &object)?;
     }
+    // A DELETE that comes too early is answered as if the object were gone.
+    if job.private.get(UNSEEN_SINCE).is_some() {
+        job.fetch_patiently()?;
+    }
     Ok(poll(job, Cursor::at(Phase::Remove)))
 }
 
@@ -230,6 +234,7 @@ fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
         return Ok(Turn::Pending(message));
     }
     cursor.phase = Phase::Wait;
+    take(&mut job.private, PREVIOUS);
     let shown = job.view(&live)?;
     job.absorb(&shown);
     match job.resource.ready.map_or(Ok(None), |ready| ready(&shown))? {

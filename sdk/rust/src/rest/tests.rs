@@ -1,0 +1,136 @@
+//! The paths that take minutes on a real clock, against a scripted API.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use super::{Api, Resource, Update, text};
+use crate::host::mock::{self, Reply};
+use crate::host::{DoorResult, http};
+use crate::{Call, Existence, Json, Outcome, Progress, Reading, Resource as _, State, json};
+
+const API: Api = Api { default_url: "https://api.invalid", has_more: |_, _| false, ..Api::DEFAULT };
+const THING: Resource = Resource {
+    path: "/things/{id}",
+    inputs: &[text("name", "").required()],
+    identity: &["name"],
+    unique: false,
+    update: Update::Patch,
+    ready: Some(|thing| Ok((thing["up"] != true).then(|| "starting".into()))),
+    ..Resource::DEFAULT
+};
+const SERVED: super::Served<Resource> = API.serve(&THING);
+
+/// The expected methods, each with its reply. The last is repeated.
+struct Script(RefCell<VecDeque<(&'static str, u16, Json)>>);
+
+impl mock::Host for Script {
+    fn http(&self, request: &http::Request) -> DoorResult<Reply> {
+        let mut script = self.0.borrow_mut();
+        let (method, status, body) = script[0].clone();
+        assert_eq!(request.method, method, "{}", request.url);
+        if script.len() > 1 {
+            script.pop_front();
+        }
+        Ok(Reply { status, headers: Vec::new(), body: body.to_string().into_bytes() })
+    }
+}
+
+fn script(replies: &[(&'static str, u16, Json)]) {
+    mock::install(Script(RefCell::new(replies.iter().cloned().collect())));
+}
+
+fn thing(id: u32, up: bool) -> Json {
+    json!({"id": id, "name": "a", "up": up})
+}
+
+fn refusal(method: &'static str, status: u16) -> (&'static str, u16, Json) {
+    (method, status, json!({"message": "no"}))
+}
+
+fn advance(outcome: &Outcome) -> Option<Outcome> {
+    let (Progress::Working { cursor, .. } | Progress::Waiting { cursor, .. }) = &outcome.progress
+    else {
+        return None;
+    };
+    Some(SERVED.advance(&Call::default(), outcome.state.clone().unwrap(), cursor).unwrap())
+}
+
+/// Every outcome of a create, as the engine would see them.
+fn create() -> Vec<Outcome> {
+    let first = SERVED.create(&Call::default(), json!({"name": "a"}).into()).unwrap();
+    std::iter::successors(Some(first), advance).take(100).collect()
+}
+
+fn failure(outcome: &Outcome) -> &str {
+    match &outcome.progress {
+        Progress::Failed(problems) => &problems[0].message,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_long_wait_outlasts_a_few_server_errors_but_not_many() {
+    let start = [("GET", 200, json!([])), ("POST", 201, thing(7, false))];
+    script(
+        &[&start[..], &[refusal("GET", 502), refusal("GET", 502), ("GET", 200, thing(7, true))]]
+            .concat(),
+    );
+    assert_eq!(create().pop().unwrap().progress, Progress::Done);
+
+    script(&[&start[..], &[refusal("GET", 502)]].concat());
+    let last = create().pop().unwrap();
+    assert!(failure(&last).contains("502"));
+    assert_eq!((last.existence, last.state.unwrap().id), (Existence::Exists, "7".into()));
+}
+
+#[test]
+fn an_object_that_never_appears_fails_its_create() {
+    script(&[("GET", 200, json!([])), ("POST", 202, thing(7, false)), refusal("GET", 404)]);
+    assert!(failure(&create().pop().unwrap()).contains("never came into being"));
+}
+
+#[test]
+fn a_new_object_that_cannot_be_read_yet_is_not_taken_for_gone() {
+    let just_created = |then: &[_]| -> State {
+        script(&[
+            ("GET", 200, json!([])),
+            ("POST", 202, thing(7, false)),
+            ("GET", 200, thing(7, true)),
+        ]);
+        let state = create().swap_remove(1).state.unwrap();
+        script(then);
+        state
+    };
+    let state = just_created(&[refusal("GET", 404), ("GET", 200, thing(7, true))]);
+    assert!(matches!(SERVED.read(&Call::default(), state), Ok(Reading::Found { .. })));
+    let state = just_created(&[refusal("GET", 404)]);
+    assert_eq!(SERVED.read(&Call::default(), state), Ok(Reading::Missing));
+    let state = just_created(&[
+        refusal("GET", 404),
+        ("GET", 200, thing(7, true)),
+        ("DELETE", 200, json!({})),
+    ]);
+    assert_eq!(SERVED.delete(&Call::default(), state), Ok(Outcome::deleted()));
+}
+
+#[test]
+fn of_several_candidates_none_is_adopted() {
+    let after = json!([thing(1, true), thing(2, true), thing(3, true)]);
+    script(&[("GET", 200, json!([thing(1, true)])), refusal("POST", 504), ("GET", 200, after)]);
+    let last = create().pop().unwrap();
+    assert!(failure(&last).contains("was created: 2, 3"), "{}", failure(&last));
+    assert!(last.state.unwrap().id.starts_with("pending:"));
+}
+
+#[test]
+fn an_import_id_cannot_lead_to_another_path() {
+    for id in ["..", "a/b", ""] {
+        let state = State { id: id.into(), ..State::default() };
+        let error = SERVED.read(&Call::default(), state).unwrap_err();
+        assert!(error.to_string().contains("is not an id"), "{error}");
+    }
+    assert_eq!(
+        super::route::fill("/things/{id}", &json!({"id": "a?b#{id}"})),
+        "/things/a%3Fb%23%7Bid%7D"
+    );
+}
