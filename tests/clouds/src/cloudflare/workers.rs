@@ -29,6 +29,16 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
             store.remove(path);
             ok(Value::Null)
         }
+        ("DELETE", ["scripts", name, "secrets", secret]) => {
+            let mut script = fetch(store, &script_path(name), NO_SCRIPT)?;
+            for list in ["/_bindings", "/_settings/bindings"] {
+                if let Some(Value::Array(bindings)) = script.pointer_mut(list) {
+                    bindings.retain(|binding| binding["name"] != *secret);
+                }
+            }
+            store.put(&script_path(name), script);
+            ok(Value::Null)
+        }
         ("GET", ["routes", _]) => ok(fetch(store, path, 10005)?),
         ("POST", ["routes"]) => {
             let id = store.hex();
@@ -53,15 +63,23 @@ fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
     if !request.parts.contains_key(main) {
         return Err(error(400, 10021, &format!("No such module: {main}")));
     }
-    let bindings = items(&metadata["bindings"]).iter().rev().map(|binding| {
+    let mut all = items(&metadata["bindings"]).to_vec();
+    for old in items(&store.get(&request.path).unwrap_or_default()["_bindings"]) {
+        let kept = items(&metadata["keep_bindings"]).contains(&old["type"]);
+        if kept && !all.iter().any(|binding| binding["name"] == old["name"]) {
+            all.push(old.clone());
+        }
+    }
+    let bindings = all.iter().rev().map(|binding| {
         without(binding.clone(), if binding["type"] == "secret_text" { &["text"] } else { &[] })
     });
     let defaults = json!({"compatibility_flags": [], "logpush": false, "usage_model": "standard"});
-    let mut settings = overlay(defaults, &without(metadata.clone(), &["main_module"]));
+    let mut settings =
+        overlay(defaults, &without(metadata.clone(), &["main_module", "keep_bindings"]));
     settings["bindings"] = bindings.collect();
     let script = json!({
         "id": name, "etag": store.hex(), "has_modules": true, "modified_on": now(), "startup_time_ms": 1,
-        "_settings": settings, "_modules": request.parts, "_main": main, "_bindings": metadata["bindings"],
+        "_settings": settings, "_modules": request.parts, "_main": main, "_bindings": all,
     });
     ok(store.put(&request.path, script))
 }
@@ -103,7 +121,7 @@ pub(super) fn namespaces(store: &mut Store, request: &Request, route: &[&str]) -
         ("DELETE", [_, _, _]) => {
             fetch(store, &request.path, 10013)?;
             store.remove(&request.path);
-            return ok(Value::Null);
+            return ok(json!({}));
         }
         ("POST", [_, _]) => store.hex(),
         ("PUT", [_, _, _]) => text(&fetch(store, &request.path, 10013)?["id"]).to_owned(),

@@ -160,7 +160,9 @@ fn add_pool(store: &mut Store, cluster: &str, given: &Value) -> Result<Value, Re
 
 /// Stores a pool, and starts the nodes that its count calls for.
 fn save_pool(store: &mut Store, cluster: &str, mut pool: Value) -> Value {
-    let own = ["k8s".into(), format!("k8s:{cluster}"), "k8s-worker".into()];
+    let inherited = store.get(&path_of(cluster)).unwrap_or_default()["tags"].take();
+    let own = items(&inherited).iter().map(text).chain(["k8s-worker"]).map(String::from);
+    let own: Vec<_> = own.collect();
     pool["tags"] = tags(&pool["tags"], &own);
     let had = items(&pool["nodes"]).len() as u64;
     let nodes = |state_of_new: &str| -> Value {

@@ -74,9 +74,9 @@ assert [rule.ref for rule in cf.rulesets.phases.get(phase, **in_zone).rules] == 
 assert [found["id"] for found in cf.rulesets.list(**in_zone)] == [ruleset]
 cf.rulesets.delete(ruleset, **in_zone)
 
-cf.r2.buckets.create(name="assets", jurisdiction="eu", **in_account)
+cf.r2.buckets.create(name="assets", cf_r2_jurisdiction="eu", **in_account)
 assert not cf.r2.buckets.list(**in_account).buckets
-cf.r2.buckets.delete("assets", jurisdiction="eu", **in_account)
+cf.r2.buckets.delete("assets", cf_r2_jurisdiction="eu", **in_account)
 namespace = cf.kv.namespaces.create(title="cache", **in_account).id
 assert cf.kv.namespaces.update(namespace, title="hot", **in_account).title == "hot"
 cf.kv.namespaces.delete(namespace, **in_account)
