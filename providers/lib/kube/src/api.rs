@@ -10,6 +10,9 @@ use crate::{Reference, items, text};
 /// Small enough that a page of large objects fits in memory as a tree.
 const PAGE: usize = 250;
 
+/// A resource version that is older than that of any stored object.
+pub(crate) const NO_VERSION: &str = "1";
+
 /// The server's answer.
 #[derive(Debug, Default)]
 pub struct Reply {

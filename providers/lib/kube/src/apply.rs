@@ -7,10 +7,6 @@ use crate::api::{self, Reply, Served};
 use crate::refusal::Refusal;
 use crate::{Object, Reference, Session, Tracked, fields, ignore, take, text};
 
-/// No stored object has this version. An apply that carries it creates the object if there is
-/// none and conflicts otherwise: a create in one request, whose fields belong to the applier.
-const NO_VERSION: &str = "1";
-
 /// How often a write is tried anew after losing a race.
 const ATTEMPTS: usize = 8;
 
@@ -49,7 +45,9 @@ impl Write<'_> {
 
     fn create(&self, path: &str) -> Result<Reply, Refusal> {
         let mut body = self.marked(self.object);
-        body["metadata"]["resourceVersion"] = NO_VERSION.into();
+        // This creates the object if there is none and conflicts otherwise, in one request.
+        // Unlike those of a POST, its fields then belong to the applier.
+        body["metadata"]["resourceVersion"] = api::NO_VERSION.into();
         self.apply(path, &body, false)
     }
 

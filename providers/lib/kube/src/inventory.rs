@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use isoform_sdk::{Json, Member, State, Value, path};
+use serde::{Deserialize, Serialize};
 
+use crate::object::StoredValue;
 use crate::{Object, Reference, text};
 
 /// A declared object and what was last seen of it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tracked {
     /// What users call it among the members: `Kind/name`.
     pub name: String,
     /// As it was last written, with drift folded in.
     pub object: Object,
     /// Its outputs; null if it is not known to have been written.
+    #[serde(with = "StoredValue")]
     pub live: Value,
 }
 
@@ -26,7 +29,7 @@ impl Tracked {
 }
 
 /// The objects of one resource, in the order of their creation.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory(pub Vec<Tracked>);
 
 impl Inventory {

@@ -91,7 +91,7 @@ impl fmt::Display for Reference {
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Value")]
-struct StoredValue {
+pub(crate) struct StoredValue {
     json: Json,
     unknown: Vec<String>,
     secret: Vec<String>,

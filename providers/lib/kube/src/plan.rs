@@ -224,7 +224,7 @@ impl Planner<'_> {
     /// Asks the host's shared watch, since the server takes its time over a missing namespace.
     fn lacks_namespace(&self, reference: &Reference) -> bool {
         matches!(
-            cluster::watch("/api/v1/namespaces", &reference.namespace, "", 0),
+            cluster::watch("/api/v1/namespaces", &reference.namespace, api::NO_VERSION, 0),
             Ok(Change::Gone(_))
         )
     }

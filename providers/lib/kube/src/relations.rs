@@ -13,10 +13,7 @@ pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
     let (mut uses, mut losses) = (BTreeSet::new(), Vec::new());
     for object in objects {
         let reference = object.reference();
-        let placed = !reference.namespace.is_empty()
-            || (kinds::is_namespaced(reference.group_kind()) != Some(true)
-                && object.manifest.is_known("/metadata/namespace"));
-        if placed && !reference.name.is_empty() {
+        if !reference.name.is_empty() && object.manifest.is_known("/metadata/namespace") {
             details.claims.push(reference.id());
         }
         details.provides.extend(provided(object));

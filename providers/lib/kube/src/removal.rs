@@ -53,10 +53,12 @@ impl Removal {
     pub fn new<'a>(objects: impl IntoIterator<Item = &'a Tracked>) -> Self {
         let doom = |tracked: &Tracked| {
             let reference = tracked.object.reference();
-            let has_pods =
-                matches!(kinds::pod_template(reference.group_kind()), Some("/spec/template"));
-            let selector =
-                if has_pods { tracked.live.get("/spec/selector").clone() } else { Json::Null };
+            // The server chooses a Job's selector.
+            let selector = match reference.group_kind() {
+                ("batch", "Job") => json!({"matchLabels": {"job-name": reference.name}}),
+                ("apps", _) => tracked.object.manifest.get("/spec/selector").clone(),
+                _ => Json::Null,
+            };
             let (phase, obstacle, seen) = Default::default();
             Doomed { reference, uid: tracked.uid().into(), selector, phase, obstacle, seen }
         };

@@ -137,9 +137,9 @@ impl Rollout {
             return self.wait(session, inventory);
         }
         while let Some(mut pending) = self.queue.pop_front() {
-            if let Some(obstacle) = self.write(session, &mut pending, inventory)? {
+            if let Some(obstacle) = self.write(session, &mut pending, inventory).transpose() {
                 self.queue.push_front(pending);
-                return Ok(Stage::Working(obstacle));
+                return obstacle.map(Stage::Working);
             }
         }
         Ok(self.stage())

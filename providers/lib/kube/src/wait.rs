@@ -20,13 +20,19 @@ const PULL_AGAIN_MS: u64 = 20_000;
 const DEFAULT_RESTARTS: i64 = 3;
 const DEFAULT_PATIENCE_SECONDS: i64 = 30;
 
+/// Zero on a server whose resource versions are not numbers.
+fn version(live: &Json) -> u64 {
+    text(&live["metadata"]["resourceVersion"]).parse().unwrap_or_default()
+}
+
 /// One object that is being waited for.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Wait {
     pub reference: Reference,
     uid: String,
-    /// Views of earlier generations are ignored.
+    /// Earlier views are ignored.
     generation: i64,
+    version: u64,
     /// The time of a deadline failure from before the write.
     stale: String,
     /// A pod must end, not just become ready.
@@ -62,6 +68,7 @@ impl Wait {
         let mut wait = Self {
             uid: text(&live["metadata"]["uid"]).into(),
             generation: count(&live["metadata"]["generation"]),
+            version: version(live),
             stale: if earlier { text(&progress["lastUpdateTime"]).into() } else { String::new() },
             to_completion,
             expects_status: written.is_some_and(|kind| kind.has_status)
@@ -95,7 +102,7 @@ impl Wait {
             || Error::new(format!("{} was deleted before it became ready", self.reference));
         let served = Served::find_any_version(&self.reference)?.ok_or_else(deleted)?;
         let collection = served.collection(&self.reference.namespace);
-        let seen = text(&self.live["metadata"]["resourceVersion"]);
+        let seen = self.live["metadata"]["resourceVersion"].as_str().unwrap_or(api::NO_VERSION);
         let (view, gone) =
             match cluster::watch(&collection, &self.reference.name, seen, milliseconds)? {
                 Change::Quiet if !self.live.is_null() => return Ok(()),
@@ -106,6 +113,7 @@ impl Wait {
         let is_current = |view: &Json| {
             view["metadata"]["uid"] == *self.uid
                 && count(&view["metadata"]["generation"]) >= self.generation
+                && version(view) >= self.version
         };
         let mut view = match view {
             view if is_current(&view) && !gone => view,

@@ -1,0 +1,138 @@
+//! What can be imported from a namespace: all that a person or a deployment tool put there.
+
+use std::collections::BTreeSet;
+
+use isoform_kube::api::{self, Served};
+use isoform_kube::{Owner, Reference, items, kinds, text};
+use isoform_sdk::host::report;
+use isoform_sdk::{Call, Error, Json, Result, Value, json};
+
+use crate::lookup::typed;
+use crate::naming;
+
+pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
+    let own = Reference::new("v1", "Namespace", "", namespace);
+    let mut found = Vec::new();
+    match api::fetch(&own) {
+        Ok(None) => return Err(Error::new(format!("the namespace `{namespace}` does not exist"))),
+        Ok(Some(live)) if namespace != "default" && !namespace.starts_with("kube-") => {
+            found.push(live)
+        }
+        // An account that is limited to the namespace can still import what is in it.
+        _ => {}
+    }
+    let mut unreadable = Vec::new();
+    for kind in namespaced_kinds()? {
+        let Some(served) = Served::find(&kind, false)? else { continue };
+        let listed = api::list(&served.collection(namespace), "", &mut |mut live| {
+            isoform_kube::take(&mut live, "/data");
+            found.push(typed(live, &kind));
+        });
+        unreadable.extend(listed.err().map(|_| kind.kind));
+    }
+    if !unreadable.is_empty() {
+        report::warn(&format!("these kinds could not be listed: {}", unreadable.join(", ")));
+    }
+    let (owner, derived) = (Owner::stack(&call.options), derived(&found));
+    found.retain(|live| !owner.owns(live) && !is_automatic(live, &derived));
+    let mut releases = BTreeSet::new();
+    found.retain(|live| {
+        match live["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str() {
+            Some(release) => {
+                releases.insert(release.to_owned());
+                false
+            }
+            None => true,
+        }
+    });
+    for release in releases {
+        report::warn(&format!(
+            "the objects of the Helm release `{release}` are left out: import it as a `helm:Release`"
+        ));
+    }
+    let mut references: Vec<_> = found.iter().map(Reference::of).collect();
+    references.sort_by_cached_key(kinds::rank);
+    Ok(entries(&references).into())
+}
+
+/// The kinds that can be applied, in the version that the cluster prefers.
+fn namespaced_kinds() -> Result<Vec<Reference>> {
+    let groups = api::get("/apis")?.into_body()?;
+    let versions = items(&groups["groups"])
+        .iter()
+        .map(|group| text(&group["preferredVersion"]["groupVersion"]));
+    let mut kinds = Vec::new();
+    for version in ["v1"].into_iter().chain(versions) {
+        let Ok(list) = api::get(&api::root(version))?.into_body() else {
+            report::warn(&format!(
+                "the API {version} is not available, so its objects are left out"
+            ));
+            continue;
+        };
+        for entry in items(&list["resources"]).iter().filter(|entry| entry["namespaced"] == true) {
+            let can = |verb: &&str| items(&entry["verbs"]).iter().any(|own| own == verb);
+            let kind = text(&entry["kind"]);
+            if ["list", "create", "patch"].iter().all(can) && !matches!(kind, "Event" | "Lease") {
+                kinds.push(Reference::new(version, kind, "", ""));
+            }
+        }
+    }
+    Ok(kinds)
+}
+
+/// What controllers make without an owner reference, as `Kind/name`; for claims, less the ordinal.
+fn derived(all: &[Json]) -> BTreeSet<String> {
+    let mut derived = BTreeSet::new();
+    for live in all {
+        let name = text(&live["metadata"]["name"]);
+        if live["kind"] == "Service"
+            && (live["spec"]["selector"].is_object() || name == "kubernetes")
+        {
+            derived.insert(format!("Endpoints/{name}"));
+            derived.insert(format!("EndpointSlice/{name}"));
+        }
+        for claim in items(&live["spec"]["volumeClaimTemplates"]) {
+            derived.insert(format!(
+                "PersistentVolumeClaim/{}-{name}-",
+                text(&claim["metadata"]["name"])
+            ));
+        }
+    }
+    derived
+}
+
+fn is_automatic(live: &Json, derived: &BTreeSet<String>) -> bool {
+    let (Reference { kind, namespace, name, .. }, metadata) =
+        (Reference::of(live), &live["metadata"]);
+    let stem =
+        name.trim_end_matches(|c: char| c.is_ascii_digit() && kind == "PersistentVolumeClaim");
+    let system = matches!(
+        (&*kind, &*name),
+        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt")
+    ) || (&*kind, &*namespace, &*name) == ("Service", "default", "kubernetes")
+        || matches!(
+            text(&live["type"]),
+            "kubernetes.io/service-account-token" | "helm.sh/release.v1"
+        )
+        || metadata["annotations"]["cert-manager.io/certificate-name"].is_string()
+        || metadata["labels"]["app.kubernetes.io/managed-by"] == "isoform";
+    system
+        || derived.contains(&format!("{kind}/{stem}"))
+        || !items(&metadata["ownerReferences"]).is_empty()
+        || !metadata["deletionTimestamp"].is_null()
+}
+
+/// Each gets a name of its own that expressions can use.
+fn entries(references: &[Reference]) -> Json {
+    let mut taken = BTreeSet::new();
+    let entry = |reference: &Reference| {
+        let stem =
+            naming::slug(&format!("{} {}", reference.name, reference.kind), 300).replace('-', "_");
+        let numbered = (2..u32::MAX).map(|number| format!("{stem}_{number}"));
+        let name =
+            [stem.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone()));
+        let kind = format!("{}/{}", reference.api_version, reference.kind);
+        json!({"kind": kind, "name": name, "id": reference.qualified_name()})
+    };
+    references.iter().map(entry).collect()
+}

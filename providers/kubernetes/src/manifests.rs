@@ -1,0 +1,132 @@
+//! `Manifests`: the objects in some files, as members of one resource.
+
+use isoform_kube::{Inventory, Object, Rollout, Stage, plan, relate};
+use isoform_sdk::{
+    Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
+    Value, json,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::work::{self, Work};
+use crate::{files, naming, session, single};
+
+/// What was previewed, so that exactly that is applied.
+#[derive(Serialize, Deserialize)]
+struct Planned {
+    objects: Vec<Object>,
+    replaced: Vec<String>,
+}
+
+/// Whether it can be told which objects there are.
+fn is_determined(inputs: &Value) -> bool {
+    inputs.is_known("/files") && inputs.is_known("/namespace")
+}
+
+pub fn check(call: &Call, mut inputs: Value, old: Option<Value>) -> Result<Checked> {
+    if inputs.has_secret("/namespace") {
+        return Err(Problem::new("the namespace is secret, but names are always shown")
+            .at("namespace")
+            .into());
+    }
+    if let Some(digest) = single::restart(&call.options) {
+        inputs.set("/restart", digest);
+    }
+    if !is_determined(&inputs) {
+        return Ok(inputs.into());
+    }
+    let (mut warnings, mut notice) = (Vec::new(), Vec::new());
+    if inputs.str("/namespace").is_none_or(str::is_empty) {
+        let earlier = old.as_ref().and_then(|old| old.str("/namespace")).unwrap_or_default();
+        inputs.set("/namespace", Json::from(naming::namespace(call, earlier, &mut notice)?));
+    }
+    let objects = files::load(call, &inputs, &mut warnings)?;
+    let default = inputs.str("/namespace").unwrap_or_default();
+    if objects.iter().any(|object| object.reference().namespace == default) {
+        warnings.extend(notice);
+    }
+    inputs.set("/digest", digest(&objects));
+    Ok(Checked { inputs, details: Details { warnings, ..relate(&objects) } })
+}
+
+/// Makes the inputs change with the files, which is what `restartOn` and `replaceOn` watch.
+fn digest(objects: &[Object]) -> Value {
+    if objects.iter().any(|object| !object.manifest.unknown.is_empty()) {
+        return Value::unknown();
+    }
+    // FNV-1a: it only has to notice edits.
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = objects.iter().fold(0xcbf2_9ce4_8422_2325, |hash, object| {
+        object.manifest.json.to_string().bytes().fold(hash, mix)
+    });
+    let digest = Json::from(format!("{hash:016x}"));
+    let secret = objects.iter().any(|object| object.manifest.has_secret(""));
+    if secret { Value::secret(digest) } else { digest.into() }
+}
+
+/// The inputs without what `check` added for its own use.
+fn shown(mut inputs: Value) -> Value {
+    inputs.remove("/digest");
+    inputs.remove("/restart");
+    inputs
+}
+
+pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Difference> {
+    let mut difference =
+        Difference::from(if old.is_some() { Action::Update } else { Action::Create });
+    let inventory = old.as_mut().map(Inventory::take_from).unwrap_or_default();
+    difference.before = old.map(|old| shown(old.inputs));
+    difference.after = Some(shown(inputs.clone()));
+    if !is_determined(&inputs) {
+        difference.details.uncertain = true;
+        return Ok(difference);
+    }
+    let objects = files::load(call, &inputs, &mut Vec::new())?;
+    let plan = plan(&session(call), &inventory, &objects)?;
+    // Adopted objects must get the owner's mark, by which they are known when they are dropped.
+    if difference.before.is_some() && plan.members.is_empty() && !call.options.import {
+        difference.action = Action::Same;
+    } else {
+        let mut outputs = Value::default();
+        outputs.set("/objects", plan.objects);
+        difference.outputs = Some(outputs);
+    }
+    difference.plan = serde_json::to_string(&Planned { objects, replaced: plan.replaced })?;
+    Ok(Difference { members: plan.members, details: plan.details, ..difference })
+}
+
+pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> {
+    let planned: Planned = serde_json::from_slice(call.plan.as_bytes())?;
+    let id = format!("manifests/{}", call.options.token);
+    let mut state = old.unwrap_or_else(|| State::new(call, id, Json::Null, json!({})));
+    state.inputs = inputs;
+    let mut inventory = Inventory::take_from(&mut state);
+    let rollout =
+        Rollout::start(&session(call), &mut inventory, planned.objects, &planned.replaced);
+    if inventory.0.iter().all(|tracked| !tracked.uid().is_empty()) {
+        return work::roll(call, state, rollout, inventory);
+    }
+    // New members go on record first, so that a crash loses none.
+    let stage = Stage::Working(format!("applying {} objects", inventory.0.len()));
+    inventory.store_in(&mut state);
+    stage.outcome(Some(state), &Work::Rollout(rollout))
+}
+
+pub fn read(call: &Call, mut state: State) -> Result<Reading> {
+    let adopting = call.options.import && state.outputs.json.is_null();
+    let mut inventory = Inventory::take_from(&mut state);
+    if adopting {
+        if state.inputs.json.is_null() {
+            let problem = Problem::new("`Manifests` cannot be written from live objects");
+            return Err(problem.help("declare its files, with `options: {import: all}`").into());
+        }
+        state.inputs = check(call, state.inputs, None)?.inputs;
+        inventory = Inventory::of(files::load(call, &state.inputs, &mut Vec::new())?);
+    }
+    let trouble = inventory.refresh(&session(call))?;
+    if adopting {
+        let Some(first) = inventory.0.first() else { return Ok(Reading::Missing) };
+        state.id = format!("manifests/{}", first.object.reference().id());
+    }
+    inventory.store_in(&mut state);
+    Ok(Reading::Found { state, trouble })
+}

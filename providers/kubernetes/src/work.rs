@@ -1,0 +1,79 @@
+//! Carrying writes on from call to call, for both sorts of resource.
+
+use isoform_kube::{Inventory, Removal, Rollout, Stage, Tracked};
+use isoform_sdk::{Call, Error, Existence, Outcome, Result, State};
+use serde::{Deserialize, Serialize};
+
+use crate::{MANIFESTS, session, single};
+
+/// What a cursor holds.
+#[derive(Serialize, Deserialize)]
+pub enum Work {
+    Rollout(Rollout),
+    Removal(Removal),
+}
+
+fn take_inventory(state: &mut State) -> Result<Inventory> {
+    match state.kind.as_str() {
+        MANIFESTS => Ok(Inventory::take_from(state)),
+        _ => Ok(Inventory(vec![single::tracked(std::mem::take(state))?])),
+    }
+}
+
+pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
+    remove(call, Removal::new(&take_inventory(&mut old)?.0))
+}
+
+pub fn advance(call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {
+    let work = (!cursor.is_empty()).then(|| serde_json::from_slice(cursor.as_bytes()));
+    let rollout = match work.transpose()? {
+        Some(Work::Removal(removal)) => return remove(call, removal),
+        Some(Work::Rollout(rollout)) => Some(rollout),
+        None => None,
+    };
+    let inventory = take_inventory(&mut state)?;
+    roll(call, state, rollout.unwrap_or_else(|| Rollout::resume(&inventory)), inventory)
+}
+
+fn remove(call: &Call, mut removal: Removal) -> Result<Outcome> {
+    match removal.advance(&session(call))? {
+        Stage::Done => Ok(Outcome::deleted()),
+        stage => stage.outcome(None, &Work::Removal(removal)),
+    }
+}
+
+/// Advances a rollout. For a set, `state` is all but the members.
+pub fn roll(
+    call: &Call,
+    mut state: State,
+    mut rollout: Rollout,
+    mut inventory: Inventory,
+) -> Result<Outcome> {
+    let stage = match rollout.is_written() && call.options.skip_readiness {
+        true => Ok(Stage::Done),
+        false => rollout.advance(&session(call), &mut inventory),
+    };
+    if call.kind == MANIFESTS {
+        inventory.store_in(&mut state);
+    } else {
+        let tracked = inventory.0.pop().unwrap_or_default();
+        if let (Err(error), false) = (&stage, rollout.is_written()) {
+            return Ok(refused(&tracked, error.clone()));
+        }
+        state = single::state(tracked);
+    }
+    match stage {
+        Ok(stage) => stage.outcome(Some(state), &Work::Rollout(rollout)),
+        Err(error) => Ok(Outcome::failed(state, error)),
+    }
+}
+
+/// A single object's write did not go through, so its record stays as it was.
+fn refused(tracked: &Tracked, error: Error) -> Outcome {
+    let existence = match tracked.uid() {
+        _ if error.indeterminate => Existence::Unknown,
+        "" => Existence::Absent,
+        _ => Existence::Exists,
+    };
+    Outcome { existence, ..Outcome::failed(None, error) }
+}
