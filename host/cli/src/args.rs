@@ -1,0 +1,210 @@
+//! The command line, and the groups of flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use isoform_engine::{DEFAULT_PARALLELISM, Mode, PlanOptions};
+use isoform_model::Address;
+
+use crate::commands::Command;
+use crate::ui::ColorChoice;
+
+const AFTER_HELP: &str = "\
+Examples:
+  isoform init
+  isoform preview
+  isoform up --stack production --yes
+
+Variables:
+  ISOFORM_STACK       The stack, unless --stack is given
+  ISOFORM_PROJECT     The project, unless --project is given
+  ISOFORM_BACKEND     Where state is kept; overrules the stack file
+  ISOFORM_PASSPHRASE  What secrets are encrypted with
+  ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
+  NO_COLOR            Turns colour off
+
+Exit codes:
+  0  Done
+  1  Failed
+  2  Bad usage, or a mistake in the stack file
+  3  `preview --expect-no-changes` found changes";
+
+/// Preview and apply a stack file through sandboxed WebAssembly providers
+#[derive(Parser)]
+#[command(name = "isoform", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options", next_display_order = 100)]
+pub struct Globals {
+    /// Run as if started in this directory
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// The stack to work on [default: the selected one, or dev]
+    #[arg(long, short, global = true, value_name = "NAME", value_parser = stack_name)]
+    pub stack: Option<String>,
+    /// The stack file's `name`, to find the state when the file is gone
+    #[arg(long, global = true, value_name = "NAME")]
+    pub project: Option<String>,
+    /// Print one JSON event a line
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// Show provider calls and requests, with secrets masked
+    #[arg(long, global = true)]
+    pub trace: bool,
+}
+
+#[derive(Args, Default)]
+pub struct ConfigArgs {
+    /// Give a setting a value for this run only
+    #[arg(long = "config", short = 'c', value_name = "KEY=VALUE", value_parser = assignment)]
+    pub overrides: Vec<(String, String)>,
+}
+
+#[derive(Args, Default)]
+pub struct LockArgs {
+    /// How long to wait for another run's lock, such as 90s or 10m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub lock_timeout: Option<Duration>,
+}
+
+/// The flags of every command that makes a plan.
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub config: ConfigArgs,
+    /// Work only on this resource or component; may be repeated
+    #[arg(long, short, value_name = "ADDRESS", value_parser = address)]
+    target: Vec<Address>,
+    /// Leave this resource or component alone; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    exclude: Vec<Address>,
+    /// Go on when a name leads to another cluster or account than last time
+    #[arg(long = "move")]
+    allow_move: bool,
+    /// How many provider calls may run at once
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PARALLELISM, value_parser = parallelism)]
+    pub parallel: usize,
+    /// Stop the whole run after this long, such as 90s or 30m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Show every field of new objects
+    #[arg(long)]
+    pub full: bool,
+}
+
+impl RunArgs {
+    /// What these flags ask of a plan.
+    pub fn options(&self) -> PlanOptions {
+        PlanOptions {
+            targets: self.target.clone(),
+            excludes: self.exclude.clone(),
+            allow_move: self.allow_move,
+            ..PlanOptions::default()
+        }
+    }
+}
+
+/// The flags of every command that plans writes.
+#[derive(Args)]
+pub struct WriteArgs {
+    #[command(flatten)]
+    pub run: RunArgs,
+    /// Trust the state instead of reading live objects
+    #[arg(long)]
+    no_refresh: bool,
+    /// After a step fails, go on with those that do not depend on it
+    #[arg(long)]
+    continue_on_error: bool,
+}
+
+impl WriteArgs {
+    /// What these flags ask of a plan.
+    pub fn options(&self) -> PlanOptions {
+        let (skip_refresh, continue_on_error) = (self.no_refresh, self.continue_on_error);
+        PlanOptions { skip_refresh, continue_on_error, ..self.run.options() }
+    }
+}
+
+/// The flags of `up`, and of the commands that show what it would do.
+#[derive(Args)]
+pub struct ChangeArgs {
+    #[command(flatten)]
+    pub write: WriteArgs,
+    /// Replace this resource even if nothing differs; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    replace: Vec<Address>,
+    /// Resolve pinned versions, such as a chart's, anew
+    #[arg(long)]
+    upgrade: bool,
+    /// Create and update, but leave every deletion for a later run
+    #[arg(long)]
+    no_delete: bool,
+    /// Only create; leave updates and deletions for a later run
+    #[arg(long)]
+    only_create: bool,
+}
+
+impl ChangeArgs {
+    /// What these flags ask of a plan.
+    pub fn options(&self) -> PlanOptions {
+        let mode = match (self.only_create, self.no_delete) {
+            (true, _) => Mode::OnlyCreate,
+            (false, true) => Mode::NoDelete,
+            (false, false) => Mode::Full,
+        };
+        let (replace, upgrade) = (self.replace.clone(), self.upgrade);
+        PlanOptions { replace, upgrade, mode, ..self.write.options() }
+    }
+}
+
+/// The flags of every command that asks and then writes.
+#[derive(Args)]
+pub struct ApplyArgs {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub lock: LockArgs,
+}
+
+/// Any text will do but none, which is what a CI job passes when its variable is not set.
+pub fn stack_name(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        Err("a stack's name cannot be empty".into())
+    } else {
+        Ok(text.into())
+    }
+}
+
+/// A resource's address, as plans show it.
+pub fn address(text: &str) -> Result<Address, String> {
+    if text.is_empty() { Err("an address cannot be empty".into()) } else { Ok(Address::new(text)) }
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    pair.map(|(key, value)| (key.into(), value.into()))
+        .ok_or_else(|| "write it as KEY=VALUE".into())
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let signed = if text == "0" { "0s" } else { text }.parse::<jiff::SignedDuration>().ok();
+    let duration = signed.and_then(|signed| Duration::try_from(signed).ok());
+    let sane = duration.filter(|duration| duration.as_secs() <= u32::MAX.into());
+    sane.ok_or_else(|| "write a length of time with its unit, such as 90s, 10m or 1h30m".into())
+}
+
+fn parallelism(text: &str) -> Result<usize, String> {
+    let count = text.parse().ok().filter(|count| (1..=1024).contains(count));
+    count.ok_or_else(|| "write a number from 1 to 1024".into())
+}

@@ -1,0 +1,56 @@
+//! `isoform up`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use isoform_engine::Goal;
+
+use crate::args::{ApplyArgs, ChangeArgs};
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::project::Project;
+use crate::run;
+
+/// The flags that a saved plan brings along.
+const PLANNED: [&str; 9] = [
+    "target",
+    "exclude",
+    "allow_move",
+    "no_refresh",
+    "continue_on_error",
+    "replace",
+    "upgrade",
+    "no_delete",
+    "only_create",
+];
+
+/// Show what would change, ask, and apply it
+#[derive(Args)]
+#[command(after_help = "Examples:
+  isoform up
+  isoform up --stack production --yes --timeout 30m
+  isoform up --target api --config replicas=3
+  isoform up --plan release.plan --yes")]
+pub struct UpArgs {
+    #[command(flatten)]
+    apply: ApplyArgs,
+    /// Apply what `preview --out` saved, and nothing more
+    #[arg(long, value_name = "FILE", conflicts_with_all = PLANNED)]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    change: ChangeArgs,
+}
+
+pub async fn run(context: &Context, args: &UpArgs) -> Outcome {
+    let shared = &args.change.write.run;
+    run::prepare(context, shared, &args.apply)?;
+    let project = Project::open(context)?;
+    project.stack().await?;
+    let saved = args.plan.as_deref().map(|path| project.read_plan(path)).transpose()?;
+    let program = project.program(&shared.config).await?;
+    run::apply(&project, "up", shared, &args.apply, async |engine, state| match &saved {
+        Some(saved) => engine.resume(program, state, saved).await,
+        None => engine.plan(Goal::Up(program), state, args.change.options()).await,
+    })
+    .await
+}

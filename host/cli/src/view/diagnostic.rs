@@ -1,0 +1,88 @@
+//! Errors and warnings, with the lines of the file that they are about.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use isoform_model::{Diagnostic, Span};
+
+use super::words::plural;
+use super::{Cleaner, name};
+
+/// More than anyone reads. `--json` gives them all.
+const MOST_SHOWN: usize = 200;
+
+/// The longest excerpt, in lines.
+const MOST_LINES: usize = 6;
+
+/// All of them, warnings first so that errors end up in sight. One that a `forEach` or a
+/// component repeats is shown once.
+pub fn all(all: &[Diagnostic], colour: bool, width: Option<usize>, cleaner: &Cleaner) -> String {
+    let mut distinct: Vec<(&Diagnostic, usize)> = Vec::new();
+    let mut seen = HashMap::new();
+    for diagnostic in all {
+        let place = diagnostic.span.as_ref().map(|span| (&span.file.name, span.range.start));
+        let address = diagnostic.address.as_ref().filter(|_| place.is_none());
+        let at = *seen.entry((&diagnostic.message, place, address)).or_insert(distinct.len());
+        match distinct.get_mut(at) {
+            Some((first, others)) => *others += usize::from(first.address != diagnostic.address),
+            None => distinct.push((diagnostic, 0)),
+        }
+    }
+    distinct.sort_by_key(|(diagnostic, _)| !diagnostic.is_error());
+    let hidden = distinct.split_off(distinct.len().min(MOST_SHOWN)).len();
+    distinct.sort_by_key(|(diagnostic, _)| diagnostic.is_error());
+
+    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+    let renderer = renderer.term_width(width.unwrap_or(140).max(40));
+    let render = |(diagnostic, others)| renderer.render(&[one(diagnostic, others, cleaner)]) + "\n";
+    let mut texts: Vec<String> = distinct.into_iter().map(render).collect();
+    if hidden > 0 {
+        texts.push(format!("... and {} (--json lists all)\n", plural(hidden, "more problem")));
+    }
+    texts.join("\n")
+}
+
+fn one(diagnostic: &Diagnostic, others: usize, cleaner: &Cleaner) -> Group<'static> {
+    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+    let message = cleaner.text(diagnostic.message.trim_end());
+    let (headline, details) = message.split_once('\n').unwrap_or((&message, ""));
+    let title = match diagnostic.address.as_ref().filter(|address| !address.as_str().is_empty()) {
+        Some(address) if others > 0 => format!("{} and {others} more: {headline}", name(address)),
+        Some(address) => format!("{}: {headline}", name(address)),
+        None => headline.to_owned(),
+    };
+    let mut group = Group::with_title(level.primary_title(title));
+    if let Some(span) = &diagnostic.span {
+        let (text, marked) = excerpt(span, cleaner);
+        let snippet = Snippet::source(text).line_start(span.position().0).fold(false);
+        let snippet = snippet.path(name(&span.file.name));
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(marked)));
+    }
+    if !details.is_empty() {
+        group = group.element(Level::NOTE.no_name().message(details.to_owned()));
+    }
+    let help = diagnostic.help.as_ref().map(|help| Level::HELP.message(cleaner.text(help)));
+    group.elements(help)
+}
+
+/// The span's lines, cleaned, and the part of them to mark.
+fn excerpt(span: &Span, cleaner: &Cleaner) -> (String, Range<usize>) {
+    let source = &span.file.text;
+    let start = source.floor_char_boundary(span.range.start);
+    let mut end = source.floor_char_boundary(span.range.end).max(start);
+    end = start + source[start..end].trim_end().len();
+    if source[start..end].lines().nth(MOST_LINES).is_some() {
+        end = start + source[start..].lines().next().map_or(0, str::len);
+    }
+    let first = source[..start].rfind('\n').map_or(0, |at| at + 1);
+    let last = end + source[end..].lines().next().map_or(0, str::len);
+
+    let whole = cleaner.text(&source[first..last]);
+    let parts = [first..start, start..end, end..last].map(|part| cleaner.text(&source[part]));
+    // The parts differ from the whole if a secret lies across an end of the span.
+    let exact = parts.concat() == whole;
+    let marked =
+        if exact { parts[0].len()..parts[0].len() + parts[1].len() } else { 0..whole.len() };
+    (whole, marked)
+}

@@ -1,0 +1,115 @@
+//! Turns plans, values and diagnostics into text. Nothing here writes anywhere.
+//!
+//! Text that users or providers wrote passes through [`Cleaner`] before it joins any other.
+
+pub mod diagnostic;
+mod diff;
+pub mod graph;
+pub mod json;
+pub mod markdown;
+pub mod plan;
+pub mod summary;
+pub mod value;
+pub mod words;
+pub mod yaml;
+
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use console::Style;
+use isoform_model::{Scrubber, printable};
+
+/// Makes text fit to show.
+#[derive(Clone, Default)]
+pub struct Cleaner(pub Scrubber);
+
+impl Cleaner {
+    /// Free text, without known secrets or terminal codes.
+    pub fn text(&self, text: &str) -> String {
+        printable(&self.scrub(text)).into_owned()
+    }
+
+    /// Free text on one line.
+    pub fn line(&self, text: &str) -> String {
+        self.text(text).trim_end().replace(['\n', '\t'], " ")
+    }
+
+    /// Free text without known secrets, for a format that escapes the rest by itself.
+    pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if self.0.is_empty() { Cow::Borrowed(text) } else { self.0.scrub(text) }
+    }
+}
+
+/// An address, type, path or stack name, on one line and without terminal codes. These never hold
+/// a secret, and masking one that happens to read like a secret would give that secret away.
+pub fn name(name: impl Display) -> String {
+    printable(&name.to_string()).replace('\n', "\\n").replace('\t', "\\t")
+}
+
+/// What a line means, and so its colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// Nothing in particular.
+    Plain,
+    /// A heading or a conclusion.
+    Strong,
+    /// An aside.
+    Faint,
+    /// Something new.
+    Added,
+    /// Something that differs.
+    Changed,
+    /// Something that makes way for a successor.
+    Replaced,
+    /// Something that goes, or went wrong.
+    Removed,
+    /// An explanation.
+    Note,
+}
+
+impl Tone {
+    /// `text` in this tone, if there is colour.
+    pub fn paint(self, text: &str, colour: bool) -> String {
+        let style = Style::new().force_styling(colour);
+        let style = match self {
+            Self::Plain => style,
+            Self::Strong => style.bold(),
+            Self::Faint => style.dim(),
+            Self::Added => style.green(),
+            Self::Changed => style.yellow(),
+            Self::Replaced => style.magenta(),
+            Self::Removed => style.red(),
+            Self::Note => style.cyan(),
+        };
+        style.apply_to(text).to_string()
+    }
+}
+
+/// One line of clean text.
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// What it means.
+    pub tone: Tone,
+    /// The text, indentation included.
+    pub text: String,
+}
+
+impl Line {
+    /// A line of text that is clean already.
+    pub fn new(tone: Tone, text: impl Into<String>) -> Self {
+        Self { tone, text: text.into() }
+    }
+
+    /// An empty line.
+    pub fn blank() -> Self {
+        Self::new(Tone::Plain, "")
+    }
+}
+
+/// The lines as one text.
+pub fn paint(lines: &[Line], colour: bool) -> String {
+    lines.iter().map(|line| line.tone.paint(&line.text, colour) + "\n").collect()
+}

@@ -1,0 +1,213 @@
+//! A plan, for people.
+
+use isoform_engine::{ClusterUse, FieldChange, MemberStep, Operation, Plan, Step};
+use isoform_model::Address;
+use isoform_model::provider::Action;
+
+use super::words::{Counts, plural, wording};
+use super::{Cleaner, Line, Tone, diff, name};
+
+/// The parts of a plan that are shown.
+#[derive(Clone, Copy, Default)]
+pub struct PlanView<'a> {
+    /// The stack's name.
+    pub stack: &'a str,
+    /// See [`Plan::steps`].
+    pub steps: &'a [Step],
+    /// See [`Plan::clusters`].
+    pub clusters: &'a [ClusterUse],
+    /// See [`Plan::outputs`].
+    pub outputs: &'a [FieldChange],
+    /// See [`Plan::incomplete`].
+    pub incomplete: &'a [Address],
+    /// Show every field of new objects.
+    pub full: bool,
+}
+
+/// How many steps of each sort a plan has.
+#[derive(Default)]
+pub struct Tally {
+    /// Those that will be taken.
+    pub planned: Counts,
+    /// Those that the mode leaves for a later run.
+    pub withheld: Counts,
+    /// Resources that get another address.
+    pub renamed: usize,
+    /// Resources that stay as they are.
+    pub unchanged: usize,
+}
+
+impl<'a> PlanView<'a> {
+    /// The view of `plan`.
+    pub fn new(stack: &'a str, plan: &'a Plan, full: bool) -> Self {
+        let Plan { steps, clusters, outputs, incomplete, .. } = plan;
+        Self { stack, steps, clusters, outputs, incomplete, full }
+    }
+
+    /// Counts the steps.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        for step in self.steps {
+            tally.renamed += usize::from(step.moved_from.is_some());
+            match step.operation {
+                Operation::Same => tally.unchanged += usize::from(!step.is_change()),
+                operation if step.withheld => tally.withheld.add(operation),
+                operation => tally.planned.add(operation),
+            }
+        }
+        tally
+    }
+
+    /// All of it but the [`summary`](Self::summary).
+    pub fn lines(&self, cleaner: &Cleaner) -> Vec<Line> {
+        let mut lines = vec![Line::new(Tone::Strong, format!("Stack {}", name(self.stack)))];
+        lines.extend(self.destinations(cleaner).into_iter().map(|to| Line::new(Tone::Plain, to)));
+        lines.push(Line::blank());
+        lines.extend(self.body(cleaner));
+        lines
+    }
+
+    /// A line for each cluster that it reaches.
+    pub fn destinations(&self, cleaner: &Cleaner) -> Vec<String> {
+        let line = |cluster: &ClusterUse| {
+            let label = cleaner.line(&cluster.label);
+            let label = if label.is_empty() { "(known after apply)" } else { &label };
+            match &cluster.name {
+                Some(own) => format!("Cluster {}: {label}", name(own)),
+                None => format!("Former cluster {}: {label}", cluster_name(cluster)),
+            }
+        };
+        self.clusters.iter().map(line).collect()
+    }
+
+    /// The changes, in paragraphs that each end with an empty line.
+    pub fn body(&self, cleaner: &Cleaner) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let shown = self.steps.iter().filter(|step| step.is_change() || !step.drift.is_empty());
+        let (withheld, planned): (Vec<_>, Vec<_>) = shown.partition(|step| step.withheld);
+        for step in planned {
+            let details = self.details(step, cleaner);
+            let apart = !details.is_empty();
+            if apart {
+                end_paragraph(&mut lines);
+            }
+            lines.push(self.heading(step, cleaner));
+            lines.extend(details);
+            if apart {
+                end_paragraph(&mut lines);
+            }
+        }
+        let mut section = |title: &str, content: Vec<Line>| {
+            end_paragraph(&mut lines);
+            if !content.is_empty() {
+                lines.push(Line::new(Tone::Strong, title));
+                lines.extend(content);
+                lines.push(Line::blank());
+            }
+        };
+        let held = |step| Line::new(Tone::Faint, format!("  {}", self.heading(step, cleaner).text));
+        section("Withheld until a plain `isoform up`:", withheld.into_iter().map(held).collect());
+        let open = |address| Line::new(Tone::Note, format!("  ? {}", name(address)));
+        let title = "This plan is incomplete. What these hold is not known until apply:";
+        section(title, self.incomplete.iter().map(open).collect());
+        section("Outputs:", diff::fields(self.outputs, "  ", cleaner));
+        lines
+    }
+
+    /// One sentence.
+    pub fn summary(&self) -> String {
+        let tally = self.tally();
+        let mut parts = tally.planned.to_do();
+        parts.extend((tally.renamed > 0).then(|| format!("{} to rename", tally.renamed)));
+        if !self.incomplete.is_empty() {
+            parts.push(format!("{} not yet known", self.incomplete.len()));
+        }
+        if parts.is_empty() && !self.outputs.is_empty() {
+            parts.push("only outputs change".into());
+        }
+        let withheld: usize = tally.withheld.0.values().sum();
+        if parts.is_empty() && withheld == 0 {
+            return match tally.unchanged {
+                0 => "No changes.".into(),
+                count => format!("No changes: {} up to date.", plural(count, "resource")),
+            };
+        }
+        parts.extend((withheld > 0).then(|| format!("{withheld} withheld")));
+        parts.extend((tally.unchanged > 0).then(|| format!("{} unchanged", tally.unchanged)));
+        format!("Plan: {}.", parts.join(", "))
+    }
+
+    fn heading(&self, step: &Step, cleaner: &Cleaner) -> Line {
+        let words = wording(step.operation);
+        let (sign, verb, tone) = match step.operation {
+            Operation::Same if step.moved_from.is_some() => (">", "rename", Tone::Note),
+            _ => (words.sign, words.verb, words.tone),
+        };
+        let maybe = if step.uncertain { "may " } else { "" };
+        let (address, resource_type) = (name(&step.address), name(&step.resource_type));
+        let mut text = format!("{sign} {maybe}{verb} {address} ({resource_type})");
+        if let (Operation::Delete | Operation::Forget | Operation::Import, Some(id)) =
+            (step.operation, &step.id)
+        {
+            text.push_str(&format!(" {}", cleaner.line(id)));
+        }
+        let cluster = self.clusters.iter().find(|c| c.id.is_some() && c.id == step.cluster);
+        if let Some(cluster) = cluster.filter(|_| self.clusters.len() > 1) {
+            text.push_str(&format!(" on {}", cluster_name(cluster)));
+        }
+        Line::new(tone, text)
+    }
+
+    fn details(&self, step: &Step, cleaner: &Cleaner) -> Vec<Line> {
+        let mut notes = Vec::new();
+        notes.extend(step.moved_from.iter().map(|from| format!("renamed from {}", name(from))));
+        notes.extend(step.drift.iter().map(|drift| format!("drift: {}", cleaner.line(drift))));
+        notes.extend(step.reasons.iter().map(|reason| format!("why: {}", cleaner.line(reason))));
+        if step.operation == Operation::DeleteThenCreate {
+            notes.push("the old object is deleted before the new one is created".into());
+        }
+        let note = |text| Line::new(Tone::Note, format!("    {text}"));
+        let mut lines: Vec<Line> = notes.into_iter().map(note).collect();
+        lines.extend(match step.operation {
+            Operation::Create => diff::creation(&step.changes, "    ", self.full, cleaner),
+            _ => diff::fields(&step.changes, "    ", cleaner),
+        });
+        lines.extend(step.members.iter().flat_map(|member| self.member(member, cleaner)));
+        lines
+    }
+
+    fn member(&self, member: &MemberStep, cleaner: &Cleaner) -> Vec<Line> {
+        let words = wording(operation_of(member.action));
+        let heading = format!("    {} {} {}", words.sign, words.verb, cleaner.line(&member.name));
+        let mut lines = vec![Line::new(words.tone, heading)];
+        lines.extend(match member.action {
+            Action::Create if self.full => {
+                diff::creation(&member.changes, "        ", true, cleaner)
+            }
+            Action::Create | Action::Delete => Vec::new(),
+            _ => diff::fields(&member.changes, "        ", cleaner),
+        });
+        lines
+    }
+}
+
+/// The operation that stands for what happens to a member.
+pub fn operation_of(action: Action) -> Operation {
+    match action {
+        Action::Same => Operation::Same,
+        Action::Create => Operation::Create,
+        Action::Update => Operation::Update,
+        Action::Replace => Operation::Replace,
+        Action::Delete => Operation::Delete,
+    }
+}
+
+fn cluster_name(cluster: &ClusterUse) -> String {
+    name(cluster.name.as_ref().or(cluster.id.as_ref()).map_or("", String::as_str))
+}
+
+fn end_paragraph(lines: &mut Vec<Line>) {
+    if lines.last().is_some_and(|line| !line.text.is_empty()) {
+        lines.push(Line::blank());
+    }
+}

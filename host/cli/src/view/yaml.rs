@@ -1,0 +1,125 @@
+//! The part of a stack file that declares imported objects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use isoform_model::{Address, Diagnostic, Map, ResourceType, Value};
+use serde::ser::{Serialize, Serializer};
+
+use super::value::leads;
+
+/// Resources, and the settings that stand in for their secrets. A mask in a secret's place would
+/// be written to the object by the next `up`.
+pub struct Declarations {
+    taken: BTreeSet<String>,
+    secrets: BTreeMap<String, String>,
+    config: Vec<(String, Value)>,
+    resources: Vec<(String, Value)>,
+}
+
+impl Declarations {
+    /// No new setting gets one of the names in `taken`.
+    pub fn new(taken: BTreeSet<String>) -> Self {
+        Self { taken, secrets: BTreeMap::new(), config: Vec::new(), resources: Vec::new() }
+    }
+
+    /// Declares one resource.
+    pub fn add(
+        &mut self,
+        address: &Address,
+        resource_type: &ResourceType,
+        properties: &Value,
+        options: &[(&str, &str)],
+    ) {
+        let properties = self.written(properties, false, address, "secret");
+        let mut resource = Map::from_iter([("properties", properties)]);
+        resource.insert("type", resource_type.to_string().into());
+        if !options.is_empty() {
+            let options = options.iter().map(|(key, value)| (*key, Value::from(*value)));
+            resource.insert("options", Value::Map(options.collect()));
+        }
+        self.resources.push((address.to_string(), resource.into()));
+    }
+
+    /// Whether no resource is declared.
+    pub fn is_empty(&self) -> bool {
+        self.resources.is_empty()
+    }
+
+    /// The values of the new settings.
+    pub fn secrets(&self) -> &BTreeMap<String, String> {
+        &self.secrets
+    }
+
+    /// The YAML.
+    pub fn text(&self) -> Result<String, Diagnostic> {
+        let sections = [("config", &self.config), ("resources", &self.resources)].into_iter();
+        let sections = sections.filter(|(_, entries)| !entries.is_empty());
+        let document = sections.map(|(key, all)| (key, Value::Map(all.iter().cloned().collect())));
+        serde_saphyr::to_string(&Ordered(&Value::Map(document.collect())))
+            .map_err(|error| Diagnostic::error(format!("cannot write the YAML: {error}")))
+    }
+
+    /// `value` as a stack file spells it. `key` is the nearest map key around it.
+    fn written(&mut self, value: &Value, secret: bool, address: &Address, key: &str) -> Value {
+        let escaped = |text: &str| text.replace("${", "$${");
+        let secret = secret || value.is_secret();
+        match value.unwrapped() {
+            Value::List(items) => Value::List(
+                items.iter().map(|item| self.written(item, secret, address, key)).collect(),
+            ),
+            Value::Map(map) => {
+                let entry = |(key, item)| (escaped(key), self.written(item, secret, address, key));
+                Value::Map(map.iter().map(entry).collect())
+            }
+            Value::Null => Value::Null,
+            scalar if secret => self.setting(scalar, &format!("{address} {key}")),
+            Value::String(text) => escaped(text).into(),
+            scalar => scalar.clone(),
+        }
+    }
+
+    /// Makes a secret setting, named after `words`, and returns the reference to it.
+    fn setting(&mut self, scalar: &Value, words: &str) -> Value {
+        let words =
+            words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut stem = words.collect::<Vec<_>>().join("_");
+        if !stem.starts_with(char::is_alphabetic) {
+            stem.insert_str(0, "secret_");
+        }
+        let mut name = stem.clone();
+        for number in 2.. {
+            if self.taken.insert(name.clone()) {
+                break;
+            }
+            name = format!("{stem}_{number}");
+        }
+        let (declared, text) = match scalar {
+            Value::String(text) => ("string", text.to_string()),
+            Value::Number(number) if number.is_f64() => ("number", number.to_string()),
+            Value::Number(number) => ("integer", number.to_string()),
+            other => ("boolean", other.to_string()),
+        };
+        let declaration = Map::from_iter([("type", declared.into()), ("secret", true.into())]);
+        self.config.push((name.clone(), declaration.into()));
+        self.secrets.insert(name.clone(), text);
+        format!("${{config.{name}}}").into()
+    }
+}
+
+/// A value whose keys come in the order that people write them in.
+struct Ordered<'a>(&'a Value);
+
+impl Serialize for Ordered<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::List(items) => serializer.collect_seq(items.iter().map(Ordered)),
+            Value::Map(map) => {
+                let mut entries: Vec<_> =
+                    map.iter().map(|(key, item)| (key, Ordered(item))).collect();
+                entries.sort_by_key(|(key, _)| (!leads(key), *key != "type", *key == "options"));
+                serializer.collect_map(entries)
+            }
+            scalar => scalar.to_json().serialize(serializer),
+        }
+    }
+}
