@@ -164,7 +164,10 @@ impl<'a> Interpolator<'a> {
         let (message, help) = if expression.uses.each && !place.each {
             ("there is no `each` here", "it has a value beside a `forEach`, and below")
         } else if expression.uses.outputs && !place.outputs {
-            ("there is no `self` here", "it has a value in `options.wait` alone")
+            (
+                "there is no `self` here",
+                "it has a value only in an `options.wait` that is one expression",
+            )
         } else {
             self.uses.add(&expression.uses);
             return Some(Hole { expression, span });

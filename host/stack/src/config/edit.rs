@@ -71,7 +71,7 @@ fn insertion(text: &str, map: &Node, flow: bool, keys: &[&str], value: &Value) -
 fn end(text: &str, entry: &Entry) -> usize {
     let key_end = entry.key_span.range.end;
     match &entry.value.kind {
-        Kind::Scalar(scalar) if scalar.bare && scalar.text.is_empty() => {
+        Kind::Scalar(_) if entry.value.span.range.is_empty() => {
             text[key_end..].find(':').map_or(key_end, |colon| key_end + colon + 1)
         }
         _ => entry.value.span.range.end.max(key_end),

@@ -212,7 +212,13 @@ impl<'a> Builder<'a> {
         let read = match tag.map(|tag| (tag, tag.core_suffix())) {
             None if style == ScalarStyle::Plain => match traps::pasted(text, span) {
                 Some(problem) => Err(problem),
-                None => Scalar::bare(text).map_err(|why| mistake(span, why, "put it in quotes")),
+                None => Scalar::bare(text).map_err(|_| {
+                    mistake(
+                        span,
+                        format!("YAML reads `{text}` as a number that JSON lacks"),
+                        "put it in quotes",
+                    )
+                }),
             },
             None | Some((_, Some("str"))) => Ok(Scalar::string(text)),
             Some((_, Some(name @ ("int" | "float" | "bool" | "null")))) => {

@@ -22,7 +22,7 @@ impl Scalar {
     }
 
     /// Reads unquoted text. Fails for what JSON cannot hold, such as `.inf`.
-    pub fn bare(text: &str) -> Result<Self, String> {
+    pub fn bare(text: &str) -> Result<Self, isoform_yaml::Error> {
         let mut scalar = Self { bare: true, ..Self::string(text) };
         let word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._~".contains(c));
         let numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
@@ -34,7 +34,7 @@ impl Scalar {
             None => true,
         };
         if may_be_typed {
-            scalar.value = isoform_yaml::parse(text).map_err(|error| error.message)?.into();
+            scalar.value = isoform_yaml::parse(text)?.into();
         }
         Ok(scalar)
     }

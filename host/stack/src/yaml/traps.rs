@@ -42,10 +42,12 @@ pub fn explain(
         return (mistake(&span(range.clone()), message, help), Some(range));
     }
     let indentation = &line[..line.len() - line.trim_start().len()];
-    let help = if indentation.contains('\t') || cause.contains("tab") {
+    let help = if indentation.contains('\t') || cause.starts_with("tab") {
         "indent with spaces; YAML allows no tabs there"
     } else if indentation.contains('\u{a0}') {
         NO_BREAK_SPACE
+    } else if cause.contains("unknown anchor") {
+        "an anchor (`&name`) must come before its alias; quote text that starts with `*`"
     } else if line.contains(CURLY_QUOTES) {
         "this line has curly quotes; YAML knows only \" and '"
     } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.contains(mark)) {

@@ -1,5 +1,9 @@
 //! Functions of strings. Positions count characters.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use isoform_model::Value;
 use sha2::{Digest, Sha256};
 
@@ -149,15 +153,33 @@ fn format(call: &mut Call) -> Outcome {
     }
 }
 
-fn pattern(call: &mut Call) -> Outcome<regex::Regex> {
+thread_local! {
+    /// Recent patterns, since each instance of a `forEach` asks for the same ones.
+    static PATTERNS: RefCell<HashMap<String, Rc<regex::Regex>>> = RefCell::default();
+}
+
+fn pattern(call: &mut Call) -> Outcome<Rc<regex::Regex>> {
     // Compiling is far dearer than a step, and matching may take the product of both lengths.
     call.machine.spend(100)?;
     call.reserve(call.text(0)?.len().saturating_mul(1 + call.text(1)?.len() / 16))?;
-    regex::RegexBuilder::new(call.text(1)?).size_limit(1 << 20).build().map_err(|error| {
-        let error = error.to_string();
-        let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Fault::data(format!("the pattern is no regular expression: {why}"))
-    })
+    let source = call.text(1)?;
+    if let Some(known) = PATTERNS.with_borrow(|known| known.get(source).cloned()) {
+        return Ok(known);
+    }
+    let pattern =
+        regex::RegexBuilder::new(source).size_limit(1 << 20).build().map_err(|error| {
+            let error = error.to_string();
+            let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Fault::data(format!("the pattern is no regular expression: {why}"))
+        })?;
+    let (source, pattern) = (source.to_owned(), Rc::new(pattern));
+    PATTERNS.with_borrow_mut(|known| {
+        if known.len() >= 16 {
+            known.clear();
+        }
+        known.insert(source, pattern.clone());
+    });
+    Ok(pattern)
 }
 
 fn replace_matches(call: &mut Call) -> Outcome {
