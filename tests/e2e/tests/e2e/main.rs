@@ -7,5 +7,7 @@
     reason = "a panic is how a test fails"
 )]
 
+mod commands;
 mod harness;
 mod kubernetes;
+mod stacks;

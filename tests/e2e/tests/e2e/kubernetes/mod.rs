@@ -6,7 +6,7 @@ mod clusters;
 mod commands;
 mod config_changes;
 mod drift;
-mod fixtures;
+pub mod fixtures;
 mod kubeconfigs;
 mod lookups;
 mod manifests;

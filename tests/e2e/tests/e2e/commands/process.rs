@@ -1,0 +1,44 @@
+//! Signals, timeouts and pipes.
+
+use isoform_e2e::{Project, Signal, binary};
+
+use super::settings_project;
+
+/// A project whose program runs for as long as Isoform does.
+fn hanging() -> Project {
+    let project = Project::new();
+    project.script("hang", "touch started; while kill -0 $PPID; do sleep 1; done");
+    project.stack("name: shop\nprogram: [./hang]");
+    project
+}
+
+#[test]
+fn a_wait_is_named_and_a_signal_ends_it() {
+    let project = hanging();
+    let mut run = project.command(&["up", "--yes"]).spawn();
+    run.until_it_says("still reading the stack file");
+    run.signal(Signal::TERM);
+    run.wait().fails().says("interrupted while");
+}
+
+#[test]
+fn the_timeout_covers_the_whole_run() {
+    hanging().isoform(&["up", "--yes", "--timeout", "1s"]).fails().says("timed out");
+}
+
+#[test]
+fn a_closed_pipe_does_not_stop_an_apply() {
+    let project = settings_project();
+    // The pipe has no reader left before the command starts.
+    let script = "mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; \"$0\" up --yes >&4 2>&4";
+    project.program("/bin/sh", &["-c", script]).arg(binary()).run().succeeds();
+    assert_eq!(project.output("replicas"), "2");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_result_that_cannot_be_written_is_a_failure() {
+    let shell = Project::new();
+    let run = shell.program("/bin/sh", &["-c", "\"$0\" completions bash > /dev/full"]);
+    run.arg(binary()).run().fails().says("standard output");
+}

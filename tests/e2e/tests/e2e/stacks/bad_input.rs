@@ -1,0 +1,65 @@
+//! Mistakes get a clear error with the line, before any write.
+
+use super::*;
+
+/// Asserts that `up` refuses the stack and writes not even the sound resource beside these.
+#[track_caller]
+fn refused(ns: &Namespace, project: &Project, resources: &[&str], words: &[&str]) {
+    let sound = config_map("sound", "", "");
+    project.stack(&stack(&[resources, &[&sound]].concat()));
+    ns.assert_no_writes(|| {
+        words
+            .iter()
+            .fold(project.up().exits(2).has_line(&["-->", ".yaml:"]), |up, word| up.says(word))
+    });
+}
+
+#[test]
+fn a_component_that_includes_itself() {
+    let ns = Namespace::new("itself");
+    let project = ns.project();
+    project.write("a.yaml", "resources:\n  b: {type: ./b.yaml}");
+    project.write("b.yaml", "resources:\n  a: {type: ./a.yaml}");
+    refused(&ns, &project, &["a: {type: ./a.yaml}"], &["itself", "b.yaml:2"]);
+}
+
+#[test]
+fn a_for_each_over_a_secret_or_with_duplicate_keys() {
+    let ns = Namespace::new("for-each");
+    let mut project = ns.project();
+    project.env("WORD", "planted-word");
+    let each = |over| format!("each1: {{type: 'kubernetes:v1/ConfigMap', forEach: {over}}}");
+    refused(&ns, &project, &[&each("['${env.WORD}']")], &["secret", "Isoform.yaml:3"]);
+    project.up().exits(2).never_says("planted");
+    refused(&ns, &project, &[&each("[eu, us, eu]")], &["`eu`", "Isoform.yaml:3"]);
+}
+
+#[test]
+fn two_resources_with_one_moved_from() {
+    let ns = Namespace::new("twice");
+    let project = ns.project();
+    project.stack(&stack(&[&generated("old", "", "")])).up().succeeds();
+    let [left, right] = ["left", "right"].map(|name| generated(name, "", "movedFrom: old"));
+    refused(&ns, &project, &[&left, &right], &["left", "right", "`old`"]);
+}
+
+#[test]
+fn a_selector_that_matches_nothing() {
+    let ns = Namespace::new("selector");
+    let project = ns.project();
+    project.stack(&stack(&[&config_map("settings", "", "")]));
+    for flag in ["--target", "--exclude", "--replace"] {
+        let up = || project.isoform(&["up", "--yes", flag, "setings"]);
+        ns.assert_no_writes(|| up().exits(2).says("setings").says("`settings`"));
+    }
+}
+
+#[test]
+fn an_import_that_would_replace_its_object() {
+    let ns = Namespace::new("import-replace");
+    ns.apply(
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: data}, immutable: true, data: {a: b}}",
+    );
+    let data = config_map("data", "a: other", &format!("import: {}/data", ns.name()));
+    refused(&ns, &ns.project(), &[&data], &["import", "replace"]);
+}

@@ -1,0 +1,95 @@
+//! `isoform import`
+
+use isoform_e2e::eventually;
+
+use super::*;
+use crate::kubernetes::fixtures::is_rolled_out;
+
+const BY_HAND: &str = r#"
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: api}
+    data:
+      a: one
+      run.sh: "echo ${HOME} $${x}\n  indented\n\n"
+      ${key}: "yes"
+      version: "1.10"
+      mode: "0755"
+      empty: ""
+      long: "a line that goes on for well over eighty columns,  with two spaces in it, and on and on "
+    ---
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: api}
+    stringData: {password: planted-password}
+    ---
+    apiVersion: v1
+    kind: Service
+    metadata: {name: api}
+    spec: {selector: {app: api}, ports: [{port: 80}]}
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: api}
+    spec:
+      selector: {matchLabels: {app: api}}
+      template:
+        metadata: {labels: {app: api}}
+        spec: {containers: [{name: app, image: "shop/api:v1"}]}
+    "#;
+
+fn made_by_hand(prefix: &str) -> (Namespace<'static>, Project) {
+    let ns = Namespace::new(prefix);
+    ns.apply(BY_HAND);
+    eventually("the rollout", || is_rolled_out(&ns, "api"));
+    let project = ns.project();
+    project.stack("name: shop");
+    (ns, project)
+}
+
+#[test]
+fn the_printed_yaml_previews_as_no_change_and_manages_the_object() {
+    let (ns, project) = made_by_hand("import");
+    let (id, before) = (format!("{}/api", ns.name()), ns.get("configmaps", "api"));
+    let import = |name| project.isoform(&["import", "kubernetes:v1/ConfigMap", name, &id]);
+    let yaml = import("settings").succeeds().stdout;
+    project.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
+    project.assert_no_changes();
+    assert!(!import("again").says("already").status.success());
+
+    project.edit("a: one", "a: two").up().succeeds();
+    let mut expected = before["data"].clone();
+    expected["a"] = "two".into();
+    assert_eq!(only(&ns, "configmaps")["data"], expected);
+    assert_eq!(ns.uid("configmaps", "api"), before["metadata"]["uid"]);
+    project.destroy().succeeds();
+    assert!(ns.list("configmaps").is_empty());
+}
+
+#[test]
+fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secrets() {
+    let (ns, project) = made_by_hand("import-all");
+    let pods = ns.names("pods");
+    let import = || project.isoform(&["import", "--namespace", ns.name()]).succeeds();
+    let yaml = import().never_says("planted").never_says("cGxhbnRlZC").stdout;
+    project.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
+
+    let kinds = ["configmap", "deployment", "secret", "service"];
+    assert_eq!(planned(&project, &[]), kinds.map(|kind| format!("same api-{kind}")));
+    assert!(project.files_with("cGxhbnRlZC").is_empty());
+    assert_eq!(import().says("nothing to import").stdout, "");
+    project.up().succeeds();
+    assert_eq!(ns.get("secrets", "api")["data"]["password"], "cGxhbnRlZC1wYXNzd29yZA==");
+    assert_eq!(ns.names("pods"), pods);
+}
+
+#[test]
+fn a_missing_object_is_not_recorded() {
+    let ns = Namespace::new("import-none");
+    let project = ns.project();
+    project.stack("name: shop");
+    let id = format!("{}/ghost", ns.name());
+    let import = project.isoform(&["import", "kubernetes:v1/ConfigMap", "ghost", &id]);
+    assert!(!import.says("ghost").status.success());
+    assert!(planned(&project, &[]).is_empty());
+}

@@ -1,0 +1,62 @@
+//! Reading another stack's outputs.
+
+use super::*;
+
+/// A project `base` whose stack `dev` is up.
+fn base(backend: Option<&std::path::Path>) -> Project {
+    let mut project = Project::new();
+    project.env("ISOFORM_PASSPHRASE", "shared by the team");
+    if let Some(backend) = backend {
+        project.env("ISOFORM_BACKEND", backend);
+    }
+    project.stack(
+        "
+        name: base
+        config: {password: {type: string, secret: true}}
+        outputs: {host: db.internal, password: '${config.password}'}
+        ",
+    );
+    project.isoform(&["config", "set", "password", "planted-password"]).succeeds();
+    project.up().succeeds();
+    project
+}
+
+#[test]
+fn outputs_of_another_project_arrive_and_secrets_stay_secret() {
+    let ns = Namespace::new("stack-lookup");
+    let (base, mut project) = (base(None), ns.project());
+    project.env("ISOFORM_PASSPHRASE", "shared by the team");
+    let backend = base.dir().join(".isoform");
+    let sections = format!(
+        "lookups:\n  base: {{type: 'isoform:Stack', properties: {{project: base, backend: {backend:?}}}}}\n\
+         outputs: {{password: '${{base.outputs.password}}'}}"
+    );
+    let data = config_map("data", "a: '${base.outputs.password}@${base.outputs.host}'", "");
+    project.stack(&stack_with(&sections, &[&data])).up().succeeds().never_says("planted");
+
+    assert_eq!(a_of(&ns, "data"), "planted-password@db.internal");
+    assert_eq!(project.output("password"), "[secret]");
+    assert!(project.files_with("planted").is_empty());
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_stack_that_is_missing_is_an_error_unless_the_lookup_is_optional() {
+    let mut project = Project::new();
+    let backend = project.home().join("state");
+    let _base = base(Some(&backend));
+    project.env("ISOFORM_PASSPHRASE", "shared by the team").env("ISOFORM_BACKEND", backend);
+    project.stack(
+        "
+        name: shop
+        lookups:
+          base: {type: 'isoform:Stack', properties: {project: base, name: staging}, optional: false}
+        outputs: {host: \"${base == null ? 'none' : base.outputs.host}\"}
+        ",
+    );
+    project.up().fails().says("base");
+    project.edit("optional: false", "optional: true").up().succeeds();
+    assert_eq!(project.output("host"), "none");
+    project.edit("staging", "dev").up().succeeds();
+    assert_eq!(project.output("host"), "db.internal");
+}

@@ -1,0 +1,41 @@
+//! What teams need after the first week: components, programs, options, adoption and moves.
+
+mod bad_input;
+mod components;
+mod import;
+mod lookups;
+mod modes;
+mod moving;
+mod options;
+mod programs;
+mod renames;
+mod targets;
+
+use isoform_e2e::{Namespace, Project};
+
+use crate::kubernetes::fixtures::{config_map, container, only, stack, stack_with};
+
+/// The value of the key `a` in a ConfigMap.
+#[track_caller]
+fn a_of(ns: &Namespace, name: &str) -> String {
+    ns.get("configmaps", name)["data"]["a"].as_str().unwrap().to_owned()
+}
+
+/// Each step of a preview as `OPERATION ADDRESS`, sorted.
+#[track_caller]
+fn planned(project: &Project, flags: &[&str]) -> Vec<String> {
+    let events = project.isoform(&[&["preview", "--json"], flags].concat()).succeeds().events();
+    let steps = events.iter().filter(|event| event["event"] == "step");
+    let words = |step: &serde_json::Value| {
+        let withheld = if step["withheld"] == true { "withheld " } else { "" };
+        format!("{withheld}{} {}", step["operation"], step["address"]).replace('"', "")
+    };
+    let mut steps: Vec<String> = steps.map(words).collect();
+    steps.sort();
+    steps
+}
+
+/// A ConfigMap with a generated name, which any change replaces.
+fn generated(name: &str, data: &str, options: &str) -> String {
+    config_map(name, data, options).replace(&format!("{{name: {name}}}"), "{}")
+}

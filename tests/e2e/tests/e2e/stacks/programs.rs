@@ -1,0 +1,45 @@
+//! Stack files that a program prints.
+
+use super::*;
+
+const DOCUMENT: &str = r#"
+    cat <<'END'
+    {"resources": {
+      "first": {"type": "kubernetes:v1/ConfigMap", "properties": {"data": {"a": "${config.word}"}}},
+      "second": {"type": "kubernetes:v1/ConfigMap",
+                 "properties": {"metadata": {"name": "second"}, "data": {"a": "${first.data.a}"}}}
+    }}
+    END
+    "#;
+
+fn deployed(ns: &Namespace) -> Project {
+    let project = ns.project();
+    project.script("print", DOCUMENT);
+    project.stack("name: shop\nconfig: {word: {type: string, default: hello}}\nprogram: [./print]");
+    project.up().succeeds();
+    project
+}
+
+#[test]
+fn references_in_what_a_program_prints_are_followed() {
+    let ns = Namespace::new("program");
+    let project = deployed(&ns);
+    assert_eq!(a_of(&ns, "second"), "hello");
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_program_that_fails_hangs_or_prints_nothing_deletes_nothing() {
+    let ns = Namespace::new("broken");
+    let project = deployed(&ns);
+    let hang = "while kill -0 $PPID; do sleep 1; done";
+    for script in ["echo '{}'; exit 3", "true", "echo '{\"resources\": {'", "kill -9 $$", hang] {
+        project.script("print", script);
+        let up = || project.isoform(&["up", "--yes", "--timeout", "5s"]).says("program");
+        ns.assert_no_writes(|| assert!(!up().status.success(), "{script}"));
+    }
+    project.script("print", "echo out of luck >&2; exit 1");
+    assert!(!project.up().says("out of luck").status.success());
+    project.destroy().succeeds();
+    assert!(ns.list("configmaps").is_empty());
+}

@@ -1,0 +1,46 @@
+//! A rename never destroys the object, and never leaves two records of it.
+
+use super::*;
+
+fn assert_only_the_state_changes(ns: &Namespace, project: &Project, steps: &[&str]) {
+    ns.assert_no_writes(|| project.up().succeeds().says("rename"));
+    assert_eq!(planned(project, &[]), steps);
+    project.assert_no_changes();
+}
+
+#[test]
+fn moved_from_keeps_a_generated_name() {
+    let ns = Namespace::new("moved");
+    let project = ns.project();
+    project.stack(&stack(&[&generated("old", "a: one", "")])).up().succeeds();
+    project.stack(&stack(&[&generated("new", "a: one", "movedFrom: old")]));
+    assert_only_the_state_changes(&ns, &project, &["same new"]);
+    project.destroy().succeeds();
+    assert!(ns.list("configmaps").is_empty());
+}
+
+#[test]
+fn an_object_with_a_fixed_name_moves_into_a_component_by_itself() {
+    let ns = Namespace::new("into");
+    let project = ns.project();
+    let data = stack(&[&config_map("data", "a: one", "")]);
+    project.stack(&data).up().succeeds();
+    let uid = ns.uid("configmaps", "data");
+
+    project.write("part.yaml", data.trim_start_matches("name: shop\n"));
+    project.stack(&stack(&["part: {type: ./part.yaml}"])).up().succeeds();
+    assert_eq!(planned(&project, &[]), ["same part/data"]);
+    assert_eq!(ns.uid("configmaps", "data"), uid);
+}
+
+#[test]
+fn renaming_a_component_or_a_for_each_takes_along_what_is_in_it() {
+    let ns = Namespace::new("groups");
+    let project = ns.project();
+    let part = stack(&[&generated("data", "a: one", "")]);
+    project.write("part.yaml", part.trim_start_matches("name: shop\n"));
+    project.stack(&stack(&["old: {type: ./part.yaml, forEach: [eu, us]}"])).up().succeeds();
+    project
+        .stack(&stack(&["new: {type: ./part.yaml, forEach: [eu, us], options: {movedFrom: old}}"]));
+    assert_only_the_state_changes(&ns, &project, &["same new[eu]/data", "same new[us]/data"]);
+}

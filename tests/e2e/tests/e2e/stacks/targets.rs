@@ -1,0 +1,48 @@
+//! `--target`, `--exclude` and `--replace`.
+
+use super::*;
+
+fn three(ns: &Namespace) -> Project {
+    let project = ns.project();
+    let maps = ["x", "y", "z"].map(|name| config_map(name, "a: one", ""));
+    project.stack(&stack(&maps.each_ref().map(String::as_str))).up().succeeds();
+    project
+}
+
+#[test]
+fn what_is_outside_the_selection_is_neither_changed_nor_deleted() {
+    let ns = Namespace::new("target");
+    let project = three(&ns);
+    project.stack(&stack(&[&config_map("x", "a: two", ""), &config_map("y", "a: two", "")]));
+    let values = || ["x", "y", "z"].map(|name| a_of(&ns, name));
+
+    project.isoform(&["up", "--yes", "--target", "x"]).succeeds();
+    assert_eq!(values(), ["two", "one", "one"]);
+    project.isoform(&["up", "--yes", "--exclude", "z"]).succeeds();
+    assert_eq!(values(), ["two", "two", "one"]);
+    project.up().succeeds();
+    assert_eq!(ns.names("configmaps"), ["x", "y"]);
+}
+
+#[test]
+fn replace_makes_a_new_object_of_only_what_it_names() {
+    let ns = Namespace::new("replace");
+    let project = three(&ns);
+    let uids = || ["x", "y"].map(|name| ns.uid("configmaps", name));
+    let before = uids();
+    project.isoform(&["up", "--yes", "--replace", "x"]).succeeds();
+    assert!(uids()[0] != before[0] && uids()[1] == before[1]);
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_targeted_destroy_does_not_pull_the_ground_from_under_a_dependent() {
+    let ns = Namespace::new("dependent");
+    let project = ns.project();
+    let user = config_map("user", "a: '${base.data.a}'", "");
+    project.stack(&stack(&[&config_map("base", "a: one", ""), &user])).up().succeeds();
+    let refused = || project.isoform(&["destroy", "--yes", "--target", "base"]).says("user");
+    ns.assert_no_writes(|| assert!(!refused().status.success()));
+    project.isoform(&["destroy", "--yes", "--target", "user"]).succeeds();
+    assert_eq!(ns.names("configmaps"), ["base"]);
+}
