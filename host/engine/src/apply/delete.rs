@@ -22,32 +22,17 @@ impl Applier<'_> {
     /// holders of its names, and all that is on its way out and uses those.
     pub(super) async fn make_way(&self, decision: &Decision) -> Fallible<()> {
         let own = decision.live().filter(|_| decision.operation == Operation::DeleteThenCreate);
-        let clashes = self.approved.clashes.get(&decision.draft.address).into_iter().flatten();
-        let clashes = clashes.filter_map(|key| self.run.ledger.record(key));
-        let roots = own.cloned().into_iter().chain(clashes.filter(|holder| !self.is_taken(holder)));
-        let mut victims: Vec<Key> = roots.map(|record| record.key.clone()).collect();
-        let mut seen: HashSet<Key> = victims.iter().cloned().collect();
-        let mut next = 0;
-        while let Some(key) = victims.get(next).cloned() {
-            next += 1;
-            let users =
-                self.run.ledger.users(&key).into_iter().filter(|user| self.may_go_early(user));
-            victims
-                .extend(users.map(|user| user.key.clone()).filter(|key| seen.insert(key.clone())));
+        let mut victims: HashSet<&Key> = own.map(|old| &old.key).into_iter().collect();
+        if let Some(way) = self.approved.ways.get(&decision.draft.address) {
+            victims.extend(way.own.iter().filter(|_| own.is_some()).chain(&way.names));
         }
-        self.delete_in_order(victims, false).await
+        let victims = victims.into_iter().filter_map(|key| self.run.ledger.record(key));
+        let victims = victims.filter(|record| !self.is_taken(record)).map(|r| r.key.clone());
+        self.delete_in_order(victims.collect(), false).await
     }
 
     fn is_taken(&self, record: &Record) -> bool {
         record.standing.is_current() && self.progress.lock().taken.contains(&record.key)
-    }
-
-    fn may_go_early(&self, record: &Record) -> bool {
-        let decision = self.approved.decisions.get(&record.address);
-        let old = decision.filter(|d| d.old.as_ref().is_some_and(|old| old.key == record.key));
-        // What is replaced for reasons of its own serves until its successor is ready.
-        let serving = record.standing == Standing::Current && old.is_some_and(|d| !d.victim);
-        self.approved.deletes.contains(&record.key) && !self.is_taken(record) && !serving
     }
 
     /// The late deletes. Whatever a record that stays still uses, stays too.

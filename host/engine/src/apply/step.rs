@@ -10,7 +10,7 @@ use isoform_model::record::Standing;
 use super::{Applier, not_begun};
 use crate::Operation;
 use crate::planning::{Decision, consent, decide, kept, withheld_record};
-use crate::run::{Fallible, Run, Session, Shared};
+use crate::run::{Fallible, Run, Session};
 use crate::walk::{Done, Phase, Site, Visitor};
 
 impl Visitor for Applier<'_> {
@@ -71,8 +71,8 @@ impl Applier<'_> {
         {
             return Ok(planned.clone());
         }
-        let no_victims = Shared::new(HashSet::new());
-        let mut decision = decide(run, site, spec, &session, Phase::Apply, &no_victims).await?;
+
+        let mut decision = decide(run, site, spec, &session, Phase::Apply).await?;
         decision.uncertain = false;
         if let Some(refusal) = consent(&decision) {
             return Err(refusal.into());

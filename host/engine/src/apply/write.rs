@@ -93,6 +93,7 @@ impl Applier<'_> {
         wait: &Wait,
     ) -> Fallible<()> {
         let (run, session, key) = (self.run, &decision.session, &draft.key);
+        let former = run.ledger.current(&draft.address);
         let seed = Value::from(decision.options.seed.as_str()).secret();
         let intent = Intent::Create { record: Arc::new(draft.clone()), seed: seed.clone() };
         run.ledger
@@ -102,11 +103,17 @@ impl Applier<'_> {
         let store = |object, health| self.results(decision, draft, object, health);
         let Err(halt) = driver.run(start, wait, &store).await else { return Ok(()) };
 
-        if run.ledger.intent(key).is_none() {
-            return self.halted(key, halt).await;
-        }
         match halt.existence {
-            Existence::Absent => run.ledger.commit(vec![Change::CloseIntent(key.clone())]).await?,
+            // As if it had never begun, even if a record was stored on the way.
+            Existence::Absent => {
+                let mut changes =
+                    vec![Change::CloseIntent(key.clone()), Change::DropRecord(key.clone())];
+                let former =
+                    former.filter(|old| old.key == *key || run.ledger.record(&old.key).is_some());
+                changes.extend(former.map(Change::PutRecord));
+                run.ledger.commit(changes).await?;
+            }
+            _ if run.ledger.intent(key).is_none() => {}
             // If there is no telling now, the intent stays open for the next run.
             _ if run.engine.interrupt.is_cancelled() || run.ledger.is_broken() => {}
             _ => {

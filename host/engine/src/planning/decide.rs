@@ -1,32 +1,29 @@
 //! Choosing the step for one resource. Plan and apply both do it here.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use isoform_model::program::{NodeKind, ResourceSpec, Wait};
+use isoform_model::program::{ResourceSpec, Wait};
 use isoform_model::provider::{Action, Problem};
 use isoform_model::record::{Health, Key, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
 use super::Decision;
 use super::inquiry::{Answer, Inquiry, watched};
-use crate::run::{Fallible, Run, Session, Shared};
-use crate::walk::{Phase, Site, View};
+use crate::run::{Fallible, Run, Session};
+use crate::walk::{Phase, Site};
 use crate::{Mode, Operation, TaskKind};
 
-/// `early` holds the records that are deleted before their successors are made.
 pub(crate) async fn decide(
     run: &Run,
     site: &Site,
     spec: &ResourceSpec,
     session: &Arc<Session>,
     phase: Phase,
-    early: &Shared<HashSet<Key>>,
 ) -> Fallible<Decision> {
     let address = site.address();
     let activity = run.start(address, TaskKind::Preparing(format!("planning {address}")));
     let decision =
-        async { Inquiry::new(run, site, spec, session, &activity, phase)?.decide(early).await };
+        async { Inquiry::new(run, site, spec, session, &activity, phase)?.decide().await };
     let decision = run.unless_interrupted(decision).await;
     activity.finish(decision)
 }
@@ -37,13 +34,12 @@ struct Choice {
     answer: Answer,
     reasons: Vec<String>,
     uncertain: bool,
-    victim: bool,
 }
 
 impl Choice {
     fn new(operation: Operation, answer: Answer) -> Self {
         let reasons = answer.details.reasons.iter().map(reason).collect();
-        Self { operation, reasons, uncertain: answer.details.uncertain, answer, victim: false }
+        Self { operation, reasons, uncertain: answer.details.uncertain, answer }
     }
 }
 
@@ -55,7 +51,7 @@ fn reason(problem: &Problem) -> String {
 }
 
 impl Inquiry<'_> {
-    async fn decide(self, early: &Shared<HashSet<Key>>) -> Fallible<Decision> {
+    async fn decide(self) -> Fallible<Decision> {
         let place = self.place();
         let mut old = self.stored(place.as_ref()).await?;
         let to_import = self.spec.options.import.as_deref().filter(|_| old.is_none());
@@ -65,7 +61,7 @@ impl Inquiry<'_> {
         }
         let mut choice = match old.as_deref().filter(|old| old.standing != Standing::Gone) {
             Some(old) if to_import.is_some() => self.import(old).await?,
-            Some(old) => self.change(old, early).await?,
+            Some(old) => self.change(old).await?,
             None => Choice::new(Operation::Create, self.ask(self.options(None), None, &[]).await?),
         };
         if to_import.is_some() && old.is_none() {
@@ -80,7 +76,7 @@ impl Inquiry<'_> {
             }
         }
 
-        let Choice { operation, answer, reasons, uncertain, victim } = choice;
+        let Choice { operation, answer, reasons, uncertain } = choice;
         let key = match old.as_ref().filter(|_| operation != Operation::Replace) {
             Some(old) => old.key.clone(),
             None => Key(answer.options.token.as_str().into()),
@@ -100,7 +96,6 @@ impl Inquiry<'_> {
             details: answer.details,
             reasons,
             options: answer.options,
-            victim,
             moving: self.is_moving(),
             blame: self.blame.clone(),
         };
@@ -123,7 +118,7 @@ impl Inquiry<'_> {
         Err(self.blame.at("options.import", error).into())
     }
 
-    async fn change(&self, old: &Record, early: &Shared<HashSet<Key>>) -> Fallible<Choice> {
+    async fn change(&self, old: &Record) -> Fallible<Choice> {
         let (options, ignored) = (&self.spec.options, &self.spec.options.ignore_changes);
         let mut call = self.options(Some(old));
         // An import whose first write did not go through is still one.
@@ -150,7 +145,7 @@ impl Inquiry<'_> {
             choice.reasons.extend(triggers.iter().map(|trigger| because(trigger, "replaceOn")));
             choice.answer.details.needs_consent &=
                 !requested && options.delete_before_replace.is_none();
-            return self.replace(old, choice, early).await;
+            return self.replace(old, choice).await;
         }
         if action == Action::Same {
             let unready = self.why_unready(old)?;
@@ -167,12 +162,7 @@ impl Inquiry<'_> {
         Ok(choice)
     }
 
-    async fn replace(
-        &self,
-        old: &Record,
-        mut choice: Choice,
-        early: &Shared<HashSet<Key>>,
-    ) -> Fallible<Choice> {
+    async fn replace(&self, old: &Record, mut choice: Choice) -> Fallible<Choice> {
         let mut options = self.options(None);
         options.replacing = Some(old.object.id.clone());
         let mut fresh = self.ask(options, None, &[]).await?;
@@ -185,12 +175,7 @@ impl Inquiry<'_> {
                 .with_help("give the successor another name, or allow `deleteBeforeReplace`");
             return Err(self.blame.at("options.deleteBeforeReplace", error).into());
         }
-        choice.victim =
-            old.dependencies.iter().any(|key| early.lock().contains(key)) && self.is_fed();
-        if choice.victim {
-            choice.reasons.push("it is made from something that is deleted first".into());
-        }
-        choice.operation = match delete_first || choice.victim {
+        choice.operation = match delete_first {
             true => Operation::DeleteThenCreate,
             false => Operation::Replace,
         };
@@ -202,18 +187,6 @@ impl Inquiry<'_> {
         }
         fresh.details.needs_consent = first.details.needs_consent;
         Ok(Choice { answer: fresh, ..choice })
-    }
-
-    /// Whether a value, and not just an ordering, ties it to something that is deleted first.
-    fn is_fed(&self) -> bool {
-        let (site, subject) = (self.site, &self.spec.subject);
-        let cluster = subject.cluster.iter().filter_map(|name| site.named(NodeKind::Cluster, name));
-        let triggers =
-            self.spec.options.replace_on.iter().filter_map(|id| Some(site.watched(id)?.0));
-        let mut ties =
-            cluster.chain(site.named(NodeKind::Provider, &subject.provider)).chain(triggers);
-        ties.any(|done| done.view(View::Blanked).is_some())
-            || site.properties_in(View::Blanked).is_some_and(|blanked| blanked.has_unknown())
     }
 
     /// Those of `ids` that differ from when they were `stored`, and whether that is certain.

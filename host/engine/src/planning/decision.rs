@@ -6,7 +6,7 @@ use std::sync::Arc;
 use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::provider::{Action, CallOptions, Details, Difference};
 use isoform_model::record::{Record, Standing};
-use isoform_model::{Map, Path, Step, Value};
+use isoform_model::{Address, Map, Path, Step, Value};
 
 use crate::Operation;
 use crate::run::{Blame, Run, Seeds, Session};
@@ -33,8 +33,6 @@ pub(crate) struct Decision {
     pub(crate) details: Details,
     pub(crate) reasons: Vec<String>,
     pub(crate) options: CallOptions,
-    /// The old object stands in the way of the run, having been made from a deleted one.
-    pub(crate) victim: bool,
     /// This run replaces what its target comes from.
     pub(crate) moving: bool,
     pub(crate) blame: Blame,
@@ -75,6 +73,16 @@ impl Decision {
         self.old.as_ref().filter(|old| old.standing != Standing::Gone)
     }
 
+    /// Turns a replacement into one that deletes first, and says whether it was not one yet.
+    pub(super) fn fall_victim(&mut self, cause: &Address) -> bool {
+        let Some(old) = self.old.as_ref().filter(|_| self.operation == Operation::Replace) else {
+            return false;
+        };
+        (self.operation, self.draft.key) = (Operation::DeleteThenCreate, old.key.clone());
+        self.reasons.push(format!("it is deleted first, as it stands in the way of `{cause}`"));
+        true
+    }
+
     /// The members that the step deletes or replaces.
     pub(crate) fn destroyed_members(&self) -> impl Iterator<Item = &str> {
         let members = self.difference.members.iter();
@@ -109,10 +117,10 @@ impl Decision {
             operation if operation.creates() => Renewal::Replaced,
             _ => Renewal::None,
         };
-        let blanked = (self.operation == Operation::DeleteThenCreate).then_some(Value::Unknown);
+
         let keys = BTreeSet::from([self.draft.key.clone()]);
         let flow = Flow { keys, changing: true, renewal, held: None };
-        Done { value, views: [steady, blanked], flow, fingerprint, ..Done::default() }
+        Done { value, steady, flow, fingerprint, ..Done::default() }
     }
 
     /// The outputs that are known, and their steady view.

@@ -1,11 +1,14 @@
 //! Reasons to refuse a plan that is otherwise complete.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use isoform_model::record::Standing;
+use isoform_model::record::{Record, Standing};
 use isoform_model::{Address, Diagnostic, closest};
 
-use super::{Decision, Notes};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::{Decision, Leftovers, Notes};
 use crate::Operation;
 use crate::run::Run;
 
@@ -98,4 +101,33 @@ pub(super) fn place(run: &Run, decision: &Decision) -> Option<Diagnostic> {
     };
     let message = format!("{what} than last time\nbefore: {before}\nnow:    {now}");
     Some(Diagnostic::error(message).with_help("switch back, or move the stack with `up --move`"))
+}
+
+/// An edge cannot turn round while the record at its other end is left as it is: the two objects
+/// would use each other, and no order would delete them.
+pub(super) fn turned_edges(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Diagnostic> {
+    let mut frozen = run.ledger.all();
+    frozen.retain(|record| leftovers.is_frozen(notes, record));
+    if frozen.is_empty() {
+        return Vec::new();
+    }
+    let taken = notes.decisions.values().filter(|decision| !decision.withheld);
+    let records = frozen.iter().map(|record| (&**record, None));
+    let mut graph = DiGraph::<(&Record, Option<&Decision>), ()>::new();
+    let records = records.chain(taken.map(|decision| (&decision.draft, Some(&**decision))));
+    let nodes: HashMap<_, _> = records.map(|node| (&node.0.key, graph.add_node(node))).collect();
+    for node in nodes.values() {
+        for on in graph[*node].0.dependencies.iter().filter_map(|key| nodes.get(key)) {
+            graph.add_edge(*node, *on, ());
+        }
+    }
+    let rings = kosaraju_scc(&graph).into_iter().filter_map(|ring| {
+        let ring = || ring.iter().map(|node| graph[*node]);
+        let (left, _) = ring().find(|(_, decision)| decision.is_none())?;
+        let written = ring().filter_map(|(_, d)| d).find(|d| d.operation != Operation::Same)?;
+        let message =
+            format!("it would follow `{}`, which this run leaves following it", left.address);
+        Some(written.blame.at("", Diagnostic::error(message).with_help("apply both in one run")))
+    });
+    rings.collect()
 }

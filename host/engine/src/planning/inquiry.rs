@@ -11,7 +11,7 @@ use isoform_model::{Address, Path, Value};
 
 use crate::run::{Activity, Blame, Fallible, Run, Session, token};
 use crate::values::{Secrets, conceal_marked, keep_old};
-use crate::walk::{Phase, Site, View};
+use crate::walk::{Phase, Site};
 
 /// One resource, ready to be asked about.
 pub(crate) struct Inquiry<'a> {
@@ -57,7 +57,7 @@ impl<'a> Inquiry<'a> {
         if !problems.is_empty() {
             return Err(blame.mistakes(problems));
         }
-        let mut ephemeral = site.properties_in(View::Steady).unwrap_or_default().unknown_paths();
+        let mut ephemeral = site.steady().unwrap_or_default().unknown_paths();
         ephemeral.retain(|path| declared.get(path).is_some_and(|part| !part.has_unknown()));
         Ok(Self {
             run,

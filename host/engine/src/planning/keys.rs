@@ -79,7 +79,7 @@ fn following_a_change(walked: &Walked) -> HashSet<&Address> {
 /// close a cycle.
 pub(super) fn orderings(
     decisions: &[&Decision],
-    after: BTreeSet<(Address, Address)>,
+    after: impl Iterator<Item = (Address, Address)>,
     walked: &Walked,
 ) -> HashMap<NodeId, Extra> {
     let provided = by_key(decisions, |decision| &decision.details.provides);
@@ -92,8 +92,7 @@ pub(super) fn orderings(
             uses.extend(providers.map(pair));
         }
     }
-    let wishes =
-        uses.into_iter().map(|pair| (pair, true)).chain(after.into_iter().map(|p| (p, false)));
+    let wishes = uses.into_iter().map(|pair| (pair, true)).chain(after.map(|p| (p, false)));
     let wishes: Vec<_> = wishes
         .filter(|((from, to), _)| from != to)
         .map(|((from, to), used)| (NodeId::resource(from), NodeId::resource(to), used))

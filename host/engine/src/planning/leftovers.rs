@@ -24,15 +24,11 @@ pub(crate) enum Fate {
 pub(crate) struct Leftovers {
     /// Those that the run supersedes too.
     pub(crate) fates: BTreeMap<Key, (Arc<Record>, Fate)>,
-    /// By address: the records that hold a name that its new object wants.
-    pub(crate) clashes: HashMap<Address, Vec<Key>>,
-    /// The first of each pair must wait until the second is out of its way.
-    pub(crate) after: BTreeSet<(Address, Address)>,
     pub(crate) errors: Vec<Diagnostic>,
 }
 
 /// The records that no step carries on, where the program is known and selected.
-pub(super) fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
+fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
     let carried = notes.decisions.values().filter(|d| d.effective() != Operation::Replace);
     let carried: HashSet<&Key> = carried.filter_map(|d| Some(&d.old.as_ref()?.key)).collect();
     let unclear: HashSet<&str> = notes.unclear().map(Address::as_str).collect();
@@ -51,12 +47,9 @@ pub(super) fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
 }
 
 /// Removed addresses whose very object a new address declares: renames, in all but name.
-pub(super) fn renames(
-    run: &Run,
-    notes: &Notes,
-    unwanted: &[Arc<Record>],
-) -> Vec<(Address, Address)> {
+pub(super) fn renames(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
     let declared: HashSet<&Address> = notes.order.iter().collect();
+    let unwanted = unwanted(run, notes);
     let removed = unwanted.iter().filter(|record| {
         record.standing == Standing::Current && !declared.contains(&record.address)
     });
@@ -75,7 +68,7 @@ pub(super) fn renames(
 }
 
 impl Leftovers {
-    pub(super) fn of(run: &Run, notes: &Notes, unwanted: Vec<Arc<Record>>) -> Self {
+    pub(super) fn of(run: &Run, notes: &Notes) -> Self {
         let mut claimed: HashMap<_, &Decision> = HashMap::new();
         for decision in notes.decisions.values().filter(|decision| !decision.withheld) {
             let place = &decision.draft.place;
@@ -88,53 +81,17 @@ impl Leftovers {
             claimed.extend(keys.map(|key| (key, &**decision)));
         }
         let mut leftovers = Self::default();
-        for record in unwanted {
+        for record in unwanted(run, notes) {
             let place = &record.place;
             let claimant = |name| claimed.get(&(&place.cluster, &place.target, name)).copied();
             let heir = claimant(&record.object.id).filter(|_| place.cluster.is_some());
             let fate = fate(run, notes, &record, heir);
-            for name in &record.terms.claims {
-                claimant(name)
-                    .iter()
-                    .for_each(|by| leftovers.note_clash(notes, by, name, &record, &fate));
-            }
             leftovers.fates.insert(record.key.clone(), (record.clone(), fate));
         }
         leftovers.hold_back(run, notes);
-        leftovers.clear_the_way(run, notes);
+
         leftovers.protect(run, notes);
         leftovers
-    }
-
-    fn note_clash(
-        &mut self,
-        notes: &Notes,
-        claimant: &Decision,
-        name: &str,
-        holder: &Record,
-        fate: &Fate,
-    ) {
-        let address = &claimant.draft.address;
-        if notes.decisions.contains_key(&holder.address) {
-            self.after.insert((address.clone(), holder.address.clone()));
-        }
-        // On a cluster, claiming an object's id takes the object over. Other names must be free.
-        let is_id = holder.object.id == name || holder.object.members.iter().any(|m| m.id == name);
-        let in_the_way = match holder.place.cluster {
-            Some(_) => !is_id,
-            None => holder.package == claimant.draft.package,
-        };
-        if !in_the_way || holder.standing == Standing::Gone || claimant.operation == Operation::Same
-        {
-            return;
-        }
-        if matches!(fate, Fate::Delete) {
-            self.clashes.entry(address.clone()).or_default().push(holder.key.clone());
-        } else {
-            let message = format!("it wants a name that the old `{}` still holds", holder.address);
-            let help = "give it another name, or let the old one be deleted";
-            self.errors.push(claimant.blame.at("", Diagnostic::error(message).with_help(help)));
-        }
     }
 
     /// Keeps whatever is used by a record that the run leaves as it is.
@@ -159,44 +116,14 @@ impl Leftovers {
         self.errors.extend(blocked.iter().map(|(address, users)| in_use(address, users)));
     }
 
-    fn is_frozen(&self, notes: &Notes, record: &Record) -> bool {
+    /// Whether the run leaves the record and its edges as they are.
+    pub(super) fn is_frozen(&self, notes: &Notes, record: &Record) -> bool {
         match self.fates.get(&record.key) {
             Some((_, fate)) => matches!(fate, Fate::Withheld(_)),
             None => match notes.decisions.get(&record.address) {
                 Some(decision) => decision.withheld,
                 None => !notes.incomplete.iter().any(|group| group.contains(&record.address)),
             },
-        }
-    }
-
-    /// Orders each early delete after the steps that stop using its object.
-    fn clear_the_way(&mut self, run: &Run, notes: &Notes) {
-        for decision in notes.order.iter().filter_map(|address| notes.decisions.get(address)) {
-            let address = &decision.draft.address;
-            let own =
-                decision.live().filter(|_| decision.effective() == Operation::DeleteThenCreate);
-            let clashes = self.clashes.get(address).into_iter().flatten().cloned();
-            let mut queue: Vec<Key> =
-                own.map(|old| old.key.clone()).into_iter().chain(clashes).collect();
-            let (mut seen, mut frozen) = (HashSet::new(), BTreeSet::new());
-            while let Some(key) = queue.pop() {
-                for user in
-                    run.ledger.users(&key).into_iter().filter(|u| seen.insert(u.key.clone()))
-                {
-                    let theirs = notes.decisions.get(&user.address);
-                    let victim =
-                        user.standing == Standing::Current && theirs.is_some_and(|d| d.victim);
-                    if self.is_frozen(notes, &user) {
-                        frozen.insert(format!("`{}`", user.address));
-                    } else if victim || self.fates.contains_key(&user.key) {
-                        queue.push(user.key.clone());
-                    }
-                    if theirs.is_some() && !victim {
-                        self.after.insert((address.clone(), user.address.clone()));
-                    }
-                }
-            }
-            self.errors.extend((!frozen.is_empty()).then(|| in_use(address, &frozen)));
         }
     }
 
@@ -248,7 +175,7 @@ fn protected(what: &str) -> Diagnostic {
         .with_help("first run `up` with only `protect: false` changed")
 }
 
-fn in_use(address: &Address, users: &BTreeSet<String>) -> Diagnostic {
+pub(super) fn in_use(address: &Address, users: &BTreeSet<String>) -> Diagnostic {
     let users = users.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
     Diagnostic::error(format!("it cannot be deleted without those that use it: {users}"))
         .with_help("select them too")

@@ -1,5 +1,6 @@
 //! Working out what a goal takes, without writing anything.
 
+mod clearing;
 mod decide;
 mod decision;
 mod guards;
@@ -16,6 +17,7 @@ mod steps;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use clearing::{Clearing, Way};
 pub(crate) use decide::decide;
 pub(crate) use decision::Decision;
 use futures::future::join_all;
@@ -50,7 +52,7 @@ pub(crate) struct Approved {
     pub(crate) deletes: HashSet<Key>,
     /// The records that may be dropped without that.
     pub(crate) forgets: HashSet<Key>,
-    pub(crate) clashes: HashMap<Address, Vec<Key>>,
+    pub(crate) ways: HashMap<Address, Way>,
     /// Where the plan could not tell which resources are wanted.
     pub(crate) incomplete: Vec<Address>,
 }
@@ -118,7 +120,7 @@ pub(crate) async fn plan(
             extra: draft.extra,
             deletes,
             forgets,
-            clashes: draft.leftovers.clashes,
+            ways: draft.ways,
             incomplete: draft.notes.incomplete,
         },
     })
@@ -131,14 +133,14 @@ struct Draft {
     diagnostics: Vec<Diagnostic>,
     notes: Notes,
     leftovers: Leftovers,
+    ways: HashMap<Address, Way>,
     extra: HashMap<NodeId, Extra>,
 }
 
 async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     run.ledger.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
     let (mut notes, mut walked) = survey(run, program, HashMap::new()).await?;
-    let unwanted = leftovers::unwanted(run, &notes);
-    let renames = leftovers::renames(run, &notes, &unwanted);
+    let renames = leftovers::renames(run, &notes);
     if !renames.is_empty() {
         for (from, to) in renames {
             run.ledger.commit(run.ledger.rename(&from, &to)).await?;
@@ -162,14 +164,15 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
         },
     ));
 
-    let unwanted = leftovers::unwanted(run, &notes);
-    let mut leftovers = settled(run, &notes, unwanted).await?;
-    let extra = keys::orderings(&decisions, std::mem::take(&mut leftovers.after), &walked);
+    reach_the_doomed(run, &notes).await?;
+    let (leftovers, mut clearing, extra) = arrange(run, &mut notes, &walked);
+    diagnostics.append(&mut clearing.errors);
+    diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
     let mut steps = steps::of_program(run, &notes, &extra);
     steps.extend(steps::of_leftovers(run, &notes, &leftovers));
     let stored = run.ledger.view(|state| state.outputs.clone());
     let outputs = changes(Some(&stored), Some(&outputs(run, program, &walked, true)));
-    Ok(Draft { steps, outputs, diagnostics, notes, leftovers, extra })
+    Ok(Draft { steps, outputs, diagnostics, notes, leftovers, ways: clearing.ways, extra })
 }
 
 /// One walk of the program. Afterwards no create is open, but where the run does not look.
@@ -179,7 +182,7 @@ async fn survey(
     moved: HashMap<Address, Address>,
 ) -> Fallible<(Notes, Walked)> {
     let notes = Shared::new(Notes { moved, ..Notes::default() });
-    let planner = Planner { run, notes, early: Shared::default() };
+    let planner = Planner { run, notes };
     let mut walked = walk(&planner, program, |_| true, &HashMap::new()).await;
     if !walked.errors.is_empty() {
         return Err(std::mem::take(&mut walked.errors));
@@ -206,21 +209,46 @@ async fn load(run: &Run, mut records: Vec<Arc<Record>>) -> Fallible<()> {
     run.unless_interrupted(loads).await.map(drop)
 }
 
-/// The fates of the unwanted records, once all that are to be deleted have been reached: a
-/// cluster that does not answer is found out before the first write.
-async fn settled(run: &Run, notes: &Notes, unwanted: Vec<Arc<Record>>) -> Fallible<Leftovers> {
-    let first = Leftovers::of(run, notes, unwanted.clone());
-    let doomed = first.fates.into_values().filter(|(_, fate)| matches!(fate, Fate::Delete));
-    let doomed: Vec<_> = doomed.map(|(record, _)| record).collect();
-    load(run, doomed).await?;
-    let unwanted = unwanted.iter().filter_map(|record| run.ledger.record(&record.key));
-    Ok(Leftovers::of(run, notes, unwanted.collect()))
+/// Reaches all that is to be deleted, so that a cluster that does not answer is found out before
+/// the first write.
+async fn reach_the_doomed(run: &Run, notes: &Notes) -> Fallible<()> {
+    let fates = Leftovers::of(run, notes).fates.into_values();
+    let doomed = fates.filter(|(_, fate)| matches!(fate, Fate::Delete));
+    load(run, doomed.map(|(record, _)| record).collect()).await
+}
+
+/// Settles what is deleted and when. A victim's own users may become victims, hence the loop.
+fn arrange(
+    run: &Run,
+    notes: &mut Notes,
+    walked: &Walked,
+) -> (Leftovers, Clearing, HashMap<NodeId, Extra>) {
+    loop {
+        let leftovers = Leftovers::of(run, notes);
+        let clearing = Clearing::of(run, notes, &leftovers);
+        let decisions: Vec<&Decision> = notes.decisions.values().map(|d| &**d).collect();
+        let extra = keys::orderings(&decisions, clearing.after.keys().cloned(), walked);
+        let mut settled = true;
+        for ((step, user), cause) in &clearing.after {
+            let waits = extra
+                .get(&NodeId::resource(step.clone()))
+                .is_some_and(|extra| extra.after.iter().any(|id| id.address == *user));
+            if let (false, Some(cause)) = (waits, cause) {
+                let victim = notes.decisions.get_mut(user).and_then(Arc::get_mut);
+                settled &= !victim.is_some_and(|victim| victim.fall_victim(cause));
+            }
+        }
+        if settled {
+            return (leftovers, clearing, extra);
+        }
+    }
 }
 
 async fn destroy(run: &Run) -> Fallible<Draft> {
     load(run, open_creates(run)).await?;
     let notes = Notes::default();
-    let leftovers = settled(run, &notes, leftovers::unwanted(run, &notes)).await?;
+    reach_the_doomed(run, &notes).await?;
+    let leftovers = Leftovers::of(run, &notes);
     Ok(Draft { steps: steps::of_leftovers(run, &notes, &leftovers), leftovers, ..Draft::default() })
 }
 

@@ -5,7 +5,7 @@ use isoform_model::{Map, Value};
 
 use crate::run::Run;
 use crate::values::keep_old;
-use crate::walk::{View, Walked};
+use crate::walk::Walked;
 
 /// The outputs that a walk leads to; those that it did not get to stay as they are. If `steady`,
 /// so do the parts that come from ephemeral outputs, which are never a difference.
@@ -18,8 +18,7 @@ pub(crate) fn outputs(run: &Run, program: &Program, walked: &Walked, steady: boo
             return stored.field(name).map(|old| (name, old.clone()));
         };
         let mut value = done.value.clone();
-        if let (Some(view), Some(old), true) = (done.view(View::Steady), stored.field(name), steady)
-        {
+        if let (Some(view), Some(old), true) = (&done.steady, stored.field(name), steady) {
             let mut ephemeral = view.unknown_paths();
             ephemeral.retain(|path| value.get(path).is_some_and(|part| !part.has_unknown()));
             keep_old(&mut value, old, &ephemeral);

@@ -1,11 +1,11 @@
 //! The plan's visit to each resource.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use isoform_model::description::Mark;
 use isoform_model::program::ResourceSpec;
-use isoform_model::record::{Health, Key, Record, Standing};
+use isoform_model::record::{Health, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
 use super::{Decision, decide};
@@ -16,7 +16,6 @@ use crate::walk::{Done, Phase, Site, Visitor};
 pub(super) struct Planner<'a> {
     pub(super) run: &'a Run,
     pub(super) notes: Shared<Notes>,
-    pub(super) early: Shared<HashSet<Key>>,
 }
 
 /// What a walk of the plan found.
@@ -59,10 +58,7 @@ impl Visitor for Planner<'_> {
         let Some(session) = site.session(run, &spec.subject, false).await? else {
             return Ok(Done::unknown(site.flow.clone()));
         };
-        let decision = decide(run, site, &spec, &session, Phase::Plan, &self.early).await?;
-        if decision.effective() == Operation::DeleteThenCreate {
-            self.early.lock().extend(decision.live().map(|old| old.key.clone()));
-        }
+        let decision = decide(run, site, &spec, &session, Phase::Plan).await?;
         let done = match decision.withheld {
             true => kept(run, address, withheld_record(&decision)).await?,
             false => decision.foreseen(run),

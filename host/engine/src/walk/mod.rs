@@ -11,7 +11,7 @@ use futures::stream::FuturesUnordered;
 use isoform_model::program::{Group, Node, NodeId, NodeKind, Program, ResourceSpec};
 use isoform_model::{Address, Diagnostic};
 use nodes::Visit;
-pub(crate) use site::{Binding, Done, Flow, Renewal, Site, View};
+pub(crate) use site::{Binding, Done, Flow, Renewal, Site};
 
 use crate::run::{Fallible, Run};
 

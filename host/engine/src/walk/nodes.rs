@@ -8,8 +8,7 @@ use isoform_model::program::{Evaluation, Group, LookupSpec, NodeKind, ProviderSp
 use isoform_model::state::ProviderRecord;
 use isoform_model::{Diagnostic, Value};
 
-use super::site::VIEWS;
-use super::{Binding, Done, Flow, Phase, Renewal, Site, View, Visitor};
+use super::{Binding, Done, Flow, Phase, Renewal, Site, Visitor};
 use crate::TaskKind;
 use crate::run::{Fallible, Run};
 use crate::values::{Secrets, conceal_marked};
@@ -50,10 +49,7 @@ fn still_unknown(site: &Site) -> Vec<Diagnostic> {
 
 fn value(run: &Run, site: &Site, value: Value, closing: bool) -> Done {
     run.engine.scrubber.learn(&value);
-    let views = VIEWS.map(|view| match site.evaluate_in(view)? {
-        Evaluation::Value(seen) => (seen != value).then_some(seen),
-        _ => Some(Value::Unknown),
-    });
+    let steady = site.steady().filter(|steady| *steady != value);
     let fingerprint = if closing {
         // Sorted and without names, so that renaming what is in a group restarts nothing.
         let inside = site.needs.iter().filter(|(id, _)| id.kind == NodeKind::Resource);
@@ -66,15 +62,11 @@ fn value(run: &Run, site: &Site, value: Value, closing: bool) -> Done {
         Some(String::new())
     };
     let inside = if closing { site.needs.clone() } else { <_>::default() };
-    Done { value, views, flow: site.flow.clone(), fingerprint, inside, binding: Binding::None }
+    Done { value, steady, flow: site.flow.clone(), fingerprint, inside, binding: Binding::None }
 }
 
-/// Gives a provider or cluster the views of its settings, so that resources can tell what they
-/// stand on.
 fn bound(site: &Site, binding: Binding) -> Done {
-    let blanked = site.needs.values().any(|done| done.view(View::Blanked).is_some());
-    let views = [None, blanked.then_some(Value::Unknown)];
-    Done { views, flow: site.flow.clone(), binding, ..Done::default() }
+    Done { flow: site.flow.clone(), binding, ..Done::default() }
 }
 
 async fn provider(run: &Run, site: &Site, spec: ProviderSpec) -> Fallible<Done> {
@@ -159,6 +151,6 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
         steady.modify(pattern, &mut |part| *part = Value::Unknown);
     }
     let fingerprint = Some(run.seeds.digest([steady.to_json_text().as_str()]));
-    let views = [(steady != value).then_some(steady), None];
-    Ok(Done { value, views, flow, fingerprint, ..Done::default() })
+    let steady = (steady != value).then_some(steady);
+    Ok(Done { value, steady, flow, fingerprint, ..Done::default() })
 }

@@ -9,17 +9,6 @@ use isoform_model::{Address, Diagnostic, Value};
 
 use crate::run::{Blame, Fallible, Link, Run, Session, Setup};
 
-/// A way to see values with some parts made unknown, to learn what is computed from those parts.
-#[derive(Clone, Copy)]
-pub(crate) enum View {
-    /// Ephemeral outputs are unknown.
-    Steady,
-    /// All outputs of what is deleted before its successor is made are unknown.
-    Blanked,
-}
-
-pub(crate) const VIEWS: [View; 2] = [View::Steady, View::Blanked];
-
 /// Whether a value comes from an object that the run makes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Renewal {
@@ -62,8 +51,9 @@ impl Flow {
 #[derive(Clone, Default)]
 pub(crate) struct Done {
     pub(crate) value: Value,
-    /// The value in each [`View`] in which it differs.
-    pub(crate) views: [Option<Value>; 2],
+    /// The value with ephemeral outputs as unknowns, if that differs. Evaluating with it shows what
+    /// is computed from them.
+    pub(crate) steady: Option<Value>,
     pub(crate) flow: Flow,
     /// A digest of what it is; none while that is unknown.
     pub(crate) fingerprint: Option<String>,
@@ -86,15 +76,11 @@ impl Done {
     pub(crate) fn record(run: &Run, record: &Record) -> Self {
         Self {
             value: run.outputs(record),
-            views: [run.with_ephemerals(record, |_| Value::Unknown), None],
+            steady: run.with_ephemerals(record, |_| Value::Unknown),
             flow: Flow { keys: BTreeSet::from([record.key.clone()]), ..Flow::default() },
             fingerprint: Some(record.terms.fingerprint.clone()),
             ..Self::default()
         }
-    }
-
-    pub(crate) fn view(&self, view: View) -> Option<&Value> {
-        self.views[view as usize].as_ref()
     }
 }
 
@@ -107,12 +93,15 @@ pub(crate) struct Site {
     pub(super) outer: Option<Arc<Site>>,
 }
 
-struct Seen<'a>(&'a Site, Option<View>);
+struct Seen<'a> {
+    site: &'a Site,
+    steady: bool,
+}
 
 impl Scope for Seen<'_> {
     fn value(&self, id: &NodeId) -> Option<Value> {
-        let done = self.0.need(id)?;
-        Some(self.1.and_then(|view| done.view(view)).unwrap_or(&done.value).clone())
+        let done = self.site.need(id)?;
+        Some(done.steady.as_ref().filter(|_| self.steady).unwrap_or(&done.value).clone())
     }
 }
 
@@ -161,7 +150,7 @@ impl Site {
         if id.kind == NodeKind::Resource {
             return done.fingerprint.clone();
         }
-        let steady = done.view(View::Steady).unwrap_or(&done.value);
+        let steady = done.steady.as_ref().unwrap_or(&done.value);
         (!done.value.has_unknown()).then(|| run.seeds.digest([steady.to_json_text().as_str()]))
     }
 
@@ -170,20 +159,16 @@ impl Site {
     }
 
     pub(crate) fn evaluate(&self) -> Fallible<Evaluation> {
-        self.node.body.evaluate(&Seen(self, None))
+        self.node.body.evaluate(&Seen { site: self, steady: false })
     }
 
-    /// What it evaluates to in a view, if that can differ.
-    pub(crate) fn evaluate_in(&self, view: View) -> Option<Evaluation> {
-        let differs = self.needs.values().any(|done| done.view(view).is_some());
-        let evaluate = || self.node.body.evaluate(&Seen(self, Some(view)));
-        differs.then(|| evaluate().unwrap_or(Evaluation::Undetermined))
-    }
-
-    /// A resource's properties in a view, if they can differ.
-    pub(crate) fn properties_in(&self, view: View) -> Option<Value> {
-        self.evaluate_in(view).map(|evaluation| match evaluation {
-            Evaluation::Resource(spec) => spec.subject.properties,
+    /// Its value, or a resource's properties, with ephemeral outputs as unknowns; none if that
+    /// makes no difference.
+    pub(crate) fn steady(&self) -> Option<Value> {
+        let differs = self.needs.values().any(|done| done.steady.is_some());
+        differs.then(|| match self.node.body.evaluate(&Seen { site: self, steady: true }) {
+            Ok(Evaluation::Value(value)) => value,
+            Ok(Evaluation::Resource(spec)) => spec.subject.properties,
             _ => Value::Unknown,
         })
     }

@@ -1,0 +1,152 @@
+//! Clearing the way: what must be deleted before a step, because it holds the step's name or
+//! uses something that does.
+//!
+//! A step first waits for the users of what it deletes to move on. A user that itself follows the
+//! step cannot, so if it is tied to the object and due for replacement, it is deleted first too.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use isoform_model::record::{Key, Record, Standing};
+use isoform_model::{Address, Diagnostic};
+
+use super::leftovers::{Leftovers, in_use};
+use super::{Decision, Fate, Notes};
+use crate::Operation;
+use crate::run::Run;
+
+/// The records that go before one step.
+#[derive(Default)]
+pub(crate) struct Way {
+    /// Its old object and the users of that, if it does delete first.
+    pub(crate) own: Vec<Key>,
+    /// The holders of its names and their users.
+    pub(crate) names: Vec<Key>,
+}
+
+#[derive(Default)]
+pub(super) struct Clearing {
+    pub(super) ways: HashMap<Address, Way>,
+    /// The first of each pair should wait for the second. If it cannot and there is a third,
+    /// the second is a victim of that.
+    pub(super) after: BTreeMap<(Address, Address), Option<Address>>,
+    pub(super) errors: Vec<Diagnostic>,
+}
+
+impl Clearing {
+    pub(super) fn of(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Self {
+        let mut holders: HashMap<_, Vec<(&Record, Option<&Fate>)>> = HashMap::new();
+        let fated = leftovers.fates.values().map(|(record, fate)| (&**record, Some(fate)));
+        let gaps =
+            notes.decisions.values().filter(|d| d.effective() == Operation::DeleteThenCreate);
+        for (record, fate) in fated.chain(gaps.filter_map(|d| Some((&**d.live()?, None)))) {
+            for name in record.terms.claims.iter().filter(|_| record.standing != Standing::Gone) {
+                let place = &record.place;
+                holders
+                    .entry((&place.cluster, &place.target, name))
+                    .or_default()
+                    .push((record, fate));
+            }
+        }
+        let mut clearing = Self::default();
+        let decisions = notes.order.iter().filter_map(|address| notes.decisions.get(address));
+        for decision in decisions.filter(|decision| decision.effective() != Operation::Same) {
+            let (draft, mut blocking) = (&decision.draft, Vec::new());
+            for name in &draft.terms.claims {
+                let held = holders.get(&(&draft.place.cluster, &draft.place.target, name));
+                for (holder, fate) in held.into_iter().flatten().filter(|(h, _)| h.key != draft.key)
+                {
+                    blocking.extend(clearing.clash(notes, decision, name, holder, *fate));
+                }
+            }
+            let own = decision.live().filter(|_| decision.operation == Operation::DeleteThenCreate);
+            let own = own.map(|old| (**old).clone()).into_iter().collect();
+            let [own, names] =
+                [own, blocking].map(|roots| clearing.users(run, notes, leftovers, draft, roots));
+            if !own.is_empty() || !names.is_empty() {
+                clearing.ways.insert(draft.address.clone(), Way { own, names });
+            }
+        }
+        clearing
+    }
+
+    /// The holder, if it must be deleted for the claimant to get the name.
+    fn clash(
+        &mut self,
+        notes: &Notes,
+        claimant: &Decision,
+        name: &str,
+        holder: &Record,
+        fate: Option<&Fate>,
+    ) -> Option<Record> {
+        // On a cluster, claiming an object's id takes the object over. Other names must be free.
+        let is_id = holder.object.id == name || holder.object.members.iter().any(|m| m.id == name);
+        let in_the_way = match holder.place.cluster {
+            Some(_) => !is_id,
+            None => holder.package == claimant.draft.package,
+        };
+        self.wait(
+            notes,
+            &claimant.draft,
+            holder,
+            in_the_way.then(|| claimant.draft.address.clone()),
+        );
+        if in_the_way && !matches!(fate, None | Some(Fate::Delete)) {
+            let message = format!("it wants a name that the old `{}` still holds", holder.address);
+            let help = "give it another name, or let the old one be deleted";
+            self.errors.push(claimant.blame.at("", Diagnostic::error(message).with_help(help)));
+            return None;
+        }
+        in_the_way.then(|| holder.clone())
+    }
+
+    /// The roots, and all that must go before them.
+    fn users(
+        &mut self,
+        run: &Run,
+        notes: &Notes,
+        leftovers: &Leftovers,
+        step: &Record,
+        mut queue: Vec<Record>,
+    ) -> Vec<Key> {
+        let mut going: HashSet<Key> = queue.iter().map(|record| record.key.clone()).collect();
+        let mut frozen = BTreeSet::new();
+        while let Some(used) = queue.pop() {
+            for user in run.ledger.users(&used.key) {
+                if leftovers.is_frozen(notes, &user) {
+                    frozen.insert(format!("`{}`", user.address));
+                    continue;
+                }
+                let theirs = notes.decisions.get(&user.address);
+                let theirs = theirs.filter(|d| d.live().is_some_and(|old| old.key == user.key));
+                let tied =
+                    theirs.is_some_and(|d| d.operation.replaces() && is_tied(d, &user, &used));
+                self.wait(notes, step, &user, tied.then(|| used.address.clone()));
+                let leaves = theirs.is_none() && leftovers.fates.contains_key(&user.key);
+                if (tied || leaves) && going.insert(user.key.clone()) {
+                    queue.push((*user).clone());
+                }
+            }
+        }
+        self.errors.extend((!frozen.is_empty()).then(|| in_use(&step.address, &frozen)));
+        going.into_iter().collect()
+    }
+
+    fn wait(&mut self, notes: &Notes, step: &Record, other: &Record, cause: Option<Address>) {
+        if other.address != step.address && notes.decisions.contains_key(&other.address) {
+            let known =
+                self.after.entry((step.address.clone(), other.address.clone())).or_default();
+            *known = known.take().or(cause.filter(|_| other.standing == Standing::Current));
+        }
+    }
+}
+
+/// Whether more than an ordering ties a resource to the record `used`.
+fn is_tied(decision: &Decision, old: &Record, used: &Record) -> bool {
+    let mut mentioned = false;
+    old.object.inputs.visit_strings(&mut |text, _| {
+        mentioned |= text == used.object.id || used.terms.claims.iter().any(|name| name == text);
+    });
+    mentioned
+        || decision.uncertain
+        || old.terms.replace_on.keys().any(|on| on.contains(&used.address))
+}
