@@ -150,6 +150,8 @@ pub fn validate(metadata: &Json) -> Result<(), String> {
 /// `.Chart`.
 pub fn to_value(metadata: &Json, is_root: bool) -> Value {
     let mut chart = to_struct("struct { chart.Metadata; IsRoot bool }", metadata, CHART);
+    let embedded = Value::from(to_struct("", metadata, CHART)).print().unwrap_or_default();
+    chart.text = Some(format!("{{{embedded} {is_root}}}"));
     chart.fields.push(Field::new("IsRoot", is_root));
     chart.into()
 }

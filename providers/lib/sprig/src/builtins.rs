@@ -73,7 +73,7 @@ fn length(value: &Value) -> Outcome {
 
 fn index(item: Value, key: &Value) -> Outcome {
     let found = match (&item, key) {
-        (Value::Map(..), Value::Str(key)) => return Ok(crate::helm::file_as_bytes(&item, key)),
+        (Value::Map(..), Value::Str(key)) => return Ok(item.entry(key)),
         (Value::List(..) | Value::Str(_), Value::Int(at) | Value::Int64(at)) => {
             usize::try_from(*at).ok().and_then(|at| match &item {
                 Value::Str(text) => to_bytes(text).get(at).map(|&byte| Value::Int(byte.into())),

@@ -25,7 +25,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function("lookup", "ssss", Stateful(|l, a, _| lookup(l, a))),
     Function("getHostByName", "s", Pure(|_| ok(""))),
     Function("files.Get", "as", Pure(|a| ok(file(a).unwrap_or_else(|| "".into())))),
-    Function("files.GetBytes", "as", Pure(|a| Ok(file_as_bytes(&a[0], a[1].str())))),
+    Function("files.GetBytes", "as", Pure(|a| Ok(a[0].entry(a[1].str())))),
     Function("files.Lines", "as", Pure(lines)),
     Function("files.Glob", "as", Pure(glob)),
     Function("files.AsConfig", "a", Pure(|a| by_base_name(&a[0], Value::clone))),
@@ -91,18 +91,6 @@ fn with_integers(json: &serde_json::Value) -> Value {
 
 fn file(a: &[Value]) -> Option<Value> {
     a[0].as_map()?.get(a[1].str())
-}
-
-/// Indexes any map. `.Files` holds strings, which is cheaper, but templates expect bytes.
-pub fn file_as_bytes(map: &Value, key: &str) -> Value {
-    let entry = map.entry(key);
-    match map {
-        Value::Map(_, MapType::Files) => Value::list(
-            ListType::Bytes,
-            to_bytes(entry.str()).iter().map(|&b| Value::Int(b.into())),
-        ),
-        _ => entry,
-    }
 }
 
 fn lines(a: &[Value]) -> Outcome {

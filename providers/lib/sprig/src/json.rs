@@ -5,7 +5,7 @@ use isoform_template::{ListType, Map, MapType, Value, Walk, check_length};
 use serde_json::Value as Json;
 
 use crate::Body::Pure;
-use crate::{Function, Outcome, encodings, helm, ok, strings};
+use crate::{Function, Outcome, encodings, ok, strings};
 
 pub const FUNCTIONS: &[Function] = &[
     Function("toYaml", "a", Pure(|a| ok(yaml(&a[0])?))),
@@ -66,10 +66,7 @@ fn shape(value: &Value) -> Outcome<Shape> {
         }
         Value::List(items, _) => Shape::List(items.to_vec()),
         Value::Map(map, MapType::Files) => Shape::Object(
-            map.read()
-                .keys()
-                .map(|key| (key.clone().into(), helm::file_as_bytes(value, key)))
-                .collect(),
+            map.read().keys().map(|key| (key.clone().into(), value.entry(key))).collect(),
         ),
         Value::Map(map, _) => Shape::Object(
             map.read().iter().map(|(key, item)| (key.clone().into(), item.clone())).collect(),
@@ -233,7 +230,7 @@ pub fn as_map(read: Outcome) -> Value {
 
 fn as_list(read: Outcome) -> Value {
     match read {
-        Ok(Value::Nil) => Value::list::<Value>(ListType::Nil, []),
+        Ok(Value::Nil) => Value::list::<Value>(ListType::Any, []),
         Ok(list) => list,
         Err(message) => Value::list(ListType::Any, [message]),
     }

@@ -1,6 +1,6 @@
 //! Conversions, arithmetic and sequences.
 
-use isoform_template::{ListType, Value, parse_int};
+use isoform_template::{ListType, Value, parse_float, parse_int};
 use num_bigint::{BigInt, Sign};
 
 use crate::Body::Pure;
@@ -56,7 +56,7 @@ pub fn to_int(value: &Value) -> i64 {
 fn to_float(value: &Value) -> f64 {
     match value {
         Value::Float(value) => *value,
-        Value::Str(text) => text.parse().unwrap_or(0.0),
+        Value::Str(text) => parse_float(text).unwrap_or(0.0),
         other => to_int(other) as f64,
     }
 }

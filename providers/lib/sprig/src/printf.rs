@@ -11,6 +11,7 @@ const MAX_WIDTH: usize = 1_000_000;
 struct Spec<'a> {
     flags: &'a str,
     left: bool,
+    plus: bool,
     width: usize,
     precision: Option<usize>,
     verb: char,
@@ -82,7 +83,9 @@ pub fn format(layout: &str, args: &[Value]) -> Outcome<String> {
             break;
         };
         reader.eat(verb);
-        let spec = Spec { flags, left: negative || flags.contains('-'), width, precision, verb };
+        let plus = flags.contains('+') && verb != 'v';
+        let spec =
+            Spec { flags, plus, left: negative || flags.contains('-'), width, precision, verb };
         if verb == '%' {
             out.push('%');
         } else if std::mem::take(&mut reader.bad_index) {
@@ -144,7 +147,7 @@ impl Spec<'_> {
     fn sign(&self, negative: bool) -> &'static str {
         match negative {
             true => "-",
-            _ if self.has('+') && self.verb != 'v' => "+",
+            _ if self.plus => "+",
             _ if self.has(' ') => " ",
             _ => "",
         }
@@ -153,7 +156,9 @@ impl Spec<'_> {
     fn scalar(&self, value: &Value, out: &mut String) {
         let (negative, text) = match value {
             Value::Str(text) => (None, self.string(text)),
-            Value::Int(n) | Value::Int64(n) => (Some(*n < 0), self.integer(*n)),
+            Value::Int(n) | Value::Int64(n) => {
+                ((!"cqU".contains(self.verb)).then_some(*n < 0), self.integer(*n))
+            }
             Value::Float(n) => (Some(n.is_sign_negative()), self.float(n.abs())),
             Value::Bool(value) => (None, matches!(self.verb, 'v' | 't').then(|| value.to_string())),
             _ => (None, (self.verb == 'v').then(|| "<nil>".into())),
@@ -223,6 +228,8 @@ impl Spec<'_> {
         };
         let text = match (self.verb, self.precision) {
             ('v' | 'g' | 'G', None) => Value::Float(value).print().ok()?,
+            ('x', None) => hex_float(value),
+            ('X', None) => hex_float(value).to_ascii_uppercase(),
             ('f' | 'F', digits) => format!("{value:.*}", digits.unwrap_or(6)),
             ('e' | 'E', digits) => {
                 let (mantissa, exponent) = scientific(digits.unwrap_or(6));
@@ -240,6 +247,17 @@ impl Spec<'_> {
         };
         Some(if self.verb.is_ascii_uppercase() { text.replace('e', "E") } else { text })
     }
+}
+
+fn hex_float(value: f64) -> String {
+    let bits = value.to_bits();
+    let (lead, exponent) = if value.is_normal() {
+        (1, (bits >> 52) as i64 - 1023)
+    } else {
+        (0, if bits == 0 { 0 } else { -1022 })
+    };
+    let digits = format!("{lead}.{:013x}", bits & ((1 << 52) - 1));
+    format!("0x{}p{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.'))
 }
 
 /// `%#v`.

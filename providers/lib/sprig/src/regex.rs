@@ -190,14 +190,17 @@ fn limit(value: &Value) -> usize {
     usize::try_from(value.int()).unwrap_or(usize::MAX)
 }
 
-/// Go returns a nil slice rather than an empty one.
-fn strings(parts: Vec<&str>) -> Outcome {
+/// With `nil`, no parts make a nil slice rather than an empty one.
+fn strings(parts: Vec<&str>, nil: bool) -> Outcome {
     crate::check_count(parts.len())?;
-    Ok(Value::list(if parts.is_empty() { ListType::Nil } else { ListType::Strings }, parts))
+    Ok(Value::list(if nil && parts.is_empty() { ListType::Nil } else { ListType::Strings }, parts))
 }
 
 fn find_all(regex: &Regex, a: &[Value]) -> Outcome {
-    strings(regex.find_iter(a[1].str()).take(limit(&a[2])).map(|found| found.as_str()).collect())
+    strings(
+        regex.find_iter(a[1].str()).take(limit(&a[2])).map(|found| found.as_str()).collect(),
+        true,
+    )
 }
 
 fn replace(regex: &Regex, a: &[Value], expand: bool) -> Outcome {
@@ -230,5 +233,5 @@ fn split(regex: &Regex, a: &[Value]) -> Outcome {
     if limit > 0 && (end != text.len() || text.is_empty() && !a[0].str().is_empty()) {
         parts.push(&text[start..]);
     }
-    strings(parts)
+    strings(parts, limit == 0)
 }

@@ -89,9 +89,8 @@ fn inline(value: &Value, walk: &mut Walk) -> Outcome<String> {
         Ok(match value {
             Value::Nil => return Err("toml: cannot encode array with nil element".into()),
             Value::Str(text) => quoted(text),
-            Value::Float(_) => Some(value.print()?)
-                .map(|text| if text.contains(['.', 'e']) { text } else { text + ".0" })
-                .unwrap_or_default(),
+            Value::Float(number) if number.fract() == 0.0 => format!("{number}.0"),
+            Value::Float(number) => number.to_string(),
             Value::List(items, _) => format!(
                 "[{}]",
                 items

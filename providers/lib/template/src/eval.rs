@@ -8,7 +8,8 @@ use crate::parse::parse;
 use crate::site::Frame;
 use crate::{Error, Location, Site, Value, check_length};
 
-/// How deeply includes, blocks and parentheses may nest in all. This is what bounds the stack.
+/// How deeply includes, blocks and parentheses may nest in all. This is what bounds the stack:
+/// at the limit, optimised WebAssembly needs a call stack of 2 MiB.
 const MAX_DEPTH: usize = 1000;
 /// How many blocks and loop turns one set of templates may execute.
 const MAX_STEPS: usize = 10_000_000;
@@ -207,9 +208,11 @@ impl Run<'_> {
             Value::List(items, _) => {
                 Box::new(items.iter().enumerate().map(|(index, item)| (index.into(), item.clone())))
             }
-            Value::Map(map, _) => {
-                Box::new(map.entries().into_iter().map(|(key, value)| (key.into(), value)))
-            }
+            Value::Map(map, kind) => Box::new(
+                map.entries()
+                    .into_iter()
+                    .map(|(key, value)| (key.into(), kind.element(Some(value)))),
+            ),
             Value::Int(count) if over.targets.len() < 2 => {
                 Box::new((0..*count).map(|n| (Value::Int(n), Value::Int(n))))
             }

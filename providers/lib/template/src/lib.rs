@@ -16,7 +16,7 @@ mod value;
 
 pub use error::{Error, Location};
 pub use eval::{Host, Templates};
-pub use literal::parse_int;
+pub use literal::{parse_float, parse_int};
 pub use site::Site;
 pub use value::{Entries, Field, List, ListType, Map, MapType, Struct, Value, Walk};
 

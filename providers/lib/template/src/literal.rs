@@ -20,6 +20,17 @@ pub fn parse_int(text: &str) -> Option<i64> {
     i64::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 
+/// Reads a float in Go's syntax, which allows underscores and forms such as `0x1.8p4`.
+pub fn parse_float(text: &str) -> Option<f64> {
+    let text = text.replace('_', "").to_ascii_lowercase();
+    let Some((sign, hex)) = text.split_once("0x") else { return text.parse().ok() };
+    let (mantissa, exponent) = hex.split_once('p')?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i32;
+    Some(format!("{sign}{digits}").parse::<f64>().ok()? * 2_f64.powi(exponent))
+}
+
 /// Decodes the escape that follows a backslash, and returns its length.
 fn unescape(rest: &[u8], quote: u8, out: &mut Vec<u8>) -> Option<usize> {
     let letter = *rest.first()?;
@@ -89,16 +100,14 @@ impl Parser<'_> {
     pub fn number(&mut self) -> Parsed<Value> {
         let rest = self.rest();
         let continues = |pair: &&[u8]| {
-            matches!(pair, [b'e' | b'E', b'+' | b'-'] | [_, b'.' | b'_'])
+            matches!(pair, [b'e' | b'E' | b'p' | b'P', b'+' | b'-'] | [_, b'.' | b'_'])
                 || pair[1].is_ascii_alphanumeric()
         };
         let (text, _) = rest.split_at(1 + rest.as_bytes().windows(2).take_while(continues).count());
         self.pos += text.len();
         let float = || {
-            text.replace('_', "")
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite() && text.contains(['.', 'e', 'E']))
+            parse_float(text)
+                .filter(|value| value.is_finite() && text.contains(['.', 'e', 'E', 'p', 'P']))
         };
         parse_int(text)
             .map(Value::Int)

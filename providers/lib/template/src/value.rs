@@ -60,6 +60,21 @@ pub enum MapType {
     Files,
 }
 
+impl MapType {
+    /// What templates see of an entry. Files are stored as strings, which is cheaper than bytes.
+    pub(crate) fn element(self, stored: Option<Value>) -> Value {
+        match (self, stored) {
+            (Self::Files, file) => {
+                let file = file.unwrap_or_default();
+                let bytes = crate::text::to_bytes(file.str());
+                Value::list(ListType::Bytes, bytes.iter().map(|&byte| Value::Int(byte.into())))
+            }
+            (Self::Strings, None) => "".into(),
+            (_, stored) => stored.unwrap_or_default(),
+        }
+    }
+}
+
 /// A Go struct. The host supplies its methods.
 #[derive(Default)]
 pub struct Struct {
@@ -263,8 +278,7 @@ impl Value {
     /// What indexing a map gives: the entry, or the zero value of the map's elements.
     pub fn entry(&self, key: &str) -> Self {
         let Self::Map(map, kind) = self else { return Self::Nil };
-        map.get(key)
-            .unwrap_or_else(|| if *kind == MapType::Strings { "".into() } else { Self::Nil })
+        kind.element(map.get(key))
     }
 
     /// The name of the Go type.

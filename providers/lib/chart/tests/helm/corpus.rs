@@ -1,0 +1,61 @@
+//! Published charts, each with its defaults and with each of its values files.
+
+use std::path::{Path, PathBuf};
+
+use isoform_chart::Chart;
+
+use crate::support::{Helm, chance, first_difference, render_with, skip};
+
+fn entries(directory: &Path) -> Vec<PathBuf> {
+    std::fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// Blanks the value of each line on which two of our renders, with different seeds, disagree.
+fn mask(text: &str, first: &str, second: &str) -> String {
+    let mut random = first.lines().zip(second.lines()).map(|(a, b)| a != b);
+    let masked = |line: &str| match line.split_once(": ") {
+        // The lengths of keys and serial numbers vary by a few bytes.
+        Some((key, value)) if value.len() > 500 => format!("{key}: long\n"),
+        Some((key, value)) => format!("{key}: {} bytes\n", value.len()),
+        None => format!("{} bytes\n", line.len()),
+    };
+    text.split_inclusive('\n')
+        .map(|line| if random.next() == Some(true) { masked(line) } else { line.into() })
+        .collect()
+}
+
+#[test]
+fn published_charts_render_as_in_helm() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/data/charts");
+    let Some(root) = root.canonicalize().ok().or_else(|| skip("the chart corpus")) else { return };
+    let Some(helm) = Helm::find() else { return };
+    let (mut exact, mut masked, mut failures) = (0, 0, Vec::new());
+    for directory in entries(&root).into_iter().filter(|path| path.is_dir()) {
+        let archive = directory.join("chart.tgz");
+        let chart = Chart::from_archive(&std::fs::read(&archive).unwrap()).unwrap();
+        for file in entries(&directory.join("values")).into_iter().map(Some).chain([None]) {
+            let case = file.as_ref().unwrap_or(&archive).display();
+            let values = file
+                .as_ref()
+                .map(|file| std::fs::read_to_string(file).unwrap())
+                .unwrap_or_default();
+            let render = |chance: &mut _| {
+                render_with(&chart, &values, chance)
+                    .unwrap_or_else(|error| panic!("{case}: {error}"))
+                    .template_output()
+            };
+            let (ours, helms) = (render(&mut chance(1)), helm.template(&archive, &values).unwrap());
+            if ours == helms {
+                exact += 1;
+                continue;
+            }
+            let other = render(&mut chance(2));
+            match first_difference(&mask(&ours, &ours, &other), &mask(&helms, &ours, &other)) {
+                Some(difference) => failures.push(format!("{case}: {difference}")),
+                None => masked += 1,
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_eq!((exact, masked), (65, 19));
+}

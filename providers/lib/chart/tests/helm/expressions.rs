@@ -1,0 +1,93 @@
+//! Each line of the case files is a template. It must give Helm's text, or fail as Helm does.
+
+use base64::Engine as _;
+use isoform_chart::File;
+use isoform_sprig::Library;
+
+use crate::support::{Helm, files, first_difference, render};
+
+const FUNCTIONS: &str = include_str!("cases/functions.txt");
+const VALUES: &str = include_str!("cases/values.yaml");
+
+fn chart(cases: &[&str]) -> Vec<File> {
+    let mut chart = files(&[
+        ("values.yaml", VALUES),
+        ("conf/a.ini", "x=1\ny=2\n"),
+        ("conf/deep/b.txt", "b"),
+        ("templates/_h.tpl", r#"{{define "show"}}<{{.}}>{{end}}"#),
+    ]);
+    chart.push(File::new("blob.bin", *b"\xff\x00\xf4\x8f\xbf\xbf\xc3"));
+    let mut calls = String::new();
+    for (index, case) in cases.iter().enumerate() {
+        chart.push(File::new(format!("templates/_{index}"), case.replace('⏎', "\n")));
+        calls += &format!("#={{{{ include \"c/templates/_{index}\" . | b64enc }}}}\n");
+    }
+    chart.push(File::new("templates/all.yaml", calls));
+    chart
+}
+
+fn results(output: &str) -> Vec<String> {
+    let decode = |text| base64::engine::general_purpose::STANDARD.decode(text).unwrap();
+    let lines = output.lines().filter_map(|line| line.strip_prefix("#="));
+    lines.map(|text| isoform_template::text::from_bytes(&decode(text)).into()).collect()
+}
+
+/// Lines that start with `!` must fail, and so each takes a run of Helm; the rest share one.
+fn compare(cases: &str) {
+    let Some(helm) = Helm::find() else { return };
+    let (failing, working): (Vec<_>, Vec<_>) =
+        cases.lines().filter(|line| !line.is_empty()).partition(|line| line.starts_with('!'));
+    let ours =
+        |cases: &[&str]| render(&chart(cases), "").map(|rendered| results(&rendered.manifest()));
+    let helms =
+        |cases: &[&str]| helm.template_files(&chart(cases), "").map(|output| results(&output));
+    let mut faults = Vec::new();
+    let batch = helms(&working);
+    for (index, case) in working.iter().enumerate() {
+        let expected =
+            batch.as_ref().map(|all| vec![all[index].clone()]).or_else(|_| helms(&[case]));
+        match (ours(&[case]), expected) {
+            (Ok(ours), Ok(helms)) => faults.extend(
+                first_difference(&ours.concat(), &helms.concat())
+                    .map(|at| format!("{case:.200}\n{at}")),
+            ),
+            (ours, helms) => {
+                faults.push(format!("{case:.300}\n  ours: {ours:?}\n  helm: {helms:?}"))
+            }
+        }
+    }
+    for case in failing {
+        let (ours, helms) = (ours(&[case]), helms(&[case]));
+        if ours.is_ok() || helms.is_ok() {
+            faults.push(format!("{case}\n  ours: {ours:?}\n  helm: {helms:?}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_language() {
+    compare(include_str!("cases/language.txt"));
+}
+
+#[test]
+fn the_functions() {
+    compare(FUNCTIONS);
+}
+
+#[test]
+fn reading_and_writing_yaml() {
+    let cases = include_str!("cases/yaml.txt").lines().map(|text| {
+        format!("{{{{ $v := fromYaml `{text}` }}}}{{{{ toYaml $v }}}} {{{{ toJson $v }}}}\n")
+    });
+    compare(&cases.collect::<String>());
+}
+
+#[test]
+fn every_function_has_a_case() {
+    let words: Vec<_> = FUNCTIONS.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let untested: Vec<_> = Library::names()
+        .filter(|name| !words.contains(&name.rsplit('.').next().unwrap()))
+        .collect();
+    assert_eq!(untested, [""; 0]);
+}

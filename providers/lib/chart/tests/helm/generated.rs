@@ -1,0 +1,116 @@
+//! Passwords, certificates and times: valid, and stable for as long as they should be.
+
+use std::process::Command;
+
+use isoform_chart::{Chance, Chart};
+use serde_json::Value as Json;
+
+use crate::support::{NOW, chance, files, render_with, tool};
+
+const SECRET: &str = r#"
+{{- define "password" }}{{ randAlphaNum 16 }}{{ end }}
+{{- if .Values.extra }}
+extra: {{ include "password" . }}
+{{- end }}
+password: {{ include "password" . }}
+pair: {{ list uuidv4 uuidv4 | toJson }}
+time: {{ now | unixEpoch }}
+{{- range .Values.users }}
+{{ .name }}: {{ include "password" . }}
+{{- end }}
+{{- $ca := genCA "ca" 1 }}
+ca: {{ quote $ca.Cert }}
+cert: {{ quote (genSignedCert .Values.host nil nil 1 $ca).Cert }}
+"#;
+
+fn first_object(template: &str, values: &str, chance: &mut Chance) -> Json {
+    let chart = Chart::from_directory(files(&[("templates/a.yaml", template)])).unwrap();
+    render_with(&chart, values, chance).unwrap().manifests.remove(0).object
+}
+
+/// A later run: another seed, another time, and the memo as it was stored.
+fn later(earlier: &Chance) -> Chance {
+    let stored = serde_json::to_string(earlier.memo()).unwrap();
+    Chance::new([9; 32], NOW + 999, serde_json::from_str(&stored).unwrap())
+}
+
+#[test]
+fn only_what_depends_on_a_change_is_made_anew() {
+    let (values, mut first) = ("{host: a, users: [{name: web}]}", chance(1));
+    let before = first_object(SECRET, values, &mut first);
+    assert_ne!(before["pair"][0], before["pair"][1]);
+    assert_ne!(before["password"], before["web"]);
+    assert!(first.memo().secrets().any(|secret| before["password"] == secret));
+
+    let mut second = later(&first);
+    assert_eq!(first_object(SECRET, values, &mut second), before);
+    assert_eq!(second.fresh(), [""; 0]);
+
+    let moved = format!("added: {{{{ randAlphaNum 16 }}}}\n{SECRET}");
+    let after = first_object(
+        &moved,
+        "{host: b, extra: true, users: [{name: api}, {name: web}]}",
+        &mut second,
+    );
+    for kept in ["password", "pair", "time", "web", "ca"] {
+        assert_eq!(after[kept], before[kept], "{kept}");
+    }
+    assert_ne!(after["cert"], before["cert"]);
+    assert_ne!(after["extra"], after["password"]);
+    assert_ne!(after["api"], after["web"]);
+}
+
+#[test]
+fn including_a_file_for_its_checksum_keeps_its_password() {
+    let chart = files(&[
+        (
+            "templates/_h",
+            r#"{{ define "p" }}{{ if not .Values.p }}{{ $_ := set .Values "p" (randAlpha 9) }}{{ end }}{{ .Values.p }}{{ end }}"#,
+        ),
+        ("templates/a.yaml", r#"p: {{ include "p" . }}"#),
+        (
+            "templates/b.yaml",
+            r#"{{ if .Values.sum }}sum: {{ include "c/templates/a.yaml" . | sha256sum }}{{ end }}"#,
+        ),
+    ]);
+    let (chart, mut first) = (Chart::from_directory(chart).unwrap(), chance(1));
+    let before = render_with(&chart, "", &mut first).unwrap();
+    let after = render_with(&chart, "sum: true", &mut later(&first)).unwrap();
+    assert_eq!(before.manifests[0], after.manifests[0]);
+}
+
+#[test]
+fn openssl_accepts_the_keys_and_certificates() {
+    let Some(openssl) = tool("openssl") else { return };
+    let template = r#"
+{{- range list "rsa" "ecdsa" "ed25519" }}
+{{- $ca := genCAWithKey "test ca" 10000 (genPrivateKey .) }}
+{{- $leaf := genSignedCert "*.web" (list "10.0.0.1" "::1") (list "web.test") 2 $ca }}
+{{ . }}: {{ dict "ca" $ca.Cert "ca.key" $ca.Key "leaf" $leaf.Cert "leaf.key" $leaf.Key | toJson }}
+{{- end }}
+dsa: {{ dict "ca.key" (genPrivateKey "dsa") | toJson }}"#;
+    for (kind, pems) in first_object(template, "", &mut chance(0)).as_object().unwrap() {
+        let directory = tempfile::tempdir().unwrap();
+        for (name, pem) in pems.as_object().unwrap() {
+            std::fs::write(directory.path().join(name), pem.as_str().unwrap()).unwrap();
+        }
+        let run = |args: &str| {
+            let output = Command::new(&openssl)
+                .args(args.split(' '))
+                .current_dir(&directory)
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{kind}: {args}: {output:?}");
+            output.stdout
+        };
+        run("pkey -check -in ca.key");
+        if kind != "dsa" {
+            run("pkey -check -in leaf.key");
+            run(&format!(
+                "verify -attime {} -check_ss_sig -purpose sslserver -verify_hostname web.test -verify_ip 10.0.0.1 -CAfile ca leaf",
+                NOW + 60
+            ));
+            assert_eq!(run("x509 -noout -pubkey -in leaf"), run("pkey -pubout -in leaf.key"));
+        }
+    }
+}

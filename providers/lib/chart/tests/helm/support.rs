@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use isoform_chart::{Capabilities, Chance, Chart, Error, File, Memo, Release, Rendered};
+use serde_json::Value as Json;
+
+pub const RELEASE: Release<'_> =
+    Release { name: "rel", namespace: "default", revision: 1, is_upgrade: false };
+pub const NOW: i64 = 1_700_000_000;
+
+pub fn skip<T>(missing: &str) -> Option<T> {
+    assert!(std::env::var("ISOFORM_TEST_STRICT").as_deref() != Ok("1"), "{missing} is missing");
+    eprintln!("skipped: {missing} is missing");
+    None
+}
+
+pub fn tool(name: &str) -> Option<PathBuf> {
+    let lists =
+        ["ISOFORM_TEST_TOOLS", "PATH"].map(|list| std::env::var_os(list).unwrap_or_default());
+    let mut places =
+        lists.iter().flat_map(std::env::split_paths).map(|directory| directory.join(name));
+    places.find(|path| path.is_file()).or_else(|| skip(name))
+}
+
+pub struct Helm(PathBuf);
+
+impl Helm {
+    pub fn find() -> Option<Self> {
+        let path = tool("helm")?;
+        let version = Command::new(&path).args(["version", "--short"]).output().unwrap();
+        if version.stdout.starts_with(b"v3.19.") { Some(Self(path)) } else { skip("Helm 3.19") }
+    }
+
+    pub fn template(&self, chart: &Path, values: &str) -> Result<String, String> {
+        let home = tempfile::tempdir().unwrap();
+        let file = home.path().join("values.yaml");
+        std::fs::write(&file, values).unwrap();
+        let mut command = Command::new(&self.0);
+        command.env_clear().env("HOME", home.path()).env("TZ", "UTC");
+        command.args(["template", "rel", "--kube-version", "1.34.3", "-f"]).arg(file).arg(chart);
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+
+    pub fn template_files(&self, files: &[File], values: &str) -> Result<String, String> {
+        let directory = tempfile::tempdir().unwrap();
+        for file in files {
+            let path = directory.path().join(&file.name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, &file.data).unwrap();
+        }
+        self.template(directory.path(), values)
+    }
+}
+
+/// The files of a chart named `c`, with a `Chart.yaml` unless one is given.
+pub fn files(given: &[(&str, &str)]) -> Vec<File> {
+    let default = ("Chart.yaml", "{apiVersion: v2, name: c, version: 1.0.0}");
+    let default = given.iter().all(|file| file.0 != default.0).then_some(&default);
+    given.iter().chain(default).map(|&(name, text)| File::new(name, text)).collect()
+}
+
+pub fn chance(seed: u8) -> Chance {
+    Chance::new([seed; 32], NOW + i64::from(seed), Memo::default())
+}
+
+pub fn render_with(chart: &Chart, values: &str, chance: &mut Chance) -> Result<Rendered, Error> {
+    let values: Json = isoform_yaml::parse(values).unwrap();
+    chart.render(&RELEASE, &values, &Capabilities::offline("1.34.3")?, chance, None)
+}
+
+pub fn render(files: &[File], values: &str) -> Result<Rendered, Error> {
+    let work = || render_with(&Chart::from_directory(files.to_vec())?, values, &mut chance(0));
+    // Frames are several times larger without optimisation.
+    let thread = std::thread::Builder::new().stack_size(16 << 20);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
+}
+
+pub fn first_difference(ours: &str, helms: &str) -> Option<String> {
+    let pair = ours.lines().zip(helms.lines()).enumerate().find(|(_, (a, b))| a != b);
+    let shown =
+        pair.map(|(at, (a, b))| format!("line {}:\n  ours: {a:.900}\n  helm: {b:.900}", at + 1));
+    (ours != helms).then(|| {
+        shown.unwrap_or_else(|| format!("{} bytes against Helm's {}", ours.len(), helms.len()))
+    })
+}
