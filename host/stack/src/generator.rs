@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -55,10 +55,11 @@ pub fn generate(
         ("ISOFORM_STACK", settings.stack),
         ("ISOFORM_CONFIG", &plain),
     ];
-    let source = generator.run(file.directory(), passed.chain(given)).and_then(|output| {
-        // JSON on one line would make each snippet as long as the whole of it.
-        yaml::decode("program-output.json", &one_entry_a_line(output))
-    });
+    let source =
+        generator.run(file.directory(), passed.chain(given), settings.stop).and_then(|output| {
+            // JSON on one line would make each snippet as long as the whole of it.
+            yaml::decode("program-output.json", &one_entry_a_line(output))
+        });
     let source = source.map_err(|problem| report.push(problem.at(entry.key_span.clone()))).ok()?;
     let printed = yaml::parse(&source, report)?;
     if !matches!(
@@ -98,6 +99,7 @@ impl Generator {
         &self,
         directory: &Path,
         env: impl Iterator<Item = (&'a str, &'a str)>,
+        stop: &dyn Fn() -> bool,
     ) -> Result<Vec<u8>, Diagnostic> {
         let name = &self.command[0];
         let mut command =
@@ -113,10 +115,15 @@ impl Generator {
         let output = drain(child.stdout.take(), files::read_bounded);
         let errors = drain(child.stderr.take(), last_lines);
         let deadline = Instant::now() + self.timeout;
-        let output = output.recv_timeout(self.timeout).ok();
-        let status = matches!(output, Some(Ok(_))).then(|| wait(&mut child, deadline)).flatten();
+        let give_up = || stop() || Instant::now() >= deadline;
+        let output = poll(|| output.try_recv().ok(), give_up);
+        let exit = || poll(|| child.try_wait().ok().flatten(), give_up);
+        let status = matches!(output, Some(Ok(_))).then(exit).flatten();
         if status.is_none() {
             kill(&mut child);
+        }
+        if stop() {
+            return Err(Diagnostic::error("the program was interrupted"));
         }
         let (failure, help) = match (output, status) {
             (Some(Err(why)), _) => {
@@ -158,11 +165,11 @@ fn last_lines(mut pipe: impl Read) -> String {
     lines[lines.len().saturating_sub(20)..].join("\n")
 }
 
-fn wait(child: &mut Child, deadline: Instant) -> Option<ExitStatus> {
+fn poll<T>(mut ready: impl FnMut() -> Option<T>, give_up: impl Fn() -> bool) -> Option<T> {
     loop {
-        match child.try_wait().ok()? {
-            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
-            status => return status,
+        match ready() {
+            None if !give_up() => std::thread::sleep(Duration::from_millis(5)),
+            outcome => return outcome,
         }
     }
 }

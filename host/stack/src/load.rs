@@ -29,6 +29,8 @@ pub struct Settings<'a> {
     pub env: &'a Env,
     /// The providers that need no entry.
     pub bundled: &'a [&'a str],
+    /// Whether the run was interrupted. A `program` is ended once it says so.
+    pub stop: &'a dyn Fn() -> bool,
 }
 
 /// A provider that must be loaded.

@@ -61,6 +61,7 @@ impl Project {
                 overrides: &overrides,
                 env: &context.variables,
                 bundled: &providers::bundled_names(),
+                stop: &|| context.interrupt.is_cancelled(),
             });
             scrubber.learn(&Value::Map(stack.config().clone()));
             Ok(stack)

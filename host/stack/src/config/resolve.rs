@@ -1,7 +1,7 @@
 //! Gives each config key its value: from `--config`, the stack's config file, the environment or
 //! the default, in that order.
 
-use isoform_model::{Diagnostic, Map, Span, Value};
+use isoform_model::{Diagnostic, Map, Severity, Span, Value};
 
 use super::{Declaration, Declarations};
 use crate::Settings;
@@ -44,7 +44,13 @@ pub fn resolve(declarations: &Declarations, settings: &Settings, report: &mut Re
         let origin = format!(", which is set at {:?}", entry.key_span);
         let problem = undeclared(declarations, &entry.key, &origin);
         let (known, key) = (problem.help.clone().unwrap_or_default(), &entry.key);
-        report.push(problem.with_help(format!("{known}\n`isoform config rm {key}` removes it")));
+        let mut problem =
+            problem.with_help(format!("{known}\n`isoform config rm {key}` removes it"));
+        // `import` stores secrets before their declarations are pasted in.
+        if file.is_secret(key) {
+            problem.severity = Severity::Warning;
+        }
+        report.push(problem);
     }
     let values = declarations.iter().map(|(key, declared)| {
         let value = value(key, declared, settings, report).unwrap_or_else(|problem| {

@@ -230,3 +230,9 @@ proptest::proptest! {
         proptest::prop_assert_eq!(file.entries(), [(key, stored)]);
     }
 }
+
+#[test]
+fn a_stored_secret_may_wait_for_its_declaration() {
+    let stack = project("").with("Isoform.dev.yaml", "secrets: {token: CIPHER}");
+    assert_eq!(stack.compile().unwrap().warnings.len(), 1);
+}

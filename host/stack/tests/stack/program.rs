@@ -89,3 +89,12 @@ fn mistakes_in_the_output_have_lines() {
       help: did you mean `Thing`?
     ");
 }
+
+#[test]
+fn an_interrupt_ends_the_program() {
+    let stack = script("echo $$ > pid; touch interrupt; exec sleep 600");
+    assert_snapshot!(stack.problems(), @"2:1: the program was interrupted");
+    let pid = std::fs::read_to_string(stack.path().join("pid")).unwrap();
+    let pid = rustix::process::Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
+    assert!(rustix::process::test_kill_process(pid).is_err());
+}

@@ -86,6 +86,7 @@ impl Project {
         self
     }
 
+    /// A file called `interrupt` stands for Ctrl-C.
     pub fn load_from(&self, directory: &Path) -> Result<Stack, Vec<Diagnostic>> {
         let file = StackFile::find(directory)?;
         Ok(file.load(&Settings {
@@ -95,6 +96,7 @@ impl Project {
             overrides: &self.overrides,
             env: &self.env,
             bundled: &["cloud", "kubernetes"],
+            stop: &|| self.path().join("interrupt").exists(),
         }))
     }
 
