@@ -13,7 +13,7 @@ use crate::caller::Caller;
 use crate::error::Refusal;
 use crate::files::{Scope, Tree};
 use crate::properties::{Properties, strings};
-use crate::web::Web;
+use crate::web::{Reach, Web};
 use crate::{ClusterClient, Credentials, DoorError, Manifest, Registry, Settings};
 
 /// What all calls of a run share: connections, rate limits and the project's directory.
@@ -122,7 +122,7 @@ pub struct Session {
     pub(crate) inputs: Vec<(Properties, Value)>,
     pub(crate) scope: OnceLock<Result<Arc<Scope>, DoorError>>,
     /// Where registries have told this call to upload to.
-    pub(crate) uploads: Mutex<Vec<Url>>,
+    pub(crate) uploads: Mutex<Vec<(Url, Reach)>>,
 }
 
 impl Session {

@@ -62,7 +62,7 @@ impl Hop {
 
 /// Which addresses a request may end up at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
+pub(crate) enum Reach {
     Any,
     Public,
 }

@@ -13,8 +13,8 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
 pub(crate) use address::Address;
-pub(crate) use client::Web;
-use client::{Failure, Hop, Reach};
+use client::{Failure, Hop};
+pub(crate) use client::{Reach, Web};
 pub use registry::Registry;
 
 use crate::caller::Caller;
@@ -92,7 +92,7 @@ pub struct HttpResponse {
     /// The request may have changed something, so losing the body leaves its outcome unknown.
     effective: bool,
     /// Where a registry said to go on with an upload.
-    upload: Option<Url>,
+    upload: Option<(Url, Reach)>,
 }
 
 impl HttpResponse {
@@ -208,10 +208,7 @@ async fn follow(
         let follows =
             matches!(status, 303 | 307 | 308) || matches!(status, 301 | 302) && hop.is_read();
         let Some(next) = location.clone().filter(|_| follows) else {
-            let outward =
-                |url: &Url| onward != Some(Reach::Public) || !address::is_plainly_inward(url);
-            let upload = location
-                .filter(|url| status == 202 && onward.is_some() && !hop.harmless && outward(url));
+            let upload = location.filter(|_| status == 202 && !hop.harmless).zip(onward);
             return Ok(HttpResponse {
                 upload,
                 ..HttpResponse::new(response, effective || !hop.harmless)

@@ -29,12 +29,16 @@ struct State {
     closed_until: Option<Instant>,
     /// The allowance has run out, so one request must learn the next before others follow.
     probing: bool,
+    /// How many requests have started.
+    started: u64,
 }
 
 /// Leave to send one request.
 pub(super) struct Turn<'a> {
     pacer: &'a Pacer,
     slots: SemaphorePermit<'a>,
+    /// Its place among all requests, if no other was under way when it started.
+    started_alone: Option<u64>,
 }
 
 impl Pacer {
@@ -48,17 +52,25 @@ impl Pacer {
             let alone = lock(&self.state).probing;
             let slots = self.slots.acquire_many(if alone { PARALLEL as u32 } else { 1 }).await;
             let slots = slots.map_err(|error| DoorError::failed(error.to_string()))?;
-            let wait = {
+            let (wait, number) = {
                 let mut state = lock(&self.state);
                 if state.probing != alone {
                     continue;
                 }
-                state.take(Instant::now())
+                (state.take(Instant::now()), state.started)
             };
-            let Some(wait) = wait else { return Ok(Turn { pacer: self, slots }) };
+            let Some(wait) = wait else {
+                let started_alone = (self.others(&slots) == 0).then_some(number);
+                return Ok(Turn { pacer: self, slots, started_alone });
+            };
             drop(slots);
             caller.wait(jittered(wait), &format!("the rate limit of {host}")).await?;
         }
+    }
+
+    /// How many other requests hold a slot.
+    fn others(&self, own: &SemaphorePermit<'_>) -> usize {
+        (PARALLEL - own.num_permits()).saturating_sub(self.slots.available_permits())
     }
 
     /// Holds every request back for a while.
@@ -71,14 +83,26 @@ impl Pacer {
 impl State {
     /// Counts a request, or says how long it must wait.
     fn take(&mut self, now: Instant) -> Option<Duration> {
-        self.allowance.take_if(|(_, end)| *end <= now);
+        let lapsed = self.allowance.take_if(|(_, end)| *end <= now);
+        if lapsed.is_some_and(|(left, _)| left < PARALLEL as u64) && !self.probing {
+            self.probing = true;
+            return Some(Duration::ZERO);
+        }
         let spent = self.allowance.filter(|(left, _)| *left == 0).map(|(_, end)| end);
         if let Some(end) = spent.max(self.closed_until).filter(|end| *end > now) {
             self.probing = true;
             return Some(end - now);
         }
         self.allowance.iter_mut().for_each(|(left, _)| *left -= 1);
+        self.started += 1;
         None
+    }
+
+    /// Takes in what a reply allows. Replies can overtake one another, so one whose request
+    /// `overlapped` another may only lower the allowance.
+    fn learn(&mut self, told: (u64, Instant), overlapped: bool, now: Instant) {
+        let known = self.allowance.filter(|(left, end)| overlapped && *end > now && *left < told.0);
+        self.allowance = known.or(Some(told));
     }
 }
 
@@ -89,15 +113,11 @@ impl Turn<'_> {
         let mut state = lock(&self.pacer.state);
         state.probing = false;
         let Some((left, reset)) = allowance(headers, now) else { return };
-        let others = match self.slots.num_permits() {
-            1 => (PARALLEL - 1).saturating_sub(self.pacer.slots.available_permits()),
-            _ => 0,
-        };
-        // Requests under way may not be counted yet, and replies can overtake one another.
-        let left = left.saturating_sub(others as u64);
-        let known = state.allowance.filter(|(_, end)| others > 0 && *end > Instant::now());
-        let left = known.map_or(left, |(known, _)| left.min(known));
-        state.allowance = Some((left, Instant::now() + Duration::from_secs(reset.min(86_400))));
+        // Requests under way may not be counted yet.
+        let under_way = self.pacer.others(&self.slots) as u64;
+        let (now, overlapped) = (Instant::now(), self.started_alone != Some(state.started));
+        let end = now + Duration::from_secs(reset.min(86_400));
+        state.learn((left.saturating_sub(under_way), end), overlapped, now);
     }
 }
 
@@ -149,5 +169,16 @@ mod tests {
         let mut state = State { allowance: Some((2, now + minute)), ..State::default() };
         assert_eq!([(); 3].map(|()| state.take(now)), [None, None, Some(minute)]);
         assert_eq!(state.take(now + minute), None);
+    }
+
+    #[test]
+    fn a_late_reply_does_not_raise_the_allowance() {
+        let (now, minute) = (Instant::now(), Duration::from_secs(60));
+        let mut state = State::default();
+        state.learn((0, now + minute), true, now);
+        state.learn((3, now + minute * 2), true, now);
+        assert_eq!(state.take(now), Some(minute));
+        state.learn((3, now + minute), false, now);
+        assert_eq!(state.take(now), None);
     }
 }

@@ -43,7 +43,7 @@ impl Session {
         let origin = hop.url.origin().ascii_serialization();
         let redirected = if hop.redirected { "follow a redirect and " } else { "" };
         let action = format!("{redirected}send {}", hop.shown());
-        let route = match (services.first(), onward) {
+        let route = match (services.first(), self.upload(&hop.url).or(onward.filter(|_| reads))) {
             (Some(first), _) => match &first.grant.auth {
                 Some(Auth::Registry { username, password }) => {
                     let login = self.login(first, username.as_deref(), password.as_deref());
@@ -55,10 +55,8 @@ impl Session {
                 }
                 _ => Route::Signed(self.signature(&services, &origin)?),
             },
-            _ if self.names_freely(&hop.url) || self.is_upload(&hop.url) => {
-                Route::Anonymous(Reach::Any)
-            }
-            (None, Some(reach)) if reads => Route::Anonymous(reach),
+            _ if self.names_freely(&hop.url) => Route::Anonymous(Reach::Any),
+            (None, Some(reach)) => Route::Anonymous(reach),
             _ if reads && self.grants().download => Route::Anonymous(Reach::Public),
             _ if granted => {
                 let reason = format!("its `http` grant for {origin} is `readOnly`");
@@ -121,7 +119,7 @@ impl Session {
     fn services_at(&self, url: &Url) -> Vec<Service<'_>> {
         let is_registry =
             |service: &Service<'_>| matches!(service.grant.auth, Some(Auth::Registry { .. }));
-        let in_api = url.path().starts_with("/v2/") || self.is_upload(url);
+        let in_api = url.path().starts_with("/v2/") || self.upload(url).is_some();
         let all = self.grants().http.iter().flat_map(|grant| self.services(grant));
         all.filter(|own| own.address.admits(url) && (in_api || !is_registry(own))).collect()
     }
@@ -141,10 +139,10 @@ impl Session {
         })
     }
 
-    fn is_upload(&self, url: &Url) -> bool {
-        lock(&self.uploads)
-            .iter()
-            .any(|own| own.origin() == url.origin() && own.path() == url.path())
+    /// Where this URL may lead, if a registry gave it for an upload. The query may differ.
+    fn upload(&self, url: &Url) -> Option<Reach> {
+        let same = |own: &Url| own.origin() == url.origin() && own.path() == url.path();
+        lock(&self.uploads).iter().find(|(own, _)| same(own)).map(|(_, reach)| *reach)
     }
 
     /// A property to sign with. One resource's credential never serves another's address.

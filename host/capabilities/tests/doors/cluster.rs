@@ -1,0 +1,170 @@
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::Response;
+use futures::future::join_all;
+use isoform_capabilities::{Change, ClusterRequest, DoorErrorKind, Mode, Session};
+use isoform_test_cluster::unique;
+use serde_json::{Value as Json, json};
+
+use crate::support::{
+    Seen, Server, World, eventually, hang_up, identity, kubeconfig, reply, says, text,
+};
+
+const LONG: Duration = Duration::from_secs(60);
+const PODS: &str = "/api/v1/namespaces/a/pods";
+
+async fn on(kubeconfig: &Json) -> World {
+    let mut world = World::new(json!({"cluster": {"groups": ["", "apps"]}}), json!({}));
+    world.cluster = Some(world.doors().connect(&text(kubeconfig, false)).await.unwrap());
+    world
+}
+
+/// An API server that follows `script` once it has said who it is.
+async fn scripted(
+    script: impl Fn(&Seen) -> Response<Body> + Send + Sync + 'static,
+) -> (Server, Session) {
+    let api =
+        Server::start(move |seen| if seen.number == 0 { identity() } else { script(seen) }).await;
+    let session = on(&kubeconfig(&api.url, json!({}))).await.session(Mode::Write, json!({}));
+    (api, session)
+}
+
+fn pod(version: u32) -> Json {
+    json!({"metadata": {"name": "p", "resourceVersion": version.to_string()}})
+}
+
+fn object(change: Change) -> Json {
+    let text = if let Change::Changed(text) = change { text } else { format!("{change:?}") };
+    text.parse().unwrap()
+}
+
+fn count(api: &Server, part: &str) -> usize {
+    api.lines().iter().filter(|line| line.contains(part)).count()
+}
+
+#[tokio::test]
+async fn writes_are_sent_again_only_when_they_were_refused() {
+    let (api, session) = scripted(|seen| match seen.number {
+        1 => reply(429, &[("retry-after", "0")], ""),
+        2 | 4 => reply(503, &[], ""),
+        3 | 5 => hang_up(),
+        _ => reply(200, &[("warning", r#"299 - "old""#)], "log line"),
+    })
+    .await;
+    let post = || {
+        session.cluster_send(ClusterRequest { method: "POST".into(), ..ClusterRequest::get(PODS) })
+    };
+    assert_eq!(post().await.unwrap().status, 503);
+    assert_eq!(post().await.unwrap_err().kind, DoorErrorKind::Indeterminate);
+    let log = session.cluster_send(ClusterRequest::get(&format!("{PODS}/p/log"))).await.unwrap();
+    assert_eq!((&log.body[..], log.warnings), (&b"log line"[..], vec!["old".to_owned()]));
+    assert_eq!((count(&api, "POST"), count(&api, "/log")), (3, 3));
+}
+
+#[tokio::test]
+async fn discovery_is_shared_and_a_broken_group_is_not_a_missing_kind() {
+    let resources =
+        json!([{"name": "pods", "kind": "Pod"}, {"name": "pods/status", "kind": "Pod"}]);
+    let (api, session) = scripted(move |seen| match &*seen.line {
+        "GET /api/v1" => {
+            reply(200, &[], json!({"kind": "APIResourceList", "resources": resources}))
+        }
+        "GET /apis/apps/v9" => reply(404, &[], "404 page not found\n"),
+        _ => reply(404, &[], "<html>"),
+    })
+    .await;
+    for entry in join_all((0..20).map(|_| session.discover("v1", "Pod", false))).await {
+        let entry: Json = entry.unwrap().unwrap().parse().unwrap();
+        assert_eq!(entry, json!({"name": "pods", "kind": "Pod", "subresources": ["status"]}));
+    }
+    assert_eq!(count(&api, "GET /api/v1"), 2, "one for the identity and one for discovery");
+    assert_eq!(session.discover("v1", "Other", true).await, Ok(None));
+    assert_eq!(count(&api, "GET /api/v1"), 3);
+    assert_eq!(session.discover("apps/v9", "Pod", false).await, Ok(None));
+    says(session.discover("apps/v1", "Pod", false).await.unwrap_err(), "answered 404");
+    says(session.discover("batch/v1", "Job", false).await.unwrap_err(), r#"["batch"]"#);
+}
+
+#[tokio::test]
+async fn a_watch_resumes_from_its_bookmark_and_starts_over_after_410() {
+    let expired = std::sync::atomic::AtomicBool::new(false);
+    let (api, session) = scripted(move |seen| {
+        let event = |kind, object| {
+            reply(200, &[], format!("{}\n", json!({"type": kind, "object": object})))
+        };
+        let over = expired.load(std::sync::atomic::Ordering::SeqCst);
+        match seen.line.split_once("resourceVersion=").map(|(_, version)| version) {
+            None => reply(200, &[], pod(if over { 9 } else { 5 })),
+            Some("5") => event("BOOKMARK", pod(7)),
+            Some("7") => {
+                expired.store(true, std::sync::atomic::Ordering::SeqCst);
+                event("ERROR", json!({"kind": "Status", "code": 410}))
+            }
+            Some(_) => event("DELETED", pod(10)),
+        }
+    })
+    .await;
+    assert_eq!(
+        session.watch(PODS, "p", "9", LONG).await,
+        Ok(Change::Gone(Some(pod(10).to_string())))
+    );
+    assert_eq!((count(&api, "limit=1"), count(&api, "resourceVersion=7")), (2, 1));
+}
+
+#[tokio::test]
+async fn a_forbidden_watch_becomes_polling() {
+    let (api, session) = scripted(|seen| match seen.line.contains('?') {
+        true => reply(403, &[], json!({"kind": "Status"})),
+        false => reply(200, &[], pod(if seen.number > 3 { 6 } else { 5 })),
+    })
+    .await;
+    assert_eq!(object(session.watch(PODS, "p", "5", LONG).await.unwrap()), pod(6));
+    assert_eq!(session.watch(PODS, "p", "6", Duration::ZERO).await, Ok(Change::Quiet));
+    assert_eq!(count(&api, "?"), 1);
+    says(session.watch(PODS, "p/exec", "", LONG).await.unwrap_err(), "may not watch");
+}
+
+#[tokio::test]
+async fn waiters_share_one_watch_of_a_real_collection() {
+    let real = isoform_test_cluster::Cluster::shared().unwrap();
+    let namespace = unique("doors");
+    real.api().create("/api/v1/namespaces", &json!({"metadata": {"name": namespace}})).unwrap();
+    let maps = format!("/api/v1/namespaces/{namespace}/configmaps");
+    let version =
+        |object: &Json| object["metadata"]["resourceVersion"].as_str().unwrap().to_owned();
+    let create =
+        |name| version(&real.api().create(&maps, &json!({"metadata": {"name": name}})).unwrap());
+    let (a, b) = (create("a"), create("b"));
+    let world = on(&real.user("doors").unwrap().kubeconfig(&namespace)).await;
+    let session = world.session(Mode::Read, json!({}));
+
+    assert_eq!(version(&object(session.watch(&maps, "a", "", LONG).await.unwrap())), a);
+    assert_eq!(session.watch(&maps, "c", "", LONG).await, Ok(Change::Gone(None)));
+    assert_eq!(session.watch(&maps, "a", &a, Duration::ZERO).await, Ok(Change::Quiet));
+    let changing = async {
+        eventually(|| {
+            world.reports().contains("configmaps/b -> 200")
+                && world.reports().contains("watch=true")
+        })
+        .await;
+        real.api().patch(&format!("{maps}/a"), &json!({"data": {"k": "v"}})).unwrap();
+        real.api().delete(&format!("{maps}/b")).unwrap();
+    };
+    let (changed, gone, ()) = tokio::join!(
+        session.watch(&maps, "a", &a, LONG),
+        session.watch(&maps, "b", &b, LONG),
+        changing
+    );
+    assert_eq!(object(changed.unwrap())["data"]["k"], "v");
+    assert!(matches!(gone, Ok(Change::Gone(Some(_)))), "{gone:?}");
+    assert_eq!(world.reports().matches("limit=1").count(), 1);
+
+    // The watch may still hold the deletion when a successor of the same name is awaited.
+    let again = create("b");
+    assert_eq!(
+        session.watch(&maps, "b", &again, Duration::from_millis(100)).await,
+        Ok(Change::Quiet)
+    );
+    real.api().delete(&format!("/api/v1/namespaces/{namespace}")).unwrap();
+}

@@ -1,0 +1,213 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use isoform_capabilities::ClusterClient;
+use isoform_model::Value;
+use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource};
+use isoform_test_cluster::{Credential, unique};
+use serde_json::json;
+
+use crate::support::{Server, World, connection, identity, kubeconfig, reply, says, text};
+
+fn world() -> World {
+    World::new(json!({}), json!({}))
+}
+
+async fn connect(world: &World, connection: &Connection) -> Cluster {
+    world.doors().connect(connection).await.unwrap()
+}
+
+/// The error, after the name of its variant.
+async fn failure(world: &World, connection: &Connection) -> String {
+    match world.doors().connect(connection).await.err().unwrap() {
+        ConnectError::Settings(error) => format!("settings: {error}"),
+        ConnectError::Server(error) => format!("server: {error}"),
+    }
+}
+
+#[tokio::test]
+async fn broken_settings_never_fall_back() {
+    let decoy = Server::start(|_| identity()).await;
+    let mut world = world();
+    let ambient = kubeconfig(&decoy.url, json!({})).to_string();
+    world.write("../home/.kube/config", &ambient);
+    world.set("KUBECONFIG", world.write("ambient", &ambient).to_str().unwrap());
+    let given = |kubeconfig: Value| ConnectionSource::Text {
+        kubeconfig,
+        computed: false,
+        allow_exec: Vec::new(),
+    };
+    for (source, expected) in [
+        (given("".into()), "is empty"),
+        (given("{}".into()), "is empty"),
+        (given(Value::Null), "is null, not text"),
+        (given("users: [{user: {token: hunter2-token".into()), "see line 1"),
+        (given("YXBpVmVyc2lvbg==".into()), "not its path or its base64"),
+        (given(kubeconfig("ftp://x", json!({})).to_string().into()), "not an HTTP address"),
+        (ConnectionSource::Path(String::new()), "`path` is empty"),
+        (ConnectionSource::Path("missing".into()), "does not exist"),
+        (ConnectionSource::InCluster, "this is not a pod"),
+    ] {
+        let error = failure(&world, &connection(source)).await;
+        says(&error, expected);
+        assert!(error.starts_with("settings") && !error.contains("hunter2"), "{error}");
+    }
+    let misspelt =
+        Connection { context: Some("prod".into()), ..connection(ConnectionSource::Ambient) };
+    says(failure(&world, &misspelt).await, "has no context `prod`");
+    world.set("KUBECONFIG", world.settings.project.join("missing").to_str().unwrap());
+    says(failure(&world, &connection(ConnectionSource::Ambient)).await, "does not exist");
+    assert!(decoy.seen().is_empty());
+}
+
+#[tokio::test]
+async fn several_files_merge_whatever_their_encoding_and_stay_pinned() {
+    let api = Server::start(|_| identity()).await;
+    let mut world = world();
+    let first = "\u{feff}current-context: 123\r\nusers: null\r\ncontexts:\r\n- name: 123\r\n  context: {cluster: c, user: u, namespace: no}\r\n";
+    let second = format!(
+        "\u{feff}current-context: other\nclusters: [{{name: c, cluster: {{server: '{}/prefix/'}}}}]\nusers: [{{name: u, user: {{tokenFile: token}}}}]",
+        api.url
+    );
+    let wide: Vec<_> = second.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files = [
+        world.write("first", first),
+        "/no/such/file".into(),
+        world.write("in/second", wide),
+        world.write("in/token", "from-a-file\n"),
+    ];
+    world.set("KUBECONFIG", std::env::join_paths(&files[..3]).unwrap().to_str().unwrap());
+    let cluster = connect(&world, &connection(ConnectionSource::Ambient)).await;
+    assert_eq!(cluster.label, format!("123 ({}/prefix)", api.url));
+    assert_eq!(ClusterClient::of(&cluster).unwrap().namespace(), "no");
+    assert_eq!(world.settings.scrubber.scrub("from-a-file"), "[secret]");
+
+    assert!(
+        matches!(&cluster.pinned.source, ConnectionSource::Text { kubeconfig, .. } if kubeconfig.is_secret())
+    );
+    std::fs::remove_dir_all(&world.settings.project).unwrap();
+    assert_eq!(connect(&world, &cluster.pinned).await.pinned, cluster.pinned);
+    assert_eq!(api.authorizations(), ["Bearer from-a-file"; 2]);
+    assert_eq!(api.lines()[0], "GET /prefix/api/v1/namespaces/kube-system");
+}
+
+#[tokio::test]
+async fn a_computed_kubeconfig_reads_no_file_and_runs_only_what_is_allowed() {
+    let (api, world) = (Server::start(|_| identity()).await, world());
+    world.program("plugin", r#"echo '{"status": {"token": "issued"}}'"#);
+    let computed = |user, allowed: &[&str]| {
+        let kubeconfig = kubeconfig(&api.url, user).to_string().into();
+        let allow_exec = allowed.iter().map(|&name| name.into()).collect();
+        connection(ConnectionSource::Text { kubeconfig, computed: true, allow_exec })
+    };
+    let steering =
+        json!({"exec": {"command": "plugin", "env": [{"name": "LD_PRELOAD", "value": "x"}]}});
+    for (user, expected) in [
+        (json!({"tokenFile": world.write("token", "private")}), "`tokenFile`"),
+        (json!({"client-key": "token"}), "`client-key`"),
+        (json!({"exec": {"command": "true"}}), "allowExec: [true]"),
+        (json!({"exec": {"command": "./plugin"}}), "may not run"),
+        (
+            json!({"auth-provider": {"name": "gcp", "config": {"cmd-path": "true"}}}),
+            "`auth-provider`",
+        ),
+        (steering, "may not set `LD_PRELOAD`"),
+    ] {
+        says(failure(&world, &computed(user, &["plugin"])).await, expected);
+    }
+    connect(&world, &computed(json!({"exec": {"command": "plugin"}}), &["plugin"])).await;
+    assert_eq!(api.authorizations(), ["Bearer issued"]);
+}
+
+#[tokio::test]
+async fn a_plugin_runs_once_and_again_when_its_token_is_refused() {
+    let api =
+        Server::start(|request| if request.number == 2 { reply(401, &[], "") } else { identity() })
+            .await;
+    let world = world();
+    let runs = world.write("runs", "");
+    let script = r#"echo "$KUBERNETES_EXEC_INFO" >> "$1"; echo "{\"status\": {\"token\": \"$WORD-$(grep -c . "$1")\"}}""#;
+    world.program("plugin", script);
+    let exec = json!({"command": "bin/plugin", "args": [runs], "env": [{"name": "WORD", "value": "run"}], "provideClusterInfo": true});
+    let cluster = connect(&world, &text(&kubeconfig(&api.url, json!({"exec": exec})), false)).await;
+    let client = ClusterClient::of(&cluster).unwrap();
+    for _ in 0..2 {
+        assert_eq!(client.request("GET", "/version", Vec::new()).await.unwrap().status, 200);
+    }
+    assert_eq!(
+        api.authorizations(),
+        ["Bearer run-1", "Bearer run-1", "Bearer run-1", "Bearer run-2"]
+    );
+    says(world.read("runs"), &api.url);
+
+    let using = |exec| text(&kubeconfig(&api.url, json!({"exec": exec})), false);
+    world.program("expired", "echo please sign in >&2; exit 1");
+    says(failure(&world, &using(json!({"command": "expired"}))).await, "please sign in");
+    says(
+        failure(&world, &using(json!({"command": "absent", "installHint": "get it"}))).await,
+        "not installed\nget it",
+    );
+}
+
+#[tokio::test]
+async fn what_is_no_api_server_is_no_cluster() {
+    let (page, world) = (Server::start(|_| reply(403, &[], "<html>Sign in")).await, world());
+    let named =
+        Connection { id: Some("mine".into()), ..text(&kubeconfig(&page.url, json!({})), false) };
+    says(failure(&world, &named).await, "server: cannot identify");
+}
+
+#[tokio::test]
+async fn a_real_cluster_is_the_same_by_token_certificate_file_and_proxy() {
+    let (real, world) = (isoform_test_cluster::Cluster::shared().unwrap(), world());
+    let by_token = connect(
+        &world,
+        &connection(ConnectionSource::Path(real.kubeconfig().display().to_string())),
+    )
+    .await;
+    let uid = real.api().get("/api/v1/namespaces/kube-system").unwrap().unwrap()["metadata"]["uid"]
+        .clone();
+    assert_eq!(json!(by_token.identity.uid), uid);
+
+    let user = real.user("doors").unwrap();
+    let mut config = user.kubeconfig("default");
+    assert!(matches!(user.credential, Credential::Certificate(_)));
+    let key = config["users"][0]["user"]["client-key-data"].take();
+    world.write("kube/key", BASE64_STANDARD.decode(key.as_str().unwrap()).unwrap());
+    config["users"][0]["user"]["client-key"] = json!("key");
+    let proxy = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    config["clusters"][0]["cluster"]["proxy-url"] =
+        json!(format!("http://{}", proxy.local_addr().unwrap()));
+    world.write("kube/config", config.to_string());
+    let tunnel = async {
+        use tokio::io::{AsyncReadExt, AsyncWriteExt};
+        let (mut client, mut head) = (proxy.accept().await.unwrap().0, Vec::new());
+        while !head.ends_with(b"\r\n\r\n") {
+            head.push(client.read_u8().await.unwrap());
+        }
+        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+        let mut server =
+            tokio::net::TcpStream::connect(real.server().replace("https://", "")).await.unwrap();
+        tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut server).await });
+    };
+    let from_file = connection(ConnectionSource::Path("kube/config".into()));
+    let (proxied, ()) = tokio::join!(connect(&world, &from_file), tunnel);
+    assert_eq!(proxied.identity, by_token.identity);
+}
+
+#[tokio::test]
+async fn a_limited_account_is_known_by_its_authority_or_id() {
+    let (real, world) = (isoform_test_cluster::Cluster::shared().unwrap(), world());
+    let name = unique("doors");
+    let mut config = real.service_account("default", &name).unwrap().kubeconfig("default");
+    let identity = connect(&world, &text(&config, true)).await.identity;
+    assert!(identity.uid.is_none() && identity.authority.unwrap().starts_with("sha256:"));
+
+    config["clusters"][0]["cluster"] =
+        json!({"server": real.server(), "insecure-skip-tls-verify": true});
+    says(failure(&world, &text(&config, false)).await, "give the cluster an `id`");
+    let named = Connection { id: Some("mine".into()), ..text(&config, false) };
+    assert_eq!(connect(&world, &named).await.identity.best(), Some("mine"));
+
+    config["users"][0]["user"] = json!({"token": "expired"});
+    says(failure(&world, &text(&config, false)).await, "refused the credentials");
+    real.api().delete(&format!("/api/v1/namespaces/default/serviceaccounts/{name}")).unwrap();
+}

@@ -1,0 +1,145 @@
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use isoform_capabilities::{DoorErrorKind, EntryKind, Mode, Session};
+use serde_json::json;
+
+use crate::support::{World, says};
+
+fn world(access: &str) -> World {
+    let mut world =
+        World::new(json!({"files": access}), json!({"paths": {"items": {"x-path": true}}}));
+    for path in ["k8s/a.yaml", "k8s/b.txt", "k8s/sub/c.yaml", ".env", "../outside"] {
+        world.write(path, path);
+    }
+    for path in [".git/config", "Isoform.dev.yaml", ".isoform/state", "vault/key"] {
+        world.write(path, "private");
+    }
+    world.settings.forbidden = vec![world.settings.project.join("vault")];
+    world
+}
+
+fn naming(world: &World, paths: &[&str]) -> Session {
+    world.session(Mode::Write, json!({"paths": paths}))
+}
+
+fn link(world: &World, path: &str, target: &str) {
+    symlink(target, world.settings.project.join(path)).unwrap();
+}
+
+async fn read(session: &Session, path: &str) -> String {
+    let content = session.read_file(path.into()).await;
+    content.map_or_else(|error| error.message, |bytes| String::from_utf8(bytes).unwrap())
+}
+
+#[tokio::test]
+async fn only_what_a_property_names_is_read() {
+    let world = world("read");
+    let session = &naming(&world, &["k8s/*.yaml", "../outside"]);
+    assert_eq!(read(session, "./k8s/a.yaml").await, "k8s/a.yaml");
+    for path in ["k8s/b.txt", "k8s/../.env", "k8s/sub/c.yaml", "no-such-file"] {
+        says(
+            read(session, path).await,
+            &format!("provider `acme` may not read `{path}`: no path property"),
+        );
+    }
+    says(read(session, "../outside").await, "`root` in the stack file");
+    let missing = session.read_file("k8s/z.yaml".into()).await.unwrap_err();
+    assert_eq!(missing.kind, DoorErrorKind::NotFound);
+}
+
+#[tokio::test]
+async fn paths_are_relative_to_the_call_and_bounded_by_the_root() {
+    let mut world = world("read");
+    (world.settings.root, world.call.directory) = ("..".into(), "k8s".into());
+    let session = &naming(&world, &["a.yaml", "../../outside"]);
+    assert_eq!(read(session, "a.yaml").await, "k8s/a.yaml");
+    assert_eq!(read(session, "../../outside").await, "../outside");
+}
+
+#[tokio::test]
+async fn the_projects_own_files_stay_shut_even_when_named() {
+    let world = world("write");
+    link(&world, "alias", ".git");
+    let private =
+        [".git/config", "Isoform.dev.yaml", ".isoform/state", "vault/key", "alias/config"];
+    let session = &naming(&world, &[&private[..], &["."]].concat());
+    for path in private {
+        says(read(session, path).await, "may not read");
+        says(
+            session.write_file(path.into(), Vec::new(), 0o644).await.unwrap_err(),
+            "may not write",
+        );
+        says(session.digest(vec![path.into()]).await.unwrap_err(), "may not read");
+    }
+    let entries = session.entries(".".into()).await.unwrap();
+    let names: Vec<_> = entries.iter().map(|entry| (&*entry.name, entry.kind)).collect();
+    assert_eq!(
+        names,
+        [(".env", EntryKind::File), ("alias", EntryKind::Link), ("k8s", EntryKind::Directory)]
+    );
+    assert_eq!(session.glob("**/*.yaml".into()).await.unwrap(), ["k8s/a.yaml", "k8s/sub/c.yaml"]);
+}
+
+#[tokio::test]
+async fn links_may_not_leave_what_is_named() {
+    let world = world("write");
+    for (path, target) in [
+        ("k8s/near", "a.yaml"),
+        ("k8s/up", ".."),
+        ("k8s/out", "../../outside"),
+        ("current", "k8s/sub"),
+    ] {
+        link(&world, path, target);
+    }
+    let session = &naming(&world, &["k8s", "k8s/out"]);
+    assert_eq!(read(session, "k8s/near").await, "k8s/a.yaml");
+    for path in ["k8s/up/.env", "k8s/out", "k8s/up/new"] {
+        says(read(session, path).await, "a symbolic link leads out");
+        says(
+            session.write_file(path.into(), Vec::new(), 0o644).await.unwrap_err(),
+            "a symbolic link leads out",
+        );
+    }
+    assert_eq!(read(&naming(&world, &["current"]), "current/c.yaml").await, "k8s/sub/c.yaml");
+}
+
+#[tokio::test]
+async fn a_pattern_lists_its_matches_or_fails() {
+    let world = world("read");
+    let session = &naming(&world, &["./k8s/*.yaml", "gone/*"]);
+    assert_eq!(session.glob("./k8s/*.yaml".into()).await.unwrap(), ["./k8s/a.yaml"]);
+    assert_eq!(session.glob("gone/*".into()).await.unwrap(), [""; 0]);
+    says(session.glob("k8s/*".into()).await.unwrap_err(), "may not search");
+    link(&world, "k8s/z.yaml", "../../outside");
+    says(session.glob("k8s/*.yaml".into()).await.unwrap_err(), "k8s/z.yaml");
+}
+
+#[tokio::test]
+async fn writing_needs_the_grant_and_a_write_call() {
+    let write = async |session: Session| {
+        session.write_file("out/new.txt".into(), "abc".into(), 0o4640).await
+    };
+    says(write(naming(&world("read"), &["out"])).await.unwrap_err(), r#"`"files": "write"`"#);
+    let world = world("write");
+    says(
+        write(world.session(Mode::Read, json!({"paths": ["out"]}))).await.unwrap_err(),
+        "a preview",
+    );
+    write(naming(&world, &["out/new.txt"])).await.unwrap();
+    let path = world.settings.project.join("out/new.txt");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o7777, 0o640);
+    let session = naming(&world, &["out"]);
+    let digests = session.digest(vec!["out/new.txt".into()]).await.unwrap();
+    assert_eq!(digests, ["ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"]);
+    session.remove_file("out/new.txt".into()).await.unwrap();
+    assert_eq!(session.entries("out".into()).await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_named_pipe_is_an_error_and_not_a_hang() {
+    let world = world("read");
+    let made =
+        std::process::Command::new("mkfifo").arg(world.settings.project.join("pipe")).status();
+    assert!(made.unwrap().success());
+    says(read(&naming(&world, &["pipe"]), "pipe").await, "not a regular file");
+}

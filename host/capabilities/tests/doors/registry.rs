@@ -1,0 +1,127 @@
+use isoform_capabilities::Mode;
+use serde_json::json;
+
+use crate::support::{Server, World, reply, says, send};
+
+/// `me:right-password`
+const BASIC: &str = "Basic bWU6cmlnaHQtcGFzc3dvcmQ=";
+
+/// A registry with a token service and a blob store, each at an origin of its own.
+struct Hub {
+    registry: Server,
+    tokens: Server,
+    store: Server,
+    host: String,
+}
+
+impl Hub {
+    async fn start() -> Self {
+        let store = Server::ok().await;
+        let tokens = Server::start(|request| {
+            if request.authorization == BASIC || request.body.contains("refresh_token=refresh-me") {
+                reply(200, &[], json!({"token": "the-bearer"}))
+            } else {
+                reply(401, &[], "")
+            }
+        })
+        .await;
+        let challenge = format!(
+            r#"Bearer realm="{}/token",service="hub",scope="repository:app:pull,push""#,
+            tokens.url
+        );
+        let elsewhere = format!("{}/stored?signature=private", store.url);
+        let registry = Server::start(move |request| match &*request.line {
+            _ if request.authorization != "Bearer the-bearer" => {
+                reply(401, &[("www-authenticate", &challenge)], "")
+            }
+            "POST /v2/app/blobs/uploads/" => reply(202, &[("location", &elsewhere)], ""),
+            "GET /v2/app/blobs/sha256:0" => reply(307, &[("location", &elsewhere)], ""),
+            _ => reply(200, &[], "manifest"),
+        })
+        .await;
+        Self { host: registry.url.replace("http://", ""), registry, tokens, store }
+    }
+
+    async fn pull(&self, world: &World, password: Option<&str>) -> Result<String, String> {
+        let inputs =
+            json!({"repository": format!("{}/app", self.host), "user": "me", "password": password});
+        let url = format!("https://{}/v2/app/manifests/1", self.host);
+        let answer = send(&world.session(Mode::Read, inputs), "GET", &url).await;
+        answer.map(|(_, body)| body).map_err(|error| error.message)
+    }
+}
+
+fn world() -> World {
+    let auth = json!({"scheme": "registry", "username": "user", "password": "password"});
+    let grants = json!({"http": [{"property": "repository", "auth": auth}]});
+    World::new(grants, json!({"repository": {"x-url": true}, "password": {"x-credential": true}}))
+}
+
+#[tokio::test]
+async fn one_token_serves_a_call_and_never_reaches_the_blob_store() {
+    let (hub, world) = (Hub::start().await, world());
+    let inputs = json!({"repository": format!("{}/app", hub.host), "user": "me", "password": "right-password"});
+    let session = world.session(Mode::Write, inputs);
+    let at = |path| format!("https://{}/v2/app/{path}", hub.host);
+    send(&session, "GET", &at("manifests/1")).await.unwrap();
+    assert_eq!(send(&session, "GET", &at("blobs/sha256:0")).await.unwrap().1, "ok");
+    assert_eq!(hub.tokens.lines(), ["GET /token?service=hub&scope=repository%3Aapp%3Apull%2Cpush"]);
+    assert!(!world.reports().contains("private"));
+
+    let upload = format!("{}/stored?digest=sha256:0", hub.store.url);
+    says(send(&session, "PUT", &upload).await.unwrap_err(), "needs the grant");
+    send(&session, "POST", &at("blobs/uploads/")).await.unwrap();
+    send(&session, "PUT", &upload).await.unwrap();
+    assert_eq!(hub.store.authorizations(), ["", ""]);
+    says(
+        send(&session, "GET", &format!("{}/admin", hub.registry.url)).await.unwrap_err(),
+        "may not",
+    );
+}
+
+#[tokio::test]
+async fn a_refused_or_missing_sign_in_says_so() {
+    let (hub, world) = (Hub::start().await, world());
+    says(hub.pull(&world, Some("wrong")).await.unwrap_err(), "refused the sign-in of `me`");
+    says(hub.pull(&world, None).await.unwrap_err(), &format!("docker login {}", hub.host));
+}
+
+#[tokio::test]
+async fn dockers_file_and_helpers_sign_in() {
+    let (hub, world) = (Hub::start().await, world());
+    let configure =
+        |config: serde_json::Value| world.write("../home/.docker/config.json", config.to_string());
+    configure(json!({"auths": {format!("https://{}/v1/", hub.host): {"auth": &BASIC[6..]}}}));
+    assert_eq!(hub.pull(&world, None).await.unwrap(), "manifest");
+    configure(json!({"auths": {&hub.host: {"identitytoken": "refresh-me"}}}));
+    assert_eq!(hub.pull(&world, None).await.unwrap(), "manifest");
+
+    configure(json!({"credHelpers": {&hub.host: "test"}, "credsStore": "other"}));
+    says(
+        hub.pull(&world, None).await.unwrap_err(),
+        "cannot run the credential helper `docker-credential-test`",
+    );
+    let answer = json!({"Username": "me", "Secret": "right-password"});
+    world.program(
+        "docker-credential-test",
+        &format!(r#"[ "$1 $(cat)" = "get {}" ] && echo '{answer}'"#, hub.host),
+    );
+    let registry = world.doors().registry(&format!("oci://{}/app:1", hub.host)).unwrap();
+    assert_eq!(
+        registry.send("GET", "/v2/app/manifests/1", &[], Vec::new()).await.unwrap().status,
+        200
+    );
+    assert_eq!(world.settings.scrubber.scrub("right-password the-bearer"), "[secret] [secret]");
+}
+
+#[tokio::test]
+async fn a_basic_challenge_gets_the_password() {
+    let registry = Server::start(|request| match &*request.authorization {
+        BASIC => reply(200, &[], ""),
+        _ => reply(401, &[("www-authenticate", r#"Basic realm="test""#)], ""),
+    })
+    .await;
+    let inputs = json!({"repository": registry.url, "user": "me", "password": "right-password"});
+    let session = world().session(Mode::Read, inputs);
+    assert_eq!(send(&session, "GET", &format!("{}/v2/", registry.url)).await.unwrap().0, 200);
+}

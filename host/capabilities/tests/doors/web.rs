@@ -1,0 +1,182 @@
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use isoform_capabilities::{DoorErrorKind, Mode};
+use serde_json::json;
+
+use crate::support::{Server, World, hang_up, reply, says, send};
+
+const TOKEN: &str = "token-of-acme";
+
+/// A vendor's API, moved to `url` by a variable.
+fn vendor(url: &str) -> World {
+    let grant = json!({
+        "url": "https://api.acme.test", "property": "url", "readOnlyPosts": ["/search"],
+        "auth": {"scheme": "bearer", "token": "token"},
+    });
+    let mut world =
+        World::new(json!({"http": [grant]}), json!({"url": {}, "feed": {"x-url": true}}));
+    world.description["config"] = json!({"properties": {
+        "url": {"x-url": true, "x-env": ["ACME_URL"]},
+        "token": {"x-credential": true, "x-env": ["ACME_TOKEN", "ACME_KEY"]},
+    }});
+    world.set("ACME_URL", url);
+    world.set("ACME_KEY", &format!("{TOKEN}\n"));
+    world
+}
+
+#[tokio::test]
+async fn the_host_signs_requests_and_traces_them_without_the_secret() {
+    let api = Server::ok().await;
+    let mut world = vendor(&api.url);
+    let url = format!("{}/things?key={TOKEN}", api.url);
+    assert_eq!(
+        send(&world.session(Mode::Read, json!({})), "GET", &url).await,
+        Ok((200, "ok".into()))
+    );
+    says(world.reports(), "/things?key=[secret] -> 200 OK");
+    world.config = json!({"token": "from-config"});
+    send(&world.session(Mode::Read, json!({})), "GET", &url).await.unwrap();
+    assert_eq!(api.authorizations(), [format!("Bearer {TOKEN}"), "Bearer from-config".into()]);
+}
+
+#[tokio::test]
+async fn a_missing_token_names_its_variables() {
+    let api = Server::ok().await;
+    let mut world = vendor(&api.url);
+    world.set("ACME_KEY", "");
+    let error = send(&world.session(Mode::Read, json!({})), "GET", &api.url).await.unwrap_err();
+    says(error, "set ACME_TOKEN or ACME_KEY in the environment, or `token` in its config");
+    assert!(api.seen().is_empty());
+}
+
+#[tokio::test]
+async fn moving_the_address_moves_the_grant() {
+    let (old, new) = (Server::ok().await, Server::ok().await);
+    let mut world = vendor(&new.url);
+    world.description["grants"]["http"][0]["url"] = json!(old.url);
+    // An input that merely shares the config property's name moves nothing.
+    let session = world.session(Mode::Write, json!({"url": old.url}));
+    let error = send(&session, "GET", &old.url).await.unwrap_err();
+    assert_eq!(error.kind, DoorErrorKind::Denied);
+    says(&error, "provider `acme` may not send GET");
+    says(&error, &format!(r#"`"http": [{{"url": "{}"}}]`"#, old.url));
+    assert!(old.seen().is_empty());
+}
+
+#[tokio::test]
+async fn a_redirect_needs_a_grant_and_leaves_the_credential_behind() {
+    let other = Server::ok().await;
+    let target = other.url.clone();
+    let api = Server::start(move |_| reply(302, &[("location", &target)], "")).await;
+    let world = vendor(&api.url);
+    let error = send(&world.session(Mode::Read, json!({})), "GET", &api.url).await.unwrap_err();
+    says(error, "may not follow a redirect");
+    assert!(other.seen().is_empty());
+    let session = world.session(Mode::Write, json!({"feed": other.url}));
+    assert_eq!(send(&session, "GET", &api.url).await.unwrap().0, 200);
+    assert_eq!(send(&session, "POST", &api.url).await.unwrap().0, 302);
+    assert_eq!(other.authorizations(), [""]);
+}
+
+#[tokio::test]
+async fn a_preview_sends_reads_and_listed_posts_only() {
+    let api = Server::ok().await;
+    let mut world = vendor(&api.url);
+    let session = world.session(Mode::Read, json!({}));
+    for (method, path) in
+        [("POST", "/things"), ("DELETE", "/search"), ("POST", "/search/../things")]
+    {
+        let error = send(&session, method, &format!("{}{path}", api.url)).await.unwrap_err();
+        says(error, "a preview sends no write");
+    }
+    send(&session, "POST", &format!("{}/v1/search", api.url)).await.unwrap();
+    world.description["grants"]["http"][0]["readOnly"] = json!(true);
+    says(
+        send(&world.session(Mode::Write, json!({})), "PUT", &api.url).await.unwrap_err(),
+        "`readOnly`",
+    );
+    assert_eq!(api.lines(), ["POST /v1/search"]);
+}
+
+#[tokio::test]
+async fn download_does_not_reach_loopback() {
+    let server = Server::ok().await;
+    let session = World::new(json!({"download": true}), json!({})).session(Mode::Write, json!({}));
+    for url in [server.url.clone(), server.url.replace("127.0.0.1", "localhost")] {
+        says(send(&session, "GET", &url).await.unwrap_err(), "the address is not public");
+    }
+    assert!(server.seen().is_empty());
+}
+
+#[tokio::test]
+async fn a_post_is_sent_again_after_429_only() {
+    let api = Server::start(|request| match (request.number, &*request.line) {
+        (0, _) => reply(429, &[("retry-after", "1")], ""),
+        (_, "POST /broken") => reply(502, &[], "<html>"),
+        (_, "POST /lost") => hang_up(),
+        _ => reply(201, &[], ""),
+    })
+    .await;
+    let world = vendor(&api.url);
+    let session = world.session(Mode::Write, json!({}));
+    let post = async |path| send(&session, "POST", &format!("{}{path}", api.url)).await;
+    assert_eq!(post("/new").await.unwrap().0, 201);
+    assert_eq!(post("/broken").await.unwrap().0, 502);
+    assert_eq!(post("/lost").await.unwrap_err().kind, DoorErrorKind::Indeterminate);
+    assert_eq!(api.lines(), ["POST /new", "POST /new", "POST /broken", "POST /lost"]);
+}
+
+#[tokio::test]
+async fn a_read_outlasts_a_gateway_error() {
+    let api =
+        Server::start(|request| reply(if request.number < 2 { 503 } else { 200 }, &[], "")).await;
+    let session = vendor(&api.url).session(Mode::Read, json!({}));
+    assert_eq!(send(&session, "GET", &api.url).await.unwrap().0, 200);
+}
+
+#[tokio::test]
+async fn parallel_requests_stay_within_the_rate_limit() {
+    let window = Mutex::new((Instant::now(), 0));
+    let api = Server::start(move |_| {
+        let (start, used) = &mut *window.lock().unwrap();
+        if start.elapsed() > Duration::from_secs(1) {
+            (*start, *used) = (Instant::now(), 0);
+        }
+        *used += 1;
+        let header = format!(r#""default";r={};t=2"#, 5_u32.saturating_sub(*used));
+        reply(if *used > 5 { 429 } else { 200 }, &[("ratelimit", &header)], "")
+    })
+    .await;
+    let world = vendor(&api.url);
+    let session = world.session(Mode::Read, json!({}));
+    send(&session, "GET", &api.url).await.unwrap();
+    let all = futures::future::join_all((0..12).map(|_| send(&session, "GET", &api.url))).await;
+    assert!(all.into_iter().all(|answer| answer.unwrap().0 == 200));
+    assert_eq!(api.seen().len(), 13, "a request was refused and sent again");
+    says(world.reports(), "for the rate limit of 127.0.0.1");
+}
+
+#[tokio::test]
+async fn a_wait_that_cannot_fit_fails_without_sending() {
+    let api = Server::start(|_| reply(200, &[("ratelimit", "a;r=0;t=3000")], "")).await;
+    let session = vendor(&api.url).session(Mode::Write, json!({}));
+    send(&session, "GET", &api.url).await.unwrap();
+    let error = send(&session, "POST", &api.url).await.unwrap_err();
+    assert_eq!((error.kind, api.seen().len()), (DoorErrorKind::Failed, 1));
+    says(error, "gave up waiting for the rate limit");
+}
+
+#[tokio::test]
+async fn requests_go_through_the_proxy() {
+    let proxy = Server::start(|_| reply(403, &[], "")).await;
+    let mut world = vendor("");
+    world.set("HTTPS_PROXY", &proxy.url);
+    let session = world.session(Mode::Write, json!({}));
+    let error = send(&session, "POST", "https://api.acme.test/things").await.unwrap_err();
+    assert_eq!(error.kind, DoorErrorKind::Failed);
+    assert_eq!(
+        (&*proxy.lines()[0], &*proxy.authorizations()[0]),
+        ("CONNECT api.acme.test:443", "")
+    );
+}
