@@ -9,6 +9,7 @@ mod api;
 mod audit;
 mod cluster;
 mod control_plane;
+pub mod minio;
 mod node;
 mod pki;
 pub mod process;

@@ -1,0 +1,143 @@
+//! The protocol against files, a real S3 server, and a store in memory that fails on request.
+
+mod crashes;
+mod damage;
+mod keys;
+mod locks;
+mod maintenance;
+mod memory;
+mod s3;
+mod sessions;
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use isoform_model::record::{Key, Object, Record};
+use isoform_model::state::{Change, Lineage, ProviderRecord, State};
+use isoform_model::{Address, Map, Value};
+use tempfile::TempDir;
+
+use self::memory::Client;
+use crate::*;
+
+const SECRET: &str = "planted-secret";
+
+/// A project directory, a home and a key file.
+struct Machine {
+    root: TempDir,
+    environment: Environment,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        let (project_dir, key) = (root.path().join("project"), root.path().join("key"));
+        fs::create_dir(&project_dir).unwrap();
+        fs::write(&key, "k".repeat(32)).unwrap();
+        let config_dir = Some(root.path().join("config"));
+        let environment = Environment { project_dir, config_dir, ..Environment::default() };
+        let mut machine = Self { root, environment };
+        machine.set("ISOFORM_KEY_FILE", key.to_str().unwrap());
+        machine.set("TMPDIR", &machine.root.path().display().to_string());
+        machine
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.environment.variables.insert(name.into(), value.into());
+    }
+
+    fn location(&self, address: &str) -> Location {
+        Location::parse(Some(address), &self.environment.project_dir).unwrap()
+    }
+
+    fn keyring(&self) -> Keyring {
+        Keyring::new(&self.environment, &self.location("local"))
+    }
+
+    async fn backend(&self, address: &str) -> Backend {
+        let location = self.location(address);
+        Backend::open(&location, &self.environment, self.keyring(), &NoCluster).await.unwrap()
+    }
+
+    async fn local(&self) -> Stack {
+        self.backend("local").await.stack("shop", "dev")
+    }
+
+    fn remote(&self, client: &Arc<Client>) -> Stack {
+        self.remote_with(client, self.keyring())
+    }
+
+    fn remote_with(&self, client: &Arc<Client>, keyring: Keyring) -> Stack {
+        let location = self.location("s3://memory");
+        let backend = Backend::with_driver(client.clone(), &location, &self.environment, keyring);
+        backend.unwrap().stack("shop", "dev")
+    }
+
+    /// The files in one area of the local stack, in order.
+    fn files(&self, area: &str) -> Vec<PathBuf> {
+        let dir = self.environment.work_dir().join("shop/dev").join(area);
+        let mut files: Vec<_> = fs::read_dir(dir).unwrap().map(|it| it.unwrap().path()).collect();
+        files.sort();
+        files
+    }
+}
+
+fn request() -> LockRequest {
+    LockRequest::new("up")
+}
+
+fn record(name: &str) -> Record {
+    let inputs = [("name", Value::from(name)), ("password", Value::from(SECRET).secret())];
+    Record {
+        key: Key(name.into()),
+        address: Address::new(name),
+        package: "test".into(),
+        provider: "test".into(),
+        place: <_>::default(),
+        token: name.into(),
+        object: Object { id: name.into(), inputs: Map::from_iter(inputs).into(), ..<_>::default() },
+        standing: <_>::default(),
+        health: <_>::default(),
+        dependencies: <_>::default(),
+        terms: <_>::default(),
+    }
+}
+
+/// An entry that adds a record, and leaves any valid state valid.
+fn put(name: &str) -> Vec<Change> {
+    let provider =
+        ProviderRecord { name: "test".into(), source: "test".into(), config: Value::Null };
+    vec![
+        Change::Begin(Lineage { id: "lineage".into(), salt: Value::from(SECRET).secret() }),
+        Change::PutProvider("test".into(), provider),
+        Change::PutRecord(Arc::new(record(name))),
+    ]
+}
+
+fn names(state: &State) -> Vec<&str> {
+    state.records.keys().map(|key| &*key.0).collect()
+}
+
+/// Appends an entry for each name. Dropping the session is a crash.
+async fn start(stack: &Stack, names: &[&str]) -> Session {
+    let (session, _) = stack.begin(&request()).await.unwrap();
+    for name in names {
+        session.journal().append(put(name)).await.unwrap();
+    }
+    session
+}
+
+async fn finish(session: Session) {
+    assert_eq!(session.finish(Outcome::default(), None).await, []);
+}
+
+async fn run(stack: &Stack, names: &[&str]) {
+    finish(start(stack, names).await).await;
+}
+
+#[track_caller]
+fn assert_says<T>(result: Result<T, isoform_model::Diagnostic>, phrase: &str) {
+    let error = result.err().expect("it should fail").to_string();
+    assert!(error.contains(phrase), "{error}");
+}
