@@ -29,5 +29,7 @@ pub use crate::namespace::Namespace;
 pub use crate::output::Output;
 pub use crate::project::{Project, dedent};
 pub use crate::registry::Registry;
-pub use crate::requirements::{binary, checkout, python, shared_data, skip, tool};
+pub use crate::requirements::{
+    binary, bundled_provider, checkout, python, shared_data, skip, tool,
+};
 pub use crate::wait::{eventually, wait_for};

@@ -52,6 +52,16 @@ pub fn binary() -> PathBuf {
     path
 }
 
+/// The component that the build put into the binary for one of the bundled providers.
+pub fn bundled_provider(name: &str) -> PathBuf {
+    match env::var_os("ISOFORM_PREBUILT_PROVIDERS").filter(|dir| !dir.is_empty()) {
+        Some(dir) => checkout().join(dir).join(format!("{name}.wasm")),
+        None => profile_dir()
+            .with_file_name("bundled-providers/wasm32-wasip2/release")
+            .join(format!("isoform_provider_{name}.wasm")),
+    }
+}
+
 /// Such as `target/debug`.
 pub(crate) fn profile_dir() -> PathBuf {
     env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()

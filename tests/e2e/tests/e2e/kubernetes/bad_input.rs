@@ -75,7 +75,7 @@ fn a_cycle_names_its_members() {
         &config_map("egg", "a: b", "dependsOn: [hen]"),
     ]));
     let output = project.isoform(&["validate"]).exits(2);
-    output.says("cycle").has_line(&["hen", "egg"]).says("Isoform.yaml:");
+    output.says("hen -> egg -> hen").says("Isoform.yaml:");
 }
 
 #[test]

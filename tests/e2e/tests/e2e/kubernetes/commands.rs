@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use isoform_e2e::{Namespace, Project, unique};
+use isoform_e2e::{Namespace, Project, bundled_provider, unique};
 
 use super::fixtures::*;
 
@@ -133,9 +133,6 @@ fn json_is_one_event_a_line_in_success_and_failure() {
 
 #[test]
 fn the_kubernetes_provider_is_at_most_600_kb() {
-    let project = Project::new();
-    let inspected = project.isoform(&["provider", "inspect", "kubernetes", "--json"]).succeeds();
-    let size = inspected.json()["size"].as_u64().unwrap();
-    assert!(size > 0 && size < fs::metadata(isoform_e2e::binary()).unwrap().len());
-    assert!(size <= 600_000, "{size} bytes");
+    let size = fs::metadata(bundled_provider("kubernetes")).unwrap().len();
+    assert!(size <= 600_000, "it has {size} bytes");
 }

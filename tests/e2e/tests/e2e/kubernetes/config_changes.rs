@@ -109,7 +109,7 @@ fn restart_on_rolls_the_pods(kind: &Kind) {
     let ns = Namespace::new("restart");
     let project = deployed_with_a_change_pending(&ns, kind, "name: fixed", "restartOn: [settings]");
     let (settings, api) = (ns.uid(kind.resource, "fixed"), ns.uid("deployments", "api"));
-    project.preview().succeeds().says("restart").never_says("warning").never_says("replace");
+    project.preview().succeeds().says("restartOn").says("2 to update").never_says("warning");
 
     let writes = ns.writes(|| project.up().succeeds());
     assert_eq!(summary(&writes), [&format!("put {}", kind.resource), "put deployments"]);

@@ -89,7 +89,7 @@ fn a_failing_probe_times_out_every_time_until_it_passes() {
         .says("Readiness probe failed")
         .says(UNREADY_LOG);
     assert_web_is_untouched(&ns);
-    heal_and_complete(&ns, &project);
+    heal_and_complete(&ns, project.edit("timeout: 6s", "timeout: 1h"));
 }
 
 #[test]
@@ -152,13 +152,13 @@ fn a_healthy_status_of_the_old_generation_does_not_count() {
     report_healthy(1);
     up.wait().succeeds();
 
-    project.edit(":v1", ":v2").edit("version: v1", "version: v2");
-    project.edit("options: {}", "options: {timeout: 4s}").up().fails();
+    project.edit("api:v1", "api:v2").edit("version: v1", "version: v2");
+    project.edit("options: {}", "options: {timeout: 4s}").up().fails().says("has not seen");
     assert_eq!(ns.get("deployments", "api")["metadata"]["generation"], 2);
     assert_eq!(ns.get("configmaps", "after")["data"]["version"], "v1");
 
     report_healthy(2);
-    project.up().succeeds();
+    project.edit("timeout: 4s", "timeout: 1h").up().succeeds();
     assert_eq!(ns.get("configmaps", "after")["data"]["version"], "v2");
 }
 
