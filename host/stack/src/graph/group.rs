@@ -83,7 +83,7 @@ pub fn bind_inputs(
         let bound = match value.filter(|value| !value.is_null()) {
             Some(value) => declared.accept(value).map_err(|why| {
                 let help =
-                    "quote text that YAML takes for another type; string(x) and int(x) convert";
+                    "quotes make a value text; in an expression, string(x) and int(x) convert";
                 mistake(&at(key), format!("the input `{key}` {why}"), help)
             }),
             None => declared.default.clone().ok_or_else(|| {

@@ -42,10 +42,14 @@ pub fn explain(
         return (mistake(&span(range.clone()), message, help), Some(range));
     }
     let indentation = &line[..line.len() - line.trim_start().len()];
+    let above = text[..start].trim_end().rfind('\n').unwrap_or_default();
+    let nearby = &text[above..start + line.len()];
     let help = if indentation.contains('\t') || cause.starts_with("tab") {
         "indent with spaces; YAML allows no tabs there"
-    } else if indentation.contains('\u{a0}') {
-        NO_BREAK_SPACE
+    } else if indentation.contains('\u{a0}') || nearby.contains(":\u{a0}") {
+        "there is a no-break space on this line or just above; replace it with a plain space"
+    } else if nearby.lines().any(|line| line.starts_with("```")) {
+        "this is a Markdown code fence; remove the ``` lines"
     } else if cause.contains("unknown anchor") {
         "an anchor (`&name`) must come before its alias; quote text that starts with `*`"
     } else if line.contains(CURLY_QUOTES) {
@@ -60,7 +64,6 @@ pub fn explain(
 }
 
 const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
-const NO_BREAK_SPACE: &str = "there is a no-break space here; replace it with a plain space";
 
 /// The mark that a word processor or a web page left on unquoted text.
 pub fn pasted(text: &str, span: &Span) -> Option<Diagnostic> {
@@ -68,7 +71,11 @@ pub fn pasted(text: &str, span: &Span) -> Option<Diagnostic> {
         let help = "use straight quotes; to keep the curly ones, put straight ones around them";
         Some(mistake(span, "YAML takes curly quotes for part of the text", help))
     } else if text.starts_with('\u{a0}') || text.ends_with('\u{a0}') || text.contains(":\u{a0}") {
-        Some(mistake(span, "YAML takes a no-break space for part of the text", NO_BREAK_SPACE))
+        Some(mistake(
+            span,
+            "YAML takes a no-break space for part of the text",
+            "replace it with a plain space",
+        ))
     } else {
         None
     }

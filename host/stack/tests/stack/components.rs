@@ -144,9 +144,9 @@ resources:
     3:44: ./parts/app.yaml has no input `imag`
       help: did you mean `image`?
     3:53: the input `replicas` must be an integer, but is "many"
-      help: quote text that YAML takes for another type; string(x) and int(x) convert
+      help: quotes make a value text; in an expression, string(x) and int(x) convert
     3:69: the input `token` must be a string
-      help: quote text that YAML takes for another type; string(x) and int(x) convert
+      help: quotes make a value text; in an expression, string(x) and int(x) convert
     4:52: `a` has no output `idd`
       help: did you mean `id`?
     4:74: unknown key `import` in the options of `b`

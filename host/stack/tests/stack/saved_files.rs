@@ -94,7 +94,7 @@ kind: Pod",
     9:13: YAML takes curly quotes for part of the text
       help: use straight quotes; to keep the curly ones, put straight ones around them
     10:7: YAML takes a no-break space for part of the text
-      help: there is a no-break space here; replace it with a plain space
+      help: replace it with a plain space
     11:17: the YAML tag `!Ref` has no meaning here
       help: quote text that starts with `!`
     12:12: YAML reads `.inf` as a number that JSON lacks
@@ -110,6 +110,13 @@ kind: Pod",
 
 #[test]
 fn syntax_errors_name_their_cause() {
+    let fenced = Project::new().with("Isoform.yaml", format!("```yaml\n{CLEAN}```\n"));
+    assert!(fenced.problems().contains("Markdown code fence"));
+    for key in ["name:", "type:", "list:"] {
+        let pasted = CLEAN.replace(&format!("{key} "), &format!("{key}\u{a0}"));
+        let problems = Project::new().with("Isoform.yaml", pasted).problems();
+        assert!(problems.contains("no-break space"), "{problems}");
+    }
     assert_snapshot!(project("\nresources:\n\ta: 1").problems(), @r"
     3:2: this is not valid YAML: tabs disallowed within this context (block indentation)
       help: indent with spaces; YAML allows no tabs there
