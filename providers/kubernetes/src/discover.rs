@@ -1,9 +1,7 @@
 //! What can be imported from a namespace: all that a person or a deployment tool put there.
 
-use std::collections::BTreeSet;
-
 use isoform_kube::api::{self, Served};
-use isoform_kube::{Owner, Reference, items, kinds, text};
+use isoform_kube::{Owner, Reference, Table, items, kinds, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Result, Value, json};
 
@@ -35,23 +33,22 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
     }
     let (owner, derived) = (Owner::stack(&call.options), derived(&found));
     found.retain(|live| !owner.owns(live) && !is_automatic(live, &derived));
-    let mut releases = BTreeSet::new();
+    let mut releases = Table::default();
     found.retain(|live| {
         match live["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str() {
             Some(release) => {
-                releases.insert(release.to_owned());
+                releases.add(release);
                 false
             }
             None => true,
         }
     });
-    for release in releases {
+    for release in releases.into_keys() {
         report::warn(&format!(
             "the objects of the Helm release `{release}` are left out: import it as a `helm:Release`"
         ));
     }
-    let mut references: Vec<_> = found.iter().map(Reference::of).collect();
-    references.sort_by_cached_key(kinds::rank);
+    let references = kinds::in_order(found.iter().map(Reference::of).collect(), Reference::clone);
     Ok(entries(&references).into())
 }
 
@@ -81,27 +78,25 @@ fn namespaced_kinds() -> Result<Vec<Reference>> {
 }
 
 /// What controllers make without an owner reference, as `Kind/name`; for claims, less the ordinal.
-fn derived(all: &[Json]) -> BTreeSet<String> {
-    let mut derived = BTreeSet::new();
+fn derived(all: &[Json]) -> Table {
+    let mut derived = Table::default();
     for live in all {
         let name = text(&live["metadata"]["name"]);
         if live["kind"] == "Service"
             && (live["spec"]["selector"].is_object() || name == "kubernetes")
         {
-            derived.insert(format!("Endpoints/{name}"));
-            derived.insert(format!("EndpointSlice/{name}"));
+            derived.add(format!("Endpoints/{name}"));
+            derived.add(format!("EndpointSlice/{name}"));
         }
         for claim in items(&live["spec"]["volumeClaimTemplates"]) {
-            derived.insert(format!(
-                "PersistentVolumeClaim/{}-{name}-",
-                text(&claim["metadata"]["name"])
-            ));
+            derived
+                .add(format!("PersistentVolumeClaim/{}-{name}-", text(&claim["metadata"]["name"])));
         }
     }
     derived
 }
 
-fn is_automatic(live: &Json, derived: &BTreeSet<String>) -> bool {
+fn is_automatic(live: &Json, derived: &Table) -> bool {
     let (Reference { kind, namespace, name, .. }, metadata) =
         (Reference::of(live), &live["metadata"]);
     let stem =
@@ -115,7 +110,7 @@ fn is_automatic(live: &Json, derived: &BTreeSet<String>) -> bool {
             "kubernetes.io/service-account-token" | "helm.sh/release.v1"
         )
         || metadata["annotations"]["cert-manager.io/certificate-name"].is_string()
-        || metadata["labels"]["app.kubernetes.io/managed-by"] == "isoform";
+        || live["type"] == "isoform/state";
     system
         || derived.contains(&format!("{kind}/{stem}"))
         || !items(&metadata["ownerReferences"]).is_empty()
@@ -124,13 +119,12 @@ fn is_automatic(live: &Json, derived: &BTreeSet<String>) -> bool {
 
 /// Each gets a name of its own that expressions can use.
 fn entries(references: &[Reference]) -> Json {
-    let mut taken = BTreeSet::new();
+    let mut taken = Table::default();
     let entry = |reference: &Reference| {
         let stem =
             naming::slug(&format!("{} {}", reference.name, reference.kind), 300).replace('-', "_");
         let numbered = (2..u32::MAX).map(|number| format!("{stem}_{number}"));
-        let name =
-            [stem.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone()));
+        let name = [stem.clone()].into_iter().chain(numbered).find(|name| taken.add(name));
         let kind = format!("{}/{}", reference.api_version, reference.kind);
         json!({"kind": kind, "name": name, "id": reference.qualified_name()})
     };

@@ -1,9 +1,7 @@
 //! From the files of a `Manifests` to objects in the order of their creation.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use isoform_kube::kinds::{self, CRD};
-use isoform_kube::{Object, items, text};
+use isoform_kube::{Object, Table, items, text};
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::{Call, Json, Problem, Result, Value};
 
@@ -12,12 +10,12 @@ use crate::{images, single};
 /// Reads, places and validates the objects, reporting all mistakes at once.
 pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<Vec<Object>> {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    let mut seen = BTreeSet::new();
+    let mut seen = Table::default();
     for (index, entry) in items(inputs.get("/files")).iter().enumerate() {
         let mut found = Vec::new();
         match expand(text(entry)) {
             Ok(paths) => {
-                for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {
+                for path in paths.into_iter().filter(|path| seen.add(path)) {
                     match files::read(&path) {
                         Ok(bytes) => parse(&path, &bytes, &mut objects, &mut found),
                         Err(error) => found.push(Problem::new(error.message)),
@@ -44,8 +42,7 @@ pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<
             objects.iter_mut().filter(|own| kinds::rolls_out(own.reference().group_kind()));
         workloads.for_each(|workload| workload.restart_on(inputs.part("/restart")));
     }
-    objects.sort_by_cached_key(|object| kinds::rank(&object.reference()));
-    Ok(objects)
+    Ok(kinds::in_order(objects, Object::reference))
 }
 
 /// The files that an entry names.
@@ -118,7 +115,7 @@ fn flatten(mut json: Json, origin: &str, objects: &mut Vec<Object>, problems: &m
 }
 
 fn place(call: &Call, objects: &mut [Object], namespace: &str) -> Result<()> {
-    let mut scopes = BTreeMap::new();
+    let mut scopes = Table::default();
     for definition in objects.iter().filter(|object| object.reference().group_kind() == CRD) {
         let spec = &definition.manifest.json["spec"];
         let kind = format!("{}/{}", text(&spec["group"]), text(&spec["names"]["kind"]));
@@ -138,7 +135,7 @@ fn place(call: &Call, objects: &mut [Object], namespace: &str) -> Result<()> {
 }
 
 fn mistakes(objects: &[Object]) -> Vec<Problem> {
-    let (mut problems, mut origins) = (Vec::new(), BTreeMap::new());
+    let (mut problems, mut origins) = (Vec::new(), Table::default());
     for object in objects {
         problems.extend(object.validate().err().into_iter().flat_map(|error| error.problems));
         let (reference, origin) =

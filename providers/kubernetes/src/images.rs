@@ -1,9 +1,7 @@
 //! The `images` of a `Manifests`.
 
-use std::collections::BTreeSet;
-
 use isoform_kube::kinds::CRD;
-use isoform_kube::{Object, entries, items};
+use isoform_kube::{Object, Table, entries, items};
 use isoform_sdk::{Json, Problem, Value, path};
 
 /// Swaps the images of all containers, and warns of entries that match none.
@@ -11,7 +9,7 @@ pub fn swap(objects: &mut [Object], images: &Value) -> Vec<Problem> {
     if images.json.is_null() && images.unknown.is_empty() {
         return Vec::new();
     }
-    let mut used = BTreeSet::new();
+    let mut used = Table::default();
     for object in objects.iter_mut().filter(|object| object.reference().group_kind() != CRD) {
         let mut found = Vec::new();
         find(&object.manifest.json, "", &mut found);
@@ -21,11 +19,11 @@ pub fn swap(objects: &mut [Object], images: &Value) -> Vec<Problem> {
             };
             if let Some(key) = [&image, repository(&image)].into_iter().find(is_listed) {
                 object.manifest.set(&pointer, images.part(&path::pointer("", key)));
-                used.insert(key.to_owned());
+                used.add(key);
             }
         }
     }
-    let unused = entries(&images.json).filter(|(key, _)| !used.contains(*key));
+    let unused = entries(&images.json).filter(|(key, _)| !used.contains(key));
     let warn = |(key, _): (&String, _)| {
         Problem::new(format!("no container has the image `{key}`")).at(path::field("images", key))
     };

@@ -5,17 +5,12 @@ use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
     Value, json,
 };
-use serde::{Deserialize, Serialize};
 
 use crate::work::{self, Work};
 use crate::{files, naming, session, single};
 
-/// What was previewed, so that exactly that is applied.
-#[derive(Serialize, Deserialize)]
-struct Planned {
-    objects: Vec<Object>,
-    replaced: Vec<String>,
-}
+/// The objects that were previewed, so that exactly those are applied, and the ids to replace.
+type Planned = (Vec<Object>, Vec<String>);
 
 /// Whether it can be told which objects there are.
 fn is_determined(inputs: &Value) -> bool {
@@ -56,7 +51,7 @@ fn digest(objects: &[Object]) -> Value {
     // FNV-1a: it only has to notice edits.
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let hash = objects.iter().fold(0xcbf2_9ce4_8422_2325, |hash, object| {
-        object.manifest.json.to_string().bytes().fold(hash, mix)
+        isoform_kube::api::encode(&object.manifest.json).bytes().fold(hash, mix)
     });
     let digest = Json::from(format!("{hash:016x}"));
     let secret = objects.iter().any(|object| object.manifest.has_secret(""));
@@ -90,18 +85,17 @@ pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Differ
         outputs.set("/objects", plan.objects);
         difference.outputs = Some(outputs);
     }
-    difference.plan = serde_json::to_string(&Planned { objects, replaced: plan.replaced })?;
+    difference.plan = serde_json::to_string::<Planned>(&(objects, plan.replaced))?;
     Ok(Difference { members: plan.members, details: plan.details, ..difference })
 }
 
 pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> {
-    let planned: Planned = serde_json::from_slice(call.plan.as_bytes())?;
+    let (objects, replaced): Planned = serde_json::from_slice(call.plan.as_bytes())?;
     let id = format!("manifests/{}", call.options.token);
     let mut state = old.unwrap_or_else(|| State::new(call, id, Json::Null, json!({})));
     state.inputs = inputs;
     let mut inventory = Inventory::take_from(&mut state);
-    let rollout =
-        Rollout::start(&session(call), &mut inventory, planned.objects, &planned.replaced);
+    let rollout = Rollout::start(&session(call), &mut inventory, objects, &replaced);
     if inventory.0.iter().all(|tracked| !tracked.uid().is_empty()) {
         return work::roll(call, state, rollout, inventory);
     }

@@ -19,7 +19,7 @@ pub fn parse_type(kind: &str) -> Result<Reference> {
         !version.is_empty() && !version.contains('/') && (text.contains('/') || text == "v1")
     };
     match kind.rsplit_once('/') {
-        Some((version, name)) if is_version(version) && name.starts_with(char::is_uppercase) => {
+        Some((version, name)) if is_version(version) && name.starts_with(|c: char| c.is_ascii_uppercase()) => {
             Ok(Reference::new(version, name, "", ""))
         }
         _ => Err(Problem::new(format!("`{kind}` is not a Kubernetes type"))
@@ -136,7 +136,7 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
             difference.details.needs_consent =
                 kinds::holds_data(old.object.reference().group_kind());
         }
-        (_, old) => difference.outputs = Some(expected(&new, old.as_ref())),
+        (_, old) => difference.outputs = Some(expected(&new, old.as_ref(), &call.options)),
     }
     if !call.options.replacing.is_empty() && call.options.replacing == new.reference().id() {
         // Its users keep the name, and so will not notice.

@@ -67,6 +67,11 @@ fn parse(text: &str) -> Result<Json> {
     if text.is_empty() { Ok(Json::Null) } else { Ok(serde_json::from_slice(text.as_bytes())?) }
 }
 
+/// Faster than `Display`, and less code.
+fn encode(json: &Json) -> String {
+    serde_json::to_string(json).unwrap_or_default()
+}
+
 fn call_in(call: wit::Call, plan: String) -> Result<Call> {
     let options = Options::from(&parse(&call.options)?);
     Ok(Call { kind: call.kind, address: call.address, context: call.context, plan, options })
@@ -77,7 +82,7 @@ fn value_in(value: wit::Value) -> Result<Value> {
 }
 
 fn value_out(value: Value) -> wit::Value {
-    wit::Value { json: value.json.to_string(), unknown: value.unknown, secret: value.secret }
+    wit::Value { json: encode(&value.json), unknown: value.unknown, secret: value.secret }
 }
 
 fn state_in(state: wit::State) -> Result<State> {
@@ -112,7 +117,7 @@ fn state_out(state: State) -> wit::State {
 impl<P: Provider> Guest for Exported<P> {
     fn describe() -> String {
         report_panics();
-        P::describe().to_string()
+        encode(&P::describe())
     }
 
     fn configure(config: wit::Value, options: String) -> Reply<wit::Target> {
@@ -125,7 +130,7 @@ impl<P: Provider> Guest for Exported<P> {
             let old = old.map(value_in).transpose()?;
             P::check(&call_in(call, String::new())?, value_in(inputs)?, old)
         })?;
-        let details = checked.details.to_json().to_string();
+        let details = encode(&checked.details.to_json());
         Ok(wit::Checked { inputs: value_out(checked.inputs), details })
     }
 
@@ -152,7 +157,7 @@ impl<P: Provider> Guest for Exported<P> {
             members: members.collect(),
             outputs: difference.outputs.map(value_out),
             plan: difference.plan,
-            details: difference.details.to_json().to_string(),
+            details: encode(&difference.details.to_json()),
         })
     }
 

@@ -61,7 +61,7 @@ pub fn send(method: &str, path: &str, body: Option<(&str, &Json)>) -> Result<Rep
         path: path.into(),
         content_type: body.map(|(content_type, _)| content_type.into()),
         accept: None,
-        body: body.map(|(_, json)| json.to_string().into_bytes()).unwrap_or_default(),
+        body: body.map(|(_, json)| encode(json).into_bytes()).unwrap_or_default(),
     })?;
     let body = serde_json::from_slice(&response.body)
         .unwrap_or_else(|_| String::from_utf8_lossy(&response.body).into());
@@ -76,6 +76,11 @@ pub fn get(path: &str) -> Result<Reply> {
 /// Parses JSON text.
 pub fn parse(json: &str) -> Result<Json> {
     Ok(serde_json::from_slice(json.as_bytes())?)
+}
+
+/// Writes JSON text, faster than `Display` does and with less code.
+pub fn encode(json: &Json) -> String {
+    serde_json::to_string(json).unwrap_or_default()
 }
 
 /// The namespace of the connection's context.
@@ -212,4 +217,21 @@ impl Served {
 /// The live object, or none if neither it nor its kind exists.
 pub fn fetch(reference: &Reference) -> Result<Option<Json>> {
     Served::find_any_version(reference)?.map_or(Ok(None), |served| served.get(reference))
+}
+
+/// What may be meant by a kind that is not served: another version of it, or a similar name.
+pub(crate) fn nearest_kind(reference: &Reference) -> Option<String> {
+    if let Some(served) = Served::find_any_version(reference).ok()? {
+        return Some(format!("{}/{}", served.api_version, reference.kind));
+    }
+    // Counts the letters that the names do not share, which forgives swaps and slips of case.
+    let distance = |kind: &&str| -> usize {
+        let count = |name: &str, letter| name.bytes().filter(|own| own | 0x20 == letter).count();
+        (b'a'..=b'z')
+            .map(|letter| count(kind, letter).abs_diff(count(&reference.kind, letter)))
+            .sum()
+    };
+    let served = get(&root(&reference.api_version)).ok()?.body;
+    let kinds = items(&served["resources"]).iter().map(|entry| text(&entry["kind"]));
+    kinds.min_by_key(distance).filter(|kind| distance(kind) <= 2).map(str::to_owned)
 }

@@ -61,11 +61,10 @@ impl Write<'_> {
         }
         let adopting = !owner.owns(live);
         let mut version = live["metadata"]["resourceVersion"].clone();
-        let mut body = match self.ignored {
-            [] => self.marked(self.object),
-            paths => self.marked(&ignore::pin(paths, self.object, live, owner)),
-        };
-        let old = self.old.map(|old| old.object.wire()).unwrap_or_default();
+        // Both sides, or an ignored field that is left out would look like one to remove.
+        let pin = |object| ignore::pin(self.ignored, object, live, owner);
+        let mut body = self.marked(&pin(self.object));
+        let old = self.old.map(|old| pin(&old.object).wire()).unwrap_or_default();
         let mut preparation = json!({"metadata": {"resourceVersion": version}});
         let managers = fields::take_over(live, owner, &old, &body, adopting);
         let strategy = abandoned_strategy(&body, live);

@@ -85,9 +85,8 @@ pub fn events(namespace: &str, kind: &str, name: &str) -> Vec<Json> {
     let namespace = if namespace.is_empty() { "default" } else { namespace };
     let selector = api::escape(&format!("involvedObject.kind={kind},involvedObject.name={name}"));
     let path = format!("/api/v1/namespaces/{namespace}/events");
-    let mut events = api::list_all(&path, &format!("fieldSelector={selector}")).unwrap_or_default();
-    events.sort_by(|left, right| text(&left["lastTimestamp"]).cmp(text(&right["lastTimestamp"])));
-    events
+    let events = api::list_all(&path, &format!("fieldSelector={selector}")).unwrap_or_default();
+    crate::table::sorted(events, |event| text(&event["lastTimestamp"]).into())
 }
 
 /// The warning events about a pod, oldest first.
@@ -117,7 +116,7 @@ pub fn report(live: &Json, examination: &Examination) -> String {
     for event in &warnings[warnings.len().saturating_sub(MOST_EVENTS)..] {
         let _ = write!(report, "\n  {}", explain(event));
         if count(&event["count"]) > 1 {
-            let _ = write!(report, " ({} times)", event["count"]);
+            let _ = write!(report, " ({} times)", count(&event["count"]));
         }
     }
     if let Some(log) =
@@ -139,7 +138,7 @@ fn log(namespace: &str, symptom: &Symptom) -> Option<String> {
     let read = |previous: &bool| {
         let reply = api::get(&format!("{path}&previous={previous}")).ok()?;
         // A log of one line may happen to be JSON.
-        let log = reply.body.as_str().map_or_else(|| reply.body.to_string(), str::to_owned);
+        let log = reply.body.as_str().map_or_else(|| api::encode(&reply.body), str::to_owned);
         let usable =
             !log.trim().is_empty() && !log.starts_with("unable to retrieve container logs");
         (reply.is_ok() && usable).then_some(log)

@@ -6,13 +6,12 @@
 //! a mutating webhook) and the author's spelling stays.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use isoform_sdk::Json;
 use serde_json::Map;
 
 use crate::object::decode;
-use crate::{Object, api, entries, fields, items, places, quantity, text};
+use crate::{Object, Table, api, entries, fields, items, places, quantity, text};
 
 /// The manifest with each declared field as it is now. `baseline` may be null.
 pub fn fold(object: &Object, baseline: &Json, live: &Json) -> Object {
@@ -141,17 +140,17 @@ impl<'a> Place<'a> {
         let key = |item: &Json| -> String {
             let part = |(field, _): (&String, _)| match &item[field] {
                 Json::Null if field == "protocol" => "\"TCP\"".to_owned(),
-                value => value.to_string(),
+                value => api::encode(value),
             };
             entries(sample).map(part).collect()
         };
-        let now: BTreeMap<_, _> = live.iter().map(|item| (key(item), item)).collect();
-        let before: BTreeMap<_, _> =
+        let now: Table<_> = live.iter().map(|item| (key(item), item)).collect();
+        let before: Table<_> =
             baseline.map(items).unwrap_or_default().iter().map(|item| (key(item), item)).collect();
-        let mut trees: BTreeMap<String, Vec<&Json>> = BTreeMap::new();
+        let mut trees: Table<Vec<&Json>> = Table::default();
         for (name, tree) in self.trees.iter().flat_map(|tree| entries(tree)) {
             if let Some(Ok(fields)) = name.strip_prefix("k:").map(api::parse) {
-                trees.entry(key(&fields)).or_default().push(tree);
+                trees.slot(key(&fields)).get_or_insert_default().push(tree);
             }
         }
         let item = |own: &Json| {
@@ -163,7 +162,7 @@ impl<'a> Place<'a> {
             let partial = entries(sample).any(|(f, _)| own[f].is_null() && f != "protocol");
             let current = if partial { live.iter().find(has_keys) } else { now.get(&key).copied() };
             let Some(current) = current else {
-                return (baseline.is_some() && !partial && !before.contains_key(&key))
+                return (baseline.is_some() && !partial && !before.contains(&key))
                     .then(|| own.clone());
             };
             let trees = trees.get(&key).cloned().unwrap_or_default();

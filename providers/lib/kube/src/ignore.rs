@@ -39,6 +39,9 @@ pub fn keep(paths: &[&[Step]], old: &Value, new: &mut Value) {
 /// Leaving out a field of its own would reset it, as `replicas` to 1.
 pub fn pin(paths: &[&[Step]], object: &Object, live: &Json, owner: &Owner) -> Object {
     let mut pinned = object.clone();
+    if paths.is_empty() {
+        return pinned;
+    }
     keep(paths, &drift::fold(object, &object.wire(), live).manifest, &mut pinned.manifest);
     for pointer in paths.iter().flat_map(|steps| expand(&object.manifest.json, steps)) {
         let Some(there) = translate(&pointer, &object.manifest.json, live) else { continue };

@@ -3,7 +3,7 @@
 use isoform_sdk::Json;
 
 use crate::kinds::{CRD, GroupKind};
-use crate::{Object, Tracked, at, drift, entries};
+use crate::{Object, Table, Tracked, at, drift, entries};
 
 fn listed(kind: GroupKind, old: &Json) -> &'static str {
     match kind {
@@ -67,15 +67,14 @@ pub struct Suspect {
 /// The listed fields that differ.
 pub fn changes(old: &Tracked, new: &Object) -> Vec<Suspect> {
     let (before, after) = (&old.object.manifest.json, &new.manifest.json);
-    let mut paths: Vec<String> = match listed(new.reference().group_kind(), before) {
+    let paths: Table = match listed(new.reference().group_kind(), before) {
         "spec.*" => {
             let keys = entries(&before["spec"]).chain(entries(&after["spec"]));
             keys.map(|(key, _)| format!("spec.{key}")).collect()
         }
         listed => listed.split_whitespace().map(str::to_owned).collect(),
     };
-    paths.sort();
-    paths.dedup();
+
     let suspect = |path: String| {
         let pointer = format!("/{}", path.replace('.', "/"));
         let (was, wanted) = (at(before, &pointer), at(after, &pointer));
@@ -86,7 +85,7 @@ pub fn changes(old: &Tracked, new: &Object) -> Vec<Suspect> {
         let likely = !spelt_out && !MUTABLE.iter().any(|field| path.ends_with(field));
         (!known || was != wanted).then_some(Suspect { path, likely, known })
     };
-    paths.into_iter().filter_map(suspect).collect()
+    paths.into_keys().into_iter().filter_map(suspect).collect()
 }
 
 #[cfg(test)]

@@ -1,23 +1,20 @@
 //! The objects of one resource, as the state keeps them.
 
-use std::collections::BTreeMap;
 use std::mem::take;
 
 use isoform_sdk::{Json, Member, State, Value, path};
 use serde::{Deserialize, Serialize};
 
-use crate::object::StoredValue;
-use crate::{Object, Reference, text};
+use crate::{Object, Reference, Table, text};
 
 /// A declared object and what was last seen of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Tracked {
     /// What users call it among the members: `Kind/name`.
     pub name: String,
     /// As it was last written, with drift folded in.
     pub object: Object,
     /// Its outputs; null if it is not known to have been written.
-    #[serde(with = "StoredValue")]
     pub live: Value,
 }
 
@@ -42,10 +39,10 @@ impl Inventory {
 
     /// Takes the members and the output `objects` out of a state.
     pub fn take_from(state: &mut State) -> Self {
-        let mut secrets: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        let mut secrets: Table<Vec<String>> = Table::default();
         for mark in state.outputs.secret.iter().filter_map(|mark| mark.strip_prefix("/objects/")) {
             let (name, rest) = mark.split_at(mark.find('/').unwrap_or(mark.len()));
-            secrets.entry(format!("/{name}")).or_default().push(rest.into());
+            secrets.slot(format!("/{name}")).get_or_insert_default().push(rest.into());
         }
         let mut objects = state.outputs.remove("/objects").unwrap_or_default();
         let track = |member: Member| {
@@ -80,7 +77,7 @@ impl Inventory {
     }
 
     /// The position of each object, by id.
-    pub(crate) fn positions(&self) -> BTreeMap<String, usize> {
+    pub(crate) fn positions(&self) -> Table<usize> {
         self.0.iter().enumerate().map(|(index, own)| (own.object.reference().id(), index)).collect()
     }
 }
@@ -108,9 +105,9 @@ fn member_names(objects: &[Object]) -> Vec<String> {
         ]
     };
     let all: Vec<_> = objects.iter().map(forms).collect();
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut counts: Table<usize> = Table::default();
     for form in all.iter().flatten() {
-        *counts.entry(form).or_default() += 1;
+        *counts.slot(form).get_or_insert(0) += 1;
     }
     let unique = |form: &&String| counts.get(form.as_str()) == Some(&1);
     all.iter().map(|forms| forms.iter().find(unique).unwrap_or(&forms[2]).clone()).collect()

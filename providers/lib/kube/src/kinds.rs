@@ -50,6 +50,14 @@ pub fn is_namespaced((group, kind): GroupKind) -> Option<bool> {
 
 /// Sorts objects so that each follows what it may need. Custom resources come last, so that
 /// their operator's webhooks see them.
+pub fn in_order<T>(objects: Vec<T>, reference: impl Fn(&T) -> Reference) -> Vec<T> {
+    crate::table::sorted(objects, |object| {
+        let (tier, position) = rank(&reference(object));
+        format!("{tier}{position:02}")
+    })
+}
+
+/// The kind's group in the order of creation, and its place in that group.
 pub fn rank(reference: &Reference) -> (usize, usize) {
     let listed = ORDER.iter().enumerate().find_map(|(tier, kinds)| {
         position(kinds, &reference.kind).map(|position| (tier, position))

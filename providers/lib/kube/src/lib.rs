@@ -27,6 +27,8 @@ mod relations;
 mod removal;
 mod rollout;
 mod session;
+mod stored;
+mod table;
 mod validate;
 mod wait;
 
@@ -39,6 +41,7 @@ pub use relations::relate;
 pub use removal::Removal;
 pub use rollout::{Rollout, Stage};
 pub use session::{Owner, Session};
+pub use table::Table;
 
 use isoform_sdk::Json;
 

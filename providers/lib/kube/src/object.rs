@@ -5,10 +5,10 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use isoform_sdk::{Error, Json, Problem, Value, path};
-use serde::{Deserialize, Serialize};
 
 use crate::kinds::{self, GroupKind};
-use crate::{at, entries, items, take, text};
+use crate::stored::stored;
+use crate::{Table, at, entries, items, take, text};
 
 /// Metadata that only the server writes.
 const SERVER_METADATA: [&str; 8] = [
@@ -23,7 +23,7 @@ const SERVER_METADATA: [&str; 8] = [
 ];
 
 /// Names an object on a cluster.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reference {
     /// Like `v1` or `apps/v1`.
     pub api_version: String,
@@ -34,6 +34,8 @@ pub struct Reference {
     /// Empty while it is not known.
     pub name: String,
 }
+
+stored!(Reference: api_version, kind, namespace, name);
 
 impl Reference {
     /// Names an object.
@@ -89,19 +91,10 @@ impl fmt::Display for Reference {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Value")]
-pub(crate) struct StoredValue {
-    json: Json,
-    unknown: Vec<String>,
-    secret: Vec<String>,
-}
-
 /// A manifest in the shape that its author wrote.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Object {
     /// With `apiVersion` and `kind`.
-    #[serde(with = "StoredValue")]
     pub manifest: Value,
     /// For a member, where it was written, like `k8s/api.yaml:12`; messages start with it.
     /// Without one, problems carry paths into the manifest.
@@ -206,7 +199,7 @@ pub(crate) fn conceal_data(value: &mut Value) {
     if value.json["kind"] != "Secret" || value.json["apiVersion"] != "v1" {
         return;
     }
-    let marked: std::collections::BTreeSet<String> = value.secret.iter().cloned().collect();
+    let marked: Table = value.secret.iter().cloned().collect();
     for field in ["/data", "/stringData"] {
         if !marked.contains(field) && !marked.contains("") {
             let pointers =

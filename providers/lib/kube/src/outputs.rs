@@ -1,6 +1,6 @@
 //! What expressions can read of an object.
 
-use isoform_sdk::{Json, Value, path};
+use isoform_sdk::{Json, Options, Value, path};
 
 use crate::kinds::CRD;
 use crate::object::conceal_data;
@@ -36,7 +36,7 @@ fn drop_schemas(json: &mut Json) {
 }
 
 /// The outputs that are known before `object` is written, in place of `old` if there is one.
-pub fn expected(object: &Object, old: Option<&Tracked>) -> Value {
+pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Value {
     let mut json = object.wire();
     drop_schemas(&mut json);
     if let Some(live) = old.map(|old| &old.live.json) {
@@ -53,7 +53,9 @@ pub fn expected(object: &Object, old: Option<&Tracked>) -> Value {
         }
     }
     let is_job = json["kind"] == "Job";
-    let has_fixed_data = json["type"] != "kubernetes.io/service-account-token";
+    // A wait rule of the user's own may be for a key that something else adds.
+    let has_fixed_data =
+        json["type"] != "kubernetes.io/service-account-token" && !options.skip_readiness;
     let mut value = places::with_secrets_of(&object.manifest, json);
     let mut closed = Vec::new();
     if has_fixed_data {
@@ -105,7 +107,7 @@ mod tests {
             "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"a": "x"},
         }));
         manifest.set("/stringData/b", Value::unknown());
-        let outputs = expected(&Object::new(manifest, None), None);
+        let outputs = expected(&Object::new(manifest, None), None, &Options::default());
         assert!(outputs.is_known("/metadata/name") && outputs.is_known("/data/a"));
         assert!(!outputs.is_known("/metadata/uid") && !outputs.is_known("/data/b"));
         assert!(outputs.has_secret("/data/a") && outputs.has_secret("/data/b"));

@@ -22,7 +22,7 @@ pub fn expand(json: &Json, steps: &[Step]) -> Vec<String> {
                     Step::Index(own) => *own == index,
                     Step::Match(field, value) => match &item[field] {
                         Json::String(own) => own == value,
-                        other => other.to_string().as_str() == value,
+                        other => crate::api::encode(other) == *value,
                     },
                     Step::Any => true,
                 };

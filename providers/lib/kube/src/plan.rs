@@ -1,7 +1,5 @@
 //! What it takes to get from recorded objects to wanted ones. Unchanged objects cost no request.
 
-use std::collections::BTreeSet;
-
 use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::path::Step;
 use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value};
@@ -10,7 +8,7 @@ use crate::api::{self, Served};
 use crate::apply::Write;
 use crate::inventory::by_name;
 use crate::refusal::Refusal;
-use crate::{Inventory, Object, Reference, Session, Tracked};
+use crate::{Inventory, Object, Reference, Session, Table, Tracked};
 use crate::{drift, expected, ignore, immutable, kinds, relate, relations};
 
 /// The changes to a set of objects.
@@ -30,7 +28,7 @@ pub struct Plan {
 pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Plan> {
     let mut positions = old.positions();
     let mut plan = Plan { details: relate(wanted), ..Plan::default() };
-    let mut planner = Planner { session, details: &mut plan.details, upcoming: BTreeSet::new() };
+    let mut planner = Planner { session, details: &mut plan.details, upcoming: Table::default() };
     let (mut outputs, mut problems) = (Vec::new(), Vec::new());
     for Tracked { name, mut object, .. } in Inventory::of(wanted.to_vec()).0 {
         let (reference, id) = (object.reference(), object.reference().id());
@@ -55,13 +53,15 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         } else if action == Action::Replace {
             plan.replaced.push(id.clone());
         }
-        planner.upcoming.extend(relations::provided(&object));
-        outputs
-            .push((name.clone(), expected(&object, before.filter(|_| action == Action::Update))));
+        for key in relations::provided(&object) {
+            planner.upcoming.add(key);
+        }
+        let updated = before.filter(|_| action == Action::Update);
+        outputs.push((name.clone(), expected(&object, updated, session.options)));
         let before = before.map(|before| before.object.manifest.clone());
         plan.members.push(MemberChange { id, name, action, before, after: Some(object.manifest) });
     }
-    for (id, index) in positions {
+    for (id, index) in positions.into_entries() {
         let Tracked { name, object, .. } = &old.0[index];
         plan.details.warnings.extend(relations::loss(object).map(Problem::new));
         let (name, before) = (name.clone(), Some(object.manifest.clone()));
@@ -79,7 +79,7 @@ pub fn plan_object(
 ) -> Result<(Action, Details)> {
     let mut details = relate([new]);
     let ignored = ignore::paths(session.options, new, "");
-    let mut planner = Planner { session, details: &mut details, upcoming: BTreeSet::new() };
+    let mut planner = Planner { session, details: &mut details, upcoming: Table::default() };
     let action = planner.compare(old, new, &ignored)?;
     Ok((action, details))
 }
@@ -88,7 +88,7 @@ struct Planner<'a> {
     session: &'a Session<'a>,
     details: &'a mut Details,
     /// The keys of what the set writes before the object at hand.
-    upcoming: BTreeSet<String>,
+    upcoming: Table,
 }
 
 impl Planner<'_> {
@@ -153,15 +153,7 @@ impl Planner<'_> {
         let rolls = !new.manifest.is_known(pointer) || !respelt;
         self.note_restart(new, rolls);
         if rolls && kinds::rolls_out(new.reference().group_kind()) {
-            let stamp = "/spec/template/metadata/annotations/isoform~1restart";
-            let restarted = !new.manifest.is_known(stamp)
-                || old.object.manifest.get(stamp) != new.manifest.get(stamp);
-            let why = if restarted {
-                "something in `restartOn` changes"
-            } else {
-                "the pod template changes"
-            };
-            let reason = Problem::new(format!("{why}, so a rollout replaces the pods"));
+            let reason = Problem::new("spec.template changes, so new pods are rolled out");
             self.details.reasons.push(unplaced(new).locate(reason.at("spec.template")));
         }
     }
@@ -282,7 +274,6 @@ impl Planner<'_> {
         let Some(refusal) = refusal else { return Ok(()) };
         let reference = new.reference();
         let custom = !kinds::is_built_in(reference.group());
-        let immutable = refusal.forbids_change();
         let key = match &refusal {
             Refusal::NoNamespace => Some(reference.namespace_key()),
             // The run may yet create or change the kind's definition.
@@ -297,18 +288,20 @@ impl Planner<'_> {
             }
             _ => None,
         };
-        let other_version = match refusal {
-            Refusal::Unserved => Served::find_any_version(&reference).ok().flatten(),
+        let help = match refusal {
+            Refusal::Unserved => {
+                api::nearest_kind(&reference).map(|kind| format!("did you mean `{kind}`?"))
+            }
+            Refusal::Invalid(ref problems)
+                if problems.iter().any(|p| p.message.contains("immutable")) =>
+            {
+                Some("undo the change, or make the object anew with `--replace`".into())
+            }
             _ => None,
         };
         let mut error = refusal.into_error(&reference);
-        for problem in &mut error.problems {
-            if let Some(served) = &other_version {
-                problem.help = Some(format!("it serves {}/{}", served.api_version, reference.kind));
-            } else if immutable && problem.message.contains("immutable") {
-                problem.help =
-                    Some("undo the change, or replace the resource with `--replace`".into());
-            }
+        if let (Some(problem), Some(help)) = (error.problems.first_mut(), help) {
+            problem.help = Some(help);
         }
         let error = new.blame(error);
         let Some(key) = key else { return Err(error) };

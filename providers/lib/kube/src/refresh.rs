@@ -1,12 +1,10 @@
 //! Reading many objects in few requests.
 
-use std::collections::BTreeMap;
-
 use isoform_sdk::{Json, Result};
 
 use crate::api::{self, Served};
 use crate::readiness::{self, Verdict};
-use crate::{Inventory, Reference, Session, Tracked, drift, text, visible};
+use crate::{Inventory, Reference, Session, Table, Tracked, drift, text, visible};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
 const WORTH_LISTING: usize = 4;
@@ -23,12 +21,15 @@ pub enum Seen {
 /// Brings each object's live view up to date and folds drift into its manifest.
 pub fn refresh(session: &Session, objects: &mut [Tracked]) -> Vec<Result<Seen>> {
     let references: Vec<_> = objects.iter().map(|tracked| tracked.object.reference()).collect();
-    let mut kinds: BTreeMap<(&str, &str), Vec<usize>> = BTreeMap::new();
+    let mut kinds: Table<Vec<usize>> = Table::default();
     for (index, reference) in references.iter().enumerate() {
-        kinds.entry((&reference.api_version, &reference.kind)).or_default().push(index);
+        kinds
+            .slot(format!("{}/{}", reference.api_version, reference.kind))
+            .get_or_insert_default()
+            .push(index);
     }
     let mut results = vec![Ok(Seen::Missing); objects.len()];
-    for indexes in kinds.into_values() {
+    for (_, indexes) in kinds.into_entries() {
         let served = match Served::find_any_version(&references[indexes[0]]) {
             Ok(Some(served)) => served,
             Ok(None) => continue,
@@ -65,12 +66,12 @@ fn read_kind(
     wanted: Vec<(usize, &Reference)>,
     deliver: &mut dyn FnMut(usize, Result<Option<Json>>),
 ) {
-    let mut namespaces: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut namespaces: Table<usize> = Table::default();
     // Two records may name one object for a while; the second is left to a GET.
-    let mut unlisted = BTreeMap::new();
+    let mut unlisted = Table::default();
     let mut rest = Vec::new();
     for &(index, reference) in &wanted {
-        *namespaces.entry(&reference.namespace).or_default() += 1;
+        *namespaces.slot(&reference.namespace).get_or_insert(0) += 1;
         rest.extend(unlisted.insert(reference.qualified_name(), (index, reference)));
     }
     let query = api::label_query(session.owner.labels.iter().map(|(k, v)| (&**k, &**v)));
@@ -86,13 +87,14 @@ fn read_kind(
         });
         listed.is_ok()
     };
+    let namespaces: Vec<_> = namespaces.into_entries().collect();
     if namespaces.len() < WORTH_LISTING || !list("") {
         for (namespace, _) in namespaces.into_iter().filter(|(_, count)| *count >= WORTH_LISTING) {
-            list(namespace);
+            list(&namespace);
         }
     }
     // What a list left out may only lack the label, or the list may have been forbidden.
-    for (index, reference) in unlisted.into_values().chain(rest) {
+    for (index, reference) in unlisted.into_entries().map(|(_, wanted)| wanted).chain(rest) {
         deliver(index, served.get(reference));
     }
 }

@@ -1,29 +1,29 @@
 //! The keys that objects provide and use, from which the engine derives order and warnings.
 
-use std::collections::BTreeSet;
-
 use isoform_sdk::{Details, Json};
 
 use crate::kinds::{self, CRD};
-use crate::{Object, Reference, at, items, text};
+use crate::{Object, Reference, Table, at, items, text};
 
 /// The claims, keys and delete warning of a resource that consists of these objects.
 pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
     let mut details = Details::default();
-    let (mut uses, mut losses) = (BTreeSet::new(), Vec::new());
+    let (mut uses, mut losses) = (Table::default(), Vec::new());
     for object in objects {
         let reference = object.reference();
         if !reference.name.is_empty() && object.manifest.is_known("/metadata/namespace") {
             details.claims.push(reference.id());
         }
         details.provides.extend(provided(object));
-        uses.extend(used(&reference, &object.manifest.json));
+        for key in used(&reference, &object.manifest.json) {
+            uses.add(key);
+        }
         losses.extend(loss(object));
     }
     for key in &details.provides {
         uses.remove(key);
     }
-    details.uses = uses.into_iter().collect();
+    details.uses = uses.into_keys();
     if losses.len() > 3 {
         let more = losses.split_off(3).len();
         losses.push(format!("{more} more of its objects take data with them"));
@@ -116,18 +116,20 @@ pub(crate) fn configuration(reference: &Reference, json: &Json) -> Vec<Reference
         sources.push(volume);
         sources.extend(items(&volume["projected"]["sources"]));
     }
-    let mut found = BTreeSet::new();
+    let mut found = Table::default();
     for source in sources {
         for (kind, fields) in [
             ("ConfigMap", ["configMap", "configMapRef", "configMapKeyRef"]),
             ("Secret", ["secret", "secretRef", "secretKeyRef"]),
         ] {
             let names = fields.iter().flat_map(|f| [&source[f]["name"], &source[f]["secretName"]]);
-            found.extend(names.filter_map(Json::as_str).map(|name| (kind, name)));
+            for name in names.filter_map(Json::as_str) {
+                let config = Reference::new("v1", kind, &reference.namespace, name);
+                found.insert(config.id(), config);
+            }
         }
     }
-    let named = |(kind, name)| Reference::new("v1", kind, &reference.namespace, name);
-    found.into_iter().map(named).collect()
+    found.into_entries().map(|(_, config)| config).collect()
 }
 
 #[cfg(test)]

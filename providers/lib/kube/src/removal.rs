@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::{self, Served};
 use crate::readiness::explain;
 use crate::refusal::Refusal;
+use crate::stored::stored;
 use crate::{Reference, Session, Stage, Tracked, diagnosis, items, kinds, text};
 
 /// How long a deleted workload's pods are waited for. Those on a lost node never end.
@@ -25,7 +26,7 @@ enum Phase {
     Gone,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 struct Doomed {
     reference: Reference,
     /// Empty if the object was never seen.
@@ -35,16 +36,19 @@ struct Doomed {
     phase: Phase,
     /// What holds it up.
     obstacle: String,
-    #[serde(skip)]
     seen: String,
 }
 
+stored!(Doomed: reference, uid, selector, phase, obstacle);
+
 /// The work that is left of deleting some objects.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Removal {
     /// The next to go is last.
     objects: Vec<Doomed>,
 }
+
+stored!(Removal: objects);
 
 impl Removal {
     /// Will delete those of these objects that have the recorded uid or bear the owner's marks.
@@ -62,9 +66,8 @@ impl Removal {
             let (phase, obstacle, seen) = Default::default();
             Doomed { reference, uid: tracked.uid().into(), selector, phase, obstacle, seen }
         };
-        let mut objects: Vec<_> = objects.into_iter().map(doom).collect();
-        objects.sort_by_cached_key(|doomed| kinds::rank(&doomed.reference));
-        Self { objects }
+        let objects = objects.into_iter().map(doom).collect();
+        Self { objects: kinds::in_order(objects, |doomed| doomed.reference.clone()) }
     }
 
     /// Works for as long as the call's budget allows. The stage is never `Waiting`.

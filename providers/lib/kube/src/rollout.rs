@@ -1,16 +1,15 @@
 //! Writes objects in order, then waits for all of them.
 
-use std::collections::VecDeque;
-
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Json, Outcome, Result, State};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::api::Served;
 use crate::apply::Write;
 use crate::refusal::Refusal;
+use crate::stored::stored;
 use crate::wait::Wait;
-use crate::{Inventory, Object, Removal, Session, Tracked, drift, ignore, visible};
+use crate::{Inventory, Object, Removal, Session, Table, Tracked, drift, ignore, visible};
 
 /// How long a kind may take to appear in discovery.
 const DISCOVERY_LAG_MS: u64 = 60_000;
@@ -43,7 +42,7 @@ impl Stage {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 struct Pending {
     /// Its place in the inventory.
     index: usize,
@@ -52,16 +51,21 @@ struct Pending {
     removal: Option<Removal>,
 }
 
+stored!(Pending: index, object, removal);
+
 /// The work that is left of bringing an inventory to what is wanted.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Rollout {
-    queue: VecDeque<Pending>,
+    /// The next to be written is last.
+    queue: Vec<Pending>,
     waits: Vec<(usize, Wait)>,
     adopt: bool,
     to_completion: bool,
     /// Since when the first of the queue has been refused; zero if it has not.
     refused_since: u64,
 }
+
+stored!(Rollout: queue, waits, adopt, to_completion, refused_since);
 
 impl Rollout {
     /// Makes `inventory` list exactly the wanted objects, and queues those that differ. It sends
@@ -75,13 +79,13 @@ impl Rollout {
     ) -> Self {
         let positions = inventory.positions();
         let mut old = std::mem::replace(inventory, Inventory::of(wanted)).0;
-        let replaced: std::collections::BTreeSet<_> = replaced.iter().collect();
+        let replaced: Table = replaced.iter().cloned().collect();
         let mut rollout = Self { adopt: session.options.import, ..Self::default() };
         for (index, tracked) in inventory.0.iter_mut().enumerate() {
             let id = tracked.object.reference().id();
             let before = positions.get(&id).map(|position| std::mem::take(&mut old[*position]));
             let Some(before) = before.filter(|before| !before.uid().is_empty()) else {
-                rollout.queue.push_back(Pending {
+                rollout.queue.push(Pending {
                     index,
                     object: tracked.object.clone(),
                     removal: None,
@@ -102,9 +106,10 @@ impl Rollout {
                 let recorded = Object { origin: tracked.object.origin.clone(), ..before.object };
                 let object = std::mem::replace(&mut tracked.object, recorded);
                 tracked.live = before.live;
-                rollout.queue.push_back(Pending { index, object, removal });
+                rollout.queue.push(Pending { index, object, removal });
             }
         }
+        rollout.queue.reverse();
         rollout
     }
 
@@ -136,9 +141,9 @@ impl Rollout {
         if self.queue.is_empty() {
             return self.wait(session, inventory);
         }
-        while let Some(mut pending) = self.queue.pop_front() {
+        while let Some(mut pending) = self.queue.pop() {
             if let Some(obstacle) = self.write(session, &mut pending, inventory).transpose() {
-                self.queue.push_front(pending);
+                self.queue.push(pending);
                 return obstacle.map(Stage::Working);
             }
         }

@@ -3,12 +3,12 @@
 use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Error, Json, Problem, Result};
-use serde::{Deserialize, Serialize};
 
 use crate::api::{self, Served};
 use crate::diagnosis::{self, Examination};
 use crate::pods::{self, Outlook, Symptom};
 use crate::readiness::{self, Verdict, condition};
+use crate::stored::stored;
 use crate::{Reference, count, kinds, text};
 
 /// How long a custom resource's controller gets to write a first status.
@@ -26,7 +26,7 @@ fn version(live: &Json) -> u64 {
 }
 
 /// One object that is being waited for.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Wait {
     pub reference: Reference,
     uid: String,
@@ -48,9 +48,11 @@ pub struct Wait {
     /// The unmet condition.
     unmet: String,
     /// The latest view in this call.
-    #[serde(skip)]
     pub live: Json,
 }
+
+stored!(Wait: reference, uid, generation, version, stale, to_completion, expects_status, started,
+    next_examination, faulty_since, pods, unmet);
 
 impl Wait {
     /// A wait for the object of which `live` is a view, unless that shows it ready.
