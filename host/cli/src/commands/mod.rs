@@ -4,6 +4,7 @@ mod completions;
 mod config;
 mod destroy;
 mod graph;
+mod history;
 mod import;
 mod init;
 mod output;
@@ -36,6 +37,7 @@ pub enum Command {
     Render(render::RenderArgs),
     Output(output::OutputArgs),
     Graph(graph::GraphArgs),
+    History(history::HistoryArgs),
     Config(config::ConfigCommand),
     Stack(stack::StackCommand),
     State(state::StateCommand),
@@ -62,6 +64,7 @@ impl Command {
             Self::Render(args) => render::run(context, &args).await,
             Self::Output(args) => output::run(context, &args).await,
             Self::Graph(args) => graph::run(context, &args).await,
+            Self::History(args) => history::run(context, &args).await,
             Self::Config(command) => config::run(context, &command).await,
             Self::Stack(command) => stack::run(context, &command).await,
             Self::State(command) => state::run(context, &command).await,

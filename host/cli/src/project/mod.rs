@@ -5,6 +5,7 @@ mod lock;
 mod program;
 mod saved_plan;
 mod selection;
+mod state_cluster;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use isoform_model::state::State;
 use isoform_model::{Diagnostic, closest};
 use isoform_runtime::Runtime;
 use isoform_stack::StackFile;
-use isoform_state::{Backend, Environment, Keyring, Location, NoCluster, Stack};
+use isoform_state::{Backend, Environment, Keyring, Location, Stack};
 use tokio::sync::OnceCell;
 
 pub use self::config::Config;
@@ -61,7 +62,8 @@ impl Store {
 
     /// Any backend, with this project's environment.
     pub async fn open(&self, location: &Location, keyring: Keyring) -> Result<Backend, Diagnostic> {
-        Backend::open(location, &self.environment, keyring, &NoCluster).await
+        Backend::open(location, &self.environment, keyring, &state_cluster::Ambient(&self.runtime))
+            .await
     }
 }
 

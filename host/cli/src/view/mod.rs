@@ -9,8 +9,10 @@ pub mod json;
 pub mod markdown;
 pub mod plan;
 pub mod summary;
+pub mod table;
 pub mod value;
 pub mod words;
+pub mod wrap;
 pub mod yaml;
 
 #[cfg(test)]

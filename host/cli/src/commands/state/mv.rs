@@ -1,0 +1,115 @@
+//! `isoform state mv`
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use clap::Args;
+use isoform_model::record::Record;
+use isoform_model::state::{Change, Intent, State};
+use isoform_model::{Address, Diagnostic};
+
+use super::records;
+use crate::args::{LockArgs, address};
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::project::{Held, Project};
+
+/// Give a resource or component another address. No live object is touched
+#[derive(Args)]
+#[command(after_help = "Examples:
+  isoform state mv web frontend
+  isoform state mv cache shop/cache")]
+pub struct MvArgs {
+    /// Its address now
+    #[arg(value_parser = address)]
+    from: Address,
+    /// Its new address
+    #[arg(value_parser = address)]
+    to: Address,
+    #[command(flatten)]
+    lock: LockArgs,
+}
+
+pub async fn run(context: &Context, args: &MvArgs) -> Outcome {
+    let MvArgs { from, to, lock } = args;
+    if !is_well_formed(to.as_str()) {
+        let error = Diagnostic::mistake(format!("`{to}` is not an address"));
+        return Err(error.with_help("write it like `api`, `shop/cache` or `dns[www]`").into());
+    }
+    let rename = async |state: State, held: &mut Held| {
+        records::inside(&state, from)?;
+        let in_the_way = |other: &&Arc<Record>| {
+            let other = &other.address;
+            from == to || (!from.contains(other) && (to.contains(other) || other.contains(to)))
+        };
+        if let Some(other) = state.records_and_intended().find(in_the_way) {
+            let error = Diagnostic::error(format!("the state already has `{}`", other.address));
+            return Err(error.with_help("choose another address, or move that one first").into());
+        }
+        records::edit(&state, held, changes(&state, from, to)).await?;
+        held.summary = format!("moved {from} to {to}");
+        Ok(())
+    };
+    Project::open_for_state(context)?.locked("state mv", lock, rename).await?;
+    context.ui.done(&format!("Moved `{from}` to `{to}`. Rename it in the stack file too."));
+    Ok(())
+}
+
+fn changes(state: &State, from: &Address, to: &Address) -> Vec<Change> {
+    let moved = |address: &Address| address.rebased(from, to).unwrap_or_else(|| address.clone());
+    let watched = |seen: &BTreeMap<Address, String>| {
+        seen.iter().map(|(address, fingerprint)| (moved(address), fingerprint.clone())).collect()
+    };
+    let renamed = |old: &Record| {
+        let mut new = Record { address: moved(&old.address), ..old.clone() };
+        new.terms.restart_on = watched(&old.terms.restart_on);
+        new.terms.replace_on = watched(&old.terms.replace_on);
+        (new != *old).then(|| Arc::new(new))
+    };
+    let intents = state.intents.iter().filter_map(|(key, intent)| {
+        let Intent::Create { record, seed } = intent else { return None };
+        let intent = Intent::Create { record: renamed(record)?, seed: seed.clone() };
+        Some(Change::OpenIntent(key.clone(), intent))
+    });
+    let records = state.records.values().filter_map(|record| renamed(record));
+    records.map(Change::PutRecord).chain(intents).collect()
+}
+
+/// Whether it is names joined by slashes, each perhaps with a key in brackets.
+fn is_well_formed(mut text: &str) -> bool {
+    loop {
+        let name;
+        (name, text) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
+        if name.trim().is_empty() || name.contains(|c: char| c == ']' || c.is_control()) {
+            return false;
+        }
+        if let Some(key) = text.strip_prefix('[') {
+            let mut quoted = serde_json::Deserializer::from_str(key).into_iter::<String>();
+            let end = match key.starts_with('"').then(|| quoted.next()) {
+                Some(_) => quoted.byte_offset(),
+                None => key.find(']').unwrap_or(0),
+            };
+            let Some(rest) = key[end..].strip_prefix(']').filter(|_| end > 0) else { return false };
+            text = rest;
+        }
+        match text.strip_prefix('/') {
+            Some(rest) => text = rest,
+            None => return text.is_empty(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_well_formed;
+
+    #[test]
+    fn addresses_are_told_from_other_text() {
+        for good in ["api", "shop/cache", "dns[a/b]/x", r#"a["x]/b[y"]"#] {
+            assert!(is_well_formed(good), "{good}");
+        }
+        for bad in ["/a", "a/", "a[", "a[]", "a[x]y", "a]", r#"a["x]"#, "a\nb"] {
+            assert!(!is_well_formed(bad), "{bad}");
+        }
+    }
+}
