@@ -1,0 +1,143 @@
+//! SIGKILL at random moments. `ISOFORM_TEST_KILLS` sets how many on each backend, and
+//! `ISOFORM_TEST_SEED` repeats a choice of moments.
+
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
+use std::thread::sleep;
+use std::time::Duration;
+
+use isoform_test_clouds::{Cloudflare, DigitalOcean};
+use serde_json::Value;
+
+use super::{Backend, Site, on_each_backend};
+
+/// Each round creates, updates, replaces and deletes something of every provider.
+const STACK: &str = r#"
+    name: shop
+    config:
+      round: {type: integer}
+    variables:
+      keys: ["r${config.round}", "r${config.round + 1}"]
+    resources:
+      generated:
+        type: kubernetes:v1/ConfigMap
+        forEach: [a, b, c]
+        properties: {data: {role: "generated-${each.key}", round: "r${config.round}"}}
+      fixed:
+        type: kubernetes:v1/ConfigMap
+        forEach: ${vars.keys}
+        properties:
+          metadata: {name: "fixed-${each.key}"}
+          data: {role: "fixed-${each.key}", round: "r${config.round}", uses: "${generated.a.metadata.name}"}
+      release:
+        type: helm:Release
+        properties: {chart: ./chart, values: {round: "r${config.round}"}}
+      server:
+        type: digitalocean:Droplet
+        forEach: ${vars.keys}
+        properties: {name: "${each.key}", region: nyc1, size: s-1vcpu-1gb, image: 102}
+      record:
+        type: cloudflare:DnsRecord
+        forEach: ${vars.keys}
+        properties: {zone_id: ZONE, name: "${each.key}", type: TXT, content: "r${config.round}"}
+"#;
+
+const TEMPLATE: &str = r#"
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: "chart-{{ .Values.round }}"}
+    data: {role: chart, round: "{{ .Values.round }}"}
+"#;
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap())
+}
+
+fn sorted(objects: &[Value], describe: impl Fn(&Value) -> String) -> Vec<String> {
+    let mut all: Vec<_> = objects.iter().map(|object| describe(object).replace('"', "")).collect();
+    all.sort();
+    all
+}
+
+on_each_backend!(the_next_plain_run_converges);
+fn the_next_plain_run_converges(backend: Backend) {
+    let seed = setting("ISOFORM_TEST_SEED").unwrap_or_else(|| RandomState::new().hash_one(()));
+    eprintln!("# ISOFORM_TEST_SEED={seed}");
+    let mut chance = DefaultHasher::new();
+    let mut below = |limit: usize| {
+        seed.hash(&mut chance);
+        chance.finish() as usize % limit
+    };
+
+    let (ocean, flare) = (DigitalOcean::start("kind: Config"), Cloudflare::start());
+    let (mut site, zone) = (Site::new(backend), flare.add_zone("example.com"));
+    for (name, value) in ocean.env().into_iter().chain(flare.env()) {
+        site.project.env(name, value);
+    }
+    let project = &site.project;
+    project.stack(&STACK.replace("ZONE", &zone));
+    project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0");
+    project.write("chart/templates/map.yaml", TEMPLATE);
+
+    let world = || {
+        let maps = site.ns.list("configmaps");
+        let records = flare.objects(&format!("/zones/{zone}/dns_records"));
+        let mut releases = site.ns.list("secrets");
+        releases.retain(|it| {
+            it["type"] == "helm.sh/release.v1"
+                && !["superseded", "failed"]
+                    .contains(&it["metadata"]["labels"]["status"].as_str().unwrap())
+        });
+        [
+            sorted(&maps, |it| format!("{} {}", it["data"]["role"], it["data"]["round"])),
+            sorted(&ocean.objects("/v2/droplets"), |it| it["name"].to_string()),
+            sorted(&records, |it| format!("{} {}", it["name"], it["content"])),
+            sorted(&releases, |it| it["metadata"]["labels"]["status"].to_string()),
+        ]
+    };
+    let expected = |round: u64| {
+        let (now, next) = (format!("r{round}"), format!("r{}", round + 1));
+        let roles = ["chart", &format!("fixed-{now}"), &format!("fixed-{next}")].map(String::from);
+        let roles = roles.into_iter().chain(["a", "b", "c"].map(|key| format!("generated-{key}")));
+        [
+            roles.map(|role| format!("{role} {now}")).collect(),
+            vec![now.clone(), next.clone()],
+            [&now, &next].map(|name| format!("{name}.example.com {now}")).into(),
+            vec!["deployed".to_owned()],
+        ]
+    };
+
+    // Three digits each, so that the names sort as the numbers do.
+    let (mut round, mut kills) = (100, 0);
+    while kills < setting("ISOFORM_TEST_KILLS").unwrap_or(3) {
+        round += 1;
+        project.write("Isoform.dev.yaml", &format!("config: {{round: {round}}}"));
+        let destroying = round % 5 == 3;
+        let command =
+            project.command(&[if destroying { "destroy" } else { "up" }, "--yes", "--json"]);
+        let mut run = command.env("ISOFORM_LOCK_LEASE", "2").quiet().spawn();
+
+        // Counting steps puts the kill among the writes, however slow the machine is.
+        let (steps, pause) = (below(24), Duration::from_micros(below(40_000) as u64));
+        while run.is_running() && run.text().matches("\"task\"").count() < steps {
+            sleep(Duration::from_millis(1));
+        }
+        sleep(pause);
+        eprintln!("# round {round}: kill after {steps} events and {pause:?}");
+        kills += u64::from(run.kill().status.code().is_none());
+
+        if destroying && below(2) == 0 {
+            project.destroy().succeeds();
+            assert_eq!(world(), <[Vec<String>; 4]>::default());
+            continue;
+        }
+        project.up().succeeds();
+        assert_eq!(world(), expected(round));
+        assert!(site.statuses().iter().all(|status| status.ends_with(" ready")));
+        assert!(round < 900, "every run ended before it could be killed");
+    }
+    project.up().succeeds();
+    project.assert_no_changes();
+    project.destroy().succeeds();
+    assert_eq!(world(), <[Vec<String>; 4]>::default());
+    assert!(site.resources().is_empty());
+}

@@ -1,0 +1,116 @@
+//! Runs that meet, and runs that are stopped.
+
+use isoform_e2e::Signal;
+
+use super::{Backend, Site, on_each_backend};
+
+on_each_backend!(of_eight_runs_at_once_one_writes_at_a_time);
+fn of_eight_runs_at_once_one_writes_at_a_time(backend: Backend) {
+    let site = Site::new(backend);
+    site.project.stack(
+        r#"
+        name: shop
+        config:
+          run: {type: string}
+        resources:
+          settings:
+            type: kubernetes:v1/ConfigMap
+            forEach: [a, b, c]
+            properties: {data: {run: "${config.run}"}}
+        "#,
+    );
+    let start = |run| {
+        let args = ["up", "--yes", "--lock-timeout", "10m", "--config", &format!("run={run}")];
+        site.project.command(&args).spawn()
+    };
+    let runs: Vec<_> = (0..8).map(start).collect();
+    let outputs: Vec<_> = runs.into_iter().map(|run| run.wait().succeeds()).collect();
+
+    // Each run saw all that the one before had made, or it would have left some of it behind.
+    assert_eq!(outputs.iter().filter(|output| output.has("3 to create")).count(), 1);
+    let maps = site.ns.list("configmaps");
+    assert_eq!(maps.len(), 3);
+    assert!(maps.iter().all(|map| map["data"] == maps[0]["data"]));
+    let history = site.project.isoform(&["history", "--json"]).succeeds().events();
+    assert_eq!(history.last().unwrap()["revisions"].as_array().unwrap().len(), 8);
+}
+
+on_each_backend!(a_lock_names_its_holder_and_keeps_no_reader_out);
+fn a_lock_names_its_holder_and_keeps_no_reader_out(backend: Backend) {
+    let site = Site::new(backend);
+    let job = "https://ci.example/jobs/7";
+    let first = site.start_gated(&[("CI_JOB_URL", job), ("USER", "runner")]);
+    site.project.up().fails().says("is locked").says("`up` by runner@").says(job);
+    site.project
+        .isoform(&["state", "rm", "gate", "--lock-timeout", "1s"])
+        .fails()
+        .says("is locked");
+    site.project.isoform(&["state", "unlock"]).fails().says(job);
+    site.project.preview().succeeds();
+
+    let mut second = site.project.command(&["up", "--yes", "--lock-timeout", "10m"]).spawn();
+    second.until_it_says("waiting for the lock");
+    site.open_gate();
+    first.wait().succeeds();
+    second.wait().succeeds().never_says("to create");
+    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+}
+
+on_each_backend!(a_signal_starts_nothing_new_records_the_rest_and_unlocks);
+fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(backend: Backend) {
+    let site = Site::new(backend);
+    let mut up = site.start_gated(&[]);
+    up.signal(if backend == Backend::Local { Signal::INT } else { Signal::TERM });
+    up.wait().fails();
+    assert_eq!(site.ns.names("configmaps"), ["gate"]);
+    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+    site.project.isoform(&["history"]).succeeds().has_line(&["up", "failed"]);
+
+    site.open_gate();
+    site.project.up().succeeds();
+    assert_eq!(site.statuses(), ["after ready", "gate ready"]);
+}
+
+#[test]
+fn a_second_signal_exits_without_waiting_for_the_backend() {
+    let site = Site::new(Backend::S3);
+    let mut up = site.start_gated(&[]);
+    site.s3.set(isoform_e2e::cluster::minio::Fault::Down);
+    up.signal(Signal::INT);
+    up.until_it_says("Interrupt again");
+    up.signal(Signal::INT);
+    up.wait().exits(130);
+}
+
+#[test]
+fn a_paused_holder_that_lost_its_lock_starts_no_more_steps() {
+    for backend in [Backend::S3, Backend::Kubernetes] {
+        let site = Site::new(backend);
+        let mut paused = site.start_gated(&[("ISOFORM_LOCK_LEASE", "6")]);
+        paused.signal(Signal::STOP);
+        site.open_gate();
+        site.declare(&[("gate", ""), ("other", "")]);
+        site.project.up().succeeds().says("lapses in");
+        let state = site.project.isoform(&["state", "export", "--show-secrets"]).succeeds().stdout;
+
+        paused.signal(Signal::CONT);
+        paused.wait().fails().says("lost its lock");
+        assert_eq!(site.ns.names("configmaps"), ["gate", "other"]);
+        let after = site.project.isoform(&["state", "export", "--show-secrets"]).succeeds();
+        assert_eq!(after.stdout, state);
+    }
+}
+
+#[test]
+fn a_forced_unlock_needs_the_id_and_stops_the_holder() {
+    let site = Site::new(Backend::S3);
+    let holder = site.start_gated(&[]);
+    site.project.isoform(&["state", "unlock", "0123"]).fails().says("id is not `0123`");
+    let refusal = site.project.isoform(&["state", "unlock"]).fails();
+    let id = refusal.text.split_whitespace().last().unwrap();
+    site.project.isoform(&["state", "unlock", id]).succeeds();
+    holder.wait().fails().says("lost its lock");
+
+    site.open_gate();
+    site.project.up().succeeds().never_says("waiting for the lock");
+}
