@@ -135,7 +135,7 @@ impl Session {
                 (false, true) => Refusal::new(
                     action,
                     format!(
-                        "the stack file does not spell this command out, so it needs the grant `{named}`"
+                        "the stack file does not spell it out, so it needs the grant `{named}`"
                     ),
                 ),
                 (false, false) => Refusal::needs(action, &named),

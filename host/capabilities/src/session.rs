@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use isoform_model::description::Mark;
 use isoform_model::host::{Cluster, ConnectError, Connection};
-use isoform_model::provider::Call;
-use isoform_model::{Path, Value};
+use isoform_model::provider::{Call, Problem};
+use isoform_model::{Path, Step, Value};
 use url::Url;
 
 use crate::caller::Caller;
@@ -85,6 +85,28 @@ pub struct Binding {
 }
 
 impl Binding {
+    /// A problem for each required config property that neither the user nor its `x-env` set. Only
+    /// the host can tell, since the provider sees no credential.
+    pub fn unset(&self) -> Vec<Problem> {
+        let Properties { schema, fallbacks } = &self.manifest.config;
+        let required = schema.json()["required"].as_array().into_iter().flatten();
+        let problem = |key: &str| {
+            let path = Path(vec![Step::Key(key.into())]);
+            let fallback =
+                fallbacks.iter().find(|own| own.path == path && !own.variables.is_empty())?;
+            let value = self.config.get(&path).unwrap_or_default();
+            (value.is_null() || value.as_str() == Some("")).then(|| {
+                let (name, variables) =
+                    (&self.manifest.description.name, fallback.variables.join(" or "));
+                Problem::new(format!(
+                    "provider `{name}` has no `{key}`: set {variables} in the environment, or \
+                     `{key}` in its config"
+                ))
+            })
+        };
+        required.filter_map(|key| problem(key.as_str()?)).collect()
+    }
+
     /// The configuration as the provider may see it.
     pub fn visible_config(&self) -> Value {
         let mut config = self.config.clone();

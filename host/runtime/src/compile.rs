@@ -95,16 +95,22 @@ fn link(
         return Err(Diagnostic::error(message));
     };
     linker.instantiate_pre(component).and_then(ProviderPre::new).map_err(|error| {
-        if version == VERSION {
-            let cause = format!("{error:#}");
-            Diagnostic::error(format!("provider `{source}` does not fit the provider interface: {}", printable(&cause)))
-                .with_help("a provider may import only `isoform:provider` and WASI 0.2 without `wasi:http`; rebuild it with this version's SDK")
+        let (what, help) = if version == VERSION {
+            (
+                format!("does not fit the provider interface: {error:#}"),
+                "a provider may import only `isoform:provider` and WASI 0.2 without `wasi:http`; \
+                 rebuild it with this version's SDK",
+            )
         } else {
-            Diagnostic::error(format!(
-                "provider `{source}` was built for version {version} of the provider interface, and this Isoform has {VERSION}"
-            ))
-            .with_help("upgrade Isoform, or use a release of the provider that was built for this version")
-        }
+            (
+                format!(
+                    "was built for version {version} of the provider interface, and this Isoform \
+                     has {VERSION}"
+                ),
+                "upgrade Isoform, or use a release of the provider that was built for this version",
+            )
+        };
+        Diagnostic::error(format!("provider `{source}` {}", printable(&what))).with_help(help)
     })
 }
 

@@ -99,6 +99,10 @@ impl Provider for Component {
         cluster: Option<&Cluster>,
     ) -> Reply<Arc<dyn Instance>> {
         let bound = self.bound(self.0.shared.doors.bind(&self.0.manifest, config, cluster));
+        let unset = bound.binding.unset();
+        if !unset.is_empty() {
+            return Err(unset);
+        }
         let config = exchange::value(&bound.binding.visible_config());
         let (identity, context) = bound
             .run("configure", call, Vec::new(), |exports, mut store, exchange| async move {

@@ -22,7 +22,7 @@ struct Fetched {
 }
 
 impl Discovery {
-    /// The entry of `kind` in the group version at `path`. Calls that miss together share a request.
+    /// The entry of `kind` in the group version at `path`. Concurrent misses share a request.
     pub async fn find(
         &self,
         transport: &Transport,

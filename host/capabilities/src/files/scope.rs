@@ -106,12 +106,13 @@ impl Scope {
         }
         let follow = |path: &Path| resolved(&self.tree.root.join(path));
         let real = follow(&written).map_err(|error| super::failure(verb, path, &error))?;
+        // A link that a property names itself is the user's choice.
+        let holds = |anchor: &PathBuf| follow(anchor).is_ok_and(|to| real.starts_with(to));
         let inside = real.strip_prefix(&self.tree.root).ok().filter(|inside| {
             *inside == written
                 || !self.tree.forbids(inside)
                     && (self.named.iter().any(|named| named.anchor(inside).is_some())
-                        // A link that a property names itself is the user's choice.
-                        || anchors.iter().any(|own| follow(own).is_ok_and(|to| real.starts_with(to))))
+                        || anchors.iter().any(holds))
         });
         let reason = "a symbolic link leads out of what its path properties name";
         let inside = inside.ok_or_else(|| self.refuse(verb, path, reason))?;

@@ -134,8 +134,8 @@ impl Registry {
                     format!("the registry {host} refused the sign-in of `{}` (401)", login.username)
                 }
                 Ok(None) => format!(
-                    "the registry {host} wants a sign-in (401), and there are no credentials for it; \
-                     run `docker login {host}`"
+                    "the registry {host} wants a sign-in (401), and there are no credentials \
+                     for it; run `docker login {host}`"
                 ),
                 Err(trouble) => format!("the registry {host} wants a sign-in (401), but {trouble}"),
             })

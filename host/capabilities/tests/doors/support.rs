@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Response, Uri};
-use isoform_capabilities::{DoorError, Doors, HttpRequest, Manifest, Mode, Session, Settings};
+use isoform_capabilities::{
+    Binding, DoorError, Doors, HttpRequest, Manifest, Mode, Session, Settings,
+};
 use isoform_model::host::{Cluster, Connection, ConnectionSource};
 use isoform_model::provider::{Call, CallOptions, Report};
 use isoform_model::{Address, Value};
@@ -82,12 +84,14 @@ impl World {
         Doors::new(self.settings.clone())
     }
 
-    pub fn session(&self, mode: Mode, inputs: Json) -> Session {
+    pub fn binding(&self) -> Arc<Binding> {
         let description = serde_json::from_value(self.description.clone()).unwrap();
         let manifest = Arc::new(Manifest::new(description, "digest".into()).unwrap());
-        let binding =
-            self.doors().bind(&manifest, &self.config.clone().into(), self.cluster.as_ref());
-        Session::new(&Arc::new(binding), &self.call, mode, [("Thing", &Value::from(inputs))])
+        Arc::new(self.doors().bind(&manifest, &self.config.clone().into(), self.cluster.as_ref()))
+    }
+
+    pub fn session(&self, mode: Mode, inputs: Json) -> Session {
+        Session::new(&self.binding(), &self.call, mode, [("Thing", &Value::from(inputs))])
     }
 
     pub fn reports(&self) -> String {

@@ -180,3 +180,14 @@ async fn requests_go_through_the_proxy() {
         ("CONNECT api.acme.test:443", "")
     );
 }
+
+#[test]
+fn a_required_token_is_missed_before_any_request() {
+    let mut world = vendor("");
+    world.description["config"]["required"] = json!(["token"]);
+    assert_eq!(world.binding().unset(), []);
+    world.set("ACME_KEY", "");
+    says(&world.binding().unset()[0].message, "has no `token`: set ACME_TOKEN or ACME_KEY in");
+    world.config = json!({"token": "from-config"});
+    assert_eq!(world.binding().unset(), []);
+}
