@@ -139,6 +139,7 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
         (_, old) => difference.outputs = Some(expected(&new, old.as_ref(), &call.options)),
     }
     if !call.options.replacing.is_empty() && call.options.replacing == new.reference().id() {
+        difference.details.delete_first = true;
         // Its users keep the name, and so will not notice.
         difference.details.changed.push(call.options.replacing.clone());
     }

@@ -150,7 +150,9 @@ impl Planner<'_> {
         let pointer = "/spec/template";
         let (before, after) = (old.object.manifest.get(pointer), new.manifest.get(pointer));
         let respelt = drift::satisfies(before, after) && drift::satisfies(after, before);
-        let rolls = !new.manifest.is_known(pointer) || !respelt;
+        let spec = &new.manifest.json["spec"];
+        let held = spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete";
+        let rolls = (!new.manifest.is_known(pointer) || !respelt) && !held;
         self.note_restart(new, rolls);
         if rolls && kinds::rolls_out(new.reference().group_kind()) {
             let reason = Problem::new("spec.template changes, so new pods are rolled out");

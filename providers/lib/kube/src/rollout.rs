@@ -146,6 +146,13 @@ impl Rollout {
                 self.queue.push(pending);
                 return obstacle.map(Stage::Working);
             }
+            // Lets a long queue be interrupted, and its progress recorded.
+            if !self.queue.is_empty() && session.patience(1) == 0 && !session.options.last_chance {
+                return Ok(Stage::Working(format!(
+                    "{} objects are left to apply",
+                    self.queue.len()
+                )));
+            }
         }
         Ok(self.stage())
     }
