@@ -45,7 +45,7 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
     });
     for release in releases.into_keys() {
         report::warn(&format!(
-            "the objects of the Helm release `{release}` are left out: import it as a `helm:Release`"
+            "the Helm release `{release}` is left out: import it as a `helm:Release`"
         ));
     }
     let references = kinds::in_order(found.iter().map(Reference::of).collect(), Reference::clone);
@@ -126,7 +126,7 @@ fn entries(references: &[Reference]) -> Json {
         let numbered = (2..u32::MAX).map(|number| format!("{stem}_{number}"));
         let name = [stem.clone()].into_iter().chain(numbered).find(|name| taken.add(name));
         let kind = format!("{}/{}", reference.api_version, reference.kind);
-        json!({"kind": kind, "name": name, "id": reference.qualified_name()})
+        json!({"kind": kind, "name": name, "id": reference.id()})
     };
     references.iter().map(entry).collect()
 }

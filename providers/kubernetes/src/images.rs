@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn an_exact_reference_wins_over_a_repository() {
-        let pod = |images: [&str; 4]| json!({"spec": {"containers": images.map(|i| json!({"image": i}))}});
+        let pod = |images: [&str; 4]| json!({"containers": images.map(|i| json!({"image": i}))});
         let mut objects = [Object::new(
             pod(["r:5000/a:1", "r:5000/a:2@sha256:0", "r:5000/a", "r:5000/ab"]),
             None,

@@ -152,7 +152,10 @@ mod tests {
         });
         let written = json!({
             "apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"},
-            "spec": {"sessionAffinity": "ClientIP", "ports": [{"port": 80}, {"port": 53, "protocol": "UDP"}]},
+            "spec": {
+                "sessionAffinity": "ClientIP",
+                "ports": [{"port": 80}, {"port": 53, "protocol": "UDP"}],
+            },
         });
         assert_eq!(manifest(live.into()).manifest.json, written);
     }

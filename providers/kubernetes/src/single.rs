@@ -18,12 +18,13 @@ pub fn parse_type(kind: &str) -> Result<Reference> {
         let version = text.split_once('/').map_or(text, |(_, version)| version);
         !version.is_empty() && !version.contains('/') && (text.contains('/') || text == "v1")
     };
+    let is_kind = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase());
     match kind.rsplit_once('/') {
-        Some((version, name)) if is_version(version) && name.starts_with(|c: char| c.is_ascii_uppercase()) => {
+        Some((version, name)) if is_version(version) && is_kind(name) => {
             Ok(Reference::new(version, name, "", ""))
         }
         _ => Err(Problem::new(format!("`{kind}` is not a Kubernetes type"))
-            .help("write `apiVersion/Kind`, like `v1/ConfigMap` or `apps/v1/Deployment`, or `Manifests`")
+            .help("write `apiVersion/Kind`, like `apps/v1/Deployment`, or `Manifests`")
             .into()),
     }
 }

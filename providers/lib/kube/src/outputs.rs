@@ -104,7 +104,8 @@ mod tests {
     #[test]
     fn declared_fields_are_known_and_the_rest_is_not() {
         let mut manifest = Value::from(json!({
-            "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"a": "x"},
+            "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"},
+            "stringData": {"a": "x"},
         }));
         manifest.set("/stringData/b", Value::unknown());
         let outputs = expected(&Object::new(manifest, None), None, &Options::default());

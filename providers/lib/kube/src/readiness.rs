@@ -254,7 +254,10 @@ mod tests {
             status["observedGeneration"] = 2.into();
         }
         let metadata = json!({"generation": 2});
-        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
+        json!({
+            "apiVersion": api_version, "kind": kind, "metadata": metadata,
+            "spec": spec, "status": status,
+        })
     }
 
     #[track_caller]
@@ -280,8 +283,8 @@ mod tests {
         check(kind, json!({"replicas": 0}), json!({}), "ready");
         check(kind, json!({"paused": true}), json!({}), "noted");
         let late = |time| {
-            let reason = "ProgressDeadlineExceeded";
-            json!({"conditions": [{"type": "Progressing", "reason": reason, "lastUpdateTime": time}]})
+            let (sort, reason) = ("Progressing", "ProgressDeadlineExceeded");
+            json!({"conditions": [{"type": sort, "reason": reason, "lastUpdateTime": time}]})
         };
         check(kind, json!({}), late("now"), "failed");
         check(kind, json!({}), late("earlier"), "waiting");
@@ -297,7 +300,10 @@ mod tests {
         check(kind, spec(json!({"rollingUpdate": {"partition": 1}})), half.clone(), "ready");
         check(kind, spec(json!({"type": "OnDelete"})), half, "noted");
         let kind = "apps/v1/DaemonSet";
-        let old = json!({"desiredNumberScheduled": 1, "currentNumberScheduled": 1, "numberReady": 1, "numberAvailable": 1});
+        let old = json!({
+            "desiredNumberScheduled": 1, "currentNumberScheduled": 1,
+            "numberReady": 1, "numberAvailable": 1,
+        });
         check(kind, json!({}), old.clone(), "waiting");
         check(kind, spec(json!({"type": "OnDelete"})), old, "noted");
         check(kind, json!({}), json!({}), "noted");

@@ -237,6 +237,6 @@ impl Doomed {
 
     fn timeout(&self) -> Problem {
         Problem::new(format!("{} was not deleted in time: {}", self.reference, self.obstacle))
-            .help("finalizers are never removed for you: mend the controller that owns them, then run again")
+            .help("finalizers are never removed for you: mend their controller, then run again")
     }
 }
