@@ -1,6 +1,6 @@
 //! Edits by others: repaired, ignored on request, or left alone.
 
-use isoform_e2e::{Namespace, Project};
+use isoform_e2e::{Namespace, Project, eventually};
 use serde_json::json;
 
 use super::fixtures::*;
@@ -47,6 +47,7 @@ fn fields_that_the_stack_does_not_declare_are_not_drift() {
         "spec": {"template": {"spec": {"containers": [{"name": "proxy", "image": "proxy:1"}]}}}}"#;
     ns.kubectl(&["patch", "deployment", "api", "--field-manager=injector", "--patch", sidecar]);
     assert_eq!(container(&ns, "deployments", "api")["name"], "proxy");
+    eventually("the rollout", || is_rolled_out(&ns, "api"));
     project.assert_no_changes();
 
     project.edit("api:v1", "api:v2").up().succeeds();
@@ -96,6 +97,7 @@ fn an_ignored_path_is_set_on_create_and_keeps_its_live_value_afterwards() {
     project.stack(&stack(&[&api])).edit("replicas: 1", "replicas: 2").up().succeeds();
 
     ns.kubectl(&["set", "image", "deployment/api", "app=shop/api:from-ci"]);
+    eventually("the rollout", || is_rolled_out(&ns, "api"));
     project.edit("replicas: 2", "replicas: 4").edit("api:v1", "api:v2").assert_no_changes();
 
     project.edit("[first]", "[second]").up().succeeds();
