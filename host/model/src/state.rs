@@ -16,7 +16,8 @@ use crate::{Diagnostic, Value};
 pub trait Journal: Send + Sync {
     /// Appends one entry, all of it or none, and returns once it is durable. Entries are stored
     /// in the order in which calls are first polled; calls made together should share one sync.
-    /// Once a call has failed, as after a lost lock, every later one fails.
+    /// Once a call has failed, as after a lost lock, every later one fails. An empty entry is
+    /// neither stored nor counted: it only confirms that the lock is still held.
     async fn append(&self, changes: Vec<Change>) -> Result<(), Diagnostic>;
 }
 

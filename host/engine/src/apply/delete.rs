@@ -129,7 +129,7 @@ impl Applier<'_> {
                     .edit(key, |record| (record.object, record.health) = (object, Health::Unready))
             };
             match driver.run(Start::Delete(&object), &Wait::Provider, &store).await {
-                Err(halt) if !halt.sent => {
+                Err(halt) if !halt.touched => {
                     run.ledger.commit(vec![Change::CloseIntent(key.clone())]).await?;
                     Err(halt.errors)
                 }

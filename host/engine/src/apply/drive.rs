@@ -34,8 +34,8 @@ pub(super) enum Start<'a> {
 pub(super) struct Halt {
     pub(super) errors: Vec<Diagnostic>,
     pub(super) existence: Existence,
-    /// Whether the provider was called at all.
-    pub(super) sent: bool,
+    /// Whether anything may have changed.
+    pub(super) touched: bool,
 }
 
 /// Gives the changes that record an object.
@@ -91,7 +91,9 @@ impl<'a> Driver<'a> {
                     if fresh && outcome.existence != Existence::Absent {
                         self.save(store, Health::Unready).await?;
                     }
-                    return Err(halt(self.blame.errors(problems), outcome.existence));
+                    let (errors, existence) = (self.blame.errors(problems), outcome.existence);
+                    let touched = fresh || last.is_some() || existence != Existence::Exists;
+                    return Err(Halt { errors, existence, touched });
                 }
                 _ if self.record.object.id.is_empty() => {
                     let breach = self.session.breach("did not return the object that it wrote");
@@ -124,8 +126,9 @@ impl<'a> Driver<'a> {
         let _permit = self.run.workers.acquire().await;
         let existence =
             if matches!(start, Start::Create(..)) { Existence::Absent } else { Existence::Exists };
+        let errors = self.run.ledger.confirm().await.err().unwrap_or_default();
         if self.applier.must_stop() {
-            return Err(Halt { errors: Vec::new(), existence, sent: false });
+            return Err(Halt { errors, existence, touched: false });
         }
         self.deadline = Instant::now() + self.timeout;
         self.pace();
@@ -172,6 +175,9 @@ impl<'a> Driver<'a> {
     ) -> Result<Outcome, Halt> {
         if self.call.options.last_chance {
             return Err(self.timed_out(&pending.message));
+        }
+        if working {
+            self.run.ledger.confirm().await.map_err(|errors| halt(errors, Existence::Exists))?;
         }
         if self.run.engine.interrupt.is_cancelled() || self.run.ledger.is_broken() {
             return Err(self.interrupted(&pending.message));
@@ -266,5 +272,5 @@ impl<'a> Driver<'a> {
 }
 
 fn halt(errors: Vec<Diagnostic>, existence: Existence) -> Halt {
-    Halt { errors, existence, sent: true }
+    Halt { errors, existence, touched: true }
 }

@@ -167,7 +167,7 @@ impl Applier<'_> {
     /// Records what a failure says of an object that has a record.
     async fn halted(&self, key: &Key, halt: Halt) -> Fallible<()> {
         let mut changes = vec![Change::CloseIntent(key.clone())];
-        if halt.existence == Existence::Absent && halt.sent {
+        if halt.existence == Existence::Absent && halt.touched {
             changes.extend(self.run.ledger.edit(key, |record| record.standing = Standing::Gone));
         }
         let recorded = self.run.ledger.commit(changes).await;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use isoform_model::provider::Action;
 use isoform_model::record::{Key, Member, Record, Standing};
-use isoform_model::{Address, Value};
+use isoform_model::{Address, Path, Value};
 
 use super::{Decision, Fate};
 use crate::run::Run;
@@ -61,7 +61,7 @@ pub(super) fn decided(run: &Run, decision: &Decision, dependencies: Vec<Address>
         })
         .collect();
     if let Some(old) = &decision.old {
-        step.drift = drift(run, &old.key);
+        step.drift = drift(run, &old.key, &decision.options.ignore_changes);
     }
     if decision.operation.replaces() {
         step.reasons.extend(old.and_then(|old| old.terms.delete_warning.clone()));
@@ -111,12 +111,13 @@ pub(super) fn refreshed(run: &Run, record: &Record) -> Step {
     step
 }
 
-fn drift(run: &Run, key: &Key) -> Vec<String> {
+fn drift(run: &Run, key: &Key, ignored: &[Path]) -> Vec<String> {
     let before = run.learned.lock().before_drift.get(key).cloned();
     let (Some(before), Some(now)) = (before, run.ledger.record(key)) else { return Vec::new() };
     if now.standing == Standing::Gone {
         return vec!["it was deleted".into()];
     }
+    let [before, now] = [before, now].map(|record| without(&record, ignored));
     let own = changes(Some(&before.object.inputs), Some(&now.object.inputs));
     let members = member_drift(&before, &now).into_iter().flat_map(|member| match member.action {
         Action::Delete => vec![format!("{} was deleted", member.name)],
@@ -127,6 +128,22 @@ fn drift(run: &Run, key: &Key) -> Vec<String> {
             .collect(),
     });
     own.iter().map(|change| format!("`{}` was changed", change.path)).chain(members).collect()
+}
+
+/// The record, less what `ignoreChanges` lists of it and its members.
+fn without(record: &Record, ignored: &[Path]) -> Record {
+    let mut record = record.clone();
+    for pattern in ignored {
+        record.object.inputs.remove(pattern);
+        let Some((selector, inner)) = pattern.0.split_at_checked(2) else { continue };
+        for member in &mut record.object.members {
+            let place = ["objects", &member.name].map(|key| isoform_model::Step::Key(key.into()));
+            if Path(selector.to_vec()).matches(&Path(place.into())) {
+                member.inputs.remove(&Path(inner.to_vec()));
+            }
+        }
+    }
+    record
 }
 
 fn member_drift(before: &Record, now: &Record) -> Vec<MemberStep> {

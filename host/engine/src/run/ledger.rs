@@ -129,10 +129,20 @@ impl Ledger {
     }
 
     async fn append(&self, changes: Vec<Change>) -> Fallible<()> {
-        let Some(journal) = self.journal.get().filter(|_| !changes.is_empty()) else {
+        if changes.is_empty() || self.journal.get().is_none() {
             return Ok(());
-        };
+        }
         self.books.lock().state.serial += 1;
+        self.send(changes).await
+    }
+
+    /// Fails if the lock is lost. An intent may have been stored long before its write is sent.
+    pub(crate) async fn confirm(&self) -> Fallible<()> {
+        self.send(Vec::new()).await
+    }
+
+    async fn send(&self, changes: Vec<Change>) -> Fallible<()> {
+        let Some(journal) = self.journal.get() else { return Ok(()) };
         journal.append(changes).await.map_err(|error| {
             self.broken.store(true, Ordering::Relaxed);
             error.into()

@@ -139,6 +139,8 @@ async fn ignored_paths_keep_their_live_values() {
     let (api, _) = stack.cloud.only("api");
     stack.cloud.lock().things.get_mut(&api).unwrap().inputs["size"] = 5.into();
     assert_eq!(stack.up(&program(1)).await, Vec::<String>::new());
+    let plan = stack.plan(stack.goal(&program(2)), PlanOptions::default()).await.unwrap();
+    assert_eq!(plan.steps[0].drift, Vec::<String>::new());
     assert_eq!(stack.up(&program(2)).await, ["update api"]);
     assert_eq!(stack.cloud.only("api").1.inputs["size"], 5);
 }

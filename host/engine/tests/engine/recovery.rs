@@ -87,3 +87,16 @@ async fn a_record_from_a_newer_provider_is_refused() {
         stack.refusal(Goal::Destroy(None), PlanOptions::default()).await.contains("newer version")
     );
 }
+
+#[tokio::test]
+async fn a_refused_write_leaves_nothing_to_finish() {
+    let (stack, program) = (Stack::new(), [thing("a", json!({}))]);
+    stack.up(&program).await;
+    for next in
+        [vec![], vec![thing("a", json!({"size": 2}))], vec![thing("a", json!({"shape": 2}))]]
+    {
+        stack.cloud.lock().faults.insert(1, Fault::Refused);
+        assert_eq!(stack.fail(&next, PlanOptions::default()).await, "a: refused\n");
+        assert_eq!(stack.preview(&program).await, Vec::<String>::new());
+    }
+}

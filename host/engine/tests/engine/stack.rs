@@ -180,6 +180,9 @@ impl Stack {
 #[async_trait]
 impl Journal for Stack {
     async fn append(&self, changes: Vec<Change>) -> Result<(), Diagnostic> {
+        if changes.is_empty() {
+            return Ok(());
+        }
         let stored = serde_json::to_string(&changes).unwrap();
         let mut sealed: Vec<Change> = serde_json::from_str(&stored).unwrap();
         assert_eq!(sealed, changes);
