@@ -12,7 +12,8 @@ const CSR: Field = text("csr", "The signing request, in PEM. Its key stays with 
     .unread();
 
 pub const CERTIFICATE: Resource = Resource {
-    description: "A certificate that Cloudflare trusts on the way to your servers. Deleting it revokes it.",
+    description: "A certificate that Cloudflare trusts on the way to your \
+         servers. Deleting it revokes it.",
     path: "/certificates/{id}",
     inputs: &[
         CSR,

@@ -40,7 +40,8 @@ const PROXIABLE: [&str; 3] = ["A", "AAAA", "CNAME"];
 pub const TYPE: Field = text("type", "The record's type.").one_of(TYPES);
 const DATA: Field = any(
     "data",
-    "The value of a CAA, SRV or other record with several parts, like `{flags: 0, tag: issue, value: ca.example}`.",
+    "The value of a CAA, SRV or other record with several parts, like \
+         `{flags: 0, tag: issue, value: ca.example}`.",
 );
 
 pub const RECORD: Resource = Resource {
@@ -49,22 +50,34 @@ pub const RECORD: Resource = Resource {
     inputs: &[
         ZONE_ID,
         TYPE.required().replaces().always_sent(),
-        text("name", "Its name, relative or in full; `@` is the zone itself.").canon(names::ascii).required().always_sent(),
+        text("name", "Its name, relative or in full; `@` is the zone itself.")
+            .canon(names::ascii)
+            .required()
+            .always_sent(),
         text("content", "The value of an A, AAAA, CNAME, MX, NS, PTR or TXT record."),
         DATA,
         integer("priority", "For MX and URI: lower is tried first.").between(0, 65535),
-        integer("ttl", "Its lifetime in seconds, from 30. The default, 1, leaves it to Cloudflare, as a proxied record always does.")
-            .between(1, 86400)
-            .default("1")
-            .always_sent(),
+        integer(
+            "ttl",
+            "Its lifetime in seconds, from 30. The default, 1, leaves it to \
+             Cloudflare, as a proxied record always does.",
+        )
+        .between(1, 86400)
+        .default("1")
+        .always_sent(),
         boolean("proxied", "Send its traffic through Cloudflare.").default("false"),
-        text("comment", "A note. Without one, a new record is given `isoform:` and a token.").default("\"\""),
+        text("comment", "A note. Without one, a new record is given `isoform:` and a token.")
+            .default("\"\""),
         text("tags", "Tags, as `name:value`. Not on the free plan.").set().default("[]"),
-        object("settings", "How it is answered.", &[
-            boolean("ipv4_only", "Answer a proxied name with IPv4 addresses only."),
-            boolean("ipv6_only", "Answer a proxied name with IPv6 addresses only."),
-            boolean("flatten_cname", "Answer a CNAME with its target's addresses."),
-        ]),
+        object(
+            "settings",
+            "How it is answered.",
+            &[
+                boolean("ipv4_only", "Answer a proxied name with IPv4 addresses only."),
+                boolean("ipv6_only", "Answer a proxied name with IPv6 addresses only."),
+                boolean("flatten_cname", "Answer a CNAME with its target's addresses."),
+            ],
+        ),
     ],
     outputs: &[ID, text("fqdn", "Its full name, in Punycode.")],
     identity: &["type", "name", "content", "data", "priority"],
@@ -76,7 +89,8 @@ pub const RECORD: Resource = Resource {
     check,
     plan: |plan| {
         // A CNAME cannot share its name with an address, even for a moment.
-        plan.delete_first = !plan.changes("zone_id") && [plan.old, plan.new].iter().any(|record| record["type"] == "CNAME");
+        plan.delete_first = !plan.changes("zone_id")
+            && [plan.old, plan.new].iter().any(|record| record["type"] == "CNAME");
         Ok(())
     },
     search: Some(search),

@@ -65,14 +65,22 @@ const RULE: &[Field] = &[
 ];
 
 pub const RULESET: Resource = Resource {
-    description: "All of a zone's rules for one phase. If the phase has rules already, import them: they are never overwritten unseen.",
+    description: "All of a zone's rules for one phase. If the phase has rules already, \
+         import them: they are never overwritten unseen.",
     path: "/zones/{zone_id}/rulesets/{id}",
     inputs: &[
         ZONE_ID,
-        text("phase", "When in a request's course the rules run.").one_of(PHASES).required().replaces(),
-        text("kind", "`zone`, the default, is the phase's entry point; a `custom` one runs when a rule executes it.")
-            .one_of(&["zone", "custom"])
+        text("phase", "When in a request's course the rules run.")
+            .one_of(PHASES)
+            .required()
             .replaces(),
+        text(
+            "kind",
+            "`zone`, the default, is the phase's entry point; a \
+             `custom` one runs when a rule executes it.",
+        )
+        .one_of(&["zone", "custom"])
+        .replaces(),
         text("name", "Its name; by default `default`.").replaces(),
         text("description", "What it is for.").default("\"\""),
         object("rules", "The rules, in the order in which they run.", RULE).list().required(),
@@ -82,14 +90,20 @@ pub const RULESET: Resource = Resource {
     update: Update::Put,
     check: |ruleset| {
         let rules = items(&ruleset["rules"]);
-        let repeats = |index: &usize| rules[*index]["ref"].is_string() && rules[..*index].iter().any(|rule| rule["ref"] == rules[*index]["ref"]);
+        let repeats = |index: &usize| {
+            rules[*index]["ref"].is_string()
+                && rules[..*index].iter().any(|rule| rule["ref"] == rules[*index]["ref"])
+        };
         match (0..rules.len()).find(repeats) {
-            Some(index) => Err(Error::new("two rules have this `ref`").at(format!("rules[{index}].ref"))),
+            Some(index) => {
+                Err(Error::new("two rules have this `ref`").at(format!("rules[{index}].ref")))
+            }
             None => Ok(()),
         }
     },
     plan: |plan| {
-        plan.delete_first = plan.new["kind"] != "custom" && !plan.changes("phase") && !plan.changes("zone_id");
+        plan.delete_first =
+            plan.new["kind"] != "custom" && !plan.changes("phase") && !plan.changes("zone_id");
         Ok(())
     },
     body,

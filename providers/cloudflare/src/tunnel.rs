@@ -17,9 +17,13 @@ pub const TUNNEL: Resource = Resource {
     inputs: &[
         ACCOUNT_ID,
         text("name", "A name that no other tunnel of the account has.").required(),
-        text("config_src", "`cloudflare`, the default, to configure it by a TunnelConfig; `local` for a file of cloudflared's.")
-            .one_of(&["cloudflare", "local"])
-            .replaces(),
+        text(
+            "config_src",
+            "`cloudflare`, the default, to configure it by a TunnelConfig; \
+             `local` for a file of cloudflared's.",
+        )
+        .one_of(&["cloudflare", "local"])
+        .replaces(),
         text("tunnel_secret", "At least 32 bytes in base64; by default Cloudflare makes one.")
             .pattern("^[A-Za-z0-9+/]{43,}={0,2}$")
             .secret()
@@ -91,22 +95,40 @@ const ORIGIN: &[Field] = &[
 ];
 
 pub const CONFIG: Resource = Resource {
-    description: "Where a tunnel sends its traffic. Deleting it makes the tunnel answer 404 to everything.",
+    description: "Where a tunnel sends its traffic. Deleting it makes the \
+         tunnel answer 404 to everything.",
     path: "/accounts/{account_id}/cfd_tunnel/{tunnel_id}/configurations",
     inputs: &[
         ACCOUNT_ID,
         TUNNEL_ID,
-        object("config", "The whole configuration.", &[
-            object("ingress", "Rules, of which the first that matches counts. The last must match everything.", &[
-                text("hostname", "The host that it matches; by default any.").any_case(),
-                text("path", "A regular expression for the paths that it matches."),
-                text("service", "Where requests go, like `http://web.shop:80` or `http_status:404`.").required(),
-                object("originRequest", "How the service is reached.", ORIGIN),
-            ])
-            .list()
-            .required(),
-            object("originRequest", "How services are reached, unless a rule says otherwise.", ORIGIN),
-        ])
+        object(
+            "config",
+            "The whole configuration.",
+            &[
+                object(
+                    "ingress",
+                    "Rules, of which the first that matches counts. The \
+                 last must match everything.",
+                    &[
+                        text("hostname", "The host that it matches; by default any.").any_case(),
+                        text("path", "A regular expression for the paths that it matches."),
+                        text(
+                            "service",
+                            "Where requests go, like `http://web.shop:80` or `http_status:404`.",
+                        )
+                        .required(),
+                        object("originRequest", "How the service is reached.", ORIGIN),
+                    ],
+                )
+                .list()
+                .required(),
+                object(
+                    "originRequest",
+                    "How services are reached, unless a rule says otherwise.",
+                    ORIGIN,
+                ),
+            ],
+        )
         .required(),
     ],
     part_of_parent: true,

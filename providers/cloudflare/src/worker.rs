@@ -23,24 +23,46 @@ const SETTINGS: [&str; 8] = [
 ];
 
 pub const SCRIPT: Resource = Resource {
-    description: "A Worker made of one ES module. Secrets that were set by other means survive its uploads.",
+    description: "A Worker made of one ES module. Secrets that were set by \
+         other means survive its uploads.",
     path: "/accounts/{account_id}/workers/scripts/{name}",
     inputs: &[
         ACCOUNT_ID,
-        text("name", "A name that no other Worker of the account has.").pattern("^[a-z0-9_][a-z0-9_-]*$"),
-        text("content", "The module's code, which is not interpolated. Not with `content_file`.").literal().unread(),
-        text("content_file", "A file with the module's code, as a bundler leaves it.").file().unread(),
-        text("content_sha256", "The code's digest, by which changes are seen. It is filled in for you.").derived(),
-        object("bindings", "What the code finds in `env`. Each has the further fields of its type, like `namespace_id`.", &[
-            text("name", "Its name in `env`.").required(),
-            text("type", "Its type, like `plain_text`, `secret_text`, `kv_namespace` or `r2_bucket`.").required(),
-            text("text", "For `plain_text` and `secret_text`: the value.").secret(),
-        ])
+        text("name", "A name that no other Worker of the account has.")
+            .pattern("^[a-z0-9_][a-z0-9_-]*$"),
+        text("content", "The module's code, which is not interpolated. Not with `content_file`.")
+            .literal()
+            .unread(),
+        text("content_file", "A file with the module's code, as a bundler leaves it.")
+            .file()
+            .unread(),
+        text(
+            "content_sha256",
+            "The code's digest, by which changes are seen. It is filled in for you.",
+        )
+        .derived(),
+        object(
+            "bindings",
+            "What the code finds in `env`. Each has the further fields \
+             of its type, like `namespace_id`.",
+            &[
+                text("name", "Its name in `env`.").required(),
+                text(
+                    "type",
+                    "Its type, like `plain_text`, `secret_text`, `kv_namespace` or `r2_bucket`.",
+                )
+                .required(),
+                text("text", "For `plain_text` and `secret_text`: the value.").secret(),
+            ],
+        )
         .open()
         .set()
         .default("[]"),
-        text("compatibility_date", "The day whose runtime behaviour it expects.").pattern(r"^\d{4}-\d\d-\d\d$"),
-        text("compatibility_flags", "Switches of the runtime, like `nodejs_compat`.").set().default("[]"),
+        text("compatibility_date", "The day whose runtime behaviour it expects.")
+            .pattern(r"^\d{4}-\d\d-\d\d$"),
+        text("compatibility_flags", "Switches of the runtime, like `nodejs_compat`.")
+            .set()
+            .default("[]"),
         boolean("logpush", "Send its trace events to Logpush.").default("false"),
         any("observability", "Logs and traces, like `{enabled: true}`."),
         any("placement", "Where it runs, like `{mode: smart}`."),
@@ -66,7 +88,7 @@ fn code(script: &Json) -> Result<Option<Vec<u8>>> {
             .map(Some)
             .map_err(|error| Error::new(error.message).at("content_file")),
         (None, Some(_)) => Ok(None),
-        _ => Err(Error::new("give either `content` or `content_file`")),
+        _ => Err(Error::new("give either `content` or `content_file`").at("content")),
     }
 }
 
@@ -159,7 +181,8 @@ fn upload(job: &mut Job) -> Result<()> {
     let head = format!(
         "--{boundary}\r\nContent-Disposition: form-data; name=\"metadata\"\r\n\
          Content-Type: application/json\r\n\r\n{metadata}\r\n\
-         --{boundary}\r\nContent-Disposition: form-data; name=\"{MODULE}\"; filename=\"{MODULE}\"\r\n\
+         --{boundary}\r\n\
+         Content-Disposition: form-data; name=\"{MODULE}\"; filename=\"{MODULE}\"\r\n\
          Content-Type: application/javascript+module\r\n\r\n"
     );
     let mut request = job

@@ -153,13 +153,19 @@ pub const CERTIFICATE: Resource = Resource {
             _ => &["private_key", "leaf_certificate"],
         };
         match needed.iter().find(|field| inputs.get(field).is_none()) {
-            Some(field) => Err(Error::new(format!("a certificate of this type needs `{field}`"))),
+            Some(field) => {
+                Err(Error::new(format!("a certificate of this type needs `{field}`")).at("type"))
+            }
             None => Ok(()),
         }
     },
     plan: |plan| {
         if plan.is_replacement() && plan.old["name"] == plan.new["name"] {
-            plan.explain("name", "with the same name the old certificate must go first, which fails while it is in use; give the new one another name");
+            plan.explain(
+                "name",
+                "with the same name the old certificate must go first, which fails \
+                 while it is in use; give the new one another name",
+            );
         }
         Ok(())
     },

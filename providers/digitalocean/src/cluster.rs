@@ -16,14 +16,23 @@ const DAYS: &[&str] =
 const INPUTS: &[Field] = &[
     text("name", "A name that no other cluster of the team has.").required(),
     REGION.replaces(),
-    text("version", "`latest`, a minor version like `1.33`, or a slug like `1.33.1-do.2`. `latest` is resolved once, at creation.")
-        .pattern(r"^(latest|\d+\.\d+(\.\d+(-do\.\d+)?)?)$")
-        .required()
-        .by_steps(),
-    object("node_pools", "The pools that are managed with the cluster, told apart by name. A new size replaces the pool, never the cluster.", node_pool::INLINE)
-        .list()
-        .required()
-        .by_steps(),
+    text(
+        "version",
+        "`latest`, a minor version like `1.33`, or a slug like \
+         `1.33.1-do.2`. `latest` is resolved once, at creation.",
+    )
+    .pattern(r"^(latest|\d+\.\d+(\.\d+(-do\.\d+)?)?)$")
+    .required()
+    .by_steps(),
+    object(
+        "node_pools",
+        "The pools that are managed with the cluster, told apart by name. A \
+         new size replaces the pool, never the cluster.",
+        node_pool::INLINE,
+    )
+    .list()
+    .required()
+    .by_steps(),
     text("vpc_uuid", "Its VPC; by default the region's.").replaces(),
     text("cluster_subnet", "The range of pod addresses.").replaces(),
     text("service_subnet", "The range of service addresses.").replaces(),
@@ -32,23 +41,49 @@ const INPUTS: &[Field] = &[
     boolean("ha", "Run a replicated control plane. It cannot be switched off again."),
     boolean("auto_upgrade", "Take new patch releases in the maintenance window.").default("false"),
     boolean("surge_upgrade", "Add nodes before draining old ones in an upgrade.").default("false"),
-    object("maintenance_policy", "When upgrades may happen.", &[
-        text("day", "The day of the week.").one_of(DAYS),
-        text("start_time", "The time in UTC, like `03:00`.").canon(|time| time.trim_start_matches('0').into()),
-    ]),
-    object("control_plane_firewall", "Who may reach the API server.", &[
-        boolean("enabled", "Whether access is restricted.").required(),
-        text("allowed_addresses", "Addresses and ranges that are let in.").set(),
-    ]),
-    object("cluster_autoscaler_configuration", "How the autoscaler decides.", &[
-        number("scale_down_utilization_threshold", "The share of use below which a node may go."),
-        text("scale_down_unneeded_time", "How long a node must be unneeded first, like `1m0s`."),
-        text("expanders", "How to choose the pool that grows.").one_of(&["random", "priority", "least_waste"]).list(),
-    ]),
+    object(
+        "maintenance_policy",
+        "When upgrades may happen.",
+        &[
+            text("day", "The day of the week.").one_of(DAYS),
+            text("start_time", "The time in UTC, like `03:00`.")
+                .canon(|time| time.trim_start_matches('0').into()),
+        ],
+    ),
+    object(
+        "control_plane_firewall",
+        "Who may reach the API server.",
+        &[
+            boolean("enabled", "Whether access is restricted.").required(),
+            text("allowed_addresses", "Addresses and ranges that are let in.").set(),
+        ],
+    ),
+    object(
+        "cluster_autoscaler_configuration",
+        "How the autoscaler decides.",
+        &[
+            number(
+                "scale_down_utilization_threshold",
+                "The share of use below which a node may go.",
+            ),
+            text(
+                "scale_down_unneeded_time",
+                "How long a node must be unneeded first, like `1m0s`.",
+            ),
+            text("expanders", "How to choose the pool that grows.")
+                .one_of(&["random", "priority", "least_waste"])
+                .list(),
+        ],
+    ),
     object("routing_agent", "The agent that manages routes on the nodes.", SWITCH),
     object("coredns_autoscaler", "Scaling CoreDNS with the cluster.", SWITCH),
     TAGS,
-    boolean("destroy_with_associated_resources", "On deletion, also delete the load balancers, volumes and snapshots that the cluster made.").local(),
+    boolean(
+        "destroy_with_associated_resources",
+        "On deletion, also delete the load balancers, volumes and \
+         snapshots that the cluster made.",
+    )
+    .local(),
 ];
 
 const OUTPUTS: &[Field] = &[

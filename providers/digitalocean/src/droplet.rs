@@ -8,19 +8,36 @@ use isoform_sdk::{Json, json};
 use crate::api::{CREATED, REGION, TAGS, URN, act, await_action, locate, retag};
 
 const INPUTS: &[Field] = &[
-    text("name", "Its host name.").pattern("^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$").required().by_steps(),
-    REGION.replaces(),
-    text("size", "Its size, like `s-1vcpu-1gb`. A change powers it off for a while and keeps the disk's size.")
-        .any_case()
+    text("name", "Its host name.")
+        .pattern("^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$")
         .required()
         .by_steps(),
-    text("image", "The slug or id of the image that it starts from.").or_integer().required().replaces().unread(),
-    text("ssh_keys", "Ids or fingerprints of the keys for `root`.").or_integer().set().replaces().unread(),
+    REGION.replaces(),
+    text(
+        "size",
+        "Its size, like `s-1vcpu-1gb`. A change powers it off for \
+         a while and keeps the disk's size.",
+    )
+    .any_case()
+    .required()
+    .by_steps(),
+    text("image", "The slug or id of the image that it starts from.")
+        .or_integer()
+        .required()
+        .replaces()
+        .unread(),
+    text("ssh_keys", "Ids or fingerprints of the keys for `root`.")
+        .or_integer()
+        .set()
+        .replaces()
+        .unread(),
     text("user_data", "A cloud-init file or script for its first boot.").replaces().unread(),
     text("vpc_uuid", "Its VPC; by default the region's.").replaces(),
     boolean("monitoring", "Install the metrics agent.").replaces(),
     boolean("with_droplet_agent", "Install the agent behind the web console.").replaces().unread(),
-    boolean("public_networking", "Give it a public address, as is the default.").replaces().unread(),
+    boolean("public_networking", "Give it a public address, as is the default.")
+        .replaces()
+        .unread(),
     boolean("backups", "Keep automatic backups.").default("false").by_steps(),
     boolean("ipv6", "Give it an IPv6 address. Turning this off replaces it.").by_steps(),
     TAGS.by_steps(),
@@ -118,7 +135,8 @@ fn steps(job: &mut Job, droplet: &Json) -> Step {
     } else if job.differs("name", droplet)? {
         json!({"type": "rename", "name": job.inputs["name"]})
     } else if job.differs("backups", droplet)? {
-        json!({"type": if job.inputs["backups"] == true { "enable_backups" } else { "disable_backups" }})
+        let wanted = job.inputs["backups"] == true;
+        json!({"type": if wanted { "enable_backups" } else { "disable_backups" }})
     } else if job.inputs["ipv6"] == true && job.differs("ipv6", droplet)? {
         json!({"type": "enable_ipv6"})
     } else {

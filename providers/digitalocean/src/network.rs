@@ -89,7 +89,9 @@ pub const FIREWALL: Resource = Resource {
     update: Update::Put,
     check: |inputs| {
         if DIRECTIONS.iter().all(|rules| inputs.get(rules).is_none()) {
-            return Err(Error::new("a firewall needs `inbound_rules` or `outbound_rules`"));
+            return Err(
+                Error::new("a firewall needs `inbound_rules` or `outbound_rules`").at("name")
+            );
         }
         for direction in DIRECTIONS {
             let has_ports = |rule: &Json| {

@@ -53,7 +53,8 @@ const DEFAULT_LIFETIME: u64 = 90 * 24 * 3600;
 
 /// The API can neither list nor show these, so only the state knows them.
 pub const CREDENTIALS: Resource = Resource {
-    description: "Docker credentials for a registry. Once two thirds of their life have passed, the next `up` issues new ones. Deleting them does not revoke them.",
+    description: "Docker credentials for a registry. Once two thirds of their life have \
+         passed, the next `up` issues new ones. Deleting them does not revoke them.",
     path: "/v2/registries/{registry_id}",
     inputs: &[
         text("registry_id", "The registry's name."),

@@ -16,7 +16,7 @@ pub(crate) struct Request {
     pub headers: BTreeMap<String, String>,
     /// The JSON body, or the `metadata` part of a form under that key. Null if there is none.
     pub body: Value,
-    /// The other parts of a form, by name.
+    /// The other parts of a form, by file name.
     pub parts: BTreeMap<String, String>,
 }
 
@@ -46,11 +46,14 @@ impl Request {
         };
         for part in text.split(&format!("--{boundary}")) {
             let Some((head, content)) = part.split_once("\r\n\r\n") else { continue };
-            let name = head.split(" name=\"").nth(1).and_then(|rest| rest.split('"').next());
+            let attribute = |key| head.split(key).nth(1).and_then(|rest| rest.split('"').next());
             let content = content.strip_suffix("\r\n").ok_or("a form part is cut short")?;
-            match name.ok_or("a form part has no name")? {
+            match attribute(" name=\"").ok_or("a form part has no name")? {
                 "metadata" => self.body["metadata"] = parse(content)?,
-                name => drop(self.parts.insert(name.to_owned(), content.to_owned())),
+                name => {
+                    let name = attribute(" filename=\"").unwrap_or(name);
+                    self.parts.insert(name.to_owned(), content.to_owned());
+                }
             }
         }
         Ok(())

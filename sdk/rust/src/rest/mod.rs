@@ -8,7 +8,8 @@
 //! use isoform_sdk::rest::{Api, Resource, Update, integer, text};
 //! use isoform_sdk::{Catalog, Json, json};
 //!
-//! const API: Api = Api { vendor: "Acme", default_url: "https://api.acme.example", ..Api::DEFAULT };
+//! const API: Api =
+//!     Api { vendor: "Acme", default_url: "https://api.acme.example", ..Api::DEFAULT };
 //!
 //! const QUEUE: Resource = Resource {
 //!     description: "A message queue.",

@@ -79,7 +79,9 @@ pub(super) fn check(
             _ if inputs.json.get(name).is_some() => {}
             Json::Null if call.options.offline => inputs.set(&pointer, Value::unknown()),
             Json::Null => {
-                return Err(Error::new(format!("`{name}` is missing")).help(field.description));
+                return Err(Error::new(format!("`{name}` is missing"))
+                    .at(name)
+                    .help(field.description));
             }
             setting => inputs.set(&pointer, setting.clone()),
         }

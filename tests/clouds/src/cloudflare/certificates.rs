@@ -36,7 +36,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             let id = store.number().to_string();
             let own = json!({
                 "id": id, "expires_on": "2099-01-01 00:00:00 +0000 UTC",
-                "certificate": format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", store.hex()),
+                "certificate": format!("-----BEGIN CERTIFICATE-----\n{id}\n"),
                 "hostnames": hostnames.iter().rev().collect::<Vec<_>>(),
                 // Reads do not give the validity that was asked for.
                 "requested_validity": 5475,

@@ -78,7 +78,8 @@ fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
         overlay(defaults, &without(metadata.clone(), &["main_module", "keep_bindings"]));
     settings["bindings"] = bindings.collect();
     let script = json!({
-        "id": name, "etag": store.hex(), "has_modules": true, "modified_on": now(), "startup_time_ms": 1,
+        "id": name, "etag": store.hex(), "has_modules": true, "modified_on": now(),
+        "startup_time_ms": 1,
         "_settings": settings, "_modules": request.parts, "_main": main, "_bindings": all,
     });
     ok(store.put(&request.path, script))
@@ -89,7 +90,8 @@ fn download(script: &Value) -> Reply {
     let mut form = String::new();
     for (name, code) in script["_modules"].as_object().into_iter().flatten() {
         form += &format!(
-            "--{BOUNDARY}\r\nContent-Disposition: form-data; name=\"{name}\"; filename=\"{name}\"\r\n\
+            "--{BOUNDARY}\r\n\
+             Content-Disposition: form-data; name=\"{name}\"; filename=\"{name}\"\r\n\
              Content-Type: application/javascript+module\r\n\r\n{}\r\n",
             text(code)
         );
@@ -150,7 +152,8 @@ pub(super) fn buckets(store: &mut Store, request: &Request, base: &str, route: &
     match (request.method.as_str(), route) {
         ("GET", [_]) => {
             let (shown, next) = after_cursor(request, store.list(&collection));
-            with_info(json!({"buckets": shown}), next.map_or(json!({}), |next| json!({"cursor": next})))
+            let info = next.map_or(json!({}), |next| json!({"cursor": next}));
+with_info(json!({"buckets": shown}), info)
         }
         ("POST", [_]) if store.get(&path).is_some() => {
             Err(error(409, 10004, "The bucket you tried to create already exists, and you own it."))

@@ -90,7 +90,7 @@ impl Mend {
             Self::Parameters(parameters) => {
                 if let Some(declared) = node.as_array_mut() {
                     declared.extend(parameters.iter().map(
-                        |(name, kind)| json!({"in": "query", "name": name, "schema": {"type": kind}}),
+                        |(name, of)| json!({"in": "query", "name": name, "schema": {"type": of}}),
                     ));
                 }
             }

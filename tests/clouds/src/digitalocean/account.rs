@@ -70,7 +70,10 @@ fn keys(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
                 "SSH Key is already in use on your account",
             )?;
             let id = store.number();
-            let key = json!({"id": id, "name": request.body["name"], "public_key": public_key, "fingerprint": fingerprint});
+            let key = json!({
+                "id": id, "name": request.body["name"], "public_key": public_key,
+                "fingerprint": fingerprint,
+            });
             store.put(&format!("{KEYS}/{id}"), key.clone());
             hide_at_first(store, &format!("{KEYS}/{id}"));
             one(201, "ssh_key", key)
@@ -165,7 +168,10 @@ fn registries(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
         ("GET", [name, "docker-credentials"]) => {
             fetch(store, &format!("/v2/registries/{name}"))?;
             let token = store.hex();
-            let grant = json!({"read_write": request.param("read_write"), "expiry_seconds": request.number("expiry_seconds")});
+            let grant = json!({
+                "read_write": request.param("read_write"),
+                "expiry_seconds": request.number("expiry_seconds"),
+            });
             store.put(&format!("{}/{token}", request.path), grant);
             let auth = BASE64_STANDARD.encode(format!("{token}:{token}"));
             Ok(Reply::json(200, json!({"auths": {"registry.digitalocean.com": {"auth": auth}}})))

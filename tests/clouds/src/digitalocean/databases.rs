@@ -31,7 +31,8 @@ fn create(store: &mut Store, request: &Request) -> Answer {
     let connection = |host: String| {
         json!({
             "uri": format!("db://doadmin:{password}@{host}:25060/defaultdb"), "host": host,
-            "port": 25060, "user": "doadmin", "password": password, "database": "defaultdb", "ssl": true,
+            "port": 25060, "user": "doadmin", "password": password,
+            "database": "defaultdb", "ssl": true,
         })
     };
     let defaults = json!({
@@ -132,7 +133,8 @@ fn cluster(store: &mut Store, request: &Request, path: &str, route: &[&str]) -> 
 fn save_user(store: &mut Store, cluster: &Value, path: &str, user: Value) -> Value {
     let hidden: &[&str] =
         if cluster["engine"] == "mongodb" { &["settings", "password"] } else { &["settings"] };
-    let notes = json!({"_settings": user["settings"], "_password": user["password"]});
+    let password = user.get("password").unwrap_or(&user["_password"]);
+    let notes = json!({"_settings": user["settings"], "_password": password});
     store.put(path, overlay(without(user.clone(), hidden), &notes));
     user
 }

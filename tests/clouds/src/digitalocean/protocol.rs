@@ -113,5 +113,8 @@ pub(super) fn slug(given: &str, offered: &[&str], what: &str) -> Result<String, 
 }
 
 pub(super) fn region(slug: &str) -> Value {
-    json!({"name": slug.to_uppercase(), "slug": slug, "features": [], "available": true, "sizes": SIZES})
+    json!({
+        "name": slug.to_uppercase(), "slug": slug, "features": [], "available": true,
+        "sizes": SIZES,
+    })
 }
