@@ -13,6 +13,7 @@ mod view;
 
 use std::env;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use isoform_model::Diagnostic;
@@ -53,8 +54,12 @@ fn execute(cli: Cli, ui: &Ui) -> Outcome {
     let runtime = builder.enable_all().thread_stack_size(THREAD_STACK_BYTES).build();
     let runtime = runtime.map_err(cannot_start)?;
     let result = runtime.block_on(cli.command.run(&context));
-    // An interrupted read of standard input, or a compilation, need not be waited for.
-    runtime.shutdown_background();
+    if context.interrupt.is_cancelled() {
+        // Time enough to end the stack's program. A read of standard input would never end.
+        runtime.shutdown_timeout(Duration::from_millis(500));
+    } else {
+        runtime.shutdown_background();
+    }
     result
 }
 

@@ -1,5 +1,7 @@
 //! SIGINT and SIGTERM: the first stops the run in good order, the second ends the process.
 
+use std::sync::mpsc;
+use std::time::Duration;
 use std::{io, process, thread};
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -22,10 +24,14 @@ pub fn listen(context: &Context) -> io::Result<()> {
     thread::spawn(move || {
         runtime.block_on(async {
             next().await;
-            context.stop("interrupted".into());
+            // The notice should come before what it explains, but a full pipe may hold it up.
+            let ((shown, notice), ui) = (mpsc::channel(), context.ui.clone());
             thread::spawn(move || {
-                context.ui.note("Stopping. Interrupt again to exit without waiting.");
+                ui.interrupted();
+                shown.send(())
             });
+            let _ = notice.recv_timeout(Duration::from_millis(50));
+            context.stop("interrupted".into());
             process::exit(128 + next().await.as_raw_value())
         })
     });

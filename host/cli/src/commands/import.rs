@@ -123,14 +123,13 @@ fn declared(program: &Program) -> Vec<&Address> {
     ids.filter(|id| id.kind == NodeKind::Resource).map(|id| &id.address).collect()
 }
 
-/// Gives each object an address such as `api-deployment` that nothing else has.
+/// Gives each object an address, after the name that its provider suggests, that nothing else has.
 fn named(found: Vec<Discovered>, program: &Program, state: &State) -> Vec<Import> {
     let recorded = state.records_and_intended().map(|record| &record.address);
     let mut taken: HashSet<Address> = recorded.chain(declared(program)).cloned().collect();
-    let import = |Discovered { kind, name, id }| {
-        let short_kind = kind.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let import = |Discovered { kind, name, id }: Discovered| {
         let plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
-        let stem = format!("{name}-{short_kind}").replace(|c| !plain(c), "-");
+        let stem = name.replace(|c| !plain(c), "-");
         let mut address = Address::new(&stem);
         for number in 2.. {
             if taken.insert(address.clone()) {

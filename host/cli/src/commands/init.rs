@@ -39,12 +39,15 @@ pub struct InitArgs {
 enum Template {
     /// A web service on the cluster of your kubeconfig
     Kubernetes,
+    /// A new DigitalOcean cluster with a web service on it
+    Doks,
 }
 
 impl Template {
     fn text(self) -> &'static str {
         match self {
             Self::Kubernetes => include_str!("../../templates/kubernetes.yaml"),
+            Self::Doks => include_str!("../../templates/doks.yaml"),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::view::words::duration;
+use crate::view::wrap::wrap;
 use crate::view::{Line, Tone};
 
 /// What takes less than this is never seen, so that the screen does not flicker.
@@ -11,6 +12,9 @@ const NOTICEABLE: Duration = Duration::from_millis(200);
 
 /// How many activities one line in a pipe names.
 const MOST_NAMED: usize = 3;
+
+/// How many rows of a terminal one activity may take.
+const MOST_ROWS_EACH: usize = 3;
 
 /// Names an activity. The engine's come first: they say more than the phase around them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,16 +67,24 @@ impl Activities {
         shown.into_iter().map(|(_, activity)| activity).collect()
     }
 
-    /// A line for each, in at most `rows` lines.
-    pub fn live_lines(&self, now: Instant, rows: usize) -> Vec<Line> {
+    /// A line for each, or a few while there is room, in at most `rows` lines.
+    pub fn live_lines(&self, now: Instant, rows: usize, columns: usize) -> Vec<Line> {
         let all = self.awaited(now);
         let shown = if all.len() <= rows { all.len() } else { rows.saturating_sub(1) };
-        let line = |activity: &&Activity| {
+        let each = (rows / all.len().max(1)).clamp(1, MOST_ROWS_EACH);
+        let lines_of = |activity: &&Activity| {
             let turn = (now - activity.started).as_millis() / 100 % 4;
             let spinner = ['|', '/', '-', '\\'][turn as usize];
-            Line::new(Tone::Note, format!("{spinner} {}", activity.describe(now)))
+            let mut texts = wrap(&format!("{spinner} {}", activity.describe(now)), columns, 4);
+            // The screen cuts the last line short, and marks that it did.
+            let rest: String = texts
+                .drain(each.min(texts.len())..)
+                .map(|text| format!(" {}", text.trim_start()))
+                .collect();
+            texts.last_mut().into_iter().for_each(|last| last.push_str(&rest));
+            texts.into_iter().map(|text| Line::new(Tone::Note, text))
         };
-        let mut lines: Vec<Line> = all[..shown].iter().map(line).collect();
+        let mut lines: Vec<Line> = all[..shown].iter().flat_map(lines_of).collect();
         if shown < all.len() {
             lines.push(Line::new(Tone::Faint, format!("  and {} more", all.len() - shown)));
         }
@@ -106,7 +118,7 @@ mod tests {
     #[test]
     fn live_lines_fit_the_screen() {
         let start = Instant::now();
-        let lines = running(10_000, start).live_lines(start + Duration::from_secs(12), 3);
+        let lines = running(10_000, start).live_lines(start + Duration::from_secs(12), 3, 80);
         let texts: Vec<_> = lines.iter().map(|line| line.text.as_str()).collect();
         assert_eq!(texts, ["| creating r0 (12s)", "| creating r1 (12s)", "  and 9998 more"]);
     }

@@ -18,6 +18,15 @@ impl Ui {
         Err(error.with_help("pass --yes to go ahead without being asked"))
     }
 
+    /// Acknowledges an interrupt.
+    pub fn interrupted(&self) {
+        // The terminal has put `^C` on the line.
+        if Stream::Err.is_terminal() {
+            self.lock().screen.write(Stream::Err, "\n");
+        }
+        self.note("Stopping. Interrupt again to exit without waiting.");
+    }
+
     /// Asks a question whose answer is yes or no. Anything but yes is no.
     pub async fn confirm(&self, question: &str) -> Result<bool, Diagnostic> {
         self.lock().screen.write(Stream::Err, &format!("{question} [y/N] "));

@@ -66,8 +66,9 @@ impl Ui {
         let Shared { screen, activities, .. } = &mut *self.lock();
         let now = Instant::now();
         if let Some((rows, columns)) = screen.live_size() {
-            return screen
-                .draw(&activities.live_lines(now, rows.saturating_sub(2).max(1)), columns);
+            // The last column stays free, since terminals differ on when a full line wraps.
+            let (rows, columns) = (rows.saturating_sub(2).max(1), columns.saturating_sub(1).max(3));
+            return screen.draw(&activities.live_lines(now, rows, columns), columns);
         }
         for activity in activities.running.values_mut() {
             if activity.untold && now - activity.last_told >= PROGRESS_INTERVAL {

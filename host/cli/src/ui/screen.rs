@@ -56,6 +56,8 @@ pub(super) struct Screen {
     /// How many of them are on the screen, above the cursor.
     drawn: usize,
     colour: [bool; 2],
+    /// The stream that must not fall silent, and when it last had a line.
+    watched: Stream,
     last_write: Instant,
     error: Option<io::Error>,
 }
@@ -71,7 +73,8 @@ impl Screen {
         // CI runners often give a job a terminal, and then keep all that is drawn on it.
         let live = !settings.json && capable(settings.progress) && !crate::context::in_ci();
         let live = live.then_some(settings.progress);
-        Self { live, drawn: 0, colour, last_write: Instant::now(), error: None }
+        let watched = if settings.json { Stream::Out } else { settings.progress };
+        Self { live, drawn: 0, colour, watched, last_write: Instant::now(), error: None }
     }
 
     pub fn has_colour(&self, stream: Stream) -> bool {
@@ -87,13 +90,17 @@ impl Screen {
         self.live.is_some()
     }
 
-    /// How long ago the last line was written.
+    /// How long ago the stream that shows progress last had a line.
     pub fn silence(&self) -> Duration {
         self.last_write.elapsed()
     }
 
     pub fn lines(&mut self, stream: Stream, lines: &[Line]) {
-        self.write(stream, &view::paint(lines, self.has_colour(stream)));
+        let broken = stream.size().map(|(_, columns)| view::wrap::lines(lines, columns));
+        self.write(
+            stream,
+            &view::paint(broken.as_deref().unwrap_or(lines), self.has_colour(stream)),
+        );
     }
 
     pub fn event(&mut self, event: &str, fields: &Json) {
@@ -106,7 +113,9 @@ impl Screen {
             return;
         }
         self.draw(&[], 0);
-        self.last_write = Instant::now();
+        if stream == self.watched {
+            self.last_write = Instant::now();
+        }
         match stream.write(text) {
             Err(error) if stream == Stream::Out && error.kind() != ErrorKind::BrokenPipe => {
                 self.error = Some(error);
@@ -124,7 +133,7 @@ impl Screen {
         };
         for line in lines {
             // A line that wrapped would throw the count off.
-            let text = truncate_str(&line.text, columns.saturating_sub(1).max(3), "...");
+            let text = truncate_str(&line.text, columns, "...");
             frame.push_str(&format!("{}\x1b[K\n", line.tone.paint(&text, self.has_colour(stream))));
         }
         let _ = stream.write(&(frame + "\x1b[J"));

@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use isoform_model::{Diagnostic, Span};
 
 use super::words::plural;
+use super::wrap::wrap;
 use super::{Cleaner, name};
 
 /// More than anyone reads. `--json` gives them all.
@@ -35,7 +36,8 @@ pub fn all(all: &[Diagnostic], colour: bool, width: Option<usize>, cleaner: &Cle
 
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
     let renderer = renderer.term_width(width.unwrap_or(140).max(40));
-    let render = |(diagnostic, others)| renderer.render(&[one(diagnostic, others, cleaner)]) + "\n";
+    let render =
+        |(diagnostic, others)| renderer.render(&[one(diagnostic, others, width, cleaner)]) + "\n";
     let mut texts: Vec<String> = distinct.into_iter().map(render).collect();
     if hidden > 0 {
         texts.push(format!("... and {} (--json lists all)\n", plural(hidden, "more problem")));
@@ -43,7 +45,16 @@ pub fn all(all: &[Diagnostic], colour: bool, width: Option<usize>, cleaner: &Cle
     texts.join("\n")
 }
 
-fn one(diagnostic: &Diagnostic, others: usize, cleaner: &Cleaner) -> Group<'static> {
+fn one(
+    diagnostic: &Diagnostic,
+    others: usize,
+    width: Option<usize>,
+    cleaner: &Cleaner,
+) -> Group<'static> {
+    let fit = |text: &str, margin: usize| {
+        let room = width.map_or(usize::MAX, |width| width.saturating_sub(margin).max(20));
+        text.lines().flat_map(|line| wrap(line, room, 0)).collect::<Vec<_>>().join("\n")
+    };
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let message = cleaner.text(diagnostic.message.trim_end());
     let (headline, details) = message.split_once('\n').unwrap_or((&message, ""));
@@ -52,7 +63,7 @@ fn one(diagnostic: &Diagnostic, others: usize, cleaner: &Cleaner) -> Group<'stat
         Some(address) => format!("{}: {headline}", name(address)),
         None => headline.to_owned(),
     };
-    let mut group = Group::with_title(level.primary_title(title));
+    let mut group = Group::with_title(level.primary_title(fit(&title, "warning: ".len())));
     if let Some(span) = &diagnostic.span {
         let (text, marked) = excerpt(span, cleaner);
         let snippet = Snippet::source(text).line_start(span.position().0).fold(false);
@@ -60,9 +71,12 @@ fn one(diagnostic: &Diagnostic, others: usize, cleaner: &Cleaner) -> Group<'stat
         group = group.element(snippet.annotation(AnnotationKind::Primary.span(marked)));
     }
     if !details.is_empty() {
-        group = group.element(Level::NOTE.no_name().message(details.to_owned()));
+        group = group.element(Level::NOTE.no_name().message(fit(details, "9999 = ".len())));
     }
-    let help = diagnostic.help.as_ref().map(|help| Level::HELP.message(cleaner.text(help)));
+    let help = diagnostic
+        .help
+        .as_ref()
+        .map(|help| Level::HELP.message(fit(&cleaner.text(help), "9999 = help: ".len())));
     group.elements(help)
 }
 

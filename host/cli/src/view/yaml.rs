@@ -55,7 +55,9 @@ impl Declarations {
         let sections = [("config", &self.config), ("resources", &self.resources)].into_iter();
         let sections = sections.filter(|(_, entries)| !entries.is_empty());
         let document = sections.map(|(key, all)| (key, Value::Map(all.iter().cloned().collect())));
-        serde_saphyr::to_string(&Ordered(&Value::Map(document.collect())))
+        // A folded text would depend on spaces at the ends of lines, which editors remove.
+        let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
+        serde_saphyr::to_string_with_options(&Ordered(&Value::Map(document.collect())), options)
             .map_err(|error| Diagnostic::error(format!("cannot write the YAML: {error}")))
     }
 

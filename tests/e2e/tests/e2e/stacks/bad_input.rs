@@ -57,9 +57,9 @@ fn a_selector_that_matches_nothing() {
 #[test]
 fn an_import_that_would_replace_its_object() {
     let ns = Namespace::new("import-replace");
-    ns.apply(
-        "{apiVersion: v1, kind: ConfigMap, metadata: {name: data}, immutable: true, data: {a: b}}",
-    );
-    let data = config_map("data", "a: other", &format!("import: {}/data", ns.name()));
-    refused(&ns, &ns.project(), &[&data], &["import", "replace"]);
+    ns.kubectl(&["create", "deployment", "api", "--image=shop/api:v1"]);
+    // A Deployment's selector cannot change in place.
+    let api = deployment("api", "image: shop/api:v1", &format!("import: {}/api", ns.name()));
+    let api = api.replace("app: api", "app: other");
+    refused(&ns, &ns.project(), &[&api], &["import", "replace"]);
 }

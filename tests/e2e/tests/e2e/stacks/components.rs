@@ -64,7 +64,8 @@ fn restart_on_protect_and_timeout_reach_the_children() {
     project.edit("a: one", "a: two").up().succeeds();
     assert_ne!(template(), before);
     project.destroy().fails().has_line(&["api/deployment", "protect"]);
-    project.edit("5m", "2s").edit("api:v1", "api:sim-starting").up().fails().says("2s");
+    project.edit("5m", "2s").edit("api:v1", "api:sim-starting");
+    project.isoform(&["up", "--yes", "--timeout", "2m"]).fails().says("in time");
 }
 
 #[test]

@@ -12,7 +12,7 @@ const BY_HAND: &str = r#"
     data:
       a: one
       run.sh: "echo ${HOME} $${x}\n  indented\n\n"
-      ${key}: "yes"
+      "on": "yes"
       version: "1.10"
       mode: "0755"
       empty: ""
@@ -75,7 +75,9 @@ fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secre
     project.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
 
     let kinds = ["configmap", "deployment", "secret", "service"];
-    assert_eq!(planned(&project, &[]), kinds.map(|kind| format!("same api-{kind}")));
+    let mut steps = kinds.map(|kind| format!("same api-{kind}")).to_vec();
+    steps.push(format!("same {}-namespace", ns.name()));
+    assert_eq!(planned(&project, &[]), steps);
     assert!(project.files_with("cGxhbnRlZC").is_empty());
     assert_eq!(import().says("nothing to import").stdout, "");
     project.up().succeeds();

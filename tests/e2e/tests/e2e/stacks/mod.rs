@@ -10,10 +10,11 @@ mod options;
 mod programs;
 mod renames;
 mod targets;
+mod templates;
 
 use isoform_e2e::{Namespace, Project};
 
-use crate::kubernetes::fixtures::{config_map, container, only, stack, stack_with};
+use crate::kubernetes::fixtures::{config_map, container, deployment, only, stack, stack_with};
 
 /// The value of the key `a` in a ConfigMap.
 #[track_caller]

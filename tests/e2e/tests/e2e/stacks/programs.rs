@@ -43,3 +43,14 @@ fn a_program_that_fails_hangs_or_prints_nothing_deletes_nothing() {
     project.destroy().succeeds();
     assert!(ns.list("configmaps").is_empty());
 }
+
+#[test]
+fn the_python_example_deploys() {
+    let (ns, team) = (Namespace::new("python"), isoform_e2e::unique("team"));
+    let project = ns.project();
+    project.copy_from("examples/program-python");
+    project.isoform(&["config", "set", "teams", &format!("{{{team}: 4}}")]).succeeds();
+    project.up().succeeds().says("2 created").has_line(&["pods", "4"]);
+    project.assert_no_changes();
+    project.destroy().succeeds();
+}

@@ -4,7 +4,7 @@ use super::*;
 
 fn three(ns: &Namespace) -> Project {
     let project = ns.project();
-    let maps = ["x", "y", "z"].map(|name| config_map(name, "a: one", ""));
+    let maps = ["left", "right", "spare"].map(|name| config_map(name, "a: one", ""));
     project.stack(&stack(&maps.each_ref().map(String::as_str))).up().succeeds();
     project
 }
@@ -13,24 +13,24 @@ fn three(ns: &Namespace) -> Project {
 fn what_is_outside_the_selection_is_neither_changed_nor_deleted() {
     let ns = Namespace::new("target");
     let project = three(&ns);
-    project.stack(&stack(&[&config_map("x", "a: two", ""), &config_map("y", "a: two", "")]));
-    let values = || ["x", "y", "z"].map(|name| a_of(&ns, name));
+    project.stack(&stack(&[&config_map("left", "a: two", ""), &config_map("right", "a: two", "")]));
+    let values = || ["left", "right", "spare"].map(|name| a_of(&ns, name));
 
-    project.isoform(&["up", "--yes", "--target", "x"]).succeeds();
+    project.isoform(&["up", "--yes", "--target", "left"]).succeeds();
     assert_eq!(values(), ["two", "one", "one"]);
-    project.isoform(&["up", "--yes", "--exclude", "z"]).succeeds();
+    project.isoform(&["up", "--yes", "--exclude", "spare"]).succeeds();
     assert_eq!(values(), ["two", "two", "one"]);
     project.up().succeeds();
-    assert_eq!(ns.names("configmaps"), ["x", "y"]);
+    assert_eq!(ns.names("configmaps"), ["left", "right"]);
 }
 
 #[test]
 fn replace_makes_a_new_object_of_only_what_it_names() {
     let ns = Namespace::new("replace");
     let project = three(&ns);
-    let uids = || ["x", "y"].map(|name| ns.uid("configmaps", name));
+    let uids = || ["left", "right"].map(|name| ns.uid("configmaps", name));
     let before = uids();
-    project.isoform(&["up", "--yes", "--replace", "x"]).succeeds();
+    project.isoform(&["up", "--yes", "--replace", "left"]).succeeds();
     assert!(uids()[0] != before[0] && uids()[1] == before[1]);
     project.assert_no_changes();
 }

@@ -1,0 +1,34 @@
+//! What `init` writes works as it is.
+
+use isoform_e2e::unique;
+use isoform_test_clouds::DigitalOcean;
+
+use super::*;
+
+#[test]
+fn kubernetes() {
+    let (ns, name) = (Namespace::new("template"), unique("site"));
+    let project = ns.project();
+    project.isoform(&["init", &name]).succeeds();
+    project.up().succeeds().says("4 created").never_says("warning");
+    assert!(project.output("visit").contains(&format!("-n {name}-dev ")));
+    project.assert_no_changes();
+    project.destroy().succeeds();
+    assert_eq!(ns.find("namespaces", &format!("{name}-dev")), None);
+}
+
+#[test]
+fn doks() {
+    let ns = Namespace::new("template");
+    let cloud = DigitalOcean::start(&ns.user().kubeconfig(ns.name()).to_string());
+    let mut project = Project::new();
+    for (name, value) in cloud.env() {
+        project.env(name, value);
+    }
+    project.isoform(&["init", "--template", "doks"]).succeeds();
+    project.up().succeeds().says("3 created");
+    let address = &only(&ns, "services")["status"]["loadBalancer"]["ingress"][0]["ip"];
+    assert_eq!(project.output("url"), format!("http://{}", address.as_str().unwrap()));
+    project.destroy().succeeds();
+    assert!(cloud.objects("/v2/kubernetes/clusters").is_empty());
+}
