@@ -98,7 +98,8 @@ impl<'a> Namespace<'a> {
     #[track_caller]
     pub fn apply(&self, yaml: &str) {
         let apply = self.kubectl_command(&["apply", "--validate=false", "--filename=-"]);
-        apply.stdin(dedent(yaml)).run().succeeds();
+        // An older kubectl takes whatever starts with a brace for JSON.
+        apply.stdin(format!("---\n{}", dedent(yaml))).run().succeeds();
     }
 
     /// Prepares kubectl to run here.
