@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod bench;
 mod cluster;
 mod demo;
 mod lint;
@@ -20,6 +21,7 @@ enum Task {
     /// Deploy an example to a throwaway cluster, change its config and watch the rollout
     Demo,
     Cluster(cluster::ClusterArgs),
+    Bench(bench::BenchArgs),
 }
 
 fn main() -> Result<()> {
@@ -27,6 +29,7 @@ fn main() -> Result<()> {
         Task::Test(args) => test::run(&args),
         Task::Lint => lint::run(),
         Task::Demo => demo::run(),
+        Task::Bench(args) => bench::run(&args),
         Task::Cluster(args) => cluster::run(&args),
     }
 }

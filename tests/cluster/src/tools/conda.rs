@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::on_path;
 
-/// Makes a new environment at `prefix` that holds `package`.
+/// Makes a new environment at `prefix` that holds `package`, or several with spaces between.
 pub(super) fn install(package: &str, prefix: &Path) -> Result<()> {
     let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path);
     let conda = conda.context("none of micromamba, mamba and conda is on PATH")?;
@@ -18,7 +18,7 @@ pub(super) fn install(package: &str, prefix: &Path) -> Result<()> {
         .args(["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"])
         .arg("--prefix")
         .arg(prefix)
-        .arg(package)
+        .args(package.split(' '))
         .stdin(Stdio::null())
         .output()?;
     let errors = String::from_utf8_lossy(&output.stderr);

@@ -90,6 +90,10 @@ pub const DOCKER_REGISTRY: Tool = Tool::new("docker-registry", Source::Debian("d
 /// An image builder that needs no daemon.
 pub const BUILDAH: Tool = Tool::new("buildah", Source::Debian("buildah"));
 
+/// The benchmark's peer, with its Kubernetes provider under `plugins` in the same prefix.
+pub const TOFU: Tool =
+    Tool::new("tofu", Source::Conda("opentofu=1.11.5 terraform-provider-kubernetes=3.1.0", None));
+
 /// What a test cluster cannot do without.
 pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];
 
@@ -161,7 +165,7 @@ impl Tool {
         let cache = env::var_os("XDG_CACHE_HOME")
             .map(PathBuf::from)
             .or_else(|| Some(env::home_dir()?.join(".cache")))?;
-        Some(cache.join("isoform-test-tools").join(package.replace('=', "-")))
+        Some(cache.join("isoform-test-tools").join(package.replace(['=', ' '], "-")))
     }
 
     fn has_version(&self, path: &Path) -> bool {

@@ -1,0 +1,85 @@
+//! `cargo xtask bench`
+
+mod charts;
+mod measure;
+mod objects;
+mod stacks;
+mod workload;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use isoform_test_cluster::process::Scratch;
+use isoform_test_cluster::{Cluster, Parts};
+
+use self::measure::Bench;
+use crate::setup;
+use crate::shell::{self, cargo, target_dir};
+
+/// Measure Isoform and its peers on one core, and print the medians as Markdown
+#[derive(clap::Args)]
+pub struct BenchArgs {
+    /// What to measure; all if none is given
+    suites: Vec<Suite>,
+    /// How many times to run each command
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// The numbers of objects
+    #[arg(long, value_delimiter = ',', default_value = "10,100,1000,10000")]
+    sizes: Vec<usize>,
+    /// Leave out OpenTofu, Helm and kubectl
+    #[arg(long)]
+    no_peers: bool,
+    /// Measure this binary instead of building one
+    #[arg(long)]
+    binary: Option<PathBuf>,
+    /// Be the bare client: a cluster's directory, a namespace and a number of objects
+    #[arg(long, hide = true, num_args = 3)]
+    floor: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// Deploying and previewing many objects
+    Objects,
+    /// The same with state in S3, 50 ms away
+    Latency,
+    /// Rendering large charts
+    Charts,
+    /// Validating 10,000 resources
+    Validate,
+}
+
+pub fn run(args: &BenchArgs) -> Result<()> {
+    if let [dir, namespace, size] = args.floor.as_slice() {
+        return objects::floor(&Cluster::join(dir.as_ref())?, namespace, size.parse()?);
+    }
+    let isoform = match &args.binary {
+        Some(binary) => binary.canonicalize()?,
+        None => {
+            setup::wasm_target()?;
+            shell::run(cargo(".").args(["build", "--release"]))?;
+            target_dir().join("release/isoform")
+        }
+    };
+    let mut bench =
+        Bench::new(isoform, Scratch::new("isoform-bench-")?, args.runs, !args.no_peers)?;
+    let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
+    if wanted(Suite::Validate) {
+        stacks::validate(&mut bench)?;
+    }
+    if wanted(Suite::Charts) {
+        charts::render(&mut bench)?;
+    }
+    if wanted(Suite::Latency) {
+        stacks::latency(&mut bench, &Cluster::start(Parts::All)?)?;
+    }
+    if wanted(Suite::Objects) {
+        // A cluster for each size, so that none is slowed by what the last one left.
+        for size in &args.sizes {
+            objects::compare(&mut bench, &Cluster::start(Parts::All)?, *size)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Deploying many objects, with each tool in turn.
+
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, anyhow};
+use isoform_test_cluster::{Cluster, tools, unique};
+use serde_json::{Value, json};
+
+use super::measure::{Bench, Runner};
+use super::workload;
+
+/// Beyond this the peers take many minutes.
+const MOST_FOR_PEERS: usize = 1000;
+
+/// As many requests at once as Isoform makes by default.
+const CLIENTS: usize = 32;
+
+pub fn compare(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
+    let isoform = bench.isoform.clone();
+    for _ in 0..bench.runs {
+        let (runner, manifests) = prepare(bench, cluster, size)?;
+        fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
+        let preview = ["preview", "--expect-no-changes"];
+        bench.measure("`isoform up`", &runner, &isoform, &["up", "--yes"])?;
+        bench.measure("`isoform preview`, warm cache", &runner, &isoform, &preview)?;
+        fs::remove_dir_all(runner.dir.join("../.cache"))?;
+        bench.measure("`isoform preview`", &runner, &isoform, &preview)?;
+        if size <= MOST_FOR_PEERS {
+            let (runner, namespace) = (bench.runner(None)?, namespace(cluster)?);
+            let args = [
+                "bench",
+                "--floor",
+                &cluster.dir().display().to_string(),
+                &namespace,
+                &size.to_string(),
+            ];
+            bench.measure("a bare client", &runner, env::current_exe()?, &args)?;
+            if bench.peers {
+                peers(bench, cluster, size)?;
+            }
+        }
+    }
+    bench.print(&format!("{size} objects"));
+    Ok(())
+}
+
+fn peers(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
+    let (runner, manifests) = prepare(bench, cluster, size)?;
+    fs::write(runner.dir.join("all.yaml"), workload::stream(&manifests))?;
+    for verb in ["apply", "diff"] {
+        let (label, args) =
+            (format!("`kubectl {verb} --server-side`"), [verb, "--server-side", "-f", "all.yaml"]);
+        bench.measure(&label, &runner, tools::KUBECTL.ensure()?, &args)?;
+    }
+
+    let (runner, manifests) = prepare(bench, cluster, size)?;
+    fs::create_dir(runner.dir.join("templates"))?;
+    fs::write(runner.dir.join("Chart.yaml"), "apiVersion: v2\nname: bench\nversion: 1.0.0\n")?;
+    fs::write(runner.dir.join("templates/all.yaml"), workload::stream(&manifests))?;
+    bench.measure(
+        "`helm install`, no wait",
+        &runner,
+        tools::HELM.ensure()?,
+        &["install", &unique("bench"), "."],
+    )?;
+
+    let (mut runner, manifests) = prepare(bench, cluster, size)?;
+    let configuration = workload::tofu(&manifests, &cluster.kubeconfig().display().to_string());
+    fs::write(runner.dir.join("main.tf.json"), configuration)?;
+    runner.env.push(("CHECKPOINT_DISABLE", "1".into()));
+    let tofu = tools::TOFU.ensure()?.canonicalize()?;
+    let plugins = tofu.ancestors().nth(2).context("tofu is in no prefix")?.join("plugins");
+    bench.measure(
+        "`tofu init`",
+        &runner,
+        &tofu,
+        &["init", &format!("-plugin-dir={}", plugins.display())],
+    )?;
+    bench.measure("`tofu apply`", &runner, &tofu, &["apply", "-auto-approve"])?;
+    bench.measure("`tofu plan`", &runner, &tofu, &["plan", "-detailed-exitcode"])
+}
+
+/// A fresh directory, and objects for a fresh namespace.
+pub fn prepare(bench: &Bench, cluster: &Cluster, size: usize) -> Result<(Runner, Vec<Value>)> {
+    let manifests = workload::manifests(&namespace(cluster)?, size);
+    Ok((bench.runner(Some(&cluster.kubeconfig()))?, manifests))
+}
+
+fn namespace(cluster: &Cluster) -> Result<String> {
+    let name = unique("bench");
+    cluster.api().create("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
+    Ok(name)
+}
+
+/// One apply for each object and nothing else: no preview, no waiting and no state.
+pub fn floor(cluster: &Cluster, namespace: &str, size: usize) -> Result<()> {
+    let manifests = workload::manifests(namespace, size);
+    let apply = |share: &[Value]| {
+        // A client of its own, so that each thread keeps its connection.
+        let own = Cluster::join(cluster.dir())?;
+        share
+            .iter()
+            .try_for_each(|manifest| own.api().apply(&workload::path(manifest), manifest).map(drop))
+    };
+    thread::scope(|scope| {
+        let shares = manifests.chunks(size.div_ceil(CLIENTS).max(1));
+        let threads: Vec<_> = shares.map(|share| scope.spawn(move || apply(share))).collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| anyhow!("a client died"))?)
+    })
+}

@@ -1,0 +1,62 @@
+//! What large stacks and distant state cost Isoform alone.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use isoform_test_cluster::minio::{BUCKET, Fault, Minio};
+use isoform_test_cluster::{Cluster, unique};
+
+use super::measure::Bench;
+use super::{objects, workload};
+
+const COMPONENT: &str = r#"
+inputs:
+  name: {type: string}
+resources:
+  settings:
+    type: kubernetes:v1/ConfigMap
+    forEach: [a, b, c, d, e, f, g, h, i, j]
+    properties:
+      metadata: {name: "${inputs.name}-${each.key}"}
+      data: {owner: "${inputs.name}"}
+"#;
+
+/// A thousand instances of a component with ten resources.
+pub fn validate(bench: &mut Bench) -> Result<()> {
+    let names: Vec<_> = (0..1000).map(|index| format!("site-{index}")).collect();
+    let stack = format!(
+        "name: bench\nresources:\n  site:\n    type: ./site.yaml\n    forEach: [{}]\n    \
+         properties: {{name: '${{each.key}}'}}\n",
+        names.join(", ")
+    );
+    for _ in 0..bench.runs {
+        let runner = bench.runner(None)?;
+        fs::write(runner.dir.join("site.yaml"), COMPONENT)?;
+        fs::write(runner.dir.join("Isoform.yaml"), &stack)?;
+        bench.measure("`isoform validate`", &runner, bench.isoform.clone(), &["validate"])?;
+    }
+    bench.print("10000 resources from components");
+    Ok(())
+}
+
+pub fn latency(bench: &mut Bench, cluster: &Cluster) -> Result<()> {
+    let proxy = Minio::shared()?.proxy()?;
+    proxy.set(Fault::Slow(Duration::from_millis(50)));
+    for _ in 0..bench.runs {
+        for (label, remote) in
+            [("`isoform up`, local state", false), ("`isoform up`, S3 50 ms away", true)]
+        {
+            let (mut runner, manifests) = objects::prepare(bench, cluster, 1000)?;
+            fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
+            runner.env.push(("ISOFORM_PASSPHRASE", "a passphrase for the benchmark".into()));
+            if remote {
+                runner.env.extend(proxy.env());
+                runner.env.push(("ISOFORM_BACKEND", format!("s3://{BUCKET}/{}", unique("bench"))));
+            }
+            bench.measure(label, &runner, bench.isoform.clone(), &["up", "--yes"])?;
+        }
+    }
+    bench.print("1000 objects");
+    Ok(())
+}
