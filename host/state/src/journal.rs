@@ -168,6 +168,10 @@ impl Appender {
 #[async_trait]
 impl Journal for Appender {
     async fn append(&self, changes: Vec<Change>) -> Result<()> {
+        // An empty entry is not stored: it asks whether the lock is still held.
+        if changes.is_empty() {
+            return self.0.alarm.confirm().await;
+        }
         let serial = self.enqueue(changes)?;
         self.stored(serial).await
     }

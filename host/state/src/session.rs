@@ -54,6 +54,8 @@ impl Session {
         let (commit, Loaded { state, uncompacted, .. }, key, encoder) = match prepare.await {
             Ok(prepared) => prepared,
             Err(error) => {
+                // Objects that a successor has cleared away are no damage.
+                let error = tenure.alarm.confirm().await.err().unwrap_or(error);
                 tenure.release().await;
                 return Err(error);
             }

@@ -49,6 +49,7 @@ impl Lease {
         loop {
             let epoch = vacancy(store, length, wait).await? + 1;
             let first = key(epoch, Mark::Beat(0));
+            alarm.renewed(Instant::now() + length);
             if store.claim(&first, name.clone()).await?.is_some() {
                 continue;
             }
@@ -150,8 +151,12 @@ async fn renew(store: Store, epoch: u64, lease: Duration, beat: Arc<AtomicU64>, 
     let reason = loop {
         sleep(lease / RENEWALS_PER_LEASE).await;
         let next = beat.fetch_add(1, Ordering::Relaxed) + 1;
+        let began = Instant::now();
         match renew_once(&store, epoch, next).await {
-            Ok(true) => renewed = Instant::now(),
+            Ok(true) => {
+                renewed = Instant::now();
+                alarm.renewed(began + lease);
+            }
             Ok(false) => break lost(),
             Err(_) if renewed.elapsed() < lease => {}
             Err(error) => {

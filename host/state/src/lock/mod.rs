@@ -1,5 +1,6 @@
 //! The right to change a stack.
 
+mod alarm;
 mod file;
 pub(crate) mod lease;
 
@@ -10,9 +11,9 @@ use std::time::Duration;
 use isoform_model::Diagnostic;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
 use tokio::time::Instant;
 
+pub(crate) use self::alarm::Alarm;
 use self::file::FileLock;
 use self::lease::Lease;
 use crate::Environment;
@@ -101,34 +102,6 @@ impl fmt::Display for Holder {
         write!(f, "`{operation}` by {by} (process {pid}) since {started:.0}")?;
         job.iter().try_for_each(|job| write!(f, ", job {job}"))?;
         write!(f, ", lock id {id}")
-    }
-}
-
-/// The first reason why a holder must stop writing.
-#[derive(Clone, Default)]
-pub(crate) struct Alarm(watch::Sender<Option<Diagnostic>>);
-
-impl Alarm {
-    /// Returns the first reason, which may be an earlier one.
-    pub(crate) fn raise(&self, reason: Diagnostic) -> Diagnostic {
-        let mut first = reason;
-        self.0.send_modify(|slot| first = slot.get_or_insert(first.clone()).clone());
-        first
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        self.0.borrow().clone().map_or(Ok(()), Err)
-    }
-
-    pub(crate) async fn raised(self) -> Diagnostic {
-        let mut receiver = self.0.subscribe();
-        loop {
-            if let Err(reason) = self.check() {
-                return reason;
-            }
-            // The sender is in `self`, so the channel cannot close.
-            let _ = receiver.changed().await;
-        }
     }
 }
 

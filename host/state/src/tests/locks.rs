@@ -102,6 +102,27 @@ async fn an_idle_holder_learns_that_its_lock_is_gone() {
     assert!(session.lost().await.message.contains("could not be renewed"));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_holder_that_was_silent_for_a_lease_goes_on_only_if_nobody_took_over() {
+    for taken in [true, false] {
+        let (machine, store) = (Machine::new(), Client::new());
+        let session = start(&machine.remote(&store), &["a"]).await;
+        let (journal, thaw) = (session.journal(), Instant::now() + MINUTE * 2 / 3);
+        store.behave(move |_| Fate::Takes(thaw - Instant::now(), Duration::ZERO));
+        journal.append(Vec::new()).await.unwrap();
+        assert!(Instant::now() + MINUTE * 2 / 3 == thaw, "a fresh lease needs no request");
+
+        let other = machine.remote(&store.another());
+        if taken {
+            run(&other, &[]).await;
+        }
+        tokio::time::sleep_until(thaw - MINUTE / 30).await;
+        assert_eq!(journal.append(Vec::new()).await.is_err(), taken);
+        assert!(Instant::now() >= thaw);
+        assert_eq!(other.read().await.unwrap().serial, 1);
+    }
+}
+
 /// Mostly quick, but now and then lost, unanswered, or slower than a whole lease.
 fn fates() -> impl Strategy<Value = Vec<Fate>> {
     let delay = |range: std::ops::Range<u64>| range.prop_map(Duration::from_millis);

@@ -53,7 +53,8 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 fn sorted(objects: &[Value], describe: impl Fn(&Value) -> String) -> Vec<String> {
-    let mut all: Vec<_> = objects.iter().map(|object| describe(object).replace('"', "")).collect();
+    let mut all: Vec<_> =
+        objects.iter().map(|object| describe(object).replace(['"', '\\'], "")).collect();
     all.sort();
     all
 }

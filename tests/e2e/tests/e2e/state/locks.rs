@@ -1,6 +1,9 @@
 //! Runs that meet, and runs that are stopped.
 
+use std::time::Duration;
+
 use isoform_e2e::Signal;
+use isoform_e2e::cluster::minio::Fault;
 
 use super::{Backend, Site, on_each_backend};
 
@@ -75,7 +78,7 @@ fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(backend: Backend) {
 fn a_second_signal_exits_without_waiting_for_the_backend() {
     let site = Site::new(Backend::S3);
     let mut up = site.start_gated(&[]);
-    site.s3.set(isoform_e2e::cluster::minio::Fault::Down);
+    site.s3.set(Fault::Down);
     up.signal(Signal::INT);
     up.until_it_says("Interrupt again");
     up.signal(Signal::INT);
@@ -99,6 +102,26 @@ fn a_paused_holder_that_lost_its_lock_starts_no_more_steps() {
         let after = site.project.isoform(&["state", "export", "--show-secrets"]).succeeds();
         assert_eq!(after.stdout, state);
     }
+}
+
+#[test]
+fn nor_does_it_start_the_steps_that_it_had_announced() {
+    let site = Site::new(Backend::S3);
+    let names: Vec<_> = (0..150).map(|number| format!("m{number}")).collect();
+    site.declare(&names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
+    let up = site.project.command(&["up", "--yes", "--parallel", "2"]);
+    let mut paused = up.env("ISOFORM_LOCK_LEASE", "6").spawn();
+    paused.until("an object", |_| !site.ns.names("configmaps").is_empty());
+    paused.signal(Signal::STOP);
+    site.project.isoform(&["state", "mv", "m0", "first"]).succeeds().says("lapses in");
+    let made = site.ns.names("configmaps").len();
+    assert!(made < 100, "it should be paused early");
+
+    // The slower the backend, the longer the run goes without hearing of its loss.
+    site.s3.set(Fault::Slow(Duration::from_secs(1)));
+    paused.signal(Signal::CONT);
+    paused.wait().fails().says("lost its lock");
+    assert!(site.ns.names("configmaps").len() <= made + 2, "more than the two calls under way");
 }
 
 #[test]
