@@ -21,6 +21,7 @@ Variables:
   ISOFORM_PROJECT     The project, unless --project is given
   ISOFORM_BACKEND     Where state is kept; overrules the stack file
   ISOFORM_PASSPHRASE  What secrets are encrypted with
+  ISOFORM_KEY_FILE    A key file, in the place of a passphrase
   ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
   NO_COLOR            Turns colour off
 

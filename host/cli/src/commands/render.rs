@@ -39,6 +39,9 @@ pub async fn run(context: &Context, args: &RenderArgs) -> Outcome {
     let shown =
         if args.show_secrets { text.as_str().into() } else { context.ui.cleaner().scrub(&text) };
     context.ui.document("yaml", &shown);
+    if shown != text && !context.ui.is_json() {
+        context.ui.note("Pass --show-secrets to see what is masked.");
+    }
     Ok(())
 }
 

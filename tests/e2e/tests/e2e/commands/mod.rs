@@ -3,7 +3,10 @@
 mod config;
 mod pipelines;
 mod process;
+mod settle;
 mod stacks;
+#[cfg(target_os = "linux")]
+mod terminal;
 mod usage;
 
 use isoform_e2e::Project;
