@@ -56,7 +56,7 @@ const RULE: &[Field] = &[
     text("ref", "A name that keeps the rule's id, and so its statistics, through changes."),
     text("expression", "Which requests it applies to, in Cloudflare's rules language.").required(),
     text("action", "What it does.").one_of(ACTIONS).required(),
-    any("action_parameters", "The action's settings, in the API's form."),
+    any("action_parameters", "The action's settings, in the API's form.").default("{}"),
     text("description", "What it is for."),
     boolean("enabled", "Whether it is in force.").default("true"),
     any("ratelimit", "For rate limiting: what is counted, and how many are allowed."),

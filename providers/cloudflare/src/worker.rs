@@ -65,7 +65,7 @@ pub const SCRIPT: Resource = Resource {
             .default("[]"),
         boolean("logpush", "Send its trace events to Logpush.").default("false"),
         any("observability", "Logs and traces, like `{enabled: true}`."),
-        any("placement", "Where it runs, like `{mode: smart}`."),
+        any("placement", "Where it runs, like `{mode: smart}`.").default("{}"),
         any("limits", "Its limits, like `{cpu_ms: 50}`."),
         text("tags", "Its tags.").set(),
     ],

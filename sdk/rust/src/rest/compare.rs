@@ -69,7 +69,6 @@ impl Field {
             (_, Json::Number(a), Json::Number(b)) if a.is_f64() || b.is_f64() => {
                 a.as_f64() == b.as_f64()
             }
-            (Shape::Any, Json::Null, Json::Object(live)) => live.is_empty(),
             _ => {
                 is_blank(declared) && is_blank(live)
                     || self.canonical(declared) == self.canonical(live)
@@ -177,6 +176,7 @@ mod tests {
             (map("", ""), json!({"a": "1"}), json!({"a": "1", "b": "2"}), false),
             (any("", ""), json!({"a": 1}), json!({"a": 1, "b": 2}), true),
             (any("", ""), json!({"everyone": {}}), json!({"email": {}}), false),
+            (any("", ""), json!(null), json!({}), false),
             (one, json!({"port": 22}), json!({"port": "22", "from": ["x"]}), true),
             (rules, json!([{"port": 22}]), json!([{"port": "22", "from": ["x"]}]), false),
             (rules, json!([{"port": 22}]), json!([{"port": 22, "enabled": false}]), false),

@@ -63,8 +63,9 @@ pub(super) fn one(mut job: Job, listed: Option<Json>) -> Result<Reading> {
 }
 
 fn fold(job: &mut Job, shown: &Json) {
-    let fields: Vec<_> = job.resource.fields().collect();
+    let mut fields: Vec<_> = job.resource.fields().collect();
     if job.inputs.as_object().is_some_and(|declared| declared.is_empty()) {
+        fields.retain(|field| !field.is(Flag::Derived));
         job.inputs = compare::project(&fields, shown);
         return;
     }
