@@ -7,6 +7,7 @@
     reason = "a panic is how a test fails"
 )]
 
+mod clouds;
 mod commands;
 mod harness;
 mod kubernetes;

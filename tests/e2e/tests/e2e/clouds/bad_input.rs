@@ -1,0 +1,168 @@
+//! Mistakes in the file, missing tokens, and what the vendors answer when things go wrong.
+
+use isoform_test_clouds::{Effect, Fault};
+use serde_json::json;
+
+use super::{append, declare, on_cloudflare, on_digitalocean};
+
+const DOMAIN: &str = "it: {type: 'digitalocean:Domain', properties: {name: example.com}}";
+const RECORD: &str = "
+    it:
+      type: cloudflare:DnsRecord
+      properties:
+        zone_id: ZONE
+        name: www
+        type: A
+        content: 192.0.2.1
+        proxied: true
+";
+
+#[test]
+fn a_mistake_is_shown_at_its_line_before_any_request() {
+    let (cloud, project, _) = on_cloudflare(RECORD);
+    let good = project.read("Isoform.yaml");
+    for (from, to, line, advice) in [
+        ("proxied:", "proxyed:", 10, "`proxied`"),
+        ("type: A\n", "type: CNAM\n", 8, "CNAME"),
+        ("true", "'yes'", 10, "boolean"),
+        ("192.0.2.1", "shop.example.net", 9, "type: CNAME"),
+        ("type: A\n", "type: TXT\n", 10, "only A, AAAA and CNAME"),
+        ("type: A\n", "type: CAA\n", 9, "takes `data`"),
+        ("proxied: true", "ttl: 10", 10, "at least 30"),
+    ] {
+        project.stack(&good).edit(from, to);
+        project.up().exits(2).says(&format!("Isoform.yaml:{line}")).says(advice);
+    }
+    assert_eq!(cloud.requests().len(), 0);
+}
+
+#[test]
+fn fields_that_contradict_each_other_are_refused_before_any_request() {
+    let (cloud, project) = on_digitalocean(DOMAIN);
+    let cluster = |pools| format!("name: a, region: nyc1, version: latest, node_pools: [{pools}]");
+    for (kind, properties, message) in [
+        ("KubernetesCluster", cluster(""), "at least one node pool"),
+        ("KubernetesCluster", cluster("{name: a, size: s}"), "needs `count`"),
+        (
+            "KubernetesCluster",
+            cluster("{name: a, size: s, count: 1, autoscale: true}"),
+            "`auto_scale`",
+        ),
+        (
+            "KubernetesCluster",
+            cluster("{name: a, size: s, auto_scale: true, min_nodes: 3, max_nodes: 2}"),
+            "is above",
+        ),
+        ("SshKey", "name: a, public_key: id_rsa.pub".into(), "not an SSH public key"),
+        (
+            "DatabaseFirewall",
+            "cluster_id: a, rules: [{type: ip_addr, value: '::1'}]".into(),
+            "IPv6",
+        ),
+        ("Database", "cluster_id: a, name: ../users".into(), "contain `/`"),
+        ("Certificate", "name: a, type: lets_encrypt".into(), "needs `dns_names`"),
+    ] {
+        declare(
+            &project,
+            &format!("it: {{type: 'digitalocean:{kind}', properties: {{{properties}}}}}"),
+        );
+        project.up().exits(2).says("Isoform.yaml:3").says(message);
+    }
+    assert_eq!(cloud.requests().len(), 0);
+}
+
+#[test]
+fn a_missing_token_or_account_names_its_variable() {
+    let (cloud, project) = on_digitalocean(DOMAIN);
+    let without = |project: &isoform_e2e::Project, variable| {
+        let output = project.command(&["preview"]).without_env(variable).run().says(variable);
+        assert!(!output.status.success());
+    };
+    without(&project, "DIGITALOCEAN_TOKEN");
+    assert_eq!(cloud.requests().len(), 0);
+
+    let (cloud, project, _) =
+        on_cloudflare("it: {type: 'cloudflare:Tunnel', properties: {name: a}}");
+    without(&project, "CLOUDFLARE_API_TOKEN");
+    without(&project, "CLOUDFLARE_ACCOUNT_ID");
+    assert_eq!(cloud.requests().len(), 0);
+}
+
+#[test]
+fn a_token_from_the_providers_config_is_used_and_never_shown() {
+    let (cloud, project) = on_digitalocean(DOMAIN);
+    append(
+        &project,
+        "providers: {digitalocean: {source: digitalocean, config: {token: '${env.OTHER}'}}}",
+    );
+    let up = project.command(&["up", "--yes", "--trace"]).without_env("DIGITALOCEAN_TOKEN");
+    up.env("OTHER", cloud.token()).run().succeeds().never_says(cloud.token());
+    assert_eq!(cloud.objects("/v2/domains").len(), 1);
+    assert!(project.files_with(cloud.token()).is_empty());
+}
+
+#[test]
+fn a_refusal_shows_its_message_causes_and_request_id() {
+    let (_cloud, project, _) = on_cloudflare(&RECORD.replace("proxied: true", "tags: ['a:b']"));
+    project
+        .up()
+        .fails()
+        .says("DNS Validation Error [code 1004]: DNS record has tags")
+        .says("request id 8f00");
+
+    let (_cloud, project) =
+        on_digitalocean("it: {type: 'digitalocean:Vpc', properties: {name: a, region: mars1}}");
+    project.up().fails().says("422: invalid region slug: mars1").says("request id 4e9be571");
+}
+
+#[test]
+fn no_failure_reads_as_gone() {
+    let (digitalocean, domain) = on_digitalocean(DOMAIN);
+    let (cloudflare, record, records) = on_cloudflare(RECORD);
+    for (cloud, project, path) in
+        [(&*digitalocean, domain, "/v2/domains"), (&*cloudflare, record, records.as_str())]
+    {
+        project.up().succeeds();
+        let object = cloud.objects(path);
+        for (effect, message) in [
+            (Effect::Status(401), "with 401"),
+            (Effect::Status(403), "with 403"),
+            (Effect::Status(500), "with 500"),
+            (Effect::Html(404), "an HTML page"),
+            (Effect::Html(200), "an HTML page"),
+            (Effect::Json(404, json!({"error": "no such upstream"})), "no such upstream"),
+        ] {
+            cloud.inject(Fault::always("*", path, effect));
+            project.refresh().fails().says(message);
+            cloud.clear_faults();
+        }
+        project.assert_no_changes();
+
+        for effect in [Effect::Status(403), Effect::Html(404)] {
+            cloud.inject(Fault::always("DELETE", path, effect));
+            project.destroy().fails();
+            cloud.clear_faults();
+        }
+        assert_eq!(cloud.objects(path), object);
+        project.destroy().succeeds();
+        assert!(cloud.objects(path).is_empty());
+    }
+}
+
+#[test]
+fn a_failure_inside_a_200_is_a_failure() {
+    let (cloud, project, records) = on_cloudflare(RECORD);
+    let body = json!({
+        "success": false, "errors": [{"code": 1000, "message": "Try later"}], "result": null,
+    });
+    cloud.inject(Fault::once("POST", &records, Effect::Json(200, body)));
+    project.up().fails().says("Try later");
+}
+
+#[test]
+fn an_import_id_of_the_wrong_shape_is_explained() {
+    let (cloud, project, _) = on_cloudflare(RECORD);
+    append(&project, "#\n    options: {import: a/b/c}");
+    project.up().fails().says("ZONE_ID/ID");
+    assert_eq!(cloud.requests().len(), 0);
+}

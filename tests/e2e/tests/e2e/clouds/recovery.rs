@@ -1,0 +1,105 @@
+//! Creates whose outcome is unknown, and runs that are killed in one.
+
+use isoform_test_clouds::{Effect, Fault};
+use serde_json::json;
+
+use super::{on_digitalocean, only};
+
+const DROPLET: &str = "it: {type: 'digitalocean:Droplet', properties: {name: web, \
+     region: nyc1, size: s-1vcpu-1gb, image: 102}}";
+const PROJECT: &str = "it: {type: 'digitalocean:Project', properties: {name: shop, purpose: IoT}}";
+const ADDRESS: &str = "it: {type: 'digitalocean:ReservedIp', properties: {region: nyc1}}";
+
+/// One that carries a marker, one with a unique name, and one with neither; each beside an object
+/// that is not ours.
+fn each_kind(test: impl Fn(&isoform_test_clouds::DigitalOcean, &isoform_e2e::Project, &str)) {
+    let droplet = json!({"name": "web", "region": "nyc1", "size": "s-1vcpu-1gb", "image": 102});
+    for (resources, collection, bystander) in [
+        (DROPLET, "/v2/droplets", Some(droplet)),
+        (PROJECT, "/v2/projects", None),
+        (ADDRESS, "/v2/reserved_ips", Some(json!({"region": "nyc1"}))),
+    ] {
+        let (cloud, project) = on_digitalocean(resources);
+        if let Some(bystander) = bystander {
+            cloud.by_hand("POST", collection, bystander);
+        }
+        let theirs = cloud.objects(collection);
+        test(&cloud, &project, collection);
+        assert_eq!(cloud.objects(collection).len(), 2, "{collection}");
+        project.assert_no_changes();
+        project.destroy().succeeds();
+        assert_eq!(cloud.objects(collection), theirs);
+    }
+}
+
+#[test]
+fn a_create_behind_a_gateway_timeout_is_found_and_not_sent_again() {
+    each_kind(|cloud, project, collection| {
+        cloud.inject(Fault::once("POST", collection, Effect::GatewayTimeout));
+        project.up().succeeds();
+        assert_eq!(cloud.writes(), [format!("POST {collection}")]);
+    });
+}
+
+#[test]
+fn a_run_that_is_killed_during_a_create_leaves_one_object() {
+    each_kind(|cloud, project, collection| {
+        cloud.inject(Fault::once("POST", collection, Effect::Stall));
+        let mut up = project.command(&["up", "--yes"]).spawn();
+        up.until("the POST", |_| !cloud.writes().is_empty());
+        up.kill();
+        project.up().succeeds();
+        assert_eq!(cloud.writes(), [format!("POST {collection}")]);
+    });
+}
+
+#[test]
+fn a_create_that_never_arrived_is_made_by_the_next_run_at_the_latest() {
+    each_kind(|cloud, project, collection| {
+        cloud.inject(Fault::once("POST", collection, Effect::LoseRequest));
+        // Only where the vendor would refuse a twin is it safe to send it again at once.
+        assert_eq!(project.up().status.success(), collection == "/v2/projects");
+        project.up().succeeds();
+    });
+}
+
+#[test]
+fn a_create_that_cannot_be_searched_for_is_settled_by_the_next_run() {
+    let (cloud, project) = on_digitalocean(PROJECT);
+    cloud.inject(Fault::once("POST", "/v2/projects", Effect::Stall));
+    let mut up = project.command(&["up", "--yes"]).spawn();
+    up.until("the POST", |_| !cloud.writes().is_empty());
+    up.kill();
+    cloud.inject(Fault::always("GET", "/v2/projects", Effect::Status(403)));
+    project.up().fails();
+    cloud.clear_faults();
+    project.destroy().succeeds();
+    assert_eq!(cloud.objects("/v2/projects").len(), 1, "only the default project is left");
+}
+
+#[test]
+fn a_replacement_that_is_refused_leaves_the_old_object_in_charge() {
+    let (cloud, project) =
+        on_digitalocean("it: {type: 'digitalocean:Vpc', properties: {name: one, region: nyc1}}");
+    cloud.by_hand("POST", "/v2/vpcs", json!({"name": "first", "region": "nyc1"}));
+    project.up().succeeds();
+    project.edit("one, region: nyc1", "two, region: mars1").up().fails().says("invalid region");
+    project.edit("two, region: mars1", "one, region: nyc1").assert_no_changes();
+}
+
+#[test]
+fn another_teams_token_does_not_make_everything_seem_deleted() {
+    let (cloud, mut project) = on_digitalocean(DROPLET);
+    project.up().succeeds();
+    let (other, _) = on_digitalocean(DROPLET);
+    other.edit("/v2/account", json!({"team": {"uuid": "another-team", "name": "Other"}}));
+    project.env("DIGITALOCEAN_API_URL", other.url());
+    project.up().fails().says("the token is for another-team");
+    project.isoform(&["destroy", "--yes", "--no-refresh"]).fails();
+    assert!(other.objects("/v2/droplets").is_empty());
+
+    project.env("DIGITALOCEAN_API_URL", cloud.url());
+    only(&cloud, "/v2/droplets");
+    project.destroy().succeeds();
+    assert!(cloud.objects("/v2/droplets").is_empty());
+}
