@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use clap::Args;
 use isoform_engine::{DEFAULT_PARALLELISM, Discovered, Import, Through};
-use isoform_model::program::{NodeKind, Program};
+use isoform_model::description::Mark;
+use isoform_model::host::Host;
+use isoform_model::program::{Evaluation, NodeId, NodeKind, Program, Scope};
 use isoform_model::state::State;
-use isoform_model::{Address, Diagnostic, ResourceType};
+use isoform_model::{Address, Diagnostic, Path, ResourceType, Value};
 
 use crate::args::{ConfigArgs, LockArgs, address};
 use crate::context::Context;
@@ -98,7 +100,14 @@ async fn import(
     let declared = declared(program);
     for (import, properties) in imports.iter().zip(&properties) {
         if !declared.iter().any(|address| address.contains(&import.address)) {
-            declarations.add(&import.address, &import.resource_type, properties, &options);
+            let literal = literal_paths(project, program, &through, &import.resource_type).await?;
+            declarations.add(
+                &import.address,
+                &import.resource_type,
+                properties,
+                &literal,
+                &options,
+            );
         }
     }
     ui.note(&format!("Imported {}.", plural(imports.len(), "object")));
@@ -115,6 +124,32 @@ async fn import(
     let warning = Diagnostic::warning("the next `up` deletes what the stack file does not declare");
     ui.diagnostics(&[warning.with_help("add this YAML to it, then check with `isoform preview`")]);
     Ok(())
+}
+
+/// The properties of a type that a stack file holds as they are.
+async fn literal_paths(
+    project: &Project,
+    program: &Program,
+    through: &Through,
+    resource_type: &ResourceType,
+) -> Outcome<Vec<Path>> {
+    /// A provider's source is known before any value is.
+    struct Unknowns;
+    impl Scope for Unknowns {
+        fn value(&self, _: &NodeId) -> Option<Value> {
+            None
+        }
+    }
+    let name = through.provider.as_deref().unwrap_or(&resource_type.provider);
+    let id = NodeId::new(NodeKind::Provider, name);
+    let node = program.nodes.iter().find(|node| node.id == id);
+    let source = match node.map(|node| node.body.evaluate(&Unknowns)) {
+        Some(Ok(Evaluation::Provider(spec))) => spec.source,
+        _ => name.into(),
+    };
+    let provider = project.providers.provider(&source).await?;
+    let described = provider.description().resource(&resource_type.kind);
+    Ok(described.iter().flat_map(|own| own.inputs.marked(Mark::Literal)).cloned().collect())
 }
 
 /// The resources, lookups and components at the top of the stack file.

@@ -37,6 +37,8 @@ pub struct InitArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Template {
+    /// A local file, which needs no cluster or account
+    Hello,
     /// A web service on the cluster of your kubeconfig
     Kubernetes,
     /// A new DigitalOcean cluster with a web service on it
@@ -46,6 +48,7 @@ enum Template {
 impl Template {
     fn text(self) -> &'static str {
         match self {
+            Self::Hello => include_str!("../../templates/hello.yaml"),
             Self::Kubernetes => include_str!("../../templates/kubernetes.yaml"),
             Self::Doks => include_str!("../../templates/doks.yaml"),
         }

@@ -299,12 +299,19 @@ fn graphs_keep_text_as_text() {
 fn imported_yaml_escapes_expressions_and_refers_to_secrets() {
     let mut properties = Value::from(json!({
         "data": {"tls.key": "hunter2"},
+        "script": "say(`${name}`)",
         "metadata": {"annotations": {"run": "echo ${HOME}", "on": "yes"}, "name": "db"},
     }));
     properties.conceal(&"data".parse().unwrap());
     let mut declarations = Declarations::new(["db_tls_key".to_owned()].into());
     let kind = ResourceType::parse("acme:Thing").unwrap();
-    declarations.add(&Address::new("db"), &kind, &properties, &[("cluster", "main")]);
+    declarations.add(
+        &Address::new("db"),
+        &kind,
+        &properties,
+        &["script".parse().unwrap()],
+        &[("cluster", "main")],
+    );
     assert_eq!(declarations.secrets()["db_tls_key_2"], "hunter2");
     assert_snapshot!(declarations.text().unwrap(), @r#"
     config:
@@ -322,6 +329,7 @@ fn imported_yaml_escapes_expressions_and_refers_to_secrets() {
               run: echo $${HOME}
           data:
             tls.key: ${config.db_tls_key_2}
+          script: say(`${name}`)
         options:
           cluster: main
     "#);

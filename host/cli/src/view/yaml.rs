@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use isoform_model::{Address, Diagnostic, Map, ResourceType, Value};
+use isoform_model::{Address, Diagnostic, Map, Path, ResourceType, Value};
 use serde::ser::{Serialize, Serializer};
 
 use super::value::leads;
@@ -22,16 +22,22 @@ impl Declarations {
         Self { taken, secrets: BTreeMap::new(), config: Vec::new(), resources: Vec::new() }
     }
 
-    /// Declares one resource.
+    /// Declares one resource. Strings at the `literal` patterns are never interpolated.
     pub fn add(
         &mut self,
         address: &Address,
         resource_type: &ResourceType,
         properties: &Value,
+        literal: &[Path],
         options: &[(&str, &str)],
     ) {
-        let properties = self.written(properties, false, address, "secret");
-        let mut resource = Map::from_iter([("properties", properties)]);
+        let mut written = self.written(properties, false, address, "secret");
+        for path in literal.iter().flat_map(|pattern| properties.expand(pattern)) {
+            if let Some(text @ Value::String(_)) = properties.get(&path) {
+                written.set(&path, text);
+            }
+        }
+        let mut resource = Map::from_iter([("properties", written)]);
         resource.insert("type", resource_type.to_string().into());
         if !options.is_empty() {
             let options = options.iter().map(|(key, value)| (*key, Value::from(*value)));

@@ -95,3 +95,23 @@ fn a_missing_object_is_not_recorded() {
     assert!(!import.says("ghost").status.success());
     assert!(planned(&project, &[]).is_empty());
 }
+
+#[test]
+fn a_property_that_is_never_interpolated_is_not_escaped() {
+    let cloud = isoform_test_clouds::Cloudflare::start();
+    let [mut maker, mut adopter] = [Project::new(), Project::new()];
+    for (name, value) in cloud.env() {
+        maker.env(name, &value);
+        adopter.env(name, &value);
+    }
+    let code = "export default {fetch: (r) => new Response(`${r.url}`)}";
+    let properties = format!("{{name: api, content: '{code}'}}");
+    let worker = format!("api: {{type: 'cloudflare:WorkerScript', properties: {properties}}}");
+    maker.stack(&stack(&[&worker])).up().succeeds();
+
+    adopter.stack("name: shop");
+    let import = adopter.isoform(&["import", "cloudflare:WorkerScript", "api", "api"]);
+    let yaml = import.succeeds().says(code).stdout;
+    adopter.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
+    adopter.assert_no_changes();
+}

@@ -6,6 +6,17 @@ use isoform_test_clouds::DigitalOcean;
 use super::*;
 
 #[test]
+fn hello() {
+    let project = Project::new();
+    project.isoform(&["init", "shop", "--template", "hello"]).succeeds();
+    project.up().succeeds();
+    let file = project.output("file");
+    assert_eq!(project.read(&file), "Hello from shop\n");
+    project.destroy().succeeds();
+    assert!(!project.dir().join(file).exists());
+}
+
+#[test]
 fn kubernetes() {
     let (ns, name) = (Namespace::new("template"), unique("site"));
     let project = ns.project();
