@@ -85,7 +85,7 @@ module = ("worker.js", b"export default {}", "application/javascript+module")
 cf.workers.scripts.update(
     "api", metadata={"main_module": "worker.js"}, files=[module], **in_account
 )
-assert b"export default" in cf.workers.scripts.content.get("api", **in_account).read()
+assert "export default" in cf.workers.scripts.content.get("api", **in_account)
 route = cf.workers.routes.create(
     pattern="example.com/api/*", script="api", **in_zone
 ).id
