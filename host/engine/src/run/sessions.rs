@@ -123,6 +123,9 @@ impl Run {
         schema: &Schema,
         value: &Value,
     ) -> Vec<Problem> {
+        if schema.json().as_object().is_some_and(|keywords| keywords.is_empty()) {
+            return Vec::new();
+        }
         let mut validators = self.sessions.validators.lock();
         let compile = || Validator::new(schema).map(Arc::new);
         match validators.entry((source.clone(), role)).or_insert_with(compile) {
