@@ -1,0 +1,257 @@
+//! `local:Command`
+//!
+//! The engine repeats an update or delete that was cut off. So each first has a mark stored in the
+//! state, and runs its command in `advance`: a mark that is still there tells of a crash.
+
+use isoform_process::{Deadline, Echo, MOST_STDOUT, text};
+use isoform_sdk::host::{exec, report};
+use isoform_sdk::{
+    Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
+    Result, State, Value, json, path,
+};
+
+/// The inputs whose change runs the command again.
+const EFFECTIVE: [&str; 6] = ["create", "update", "triggers", "env", "stdin", "dir"];
+
+/// Marks, kept in the state's private part.
+const UPDATING: &str = "updating";
+const DELETING: &str = "deleting";
+const FAILED: &str = "failed";
+
+/// Systems limit the size of a variable.
+const LONGEST_VARIABLE: usize = 64 << 10;
+
+pub struct Command;
+
+impl Resource for Command {
+    fn describe(&self) -> Json {
+        let scalar = json!({"type": ["string", "number", "boolean"]});
+        let command = |when: &str| {
+            json!({
+                "description": format!("{when} A list of arguments, or a script for `sh`, which is \
+                                        never interpolated."),
+                "type": ["string", "array"], "items": scalar, "minItems": 1, "minLength": 1,
+                "x-command": true, "x-literal": true,
+            })
+        };
+        json!({
+            "description": "A command that runs once, and again when its inputs change.",
+            "inputs": {
+                "type": "object", "additionalProperties": false, "required": ["create"],
+                "properties": {
+                    "create": command("Runs first, and after a change if there is no `update`."),
+                    "update": command("Runs after a change."),
+                    "delete": command("Runs when the resource is deleted."),
+                    "triggers": {"description": "Any value. A change runs the command again."},
+                    "env": {
+                        "description": "Variables to add to yours.",
+                        "type": "object", "additionalProperties": scalar,
+                    },
+                    "stdin": {"description": "The standard input.", "type": "string"},
+                    "dir": {
+                        "description": "Where it runs; by default beside the stack file.",
+                        "type": "string", "minLength": 1, "x-path": true,
+                    },
+                    "mutex": {
+                        "description": "Commands that name the same mutex never overlap.",
+                        "type": "string", "minLength": 1,
+                    },
+                    "idempotent": {
+                        "description": "It may be repeated after a crash.", "type": "boolean",
+                    },
+                },
+            },
+            "outputs": {"type": "object", "properties": {"stdout": {
+                "description": "What it printed, less final line breaks. Secret if any input is.",
+                "type": "string",
+            }}},
+        })
+    }
+
+    fn check(&self, _: &Call, inputs: Value, _: Option<Value>) -> Result<Checked> {
+        let mut names = inputs.get("/env").as_object().into_iter().flat_map(|env| env.keys());
+        if let Some(name) = names.find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+            let problem = Problem::new(format!("`{name}` cannot be the name of a variable"));
+            return Err(problem.at(path::field("env", name)).into());
+        }
+        let mut checked = Checked::from(inputs);
+        checked.details.locks.extend(checked.inputs.str("/mutex").map(str::to_owned));
+        Ok(checked)
+    }
+
+    fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        let Some(old) = old else { return Ok(Action::Create.into()) };
+        let changed = changed(&old, &inputs);
+        let exposed = inputs.has_secret("") && !old.outputs.has_secret("/stdout");
+        let same = old.inputs.json == inputs.json && inputs.unknown.is_empty();
+        let settled = same && old.private.is_empty() && !exposed;
+        let mut difference = Difference::from(if settled { Action::Same } else { Action::Update });
+        let details = &mut difference.details;
+        // Run after its successor, `delete` would undo what that one did.
+        details.delete_first = !old.inputs.get("/delete").is_null();
+        details.uncertain = !inputs.unknown.is_empty();
+        let verb = verb(&inputs);
+        let reason = if is_in_doubt(&old, &inputs) {
+            details.warnings.push(doubt(call));
+            "its last run was cut off".to_owned()
+        } else if let Some(key) = changed {
+            let how = if inputs.is_known(&format!("/{key}")) { "changed" } else { "may change" };
+            format!("`{verb}` runs, as `{key}` {how}")
+        } else if !old.private.is_empty() {
+            format!("`{verb}` runs, as its last run did not succeed")
+        } else {
+            difference.outputs = Some(outputs(stdout(&old), &inputs));
+            "nothing runs; the change is only recorded".to_owned()
+        };
+        details.reasons.extend((!settled).then(|| Problem::new(reason)));
+        Ok(difference)
+    }
+
+    fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
+        let outputs = run(call, "create", &inputs, None)?;
+        Ok(Outcome::done(State::new(call, &call.options.token, inputs, outputs)))
+    }
+
+    fn find(&self, _: &Call, inputs: Value) -> Result<Finding> {
+        if inputs.get("/idempotent") == true {
+            return Ok(Finding::Absent);
+        }
+        Ok(Finding::Undecided(
+            "its `create` command was cut off, and is not marked `idempotent`; if it did its \
+             work, give as ID what it would have printed"
+                .into(),
+        ))
+    }
+
+    fn read(&self, call: &Call, state: State) -> Result<Reading> {
+        if !state.outputs.json.is_null() {
+            return Ok(state.into());
+        }
+        if state.inputs.json.is_null() {
+            let problem = Problem::new("a command cannot be read from anywhere");
+            return Err(problem.help("declare it, with `options.import`").into());
+        }
+        // An import: the user vouches that it has run, and the id is what it printed.
+        let outputs = outputs(&state.id, &state.inputs);
+        Ok(State { id: call.options.token.clone(), outputs, ..state }.into())
+    }
+
+    fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
+        if is_in_doubt(&old, &inputs) {
+            return Err(doubt(call).into());
+        }
+        if changed(&old, &inputs).is_none() && old.private.is_empty() {
+            let outputs = outputs(stdout(&old), &inputs);
+            return Ok(Outcome::done(State { inputs, outputs, ..old }));
+        }
+        let message = format!("running `{}`", verb(&inputs));
+        Ok(Outcome::working(State { inputs, private: UPDATING.into(), ..old }, message, ""))
+    }
+
+    fn delete(&self, call: &Call, mut old: State) -> Result<Outcome> {
+        if old.inputs.get("/delete").is_null() {
+            return Ok(Outcome::deleted());
+        }
+        if old.private == DELETING && old.inputs.get("/idempotent") != true {
+            // The declaration may be gone, so running again is the only way to say yes.
+            let problem = Problem::new("its `delete` command was cut off, and may have run");
+            let help = format!(
+                "if it did its work, run `isoform state rm '{}'`; otherwise the next run repeats it",
+                call.address
+            );
+            old.private = FAILED.into();
+            return Ok(Outcome::failed(old, problem.help(help)));
+        }
+        let former = std::mem::replace(&mut old.private, DELETING.into());
+        Ok(Outcome::working(old, "running `delete`", former))
+    }
+
+    /// For a delete, the cursor is the mark that the state had before.
+    fn advance(&self, call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {
+        let deleting = state.private == DELETING;
+        if state.private != UPDATING && !deleting {
+            return Ok(Outcome::done(state));
+        }
+        let key = if deleting { "delete" } else { verb(&state.inputs) };
+        Ok(match run(call, key, &state.inputs, Some(stdout(&state))) {
+            Ok(_) if deleting => Outcome::deleted(),
+            Ok(outputs) => Outcome::done(State { outputs, private: String::new(), ..state }),
+            Err(error) => {
+                if !error.indeterminate {
+                    state.private = if deleting { cursor } else { FAILED }.into();
+                }
+                Outcome::failed(state, error)
+            }
+        })
+    }
+}
+
+/// The command that follows a change.
+fn verb(inputs: &Value) -> &'static str {
+    if inputs.get("/update").is_null() && inputs.is_known("/update") { "create" } else { "update" }
+}
+
+/// The first input that calls for another run.
+fn changed(old: &State, inputs: &Value) -> Option<&'static str> {
+    EFFECTIVE.into_iter().find(|key| {
+        old.inputs.json[key] != inputs.json[key] || !inputs.is_known(&format!("/{key}"))
+    })
+}
+
+/// Whether running it now could repeat what a crashed run did.
+fn is_in_doubt(old: &State, inputs: &Value) -> bool {
+    matches!(&*old.private, UPDATING | DELETING)
+        && inputs.get("/idempotent") != true
+        && changed(old, inputs).is_none()
+}
+
+fn doubt(call: &Call) -> Problem {
+    Problem::new("its last command was cut off and may have run, so it is not repeated").help(
+        format!(
+            "to run it again, change `triggers` or set `idempotent: true`; if it did its work, \
+             run `isoform state rm '{}'` and set `options.import` to what it would have printed",
+            call.address
+        ),
+    )
+}
+
+fn stdout(state: &State) -> &str {
+    state.outputs.str("/stdout").unwrap_or_default()
+}
+
+fn outputs(stdout: &str, inputs: &Value) -> Value {
+    let mut outputs = Value::from(json!({"stdout": stdout}));
+    if inputs.has_secret("") {
+        outputs.conceal("/stdout");
+    }
+    outputs
+}
+
+/// Runs the command at `key`, and gives the outputs.
+fn run(call: &Call, key: &str, inputs: &Value, previous: Option<&str>) -> Result<Value> {
+    let arguments = match &inputs.json[key] {
+        Json::Array(items) => items.iter().map(text).collect(),
+        script => vec!["sh".into(), "-c".into(), text(script)],
+    };
+    let previous = previous.filter(|text| text.len() <= LONGEST_VARIABLE && !text.contains('\0'));
+    let previous = previous.map(|text| ("ISOFORM_PREVIOUS_STDOUT".to_owned(), text.to_owned()));
+    let declared = inputs.get("/env").as_object().into_iter().flatten();
+    let declared = declared.map(|(name, value)| (name.clone(), text(value)));
+    let command = exec::Command {
+        arguments,
+        environment: previous.into_iter().chain(declared).collect(),
+        directory: inputs.str("/dir").map(str::to_owned),
+        input: inputs.str("/stdin").unwrap_or_default().into(),
+    };
+    let echo = if inputs.has_secret("") { Echo::Errors } else { Echo::All };
+    let located = |mut error: Error| {
+        error.problems.iter_mut().for_each(|problem| problem.path = Some(key.into()));
+        error
+    };
+    let stdout = isoform_process::run("the command", &command, echo, Deadline::of(call));
+    let stdout = stdout.map_err(located)?;
+    if stdout.cut {
+        report::warn(&format!("`stdout` has only the first {} MiB", MOST_STDOUT >> 20));
+    }
+    Ok(outputs(String::from_utf8_lossy(&stdout.bytes).trim_end_matches(['\r', '\n']), inputs))
+}

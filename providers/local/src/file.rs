@@ -1,0 +1,179 @@
+//! `local:File`
+
+use isoform_sdk::host::DoorErrorKind;
+use isoform_sdk::host::files::{self, EntryKind};
+use isoform_sdk::{
+    Call, Checked, Difference, Finding, Json, Outcome, Problem, Reading, Resource, Result, State,
+    Value, json, schema,
+};
+use sha2::{Digest, Sha256};
+
+pub struct File;
+
+impl Resource for File {
+    fn describe(&self) -> Json {
+        json!({
+            "description": "A file below the project.",
+            "inputs": {
+                "type": "object", "additionalProperties": false, "required": ["path", "content"],
+                "properties": {
+                    "path": {
+                        "description": "Relative to the file that declares it.",
+                        "type": "string", "minLength": 1, "x-path": true,
+                    },
+                    "content": {"description": "Its text.", "type": "string"},
+                    "mode": {
+                        "description": "Like `'0755'`. By default 0644, or 0600 for a secret.",
+                        "type": ["string", "integer"],
+                    },
+                },
+            },
+            "outputs": {"type": "object", "properties": {
+                "path": {"description": "As declared.", "type": "string"},
+                "sha256": {"description": "Of the content, in hex.", "type": "string"},
+            }},
+        })
+    }
+
+    fn check(&self, _: &Call, mut inputs: Value, _: Option<Value>) -> Result<Checked> {
+        if !inputs.is_known("/mode") || inputs.get("/mode").is_null() && !inputs.is_known("") {
+            // What is unknown may turn out to be a secret.
+            inputs.set("/mode", Value::unknown());
+        } else {
+            let mode = mode(&inputs)?;
+            inputs.set("/mode", json!(format!("{mode:04o}")));
+        }
+        let mut checked = Checked::from(inputs);
+        if let Some(path) = checked.inputs.str("/path") {
+            live_mode(path)?;
+            checked.details.claims.push(id(path));
+        }
+        Ok(checked)
+    }
+
+    fn diff(&self, _: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        // Another spelling of the same path is no move.
+        let stays = old.as_ref().is_some_and(|old| old.id == id(path(&inputs)));
+        let rules = json!({"properties": {"path": {"x-replace": !stays}}});
+        let mut difference = schema::diff(&rules, old.as_ref().map(|old| &old.inputs), &inputs);
+        difference.outputs = Some(outputs(&inputs));
+        Ok(difference)
+    }
+
+    fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
+        let path = path(&inputs);
+        if holds(&inputs)? == Some(false) {
+            let problem = Problem::new(format!("`{path}` exists already, with other content"));
+            let help = format!("remove it, or take it over with `options.import: {path}`");
+            return Err(problem.at("path").help(help).into());
+        }
+        write(call, inputs)
+    }
+
+    fn find(&self, call: &Call, inputs: Value) -> Result<Finding> {
+        let written = holds(&inputs)? == Some(true);
+        Ok(if written { Finding::Found(state(call, inputs)) } else { Finding::Absent })
+    }
+
+    fn read(&self, call: &Call, old: State) -> Result<Reading> {
+        let mut inputs = old.inputs;
+        let Some(path) = inputs.str("/path").filter(|path| id(path) == id(&old.id)) else {
+            let problem = Problem::new("only a declared file can be imported");
+            return Err(problem.help("declare it, and set `options.import` to its `path`").into());
+        };
+        let Some(mode) = live_mode(path)? else { return Ok(Reading::Missing) };
+        let content = String::from_utf8_lossy(&files::read(path)?).into_owned();
+        inputs.json["content"] = content.into();
+        inputs.json["mode"] = format!("{mode:04o}").into();
+        Ok(state(call, inputs).into())
+    }
+
+    fn update(&self, call: &Call, _: State, inputs: Value) -> Result<Outcome> {
+        write(call, inputs)
+    }
+
+    fn delete(&self, _: &Call, old: State) -> Result<Outcome> {
+        match files::remove(path(&old.inputs)) {
+            Err(error) if error.kind != DoorErrorKind::NotFound => Err(error.into()),
+            _ => Ok(Outcome::deleted()),
+        }
+    }
+}
+
+fn path(inputs: &Value) -> &str {
+    inputs.str("/path").unwrap_or_default()
+}
+
+fn content(inputs: &Value) -> &[u8] {
+    inputs.str("/content").unwrap_or_default().as_bytes()
+}
+
+/// The path in its shortest spelling.
+fn id(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+fn mode(inputs: &Value) -> Result<u32> {
+    let mode = match inputs.get("/mode") {
+        Json::Null if inputs.has_secret("/content") => Some(0o600),
+        Json::Null => Some(0o644),
+        Json::String(text) => u32::from_str_radix(text.trim_start_matches("0o"), 8).ok(),
+        // YAML has read `0644` as octal already; these are modes whose zero was forgotten.
+        number => {
+            let number = number.as_u64().and_then(|number| u32::try_from(number).ok());
+            number.filter(|number| ![400, 440, 444, 500].contains(number))
+        }
+    };
+    mode.filter(|mode| (0o400..=0o777).contains(mode)).ok_or_else(|| {
+        let problem = Problem::new("this is not the mode of a file that its owner can read");
+        problem.at("mode").help("write octal digits in quotes, from '0400' to '0777'").into()
+    })
+}
+
+/// None if there is no such file.
+fn live_mode(path: &str) -> Result<Option<u32>> {
+    let message = match files::stat(path) {
+        Ok(entry) if entry.kind != EntryKind::Directory => return Ok(Some(entry.mode & 0o777)),
+        Ok(_) => format!("`{path}` is a directory"),
+        Err(error) if error.kind == DoorErrorKind::NotFound => return Ok(None),
+        Err(error) => error.message,
+    };
+    Err(Problem::new(message).at("path").into())
+}
+
+/// Whether the file has the declared content; none if there is no such file.
+fn holds(inputs: &Value) -> Result<Option<bool>> {
+    if live_mode(path(inputs))?.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(files::read(path(inputs))? == content(inputs)))
+}
+
+fn write(call: &Call, inputs: Value) -> Result<Outcome> {
+    files::write(path(&inputs), content(&inputs), mode(&inputs)?)?;
+    Ok(Outcome::done(state(call, inputs)))
+}
+
+fn state(call: &Call, inputs: Value) -> State {
+    let (id, outputs) = (id(path(&inputs)), outputs(&inputs));
+    State::new(call, id, inputs, outputs)
+}
+
+fn outputs(inputs: &Value) -> Value {
+    let mut digest = inputs.part("/content");
+    if digest.unknown.is_empty() {
+        digest.json = crate::hex(&Sha256::digest(content(inputs))).into();
+    }
+    let mut outputs = Value::default();
+    outputs.set("/path", inputs.part("/path"));
+    outputs.set("/sha256", digest);
+    outputs
+}

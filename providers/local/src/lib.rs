@@ -1,0 +1,34 @@
+//! Commands, files and random values, on the machine that runs Isoform.
+
+mod command;
+mod file;
+mod random;
+
+use isoform_sdk::{Catalog, Json, Resource, json};
+
+struct Local;
+
+impl Catalog for Local {
+    const RESOURCES: &[(&str, &dyn Resource)] = &[
+        ("Command", &command::Command),
+        ("File", &file::File),
+        ("Password", &random::Random::Password),
+        ("RandomId", &random::Random::Id),
+    ];
+
+    fn manifest() -> Json {
+        json!({
+            "name": "local",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "Commands, files and random values, on the machine that runs Isoform.",
+            "config": {"type": "object", "additionalProperties": false},
+            "grants": {"files": "write", "exec": {"commands": true}},
+        })
+    }
+}
+
+isoform_sdk::export!(Local);
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

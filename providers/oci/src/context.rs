@@ -1,0 +1,174 @@
+//! What a build reads, and its hash.
+
+use isoform_process::text;
+use isoform_sdk::host::DoorErrorKind;
+use isoform_sdk::host::files::{self, EntryKind};
+use isoform_sdk::{Problem, Result, Value};
+use sha2::{Digest, Sha256};
+
+use crate::at;
+use crate::ignore::{Rules, Verdict};
+use crate::image::HASHED;
+
+/// Changing what is hashed, or how, makes everyone rebuild; this names the present way.
+const SCHEME: &str = "isoform image 1";
+
+/// How many files the host digests in one request.
+const BATCH: usize = 512;
+
+/// Paths start with `.` or `/`, so that no builder takes one for an option or a URL.
+pub struct Context {
+    pub directory: String,
+    pub dockerfile: String,
+    pub ignore_file: Option<String>,
+    rules: Rules,
+}
+
+impl Context {
+    pub fn open(inputs: &Value) -> Result<Self> {
+        let written = inputs.str("/context").unwrap_or_default();
+        let directory = explicit(written);
+        if written.contains("://") || kind(&directory, "context")? != Some(EntryKind::Directory) {
+            let problem = Problem::new(format!("the context `{written}` is not a directory"));
+            return Err(problem.at("context").into());
+        }
+        let inside = |name: &str| format!("{directory}/{name}");
+        let (blamed, places) = match inputs.str("/dockerfile") {
+            Some(path) if path.contains("..") => ("dockerfile", vec![explicit(path)]),
+            Some(path) => ("dockerfile", vec![explicit(path), inside(path)]),
+            None => ("context", vec![inside("Dockerfile"), inside("Containerfile")]),
+        };
+        let Some(dockerfile) = first_file(&places, blamed)? else {
+            let problem = Problem::new(format!("there is no Dockerfile at `{}`", places[0]));
+            return Err(problem.at(blamed).help("add it, or name another in `dockerfile`").into());
+        };
+        // Only what is in the context can be read, beside the Dockerfile itself.
+        let reachable = dockerfile.strip_prefix(&inside("")).is_some_and(|own| !own.contains(".."));
+        let own = reachable.then(|| format!("{dockerfile}.dockerignore"));
+        let places: Vec<_> = own.into_iter().chain([inside(".dockerignore")]).collect();
+        let ignore_file = first_file(&places, "context")?;
+        let rules = ignore_file.as_deref().map(files::read).transpose()?.unwrap_or_default();
+        let rules = Rules::parse(&String::from_utf8_lossy(&rules));
+        Ok(Self { directory, dockerfile, ignore_file, rules })
+    }
+
+    /// The identity of the image. It depends on no time, owner or location.
+    pub fn hash(&self, inputs: &Value) -> Result<String> {
+        let mut hasher = Hasher::default();
+        hasher.record(&[SCHEME]);
+        for key in HASHED {
+            let value = &inputs.json[key];
+            for (name, value) in value.as_object().into_iter().flatten() {
+                hasher.record(&[key, name, &text(value)]);
+            }
+            if value.is_string() || value.is_array() {
+                hasher.record(&[key, &value.to_string()]);
+            }
+        }
+        hasher.record(&["dockerfile"]);
+        hasher.file(self.dockerfile.clone())?;
+        self.walk(&mut hasher).map_err(at("context"))?;
+        hasher.finish().map_err(at("context"))
+    }
+
+    fn walk(&self, hasher: &mut Hasher) -> Result<()> {
+        let mut pending = vec![(String::new(), Verdict::default())];
+        while let Some((prefix, above)) = pending.pop() {
+            for entry in files::entries(&format!("{}/{prefix}", self.directory))? {
+                let path = format!("{prefix}{}", entry.name);
+                let verdict = self.rules.judge(&path, above);
+                let (kept, mode) = (!self.rules.ignores(verdict), format!("{:o}", entry.mode));
+                match entry.kind {
+                    EntryKind::Directory => {
+                        if kept {
+                            hasher.record(&["directory", &path, &mode]);
+                        }
+                        let prefix = path + "/";
+                        if kept || self.rules.may_keep_below(&prefix, verdict) {
+                            pending.push((prefix, verdict));
+                        }
+                    }
+                    EntryKind::Link if kept => {
+                        hasher.record(&["link", &path, &entry.target.unwrap_or_default()]);
+                    }
+                    EntryKind::File if kept => {
+                        hasher.record(&["file", &path, &mode]);
+                        hasher.file(format!("{}/{path}", self.directory))?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A warning if the builder gets the state and keys, which no provider sees and no hash covers.
+    pub fn exposure(&self) -> Option<Problem> {
+        let exposed = self.directory == "."
+            && !self.rules.ignores(self.rules.judge(".isoform", Verdict::default()));
+        exposed.then(|| {
+            Problem::new("`COPY . .` would put the directory `.isoform` in the image")
+                .at("context")
+                .help("add `.isoform`, `Isoform.*` and `.git` to .dockerignore")
+        })
+    }
+}
+
+fn explicit(path: &str) -> String {
+    match path.trim_end_matches('/') {
+        "." => ".".into(),
+        path if path.starts_with('/') || path.starts_with("./") => path.into(),
+        path => format!("./{path}"),
+    }
+}
+
+fn kind(path: &str, blamed: &str) -> Result<Option<EntryKind>> {
+    match files::stat(path) {
+        Ok(entry) => Ok(Some(entry.kind)),
+        Err(error) if error.kind == DoorErrorKind::NotFound => Ok(None),
+        Err(error) => Err(at(blamed)(error.into())),
+    }
+}
+
+fn first_file(places: &[String], blamed: &str) -> Result<Option<String>> {
+    for place in places {
+        if kind(place, blamed)? == Some(EntryKind::File) {
+            return Ok(Some(place.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Hashes records and the files' digests apart, so that the files can go to the host in batches.
+#[derive(Default)]
+struct Hasher {
+    records: Sha256,
+    contents: Sha256,
+    waiting: Vec<String>,
+}
+
+impl Hasher {
+    fn record(&mut self, fields: &[&str]) {
+        for field in fields {
+            self.records.update((field.len() as u32).to_le_bytes());
+            self.records.update(field);
+        }
+    }
+
+    fn file(&mut self, path: String) -> Result<()> {
+        self.waiting.push(path);
+        if self.waiting.len() == BATCH { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        files::digest(&self.waiting)?.iter().for_each(|digest| self.contents.update(digest));
+        self.waiting.clear();
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<String> {
+        self.flush()?;
+        self.records.update(self.contents.finalize());
+        Ok(crate::hex(&self.records.finalize()[..20]))
+    }
+}

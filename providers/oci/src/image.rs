@@ -1,0 +1,219 @@
+//! `oci:Image`
+//!
+//! One tag finds the image: that of its `hash`, which `check` adds to the inputs, or else the
+//! hand-picked `tag`. The plan is the digest, or empty if the image is to be built.
+
+use isoform_sdk::host::report;
+use isoform_sdk::{
+    Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
+    Result, State, Value, json, path, schema,
+};
+
+use crate::context::Context;
+use crate::reference::{self, Repository};
+use crate::{builder, registry};
+
+/// The inputs that are part of the hash, beside the files.
+pub const HASHED: [&str; 3] = ["args", "target", "platforms"];
+
+pub struct Image;
+
+impl Resource for Image {
+    fn describe(&self) -> Json {
+        let mut description = registry::describe("Image");
+        description["outputs"]["properties"]["hash"] = json!({
+            "description": "What it was built from. The tag `isoform-HASH` points at it.",
+            "type": ["string", "null"],
+        });
+        description
+    }
+
+    fn check(&self, call: &Call, inputs: Value, _: Option<Value>) -> Result<Checked> {
+        let mut inputs = schema::with_defaults(&crate::described("Image")["inputs"], inputs);
+        validate(&inputs)?;
+        let waits = ["/build", "/context", "/dockerfile", "/after"].map(|at| !inputs.is_known(at));
+        if inputs.get("/build") == "ifChanged" || !inputs.is_known("/build") {
+            let context = (!waits.contains(&true)).then(|| Context::open(&inputs)).transpose()?;
+            let known = HASHED.iter().all(|key| inputs.is_known(&format!("/{key}")));
+            let hash = match context.filter(|_| known && !call.options.offline) {
+                Some(context) => json!(context.hash(&inputs)?).into(),
+                None => Value::unknown(),
+            };
+            inputs.set("/hash", hash);
+        }
+        let mut checked = Checked::from(inputs);
+        // Of two resources with the same image, the second then finds what the first built.
+        if let Some(repository) = checked.inputs.str("/repository") {
+            checked.details.locks.push(format!("{repository}:{}", key_tag(&checked.inputs)));
+        }
+        if checked.inputs.get("/deleteOnDestroy") == true {
+            checked.details.delete_warning =
+                Some("its image is deleted from the registry, with all tags of it".into());
+        }
+        Ok(checked)
+    }
+
+    fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        let before = old.as_ref().map(|old| &old.inputs);
+        let mut difference = schema::diff(&Json::Null, before, &inputs);
+        if difference.action == Action::Same {
+            return Ok(difference);
+        }
+        let key = if inputs.json.get("hash").is_some() { "/hash" } else { "/tag" };
+        let known = ["/repository", "/after", key].iter().all(|at| inputs.is_known(at));
+        let reason = if call.options.offline || !known {
+            difference.details.uncertain = true;
+            "whether it must be built is not known until apply".to_owned()
+        } else if let Some(digest) = existing(old.as_ref(), &inputs)? {
+            difference.plan = digest;
+            "nothing is built: the registry has this image".to_owned()
+        } else {
+            if inputs.unknown.is_empty() {
+                difference.details.warnings.extend(Context::open(&inputs)?.exposure());
+            }
+            format!("it will be built: {}", cause(old.as_ref(), &inputs))
+        };
+        difference.details.reasons.push(Problem::new(reason));
+        let digest = Some(&*difference.plan).filter(|plan| !plan.is_empty());
+        difference.outputs = Some(outputs(&inputs, digest));
+        Ok(difference)
+    }
+
+    fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
+        let (repository, key) = (Repository::of(&inputs)?, key_tag(&inputs));
+        let planned = Some(call.plan.clone()).filter(|plan| !plan.is_empty());
+        let digest = match planned.map_or_else(|| existing(None, &inputs), |own| Ok(Some(own)))? {
+            Some(digest) => digest,
+            None => build(call, &inputs, &repository, &key)?,
+        };
+        // A hand-picked tag is followed, never moved.
+        if inputs.str("/hash").is_some() {
+            repository.tag(&key, &digest)?;
+            inputs.str("/tag").map(|tag| repository.tag(tag, &digest)).transpose()?;
+        }
+        let outputs = outputs(&inputs, Some(&digest));
+        Ok(Outcome::done(State::new(call, format!("{repository}@{digest}"), inputs, outputs)))
+    }
+
+    /// Creating it again finds what was pushed.
+    fn find(&self, _: &Call, _: Value) -> Result<Finding> {
+        Ok(Finding::Absent)
+    }
+
+    /// The outputs say what the tags should be, and the inputs get what they are.
+    fn read(&self, _: &Call, mut state: State) -> Result<Reading> {
+        let digest = state.outputs.str("/digest").ok_or_else(crate::nothing_to_import)?;
+        let repository = Repository::of(&state.inputs)?;
+        let mut tagged = false;
+        for (input, tag) in [
+            ("hash", state.outputs.str("/hash").map(hash_tag)),
+            ("tag", state.outputs.str("/tag").map(str::to_owned)),
+        ] {
+            let (Some(tag), Some(shown)) = (tag, state.outputs.json[input].as_str()) else {
+                continue;
+            };
+            state.inputs.json[input] = repository.observe(&tag, digest, shown)?;
+            tagged |= state.inputs.json[input] == shown;
+        }
+        let exists = tagged || repository.resolve(digest)?.is_some();
+        Ok(exists.then_some(state).into())
+    }
+
+    fn update(&self, call: &Call, _: State, inputs: Value) -> Result<Outcome> {
+        self.create(call, inputs)
+    }
+
+    fn delete(&self, _: &Call, old: State) -> Result<Outcome> {
+        let asked = old.inputs.get("/deleteOnDestroy") == true;
+        if let Some(digest) = old.outputs.str("/digest").filter(|_| asked) {
+            Repository::of(&old.inputs)?.delete(digest)?;
+        }
+        Ok(Outcome::deleted())
+    }
+}
+
+fn validate(inputs: &Value) -> Result<()> {
+    reference::check(inputs)?;
+    let lacks = |at: &str| inputs.get(at).is_null() && inputs.is_known(at);
+    let mut names = inputs.get("/args").as_object().into_iter().flat_map(|args| args.keys());
+    let problem = match inputs.str("/build") {
+        Some("ifChanged" | "ifTagMissing") if lacks("/context") => {
+            Problem::new("there is no `context` to build from")
+                .at("context")
+                .help("name a directory, or use an existing `tag` with `build: never`")
+        }
+        Some(build @ ("ifTagMissing" | "never")) if lacks("/tag") => {
+            Problem::new(format!("`build: {build}` needs a `tag`")).at("build")
+        }
+        _ => match names.find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+            Some(name) => Problem::new(format!("`{name}` cannot be the name of an argument"))
+                .at(path::field("args", name)),
+            None => return Ok(()),
+        },
+    };
+    Err(problem.into())
+}
+
+fn hash_tag(hash: &str) -> String {
+    format!("isoform-{hash}")
+}
+
+/// The tag that finds the image.
+fn key_tag(inputs: &Value) -> String {
+    inputs.str("/hash").map_or_else(|| inputs.str("/tag").unwrap_or_default().to_owned(), hash_tag)
+}
+
+/// The digest to use, or none if the image is to be built.
+fn existing(old: Option<&State>, inputs: &Value) -> Result<Option<String>> {
+    // What is deployed stays for as long as its sources do, wherever its tags have gone.
+    let kept = old.map(|old| &old.outputs).filter(|old| {
+        inputs.str("/hash").is_some()
+            && ["/hash", "/repository"].iter().all(|at| old.get(at) == inputs.get(at))
+    });
+    if let Some(digest) = kept.and_then(|old| old.str("/digest")) {
+        return Ok(Some(digest.to_owned()));
+    }
+    let (repository, tag) = (Repository::of(inputs)?, key_tag(inputs));
+    match repository.resolve(&tag)? {
+        None if inputs.get("/build") == "never" => {
+            Err(repository.lacks(&tag).at("tag").help("push it, or allow `build`").into())
+        }
+        found => Ok(found),
+    }
+}
+
+/// Why the registry does not have the image.
+fn cause(old: Option<&State>, inputs: &Value) -> String {
+    let Some(old) = old.filter(|old| old.outputs.str("/hash").and(inputs.str("/hash")).is_some())
+    else {
+        return format!("the registry has no tag `{}`", key_tag(inputs));
+    };
+    let mut keys = ["repository"].into_iter().chain(HASHED);
+    match keys.find(|key| old.inputs.json[key] != inputs.json[key]) {
+        Some(key) => format!("`{key}` changed"),
+        None => "the context or the Dockerfile changed".into(),
+    }
+}
+
+fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Result<String> {
+    let builder = builder::choose(call, inputs)?;
+    let context = Context::open(inputs)?;
+    // Everyone who has these sources will trust what is pushed under their hash.
+    if let Some(planned) = inputs.str("/hash")
+        && context.hash(inputs)? != planned
+    {
+        let problem = Problem::new("the context has changed since the plan was made");
+        let help = "run again; if another resource writes to it, put one of its outputs in `after`";
+        return Err(problem.at("context").help(help).into());
+    }
+    report::progress("building");
+    builder.build_and_push(inputs, &context, repository, tag)?;
+    let lost = || Error::new(format!("the builder succeeded, but did not push {repository}:{tag}"));
+    repository.resolve(tag)?.ok_or_else(lost)
+}
+
+fn outputs(inputs: &Value, digest: Option<&str>) -> Value {
+    let mut outputs = registry::outputs(inputs, digest);
+    outputs.set("/hash", inputs.part("/hash"));
+    outputs
+}

@@ -1,0 +1,69 @@
+//! Container images: built only when the registry lacks them, looked up, and promoted.
+
+mod builder;
+mod context;
+mod copy;
+mod ignore;
+mod image;
+mod lookup;
+mod promotion;
+mod reference;
+mod registry;
+
+use isoform_sdk::{
+    Catalog, Error, Json, Lookup, Options, Problem, Resource, Result, Target, Value, json,
+    serde_json,
+};
+
+struct Oci;
+
+impl Catalog for Oci {
+    const RESOURCES: &[(&str, &dyn Resource)] =
+        &[("Image", &image::Image), ("Promotion", &promotion::Promotion)];
+    const LOOKUPS: &[(&str, &dyn Lookup)] = &[("Image", &lookup::ImageLookup)];
+
+    fn manifest() -> Json {
+        let mut manifest = described("provider");
+        manifest["version"] = env!("CARGO_PKG_VERSION").into();
+        manifest
+    }
+
+    fn target(config: Value, _: &Options) -> Result<Target> {
+        let keys = ["registry", "username", "password"];
+        let missing = keys.into_iter().find(|key| config.json[key].is_null());
+        if let Some(key) = missing.filter(|_| config.json != json!({})) {
+            let problem = Problem::new(format!("the sign-in of provider `oci` has no `{key}`"));
+            return Err(problem.help("set all of `registry`, `username` and `password`").into());
+        }
+        if let Some(registry) = config.str("/registry") {
+            reference::registry_host(registry).map_err(|problem| problem.at("registry"))?;
+        }
+        Ok(Target { identity: String::new(), context: config.json.to_string() })
+    }
+}
+
+isoform_sdk::export!(Oci);
+
+/// One part of the provider's description.
+fn described(part: &str) -> Json {
+    let all = serde_json::from_str::<Json>(include_str!("description.json"));
+    all.unwrap_or_default()[part].take()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Blames the input at `path`.
+fn at(path: &str) -> impl Fn(Error) -> Error {
+    move |mut error| {
+        error.problems.iter_mut().for_each(|problem| problem.path = Some(path.into()));
+        error
+    }
+}
+
+/// The answer to an import: declaring is enough, since creating reuses what is there.
+fn nothing_to_import() -> Error {
+    let problem = Problem::new("an image needs no import");
+    problem.help("declare it; what the registry has already is used as it is").into()
+}

@@ -1,0 +1,126 @@
+//! Manifests and tags, by the OCI distribution API. The host signs in.
+
+use isoform_sdk::host::http::{Request, Response};
+use isoform_sdk::{Error, Json, Problem, Result, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::reference::{Repository, is_digest};
+
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
+    application/vnd.oci.image.manifest.v1+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json, \
+    application/vnd.docker.distribution.manifest.v2+json";
+
+/// A manifest, byte for byte.
+pub struct Manifest {
+    media_type: String,
+    pub bytes: Vec<u8>,
+    digest: String,
+}
+
+impl Repository {
+    pub fn url(&self, rest: &str) -> String {
+        format!("https://{}/v2/{}/{rest}", self.host, self.path)
+    }
+
+    fn request(&self, method: &str, version: &str) -> Request {
+        Request::new(method, self.url(&format!("manifests/{version}")))
+            .header("accept", MANIFEST_TYPES)
+    }
+
+    /// Sends a request whose answer must have one of the `expected` statuses.
+    pub fn send(&self, request: &Request, expected: &[u16]) -> Result<Response> {
+        let mut response = request.send()?;
+        if expected.contains(&response.status) {
+            return Ok(response);
+        }
+        let (host, status) = (&self.host, response.status);
+        let verb = if matches!(&*request.method, "GET" | "HEAD") { "read" } else { "change" };
+        let mut message = match status {
+            401 | 403 => format!("the registry {host} refused the sign-in to {verb} {}", self.path),
+            _ => format!("the registry {host} could not {verb} {}", self.path),
+        };
+        message += &format!(" ({status})");
+        let reply = response.json().unwrap_or_default();
+        for error in reply["errors"].as_array().into_iter().flatten() {
+            message.extend(error["message"].as_str().map(|text| format!(": {text}")));
+        }
+        Err(Error::new(message))
+    }
+
+    /// The digest of a tag or digest. None only if the registry says that it has no such image.
+    pub fn resolve(&self, version: &str) -> Result<Option<String>> {
+        let response = self.send(&self.request("HEAD", version), &[200, 404])?;
+        match response.header("docker-content-digest").filter(|digest| is_digest(digest)) {
+            _ if response.status == 404 => Ok(None),
+            Some(digest) => Ok(Some(digest.to_owned())),
+            None => Ok(Some(self.manifest(version)?.digest)),
+        }
+    }
+
+    pub fn manifest(&self, version: &str) -> Result<Manifest> {
+        let mut response = self.send(&self.request("GET", version), &[200, 404])?;
+        if response.status == 404 {
+            return Err(self.lacks(version).into());
+        }
+        let media_type = response.header("content-type").unwrap_or_default().to_owned();
+        let bytes = response.bytes()?;
+        let digest = format!("sha256:{}", crate::hex(&Sha256::digest(&bytes)));
+        if is_digest(version) && digest != version {
+            return Err(Error::new(format!("{self} sent a manifest that is not {version}")));
+        }
+        Ok(Manifest { media_type, bytes, digest })
+    }
+
+    pub fn put(&self, version: &str, manifest: Manifest) -> Result<()> {
+        let request = self.request("PUT", version).header("content-type", manifest.media_type);
+        self.send(&Request { body: manifest.bytes, ..request }, &[200, 201]).map(drop)
+    }
+
+    /// Points `tag` at an image of this repository. One that points there is left alone, as some
+    /// registries let no tag be written twice.
+    pub fn tag(&self, tag: &str, digest: &str) -> Result<()> {
+        if self.resolve(tag)?.as_deref() == Some(digest) {
+            return Ok(());
+        }
+        self.put(tag, self.manifest(digest)?)
+    }
+
+    pub fn delete(&self, digest: &str) -> Result<()> {
+        self.send(&self.request("DELETE", digest), &[200, 202, 204, 404]).map(drop)
+    }
+
+    pub fn lacks(&self, version: &str) -> Problem {
+        let mark = if is_digest(version) { '@' } else { ':' };
+        Problem::new(format!("the registry has no image {self}{mark}{version}"))
+    }
+
+    /// What a preview shows of a tag that should point at `digest`: `shown` if it does, with the
+    /// other digest if it was moved, and null if it was deleted.
+    pub fn observe(&self, tag: &str, digest: &str, shown: &str) -> Result<Json> {
+        Ok(match self.resolve(tag)? {
+            Some(live) if live == digest => shown.into(),
+            Some(live) => format!("{shown}@{live}").into(),
+            None => Json::Null,
+        })
+    }
+}
+
+/// The description of a type that gives [`outputs`].
+pub fn describe(part: &str) -> Json {
+    let mut description = crate::described(part);
+    description["outputs"] = crate::described("outputs");
+    description
+}
+
+/// The outputs of the image with this digest, or of one whose digest is not known yet.
+pub fn outputs(inputs: &Value, digest: Option<&str>) -> Value {
+    let repository = inputs.str("/repository");
+    let known = |text: Option<String>| text.map_or_else(Value::unknown, |text| json!(text).into());
+    let mut outputs = Value::default();
+    outputs.set("/ref", known(repository.zip(digest).map(|(name, own)| format!("{name}@{own}"))));
+    outputs.set("/digest", known(digest.map(str::to_owned)));
+    outputs.set("/repository", inputs.part("/repository"));
+    outputs.set("/tag", inputs.part("/tag"));
+    outputs
+}
