@@ -75,16 +75,6 @@ impl<'a> Gathered<'a> {
                     .map(|what| format!("{path}/values.schema.json: did not check {what}")),
             );
         }
-        let is_crd = |name: &str| {
-            name.starts_with("crds/")
-                && [".yaml", ".yml", ".json"]
-                    .iter()
-                    .any(|end| name.to_ascii_lowercase().ends_with(end))
-        };
-        let crds = chart.files.iter().filter(|file| is_crd(&file.name));
-        self.rendered
-            .crds
-            .extend(crds.map(|file| File::new(format!("{path}/{}", file.name), file.data.clone())));
         let subcharts = Map::default();
         for child in &instance.children {
             let (name, path) = (child.name, format!("{path}/charts/{}", child.name));
@@ -111,6 +101,19 @@ impl<'a> Gathered<'a> {
         }
         Ok(scope)
     }
+}
+
+/// The manifests in `crds/` of a chart and its enabled subcharts.
+fn crds(instance: &Instance<'_>, path: &str) -> Vec<File> {
+    let is_crd = |name: &str| {
+        name.starts_with("crds/")
+            && [".yaml", ".yml", ".json"].iter().any(|end| name.to_ascii_lowercase().ends_with(end))
+    };
+    let own = instance.chart.files.iter().filter(|file| is_crd(&file.name));
+    let own = own.map(|file| File::new(format!("{path}/{}", file.name), file.data.clone()));
+    let children = instance.children.iter();
+    own.chain(children.flat_map(|child| crds(child, &format!("{path}/charts/{}", child.name))))
+        .collect()
 }
 
 fn is_partial(path: &str) -> bool {
@@ -163,7 +166,7 @@ impl Chart {
             capabilities: capabilities.to_value(),
             sources: BTreeMap::new(),
             problems: Vec::new(),
-            rendered: Rendered::default(),
+            rendered: Rendered { crds: crds(&root, self.name()), ..Rendered::default() },
         };
         gathered.add(&root, self.name(), "", values.into())?;
         let Gathered { sources, problems, mut rendered, .. } = gathered;
@@ -178,6 +181,12 @@ impl Chart {
         files.retain(|name, _| !name.ends_with("NOTES.txt"));
         rendered.add_files(files)?;
         Ok(rendered)
+    }
+
+    /// What a render with these values gives as [`Rendered::crds`]. Helm installs them first, so
+    /// templates see their kinds among the capabilities.
+    pub fn crds(&self, values: &Json) -> Result<Vec<File>, Error> {
+        Ok(crds(&Instance::resolve(self, values)?.0, self.name()))
     }
 
     fn check_installable(&self, capabilities: &Capabilities) -> Result<(), Error> {

@@ -1,0 +1,95 @@
+//! What templates can learn of the cluster.
+
+use isoform_chart::Capabilities;
+use isoform_kube::api::{self, Reply, Served};
+use isoform_kube::{Object, Reference, items, text};
+use isoform_sdk::host::cluster::{self, Request};
+use isoform_sdk::{Json, Result, json};
+
+use crate::secrets::Secrets;
+
+const AGGREGATED: &str =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
+
+/// A GET for another representation than the usual one.
+pub fn get_as(path: &str, accept: &str) -> Result<Json> {
+    let response = cluster::send(&Request {
+        method: "GET".into(),
+        path: path.into(),
+        content_type: None,
+        accept: Some(accept.into()),
+        body: Vec::new(),
+    })?;
+    let body = serde_json::from_slice(&response.body).unwrap_or_default();
+    Reply { status: response.status, body, warnings: Vec::new() }.into_body()
+}
+
+/// What the cluster serves, and will serve once it has these definitions.
+pub fn capabilities(definitions: &[Object]) -> Result<Capabilities> {
+    let server = api::get("/version")?.into_body()?;
+    let mut api_versions = Vec::new();
+    let mut add = |group: &Json, version: &Json, kinds: Vec<&Json>| {
+        let name = format!("{}/{}", text(group), text(version)).trim_start_matches('/').to_owned();
+        api_versions.extend(kinds.iter().map(|kind| format!("{name}/{}", text(kind))));
+        api_versions.push(name);
+    };
+    for root in ["/api", "/apis"] {
+        let list = get_as(root, AGGREGATED)?;
+        for group in items(&list["items"]) {
+            for version in items(&group["versions"]) {
+                let resources = items(&version["resources"]).iter();
+                let kinds = resources.map(|resource| &resource["responseKind"]["kind"]);
+                add(&group["metadata"]["name"], &version["version"], kinds.collect());
+            }
+        }
+        // Servers before 1.30 list only the versions.
+        let groups = items(&list["groups"]).iter().flat_map(|group| items(&group["versions"]));
+        for version in groups.map(|own| &own["groupVersion"]).chain(items(&list["versions"])) {
+            let served = api::get(&api::root(text(version)))?.body;
+            add(
+                &Json::Null,
+                version,
+                items(&served["resources"]).iter().map(|r| &r["kind"]).collect(),
+            );
+        }
+    }
+    for spec in definitions.iter().map(|definition| definition.manifest.get("/spec")) {
+        for version in items(&spec["versions"]).iter().filter(|own| own["served"] == true) {
+            add(&spec["group"], &version["name"], vec![&spec["names"]["kind"]]);
+        }
+    }
+    let [version, major, minor] = ["gitVersion", "major", "minor"].map(|k| text(&server[k]).into());
+    Ok(Capabilities { version, major, minor, api_versions })
+}
+
+/// Answers `lookup`, and notes the secrets that it hands out.
+pub struct Lookups<'a>(pub &'a mut Secrets);
+
+impl Lookups<'_> {
+    fn find(&mut self, reference: &Reference) -> Result<Option<Json>> {
+        let Some(served) = Served::find(reference, false)? else { return Ok(None) };
+        if reference.name.is_empty() {
+            let mut found = api::list_all(&served.collection(&reference.namespace), "")?;
+            for object in &mut found {
+                object["apiVersion"] = reference.api_version.as_str().into();
+                object["kind"] = reference.kind.as_str().into();
+                self.0.add_data(object);
+            }
+            let (version, kind) = (&reference.api_version, format!("{}List", reference.kind));
+            return Ok(Some(json!({"apiVersion": version, "kind": kind, "items": found})));
+        }
+        Ok(served.get(reference)?.inspect(|object| self.0.add_data(object)))
+    }
+}
+
+impl isoform_chart::Cluster for Lookups<'_> {
+    fn lookup(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Json>, String> {
+        self.find(&Reference::new(api_version, kind, namespace, name)).map_err(|e| e.to_string())
+    }
+}

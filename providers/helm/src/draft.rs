@@ -1,0 +1,158 @@
+//! Rendering a revision.
+
+use isoform_chart::{Capabilities, Chance, Chart, Memo, Rendered};
+use isoform_kube::{Object, text};
+use isoform_sdk::host::report;
+use isoform_sdk::{Call, Error, Json, Problem, Result, Value, path};
+
+use crate::cluster::{self, Lookups};
+use crate::digest::Digest;
+use crate::objects::{self, Scopes};
+use crate::release::{self, Release};
+use crate::secrets::Secrets;
+use crate::{hooks, inputs, record, source};
+
+/// What Helm 3.19 assumes without a cluster.
+const KUBE_VERSION: &str = "1.34.0";
+/// Moves every field of a date.
+const LATER: i64 = 400 * 86_400 + 3_661;
+
+/// What a render is made from.
+pub struct Request<'a> {
+    pub release: &'a Release,
+    pub chart: &'a Chart,
+    pub inputs: &'a Value,
+    pub revision: u32,
+    pub is_upgrade: bool,
+    pub memo: Memo,
+}
+
+/// A revision that has not been written.
+pub struct Draft {
+    /// Its release record.
+    pub record: Json,
+    pub objects: Vec<Object>,
+    /// Those of `crds/`.
+    pub definitions: Vec<Object>,
+    pub outputs: Value,
+    pub memo: Memo,
+    pub warnings: Vec<String>,
+}
+
+/// What `helm template` prints.
+pub fn template(call: &Call, inputs: &Value) -> Result<Value> {
+    let (chart, _) = source::load(inputs, &[], true)?;
+    let release = &Release::declared(call, inputs);
+    let memo = Memo::default();
+    let request = Request { release, chart: &chart, inputs, revision: 1, is_upgrade: false, memo };
+    let (capabilities, values) = (request.offline_capabilities()?, inputs::values(inputs)?);
+    let rendered = request.render(&values, &capabilities, &mut request.chance(0), None)?;
+    rendered.warnings.iter().for_each(|warning| report::warn(warning));
+    Ok(Json::from(rendered.template_output()).into())
+}
+
+fn explain(error: isoform_chart::Error) -> Error {
+    let path = if matches!(error, isoform_chart::Error::Values(_)) { "values" } else { "chart" };
+    Problem::new(error.to_string()).at(path).into()
+}
+
+impl Request<'_> {
+    pub fn draft(&self) -> Result<Draft> {
+        let (release, options) = (self.release, &self.release.options);
+        let values = self.values("unknown-until-apply")?;
+        let definitions = match text(self.inputs.get("/crds")) {
+            "skip" => Vec::new(),
+            _ => objects::definitions(release, &self.chart.crds(&values).map_err(explain)?)?,
+        };
+        let capabilities = match options.offline {
+            true => self.offline_capabilities()?,
+            false => cluster::capabilities(&definitions)?,
+        };
+        let (mut secrets, mut chance) = (Secrets::of(self.inputs), self.chance(0));
+        let mut rendered = self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
+        secrets.add_generated(chance.memo());
+        let record = record::new(self, &values, &rendered);
+        let mut outputs = release::outputs(&record);
+        let mut objects = self.objects(&mut rendered, &definitions)?;
+        objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
+        objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
+        secrets.conceal_notes(&mut outputs);
+
+        // A second render, with other stand-ins for what is unknown, shows what depends on them.
+        let guessed = options.provisional && !chance.fresh().is_empty();
+        if guessed || !self.inputs.is_known("/values") {
+            let (values, mut chance) = (self.values("not-known-yet")?, self.chance(guessed.into()));
+            let mut second =
+                self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
+            for (own, other) in objects.iter_mut().zip(self.objects(&mut second, &definitions)?) {
+                if own.origin == other.origin {
+                    objects::blur(&mut own.manifest, &other.manifest.json, "");
+                }
+            }
+            objects::blur(&mut outputs, &second.notes.into(), "/notes");
+        }
+        let objects = objects::finish(objects, &self.inputs.part("/restart"))?;
+        let memo = chance.memo().clone();
+        Ok(Draft { record, objects, definitions, outputs, memo, warnings: rendered.warnings })
+    }
+
+    /// The values, with `stand_in` for each that is unknown.
+    fn values(&self, stand_in: &str) -> Result<Json> {
+        let mut inputs = self.inputs.clone();
+        for mark in self.inputs.unknown.iter().filter(|own| path::below(own, "/values").is_some()) {
+            if inputs.get(mark).is_null() {
+                inputs.set(mark, Json::from(stand_in));
+            }
+        }
+        inputs::values(&inputs)
+    }
+
+    fn offline_capabilities(&self) -> Result<Capabilities> {
+        let version = match self.release.options.kube_version.as_str() {
+            "" => KUBE_VERSION,
+            version => version,
+        };
+        Capabilities::offline(version).map_err(|error| Error::new(error.to_string()))
+    }
+
+    /// Variant 0 is the one that is applied.
+    fn chance(&self, variant: u8) -> Chance {
+        let (options, mut seed) = (&self.release.options, Digest::default());
+        seed.add(options.seed.as_bytes());
+        seed.add(&[variant]);
+        let now = options.time as i64 + LATER * i64::from(variant);
+        Chance::new(seed.bytes(), now, self.memo.clone())
+    }
+
+    fn render(
+        &self,
+        values: &Json,
+        capabilities: &Capabilities,
+        chance: &mut Chance,
+        secrets: Option<&mut Secrets>,
+    ) -> Result<Rendered> {
+        let Release { name, namespace, options, .. } = self.release;
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        let (revision, is_upgrade) = (self.revision, self.is_upgrade);
+        let release = isoform_chart::Release { name, namespace, revision, is_upgrade };
+        let mut lookups = secrets.filter(|_| !options.offline).map(Lookups);
+        let cluster = lookups.as_mut().map(|lookups| lookups as _);
+        self.chart.render(&release, values, capabilities, chance, cluster).map_err(explain)
+    }
+
+    fn objects(&self, rendered: &mut Rendered, definitions: &[Object]) -> Result<Vec<Object>> {
+        let (mut objects, mut hooked) = (Vec::new(), Vec::new());
+        for manifest in &mut rendered.manifests {
+            objects::add(&mut objects, manifest.object.take(), &manifest.path)?;
+        }
+        // A malformed hook must stop the plan, and not the release half-way.
+        for hook in rendered.hooks.iter_mut().filter(|hook| hook.events != ["test"]) {
+            hooks::add(&mut hooked, hook.manifest.object.take(), &hook.manifest.path)?;
+        }
+        let mut scopes = Scopes::of(definitions);
+        scopes.learn(&hooked);
+        scopes.learn(&objects);
+        scopes.place(self.release, &mut objects)?;
+        Ok(objects)
+    }
+}

@@ -1,0 +1,221 @@
+//! A release's revisions: one Secret each, as Helm keeps them.
+
+use isoform_kube::{api, items, text};
+use isoform_sdk::host::system;
+use isoform_sdk::{Error, Json, Problem, Result, json};
+
+use crate::release::Release;
+use crate::{cluster, record};
+
+/// Says which stack wrote a revision. Helm would copy a label to the revisions that follow.
+const HOLDER: &str = "isoform/holder";
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// What a Secret's metadata says of its revision.
+pub struct Revision {
+    pub number: u32,
+    pub status: String,
+    /// Whether this stack wrote it.
+    pub is_ours: bool,
+}
+
+impl Revision {
+    pub fn is_pending(&self) -> bool {
+        self.status.starts_with("pending")
+    }
+}
+
+/// The revisions of one release.
+pub struct History<'a> {
+    release: &'a Release,
+    /// The oldest first.
+    pub revisions: Vec<Revision>,
+}
+
+impl<'a> History<'a> {
+    pub fn empty(release: &'a Release) -> Self {
+        Self { release, revisions: Vec::new() }
+    }
+
+    pub fn read(release: &'a Release) -> Result<Self> {
+        let mut history = Self::empty(release);
+        let query = api::label_query([("owner", "helm"), ("name", &*release.name)].into_iter());
+        let list = cluster::get_as(&format!("{}?{query}", history.collection()), METADATA)
+            .map_err(|error| error.context("cannot list the release's records"))?;
+        for metadata in items(&list["items"]).iter().map(|secret| &secret["metadata"]) {
+            let Ok(number) = text(&metadata["labels"]["version"]).parse() else { continue };
+            let status = text(&metadata["labels"]["status"]).into();
+            let is_ours = metadata["annotations"][HOLDER] == *release.options.owner;
+            let place = history.revisions.partition_point(|other| other.number < number);
+            history.revisions.insert(place, Revision { number, status, is_ours });
+        }
+        Ok(history)
+    }
+
+    /// The last revision, unless all that is left is the history of an uninstalled release.
+    pub fn latest(&self) -> Option<&Revision> {
+        self.revisions.last().filter(|last| last.status != "uninstalled")
+    }
+
+    pub fn deployed(&self) -> Option<&Revision> {
+        self.latest().and(self.revisions.iter().rfind(|own| own.status == "deployed"))
+    }
+
+    /// The revision to write. One that this stack left pending is taken up again.
+    pub fn next(&self) -> u32 {
+        match self.revisions.last() {
+            Some(last) if last.is_pending() && last.is_ours => last.number,
+            last => last.map_or(0, |last| last.number).saturating_add(1),
+        }
+    }
+
+    /// Says so if someone else is in the middle of changing the release.
+    pub fn held(&self) -> Option<Problem> {
+        let last = self.latest().filter(|last| last.is_pending() && !last.is_ours)?;
+        let Release { name, namespace, .. } = self.release;
+        let problem = Problem::new(format!(
+            "someone else holds the release {namespace}/{name}: its revision {} is {}",
+            last.number, last.status
+        ));
+        Some(problem.help(format!(
+            "let that operation end; if it has died, run `helm rollback -n {namespace} {name}` \
+             or delete the Secret {}",
+            self.name(last.number)
+        )))
+    }
+
+    /// Fails unless the release may be written. `claimed` says that it is this resource's.
+    pub fn admit(&self, claimed: bool) -> Result<()> {
+        if let Some(problem) = self.held() {
+            return Err(problem.into());
+        }
+        match self.latest() {
+            Some(last) if !(claimed || last.is_ours && last.status != "deployed") => {
+                let id = self.release.id();
+                let help =
+                    format!("choose another name, or adopt it with `options: {{import: {id}}}`");
+                Err(Problem::new(format!("the release {id} already exists")).help(help).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same, for the very revision that was planned.
+    pub fn admit_revision(&self, claimed: bool, number: u32) -> Result<()> {
+        self.admit(claimed)?;
+        if self.next() == number { Ok(()) } else { Err(self.overtaken()) }
+    }
+
+    fn overtaken(&self) -> Error {
+        let message = format!("someone else has changed the release {}", self.release.id());
+        Problem::new(message).help("run again to see the new plan").into()
+    }
+
+    fn collection(&self) -> String {
+        format!("/api/v1/namespaces/{}/secrets", api::escape(&self.release.namespace))
+    }
+
+    fn name(&self, number: u32) -> String {
+        format!("sh.helm.release.v1.{}.v{number}", self.release.name)
+    }
+
+    fn path(&self, number: u32) -> String {
+        format!("{}/{}", self.collection(), api::escape(&self.name(number)))
+    }
+
+    /// A revision's Secret, and the record in it.
+    fn open(&self, number: u32) -> Result<(Json, Json)> {
+        let secret = api::get(&self.path(number))?.into_body()?;
+        let record = record::decode(text(&secret["data"]["release"])).ok_or_else(|| {
+            Error::new(format!("the Secret {} holds no release record", self.name(number)))
+        })?;
+        Ok((secret, record))
+    }
+
+    pub fn record(&self, number: u32) -> Result<Json> {
+        Ok(self.open(number)?.1)
+    }
+
+    /// Stores a pending revision, which is what keeps others out.
+    pub fn begin(&self, number: u32, record: &mut Json) -> Result<()> {
+        let last = self.latest().and_then(|last| self.open(last.number).ok());
+        let (before, earlier) = last.unwrap_or_default();
+        let first = Some(&earlier["info"]["first_deployed"]).filter(|time| !text(time).is_empty());
+        record["info"]["first_deployed"] = first.cloned().unwrap_or_else(record::now);
+        record["info"]["last_deployed"] = record::now();
+        let mut secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "type": "helm.sh/release.v1",
+            "metadata": {
+                "name": self.name(number),
+                "labels": before["metadata"]["labels"],
+                "annotations": {HOLDER: self.release.options.owner},
+            },
+        });
+        isoform_kube::take(&mut secret, "/metadata/labels/modifiedAt");
+        if before["metadata"]["name"] == secret["metadata"]["name"] {
+            secret["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
+        }
+        self.store(number, secret, record)
+    }
+
+    /// Gives a revision another status, and whatever else `edit` changes.
+    pub fn mark(&self, number: u32, status: &str, edit: &dyn Fn(&mut Json)) -> Result<()> {
+        let (secret, mut record) = self.open(number)?;
+        record["info"]["status"] = status.into();
+        edit(&mut record);
+        self.store(number, secret, &mut record)
+    }
+
+    fn store(&self, number: u32, mut secret: Json, record: &mut Json) -> Result<()> {
+        let (method, path, time) = match secret["metadata"]["resourceVersion"] {
+            Json::Null => ("POST", self.collection(), "createdAt"),
+            _ => ("PUT", self.path(number), "modifiedAt"),
+        };
+        let labels = &mut secret["metadata"]["labels"];
+        labels["owner"] = "helm".into();
+        labels["name"] = self.release.name.as_str().into();
+        labels["version"] = number.to_string().into();
+        labels["status"] = record["info"]["status"].clone();
+        labels[time] = (system::now() / 1_000).to_string().into();
+        secret["data"]["release"] = record::encode(record)?.into();
+        let path = format!("{path}?fieldManager=helm");
+        match api::send(method, &path, Some(("application/json", &secret)))? {
+            reply if reply.is_ok() => Ok(()),
+            reply if reply.status == 409 => Err(self.overtaken()),
+            reply => {
+                let message = format!("cannot store the release's record: {}", reply.message());
+                Err(Error { indeterminate: reply.status >= 500, ..Error::new(message) })
+            }
+        }
+    }
+
+    /// Supersedes what came before the deployed revision, and keeps the `most` latest, or all.
+    pub fn tidy(&self, most: usize) -> Result<()> {
+        let Some(current) = self.deployed() else { return Ok(()) };
+        let surplus = if most == 0 { 0 } else { self.revisions.len().saturating_sub(most) };
+        let older = self.revisions.iter().take_while(|own| own.number < current.number);
+        for (index, revision) in older.enumerate() {
+            if index < surplus {
+                self.remove(revision.number)?;
+            } else if revision.status == "deployed" {
+                self.mark(revision.number, "superseded", &|_| ())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes every record, the latest last.
+    pub fn purge(&self) -> Result<()> {
+        self.revisions.iter().try_for_each(|revision| self.remove(revision.number))
+    }
+
+    fn remove(&self, number: u32) -> Result<()> {
+        match api::send("DELETE", &self.path(number), None)? {
+            reply if reply.is_not_found() => Ok(()),
+            reply => reply.into_body().map(drop),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The Helm provider: `Release`, with no helm binary.
+//!
+//! `check` digests what is local, `diff` fetches and renders the chart, and the writes carry out
+//! the list of steps that follows from that render.
+
+mod cluster;
+mod diff;
+mod digest;
+mod draft;
+mod history;
+mod hooks;
+mod inputs;
+mod objects;
+mod prerequisites;
+mod read;
+mod record;
+mod release;
+mod secrets;
+mod source;
+mod steps;
+mod write;
+
+use isoform_kube::api;
+use isoform_sdk::{
+    Call, Checked, Difference, Error, Finding, Json, Outcome, Provider, Purpose, Reading, Result,
+    State, Value,
+};
+
+struct Helm;
+
+isoform_sdk::export!(Helm);
+
+impl Provider for Helm {
+    fn describe() -> Json {
+        let mut description = api::parse(include_str!("description.json")).unwrap_or_default();
+        description["version"] = env!("CARGO_PKG_VERSION").into();
+        description
+    }
+
+    fn check(call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
+        inputs::check(call, inputs, old.unwrap_or_default())
+    }
+
+    fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        diff::diff(call, old, &inputs)
+    }
+
+    fn create(call: &Call, inputs: Value) -> Result<Outcome> {
+        write::deploy(call, None, inputs)
+    }
+
+    fn update(call: &Call, old: State, inputs: Value) -> Result<Outcome> {
+        write::deploy(call, Some(old), inputs)
+    }
+
+    fn delete(call: &Call, old: State) -> Result<Outcome> {
+        write::delete(call, old)
+    }
+
+    fn advance(call: &Call, state: State, cursor: &str) -> Result<Outcome> {
+        steps::advance(call, state, cursor)
+    }
+
+    fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
+        let read = |state| read::read(call, state).unwrap_or_else(Reading::Failed);
+        Ok(batch.into_iter().map(read).collect())
+    }
+
+    /// `create` writes nothing until the release is on record.
+    fn find(_call: &Call, _inputs: Value) -> Result<Finding> {
+        Ok(Finding::Absent)
+    }
+
+    fn lookup(call: &Call, inputs: Value) -> Result<Value> {
+        match call.options.purpose {
+            Purpose::Render => draft::template(call, &inputs),
+            _ => Err(Error::new("a release cannot be looked up")),
+        }
+    }
+}

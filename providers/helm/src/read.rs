@@ -1,0 +1,93 @@
+//! Reading a release: its own revisions, those of the helm CLI, and imports.
+
+use isoform_kube::{Inventory, Session, Table, api, text};
+use isoform_sdk::host::report;
+use isoform_sdk::{Call, Json, Reading, Result, State, json};
+
+use crate::history::History;
+use crate::objects::{self, is_kept};
+use crate::release::{self, Memory, Release};
+use crate::secrets::Secrets;
+use crate::source::Pin;
+
+pub fn read(call: &Call, mut state: State) -> Result<Reading> {
+    let importing = call.options.import && state.outputs.json.is_null();
+    if importing && !state.id.contains('/') {
+        let declared = state.inputs.str("/namespace").map(Into::into);
+        state.id = format!("{}/{}", declared.map_or_else(api::default_namespace, Ok)?, state.id);
+    }
+    let release = &Release::stored(call, &state);
+    let history = History::read(release)?;
+    let mut memory = Memory::of(&state)?;
+    let mut inventory = Inventory::take_from(&mut state);
+    let latest = history.latest();
+    memory.claimed |= latest.is_some_and(|last| importing || last.is_ours);
+    if !memory.claimed {
+        return Ok(Reading::Missing);
+    }
+
+    let deployed = history.deployed();
+    let current = deployed.or(latest.filter(|_| importing));
+    let is_known = |number, is_ours| {
+        number < memory.revision
+            || (number == memory.revision && (is_ours || memory.content.is_empty()))
+    };
+    if let Some(new) = current.filter(|own| !is_known(own.number, own.is_ours)) {
+        let record = history.record(new.number)?;
+        adopt(release, &record, &mut state, &memory, &mut inventory)?;
+        (memory.revision, memory.installed) = (new.number, true);
+        (memory.content, memory.members) = Default::default();
+        if importing {
+            let version = text(state.outputs.get("/version")).into();
+            memory.pins = vec![Pin { version, ..Pin::default() }];
+        }
+    }
+    memory.deployed = deployed.is_some_and(|own| own.number == memory.revision);
+    memory.installed |= deployed.is_some();
+    memory.installed &= latest.is_none_or(|last| last.status != "uninstalling");
+
+    let trouble = inventory.refresh(&Session::new(release.owner(), &call.options))?;
+    // Without records, objects that still stand are installed over, with the same passwords.
+    if latest.is_none() && inventory.0.iter().all(|tracked| is_kept(&tracked.live.json)) {
+        return Ok(Reading::Missing);
+    }
+    inventory.store_in(&mut state);
+    memory.store_in(&mut state)?;
+    Ok(Reading::Found { state, trouble })
+}
+
+/// Takes in a revision that someone else wrote.
+fn adopt(
+    release: &Release,
+    record: &Json,
+    state: &mut State,
+    memory: &Memory,
+    inventory: &mut Inventory,
+) -> Result<()> {
+    let mut objects = objects::recorded(release, record, &state.inputs.part("/restart"))?;
+    let mut secrets = Secrets::of(&state.inputs);
+    secrets.add_generated(&memory.memo);
+    objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
+    objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
+    // Earlier members stay until they are seen to be gone.
+    let listed: Table = objects.iter().map(|object| object.reference().id()).collect();
+    let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
+    objects.extend(earlier.filter(|object| !listed.contains(&object.reference().id())));
+    *inventory = Inventory::of(objects);
+    state.outputs = release::outputs(record);
+    secrets.conceal_notes(&mut state.outputs);
+
+    if state.inputs.json.is_null() {
+        let chart = &record["chart"]["metadata"];
+        state.inputs = json!({"chart": chart["name"], "version": chart["version"]}).into();
+        if record["config"].as_object().is_some_and(|values| !values.is_empty()) {
+            let mut values = record["config"].clone().into();
+            secrets.conceal(&mut values);
+            state.inputs.set("/values", values);
+        }
+        report::warn("Helm does not record where a chart came from: add `repo`, or set `chart`");
+    }
+    state.inputs.set("/name", Json::from(release.name.as_str()));
+    state.inputs.set("/namespace", Json::from(release.namespace.as_str()));
+    Ok(())
+}

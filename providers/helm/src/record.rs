@@ -1,0 +1,164 @@
+//! Helm's release record: its JSON, and its encoding in a Secret.
+
+use std::io::{Read, Write};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use isoform_chart::{Chart, Hook, Rendered};
+use isoform_kube::{api, entries, items, text};
+use isoform_sdk::host::system;
+use isoform_sdk::{Error, Json, Result, json};
+
+use crate::draft::Request;
+
+/// What a Secret can hold, less room for the record to grow by its outcome.
+const LARGEST: usize = (1 << 20) - 8_192;
+const LARGEST_UNPACKED: u64 = 128 << 20;
+
+/// The record of a pending revision.
+pub fn new(request: &Request, values: &Json, rendered: &Rendered) -> Json {
+    let hook = |hook: &Hook| {
+        json!({
+            "name": hook.manifest.name(),
+            "kind": hook.manifest.kind(),
+            "path": hook.manifest.path,
+            "manifest": hook.manifest.text,
+            "events": hook.events,
+            "weight": hook.weight,
+            "delete_policies": hook.delete_policies,
+            "output_log_policies": hook.output_log_policies,
+            "last_run": {"phase": ""},
+        })
+    };
+    let (status, description) = match request.is_upgrade {
+        true => ("pending-upgrade", "Preparing upgrade"),
+        false => ("pending-install", "Initial install underway"),
+    };
+    let mut record = json!({
+        "name": request.release.name,
+        "namespace": request.release.namespace,
+        "version": request.revision,
+        "config": values,
+        "info": {"status": status, "description": description, "notes": rendered.notes},
+        // Helm 4 upgrades by the method that it finds here.
+        "apply_method": "ssa",
+    });
+    record["chart"] = request.chart.record();
+    record["manifest"] = rendered.manifest().into();
+    record["hooks"] = rendered.hooks.iter().map(hook).collect();
+    record
+}
+
+/// The value of the Secret's key `release`. A record that is too large loses the chart's files,
+/// which Helm never reads back.
+pub fn encode(record: &mut Json) -> Result<String> {
+    for _ in 0..2 {
+        let mut zip = GzEncoder::new(Vec::new(), Compression::default());
+        let packed = zip.write_all(api::encode(record).as_bytes()).and_then(|()| zip.finish());
+        let data = STANDARD.encode(packed.map_err(|error| Error::new(error.to_string()))?);
+        if data.len() <= LARGEST {
+            return Ok(STANDARD.encode(data));
+        }
+        for part in ["/chart/files", "/chart/templates"] {
+            isoform_kube::take(record, part);
+        }
+    }
+    Err(Error::new("the release's record is larger than the 1 MiB that a Secret can hold"))
+}
+
+pub fn decode(data: &str) -> Option<Json> {
+    let mut bytes = STANDARD.decode(STANDARD.decode(data).ok()?).ok()?;
+    if bytes.starts_with(b"\x1f\x8b") {
+        let packed = std::mem::take(&mut bytes);
+        let zip = flate2::bufread::GzDecoder::new(packed.as_slice());
+        zip.take(LARGEST_UNPACKED).read_to_end(&mut bytes).ok()?;
+    }
+    serde_json::from_slice(&bytes).ok().filter(|record: &Json| record["info"].is_object())
+}
+
+/// Whether a record that Helm wrote is of this chart and these values.
+pub fn is_of(record: &Json, chart: &Chart, values: &Json) -> bool {
+    let (theirs, ours) = (&record["chart"], chart.record());
+    let same_files = |part: &str| {
+        let (theirs, ours) = (items(&theirs[part]), items(&ours[part]));
+        let same = |a: &Json, b: &Json| ["name", "data"].iter().all(|k| text(&a[k]) == text(&b[k]));
+        theirs.len() == ours.len() && ours.iter().all(|a| theirs.iter().any(|b| same(a, b)))
+    };
+    // Helm merges the defaults of subcharts into those that it stores.
+    let has_subcharts = !items(&ours["metadata"]["dependencies"]).is_empty();
+    let same_values = |a, b| is_within(a, b) && is_within(b, a);
+    let config = if record["config"].is_null() { &json!({}) } else { &record["config"] };
+    ["name", "version", "appVersion"].iter().all(|k| theirs["metadata"][k] == ours["metadata"][k])
+        && same_files("templates")
+        && same_files("files")
+        && is_within(&ours["values"], &theirs["values"])
+        && (has_subcharts || is_within(&theirs["values"], &ours["values"]))
+        && same_values(values, config)
+        && null_count(values) == null_count(config)
+}
+
+/// Whether `whole` says all that `part` does. Numbers count by their value.
+fn is_within(part: &Json, whole: &Json) -> bool {
+    match (part, whole) {
+        (Json::Number(part), Json::Number(whole)) => part.as_f64() == whole.as_f64(),
+        (Json::Array(part), Json::Array(whole)) => {
+            part.len() == whole.len() && part.iter().zip(whole).all(|(a, b)| is_within(a, b))
+        }
+        (Json::Object(_), Json::Object(_) | Json::Null) => {
+            entries(part).all(|(key, value)| is_within(value, &whole[key]))
+        }
+        _ => part.is_null() || part == whole,
+    }
+}
+
+/// A null among the user's values removes a default, so it is not the same as no entry.
+fn null_count(json: &Json) -> usize {
+    entries(json).map(|(_, value)| usize::from(value.is_null()) + null_count(value)).sum()
+}
+
+/// The present time, as records have it.
+pub fn now() -> Json {
+    timestamp(system::now() / 1_000).into()
+}
+
+fn timestamp(seconds: u64) -> String {
+    let (mut day, mut year, mut month) = (seconds / 86_400, 1970_u64, 1);
+    loop {
+        let leap =
+            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+        let length = match month {
+            2 => 28 + u64::from(leap),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        if day < length {
+            break;
+        }
+        (day, year, month) = (day - length, year + month / 12, month % 12 + 1);
+    }
+    let (hour, minute, second) = (seconds / 3_600 % 24, seconds / 60 % 60, seconds % 60);
+    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_in_rfc_3339() {
+        assert_eq!(timestamp(0), "1970-01-01T00:00:00Z");
+        assert_eq!(timestamp(951_868_799), "2000-02-29T23:59:59Z");
+        assert_eq!(timestamp(1_735_689_600), "2025-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn a_record_that_is_too_large_loses_its_files_and_then_fails() {
+        let noise: String = (0..40_000_u32).map(|n| crate::digest::of(&n.to_le_bytes())).collect();
+        let mut record = json!({"info": {}, "chart": {"files": [noise], "values": {"a": 1}}});
+        let decoded = encode(&mut record).ok().and_then(|data| decode(&data));
+        assert_eq!(decoded, Some(json!({"info": {}, "chart": {"values": {"a": 1}}})));
+        assert!(encode(&mut json!({"manifest": noise})).is_err());
+    }
+}

@@ -1,0 +1,135 @@
+//! Finding where secret values and generated passwords land in what a chart renders.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use isoform_chart::Memo;
+use isoform_kube::{entries, items, text};
+use isoform_sdk::{Json, Value, path};
+
+/// A shorter secret counts only where it is the whole text, since it turns up by chance.
+const SHORTEST_INSIDE: usize = 6;
+/// Secrets also hold user names and ports, which are no reason to mask half a release.
+const SHORTEST_DATA: usize = 10;
+/// The lines of a key or certificate are found however they are indented.
+const SHORTEST_LINE: usize = 32;
+
+/// Texts that must not be shown.
+#[derive(Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// Those in the user's values.
+    pub fn of(inputs: &Value) -> Self {
+        let (mut secrets, values) = (Self::default(), inputs.part("/values"));
+        for mark in &values.secret {
+            leaves(values.get(mark), "", &mut |_, leaf| secrets.add(leaf));
+        }
+        secrets
+    }
+
+    pub fn add_generated(&mut self, memo: &Memo) {
+        memo.secrets().for_each(|secret| self.add(secret));
+    }
+
+    /// Adds the data of `object`, if it is a Secret.
+    pub fn add_data(&mut self, object: &Json) {
+        if object["kind"] != "Secret" || object["type"] == "helm.sh/release.v1" {
+            return;
+        }
+        let encoded = entries(&object["data"]).filter_map(|(_, value)| decode(text(value)));
+        let plain = entries(&object["stringData"]).map(|(_, value)| text(value).to_owned());
+        for data in encoded.chain(plain) {
+            if data.len() >= SHORTEST_DATA && !text(&object["metadata"]["name"]).contains(&data) {
+                self.0.push(data);
+            }
+        }
+    }
+
+    fn add(&mut self, secret: &str) {
+        let secret = secret.trim();
+        let lines = secret.lines().map(str::trim);
+        let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
+        let quoted = Json::from(secret).to_string();
+        let forms = [secret, &quoted[1..quoted.len() - 1], &isoform_kube::api::escape(secret)];
+        for form in forms.into_iter().chain(lines.take(2)) {
+            if !form.is_empty() && self.0.last().is_none_or(|last| last != form) {
+                self.0.push(form.into());
+            }
+        }
+        if secret.len() >= SHORTEST_INSIDE {
+            self.0.push(STANDARD.encode(secret));
+        }
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        let holds = |secret: &String| match secret.len() {
+            ..SHORTEST_INSIDE => text == secret,
+            _ => text.contains(secret.as_str()),
+        };
+        self.0.iter().any(holds)
+    }
+
+    /// Marks each string and number that holds a secret, as it is or in base64. What names an
+    /// object is always shown.
+    pub fn conceal(&self, value: &mut Value) {
+        if self.0.is_empty() {
+            return;
+        }
+        let names = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+        let mut marks = Vec::new();
+        leaves(&value.json, "", &mut |pointer, leaf| {
+            let found = self.is_in(leaf) || decode(leaf).is_some_and(|plain| self.is_in(&plain));
+            if found && !names.contains(&pointer) {
+                marks.push(pointer.to_owned());
+            }
+        });
+        marks.iter().for_each(|mark| value.conceal(mark));
+    }
+
+    /// The same for a release's notes.
+    pub fn conceal_notes(&self, outputs: &mut Value) {
+        let mut notes = outputs.part("/notes");
+        self.conceal(&mut notes);
+        outputs.set("/notes", notes);
+    }
+}
+
+fn decode(encoded: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(encoded).ok()?).ok()
+}
+
+/// Visits the strings and numbers, with their pointers.
+fn leaves(json: &Json, pointer: &str, visit: &mut dyn FnMut(&str, &str)) {
+    match json {
+        Json::String(leaf) => visit(pointer, leaf),
+        Json::Number(number) => visit(pointer, &number.to_string()),
+        _ => {}
+    }
+    for (key, entry) in entries(json) {
+        leaves(entry, &path::pointer(pointer, key), visit);
+    }
+    for (index, item) in items(json).iter().enumerate() {
+        leaves(item, &format!("{pointer}/{index}"), visit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    #[test]
+    fn copies_are_found_in_their_usual_forms() {
+        let mut inputs = Value::default();
+        inputs.set("/values/db", Value::secret(json!({"password": "p@ss\"word", "pin": 4711})));
+        let mut value = Value::from(json!({
+            "a": "pg://u:p%40ss%22word@h",
+            "b": STANDARD.encode("u:p@ss\"word"),
+            "c": ["{\"p\": \"p@ss\\\"word\"}", 4711],
+            "d": "port 47110",
+        }));
+        Secrets::of(&inputs).conceal(&mut value);
+        assert_eq!(value.secret, ["/a", "/b", "/c/0", "/c/1"]);
+    }
+}
