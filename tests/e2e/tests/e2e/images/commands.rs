@@ -1,0 +1,144 @@
+//! `local:Command`
+
+use isoform_e2e::{Project, Signal, eventually};
+use isoform_test_clouds::Cloudflare;
+
+use super::fixtures::declare;
+
+#[test]
+fn a_command_runs_only_when_its_inputs_change_and_values_stay_data() {
+    let project = Project::new();
+    project.write("work/log", "start");
+    let resources = r#"
+        it:
+          type: local:Command
+          properties:
+            create: echo "create ${WHO} $(cat)" >> log; echo id-1
+            update: [sh, -c, 'echo "update $1 $ISOFORM_PREVIOUS_STDOUT" >> log; echo id-2', sh, '${vars.who}']
+            delete: echo "delete $ISOFORM_PREVIOUS_STDOUT" >> log
+            env: {WHO: '${vars.who}'}
+            stdin: input
+            dir: work
+            triggers: [1]
+        "#;
+    let sections = "variables: {who: '$(touch run); x'}\noutputs: {out: '${it.stdout}'}";
+    declare(&project, resources, sections);
+    project.preview().succeeds();
+    assert_eq!(project.read("work/log"), "start\n");
+    project.up().succeeds();
+    assert_eq!(project.output("out"), "id-1");
+    project.assert_no_changes();
+    project.edit("dir: work", "dir: work\n      mutex: a").up().succeeds().says("nothing runs");
+    project.edit("[1]", "[2]").up().succeeds().says("`update` runs, as `triggers` changed");
+    assert_eq!(project.output("out"), "id-2");
+    project.isoform(&["up", "--yes", "--replace", "it"]).succeeds();
+    project.destroy().succeeds();
+    let create = "create $(touch run); x input";
+    let update = "update $(touch run); x id-1";
+    let wanted = ["start", create, update, "delete id-2", create, "delete id-1"];
+    assert_eq!(project.read("work/log").lines().collect::<Vec<_>>(), wanted);
+    assert!(!project.dir().join("work/run").exists());
+}
+
+#[test]
+fn a_failure_shows_its_code_and_masked_output_and_is_tried_again() {
+    let mut project = Project::new();
+    project.env("TOKEN", "planted-token");
+    let resources = r#"
+        it:
+          type: local:Command
+          properties:
+            create: echo "$T" | tr a-z A-Z > upper; test -e ok && exec cat upper; echo "bad $T" >&2; exit 7
+            env: {T: '${config.token}'}
+            triggers: [1]
+        user: {type: 'local:File', properties: {path: used, content: '${it.stdout}'}}
+        "#;
+    let sections = "config: {token: {type: string, secret: true, env: TOKEN}}\n\
+                    outputs: {out: '${it.stdout}'}";
+    declare(&project, resources, sections);
+    let fails = || {
+        project.up().fails().says("exit code 7").says("bad [secret]").never_says("planted-token");
+    };
+    fails();
+    assert!(!project.dir().join("used").exists());
+    let ok = project.write("ok", "");
+    project.up().succeeds().never_says("PLANTED-TOKEN");
+    assert_eq!(project.read("used"), "PLANTED-TOKEN");
+    assert_eq!(project.files_with("PLANTED-TOKEN").len(), 2, "`upper` and `used`, not the state");
+
+    std::fs::remove_file(ok).unwrap();
+    project.edit("[1]", "[2]");
+    fails();
+    assert_eq!(project.read("used"), "PLANTED-TOKEN");
+    project.write("ok", "");
+    project.up().succeeds().says("its last run did not succeed");
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_timeout_or_an_interrupt_ends_the_whole_process_group() {
+    let project = Project::new();
+    let resources = "
+        it:
+          type: local:Command
+          properties: {create: 'sleep 600 & echo $! > child.new; mv child.new child; wait'}
+          options: {timeout: 5s}
+        ";
+    declare(&project, resources, "");
+    let child = project.dir().join("child");
+    let assert_ended = || {
+        let status = format!("/proc/{}/status", project.read("child").trim());
+        eventually("the child to end", || {
+            std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie"))
+        });
+        std::fs::remove_file(&child).unwrap();
+    };
+    project.up().fails().says("timed out");
+    assert_ended();
+
+    let mut up = project.edit("5s", "9m").command(&["up", "--yes"]).spawn();
+    up.until("the child", |_| child.exists());
+    up.signal(Signal::INT);
+    assert!(!up.wait().status.success());
+    assert_ended();
+}
+
+#[test]
+fn two_bindings_follow_a_certificate_one_at_a_time() {
+    let (cloud, mut project) = (Cloudflare::start(), Project::new());
+    for (name, value) in cloud.env() {
+        project.env(name, value);
+    }
+    let key = rcgen::KeyPair::generate().unwrap();
+    let csr = rcgen::CertificateParams::default().serialize_request(&key).unwrap().pem().unwrap();
+    project.script("bind", r#"echo "begin $1" >> log; sleep 0.5; echo "end $1" >> log"#);
+    let resources = "
+        tunnel: {type: 'cloudflare:Tunnel', properties: {name: shop}}
+        dns:
+          type: cloudflare:DnsRecord
+          properties:
+            {zone_id: ZONE, type: CNAME, name: www.example.com, content: '${tunnel.id}.example.com'}
+        certificate:
+          type: cloudflare:OriginCertificate
+          properties:
+            {csr: CSR, hostnames: ['${dns.name}'], request_type: origin-ecc, requested_validity: 7}
+        first:
+          type: local:Command
+          properties: {create: [./bind, '${certificate.id}'], mutex: gateway}
+        second:
+          type: local:Command
+          properties: {create: [./bind, '${certificate.id}'], mutex: gateway}
+        ";
+    let resources = resources.replace("ZONE", &cloud.add_zone("example.com"));
+    let resources = resources.replace("CSR", &format!("{csr:?}"));
+    declare(&project, &resources, "outputs: {id: '${certificate.id}'}");
+    let bound = || format!("begin {0}\nend {0}\n", project.output("id")).repeat(2);
+
+    project.up().succeeds();
+    let first = bound();
+    assert_eq!(project.read("log"), first);
+    project.assert_no_changes();
+    project.edit("validity: 7", "validity: 30").up().succeeds();
+    assert_ne!(bound(), first);
+    assert_eq!(project.read("log"), first + &bound());
+}
