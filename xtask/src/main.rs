@@ -3,6 +3,7 @@
 mod bench;
 mod cluster;
 mod demo;
+mod dist;
 mod lint;
 mod setup;
 mod shell;
@@ -22,6 +23,7 @@ enum Task {
     Demo,
     Cluster(cluster::ClusterArgs),
     Bench(bench::BenchArgs),
+    Dist(dist::DistArgs),
 }
 
 fn main() -> Result<()> {
@@ -30,6 +32,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::run(),
         Task::Demo => demo::run(),
         Task::Bench(args) => bench::run(&args),
+        Task::Dist(args) => dist::run(&args),
         Task::Cluster(args) => cluster::run(&args),
     }
 }

@@ -33,6 +33,16 @@ pub fn binary() -> Result<PathBuf> {
     Ok(target_dir().join("debug/isoform"))
 }
 
+/// The binary that was given, or else a release build.
+pub fn release_binary(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(path) = given {
+        return path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
+    }
+    wasm_target()?;
+    shell::run(cargo(".").args(["build", "--locked", "--release"]))?;
+    Ok(target_dir().join("release/isoform"))
+}
+
 /// Finds or installs the programs that tests run, and returns a directory that links to them.
 pub fn tools() -> Result<PathBuf> {
     let dir = target_dir().join("test-tools");
