@@ -125,23 +125,23 @@ fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(d: D) -> R
 impl Kubeconfig {
     /// Reads YAML or JSON. `name` says what it is, for errors; paths are relative to `directory`.
     pub fn parse(bytes: &[u8], name: &str, directory: &Path) -> Result<Self, Diagnostic> {
-        let text = decode(bytes).ok_or_else(|| Diagnostic::error(format!("{name} is not text")))?;
+        let text = isoform_yaml::decode(bytes).map_err(|error| {
+            Diagnostic::error(format!("{name} is not text: {error}")).with_help("save it as UTF-8")
+        })?;
         if text.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#')) {
             return Ok(Self::default());
         }
         let parsed = serde_json::from_str(&text).or_else(|_| serde_saphyr::from_str(&text));
         // The parser's own words may quote a credential.
         let mut config: Self = parsed.map_err(|error| {
-            let place = error
-                .location()
-                .map(|at| format!(": see line {}, column {}", at.line(), at.column()));
-            let error =
-                Diagnostic::error(format!("{name} is not valid{}", place.unwrap_or_default()));
-            if text.contains(':') {
-                error
-            } else {
-                error.with_help("it must be a kubeconfig's own text, not its path or its base64")
-            }
+            let at = error.location();
+            let place = at.map(|at| format!(": see line {}, column {}", at.line(), at.column()));
+            let help = match text.contains(':') {
+                true => isoform_yaml::remedy(&text, at.map_or(0, |at| at.line() as usize), ""),
+                false => "it must be a kubeconfig's own text, not its path or its base64",
+            };
+            Diagnostic::error(format!("{name} is not valid{}", place.unwrap_or_default()))
+                .with_help(help)
         })?;
         config.tidy(directory);
         Ok(config)
@@ -225,19 +225,6 @@ impl Kubeconfig {
 
 fn find<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
     entries.iter().find(|entry| entry.name == name)
-}
-
-/// UTF-8, or the UTF-16 that PowerShell's `>` writes.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok()
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    }
 }
 
 /// One context with its cluster and user.

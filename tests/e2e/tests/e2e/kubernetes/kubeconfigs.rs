@@ -56,6 +56,14 @@ fn the_default_file_in_the_home_directory() {
 }
 
 #[test]
+fn a_tab_is_named_and_no_credential_is_quoted() {
+    let project = Project::new();
+    project.write(project.home().join(".kube/config"), "users:\n- user:\n\ttoken: planted");
+    let refused = project.stack(&stack(&[&config_map("settings", "a: b", "")])).up().fails();
+    refused.says("line 3").says("YAML allows no tabs").never_says("planted");
+}
+
+#[test]
 fn no_kubeconfig_at_all_is_a_clear_error() {
     let project = Project::new();
     project.stack(&stack(&[&config_map("settings", "a: b", "")])).up().fails().says("KUBECONFIG");
