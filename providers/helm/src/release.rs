@@ -47,7 +47,7 @@ impl Release {
     }
 
     pub fn namespace_key(&self) -> String {
-        format!("/Namespace//{}", self.namespace)
+        format!("Namespace/{}", self.namespace)
     }
 
     /// Helm's own manager and marks, so that either can take over from the other.

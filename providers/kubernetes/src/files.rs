@@ -17,7 +17,7 @@ pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<
             Ok(paths) => {
                 for path in paths.into_iter().filter(|path| seen.add(path)) {
                     match files::read(&path) {
-                        Ok(bytes) => parse(&path, &bytes, &mut objects, &mut found),
+                        Ok(bytes) => parse(&path, &bytes, &mut objects, &mut found, warnings),
                         Err(error) => found.push(Problem::new(error.message)),
                     }
                 }
@@ -66,19 +66,35 @@ fn expand(entry: &str) -> Result<Vec<String>> {
     }
 }
 
-fn parse(path: &str, bytes: &[u8], objects: &mut Vec<Object>, problems: &mut Vec<Problem>) {
-    match isoform_yaml::decode(bytes).and_then(|text| isoform_yaml::parse_stream(&text)) {
-        Ok(documents) => {
-            for document in documents {
-                flatten(document.value, &format!("{path}:{}", document.line), objects, problems);
-            }
-        }
+fn parse(
+    path: &str,
+    bytes: &[u8],
+    objects: &mut Vec<Object>,
+    problems: &mut Vec<Problem>,
+    warnings: &mut Vec<Problem>,
+) {
+    let mut refuse = |error: &isoform_yaml::Error, help: &str| {
+        let message = format!("{path}:{}:{}: {}", error.line, error.column, error.message);
+        problems.push(Problem::new(message).help(help));
+    };
+    let source = match isoform_yaml::decode(bytes) {
+        Ok(source) => source,
+        Err(error) => return refuse(&error, "save the file as UTF-8"),
+    };
+    let documents = match isoform_yaml::parse_stream(&source) {
+        Ok(documents) => documents,
         Err(error) => {
-            problems.push(Problem::new(format!(
-                "{path}:{}:{}: {}",
-                error.line, error.column, error.message
-            )));
+            return refuse(&error, isoform_yaml::remedy(&source, error.line, &error.message));
         }
+    };
+    for document in documents {
+        flatten(document.value, &format!("{path}:{}", document.line), objects, problems);
+    }
+    // JSON says what type each value has.
+    if !path.ends_with(".json") {
+        warnings.extend(isoform_yaml::doubts(&source).into_iter().map(|(line, doubt)| {
+            Problem::new(format!("{path}:{line}: {}", doubt.message)).help(doubt.help).at("files")
+        }));
     }
 }
 
@@ -155,7 +171,7 @@ mod tests {
 
     fn parsed(text: &str) -> (Vec<String>, Vec<String>) {
         let (mut objects, mut problems) = (Vec::new(), Vec::new());
-        parse("a.yaml", text.as_bytes(), &mut objects, &mut problems);
+        parse("a.yaml", text.as_bytes(), &mut objects, &mut problems, &mut Vec::new());
         problems.extend(mistakes(&objects));
         let names = objects.iter().map(|object| object.reference().name).collect();
         (names, problems.into_iter().map(|problem| problem.message).collect())

@@ -11,10 +11,12 @@ pub fn named(call: &Call, state: State) -> Result<Tracked> {
     let declared = !state.inputs.json.is_null();
     let mut object = single::object(&call.kind, state.inputs)?;
     let own = object.reference();
-    let (namespace, name) = match state.id.split('/').collect::<Vec<_>>()[..] {
+    // A record's id starts with the kind.
+    let kind = Reference::new(&own.api_version, &own.kind, "", "").id();
+    let id = state.id.strip_prefix(&kind).unwrap_or(&state.id);
+    let (namespace, name) = match id.split('/').collect::<Vec<_>>()[..] {
         [name] => (own.namespace.as_str(), name),
         [namespace, name] => (namespace, name),
-        [group, kind, namespace, name] if (group, kind) == own.group_kind() => (namespace, name),
         _ => ("", ""),
     };
     if name.is_empty() {

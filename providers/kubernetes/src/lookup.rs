@@ -24,8 +24,14 @@ pub fn live(call: &Call, inputs: &Value) -> Result<Value> {
     if !reference.name.is_empty() {
         return Ok(served.get(&reference)?.map(show).unwrap_or_default());
     }
-    let query =
-        api::label_query(entries(setting("labels")).map(|(key, value)| (&**key, text(value))));
+    let labels = || entries(setting("labels")).map(|(key, value)| (&**key, text(value)));
+    // A selector has no escapes, so any other sign would be read as part of its syntax.
+    let plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if let Some((key, _)) = labels().find(|(key, value)| !plain(key) || !plain(value)) {
+        let problem = Problem::new(format!("no object can have this label `{key}`")).at("labels");
+        return Err(problem.help("labels hold only letters, digits, `-`, `_`, `.` and `/`").into());
+    }
+    let query = api::label_query(labels());
     let (mut items, mut secret) = (Vec::new(), Vec::new());
     for live in api::list_all(&served.collection(&reference.namespace), &query)? {
         let item = show(typed(live, &reference));

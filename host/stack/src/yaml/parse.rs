@@ -210,8 +210,8 @@ impl<'a> Builder<'a> {
             return Kind::Invalid;
         }
         let read = match tag.map(|tag| (tag, tag.core_suffix())) {
-            None if style == ScalarStyle::Plain => match traps::pasted(text, span) {
-                Some(problem) => Err(problem),
+            None if style == ScalarStyle::Plain => match isoform_yaml::Doubt::of_pasting(text) {
+                Some(doubt) => Err(mistake(span, doubt.message, doubt.help)),
                 None => Scalar::bare(text).map_err(|_| {
                     mistake(
                         span,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Span, Value};
+use isoform_yaml::Doubt;
 
 use crate::report::{Report, mistake};
 
@@ -46,22 +47,12 @@ impl Scalar {
         if !bare || value.as_str().is_some() || span.file.name.ends_with(".json") {
             return value.clone();
         }
-        let key = key.to_ascii_lowercase();
-        let octal = text.starts_with('0') && text.bytes().all(|b| (b'0'..b'8').contains(&b));
-        let meaning = match value {
-            Value::Bool(_) if !text.eq_ignore_ascii_case(&value.to_string()) => "boolean",
-            Value::Number(_) if value.to_string() == **text => return value.clone(),
-            Value::Number(_) if octal && key.ends_with("mode") => return value.clone(),
-            Value::Number(_) if text.starts_with("0x") || text.starts_with("0o") => {
-                return value.clone();
-            }
-            Value::Number(_) => "number",
-            _ => return value.clone(),
+        let Some(Doubt { message, help }) = Doubt::of_spelling(text, key) else {
+            return value.clone();
         };
-        let how = if octal { " (a leading zero makes it octal)" } else { "" };
-        let message = format!("YAML reads `{text}` as the {meaning} {value}{how}");
-        let help = format!("write \"{text}\" for the text, or {value} for the {meaning}");
-        if meaning == "number" && ["version", "versions", "tag"].iter().any(|w| key.ends_with(w)) {
+        let key = key.to_ascii_lowercase();
+        let is_version = ["version", "versions", "tag"].iter().any(|end| key.ends_with(end));
+        if is_version && matches!(value, Value::Number(_)) {
             report.push(mistake(span, message, help));
             return Value::Unknown;
         }

@@ -41,44 +41,9 @@ pub fn explain(
         let range = start + found.start..start + found.end;
         return (mistake(&span(range.clone()), message, help), Some(range));
     }
-    let indentation = &line[..line.len() - line.trim_start().len()];
-    let above = text[..start].trim_end().rfind('\n').unwrap_or_default();
-    let nearby = &text[above..start + line.len()];
-    let help = if indentation.contains('\t') || cause.starts_with("tab") {
-        "indent with spaces; YAML allows no tabs there"
-    } else if indentation.contains('\u{a0}') || nearby.contains(":\u{a0}") {
-        "there is a no-break space on this line or just above; replace it with a plain space"
-    } else if nearby.lines().any(|line| line.starts_with("```")) {
-        "this is a Markdown code fence; remove the ``` lines"
-    } else if cause.contains("unknown anchor") {
-        "an anchor (`&name`) must come before its alias; quote text that starts with `*`"
-    } else if line.contains(CURLY_QUOTES) {
-        "this line has curly quotes; YAML knows only \" and '"
-    } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.contains(mark)) {
-        "the file seems to hold a merge conflict; resolve it"
-    } else {
-        "check the indentation and quotes here and just above; quote text that holds `: `"
-    };
+    let help = isoform_yaml::remedy(text, 1 + text[..start].matches('\n').count(), cause);
     let end = text.ceil_char_boundary((at + 1).min(start + line.len()));
     (mistake(&span(at..end), format!("this is not valid YAML: {cause}"), help), None)
-}
-
-const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
-
-/// The mark that a word processor or a web page left on unquoted text.
-pub fn pasted(text: &str, span: &Span) -> Option<Diagnostic> {
-    if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
-        let help = "use straight quotes; to keep the curly ones, put straight ones around them";
-        Some(mistake(span, "YAML takes curly quotes for part of the text", help))
-    } else if text.starts_with('\u{a0}') || text.ends_with('\u{a0}') || text.contains(":\u{a0}") {
-        Some(mistake(
-            span,
-            "YAML takes a no-break space for part of the text",
-            "replace it with a plain space",
-        ))
-    } else {
-        None
-    }
 }
 
 fn quoting(expression: &str) -> String {

@@ -15,6 +15,7 @@ mod immutable;
 mod inventory;
 pub mod kinds;
 mod object;
+mod origin;
 mod outputs;
 mod places;
 mod plan;

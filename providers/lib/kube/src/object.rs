@@ -60,9 +60,11 @@ impl Reference {
         (self.group(), &self.kind)
     }
 
-    /// `GROUP/KIND/NAMESPACE/NAME`. The version is no part of an object's identity.
+    /// `GROUP/KIND/NAMESPACE/NAME`, less the parts that are empty: only a kind starts with a
+    /// capital. The version is no part of an object's identity.
     pub fn id(&self) -> String {
-        format!("{}/{}/{}/{}", self.group(), self.kind, self.namespace, self.name)
+        let slash = if self.group().is_empty() { "" } else { "/" };
+        format!("{}{slash}{}/{}", self.group(), self.kind, self.qualified_name())
     }
 
     /// The key that the kind's CustomResourceDefinition provides.
@@ -72,7 +74,7 @@ impl Reference {
 
     /// The id of its namespace.
     pub(crate) fn namespace_key(&self) -> String {
-        format!("/Namespace//{}", self.namespace)
+        format!("Namespace/{}", self.namespace)
     }
 
     /// `NAMESPACE/NAME`, or just the name of a cluster-wide object.
@@ -178,6 +180,8 @@ impl Object {
     /// Says where a problem with this object lies.
     pub(crate) fn locate(&self, problem: Problem) -> Problem {
         let Some(origin) = &self.origin else { return problem };
+        let field = problem.path.as_deref().and_then(|path| crate::origin::of_field(self, path));
+        let origin = field.as_ref().unwrap_or(origin);
         let separator = if origin.is_empty() { "" } else { ": " };
         let reference = self.reference().to_string();
         let message = match &problem.message {

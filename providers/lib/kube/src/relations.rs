@@ -64,28 +64,29 @@ fn used(reference: &Reference, json: &Json) -> Vec<String> {
         keys.push(reference.kind_key());
     }
     let mut refer = |kind: &str, namespace: &str, name: &Json| {
-        keys.extend(name.as_str().map(|name| format!("{kind}/{namespace}/{name}")));
+        let slash = if namespace.is_empty() { "" } else { "/" };
+        keys.extend(name.as_str().map(|name| format!("{kind}/{namespace}{slash}{name}")));
     };
     let here = reference.namespace.as_str();
     if let Some(template) = kinds::pod_template(reference.group_kind()) {
         let pod = &at(json, template)["spec"];
-        refer("/ServiceAccount", here, &pod["serviceAccountName"]);
+        refer("ServiceAccount", here, &pod["serviceAccountName"]);
         refer("scheduling.k8s.io/PriorityClass", "", &pod["priorityClassName"]);
         for secret in items(&pod["imagePullSecrets"]) {
-            refer("/Secret", here, &secret["name"]);
+            refer("Secret", here, &secret["name"]);
         }
         for volume in items(&pod["volumes"]) {
-            refer("/PersistentVolumeClaim", here, &volume["persistentVolumeClaim"]["claimName"]);
+            refer("PersistentVolumeClaim", here, &volume["persistentVolumeClaim"]["claimName"]);
         }
     }
     match reference.group_kind() {
         ("", "PersistentVolumeClaim") => {
             refer("storage.k8s.io/StorageClass", "", &json["spec"]["storageClassName"]);
-            refer("/PersistentVolume", "", &json["spec"]["volumeName"]);
+            refer("PersistentVolume", "", &json["spec"]["volumeName"]);
         }
         ("", "Secret") => {
             let account = &json["metadata"]["annotations"]["kubernetes.io/service-account.name"];
-            refer("/ServiceAccount", here, account);
+            refer("ServiceAccount", here, account);
         }
         (group @ "rbac.authorization.k8s.io", _) => {
             let kind = text(&json["roleRef"]["kind"]);
@@ -95,7 +96,7 @@ fn used(reference: &Reference, json: &Json) -> Vec<String> {
         ("apiregistration.k8s.io" | "admissionregistration.k8s.io", _) => {
             let clients = items(&json["webhooks"]).iter().map(|hook| &hook["clientConfig"]);
             for service in clients.chain([&json["spec"]]).map(|client| &client["service"]) {
-                refer("/Service", text(&service["namespace"]), &service["name"]);
+                refer("Service", text(&service["namespace"]), &service["name"]);
             }
         }
         _ => {}
@@ -149,7 +150,7 @@ mod tests {
             json!({"apiVersion": "acme.io/v1", "kind": "Widget", "metadata": metadata}),
         ];
         let details = relate(&objects.map(|json| Object::new(json, None)));
-        assert_eq!(details.claims, ["/Pod/n/a", "/ConfigMap/n/a", "acme.io/Widget/n/a"]);
-        assert_eq!(details.uses, ["/Namespace//n", "/Secret/n/tls", "acme.io/Widget//"]);
+        assert_eq!(details.claims, ["Pod/n/a", "ConfigMap/n/a", "acme.io/Widget/n/a"]);
+        assert_eq!(details.uses, ["Namespace/n", "Secret/n/tls", "acme.io/Widget//"]);
     }
 }

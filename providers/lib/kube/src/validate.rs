@@ -65,6 +65,10 @@ impl Object {
         }
         let secret = self.manifest.json["kind"] == "Secret";
         let encoded = field == "binaryData" || (field == "data" && secret);
+        let advice = match self.origin {
+            Some(_) => "put it in quotes",
+            None => "quote it, or convert it with `string(...)`",
+        };
         let mut size = 0;
         for (key, value) in entries(map) {
             let (fault, help) = match value {
@@ -82,7 +86,9 @@ impl Object {
                     let plain = if secret { "stringData" } else { "data" };
                     ("is not base64", format!("plain text goes in `{plain}`"))
                 }
-                _ => ("must be a string", "quote it, or convert it with `string(...)`".to_owned()),
+                Json::Bool(_) => ("must be a string, not a boolean", advice.to_owned()),
+                Json::Number(_) => ("must be a string, not a number", advice.to_owned()),
+                _ => ("must be a string", advice.to_owned()),
             };
             let place = path::field(field, key);
             problems.push(Problem::new(format!("{place} {fault}")).at(place).help(help));

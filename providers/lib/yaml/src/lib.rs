@@ -4,9 +4,11 @@
 //! No published crate reads this dialect without panicking on some input, and a panic aborts a
 //! component. Nesting and alias expansion are bounded.
 
+mod doubts;
 mod emit;
 mod encoding;
 mod error;
+mod outline;
 mod parser;
 mod resolve;
 mod scalars;
@@ -16,9 +18,11 @@ mod tests;
 
 use serde_json::Value;
 
+pub use doubts::{Doubt, doubts, remedy};
 pub use emit::{to_pretty_string, to_string};
 pub use encoding::decode;
 pub use error::Error;
+pub use outline::line_of;
 pub use resolve::format_float;
 
 /// How deeply collections may nest, counting what aliases bring in.

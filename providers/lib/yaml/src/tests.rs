@@ -121,3 +121,26 @@ fn any_text_is_read_or_refused_and_survives_being_written() {
         assert_eq!(parse(&to_string(&value)).as_ref(), Ok(&value));
     }
 }
+
+#[test]
+fn a_field_is_found_in_its_document() {
+    let text = "a: 1\nb: 1\n---\na:\n- x: 1\n- x: [p,\n    {q: 1}]\n  z:\n    - - 1\n      - 2\nb: 2\n---\nc: 3";
+    let line =
+        |path: &str| line_of(text, 4, &path.split(' ').map(String::from).collect::<Vec<_>>());
+    let paths = ["a", "a 0 x", "a 1", "a 1 x 1 q", "a 1 z 0 1", "a 1 z missing", "b", "c"];
+    assert_eq!(paths.map(line), [4, 5, 6, 7, 10, 8, 11, 4]);
+}
+
+#[test]
+fn doubts_have_their_lines() {
+    let text = "on: push\ntag: 1.10\nmode: 0755\ntag: '1.10'\n---\ntag: [“a”, 0755, true, 1.5]";
+    let found = doubts(text).into_iter().map(|(line, doubt)| format!("{line}: {}", doubt.message));
+    let expected = [
+        "1: YAML reads `on` as the boolean true",
+        "2: YAML reads `1.10` as the number 1.1",
+        "4: the key `tag` is repeated, and the last one counts",
+        "6: YAML takes curly quotes for part of the text",
+        "6: YAML reads `0755` as the number 493 (a leading zero makes it octal)",
+    ];
+    assert_eq!(found.collect::<Vec<_>>(), expected);
+}

@@ -69,3 +69,12 @@ fn the_data_of_a_secret_that_was_looked_up_stays_secret() {
     assert_eq!(ns.get("configmaps", "copy")["data"]["key"], encoded);
     assert!(project.files_with(&encoded).is_empty());
 }
+
+#[test]
+fn a_label_is_never_read_as_a_selector() {
+    let ns = Namespace::new("selector");
+    let project = ns.project();
+    let lookup = LOOKUP.replace("{name: shared}", "{labels: {tier: 'web,owner!=me'}}");
+    project.stack(&stack_with(&lookup, &[]));
+    assert!(!project.preview().says("no object can have this label `tier`").status.success());
+}

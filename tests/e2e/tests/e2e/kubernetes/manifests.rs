@@ -165,3 +165,38 @@ fn a_mistake_in_the_files_stops_the_run_and_deletes_nothing() {
     project.edit("k8s/*.yaml", "k9s/*.yaml");
     refused("k9s/*.yaml");
 }
+
+#[test]
+fn errors_and_doubts_give_the_line_of_their_field() {
+    let ns = Namespace::new("lines");
+    let project = project(&ns);
+    project.edit_file("k8s/web.yaml", "name: other,", "name: other, imag: 1.10,");
+    let refused = project.preview().exits(2).has_line(&["k8s/web.yaml:13:", "imag: unknown field"]);
+    refused.says("k8s/web.yaml:13: YAML reads `1.10` as the number 1.1");
+
+    let item = "- apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: NAME}\n  data:\n    a: ";
+    let [good, bad] = ["good", "bad"].map(|name| item.replace("NAME", name));
+    project.write("k8s/web.yaml", &format!("---\nkind: List\nitems:\n{good}x\n{bad}yes"));
+    project.write("k8s/tabs.yaml", "metadata:\n\tname: a");
+    let refused = project.isoform(&["validate"]).exits(2);
+    refused.has_line(&["k8s/web.yaml:13:", "not a boolean"]).says("YAML allows no tabs");
+}
+
+#[test]
+fn a_file_as_windows_saves_it_means_what_it_means_to_kubectl() {
+    let text = "\u{feff}# Grüße\n---\napiVersion: v1\nkind: List\nitems:\n\
+        - apiVersion: v1\n  kind: ConfigMap\n  metadata:\n    name: saved\n    labels: &base {tier: web}\n  \
+          data:\n    <<: *base\n    on: 2001-01-01\n    0755: 1:30\n    twice: a\n    twice: b\n    \
+            folded: >\n      é\n      日本語\n    kept: |\n      one\n      two\n---\n---";
+    let bytes: Vec<_> =
+        text.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let (ns, other) = (Namespace::new("saved"), Namespace::new("kubectl"));
+    let project = ns.project();
+    let path = project.write_bytes("mes fichiers/été.yaml", bytes);
+    let resource = "app: {type: kubernetes:Manifests, properties: {files: [mes fichiers]}}";
+    project.stack(&stack(&[resource])).up().succeeds().says("the key `twice` is repeated");
+    other.kubectl(&["create", "--validate=false", "--filename", path.to_str().unwrap()]).succeeds();
+    let data = |ns: &Namespace| ns.get("configmaps", "saved")["data"].clone();
+    assert_eq!(data(&ns), data(&other));
+    assert_eq!(data(&ns)["kept"], "one\ntwo\n");
+}

@@ -1,0 +1,105 @@
+//! Where YAML may not mean what its writer did, in words that name the cause.
+
+use serde_json::Value;
+
+use crate::outline::{Role, Spot, walk};
+use crate::resolve;
+
+const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+
+/// How something is read, and how to say either meaning plainly.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Doubt {
+    /// How it is read.
+    pub message: String,
+    /// What to write instead.
+    pub help: String,
+}
+
+impl Doubt {
+    /// For unquoted text under `key` whose value does not keep its spelling: `yes`, `1.10`, `0755`.
+    pub fn of_spelling(text: &str, key: &str) -> Option<Self> {
+        let value = resolve::scalar(text.into(), None, true).ok()?;
+        let octal = text.starts_with('0') && text.bytes().all(|b| (b'0'..b'8').contains(&b));
+        let meaning = match &value {
+            Value::Bool(flag) if !text.eq_ignore_ascii_case(&flag.to_string()) => "boolean",
+            Value::Number(number) if number.to_string() == text => return None,
+            Value::Number(_) if octal && key.to_ascii_lowercase().ends_with("mode") => return None,
+            Value::Number(_) if !text.starts_with("0x") && !text.starts_with("0o") => "number",
+            _ => return None,
+        };
+        let how = if octal { " (a leading zero makes it octal)" } else { "" };
+        Some(Self {
+            message: format!("YAML reads `{text}` as the {meaning} {value}{how}"),
+            help: format!("write \"{text}\" for the text, or {value} for the {meaning}"),
+        })
+    }
+
+    /// For the mark that a word processor or a web page left on unquoted text.
+    pub fn of_pasting(text: &str) -> Option<Self> {
+        let no_break = '\u{a0}';
+        let (mark, help) = if text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
+            let help = "use straight quotes; to keep the curly ones, put straight ones around them";
+            ("curly quotes", help)
+        } else if text.starts_with(no_break) || text.ends_with(no_break) || text.contains(":\u{a0}")
+        {
+            ("a no-break space", "replace it with a plain space")
+        } else {
+            return None;
+        };
+        Some(Self { message: format!("YAML takes {mark} for part of the text"), help: help.into() })
+    }
+
+    fn at(spot: &Spot<'_>) -> Option<Self> {
+        let text = spot.text;
+        if spot.role == Role::RepeatedKey && text != "<<" {
+            let message = format!("the key `{text}` is repeated, and the last one counts");
+            return Some(Self { message, help: "keep one".into() });
+        }
+        if spot.quoted {
+            return None;
+        }
+        let key = spot.path.last().map_or("", String::as_str);
+        Self::of_pasting(text).or_else(|| {
+            let doubt = Self::of_spelling(text, key)?;
+            let help = || format!("put the key in quotes: \"{text}\"");
+            Some(if spot.role == Role::Key { Self { help: help(), ..doubt } } else { doubt })
+        })
+    }
+}
+
+/// The first few doubts about a stream, each with its line. They may quote keys, and scalars that
+/// are not strings.
+pub fn doubts(text: &str) -> Vec<(usize, Doubt)> {
+    const MOST: usize = 10;
+    let mut found = Vec::new();
+    walk(text, &mut |spot| {
+        found.extend(spot.and_then(|spot| Some((spot.line, Doubt::at(&spot)?))));
+        found.len() < MOST
+    });
+    found
+}
+
+/// What to try against a syntax error on this line of `text`, which its parser called `cause`.
+pub fn remedy(text: &str, line: usize, cause: &str) -> &'static str {
+    let mut upwards = text.lines().take(line).collect::<Vec<_>>().into_iter().rev();
+    let own = upwards.next().unwrap_or_default();
+    let nearby = [own, upwards.find(|line| !line.trim().is_empty()).unwrap_or_default()];
+    let indentation = own.strip_suffix(own.trim_start()).unwrap_or_default();
+    let marks_conflict = |line: &str| ["<<<<<<<", ">>>>>>>"].iter().any(|m| line.starts_with(m));
+    if indentation.contains('\t') || cause.starts_with("tab") {
+        "indent with spaces; YAML allows no tabs there"
+    } else if indentation.contains('\u{a0}') || nearby.iter().any(|line| line.contains(":\u{a0}")) {
+        "there is a no-break space on this line or just above; replace it with a plain space"
+    } else if nearby.iter().any(|line| line.starts_with("```")) {
+        "this is a Markdown code fence; remove the ``` lines"
+    } else if cause.contains("unknown anchor") {
+        "an anchor (`&name`) must come before its alias; quote text that starts with `*`"
+    } else if own.contains(CURLY_QUOTES) {
+        "this line has curly quotes; YAML knows only \" and '"
+    } else if text.lines().any(marks_conflict) {
+        "the file seems to hold a merge conflict; resolve it"
+    } else {
+        "check the indentation and quotes here and just above; quote text that holds `: `"
+    }
+}
