@@ -89,6 +89,25 @@ impl Context {
         self.unless_stopped(&format!(" while {what}"), work).await
     }
 
+    /// Awaits work that takes a lock. It is never dropped, which would leave the lock to lapse.
+    pub async fn see_through<T>(
+        &self,
+        what: &str,
+        work: impl Future<Output = Result<T, Diagnostic>>,
+    ) -> Outcome<T> {
+        self.go_on(what)?;
+        let _phase = self.ui.phase(what);
+        work.await.or_else(|error| self.go_on(what).and(Err(error.into())))
+    }
+
+    /// Fails if the command was told to stop while it was doing `what`.
+    pub fn go_on(&self, what: &str) -> Outcome {
+        if self.interrupt.is_cancelled() {
+            return Err(self.stopped(&format!(" while {what}")));
+        }
+        Ok(())
+    }
+
     /// Awaits something that the user types.
     pub async fn ask<T>(&self, answer: impl Future<Output = Result<T, Diagnostic>>) -> Outcome<T> {
         self.unless_stopped("; nothing was changed", answer).await
@@ -122,13 +141,13 @@ impl Context {
     {
         match self.interrupt.run_until_cancelled(work).await {
             Some(result) => Ok(result?),
-            None => {
-                let reason = self.reason.get().map_or("stopped", String::as_str);
-                Err(Failure::Diagnostics(vec![Diagnostic::error(format!(
-                    "{reason}{circumstance}"
-                ))]))
-            }
+            None => Err(self.stopped(circumstance)),
         }
+    }
+
+    fn stopped(&self, circumstance: &str) -> Failure {
+        let reason = self.reason.get().map_or("stopped", String::as_str);
+        Failure::Diagnostics(vec![Diagnostic::error(format!("{reason}{circumstance}"))])
     }
 }
 

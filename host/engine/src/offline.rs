@@ -8,7 +8,7 @@ use isoform_model::record::Standing;
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Map, Value, closest};
 
-use crate::planning::Inquiry;
+use crate::planning::{Inquiry, sole_heir};
 use crate::run::{Fallible, Run, Shared, distinct};
 use crate::walk::{Done, Flow, Phase, Site, Visitor, walk};
 use crate::{Engine, PlanOptions, TaskKind};
@@ -21,6 +21,8 @@ struct Offline<'a> {
     warnings: Shared<Vec<Diagnostic>>,
     /// Who claims each name, on the provider and cluster that the program names.
     claims: Shared<HashMap<(String, String), Address>>,
+    /// By each former address that `movedFrom` lists: who lists it.
+    former: Shared<HashMap<Address, Address>>,
 }
 
 impl Visitor for Offline<'_> {
@@ -32,6 +34,10 @@ impl Visitor for Offline<'_> {
 
     async fn resource(&self, site: &Site, spec: ResourceSpec) -> Fallible<Done> {
         let (run, address) = (self.run, site.address());
+        for former in spec.options.moved_from.iter().filter(|former| *former != address) {
+            let rival = self.former.lock().insert(former.clone(), address.clone());
+            sole_heir(site, former, rival)?;
+        }
         let Some(session) = site.session(run, &spec.subject, true).await? else {
             return Ok(Done::unknown(Flow::default()));
         };
@@ -130,6 +136,7 @@ fn offline<'a>(run: &'a Run, subject: Option<(&'a Address, Option<&'a str>)>) ->
         rendered: <_>::default(),
         warnings: <_>::default(),
         claims: <_>::default(),
+        former: <_>::default(),
     }
 }
 

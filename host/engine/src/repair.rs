@@ -16,6 +16,9 @@ use crate::run::{Blame, Fallible, Link, Run, Session, all, distinct, token};
 use crate::walk::{Binding, Walked};
 use crate::{Discovered, Engine, Import, PlanOptions, TaskKind, Through};
 
+/// Starts the id that a provider gives a record before it has learned the object's own.
+const UNIDENTIFIED: &str = "pending:";
+
 pub(crate) async fn import(
     engine: &Engine,
     program: &Program,
@@ -134,17 +137,25 @@ pub(crate) async fn settle(
     journal: Arc<dyn Journal>,
 ) -> Fallible<()> {
     let run = Run::new(engine, state, PlanOptions::default(), None, false)?;
-    let Some((intended, _)) = run.ledger.intended_at(address).pop() else {
+    let open = run.ledger.intended_at(address).pop().map(|(intended, _)| intended);
+    let unidentified = run.ledger.current(address).filter(|record| {
+        (record.standing, &record.health) == (Standing::Current, &Health::Unready)
+            && record.object.id.starts_with(UNIDENTIFIED)
+    });
+    let Some(intended) = open.clone().or(unidentified) else {
         return Err(Diagnostic::mistake("it has no unfinished create").about(address).into());
     };
     let changes = match id {
-        None => vec![Change::CloseIntent(intended.key.clone())],
+        None if open.is_some() => vec![Change::CloseIntent(intended.key.clone())],
+        None => run.ledger.edit(&intended.key, |record| record.standing = Standing::Gone),
         Some(id) => {
             if let Some(program) = program {
                 reach(&run, program).await;
             }
             let session = run.stored_session(&intended).await?;
-            let live = read_live(&run, &session, (*intended).clone(), id).await?;
+            let mut draft = (*intended).clone();
+            draft.object.private = Value::Null;
+            let live = read_live(&run, &session, draft, id).await?;
             run.adopt(&session, &intended, live.object, Health::Unready)
         }
     };

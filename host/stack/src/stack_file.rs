@@ -112,6 +112,13 @@ impl StackFile {
         &self.declarations
     }
 
+    /// The name and `source` of each entry of `providers` that has one. Runs no program.
+    pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
+        let section = self.document.as_ref().and_then(|document| document.get("providers"));
+        let entries = section.map(Node::entries).unwrap_or_default().iter();
+        entries.filter_map(|entry| Some((&*entry.key, entry.value.get("source")?.text()?)))
+    }
+
     /// Reads `text` as a value of the config key `key`.
     pub fn setting(&self, key: &str, text: &str) -> Result<Setting, Diagnostic> {
         // The declaration may be in the part that could not be read.

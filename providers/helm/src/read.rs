@@ -37,10 +37,10 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         adopt(release, &record, &mut state, &memory, &mut inventory)?;
         (memory.revision, memory.installed) = (new.number, true);
         (memory.content, memory.members) = Default::default();
-        if importing {
-            let version = text(state.outputs.get("/version")).into();
-            memory.pins = vec![Pin { version, ..Pin::default() }];
-        }
+        // The installed version stays for as long as the declared range admits it.
+        let version = text(state.outputs.get("/version")).to_owned();
+        memory.pins.retain(|pin| !pin.place.is_empty() || pin.version == version);
+        memory.pins.push(Pin { version, ..Pin::default() });
     }
     memory.deployed = deployed.is_some_and(|own| own.number == memory.revision);
     memory.installed |= deployed.is_some();

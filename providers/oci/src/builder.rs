@@ -119,7 +119,7 @@ impl Builder {
                     ),
                     false => (vec!["build", "--tag", &image], vec![self.program, "push"]),
                 };
-                // Left to itself, it would prefer a `.containerignore` that the hash knows nothing of.
+                // It would otherwise prefer a `.containerignore`, which the hash does not obey.
                 head.extend(context.ignore_file.iter().flat_map(|file| ["--ignorefile", file]));
                 push.extend(repository.is_on_loopback().then_some("--tls-verify=false"));
                 push.extend([head[2], &remote]);

@@ -1,8 +1,8 @@
 //! Write an Isoform provider in Rust.
 //!
-//! Implement [`Resource`] for each type, list the types in a [`Catalog`], and pass that to
-//! [`export!`]. A provider whose types are not known in advance implements [`Provider`] instead.
-//! The outside world is reached through [`host`].
+//! Implement [`typed::Typed`] or [`Resource`] for each type, or declare it with [`rest`]. List the
+//! types in a [`Catalog`], and pass that to [`export!`]. A provider whose types are not known in
+//! advance implements [`Provider`] instead. The outside world is reached through [`host`].
 
 #[doc(hidden)]
 #[rustfmt::skip]
@@ -19,6 +19,7 @@ mod provider;
 mod resource;
 pub mod rest;
 pub mod schema;
+pub mod typed;
 mod value;
 
 pub use call::{Call, Options, Purpose};

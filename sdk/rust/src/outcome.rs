@@ -162,3 +162,15 @@ pub enum Finding {
     /// Why it cannot be told.
     Undecided(String),
 }
+
+impl Finding {
+    pub(crate) fn cannot_search(call: &Call) -> Self {
+        Self::Undecided(format!("the provider cannot search for a `{}`", call.kind))
+    }
+}
+
+impl From<Option<State>> for Finding {
+    fn from(state: Option<State>) -> Self {
+        state.map_or(Self::Absent, Self::Found)
+    }
+}

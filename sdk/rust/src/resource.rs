@@ -46,7 +46,7 @@ pub trait Resource {
 
     /// Did the create that carried this call's token happen? By default the user must say.
     fn find(&self, call: &Call, _inputs: Value) -> Result<Finding> {
-        Ok(Finding::Undecided(format!("the provider cannot search for a `{}`", call.kind)))
+        Ok(Finding::cannot_search(call))
     }
 
     /// Brings a state of an earlier `schemaVersion` to the current one.

@@ -18,6 +18,7 @@ mod real_cluster;
 mod registry;
 mod requirements;
 mod resources;
+mod rogue;
 mod wait;
 
 pub use isoform_test_cluster as cluster;
@@ -32,4 +33,5 @@ pub use crate::registry::Registry;
 pub use crate::requirements::{
     binary, bundled_provider, checkout, python, shared_data, skip, tool,
 };
+pub use crate::rogue::rogue;
 pub use crate::wait::{eventually, wait_for};

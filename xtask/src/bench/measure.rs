@@ -16,7 +16,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 const TIMED: &str = r#"TIMEFORMAT='%R %U %S'; { time "$@" >"$0.log" 2>&1; } 2>"$0.time""#;
 
 /// Seconds of wall clock, seconds of CPU, and megabytes.
-type Cost = [f64; 3];
+pub type Cost = [f64; 3];
 
 pub struct Bench {
     pub isoform: PathBuf,
@@ -24,7 +24,7 @@ pub struct Bench {
     pub peers: bool,
     scratch: Scratch,
     /// The core of the commands. This process and its servers keep to the others.
-    core: usize,
+    pub core: usize,
     rows: Vec<(String, Vec<Cost>)>,
 }
 
@@ -49,6 +49,8 @@ impl Bench {
         let dir = home.join("project");
         fs::create_dir_all(&dir)?;
         let mut env = vec![("HOME", home.display().to_string()), ("PATH", env::var("PATH")?)];
+        // Or OpenTofu would look for a newer version of itself.
+        env.push(("CHECKPOINT_DISABLE", "1".into()));
         env.extend(kubeconfig.map(|path| ("KUBECONFIG", path.display().to_string())));
         Ok(Runner { dir, env })
     }
@@ -93,8 +95,9 @@ impl Bench {
         Ok(())
     }
 
-    /// Prints the rows so far as one table.
-    pub fn print(&mut self, title: &str) {
+    /// Prints the rows so far as one table, and returns its medians.
+    pub fn print(&mut self, title: &str) -> Vec<(String, Cost)> {
+        let mut medians = Vec::new();
         println!("| {title} | Wall | CPU | Peak memory |\n|---|--:|--:|--:|");
         for (label, costs) in self.rows.drain(..) {
             let [wall, cpu, memory] = [0, 1, 2].map(|column| {
@@ -103,13 +106,20 @@ impl Bench {
                 (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
             });
             println!("| {label} | {wall:.2} s | {cpu:.2} s | {memory:.0} MB |");
+            medians.push((label, [wall, cpu, memory]));
         }
         println!();
+        medians
     }
 }
 
 /// The kilobytes that the descendants of `root` hold together, or that one of them once held.
 fn memory(root: u32) -> u64 {
+    memory_of(root, |_| true)
+}
+
+/// The same, counting only the programs whose name is `wanted`.
+pub fn memory_of(root: u32, wanted: impl Fn(&str) -> bool) -> u64 {
     let (mut together, mut single) = (0, 0);
     let mut queue = children(root);
     while let Some(process) = queue.pop() {
@@ -117,8 +127,10 @@ fn memory(root: u32) -> u64 {
         let fields: HashMap<_, _> =
             status.lines().filter_map(|line| line.split_once(':')).collect();
         let size = |name| fields.get(name)?.split_whitespace().next()?.parse::<u64>().ok();
-        together += size("VmRSS").unwrap_or(0);
-        single = single.max(size("VmHWM").unwrap_or(0));
+        if fields.get("Name").is_some_and(|name| wanted(name.trim())) {
+            together += size("VmRSS").unwrap_or(0);
+            single = single.max(size("VmHWM").unwrap_or(0));
+        }
         queue.extend(children(process));
     }
     single.max(together)

@@ -1,9 +1,14 @@
 //! `cargo xtask bench`
 
 mod charts;
+mod context;
+mod example;
 mod measure;
 mod objects;
+mod picture;
+mod sizes;
 mod stacks;
+mod tofu;
 mod workload;
 
 use std::path::PathBuf;
@@ -15,7 +20,6 @@ use isoform_test_cluster::{Cluster, Parts};
 
 use self::measure::Bench;
 use crate::setup;
-use crate::shell::{self, cargo, target_dir};
 
 /// Measure Isoform and its peers on one core, and print the medians as Markdown
 #[derive(clap::Args)]
@@ -47,6 +51,14 @@ enum Suite {
     Latency,
     /// Rendering large charts
     Charts,
+    /// Installing ingress-nginx
+    Release,
+    /// The memory of examples/doks
+    Example,
+    /// The binary and its providers
+    Sizes,
+    /// Hashing an image's context of 1 GB
+    Context,
     /// Validating 10,000 resources
     Validate,
 }
@@ -55,22 +67,27 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     if let [dir, namespace, size] = args.floor.as_slice() {
         return objects::floor(&Cluster::join(dir.as_ref())?, namespace, size.parse()?);
     }
-    let isoform = match &args.binary {
-        Some(binary) => binary.canonicalize()?,
-        None => {
-            setup::wasm_target()?;
-            shell::run(cargo(".").args(["build", "--release"]))?;
-            target_dir().join("release/isoform")
-        }
-    };
+    let isoform = setup::release_binary(args.binary.as_deref())?;
     let mut bench =
         Bench::new(isoform, Scratch::new("isoform-bench-")?, args.runs, !args.no_peers)?;
     let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
+    if wanted(Suite::Sizes) {
+        sizes::print(&bench.isoform)?;
+    }
+    if wanted(Suite::Example) {
+        example::doks(&bench)?;
+    }
+    if wanted(Suite::Release) {
+        charts::install(&mut bench)?;
+    }
     if wanted(Suite::Validate) {
         stacks::validate(&mut bench)?;
     }
     if wanted(Suite::Charts) {
         charts::render(&mut bench)?;
+    }
+    if wanted(Suite::Context) {
+        context::hash(&mut bench)?;
     }
     if wanted(Suite::Latency) {
         stacks::latency(&mut bench, &Cluster::start(Parts::All)?)?;

@@ -2,12 +2,13 @@
 
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use isoform_test_cluster::{Cluster, tools, unique};
 use serde_json::{Value, json};
 
 use super::measure::{Bench, Runner};
-use super::workload;
+use super::{picture, tofu, workload};
+use crate::shell::target_dir;
 
 /// Beyond this the peers take many minutes.
 const MOST_FOR_PEERS: usize = 1000;
@@ -25,6 +26,7 @@ pub fn compare(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> 
         bench.measure("`isoform preview`, warm cache", &runner, &isoform, &preview)?;
         fs::remove_dir_all(runner.dir.join("../.cache"))?;
         bench.measure("`isoform preview`", &runner, &isoform, &preview)?;
+        bench.measure("`isoform output`, which loads the state", &runner, &isoform, &["output"])?;
         if size <= MOST_FOR_PEERS {
             let (runner, namespace) = (bench.runner(None)?, namespace(cluster)?);
             let args = [
@@ -40,7 +42,12 @@ pub fn compare(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> 
             }
         }
     }
-    bench.print(&format!("{size} objects"));
+    let rows = bench.print(&format!("{size} objects"));
+    if size == MOST_FOR_PEERS && bench.peers {
+        let file = target_dir().join("performance.svg");
+        fs::write(&file, picture::bars(&rows))?;
+        eprintln!("drew {}", file.display());
+    }
     Ok(())
 }
 
@@ -64,20 +71,9 @@ fn peers(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
         &["install", &unique("bench"), "."],
     )?;
 
-    let (mut runner, manifests) = prepare(bench, cluster, size)?;
+    let (runner, manifests) = prepare(bench, cluster, size)?;
     let configuration = workload::tofu(&manifests, &cluster.kubeconfig().display().to_string());
-    fs::write(runner.dir.join("main.tf.json"), configuration)?;
-    runner.env.push(("CHECKPOINT_DISABLE", "1".into()));
-    let tofu = tools::TOFU.ensure()?.canonicalize()?;
-    let plugins = tofu.ancestors().nth(2).context("tofu is in no prefix")?.join("plugins");
-    bench.measure(
-        "`tofu init`",
-        &runner,
-        &tofu,
-        &["init", &format!("-plugin-dir={}", plugins.display())],
-    )?;
-    bench.measure("`tofu apply`", &runner, &tofu, &["apply", "-auto-approve"])?;
-    bench.measure("`tofu plan`", &runner, &tofu, &["plan", "-detailed-exitcode"])
+    tofu::deploy(bench, &runner, &configuration)
 }
 
 /// A fresh directory, and objects for a fresh namespace.

@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use anyhow::Result;
-use isoform_test_cluster::minio::{BUCKET, Fault, Minio};
+use isoform_test_cluster::minio::{BUCKET, Fault, Minio, Proxy};
 use isoform_test_cluster::{Cluster, unique};
 
 use super::measure::Bench;
@@ -44,19 +44,38 @@ pub fn latency(bench: &mut Bench, cluster: &Cluster) -> Result<()> {
     let proxy = Minio::shared()?.proxy()?;
     proxy.set(Fault::Slow(Duration::from_millis(50)));
     for _ in 0..bench.runs {
-        for (label, remote) in
-            [("`isoform up`, local state", false), ("`isoform up`, S3 50 ms away", true)]
-        {
-            let (mut runner, manifests) = objects::prepare(bench, cluster, 1000)?;
-            fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
-            runner.env.push(("ISOFORM_PASSPHRASE", "a passphrase for the benchmark".into()));
-            if remote {
-                runner.env.extend(proxy.env());
-                runner.env.push(("ISOFORM_BACKEND", format!("s3://{BUCKET}/{}", unique("bench"))));
-            }
-            bench.measure(label, &runner, bench.isoform.clone(), &["up", "--yes"])?;
-        }
+        up(bench, cluster, 1000, None, "`isoform up`, local state")?;
+        up(bench, cluster, 1000, Some(&proxy), "`isoform up`, S3 50 ms away")?;
     }
     bench.print("1000 objects");
+
+    proxy.set(Fault::None);
+    let mut written = Vec::new();
+    for size in [100, 1000] {
+        let before = (proxy.writes(), proxy.bytes_written());
+        up(bench, cluster, size, Some(&proxy), &format!("{size} objects"))?;
+        written.push((size, proxy.writes() - before.0, proxy.bytes_written() - before.1));
+    }
+    bench.print("`isoform up`, S3 on loopback");
+    println!("| Objects | Writes to S3 | Bytes |\n|--:|--:|--:|");
+    written.iter().for_each(|(size, writes, bytes)| println!("| {size} | {writes} | {bytes} |"));
+    println!();
     Ok(())
+}
+
+fn up(
+    bench: &mut Bench,
+    cluster: &Cluster,
+    size: usize,
+    s3: Option<&Proxy>,
+    label: &str,
+) -> Result<()> {
+    let (mut runner, manifests) = objects::prepare(bench, cluster, size)?;
+    fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
+    runner.env.push(("ISOFORM_PASSPHRASE", "a passphrase for the benchmark".into()));
+    if let Some(proxy) = s3 {
+        runner.env.extend(proxy.env());
+        runner.env.push(("ISOFORM_BACKEND", format!("s3://{BUCKET}/{}", unique("bench"))));
+    }
+    bench.measure(label, &runner, bench.isoform.clone(), &["up", "--yes"])
 }

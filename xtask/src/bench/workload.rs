@@ -53,7 +53,7 @@ pub fn stack(manifests: &[Value]) -> String {
 }
 
 /// An OpenTofu configuration with a typed resource for each.
-pub fn tofu(manifests: &[Value], kubeconfig: &str) -> String {
+pub fn tofu(manifests: &[Value], kubeconfig: &str) -> Value {
     let mut resources = Map::new();
     for manifest in manifests {
         let labels = json!({"app": manifest["metadata"]["name"]});
@@ -77,9 +77,7 @@ pub fn tofu(manifests: &[Value], kubeconfig: &str) -> String {
         let of_kind = resources.entry(format!("kubernetes_{kind}_v1")).or_insert_with(|| json!({}));
         of_kind[text(manifest, "/metadata/name")] = body;
     }
-    let source = json!({"kubernetes": {"source": "registry.terraform.io/hashicorp/kubernetes"}});
-    let provider = json!({"kubernetes": {"config_path": kubeconfig}});
-    json!({"terraform": {"required_providers": source}, "provider": provider, "resource": resources}).to_string()
+    super::tofu::configuration("kubernetes", &json!({"config_path": kubeconfig}), &resources.into())
 }
 
 /// Where the API serves a manifest.

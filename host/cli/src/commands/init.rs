@@ -41,6 +41,8 @@ enum Template {
     Hello,
     /// A web service on the cluster of your kubeconfig
     Kubernetes,
+    /// A Helm chart on the cluster of your kubeconfig
+    Helm,
     /// A new DigitalOcean cluster with a web service on it
     Doks,
 }
@@ -50,6 +52,7 @@ impl Template {
         match self {
             Self::Hello => include_str!("../../templates/hello.yaml"),
             Self::Kubernetes => include_str!("../../templates/kubernetes.yaml"),
+            Self::Helm => include_str!("../../templates/helm.yaml"),
             Self::Doks => include_str!("../../templates/doks.yaml"),
         }
     }

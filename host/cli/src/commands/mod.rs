@@ -9,6 +9,7 @@ mod import;
 mod init;
 mod output;
 mod preview;
+mod provider;
 mod refresh;
 mod render;
 mod schema;
@@ -41,6 +42,7 @@ pub enum Command {
     Config(config::ConfigCommand),
     Stack(stack::StackCommand),
     State(state::StateCommand),
+    Provider(provider::ProviderCommand),
     Schema(schema::SchemaArgs),
     Completions(completions::CompletionsArgs),
 }
@@ -68,6 +70,7 @@ impl Command {
             Self::Config(command) => config::run(context, &command).await,
             Self::Stack(command) => stack::run(context, &command).await,
             Self::State(command) => state::run(context, &command).await,
+            Self::Provider(command) => provider::run(context, &command).await,
             Self::Schema(args) => schema::run(context, &args).await,
             Self::Completions(args) => completions::run(context, &args),
         }

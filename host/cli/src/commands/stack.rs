@@ -152,7 +152,7 @@ async fn remove(project: &Project, name: &str, force: bool, args: &ApplyArgs) ->
         context.confirm(&format!("Forget all that stack {} manages?", view::name(name))).await?;
     }
     let request = project.lock_request("stack rm", &args.lock);
-    context.wait("removing the stack", stack.remove(&request, force)).await?;
+    context.see_through("removing the stack", stack.remove(&request, force)).await?;
     project.deselect(name)?;
     context.ui.done(&format!("Removed stack `{name}`."));
     Ok(())

@@ -26,6 +26,8 @@ impl Project {
         let (mut request, ui) = (LockRequest::new(operation), self.context.ui.clone());
         request.timeout = args.lock_timeout.unwrap_or(request.timeout);
         request.on_wait = Arc::new(move |line| ui.status(line));
+        let interrupt = self.context.interrupt.clone();
+        request.give_up = Arc::new(move || interrupt.is_cancelled());
         request
     }
 
@@ -38,13 +40,16 @@ impl Project {
     ) -> Outcome<T> {
         let (context, stack) = (&self.context, self.stack().await?);
         let request = self.lock_request(operation, args);
-        let (session, state) =
-            context.wait("locking and reading the state", stack.begin(&request)).await?;
+        let what = "locking and reading the state";
+        let (session, state) = context.see_through(what, stack.begin(&request)).await?;
 
         let (lost, stopper) = (session.lost(), context.clone());
         let watcher = tokio::spawn(async move { stopper.stop(lost.await.message) });
         let mut held = Held { journal: session.journal(), summary: String::new(), latest: None };
-        let result = work(state, &mut held).await;
+        let result = match context.go_on(what) {
+            Ok(()) => work(state, &mut held).await,
+            Err(stopped) => Err(stopped),
+        };
         watcher.abort();
 
         let _phase = context.ui.phase("saving the state and unlocking it");

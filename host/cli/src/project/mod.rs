@@ -100,8 +100,9 @@ impl Project {
         };
         let keyring = Keyring::new(&environment, &location);
         let cache = context.variable("ISOFORM_CACHE_DIR").map(|dir| context.directory.join(dir));
+        let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("isoform")));
         let runtime = Runtime::new(isoform_runtime::Settings {
-            cache: cache.or_else(|| Some(dirs::cache_dir()?.join("isoform"))),
+            cache: cache.clone(),
             forbidden: forbidden(&environment, &location, &keyring),
             project: directory.clone(),
             root,
@@ -114,10 +115,11 @@ impl Project {
         let store =
             Arc::new(Store { environment, location, keyring, runtime, backend: OnceCell::new() });
         let name = file.as_ref().ok().map(|file| file.name().to_owned());
+        let providers = Providers::new(context.ui.clone(), store.clone(), name, cache.as_deref());
         Ok(Self {
             context: context.clone(),
             stack_name: selection::current(context, &directory)?,
-            providers: Arc::new(Providers::new(context.ui.clone(), store.clone(), name)),
+            providers: Arc::new(providers),
             store,
             file,
         })

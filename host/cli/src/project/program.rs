@@ -6,7 +6,6 @@ use std::sync::Arc;
 use futures::future::join_all;
 use isoform_engine::DEFAULT_PARALLELISM;
 use isoform_model::description::Description;
-use isoform_model::host::Host;
 use isoform_model::program::Program;
 use isoform_model::{Diagnostic, Value};
 use isoform_stack::{Settings, Stack};
@@ -73,7 +72,7 @@ impl Project {
     async fn describe(&self, stack: &Stack) -> Outcome<Descriptions> {
         let loads = stack.providers().into_iter().map(async |used| {
             let provider =
-                self.providers.provider(&used.source).await.map_err(|e| e.at(used.span))?;
+                self.providers.declared(&used.source).await.map_err(|e| e.at(used.span))?;
             Ok::<_, Diagnostic>((used.source, Arc::new(provider.description().clone())))
         });
         let all = async {

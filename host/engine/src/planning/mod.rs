@@ -32,7 +32,7 @@ use leftovers::Leftovers;
 pub(crate) use outputs::outputs;
 pub(crate) use passive::reach;
 use planner::{Notes, Planner};
-pub(crate) use planner::{kept, withheld_record};
+pub(crate) use planner::{kept, sole_heir, withheld_record};
 
 use crate::run::{Fallible, Run, Seeds, Shared, all, distinct};
 use crate::values::changes;

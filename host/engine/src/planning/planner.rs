@@ -87,14 +87,7 @@ impl Planner<'_> {
         let (ledger, address) = (&self.run.ledger, site.address());
         for former in spec.options.moved_from.iter().filter(|former| *former != address) {
             let rival = self.notes.lock().former.insert(former.clone(), address.clone());
-            if let Some(rival) = rival.filter(|rival| rival != address) {
-                let message =
-                    format!("`{rival}` and `{address}` both claim to have been `{former}`");
-                return Err(site
-                    .blame()
-                    .at("options.movedFrom", Diagnostic::mistake(message))
-                    .into());
-            }
+            sole_heir(site, former, rival)?;
             if !ledger.knows(address) && ledger.knows(former) {
                 self.notes.lock().moved.insert(address.clone(), former.clone());
                 ledger.commit(ledger.rename(former, address)).await?;
@@ -102,6 +95,14 @@ impl Planner<'_> {
         }
         Ok(())
     }
+}
+
+/// Fails if `rival`, who listed `former` in its `movedFrom` before, is another resource.
+pub(crate) fn sole_heir(site: &Site, former: &Address, rival: Option<Address>) -> Fallible<()> {
+    let address = site.address();
+    let Some(rival) = rival.filter(|rival| rival != address) else { return Ok(()) };
+    let message = format!("`{rival}` and `{address}` both claim to have been `{former}`");
+    Err(site.blame().at("options.movedFrom", Diagnostic::mistake(message)).into())
 }
 
 /// The record that stands in for a withheld step; an import has none yet.

@@ -34,12 +34,19 @@ pub struct LockRequest {
     pub timeout: Duration,
     /// Gets a line about the wait, every few seconds.
     pub on_wait: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Whether to give up waiting. Dropping the wait instead could leave the lock just taken.
+    pub give_up: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl LockRequest {
     /// A request that does not wait for a living holder.
     pub fn new(operation: &str) -> Self {
-        Self { operation: operation.into(), timeout: Duration::ZERO, on_wait: Arc::new(|_| ()) }
+        Self {
+            operation: operation.into(),
+            timeout: Duration::ZERO,
+            on_wait: Arc::new(|_| ()),
+            give_up: Arc::new(|| false),
+        }
     }
 }
 
@@ -188,6 +195,9 @@ impl Wait<'_> {
     fn go_on(&mut self, holder: Option<&Holder>, silent: Option<Duration>) -> Result<()> {
         let stack = self.stack;
         let holder = holder.map_or_else(|| "another run".into(), ToString::to_string);
+        if (self.request.give_up)() {
+            return Err(Diagnostic::error(format!("stack `{stack}` is locked\nheld for {holder}")));
+        }
         if silent.is_none() && self.started.elapsed() >= self.request.timeout {
             return Err(Diagnostic::error(format!("stack `{stack}` is locked\nheld for {holder}"))
                 .with_help(

@@ -6,7 +6,7 @@
 use super::client::object_at;
 use super::error::Cause;
 use super::field::Flag;
-use super::job::{BYSTANDERS, RECOVERED, UNSEEN_SINCE};
+use super::job::{ADDRESS, BYSTANDERS, RECOVERED, UNSEEN_SINCE};
 use super::route::{ID, is_valid_key};
 use super::write::{self, Phase};
 use super::{Error, Job, Marker, Result, items, plain, take};
@@ -37,6 +37,8 @@ pub(super) fn create(mut job: Job) -> Result<Outcome> {
     if job.is_unborn() {
         job.private[BYSTANDERS] =
             twins.iter().map(|twin| twin[job.resource.id_field].clone()).collect();
+        // A later read is about many resources, and is not told this one's address.
+        job.private[ADDRESS] = job.call.address.as_str().into();
     }
     Ok(write::begin(&job, Phase::Send, "creating"))
 }
@@ -126,12 +128,12 @@ fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
     report::progress("the reply was lost; looking whether it was created");
     for pause in SEARCH_PAUSES_MS {
         system::sleep(pause);
-        let found = ours(job).map_err(|error| {
-            let message = format!(
+        let found = ours(job).map_err(|mut error| {
+            error.problem.message = format!(
                 "{}\nthe search for it failed too: {}",
                 doubt.problem.message, error.problem.message
             );
-            Error::new(message).because(Cause::Unsure)
+            error.because(Cause::Unsure)
         })?;
         if found.is_some() {
             return Ok(found);
@@ -150,11 +152,13 @@ pub(super) fn ours(job: &mut Job) -> Result<Option<Json>> {
     });
     if found.len() > 1 {
         let ids: Vec<_> = found.iter().map(|object| plain(&object[id_field])).collect();
-        return Err(Error::new(format!(
-            "any of these may be the one that was created: {}",
-            ids.join(", ")
-        ))
-        .help("delete all but one of them"));
+        let address = job.private[ADDRESS].as_str().unwrap_or(&job.call.address);
+        let message = format!("any of these may be the one that was created: {}", ids.join(", "));
+        return Err(Error::new(message).help(format!(
+            "look, and then run one of these:\n  \
+             isoform state settle '{address}' --id ID\n  \
+             isoform state settle '{address}' --not-created"
+        )));
     }
     job.private[RECOVERED] = (!found.is_empty()).into();
     Ok(found.pop())
@@ -171,6 +175,7 @@ pub(super) fn adopt(job: &mut Job, object: &Json) -> Result<()> {
         job.keys[ID] = id.into();
     }
     take(&mut job.private, BYSTANDERS);
+    take(&mut job.private, ADDRESS);
     if !job.resource.is_done_at_once() {
         job.private[UNSEEN_SINCE] = system::now().into();
     }

@@ -9,7 +9,7 @@ use crate::host::system;
 use crate::{Call, Json, State, Value, json};
 
 const MARK: &str = "isoform:";
-/// Starts the id of an object whose POST has not been answered yet.
+/// Starts the id of an object whose POST has not been answered yet. `state settle` knows it too.
 const UNBORN: &str = "pending:";
 const APPEARS_WITHIN_MS: u64 = 30_000;
 /// Keys of `private` that this module keeps.
@@ -18,6 +18,7 @@ pub(super) const PREVIOUS: &str = "previous";
 pub(super) const UNSEEN_SINCE: &str = "unseen since";
 pub(super) const RECOVERED: &str = "recovered";
 pub(super) const BYSTANDERS: &str = "bystanders";
+pub(super) const ADDRESS: &str = "address";
 
 /// What a hook works with.
 pub struct Job<'a> {

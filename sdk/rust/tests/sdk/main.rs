@@ -2,4 +2,5 @@
 
 mod bindings;
 mod catalog;
+mod typed;
 mod value;

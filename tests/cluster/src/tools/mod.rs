@@ -90,9 +90,14 @@ pub const DOCKER_REGISTRY: Tool = Tool::new("docker-registry", Source::Debian("d
 /// An image builder that needs no daemon.
 pub const BUILDAH: Tool = Tool::new("buildah", Source::Debian("buildah"));
 
-/// The benchmark's peer, with its Kubernetes provider under `plugins` in the same prefix.
-pub const TOFU: Tool =
-    Tool::new("tofu", Source::Conda("opentofu=1.11.5 terraform-provider-kubernetes=3.1.0", None));
+/// The benchmark's peer, with its providers under `plugins` in the same prefix.
+pub const TOFU: Tool = Tool::new(
+    "tofu",
+    Source::Conda(
+        "opentofu=1.11.5 terraform-provider-kubernetes=3.1.0 terraform-provider-helm=3.1.2",
+        None,
+    ),
+);
 
 /// What a test cluster cannot do without.
 pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];

@@ -7,9 +7,15 @@
     reason = "a panic is how a test fails"
 )]
 
+mod authors;
 mod clouds;
 mod commands;
+mod compatibility;
 mod harness;
+mod helm;
+mod images;
 mod kubernetes;
+mod languages;
+mod manual;
 mod stacks;
 mod state;

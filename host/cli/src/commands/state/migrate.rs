@@ -36,7 +36,8 @@ pub async fn run(context: &Context, args: &MigrateArgs) -> Outcome {
     let backend = context.wait(&format!("connecting to {location}"), opened).await?;
     let target = backend.stack(&project.name().await?, name);
     let request = project.lock_request("state migrate", &args.lock);
-    let warnings = context.wait("copying the state", source.migrate(&request, &target)).await?;
+    let warnings =
+        context.see_through("copying the state", source.migrate(&request, &target)).await?;
     context.ui.diagnostics(&warnings);
     context.ui.done(&format!(
         "Moved stack `{name}` to {location}\n\

@@ -46,7 +46,7 @@ pub async fn replace(
     }
     let request = project.lock_request(operation, &args.lock);
     let replaced = stack.replace(&request, replacing, new, summary);
-    context.ui.diagnostics(&context.wait("replacing the state", replaced).await?);
+    context.ui.diagnostics(&context.see_through("replacing the state", replaced).await?);
     Ok(())
 }
 

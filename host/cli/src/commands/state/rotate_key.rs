@@ -50,7 +50,8 @@ pub async fn run(context: &Context, args: &RotateKeyArgs) -> Outcome {
     let backend = context.wait("connecting to the state", opened).await?;
     let stack = backend.stack(&project.name().await?, name);
     let request = project.lock_request("state rotate-key", &args.lock);
-    let warnings = context.wait("encrypting the state anew", stack.rotate_key(&request)).await?;
+    let warnings =
+        context.see_through("encrypting the state anew", stack.rotate_key(&request)).await?;
     context.ui.diagnostics(&warnings);
     let mut message = format!("Changed the key of stack `{name}`. Set {advice} to the new one");
     if let Some(config) = config {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use isoform_e2e::{Invocation, binary};
 use isoform_test_clouds::{Cloudflare, DigitalOcean, StandIn};
 use serde_json::Value;
 use ureq::http::Request;
@@ -104,5 +105,26 @@ impl Account {
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
         let deleted = ["deleted_at", "revoked_at"].iter().any(|at| json["result"][at].is_string());
         (!deleted).then_some(json)
+    }
+}
+
+/// Runs a lifecycle test of each vendor as someone who opts in would, with a stand-in for the API.
+#[test]
+fn opting_in_uses_the_account_that_the_variables_name() {
+    let (digitalocean, cloudflare) = (DigitalOcean::start("kind: Config"), Cloudflare::start());
+    let records = format!("/zones/{}/dns_records", cloudflare.add_zone("example.org"));
+    let tests = ["clouds::digitalocean_types::domain", "clouds::cloudflare_types::dns_record"];
+    let mut run =
+        Invocation::new(std::env::current_exe().unwrap(), &["--exact", tests[0], tests[1]])
+            .env("ISOFORM_TEST_BINARY", binary())
+            .env("ISOFORM_TEST_LIVE", "digitalocean,cloudflare")
+            .env("ISOFORM_TEST_LIVE_ZONE", "example.org");
+    for (name, value) in [digitalocean.env(), cloudflare.env()].concat() {
+        run = run.env(name, value);
+    }
+    run.run().succeeds().says("2 passed");
+    for (cloud, collection) in [(&*digitalocean, "/v2/domains"), (&*cloudflare, &records)] {
+        assert!(cloud.writes().contains(&format!("POST {collection}")));
+        assert_eq!(cloud.objects(collection), [Value::Null; 0]);
     }
 }

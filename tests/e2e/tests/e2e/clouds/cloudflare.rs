@@ -107,7 +107,7 @@ fn what_cloudflare_respells_is_no_difference() {
 }
 
 #[test]
-fn a_thousand_records_take_one_request_each_to_create_and_few_to_preview() {
+fn a_thousand_records_take_one_request_each_to_create_and_one_in_all_to_preview() {
     let names: Vec<_> = (0..1000).map(|n| format!("host{n}")).collect();
     let (cloud, project, records) = on_cloudflare(&format!(
         "
@@ -123,7 +123,7 @@ fn a_thousand_records_take_one_request_each_to_create_and_few_to_preview() {
 
     cloud.clear_log();
     project.assert_no_changes();
-    assert!(cloud.requests().len() <= 15, "{} requests", cloud.requests().len());
+    assert_eq!(cloud.requests().len(), 1, "{:?}", cloud.requests());
 
     let ids = cloud.objects(&records);
     let path = |index: usize| format!("{records}/{}", ids[index]["id"].as_str().unwrap());

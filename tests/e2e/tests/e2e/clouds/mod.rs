@@ -58,3 +58,11 @@ fn only(cloud: &isoform_test_clouds::StandIn, collection: &str) -> String {
     assert_eq!(objects.len(), 1, "{objects:#?}");
     format!("{collection}/{}", objects[0]["id"].to_string().trim_matches('"'))
 }
+
+#[test]
+fn each_provider_is_at_most_600_kb() {
+    for name in ["digitalocean", "cloudflare"] {
+        let size = std::fs::metadata(isoform_e2e::bundled_provider(name)).unwrap().len();
+        assert!(size <= 600_000, "{name} has {size} bytes");
+    }
+}

@@ -78,6 +78,30 @@ fn a_create_that_cannot_be_searched_for_is_settled_by_the_next_run() {
 }
 
 #[test]
+fn among_several_candidates_the_user_decides() {
+    const ADDRESSES: &str = "/v2/reserved_ips";
+    for created in [true, false] {
+        let (cloud, project) = on_digitalocean(ADDRESS);
+        cloud.inject(Fault::once("POST", ADDRESSES, Effect::Stall));
+        let mut up = project.command(&["up", "--yes"]).spawn();
+        up.until("the POST", |_| !cloud.objects(ADDRESSES).is_empty());
+        up.kill();
+        let ours = cloud.objects(ADDRESSES)[0]["ip"].as_str().unwrap().to_owned();
+        cloud.by_hand("POST", ADDRESSES, json!({"region": "nyc1"}));
+        let both = cloud.objects(ADDRESSES);
+
+        let up = project.up().fails().says(&ours).says("isoform state settle 'it' --id ID");
+        up.says("isoform state settle 'it' --not-created");
+        let verdict: &[&str] = if created { &["--id", &ours] } else { &["--not-created"] };
+        project.isoform(&[&["state", "settle", "it"], verdict].concat()).succeeds();
+        project.up().succeeds();
+        assert_eq!(cloud.objects(ADDRESSES).len(), if created { 2 } else { 3 });
+        project.destroy().succeeds();
+        assert_eq!(cloud.objects(ADDRESSES), both[usize::from(created)..]);
+    }
+}
+
+#[test]
 fn a_replacement_that_is_refused_leaves_the_old_object_in_charge() {
     let (cloud, project) =
         on_digitalocean("it: {type: 'digitalocean:Vpc', properties: {name: one, region: nyc1}}");

@@ -1,6 +1,7 @@
 //! The command line itself. None of these tests needs a cluster.
 
 mod config;
+mod limits;
 mod pipelines;
 mod process;
 mod settle;

@@ -1,6 +1,6 @@
 //! Bad usage, and the commands that set a project up.
 
-use isoform_e2e::Project;
+use isoform_e2e::{Project, bundled_provider};
 
 use super::settings_project;
 
@@ -43,4 +43,13 @@ fn init_sets_up_the_editor_and_git() {
 #[test]
 fn completions_know_the_flags() {
     Project::new().isoform(&["completions", "bash"]).succeeds().says("--expect-no-changes");
+}
+
+#[test]
+fn the_schema_has_the_types_of_declared_providers() {
+    let project = Project::new();
+    project.stack("name: shop\nproviders: {mine: {source: ./local.wasm}}");
+    project.write_bytes("local.wasm", std::fs::read(bundled_provider("local")).unwrap());
+    project.isoform(&["provider", "add", "./local.wasm", "--yes"]).succeeds();
+    project.command(&["schema"]).quiet().run().succeeds().says("\"mine:File\"");
 }

@@ -41,6 +41,8 @@ fn two_resources_with_one_moved_from() {
     project.stack(&stack(&[&generated("old", "", "")])).up().succeeds();
     let [left, right] = ["left", "right"].map(|name| generated(name, "", "movedFrom: old"));
     refused(&ns, &project, &[&left, &right], &["left", "right", "`old`"]);
+    let validate = project.isoform(&["validate"]).exits(2).says("both claim to have been `old`");
+    validate.has_line(&["-->", "Isoform.yaml:"]).has_line(&["|", "movedFrom: old"]);
 }
 
 #[test]

@@ -116,6 +116,18 @@ fn for_each_and_when_add_and_remove_only_their_own_instances() {
 }
 
 #[test]
+fn the_example_deploys() {
+    let (ns, shop) = (Namespace::new("example"), isoform_e2e::unique("shop"));
+    let project = ns.project();
+    let named = format!("v1/Namespace\n    properties: {{metadata: {{name: {shop}}}}}");
+    project.copy_from("examples/components").edit("v1/Namespace", &named);
+    project.up().succeeds().never_says("warning");
+    assert_eq!(project.output("admin"), "off");
+    assert!(project.output("storefronts").contains(&format!("web-us.{shop}")));
+    project.assert_no_changes();
+}
+
+#[test]
 fn the_graph_has_the_edges_and_the_colours_of_the_plan() {
     let ns = Namespace::new("graph");
     let project = ns.project();

@@ -54,3 +54,28 @@ fn the_python_example_deploys() {
     project.assert_no_changes();
     project.destroy().succeeds();
 }
+
+#[test]
+fn the_typescript_example_deploys() {
+    if std::process::Command::new("npm").arg("--version").output().is_err() {
+        return isoform_e2e::skip("npm is not installed").unwrap_or_default();
+    }
+    let ns = Namespace::new("typescript");
+    let project = ns.project();
+    project.copy_from("examples/program-typescript");
+    let install = ["install", "--omit=dev", "--prefer-offline", "--no-audit", "--no-fund"];
+    // With the package settings of whoever runs the tests.
+    let install = std::env::vars()
+        .fold(project.program("npm", &install), |npm, (name, value)| npm.env(&name, value));
+    install.run().succeeds();
+
+    let up = project.command(&["up", "--yes", "--config", "queues={mail: 2, images: 1}"]);
+    up.env("BROKER_TOKEN", "planted-token")
+        .run()
+        .succeeds()
+        .says("4 created")
+        .never_says("planted");
+    let path = "/apis/apps/v1/namespaces/workers/deployments/mail";
+    assert_eq!(ns.cluster().api().get(path).unwrap().unwrap()["spec"]["replicas"], 2);
+    project.destroy().succeeds();
+}

@@ -28,6 +28,19 @@ fn kubernetes() {
     assert_eq!(ns.find("namespaces", &format!("{name}-dev")), None);
 }
 
+/// With a copy of the chart in the place of its public repository.
+#[test]
+fn helm() {
+    let Some(chart) = isoform_e2e::shared_data("charts/ingress-nginx/chart.tgz") else { return };
+    let project = Project::new();
+    project.isoform(&["init", "shop", "--template", "helm"]).succeeds();
+    project.write_bytes("chart.tgz", std::fs::read(chart).unwrap());
+    let source = "ingress-nginx\n      repo: https://kubernetes.github.io/ingress-nginx";
+    project.edit(source, "./chart.tgz").isoform(&["validate"]).succeeds();
+    let render = project.isoform(&["render", "ingress", "--config", "replicas=3"]).succeeds();
+    render.says("replicas: 3").says("namespace: shop-dev").never_says("type: LoadBalancer");
+}
+
 #[test]
 fn doks() {
     let ns = Namespace::new("template");

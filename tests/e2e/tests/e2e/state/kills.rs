@@ -70,6 +70,9 @@ fn the_next_plain_run_converges(backend: Backend) {
     };
 
     let (ocean, flare) = (DigitalOcean::start("kind: Config"), Cloudflare::start());
+    for cloud in [&*ocean, &*flare] {
+        cloud.set_rate_limit(100_000, Duration::from_secs(60));
+    }
     let (mut site, zone) = (Site::new(backend), flare.add_zone("example.com"));
     for (name, value) in ocean.env().into_iter().chain(flare.env()) {
         site.project.env(name, value);

@@ -75,6 +75,28 @@ fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(backend: Backend) {
 }
 
 #[test]
+fn a_signal_while_the_lock_is_taken_or_awaited_leaves_no_lock() {
+    let site = Site::new(Backend::S3);
+    site.declare(&[("settings", "")]);
+    site.project.isoform(&["stack", "init", "dev"]).succeeds();
+    site.s3.set(Fault::Slow(Duration::from_millis(500)));
+    let before = site.s3.writes();
+    let mut up = site.project.command(&["up", "--yes"]).spawn();
+    up.until("the lock", |_| site.s3.writes() > before);
+    up.signal(Signal::TERM);
+    up.wait().fails().says("while locking and reading the state");
+    site.s3.set(Fault::None);
+    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+    assert!(site.ns.names("configmaps").is_empty());
+
+    let _holder = site.start_gated(&[]);
+    let mut waiter = site.project.command(&["up", "--yes", "--lock-timeout", "10m"]).spawn();
+    waiter.until_it_says("waiting for the lock");
+    waiter.signal(Signal::TERM);
+    waiter.wait().fails().says("while locking and reading the state");
+}
+
+#[test]
 fn a_second_signal_exits_without_waiting_for_the_backend() {
     let site = Site::new(Backend::S3);
     let mut up = site.start_gated(&[]);

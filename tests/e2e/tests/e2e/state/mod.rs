@@ -1,7 +1,6 @@
 //! State on each backend: a directory, MinIO, and Secrets in the test cluster.
 
 mod backends;
-mod benchmark;
 mod commands;
 mod examples;
 mod faults;

@@ -77,9 +77,7 @@ fn a_failure_stops_the_rest_unless_the_run_is_to_continue() {
 #[test]
 fn the_overall_timeout_unlocks() {
     let site = Site::new(Backend::S3);
-    let mut first = site.start_gated(&[]);
-    first.signal(isoform_e2e::Signal::TERM);
-    first.wait().fails();
-    site.project.isoform(&["up", "--yes", "--timeout", "15s"]).fails().says("timed out after 15s");
+    site.declare(&[("never", "wait: \"${self.data.mode == 'never'}\"")]);
+    site.project.isoform(&["up", "--yes", "--timeout", "3s"]).fails().says("timed out after 3s");
     site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
 }

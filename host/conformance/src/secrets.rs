@@ -1,0 +1,83 @@
+//! Watches all that a provider returns for copies of its secret inputs.
+//!
+//! The engine marks a copy in a value by itself if it is as written or in base64. It can do nothing
+//! about other forms, nor about text that is stored or shown with no marks.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use isoform_model::{MASK, Scrubber, Value};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::rule::{Checked, skip};
+use crate::values::leaves;
+
+/// A shorter text turns up by chance.
+const SHORTEST: usize = 6;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[derive(Default)]
+pub(crate) struct Watch(Mutex<Seen>);
+
+#[derive(Default)]
+struct Seen {
+    plain: Scrubber,
+    transformed: BTreeSet<String>,
+    leak: Option<String>,
+}
+
+impl Watch {
+    pub fn learn(&self, inputs: &Value) {
+        let mut seen = self.seen();
+        inputs.visit_strings(&mut |text, secret| {
+            if secret && text.len() >= SHORTEST {
+                seen.plain.add(text);
+                let escaped = utf8_percent_encode(text, ESCAPED).to_string();
+                let forms = [hex::encode(text), hex::encode_upper(text), escaped];
+                seen.transformed.extend(forms.into_iter().filter(|form| form != text));
+            }
+        });
+    }
+
+    /// Text that cannot be marked. The host may have masked the secret in it already.
+    pub fn text(&self, place: &str, text: &str) {
+        let mut seen = self.seen();
+        if seen.plain.scrub(text).contains(MASK) || seen.transforms(text) {
+            seen.leak.get_or_insert_with(|| format!("{place} holds a secret"));
+        }
+    }
+
+    pub fn value(&self, place: &str, value: &Value) {
+        let mut seen = self.seen();
+        for path in leaves(value) {
+            if let Some(Value::String(text)) = value.get(&path)
+                && seen.transforms(&text)
+            {
+                seen.leak.get_or_insert_with(|| {
+                    format!("`{path}` in {place} is an encoded secret, and is not marked")
+                });
+            }
+        }
+    }
+
+    pub fn verdict(&self) -> Checked {
+        let seen = self.seen();
+        match &seen.leak {
+            Some(leak) => Err(leak.clone().into()),
+            None if seen.plain.is_empty() => {
+                skip(format!("no input is a secret of {SHORTEST} or more characters"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Seen {
+    fn transforms(&self, text: &str) -> bool {
+        self.transformed.iter().any(|form| text.contains(form))
+    }
+}

@@ -1,0 +1,51 @@
+//! Marking and comparing values.
+
+use isoform_model::description::{Mark, Schema};
+use isoform_model::{Path, Step, Value};
+
+/// Marks what the schema calls secret, as the engine does.
+pub(crate) fn conceal(value: &mut Value, schema: &Schema) {
+    for mark in [Mark::Secret, Mark::Credential, Mark::Ephemeral] {
+        schema.marked(mark).for_each(|pattern| value.conceal(pattern));
+    }
+}
+
+/// The first place where `found` lacks something that `expected` has. An unknown expects anything.
+pub(crate) fn departure(expected: &Value, found: &Value) -> Option<String> {
+    leaves(expected).into_iter().find_map(|path| {
+        let (wanted, got) = (expected.get(&path)?, found.get(&path).unwrap_or_default());
+        let any_map = wanted.as_map().is_some() && got.as_map().is_some();
+        if wanted.is_unknown() || any_map || wanted.same_data(&got) {
+            return None;
+        }
+        let subject = if path.0.is_empty() { "the whole".into() } else { format!("`{path}`") };
+        let hide = |value: Value| {
+            if found.get(&path).is_some_and(|own| own.is_secret()) { value.secret() } else { value }
+        };
+        Some(format!("{subject} is {got}, not {}", hide(wanted)))
+    })
+}
+
+/// Where two values differ, for a message.
+pub(crate) fn difference(before: &Value, after: &Value) -> Option<String> {
+    departure(before, after).or_else(|| {
+        let is_new = |path: &Path| before.get(path).is_none();
+        Some(format!("`{}` has appeared", leaves(after).into_iter().find(is_new)?))
+    })
+}
+
+/// The paths of the scalars, and of the empty lists and maps.
+pub(crate) fn leaves(value: &Value) -> Vec<Path> {
+    let parts: Vec<(Step, &Value)> = match value.unwrapped() {
+        Value::Map(map) => map.iter().map(|(key, part)| (Step::Key(key.into()), part)).collect(),
+        Value::List(items) => items.iter().enumerate().map(|(i, v)| (Step::Index(i), v)).collect(),
+        _ => Vec::new(),
+    };
+    if parts.is_empty() {
+        return vec![Path::default()];
+    }
+    let below = |(step, part): (Step, &Value)| {
+        leaves(part).into_iter().map(move |path| Path([vec![step.clone()], path.0].concat()))
+    };
+    parts.into_iter().flat_map(below).collect()
+}

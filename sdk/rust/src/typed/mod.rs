@@ -1,0 +1,98 @@
+//! Resources whose configuration, inputs and outputs are structs.
+//!
+//! Declare the structs with [`data!`](crate::data) and implement [`Typed`], which makes a
+//! [`Resource`]. A type that waits for readiness or has members implements that directly.
+
+mod data;
+
+pub use data::{Credential, Data, Fields};
+
+use crate::{Call, Finding, Json, Outcome, Reading, Resource, Result, State, Value, json};
+
+/// An object as it is now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object<Inputs, Outputs> {
+    /// What finds the object again.
+    pub id: String,
+    /// The live values, so that a change made elsewhere shows as drift.
+    pub inputs: Inputs,
+    /// What expressions can read.
+    pub outputs: Outputs,
+}
+
+/// The [`Object`] of a resource type.
+pub type Live<T> = Object<<T as Typed>::Inputs, <T as Typed>::Outputs>;
+
+/// One type of resource, whose writes are complete when they return.
+pub trait Typed {
+    /// What the type is, for users.
+    const DESCRIPTION: &str;
+    /// Read from the call's context, which is the provider's configuration by default.
+    type Config: Data;
+    /// What users declare.
+    type Inputs: Data;
+    /// What users can refer to.
+    type Outputs: Data;
+
+    /// Makes the object. Put `call.options.token` on it, so that [`Typed::find`] can tell.
+    fn create(call: &Call, config: &Self::Config, inputs: Self::Inputs) -> Result<Live<Self>>;
+
+    /// The live object, or none if the service says that there is none.
+    fn read(call: &Call, config: &Self::Config, id: &str) -> Result<Option<Live<Self>>>;
+
+    /// Changes the object. It must be safe to repeat.
+    fn update(
+        call: &Call,
+        config: &Self::Config,
+        id: &str,
+        inputs: Self::Inputs,
+    ) -> Result<Live<Self>>;
+
+    /// Removes the object. One that is already gone counts as deleted.
+    fn delete(call: &Call, config: &Self::Config, id: &str) -> Result<()>;
+
+    /// The object that bears the call's token. By default the user must settle a lost create.
+    fn find(call: &Call, _config: &Self::Config, _inputs: Self::Inputs) -> Result<Finding> {
+        Ok(Finding::cannot_search(call))
+    }
+}
+
+impl<Inputs: Data, Outputs: Data> Object<Inputs, Outputs> {
+    /// What the engine keeps of it.
+    pub fn state(self, call: &Call) -> State {
+        State::new(call, self.id, self.inputs.to_json(), self.outputs.to_json())
+    }
+}
+
+fn config<T: Data>(call: &Call) -> Result<T> {
+    T::from_json(&serde_json::from_str(&call.context).unwrap_or(Json::Null))
+}
+
+impl<T: Typed> Resource for T {
+    fn describe(&self) -> Json {
+        let (inputs, outputs) = (T::Inputs::schema(), T::Outputs::schema());
+        json!({"description": T::DESCRIPTION, "inputs": inputs, "outputs": outputs})
+    }
+
+    fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
+        let made = T::create(call, &config(call)?, Data::from_json(&inputs.json)?)?;
+        Ok(Outcome::done(made.state(call)))
+    }
+
+    fn read(&self, call: &Call, state: State) -> Result<Reading> {
+        Ok(T::read(call, &config(call)?, &state.id)?.map(|live| live.state(call)).into())
+    }
+
+    fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
+        let changed = T::update(call, &config(call)?, &old.id, Data::from_json(&inputs.json)?)?;
+        Ok(Outcome::done(changed.state(call)))
+    }
+
+    fn delete(&self, call: &Call, old: State) -> Result<Outcome> {
+        T::delete(call, &config(call)?, &old.id).map(|()| Outcome::deleted())
+    }
+
+    fn find(&self, call: &Call, inputs: Value) -> Result<Finding> {
+        T::find(call, &config(call)?, Data::from_json(&inputs.json)?)
+    }
+}

@@ -1,0 +1,4 @@
+import { component } from "../sdk/component.js";
+import { provider } from "./provider.js";
+
+export const lifecycle = component(provider);

@@ -1,0 +1,186 @@
+//! What the user reads when a provider misbehaves, and what becomes of the rest of the run.
+//!
+//! `host/runtime/tests/sandbox` tries each door and limit more closely, the endless loop too.
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::net::TcpListener;
+use std::os::unix::fs::symlink;
+
+use isoform_e2e::{Namespace, Project, rogue};
+use serde_json::{Value, json};
+
+/// Accepts the provider `acme`, and writes a stack file with these sections.
+fn prepare(project: &Project, grants: &Value, config: &Value, mut stack: Value) {
+    let thing = json!({"inputs": {"properties": {"file": {"x-path": true}}}});
+    let description = json!({
+        "name": "acme", "version": "1", "grants": grants,
+        "config": {"properties": {"api": {}, "token": {"x-credential": true}}},
+        "resources": {"Thing": thing}, "lookups": {"Thing": thing},
+    });
+    project.write_bytes("acme.wasm", rogue(&description));
+    stack["name"] = json!("outside");
+    stack["providers"] = json!({"acme": {"source": "./acme.wasm", "config": config}});
+    project.stack(&format!("{stack:#}"));
+    project.isoform(&["provider", "add", "./acme.wasm", "--yes"]).succeeds();
+}
+
+fn thing(properties: Value) -> Value {
+    json!({"type": "acme:Thing", "properties": properties})
+}
+
+/// A port on loopback that nobody is meant to connect to.
+fn bystander() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let host = listener.local_addr().unwrap().to_string();
+    (listener, host)
+}
+
+/// The address of a server that redirects every request.
+fn redirecting(to: String) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let head = format!("location: {to}\r\nconnection: close");
+            let _ = write!(stream, "HTTP/1.1 302 Found\r\n{head}\r\n\r\n");
+        }
+    });
+    url
+}
+
+#[test]
+fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
+    let ((listener, host), mut project) = (bystander(), Project::new());
+    let (other, token) = (format!("http://{host}"), "the-providers-token");
+    let api = redirecting(format!("{other}/moved"));
+    project.env("OTHER_TOKEN", "private-words").env("ISOFORM_KEY_FILE", project.dir().join("key"));
+    for file in ["data/own", "unnamed", ".git/config", "key"] {
+        project.write(file, &"private-words ".repeat(3));
+    }
+    symlink("../unnamed", project.dir().join("data/link")).unwrap();
+
+    let http = format!(r#"that needs the grant `"http": [{{"url": "{other}"}}]`"#);
+    let read = |named: &str, path: &str| json!({"file": named, "do": ["read", path]});
+    let cases = [
+        (json!({"do": ["http", "GET", other]}), format!("may not send GET {other}/: {http}")),
+        (
+            json!({"do": ["http", "GET", api]}),
+            format!("may not follow a redirect and send GET {other}/moved: {http}"),
+        ),
+        (
+            json!({"do": ["exec", ["true"]]}),
+            r#"may not run `true`: that needs the grant `"exec": {"programs": ["true"]}`"#.into(),
+        ),
+        (read("data", "unnamed"), "may not read `unnamed`: no path property names it".into()),
+        (read("data", "data/link"), "may not read `data/link`: a symbolic link leads out".into()),
+        (read(".", ".git/config"), "may not read `.git/config`: no grant opens".into()),
+        (read(".", ".isoform/outside"), "may not read `.isoform/outside`: no grant opens".into()),
+        (read(".", "Isoform.lock"), "may not read `Isoform.lock`: no grant opens".into()),
+        (read("key", "key"), "may not read `key`: no grant opens".into()),
+        (json!({"do": ["variable", "OTHER_TOKEN"]}), "may not read $OTHER_TOKEN".into()),
+        (json!({"do": ["socket", host]}), "may not open a socket".into()),
+        (json!({"do": ["hoard"]}), "was stopped in `create`: it wanted more than 512 MiB".into()),
+        (
+            json!({"do": ["flood-reply", 65]}),
+            "was stopped in `create`: it sent more than 64 MiB".into(),
+        ),
+        (json!({"raw": "{"}), "gave a wrong reply to `create`: in its outputs".into()),
+        (json!({"do": ["abort", "\u{1b}[2Jgone"]}), "crashed in `create`".into()),
+    ];
+    let mut resources = json!({
+        "sound": thing(json!({"do": ["echo"]})),
+        "follower": thing(json!({"id": "${sound.inputs.do[0]}"})),
+        "chatty": thing(json!({"id": "chatty", "onCreate": true, "do": ["log", 100, "x".repeat(60_000)]})),
+    });
+    for (number, (properties, _)) in cases.iter().enumerate() {
+        let mut properties = properties.clone();
+        properties["onCreate"] = json!(true);
+        resources[format!("rogue{number}")] = thing(properties);
+    }
+    let grants = json!({
+        "files": "read", "http": [{"property": "api", "auth": {"scheme": "bearer", "token": "token"}}],
+    });
+    let config = json!({"api": api, "token": token});
+    prepare(&project, &grants, &config, json!({"resources": resources}));
+
+    let mut output = project.isoform(&["up", "--yes", "--continue-on-error"]).fails();
+    for (_, words) in &cases {
+        output = output.says(&format!("provider `acme` {words}"));
+    }
+    let output = output.says("provider `acme` logs too much").says(r"\u{1b}[2Jgone");
+    output.never_says("\u{1b}").never_says(token).never_says("private-words");
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    let mut listed = project.isoform(&["state", "ls"]).succeeds().never_says("rogue1");
+    for kept in ["sound", "follower", "chatty"] {
+        listed = listed.has_line(&[kept, " ready"]);
+    }
+}
+
+#[test]
+fn a_preview_lets_no_write_through() {
+    let ((listener, host), project) = (bystander(), Project::new());
+    let api = format!("http://{host}");
+    let resources = json!({
+        "request": thing(json!({"do": ["http", "POST", api]})),
+        "file": thing(json!({"file": "new", "do": ["write", "new", "text"]})),
+        "command": thing(json!({"do": ["exec", ["touch", "new"]]})),
+    });
+    let grants = json!({"files": "write", "http": [{"url": api}], "exec": {"programs": ["touch"]}});
+    prepare(&project, &grants, &json!({}), json!({"resources": resources}));
+    let mut output = project.preview().exits(2);
+    for action in [&format!("send POST {api}/"), "write `new`", "run `touch`"] {
+        output = output.says(&format!("provider `acme` may not {action}: a preview sends no write"));
+    }
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert!(!project.dir().join("new").exists());
+}
+
+#[test]
+fn a_cluster_is_reached_only_in_the_granted_groups() {
+    let namespace = Namespace::new("groups");
+    let project = namespace.project();
+    let list = |path: String| thing(json!({"onCreate": true, "do": ["cluster", "GET", path]}));
+    let resources = json!({
+        "granted": list(format!("/apis/apps/v1/namespaces/{}/deployments", namespace.name())),
+        "beyond": list(format!("/api/v1/namespaces/{}/secrets", namespace.name())),
+    });
+    let grants = json!({"cluster": {"groups": ["apps"]}});
+    prepare(&project, &grants, &json!({}), json!({"resources": resources}));
+    let output = project.isoform(&["up", "--yes", "--continue-on-error"]).fails();
+    output.says("provider `acme` may not").says(r#"the grant `"cluster": {"groups": [""]}`"#);
+    project.isoform(&["state", "ls"]).succeeds().has_line(&["granted", " ready"]);
+    let requests = format!("{:?}", namespace.requests());
+    assert!(requests.contains("deployments") && !requests.contains("secrets"), "{requests}");
+}
+
+#[test]
+fn a_returned_kubeconfig_runs_nothing_and_reads_no_file() {
+    let ((listener, host), project) = (bystander(), Project::new());
+    let file = project.write("token", "private-words");
+    let exec = json!({"exec": {"command": "touch", "args": [project.dir().join("ran")]}});
+    for (section, user, words) in [
+        ("lookups", json!({"tokenFile": file}), "may not name a file, as its `tokenFile` does"),
+        ("resources", exec, "add `allowExec: [touch]` to the cluster"),
+    ] {
+        let kubeconfig = json!({
+            "current-context": "a",
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "clusters": [{"name": "a", "cluster": {"server": format!("https://{host}")}}],
+            "users": [{"name": "a", "user": user}],
+        });
+        let outputs = json!({"kubeconfig": kubeconfig.to_string()});
+        let mut stack = json!({
+            "clusters": {"main": {"kubeconfig": "${cluster.kubeconfig}"}},
+            "resources": {"settings": {"type": "kubernetes:v1/ConfigMap"}},
+        });
+        stack[section]["cluster"] = thing(json!({"raw": outputs.to_string()}));
+        stack[section]["cluster"]["properties"]["onCreate"] = json!(section == "resources");
+        prepare(&project, &json!({}), &json!({}), stack);
+        project.up().fails().says(words).says("the kubeconfig comes from provider `acme`");
+    }
+    project.isoform(&["state", "ls"]).succeeds().has_line(&["cluster", " ready"]);
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert!(!project.dir().join("ran").exists());
+}

@@ -1,0 +1,75 @@
+//! Working beside the real helm.
+
+use isoform_e2e::{shared_data, tool, tools};
+
+use super::*;
+
+fn helm_manages_ours(program: Option<PathBuf>) {
+    let Some(program) = program else { return };
+    let ns = Namespace::new("helm-cli");
+    let project = project(&ns);
+    project.write("chart/templates/hook.yaml", HOOK);
+    let helm = |args: &[&str]| helm(&project, &program, args);
+    project.up().succeeds();
+    helm(&["list"]).has_line(&["app", "deployed", "demo-1.0.0"]);
+    helm(&["get", "all", "app"]).says("color: red").says("name: migrate");
+    helm(&["upgrade", "app", "./chart", "--set=color=blue"]);
+    assert_eq!(color(&ns), "blue");
+    helm(&["rollback", "app", "1"]);
+    project.assert_no_changes();
+    helm(&["upgrade", "app", "./chart", "--set=color=green"]);
+    project.up().succeeds().has_line(&["color", "green", "red"]);
+    helm(&["history", "app"]).has_line(&["5", "deployed", "Upgrade complete"]);
+    helm(&["uninstall", "app"]);
+    assert!(statuses(&ns).is_empty() && ns.find("configmaps", "settings").is_none());
+    project.up().succeeds();
+    assert_eq!(statuses(&ns), ["deployed"]);
+}
+
+#[test]
+fn helm_3_manages_our_release() {
+    helm_manages_ours(tool(&tools::HELM));
+}
+
+#[test]
+fn helm_4_manages_our_release() {
+    helm_manages_ours(tool(&tools::HELM4));
+}
+
+#[test]
+fn an_import_writes_nothing() {
+    let Some(program) = tool(&tools::HELM) else { return };
+    let ns = Namespace::new("helm-import");
+    let project = project(&ns);
+    let random = "labels: {app: web}, annotations: {roll: x{{ randAlpha 9 }} }}\n    spec";
+    project.edit_file("chart/templates/objects.yaml", "labels: {app: web}}\n    spec", random);
+    helm(&project, &program, &["install", "app", "./chart", "--set=color=red", "--wait"]);
+    project.up().fails().says("already exists").says("import");
+
+    let other = ns.project();
+    other.stack("name: other");
+    other.isoform(&["import", "helm:Release", "app", "app"]).succeeds().says("color: red");
+
+    append(&project, "    options: {import: app}");
+    ns.assert_no_writes(|| project.up().succeeds());
+    project.assert_no_changes();
+    project.edit("red", "blue").up().succeeds();
+    assert!(statuses(&ns) == ["superseded", "deployed"] && color(&ns) == "blue");
+}
+
+#[test]
+fn render_prints_what_helm_template_prints() {
+    let Some(program) = tool(&tools::HELM) else { return };
+    for chart in ["ingress-nginx", "cert-manager", "kube-prometheus-stack"] {
+        let Some(archive) = shared_data(&format!("charts/{chart}/chart.tgz")) else { return };
+        let project = Project::new();
+        project.write_bytes("chart.tgz", std::fs::read(archive).unwrap());
+        project.write("values.yaml", "grafana: {adminPassword: fixed}");
+        let files = if chart == "cert-manager" { "" } else { "values.yaml" };
+        release(&project, &format!("chart: chart.tgz, namespace: web, valuesFiles: [{files}]"));
+        let mut args = vec!["template", "app", "chart.tgz", "-n=web", "--kube-version=1.34.3"];
+        args.extend(["-f", files].into_iter().filter(|_| !files.is_empty()));
+        let ours = project.command(&["render", "app", "--kube-version=1.34.3"]).quiet().run();
+        assert!(ours.succeeds().stdout == helm(&project, &program, &args).stdout, "{chart}");
+    }
+}

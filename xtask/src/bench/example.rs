@@ -1,0 +1,39 @@
+//! The memory that examples/doks takes on one core. Its test supplies the clouds and the cluster.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use anyhow::{Result, ensure};
+
+use super::measure::{Bench, memory_of};
+use crate::shell::cargo;
+
+const TEST: &str = "clouds::doks::the_example_goes_from_nothing_to_everything_and_back";
+
+pub fn doks(bench: &Bench) -> Result<()> {
+    let dir = bench.runner(None)?.dir;
+    let (program, pinned) = (dir.join("measured"), dir.join("pinned"));
+    fs::copy(&bench.isoform, &program)?;
+    let script = format!("#!/bin/sh\nexec taskset -c {} {program:?} \"$@\"\n", bench.core);
+    fs::write(&pinned, script)?;
+    fs::set_permissions(&pinned, fs::Permissions::from_mode(0o755))?;
+
+    let mut test = cargo(".");
+    test.args(["test", "--workspace", "--test=e2e", "--", "--exact", TEST]);
+    test.env("ISOFORM_TEST_BINARY", &pinned).env("ISOFORM_TEST_STRICT", "1");
+    let mut test = test.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
+    let mut peak = 0;
+    let status = loop {
+        peak = peak.max(memory_of(test.id(), |name| name == "measured"));
+        match test.try_wait()? {
+            Some(status) => break status,
+            None => thread::sleep(Duration::from_millis(5)),
+        }
+    };
+    ensure!(status.success() && peak > 0, "`{TEST}` did not pass");
+    println!("| examples/doks | Peak memory |\n|---|--:|");
+    println!("| `preview`, `up` and `destroy` | {} MB |\n", peak / 1024);
+    Ok(())
+}
