@@ -1,5 +1,6 @@
 //! `cargo xtask bench`
 
+mod builds;
 mod charts;
 mod context;
 mod example;
@@ -61,6 +62,10 @@ enum Suite {
     Context,
     /// Validating 10,000 resources
     Validate,
+    /// Building each language's template
+    Templates,
+    /// Building the bundled providers
+    Bundled,
 }
 
 pub fn run(args: &BenchArgs) -> Result<()> {
@@ -88,6 +93,12 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     }
     if wanted(Suite::Context) {
         context::hash(&mut bench)?;
+    }
+    if wanted(Suite::Templates) {
+        builds::templates(&mut bench)?;
+    }
+    if wanted(Suite::Bundled) {
+        builds::bundled(&mut bench)?;
     }
     if wanted(Suite::Latency) {
         stacks::latency(&mut bench, &Cluster::start(Parts::All)?)?;

@@ -8,6 +8,9 @@ fn the_bindings_are_those_of_the_present_wit() {
         .output()
         .unwrap();
     let sum = String::from_utf8(sum.stdout).unwrap();
-    let header = include_str!("../../src/bindings.rs").lines().next().unwrap();
-    assert!(header.contains(sum.trim()), "wit/ has changed: run sdk/rust/generate.sh");
+    let rust = include_str!("../../src/bindings.rs");
+    for (language, bindings) in [("rust", rust), ("c", include_str!("../../../c/wit.c"))] {
+        let header = bindings.lines().next().unwrap();
+        assert!(header.contains(sum.trim()), "wit/ has changed: run sdk/{language}/generate.sh");
+    }
 }

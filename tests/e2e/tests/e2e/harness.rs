@@ -103,3 +103,20 @@ fn both_versions_of_helm_stand_side_by_side() {
         isoform_e2e::Invocation::new(helm, &["version", "--short"]).run().succeeds().says(version);
     }
 }
+
+/// A file that no `mod` names would be skipped in silence.
+#[test]
+fn every_test_file_is_compiled() {
+    let top = isoform_e2e::checkout().join("tests/e2e/tests/e2e");
+    let mut rest = vec![(top.join("main.rs"), top)];
+    while let Some((index, dir)) = rest.pop() {
+        let declared = std::fs::read_to_string(&index).unwrap();
+        for path in dir.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            let name = path.file_stem().unwrap().to_string_lossy();
+            assert!(path == index || declared.contains(&format!("mod {name};")), "{path:?}");
+            if path.is_dir() {
+                rest.push((path.join("mod.rs"), path));
+            }
+        }
+    }
+}

@@ -55,7 +55,8 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
     let ((listener, host), mut project) = (bystander(), Project::new());
     let (other, token) = (format!("http://{host}"), "the-providers-token");
     let api = redirecting(format!("{other}/moved"));
-    project.env("OTHER_TOKEN", "private-words").env("ISOFORM_KEY_FILE", project.dir().join("key"));
+    let key = project.dir().join("key");
+    project.env("OTHER_TOKEN", "private-words").env("ISOFORM_KEY_FILE", key);
     for file in ["data/own", "unnamed", ".git/config", "key"] {
         project.write(file, &"private-words ".repeat(3));
     }

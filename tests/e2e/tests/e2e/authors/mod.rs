@@ -3,7 +3,9 @@
 mod conformance;
 mod embedding;
 mod files;
+mod misbehaviour;
 mod reading;
+mod reference;
 mod registries;
 
 use isoform_e2e::{Project, rogue};

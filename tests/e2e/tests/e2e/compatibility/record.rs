@@ -64,7 +64,8 @@ fn record() {
     assert!(!target.exists(), "a release's fixtures never change");
     let namespace = namespace(release);
     let mut project = Project::new();
-    project.env("ISOFORM_PASSPHRASE", PASSPHRASE).env("KUBECONFIG", limited(&namespace, &project));
+    let kubeconfig = limited(&namespace, &project);
+    project.env("ISOFORM_PASSPHRASE", PASSPHRASE).env("KUBECONFIG", kubeconfig);
     project.stack(STACK).write_bytes("keepsake.wasm", provider());
     project.write("chart/Chart.yaml", "{apiVersion: v2, name: demo, version: 1.0.0}");
     project.write("chart/templates/settings.yaml", TEMPLATE);

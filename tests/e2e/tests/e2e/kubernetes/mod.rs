@@ -1,6 +1,7 @@
 //! The engine and the Kubernetes provider against a real API server.
 
 mod bad_input;
+mod budgets;
 mod charts;
 mod clusters;
 mod commands;

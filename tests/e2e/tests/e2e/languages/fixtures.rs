@@ -19,11 +19,16 @@ pub struct Language {
 
 pub static RUST: Language = Language::new("rust", 200_000, |project| {
     with_toolchains(project.program("cargo", &["test"])).succeeds().says("3 passed");
+    // The template is whole only here, so `cargo xtask lint` cannot check it.
+    with_toolchains(project.program("cargo", &["clippy", "--all-targets", "--", "-Dwarnings"]))
+        .succeeds();
     Some(())
 });
 
 pub static PYTHON: Language = Language::new("python", 25_000_000, |project| {
     project.program(python()?, &["-m", "unittest"]).run().succeeds().says("Ran 3 tests");
+    copy_sdk_test(project, "python/test_sdk.py", "test_sdk.py");
+    project.program(python()?, &["-m", "unittest", "test_sdk"]).run().succeeds().says("Ran 4");
     Some(())
 });
 
@@ -31,13 +36,18 @@ pub static TYPESCRIPT: Language = Language::new("typescript", 2_000_000, |projec
     installed("npm")?;
     let install = ["install", "--prefer-offline", "--no-audit", "--no-fund"];
     with_toolchains(project.program("npm", &install)).succeeds();
+    copy_sdk_test(project, "javascript/src/sdk.test.ts", "sdk/sdk.test.ts");
     with_toolchains(project.program("npm", &["test"])).succeeds().says("pass 3");
+    project.program("node", &["--test", "build/sdk/sdk.test.js"]).run().succeeds().says("pass 5");
     Some(())
 });
 
 pub static C: Language = Language::new("c", 100_000, |project| {
     python().and(installed("make"))?;
     project.program("make", &["test"]).run().succeeds().says("passed").never_says("warning");
+    copy_sdk_test(project, "c/test.c", "sdk-test.c");
+    let script = "cc -Isdk sdk-test.c sdk/call.c sdk/json.c sdk/plan.c && ./a.out";
+    project.program("sh", &["-c", script]).run().succeeds();
     Some(())
 });
 
@@ -63,6 +73,11 @@ impl Language {
         };
         self.built.get_or_init(build).as_deref()
     }
+}
+
+/// An SDK's own tests run against the copy of it that users get.
+fn copy_sdk_test(project: &Project, from: &str, to: &str) {
+    project.write_bytes(to, fs::read(checkout().join("sdk").join(from)).unwrap());
 }
 
 fn installed(program: &str) -> Option<()> {
