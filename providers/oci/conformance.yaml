@@ -8,3 +8,7 @@ resources:
       tag: one
       deleteOnDestroy: true
     update: {tag: two}
+    skip:
+      find: creating it again finds what was pushed, so nothing is searched for
+      import: what the registry has is used as it is, with no import
+      drift: a new tag leaves the old one in place, so the earlier state still holds

@@ -66,7 +66,9 @@ impl Examples {
         variables: &BTreeMap<String, String>,
     ) -> Result<Self, Diagnostic> {
         let wrong = |why: String| Diagnostic::mistake(format!("{file}: {why}"));
-        let mut examples: Self = serde_saphyr::from_str(text).map_err(|e| wrong(e.to_string()))?;
+        let options = serde_saphyr::options! { with_snippet: false };
+        let parsed = serde_saphyr::from_str_with_options(text, options);
+        let mut examples: Self = parsed.map_err(|error| wrong(error.to_string()))?;
         if examples.resources.is_empty() && examples.lookups.is_empty() {
             return Err(wrong("it lists no `resources` and no `lookups`".into()));
         }

@@ -57,7 +57,8 @@ async fn read(
     let Import { address, resource_type, id } = import;
     if run.ledger.knows(address) {
         let error = Diagnostic::mistake("the state already has a resource of this name");
-        return Err(error.with_help("choose another name").about(address).into());
+        let help = "choose another name; to import it again, first `isoform state rm` it";
+        return Err(error.with_help(help).about(address).into());
     }
     let provider = through.provider.as_deref().unwrap_or(&resource_type.provider);
     let session = session(run, program, walked, provider, through).await?;

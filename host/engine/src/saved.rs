@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use isoform_model::program::Program;
-use isoform_model::record::Key;
+use isoform_model::record::{Key, Standing};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
 use serde::{Deserialize, Serialize};
@@ -74,7 +74,7 @@ pub(crate) async fn resume(
     }
     let (options, seeds) = (saved.options.clone(), Some(saved.seeds.clone()));
     let plan = planning::plan(engine, Goal::Up(program), state, options, seeds).await?;
-    let now = plan.save();
+    let (now, ledger) = (plan.save(), &plan.approved.run.ledger);
 
     let mut excess = BTreeMap::new();
     for (address, step) in now.steps.iter().filter(|(_, s)| s.operation != Operation::Same) {
@@ -87,8 +87,19 @@ pub(crate) async fn resume(
         excess.insert(address.clone(), why);
     }
     for key in now.deletes.difference(&saved.deletes) {
-        let address = plan.approved.run.ledger.record(key).map(|record| record.address.clone());
+        let address = ledger.record(key).map(|record| record.address.clone());
         excess.entry(address.unwrap_or_default()).or_insert("it did not delete this resource");
+    }
+    // Doing less would report success for a change that was approved and never made.
+    for (address, old) in saved.steps.iter().filter(|(_, s)| s.operation != Operation::Same) {
+        if now.steps.get(address).is_none_or(|step| step.wanted != old.wanted) {
+            excess.entry(address.clone()).or_insert("its change is no longer asked for");
+        }
+    }
+    for record in saved.deletes.difference(&now.deletes).filter_map(|key| ledger.record(key)) {
+        if record.standing != Standing::Gone && now.steps.contains_key(&record.address) {
+            excess.entry(record.address.clone()).or_insert("it would no longer be deleted");
+        }
     }
     for address in now.incomplete.iter().filter(|address| !saved.incomplete.contains(address)) {
         excess.entry(address.clone()).or_insert("this part is no longer known before apply");

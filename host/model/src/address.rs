@@ -46,6 +46,11 @@ impl Address {
         &self.0
     }
 
+    /// Whether a stack file can give a resource, lookup or component this name.
+    pub fn is_name(text: &str) -> bool {
+        !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+    }
+
     fn suffix_of<'a>(&self, other: &'a Self) -> Option<&'a str> {
         let rest = other.0.strip_prefix(&*self.0)?;
         (rest.is_empty() || rest.starts_with(['/', '['])).then_some(rest)

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use isoform_capabilities::{Binding, Manifest, Mode, Session};
 use isoform_model::Value;
 use isoform_model::provider::{Call, Problem, Reply};
+use rustix::time::{ClockId, clock_gettime};
 use tokio::task::JoinHandle;
 use wasmtime::{Store, Trap};
 
@@ -21,6 +22,8 @@ use crate::{Limits, Shared};
 
 /// How many of a crashed guest's last lines its error shows.
 const LAST_LINES: usize = 12;
+
+const SHORT_CALL: Duration = Duration::from_millis(20);
 
 /// A component that is ready to be called.
 pub(crate) struct Loaded {
@@ -137,9 +140,11 @@ async fn metered<T>(
     let mut work = pin!(work);
     let mut spent = Duration::ZERO;
     std::future::poll_fn(|context| {
-        let started = Instant::now();
+        // Processor time is fair on a busy machine, but takes a system call, which short calls skip.
+        let (started, used) = (Instant::now(), (spent > SHORT_CALL).then(processor_time));
         let polled = work.as_mut().poll(context);
-        spent += started.elapsed();
+        spent +=
+            used.map_or_else(|| started.elapsed(), |used| processor_time().saturating_sub(used));
         if polled.is_pending() && spent > limit {
             Poll::Ready(Err(TooMuchComputing.into()))
         } else {
@@ -147,6 +152,10 @@ async fn metered<T>(
         }
     })
     .await
+}
+
+fn processor_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 fn seconds(time: Duration) -> String {

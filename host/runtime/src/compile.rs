@@ -125,7 +125,7 @@ fn start(strategy: Strategy, pooled: bool) -> Result<Linker<Guest>, String> {
     }
     let linked = Engine::new(&config).and_then(|engine| {
         let mut linker = Linker::new(&engine);
-        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        crate::wasi::link(&mut linker)?;
         Provider::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
         let engine = engine.weak();
         std::thread::Builder::new().name("epoch".into()).spawn(move || {

@@ -26,6 +26,7 @@ mod limits;
 mod log;
 mod provider;
 mod reply;
+mod wasi;
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -29,7 +29,7 @@ const STATUS_RATE: u64 = 20;
 const MOST_REFUSALS: usize = 5;
 
 pub(crate) struct Log {
-    provider: Arc<str>,
+    pub provider: Arc<str>,
     report: Arc<dyn Fn(Report) + Send + Sync>,
     scrubber: Scrubber,
     pub tracing: bool,
@@ -47,6 +47,7 @@ struct State {
     cut: bool,
     /// Refusals that the provider has not passed on.
     refusals: Vec<String>,
+    saw_environment: bool,
 }
 
 impl Log {
@@ -120,6 +121,15 @@ impl Log {
         if refusals.len() < MOST_REFUSALS && !refusals.iter().any(|own| own == message) {
             refusals.push(message.to_owned());
         }
+    }
+
+    pub fn note_environment(&self) {
+        self.state().saw_environment = true;
+    }
+
+    /// Whether the provider has looked for variables.
+    pub fn saw_environment(&self) -> bool {
+        self.state().saw_environment
     }
 
     fn print(&self, bytes: &[u8]) {

@@ -81,8 +81,14 @@ impl Exchange {
             .map(|wit::Problem { message, path, help }| Problem { message, path, help })
             .collect();
         problems.iter_mut().for_each(|problem| self.clean(problem));
+        let (name, settings) = (&self.bound.loaded.name, self.bound.loaded.shared.doors.settings());
+        for problem in problems.iter().filter(|_| self.log.saw_environment()) {
+            if let Some(refusal) = crate::wasi::withheld_variable(name, &problem.message, settings)
+            {
+                self.log.refused(&refusal);
+            }
+        }
         if problems.is_empty() {
-            let name = &self.bound.loaded.name;
             problems.push(Problem::new(format!("provider `{name}` failed without saying why")));
         }
         problems

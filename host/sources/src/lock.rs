@@ -68,11 +68,11 @@ impl Lock {
                  for each provider",
             )
         };
-        let text = match fs::read_to_string(project.join(LOCK_FILE)) {
+        let bytes = match fs::read(project.join(LOCK_FILE)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(|error| damaged(&error))?,
+            bytes => bytes.map_err(|error| damaged(&error))?,
         };
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*isoform_yaml::decode(&bytes).map_err(|error| damaged(&error))?;
         if text.lines().any(|line| line.starts_with("<<<<<<<")) {
             return Err(damaged(&"it has an unresolved merge conflict"));
         }

@@ -225,8 +225,11 @@ impl Comparison<'_> {
         uses.retain(|key| !provides.contains(key) && !details.provides.contains(key));
         details.provides.extend(provides);
         (details.claims, details.uses) = (claims, uses);
-        let doomed = objects.iter().copied().filter(|object| !is_kept(&object.manifest.json));
-        details.delete_warning = relate(doomed).delete_warning;
+        let (kept, doomed): (Vec<&Object>, Vec<_>) =
+            objects.iter().partition(|object| is_kept(&object.manifest.json));
+        let kept = kept.iter().map(|it| format!("its resource policy keeps {}", it.reference()));
+        let warnings: Vec<_> = relate(doomed).delete_warning.into_iter().chain(kept).collect();
+        details.delete_warning = (!warnings.is_empty()).then(|| warnings.join("; "));
     }
 
     /// Fills in the members, the outputs and the plan.

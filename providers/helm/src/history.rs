@@ -93,8 +93,13 @@ impl<'a> History<'a> {
         match self.latest() {
             Some(last) if !(claimed || last.is_ours && last.status != "deployed") => {
                 let id = self.release.id();
-                let help =
-                    format!("choose another name, or adopt it with `options: {{import: {id}}}`");
+                let help = match last.is_ours {
+                    true => "if the resource was renamed, give its old name in `options.movedFrom`"
+                        .into(),
+                    false => {
+                        format!("choose another name, or adopt it with `options: {{import: {id}}}`")
+                    }
+                };
                 Err(Problem::new(format!("the release {id} already exists")).help(help).into())
             }
             _ => Ok(()),

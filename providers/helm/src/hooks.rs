@@ -43,7 +43,7 @@ pub fn steps(
     let (mut steps, mut passed) = (Vec::new(), Vec::<Tracked>::new());
     for (index, hook) in of(record, event) {
         let origin = format!("the {event} hook {}", text(&hook["path"]));
-        let document = isoform_yaml::parse(text(&hook["manifest"]));
+        let document = isoform_chart::parse_document(text(&hook["manifest"]));
         let mut objects = Vec::new();
         add(&mut objects, document.map_err(|e| Error::new(format!("{origin}: {e}")))?, &origin)?;
         scopes.learn(&objects);

@@ -2,7 +2,7 @@
 
 use isoform_kube::{api, items, text};
 use isoform_sdk::host::files;
-use isoform_sdk::{Call, Checked, Details, Error, Json, Problem, Result, Value, json};
+use isoform_sdk::{Call, Checked, Details, Json, Problem, Result, Value, json};
 
 use crate::digest::{self, Digest};
 use crate::release::Release;
@@ -45,8 +45,9 @@ pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
     if is_located(&inputs) {
         let mut digest = Digest::default();
         let chart = Origin::of(&inputs).and_then(|o| source::digest(&o, &inputs, &mut digest));
+        details.warnings.extend(source::doubts(&inputs));
         problems.extend(chart.err().into_iter().flat_map(|error| error.problems));
-        match files_values(&inputs) {
+        match files_values(&inputs, Some(&mut details.warnings)) {
             Ok(values) => digest.add_json(&values),
             Err(error) => problems.extend(error.problems),
         }
@@ -81,19 +82,31 @@ fn default_name(address: &str) -> String {
     format!("{stem}-{}", &digest::of(address.as_bytes())[..8])
 }
 
-fn files_values(inputs: &Value) -> Result<Json> {
+/// A file's documents are merged, as by Helm 4. Helm 3 drops all but the first in silence.
+fn files_values(inputs: &Value, mut warnings: Option<&mut Vec<Problem>>) -> Result<Json> {
     let mut values = json!({});
     for (index, path) in items(inputs.get("/valuesFiles")).iter().map(text).enumerate() {
-        let fail = |message| Error::from(Problem::new(message).at(format!("valuesFiles[{index}]")));
-        let bytes = files::read(path).map_err(|error| fail(error.message))?;
-        match isoform_yaml::decode(&bytes).and_then(|text| isoform_yaml::parse(&text)) {
-            Ok(Json::Null) => {}
-            Ok(map @ Json::Object(_)) => merge(&mut values, map),
-            Ok(_) => return Err(fail(format!("{path}: values must be a map"))),
-            Err(error) => {
-                let (line, column) = (error.line, error.column);
-                return Err(fail(format!("{path}:{line}:{column}: {}", error.message)));
+        let problem = |message| Problem::new(message).at(format!("valuesFiles[{index}]"));
+        let located = |error: &isoform_yaml::Error| {
+            problem(format!("{path}:{}:{}: {}", error.line, error.column, error.message))
+        };
+        let bytes = files::read(path).map_err(|error| problem(error.message))?;
+        let source = isoform_yaml::decode(&bytes);
+        let source = source.map_err(|error| located(&error).help("save the file as UTF-8"))?;
+        let documents = isoform_yaml::parse_stream(&source).map_err(|error| {
+            located(&error).help(isoform_yaml::remedy(&source, error.line, &error.message))
+        })?;
+        for document in documents {
+            match document.value {
+                Json::Null => {}
+                map @ Json::Object(_) => merge(&mut values, map),
+                _ => return Err(problem(format!("{path}: values must be a map")).into()),
             }
+        }
+        if let Some(warnings) = warnings.as_mut().filter(|_| !path.ends_with(".json")) {
+            warnings.extend(isoform_yaml::doubts(&source).into_iter().map(|(line, doubt)| {
+                problem(format!("{path}:{line}: {}", doubt.message)).help(doubt.help)
+            }));
         }
     }
     Ok(values)
@@ -101,7 +114,7 @@ fn files_values(inputs: &Value) -> Result<Json> {
 
 /// The user's values: those of the files, then `values`.
 pub fn values(inputs: &Value) -> Result<Json> {
-    let mut values = files_values(inputs)?;
+    let mut values = files_values(inputs, None)?;
     if inputs.get("/values").is_object() {
         merge(&mut values, inputs.get("/values").clone());
     }

@@ -10,6 +10,7 @@ mod draft;
 mod history;
 mod hooks;
 mod inputs;
+mod leniency;
 mod objects;
 mod prerequisites;
 mod read;

@@ -28,7 +28,7 @@ pub fn add(objects: &mut Vec<Object>, mut document: Json, origin: &str) -> Resul
 }
 
 fn add_stream(objects: &mut Vec<Object>, stream: &str, origin: &str) -> Result<()> {
-    let documents = isoform_yaml::parse_stream(stream);
+    let documents = isoform_yaml::parse_manifests(stream);
     let documents = documents.map_err(|error| Error::new(format!("{origin}: {error}")))?;
     documents.into_iter().try_for_each(|document| add(objects, document.value, origin))
 }
@@ -37,7 +37,9 @@ fn add_stream(objects: &mut Vec<Object>, stream: &str, origin: &str) -> Result<(
 pub fn definitions(release: &Release, files: &[File]) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for file in files {
-        add_stream(&mut objects, &String::from_utf8_lossy(&file.data), &file.name)?;
+        let source = isoform_yaml::decode(&file.data);
+        let source = source.map_err(|error| Error::new(format!("{}: {error}", file.name)))?;
+        add_stream(&mut objects, &source, &file.name)?;
     }
     Scopes::of(&objects).place(release, &mut objects)?;
     let mut seen = Table::default();
@@ -48,7 +50,6 @@ pub fn definitions(release: &Release, files: &[File]) -> Result<Vec<Object>> {
 /// The objects in a release record's manifest.
 pub fn recorded(release: &Release, record: &Json, restart: &Value) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
-    // Each was trimmed when it was rendered, which decides how a last block scalar ends.
     for document in text(&record["manifest"]).split("\n---") {
         add_stream(&mut objects, document.trim_end(), "the release's manifest")?;
     }

@@ -59,6 +59,7 @@ impl Release {
                 ("meta.helm.sh/release-name".into(), self.name.clone()),
                 ("meta.helm.sh/release-namespace".into(), self.namespace.clone()),
             ],
+            mend: Some(crate::leniency::drop_rejected),
         }
     }
 
@@ -68,7 +69,10 @@ impl Release {
 
     /// A session that marks nothing and may touch anything.
     pub fn loose_session(&self) -> Session<'_> {
-        Session::new(Owner { manager: MANAGER.into(), ..Owner::default() }, &self.loose)
+        Session::new(
+            Owner { labels: Vec::new(), annotations: Vec::new(), ..self.owner() },
+            &self.loose,
+        )
     }
 }
 

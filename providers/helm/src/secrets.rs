@@ -50,7 +50,10 @@ impl Secrets {
         let lines = secret.lines().map(str::trim);
         let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
         let quoted = Json::from(secret).to_string();
-        let forms = [secret, &quoted[1..quoted.len() - 1], &isoform_kube::api::escape(secret)];
+        let (json, url) = (&quoted[1..quoted.len() - 1], isoform_kube::api::escape(secret));
+        // Go's `toJson` and `urlquery` have spellings of their own.
+        let go_json = json.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+        let forms = [secret, json, &go_json, &url, &url.replace("%20", "+")];
         for form in forms.into_iter().chain(lines.take(2)) {
             if !form.is_empty() && self.0.last().is_none_or(|last| last != form) {
                 self.0.push(form.into());
@@ -131,5 +134,11 @@ mod tests {
         }));
         Secrets::of(&inputs).conceal(&mut value);
         assert_eq!(value.secret, ["/a", "/b", "/c/0", "/c/1"]);
+
+        inputs.set("/values/db", Value::secret("a&b <c> d+e"));
+        let mut value =
+            Value::from(json!(["a\\u0026b \\u003cc\\u003e d+e", "a%26b+%3Cc%3E+d%2Be"]));
+        Secrets::of(&inputs).conceal(&mut value);
+        assert_eq!(value.secret, ["/0", "/1"]);
     }
 }

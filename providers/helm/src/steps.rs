@@ -44,6 +44,8 @@ pub enum Step {
     Clear(Removal),
     /// Runs the hook at this place in the record; the removal follows a failure.
     Hook(usize, Put, Removal),
+    /// Puts the revision's objects on record; with the ids of those that must be made anew.
+    Declare(Vec<Object>, Vec<String>),
     /// Writes the members and waits for them.
     Members(Rollout),
     /// Marks the revision as deployed.
@@ -146,7 +148,18 @@ impl Runner<'_> {
             Step::Prepare(put) => return put.advance(&self.loose),
             Step::Clear(removal) => return removal.advance(&self.loose),
             Step::Hook(index, put, cleanup) => {
-                return self.hook(&mut work.runs[index.to_string()], put, cleanup);
+                let mut stage = self.hook(&mut work.runs[index.to_string()], put, cleanup);
+                if let (Err(error), true) = (&mut stage, work.deleting) {
+                    let help = "to do without it, set `skipHooks: true` and run `up` once";
+                    error.problems.iter_mut().for_each(|problem| problem.help = Some(help.into()));
+                }
+                return stage;
+            }
+            Step::Declare(objects, replaced) => {
+                let objects = std::mem::take(objects);
+                let rollout = Rollout::start(&self.session, &mut self.inventory, objects, replaced);
+                (*step, self.changed) = (Step::Members(rollout), true);
+                return Ok(Stage::Working(format!("deploying revision {}", self.memory.revision)));
             }
             Step::Members(rollout) => return self.members(rollout),
             Step::Remove(removal) => return removal.advance(&self.session),
@@ -204,6 +217,10 @@ impl Runner<'_> {
             let mut options = self.loose.options.clone();
             (options.last_chance, options.budget_ms) = (false, 10_000);
             let cleaned = cleanup.advance(&Session::new(self.loose.owner.clone(), &options));
+            // What helps with a failed Job of the chart does not: hooks run anew in each attempt.
+            for problem in &mut error.problems {
+                problem.help.take_if(|help| help.starts_with("a Job runs once"));
+            }
             error.problems.extend(cleaned.err().into_iter().flat_map(|error| error.problems));
             error
         })

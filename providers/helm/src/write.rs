@@ -36,12 +36,12 @@ fn skips_hooks(inputs: &Value) -> bool {
     inputs.get("/skipHooks") == true
 }
 
-/// Writes nothing: the members and the generated values go on record first.
+/// Writes nothing: the generated values go on record first.
 pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> {
     let release = &Release::declared(call, &inputs);
     let mut state = State::new(call, release.id(), inputs, Json::Null);
     let mut old = old.unwrap_or_default();
-    let mut inventory = Inventory::take_from(&mut old);
+    let inventory = Inventory::take_from(&mut old);
     let steps = if call.plan.is_empty() {
         // Nothing differs, but an earlier run did not see its end.
         (state.outputs, state.private) = (old.outputs, old.private);
@@ -54,19 +54,14 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
         if plan.notes_are_secret {
             state.outputs.conceal("/notes");
         }
-        revision_steps(release, &state.inputs, plan, &mut inventory)?
+        revision_steps(release, &state.inputs, plan)?
     };
     inventory.store_in(&mut state);
     let stage = Stage::Working(format!("deploying revision {}", state.outputs.get("/revision")));
     stage.outcome(Some(state), &Work::new(steps, false))
 }
 
-fn revision_steps(
-    release: &Release,
-    inputs: &Value,
-    plan: Plan,
-    inventory: &mut Inventory,
-) -> Result<Vec<Step>> {
+fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<Step>> {
     let mut scopes = Scopes::of(&plan.prerequisites);
     scopes.learn(&plan.objects);
     let [before, after] = events(inputs, plan.memory.installed);
@@ -74,8 +69,7 @@ fn revision_steps(
     let mut steps: Vec<_> = plan.prerequisites.into_iter().map(prepare).collect();
     steps.push(Step::Begin(api::encode(&plan.record)));
     steps.extend(hooks::steps(release, &plan.record, before, &mut scopes)?);
-    let rollout = Rollout::start(&release.session(), inventory, plan.objects, &plan.replaced);
-    steps.push(Step::Members(rollout));
+    steps.push(Step::Declare(plan.objects, plan.replaced));
     steps.extend(hooks::steps(release, &plan.record, after, &mut scopes)?);
     steps.extend([Step::Finish, Step::Tidy]);
     Ok(steps)

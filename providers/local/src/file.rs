@@ -134,7 +134,9 @@ fn mode(inputs: &Value) -> Result<u32> {
     };
     mode.filter(|mode| (0o400..=0o777).contains(mode)).ok_or_else(|| {
         let problem = Problem::new("this is not the mode of a file that its owner can read");
-        problem.at("mode").help("write octal digits in quotes, from '0400' to '0777'").into()
+        let help = "write octal digits in quotes, from '0400' to '0777'; a number with no leading \
+                    zero is decimal";
+        problem.at("mode").help(help).into()
     })
 }
 

@@ -26,9 +26,14 @@ pub(crate) async fn connect(
     let transport = Transport::new(access);
     let request = ClusterRequest::get("/api/v1/namespaces/kube-system");
     let response = transport.send(request, &Caller::host(settings)).await.map_err(|error| {
-        let help = format!(
-            "check that the cluster of context `{context}` is up and can be reached from here"
-        );
+        let help = match error.message.contains("invalid peer certificate") {
+            true => format!(
+                "check the `server` and `certificate-authority-data` of context `{context}`"
+            ),
+            false => format!(
+                "check that the cluster of context `{context}` is up and can be reached from here"
+            ),
+        };
         ConnectError::Server(Diagnostic::error(error.message).with_help(help))
     })?;
     let uid = uid(&response, &label).map_err(ConnectError::Server)?;

@@ -39,7 +39,7 @@ pub async fn run(context: &Context, args: &HistoryArgs) -> Outcome {
     let history = context.wait("reading the history", stack.history()).await?;
     let events: Vec<_> = history.iter().rev().map(event).collect();
     let heading = ["REVISION", "TIME", "COMMAND", "RESULT", "RESOURCES", "BY", "SUMMARY"];
-    let lines = table::lines(heading, history.iter().rev().map(row));
+    let lines = table::lines(heading, history.iter().rev().map(row), context.ui.columns());
     context.ui.result("history", &json!({"revisions": events}), &lines);
     if history.is_empty() && !context.ui.is_json() {
         context.ui.note(&format!("Stack `{}` has no history yet.", project.stack_name));

@@ -84,6 +84,7 @@ async fn import(
     };
     if imports.is_empty() {
         ui.note("There is nothing to import that the stack does not manage already.");
+        ui.note("To have an object's YAML printed again, first `isoform state rm` it.");
         return Ok(());
     }
 
@@ -114,7 +115,8 @@ async fn import(
     if declarations.is_empty() {
         return Ok(());
     }
-    ui.document("yaml", &declarations.text()?);
+    // It may be appended to a file whose last line is not ended.
+    ui.document("yaml", &format!("\n{}", declarations.text()?));
     if !declarations.secrets().is_empty() {
         declarations.secrets().iter().try_for_each(|(name, text)| config.set_secret(name, text))?;
         config.file.save()?;

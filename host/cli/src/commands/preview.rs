@@ -57,7 +57,7 @@ pub async fn run(context: &Context, args: &PreviewArgs) -> Outcome {
         run::show(&project, &plan, shared);
     }
     if let Some(path) = &args.out {
-        project.write_plan(&plan, path)?;
+        project.write_plan(&plan, &shared.config, path)?;
         ui.note(&format!("Saved. Apply it with `isoform up --plan {}`", path.display()));
     }
     if args.expect_no_changes && plan.has_changes() {

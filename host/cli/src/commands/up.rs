@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use isoform_engine::Goal;
 
-use crate::args::{ApplyArgs, ChangeArgs};
+use crate::args::{ApplyArgs, ChangeArgs, ConfigArgs};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::project::Project;
@@ -47,9 +47,12 @@ pub async fn run(context: &Context, args: &UpArgs) -> Outcome {
     let project = Project::open(context)?;
     project.stack().await?;
     let saved = args.plan.as_deref().map(|path| project.read_plan(path)).transpose()?;
-    let program = project.program(&shared.config).await?;
+    let planned = saved.iter().flat_map(|saved| &saved.overrides);
+    let is_given = |key: &String| shared.config.overrides.iter().any(|(own, _)| own == key);
+    let overrides = planned.filter(|(key, _)| !is_given(key)).chain(&shared.config.overrides);
+    let program = project.program(&ConfigArgs { overrides: overrides.cloned().collect() }).await?;
     run::apply(&project, "up", shared, &args.apply, async |engine, state| match &saved {
-        Some(saved) => engine.resume(program, state, saved).await,
+        Some(saved) => engine.resume(program, state, &saved.plan).await,
         None => engine.plan(Goal::Up(program), state, args.change.options()).await,
     })
     .await

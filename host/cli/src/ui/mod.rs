@@ -86,6 +86,11 @@ impl Ui {
         if self.is_json() { self.event(event, fields) } else { self.lines(Stream::Out, lines) }
     }
 
+    /// The width of results, if they go to a terminal.
+    pub fn columns(&self) -> Option<usize> {
+        Stream::Out.size().map(|(_, columns)| columns)
+    }
+
     /// A result that is one sentence.
     pub fn done(&self, message: &str) {
         let line = Line::new(Tone::Plain, printable(message));

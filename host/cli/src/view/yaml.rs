@@ -125,9 +125,22 @@ impl Serialize for Ordered<'_> {
                 let mut entries: Vec<_> =
                     map.iter().map(|(key, item)| (key, Ordered(item))).collect();
                 entries.sort_by_key(|(key, _)| (!leads(key), *key != "type", *key == "options"));
-                serializer.collect_map(entries)
+                serializer.collect_map(entries.into_iter().map(|(key, item)| (Text(key), item)))
             }
+            Value::String(text) => Text(text).serialize(serializer),
             scalar => scalar.to_json().serialize(serializer),
+        }
+    }
+}
+
+/// Text, in quotes where a stack file would otherwise take it for a slip of pasting.
+struct Text<'a>(&'a str);
+
+impl Serialize for Text<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match isoform_yaml::Doubt::of_pasting(self.0) {
+            Some(_) => serde_saphyr::DoubleQuoted(self.0).serialize(serializer),
+            None => self.0.serialize(serializer),
         }
     }
 }

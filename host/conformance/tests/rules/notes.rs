@@ -196,7 +196,7 @@ impl Instance for Notes {
         }
         if !self.has(UpdatesNothing) {
             let mut notes = self.notes.lock().unwrap();
-            let note = notes.get_mut(&old.id).unwrap();
+            let Some(note) = notes.get_mut(&old.id) else { return failed("404") };
             (note.inputs, note.revision) = (inputs.clone(), note.revision + 1);
         }
         done(Some(Object { inputs: inputs.clone(), ..self.object(&old.id).unwrap() }))

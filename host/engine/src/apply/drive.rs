@@ -199,8 +199,10 @@ impl<'a> Driver<'a> {
             // It may be writing, so it gets to say how far it came.
             return Ok(paced.await);
         }
+        self.activity.take_status();
         let outcome = self.run.engine.interrupt.run_until_cancelled(paced).await;
-        outcome.ok_or_else(|| self.interrupted(&pending.message))
+        let status = self.activity.take_status();
+        outcome.ok_or_else(|| self.interrupted(status.as_ref().unwrap_or(&pending.message)))
     }
 
     /// Reads the object until the user's rule holds.

@@ -119,7 +119,7 @@ impl Decision {
         };
 
         let keys = BTreeSet::from([self.draft.key.clone()]);
-        let flow = Flow { keys, changing: true, renewal, held: None };
+        let flow = Flow { keys, changing: true, renewal, ..Flow::default() };
         Done { value, steady, flow, fingerprint, ..Done::default() }
     }
 

@@ -8,7 +8,7 @@ use isoform_model::Address;
 use isoform_model::provider::{Call, CallOptions, Report};
 use isoform_model::record::Record;
 
-use super::{Run, Session};
+use super::{Run, Session, Shared};
 use crate::{Event, Task, TaskKind};
 
 /// The limit of a call that writes nothing. Long, since a rate limit can hold a read for minutes.
@@ -19,11 +19,18 @@ pub(crate) struct Activity {
     task: Arc<Task>,
     observer: Arc<dyn Fn(Event) + Send + Sync>,
     succeeded: bool,
+    /// The last status that a call reported.
+    status: Arc<Shared<Option<String>>>,
 }
 
 impl Activity {
     pub(crate) fn report(&self, report: Report) {
         (self.observer)(Event::Reported(self.task.clone(), report));
+    }
+
+    /// Takes the status that a call has reported since this was last asked.
+    pub(crate) fn take_status(&self) -> Option<String> {
+        self.status.lock().take()
     }
 
     /// Ends the task as `result` did.
@@ -34,14 +41,21 @@ impl Activity {
 
     /// A call that reports to this task.
     pub(crate) fn call(&self, kind: &Arc<str>, directory: &Arc<str>, options: CallOptions) -> Call {
-        let (task, observer) = (self.task.clone(), self.observer.clone());
+        let (task, observer, last) =
+            (self.task.clone(), self.observer.clone(), self.status.clone());
+        let report = move |report| {
+            if let Report::Progress(status) = &report {
+                *last.lock() = Some(status.clone());
+            }
+            observer(Event::Reported(task.clone(), report));
+        };
         Call {
             kind: kind.clone(),
-            address: task.address.clone(),
+            address: self.task.address.clone(),
             directory: directory.clone(),
             limit: READ_LIMIT,
             options,
-            report: Arc::new(move |report| observer(Event::Reported(task.clone(), report))),
+            report: Arc::new(report),
         }
     }
 
@@ -65,7 +79,12 @@ impl Run {
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
         let task = Arc::new(Task { id, address: address.clone(), kind });
         (self.engine.observer)(Event::Started(task.clone()));
-        Activity { task, observer: self.engine.observer.clone(), succeeded: false }
+        Activity {
+            task,
+            observer: self.engine.observer.clone(),
+            succeeded: false,
+            status: Arc::default(),
+        }
     }
 
     /// Starts a task that is about no one resource.

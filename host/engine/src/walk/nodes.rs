@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isoform_model::description::Mark;
-use isoform_model::host::Connection;
+use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::program::{Evaluation, Group, LookupSpec, NodeKind, ProviderSpec};
 use isoform_model::state::ProviderRecord;
 use isoform_model::{Diagnostic, Value};
@@ -98,14 +98,36 @@ async fn cluster(
         }
         (Some(connection), _) => {
             let link = run.named_cluster(&name, &connection, &site.flow.keys).await;
-            Ok(bound(site, Binding::Cluster(link.map_err(locate)?)))
+            let link = link.map_err(|errors| locate(with_authors(run, site, &connection, errors)));
+            Ok(bound(site, Binding::Cluster(link?)))
         }
     }
 }
 
+/// Says which providers wrote a kubeconfig, since the user did not.
+fn with_authors(
+    run: &Run,
+    site: &Site,
+    connection: &Connection,
+    mut errors: Vec<Diagnostic>,
+) -> Vec<Diagnostic> {
+    if matches!(connection.source, ConnectionSource::Text { computed: true, .. }) {
+        let records = site.flow.keys.iter().filter_map(|key| run.ledger.record(key));
+        let mut authors = site.flow.consulted.clone();
+        authors.extend(records.map(|record| record.package.clone()));
+        for error in &mut errors {
+            for author in &authors {
+                error.message += &format!("\nthe kubeconfig comes from provider `{author}`");
+            }
+        }
+    }
+    errors
+}
+
 async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Fallible<Done> {
     let (subject, address, blame) = (&spec.subject, site.address(), site.blame());
-    let flow = Flow { renewal: Renewal::None, ..site.flow.clone() };
+    let mut flow = Flow { renewal: Renewal::None, ..site.flow.clone() };
+    flow.consulted.insert(subject.resource_type.provider.clone());
     let Some(session) = site.session(run, subject, phase == Phase::Offline).await? else {
         return Ok(Done::unknown(flow));
     };

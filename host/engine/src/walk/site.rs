@@ -31,6 +31,8 @@ pub(crate) enum Binding {
 pub(crate) struct Flow {
     /// The records that a resource here would depend on.
     pub(crate) keys: BTreeSet<Key>,
+    /// The providers of the lookups among them, which have no records.
+    pub(crate) consulted: BTreeSet<Arc<str>>,
     /// Whether any of them has a step in this run.
     pub(crate) changing: bool,
     pub(crate) renewal: Renewal,
@@ -41,6 +43,7 @@ pub(crate) struct Flow {
 impl Flow {
     pub(super) fn absorb(&mut self, other: &Self) {
         self.keys.extend(other.keys.iter().cloned());
+        self.consulted.extend(other.consulted.iter().cloned());
         self.changing |= other.changing;
         self.renewal = self.renewal.max(other.renewal);
         self.held = self.held.take().or_else(|| other.held.clone());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use isoform_model::program::NodeKind;
-use isoform_model::{Diagnostic, Map, Value};
+use isoform_model::{Address, Diagnostic, Map, Value};
 
 use super::Context;
 use super::interpolate::{Interpolator, Place};
@@ -100,13 +100,11 @@ fn drafts<'a>(
 }
 
 fn check_name(Entry { key, key_span, .. }: &Entry) -> Option<Diagnostic> {
-    let allowed = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let help = match key.contains("${") {
         true => "names are not computed; `forEach` makes one resource for each key",
         false => "use letters, digits, `_`, `-` and `.`",
     };
-    let sound = !key.is_empty() && key.chars().all(allowed);
-    (!sound).then(|| mistake(key_span, format!("`{key}` cannot be a name"), help))
+    (!Address::is_name(key)).then(|| mistake(key_span, format!("`{key}` cannot be a name"), help))
 }
 
 fn provider(compiler: &mut Interpolator, entry: &Entry, drafts: &[Draft]) -> Content {

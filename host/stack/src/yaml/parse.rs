@@ -60,6 +60,10 @@ fn parse_part(file: &Arc<SourceFile>, part: Range<usize>, report: &mut Report) -
                 report.extend(found);
                 return Some(node);
             }
+            // The scanner looks ahead, and so can meet its own limit before ours.
+            Err(Stop::Syntax(at, cause)) if cause.contains("recursion limit") => {
+                (too_deep(&Span { file: file.clone(), range: at..at }), None)
+            }
             Err(Stop::Syntax(at, cause)) => traps::explain(file, &text, at, &cause),
             Err(Stop::Refused(problem)) => (problem, None),
         };
@@ -170,16 +174,16 @@ impl<'a> Builder<'a> {
 
     fn grow(&mut self, size: usize, depth: usize, span: &Span) -> Result<(), Stop> {
         self.size += size;
-        let (message, help) = if depth > limits::FILE_DEPTH {
-            (format!("values nest more than {} deep", limits::FILE_DEPTH), "flatten them")
-        } else if self.size > limits::FILE_VALUES {
+        if depth > limits::FILE_DEPTH {
+            return Err(Stop::Refused(too_deep(span)));
+        }
+        if self.size > limits::FILE_VALUES {
             let most = limits::FILE_VALUES;
             let message = format!("with its aliases expanded, the file holds over {most} values");
-            (message, "use `forEach` or a component for what repeats")
-        } else {
-            return Ok(());
-        };
-        Err(Stop::Refused(mistake(span, message, help)))
+            let help = "use `forEach` or a component for what repeats";
+            return Err(Stop::Refused(mistake(span, message, help)));
+        }
+        Ok(())
     }
 
     /// The children of a collection, whose `span` grows to cover them.
@@ -285,4 +289,8 @@ impl<'a> Builder<'a> {
             self.report.push(mistake(key_span, message, "put `<<` first in the map"));
         }
     }
+}
+
+fn too_deep(span: &Span) -> Diagnostic {
+    mistake(span, format!("values nest more than {} deep", limits::FILE_DEPTH), "flatten them")
 }

@@ -104,6 +104,11 @@ impl Keyring {
         Ok(format!("{}{}\n{sealed}\n", format::title(format::PLAN), key.wrapped).into())
     }
 
+    /// Whether the file is a saved plan, of any version or key.
+    pub fn is_plan(file: &[u8]) -> bool {
+        format::after_title(format::PLAN, file).is_some()
+    }
+
     /// Undoes [`Self::seal_plan`].
     pub fn open_plan(&self, file: &[u8]) -> Result<Vec<u8>> {
         let open = |body: Result<&[u8], Unreadable>| {

@@ -56,6 +56,8 @@ fn names(path: &str) -> Result<Option<Vec<String>>> {
     let entry = files::stat(path).map_err(|error| match error.kind {
         DoorErrorKind::NotFound => Problem::new(format!("there is no chart at `{path}`"))
             .help("name a directory or a .tgz file; a chart in a repository needs `repo` too"),
+        DoorErrorKind::Denied => Problem::new(error.message)
+            .help("for a `file://` dependency, add `{path: DIRECTORY}` to `repositories`"),
         _ => Problem::new(error.message),
     })?;
     if entry.kind != EntryKind::Directory {
@@ -111,4 +113,18 @@ mod tests {
         assert_eq!(join("app", ".."), ".");
         assert_eq!(join("app", ""), "app");
     }
+}
+
+/// Where the YAML of a chart's directory may not mean what its writer did.
+pub fn doubts(directory: &str) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for path in ["Chart.yaml", "values.yaml"].map(|name| join(directory, name)) {
+        let Ok(bytes) = files::read(&path) else { continue };
+        for (line, doubt) in isoform_yaml::doubts(&isoform_yaml::decode(&bytes).unwrap_or_default())
+        {
+            let problem = Problem::new(format!("{path}:{line}: {}", doubt.message));
+            problems.push(problem.help(doubt.help).at("chart"));
+        }
+    }
+    problems
 }

@@ -132,6 +132,14 @@ fn listing(names: &[&str]) -> String {
     }
 }
 
+/// Warnings about the chart, if it is the user's own to correct.
+pub fn doubts(inputs: &Value) -> Vec<Problem> {
+    match Origin::of(inputs) {
+        Ok(Origin::Local(path)) => local::doubts(&path),
+        _ => Vec::new(),
+    }
+}
+
 /// Adds all that is local of a chart to a digest.
 pub fn digest(origin: &Origin, inputs: &Value, digest: &mut Digest) -> Result<()> {
     if let Origin::Local(path) = origin {

@@ -29,8 +29,17 @@ impl File {
     }
 
     fn yaml(&self) -> Result<Json, String> {
-        let read = isoform_yaml::decode(&self.data).and_then(|text| isoform_yaml::parse(&text));
-        match read.map_err(|error| error.to_string())? {
+        let text = isoform_yaml::decode(&self.data).map_err(|error| error.to_string())?;
+        let mut read = isoform_yaml::parse(&text);
+        // Helm 3 would take an empty document at the top for the whole file.
+        if read == Ok(Json::Null) {
+            let all = isoform_yaml::parse_stream(&text).unwrap_or_default();
+            read = Ok(all.into_iter().map(|it| it.value).find(Json::is_object).unwrap_or_default());
+        }
+        let explain = |error: isoform_yaml::Error| {
+            format!("{error}; {}", isoform_yaml::remedy(&text, error.line, &error.message))
+        };
+        match read.map_err(explain)? {
             Json::Null => Ok(json!({})),
             map @ Json::Object(_) => Ok(map),
             _ => Err("expected a map".into()),
@@ -93,6 +102,12 @@ impl Chart {
         for mut file in files {
             if file.data.starts_with(b"\xef\xbb\xbf") {
                 file.data.drain(..3);
+            }
+            let is_utf16 = matches!(file.data[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+            if is_utf16 && file.name.starts_with("templates/") {
+                let text = isoform_yaml::decode(&file.data);
+                let text = text.map_err(|error| invalid(&file.name, &error.to_string()))?;
+                file.data = text.into_owned().into();
             }
             let yaml = || file.yaml().map_err(|problem| invalid(&file.name, &problem));
             match (file.name.as_str(), file.name.strip_prefix("charts/")) {

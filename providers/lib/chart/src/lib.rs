@@ -34,7 +34,7 @@ pub use chart::{Chart, File};
 pub use error::Error;
 pub use ignore::Ignore;
 pub use isoform_sprig::{Chance, Cluster, Memo};
-pub use manifests::{Hook, Manifest, Rendered};
+pub use manifests::{Hook, Manifest, Rendered, parse_document};
 pub use metadata::Dependency;
 pub use order::{install_order, uninstall_order};
 pub use render::Release;

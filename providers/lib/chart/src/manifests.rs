@@ -73,7 +73,7 @@ impl Manifest {
 
     fn parse(path: &str, text: &str) -> Result<Self, Error> {
         let invalid = |problem: String| Error::Output { template: path.into(), problem };
-        let object = isoform_yaml::parse(text).map_err(|error| invalid(error.to_string()))?;
+        let object = parse_document(text).map_err(|error| invalid(error.to_string()))?;
         let metadata = &object["metadata"];
         for (name, part) in [
             ("it", &object),
@@ -119,6 +119,12 @@ impl Manifest {
     fn listed(&self) -> [&str; 5] {
         ["---\n# Source: ", &self.path, "\n", &self.text, "\n"]
     }
+}
+
+/// Reads a trimmed document as Helm's client does, which ends its last line. That decides how a
+/// block scalar at its end ends.
+pub fn parse_document(text: &str) -> Result<Json, isoform_yaml::Error> {
+    isoform_yaml::parse(&format!("{text}\n"))
 }
 
 /// Helm cuts wherever a line begins with `---`, even inside a scalar.

@@ -137,12 +137,16 @@ fn effective_metadata(instance: &Instance<'_>) -> Json {
     metadata
 }
 
-/// Bytes that are not UTF-8 cannot go into a manifest.
-fn valid_text(text: String) -> String {
-    match to_bytes(&text) {
-        std::borrow::Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into(),
-        std::borrow::Cow::Borrowed(_) => text,
+/// Bytes that are not UTF-8 cannot go into a manifest. Notes are only shown.
+fn valid_text(template: &str, text: String) -> Result<String, Error> {
+    let std::borrow::Cow::Owned(bytes) = to_bytes(&text) else { return Ok(text) };
+    if template.ends_with("NOTES.txt") {
+        return Ok(String::from_utf8_lossy(&bytes).into());
     }
+    String::from_utf8(bytes).map_err(|_| Error::Output {
+        template: template.into(),
+        problem: "it is not UTF-8; save the template, and the files that it reads, as UTF-8".into(),
+    })
 }
 
 impl Chart {
@@ -174,8 +178,7 @@ impl Chart {
             return Err(Error::Values(problems));
         }
         let mut files =
-            execute(sources, &mut Library::new(chance, cluster.map(|cluster| cluster as _)))
-                .map_err(Error::Template)?;
+            execute(sources, &mut Library::new(chance, cluster.map(|cluster| cluster as _)))?;
         rendered.notes =
             files.remove(&format!("{}/templates/NOTES.txt", self.name())).unwrap_or_default();
         files.retain(|name, _| !name.ends_with("NOTES.txt"));
@@ -217,14 +220,14 @@ impl Chart {
 fn execute(
     sources: BTreeMap<String, Source<'_>>,
     library: &mut Library<'_>,
-) -> Result<BTreeMap<String, String>, isoform_template::Error> {
+) -> Result<BTreeMap<String, String>, Error> {
     // Deepest first, then in reverse by name: so a parent's definitions replace a subchart's.
     let mut sources: Vec<_> = sources.into_iter().collect();
     sources.sort_by_key(|(name, _)| name.bytes().filter(|&b| b == b'/').count());
     sources.reverse();
     let mut templates = Templates::default();
     for (name, source) in &sources {
-        templates.add(name, from_bytes(source.data).into(), library)?;
+        templates.add(name, from_bytes(source.data).into(), library).map_err(Error::Template)?;
     }
     let mut files = BTreeMap::new();
     for (name, Source { chart_path, scope, .. }) in
@@ -233,8 +236,9 @@ fn execute(
         let about =
             [("Name", name.as_str().into()), ("BasePath", (chart_path + "/templates").into())];
         scope.set("Template", Value::Map(Map::from_iter(about), MapType::Values));
-        let text = templates.render(&name, &Value::Map(scope, MapType::Values), library)?;
-        files.insert(name, valid_text(text));
+        let text = templates.render(&name, &Value::Map(scope, MapType::Values), library);
+        let text = valid_text(&name, text.map_err(Error::Template)?)?;
+        files.insert(name, text);
     }
     Ok(files)
 }

@@ -1,5 +1,7 @@
 //! Server-side apply of one object, which never takes over someone else's.
 
+use std::borrow::Cow;
+
 use isoform_sdk::path::Step;
 use isoform_sdk::{Json, Problem, json};
 
@@ -75,6 +77,7 @@ impl Write<'_> {
                 take(&mut body, &format!("/spec/{field}"));
             }
         }
+        let outranked = managers.is_some();
         if !self.dry_run && (managers.is_some() || strategy.is_some()) {
             if let Some(managers) = managers {
                 preparation["metadata"]["managedFields"] = managers;
@@ -87,11 +90,21 @@ impl Write<'_> {
             // The live values in the body must still be the live ones.
             body["metadata"]["resourceVersion"] = version;
         }
-        match self.apply(path, &body, adopting || self.session.options.force_conflicts) {
+        match self.override_and_apply(path, &body, adopting) {
+            // A rehearsal cannot take the fields over first, so it meets those that will have gone.
+            Err(refusal) if self.dry_run && outranked && refusal.is_collision() => {
+                Ok(Reply { status: 200, body: live.clone(), warnings: Vec::new() })
+            }
+            result => result,
+        }
+    }
+
+    fn override_and_apply(&self, path: &str, body: &Json, adopt: bool) -> Result<Reply, Refusal> {
+        match self.apply(path, body, adopt || self.session.options.force_conflicts) {
             Err(Refusal::Conflicts(mut conflicts)) => {
-                conflicts.retain(|(manager, _)| !owner.overrides(manager));
+                conflicts.retain(|(manager, _)| !self.session.owner.overrides(manager));
                 if conflicts.is_empty() {
-                    self.apply(path, &body, true)
+                    self.apply(path, body, true)
                 } else {
                     Err(Refusal::Conflicts(conflicts))
                 }
@@ -112,12 +125,24 @@ impl Write<'_> {
     }
 
     fn apply(&self, path: &str, body: &Json, force: bool) -> Result<Reply, Refusal> {
-        self.patch(
-            path,
-            "application/apply-patch+yaml",
-            if force { "&force=true" } else { "" },
-            body,
-        )
+        let (mut body, mut warnings) = (Cow::Borrowed(body), Vec::new());
+        loop {
+            let query = if force { "&force=true" } else { "" };
+            let mut result = self.patch(path, "application/apply-patch+yaml", query, &body);
+            let known = warnings.len();
+            match (&mut result, self.session.owner.mend) {
+                (Ok(reply), _) => reply.warnings.append(&mut warnings),
+                (Err(Refusal::Malformed(problems)), Some(mend)) => {
+                    for problem in problems.iter().filter(|problem| mend(body.to_mut(), problem)) {
+                        warnings.push(format!("{}; it is left out", problem.message));
+                    }
+                }
+                _ => {}
+            }
+            if warnings.len() <= known {
+                return result;
+            }
+        }
     }
 
     fn patch(&self, path: &str, sort: &str, query: &str, body: &Json) -> Result<Reply, Refusal> {

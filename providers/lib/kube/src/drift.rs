@@ -88,6 +88,10 @@ impl<'a> Place<'a> {
             let value = match live.get(key) {
                 // An empty bundle is a placeholder for an injector, and is never sent.
                 Some(_) if key == "caBundle" && own == "" => own.clone(),
+                Some(_) if key == "clusterIP" && own == "" => own.clone(),
+                Some(Json::Null) if is_empty(own) && before.is_none_or(Json::is_null) => {
+                    own.clone()
+                }
                 Some(now) => {
                     let field = format!("f:{key}");
                     let trees = self.trees.iter().filter_map(|tree| tree.get(&field)).collect();

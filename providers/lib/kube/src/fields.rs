@@ -6,7 +6,7 @@
 use isoform_sdk::{Json, json, path};
 use serde_json::Map;
 
-use crate::{Owner, api, entries, items, text};
+use crate::{Owner, api, entries, items, rivals, text};
 
 /// The entries of `managedFields`.
 pub fn managers(live: &Json) -> &[Json] {
@@ -78,20 +78,22 @@ fn merge(into: &mut Json, tree: Json) {
 
 /// `managedFields` with declared fields moved to the owner, or none if nothing needs to move.
 ///
-/// An apply removes a field only if nobody else owns it. So fields of `old` that `new` drops are
-/// taken from managers that the owner overrides. On adoption all declared fields are taken from
-/// everyone, or the tool that made the object would contest each later change.
+/// An apply removes a field only if nobody else owns it. So fields of `old` that `new` drops, and
+/// the [`rivals`] of those in `new`, are taken from managers that the owner overrides. On adoption
+/// all declared fields are taken from everyone, or the tool that made the object would contest
+/// each later change.
 pub fn take_over(live: &Json, owner: &Owner, old: &Json, new: &Json, adopt: bool) -> Option<Json> {
     let mut all = managers(live).to_vec();
     let mut taken = json!({});
     let mut needed = false;
+    let rivals = rivals::find("", live, new).unwrap_or_default();
     for entry in &mut all {
         let yields = owner.overrides(text(&entry["manager"])) || adopt;
         let comparable = entry["subresource"].is_null() && entry["apiVersion"] == new["apiVersion"];
         if is_own(entry, owner) || !yields || !comparable {
             continue;
         }
-        for declared in [old, new].into_iter().take(if adopt { 2 } else { 1 }) {
+        for declared in [old, &rivals, new].into_iter().take(if adopt { 3 } else { 2 }) {
             let (inside, outside) = split(&entry["fieldsV1"], declared);
             let (any, inside) = (!inside.is_empty(), Json::from(inside));
             needed |= (adopt && any) || !split(&inside, new).1.is_empty();

@@ -100,14 +100,17 @@ fn member_names(objects: &[Object]) -> Vec<String> {
         let own = object.reference();
         [
             format!("{}/{}", own.kind, own.name),
-            format!("{}/{}/{}", own.kind, own.namespace, own.name),
+            format!("{}/{}", own.kind, own.qualified_name()),
             own.id(),
         ]
     };
     let all: Vec<_> = objects.iter().map(forms).collect();
     let mut counts: Table<usize> = Table::default();
-    for form in all.iter().flatten() {
-        *counts.slot(form).get_or_insert(0) += 1;
+    for forms in &all {
+        // Without a namespace or a group, an object's forms coincide.
+        for (index, form) in forms.iter().enumerate() {
+            *counts.slot(form).get_or_insert(0) += usize::from(!forms[..index].contains(form));
+        }
     }
     let unique = |form: &&String| counts.get(form.as_str()) == Some(&1);
     all.iter().map(|forms| forms.iter().find(unique).unwrap_or(&forms[2]).clone()).collect()
@@ -124,6 +127,12 @@ mod tests {
         let json =
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": ""}});
         Object::new(json, Some(String::new()))
+    }
+
+    #[test]
+    fn a_cluster_wide_object_has_its_short_name() {
+        let json = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}});
+        assert_eq!(member_names(&[Object::new(json, None)]), ["Namespace/shop"]);
     }
 
     #[test]

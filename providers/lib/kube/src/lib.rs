@@ -26,6 +26,7 @@ mod refresh;
 mod refusal;
 mod relations;
 mod removal;
+mod rivals;
 mod rollout;
 mod session;
 mod stored;

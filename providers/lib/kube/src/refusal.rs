@@ -82,6 +82,17 @@ impl Refusal {
         matches!(self, Self::Invalid(problems) if problems.iter().any(forbids))
     }
 
+    /// Whether validation objects only to parts that cannot stand together.
+    pub fn is_collision(&self) -> bool {
+        let words =
+            ["Duplicate value", "more than 1", "more than one", "may not be specified when"];
+        let collides = |problem: &Problem| words.iter().any(|word| problem.message.contains(word));
+        // A volume of two kinds is invalid, and so its mounts find none.
+        let follows = |problem: &Problem| problem.message.contains("Not found");
+        matches!(self, Self::Invalid(problems)
+            if problems.iter().any(collides) && problems.iter().all(|it| collides(it) || follows(it)))
+    }
+
     /// What to tell the user about a write to `reference`.
     pub fn into_error(self, reference: &crate::Reference) -> Error {
         match self {

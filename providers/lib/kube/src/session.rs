@@ -1,7 +1,7 @@
 //! Who writes, and under which options.
 
 use isoform_sdk::host::system;
-use isoform_sdk::{Json, Options};
+use isoform_sdk::{Json, Options, Problem};
 
 use crate::text;
 
@@ -14,13 +14,15 @@ pub struct Owner {
     pub labels: Vec<(String, String)>,
     /// Annotations added to each object.
     pub annotations: Vec<(String, String)>,
+    /// Takes what does not fit the kind's schema out of a body, and says whether it did.
+    pub mend: Option<fn(&mut Json, &Problem) -> bool>,
 }
 
 impl Owner {
     /// The owner of what a stack declares directly.
     pub fn stack(options: &Options) -> Self {
         let labels = vec![("isoform/owner".to_owned(), options.owner.clone())];
-        Self { manager: "isoform".into(), labels, annotations: Vec::new() }
+        Self { manager: "isoform".into(), labels, ..Self::default() }
     }
 
     /// Each mark: the field of `metadata` that holds it, its key and its value.

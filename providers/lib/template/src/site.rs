@@ -21,7 +21,7 @@ pub(crate) struct Frame {
 pub struct Site<'a>(pub(crate) &'a [Frame]);
 
 impl Site<'_> {
-    /// Identifies the call by the text of the actions that led to it and the loop elements that
+    /// Identifies the call by the lines of the actions that led to it, and the loop elements that
     /// they are at. Other calls coming and going, and lines moving, do not change it.
     ///
     /// A file that is included for its checksum has the same sites as when it is rendered. The
@@ -30,8 +30,13 @@ impl Site<'_> {
         let first = self.0.iter().rposition(|frame| frame.file_run.is_some()).unwrap_or(0);
         let mut path = String::new();
         for Frame { template, action, loops, .. } in self.0.iter().skip(first) {
-            let text = template.text(action).trim();
-            let earlier = template.text(&(template.start..action.start)).matches(text).count();
+            // What stands before it on its line tells `admin: {{ rand }}` from `guest: {{ rand }}`.
+            let before = template.text(&(template.start..action.start));
+            let start = template.start + before.rfind('\n').map_or(0, |newline| newline + 1);
+            let text = template.text(&(start..action.end)).trim();
+            let first_line = text.lines().next().unwrap_or_default();
+            let lines = template.text(&(template.start..start)).lines();
+            let earlier = lines.filter(|line| line.trim_start().starts_with(first_line)).count();
             path += &format!("{}\0{text}\0{earlier}\0", template.name);
             for (key, element) in loops {
                 // An element's name outlasts insertions before it; its index does not.

@@ -87,7 +87,11 @@ pub fn remedy(text: &str, line: usize, cause: &str) -> &'static str {
     let nearby = [own, upwards.find(|line| !line.trim().is_empty()).unwrap_or_default()];
     let indentation = own.strip_suffix(own.trim_start()).unwrap_or_default();
     let marks_conflict = |line: &str| ["<<<<<<<", ">>>>>>>"].iter().any(|m| line.starts_with(m));
-    if indentation.contains('\t') || cause.starts_with("tab") {
+    if cause.contains("depth") {
+        "flatten it"
+    } else if cause.contains("aliasing") {
+        "its aliases expand to too much; write out less of what repeats"
+    } else if indentation.contains('\t') || cause.starts_with("tab") {
         "indent with spaces; YAML allows no tabs there"
     } else if indentation.contains('\u{a0}') || nearby.iter().any(|line| line.contains(":\u{a0}")) {
         "there is a no-break space on this line or just above; replace it with a plain space"

@@ -43,6 +43,7 @@ pub fn perform(action: &Json) -> Result<Json, String> {
         "environment" => json!(
             std::env::vars().map(|(name, _)| name).chain(std::env::args()).collect::<Vec<_>>()
         ),
+        "variable" => json!(std::env::var(text(1)).map_err(|_| format!("{} is not set", text(1)))?),
         "wasi-read" => json!(std::fs::read_to_string(text(1)).map_err(failed)?),
         "socket" => json!(std::net::TcpStream::connect(text(1)).map(drop).map_err(failed)?),
         door => through_door(door, text(1), text(2), action).map_err(|error| error.message)?,

@@ -44,7 +44,10 @@ fn outputs(call: &Call, inputs: &Value) -> Reply<Value> {
     let given = parse(inputs);
     let result = match given["do"][0].as_str() {
         Some("echo") => Ok(format!(r#"{{"inputs": {}, "config": {}}}"#, inputs.json, call.context)),
-        Some("flood-reply") => Ok(format!("\"{}\"", "x".repeat(3 << 20))),
+        Some("flood-reply") => {
+            let mebibytes = given["do"][1].as_u64().unwrap_or(3) as usize;
+            Ok(format!("\"{}\"", "x".repeat(mebibytes << 20)))
+        }
         _ => actions::perform(&given["do"]).map(|result| result.to_string()),
     };
     match result {
@@ -57,6 +60,11 @@ fn outputs(call: &Call, inputs: &Value) -> Reply<Value> {
             Ok(Value { unknown, ..plain(json) })
         }
     }
+}
+
+/// With the input `onCreate`, the action waits for the write.
+fn planned_outputs(call: &Call, inputs: &Value) -> Reply<Option<Value>> {
+    (parse(inputs)["onCreate"] != true).then(|| outputs(call, inputs)).transpose()
 }
 
 fn state(call: &Call, inputs: Value) -> Reply<State> {
@@ -94,7 +102,7 @@ impl Guest for Rogue {
     }
 
     fn check(call: Call, inputs: Value, _: Option<Value>) -> Reply<Checked> {
-        outputs(&call, &inputs)?;
+        planned_outputs(&call, &inputs)?;
         Ok(Checked { inputs: returned(inputs), details: "{}".into() })
     }
 
@@ -105,7 +113,7 @@ impl Guest for Rogue {
             before: None,
             after: None,
             members: Vec::new(),
-            outputs: Some(outputs(&call, &inputs)?),
+            outputs: planned_outputs(&call, &inputs)?,
             plan: String::new(),
             details: parse(&inputs)["details"].as_str().unwrap_or("{}").into(),
         })

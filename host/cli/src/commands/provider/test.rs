@@ -41,11 +41,13 @@ pub struct TestArgs {
 
 pub async fn run(context: &Context, args: &TestArgs) -> Outcome {
     let file = args.examples.display().to_string();
-    let text = fs::read_to_string(&args.examples).map_err(|error| {
+    let bytes = fs::read(&args.examples).map_err(|error| {
         Diagnostic::mistake(format!("cannot read {file}: {error}")).with_help(
             "it lists what to test, as in\nresources: [{type: KIND, inputs: {...}, update: {...}}]",
         )
     })?;
+    let text = isoform_yaml::decode(&bytes);
+    let text = text.map_err(|error| Diagnostic::mistake(format!("{file}: {error}")))?;
     let examples = Examples::parse(&file, &text, &context.variables)?;
     let project = Project::open_for_state(context)?;
     let subject = args.source.load(&project).await?;

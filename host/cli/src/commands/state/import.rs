@@ -33,7 +33,10 @@ pub async fn run(context: &Context, args: &ImportArgs) -> Outcome {
     let project = Project::open_for_state(context)?;
     let (stack, path) = (project.stack().await?, args.file.clone());
     let read = move || read(&path).map_err(|error| Failure::io("read", &path, error));
-    let state = stack.parse_export(&context.wait_blocking("reading the file", read).await?)?;
+    let bytes = context.wait_blocking("reading the file", read).await?;
+    // PowerShell's `>` writes UTF-16. A recovery copy may be cut inside a character.
+    let text = isoform_yaml::decode(&bytes);
+    let state = stack.parse_export(text.as_ref().map_or(&bytes, |text| text.as_bytes()))?;
     let count = plural(state.records.len(), "resource");
 
     let same_stack = |now: &State, new: &State| {

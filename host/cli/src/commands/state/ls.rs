@@ -40,8 +40,11 @@ pub async fn run(context: &Context, args: &LsArgs) -> Outcome {
         ]
     };
     let last = if state.clusters.is_empty() { "" } else { "CLUSTER" };
-    let lines =
-        table::lines(["ADDRESS", "TYPE", "STATUS", "ID", last], found.iter().map(|r| row(r)));
+    let lines = table::lines(
+        ["ADDRESS", "TYPE", "STATUS", "ID", last],
+        found.iter().map(|r| row(r)),
+        context.ui.columns(),
+    );
     let resources: Vec<_> = found.iter().map(|record| records::event(&state, record)).collect();
     let clusters = state.clusters.iter();
     let clusters: Vec<_> =

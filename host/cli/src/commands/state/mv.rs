@@ -80,7 +80,7 @@ fn is_well_formed(mut text: &str) -> bool {
     loop {
         let name;
         (name, text) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
-        if name.trim().is_empty() || name.contains(|c: char| c == ']' || c.is_control()) {
+        if !Address::is_name(name) {
             return false;
         }
         if let Some(key) = text.strip_prefix('[') {
@@ -108,7 +108,7 @@ mod tests {
         for good in ["api", "shop/cache", "dns[a/b]/x", r#"a["x]/b[y"]"#] {
             assert!(is_well_formed(good), "{good}");
         }
-        for bad in ["/a", "a/", "a[", "a[]", "a[x]y", "a]", r#"a["x]"#, "a\nb"] {
+        for bad in ["/a", "a/", "a[", "a[]", "a[x]y", "a]", r#"a["x]"#, "a\nb", "a b"] {
             assert!(!is_well_formed(bad), "{bad}");
         }
     }

@@ -55,9 +55,9 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
     let ((listener, host), mut project) = (bystander(), Project::new());
     let (other, token) = (format!("http://{host}"), "the-providers-token");
     let api = redirecting(format!("{other}/moved"));
-    let key = project.dir().join("key");
+    let key = project.home().join("key");
     project.env("OTHER_TOKEN", "private-words").env("ISOFORM_KEY_FILE", key);
-    for file in ["data/own", "unnamed", ".git/config", "key"] {
+    for file in ["data/own", "unnamed", ".git/config", "../home/key"] {
         project.write(file, &"private-words ".repeat(3));
     }
     symlink("../unnamed", project.dir().join("data/link")).unwrap();
@@ -79,7 +79,7 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
         (read(".", ".git/config"), "may not read `.git/config`: no grant opens".into()),
         (read(".", ".isoform/outside"), "may not read `.isoform/outside`: no grant opens".into()),
         (read(".", "Isoform.lock"), "may not read `Isoform.lock`: no grant opens".into()),
-        (read("key", "key"), "may not read `key`: no grant opens".into()),
+        (read("../home", "../home/key"), "may not read `../home/key`: no grant opens".into()),
         (json!({"do": ["variable", "OTHER_TOKEN"]}), "may not read $OTHER_TOKEN".into()),
         (json!({"do": ["socket", host]}), "may not open a socket".into()),
         (json!({"do": ["hoard"]}), "was stopped in `create`: it wanted more than 512 MiB".into()),
@@ -104,7 +104,7 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
         "files": "read", "http": [{"property": "api", "auth": {"scheme": "bearer", "token": "token"}}],
     });
     let config = json!({"api": api, "token": token});
-    prepare(&project, &grants, &config, json!({"resources": resources}));
+    prepare(&project, &grants, &config, json!({"root": "..", "resources": resources}));
 
     let mut output = project.isoform(&["up", "--yes", "--continue-on-error"]).fails();
     for (_, words) in &cases {
@@ -130,9 +130,10 @@ fn a_preview_lets_no_write_through() {
     });
     let grants = json!({"files": "write", "http": [{"url": api}], "exec": {"programs": ["touch"]}});
     prepare(&project, &grants, &json!({}), json!({"resources": resources}));
-    let mut output = project.preview().exits(2);
+    let mut output = project.preview().fails();
     for action in [&format!("send POST {api}/"), "write `new`", "run `touch`"] {
-        output = output.says(&format!("provider `acme` may not {action}: a preview sends no write"));
+        output =
+            output.says(&format!("provider `acme` may not {action}: a preview sends no write"));
     }
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     assert!(!project.dir().join("new").exists());

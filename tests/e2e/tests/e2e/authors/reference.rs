@@ -4,7 +4,8 @@ use std::{env, fs};
 
 use isoform_e2e::{Project, checkout};
 
-const NOTICE: &str = "<!-- Made by `isoform provider docs`: change the provider's schemas, not this page. -->";
+const NOTICE: &str =
+    "<!-- Made by `isoform provider docs`: change the provider's schemas, not this page. -->";
 
 #[test]
 fn each_bundled_providers_reference_is_current() {

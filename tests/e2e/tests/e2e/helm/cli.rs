@@ -58,6 +58,64 @@ fn an_import_writes_nothing() {
 }
 
 #[test]
+fn public_charts_that_helm_installed_are_imported_as_they_are() {
+    let Some(program) = tool(&tools::HELM) else { return };
+    for chart in ["grafana", "redis", "oauth2-proxy"] {
+        let Some(archive) = shared_data(&format!("charts/{chart}/chart.tgz")) else { return };
+        let ns = Namespace::new("helm-adopt");
+        let project = ns.project();
+        project.write_bytes("chart.tgz", std::fs::read(archive).unwrap());
+        // Cluster-wide objects are named after the release.
+        let name = ns.name();
+        helm(&project, &program, &["install", name, "chart.tgz"]);
+        release(&project, &format!("chart: chart.tgz, name: {name}"));
+        append(&project, &format!("    options: {{import: {name}}}"));
+        ns.assert_no_writes(|| project.up().succeeds());
+        project.destroy().succeeds();
+    }
+}
+
+#[test]
+fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
+    const LAX: &str = r#"
+        {apiVersion: v1, kind: Service, metadata: {name: web},
+         spec: {clusterIP: "", enabled: true, ports: [{name: http, port: {{ .Values.port }} }]}}
+        ---
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: script}
+        data:
+          run: |
+            true
+    "#;
+    let Some(program) = tool(&tools::HELM) else { return };
+    let (ours, theirs) = (Namespace::new("helm-lax"), Namespace::new("helm-lax"));
+    let prepare = |ns| {
+        let project = project(ns);
+        project.write("chart/templates/lax.yaml", LAX);
+        project.edit("color: red", "port: 80");
+        project
+    };
+    let project = prepare(&ours);
+    let env = "env: [{name: A, value: first}, {name: A, value: last}], command:";
+    project.edit_file("chart/templates/objects.yaml", "command:", env);
+    project.up().succeeds().says("spec.enabled: unknown field; it is left out");
+    project.assert_no_changes();
+    let pod = &ours.get("deployments", "web")["spec"]["template"]["spec"];
+    assert_eq!(pod["containers"][0]["env"], serde_json::json!([{"name": "A", "value": "last"}]));
+
+    let project = prepare(&theirs);
+    project.edit_file("chart/templates/lax.yaml", " enabled: true,", "");
+    helm(&project, &program, &["install", "app", "./chart", "--set=port=80"]);
+    let script = |ns: &Namespace| ns.get("configmaps", "script")["data"].clone();
+    assert_eq!(script(&ours), script(&theirs));
+    append(&project, "    options: {import: app}");
+    theirs.assert_no_writes(|| project.up().succeeds());
+    project.edit("port: 80", "port: 81").up().succeeds();
+    assert_eq!(theirs.get("services", "web")["spec"]["ports"][0]["port"], 81);
+}
+
+#[test]
 fn render_prints_what_helm_template_prints() {
     let Some(program) = tool(&tools::HELM) else { return };
     for chart in ["ingress-nginx", "cert-manager", "kube-prometheus-stack"] {

@@ -36,7 +36,7 @@ fn edits_and_drift_show_by_object_and_are_applied() {
     assert_eq!(statuses(&ns), ["superseded", "superseded", "deployed"]);
     project.assert_no_changes();
 
-    project.destroy().succeeds();
+    project.destroy().succeeds().has_line(&["its resource policy keeps ConfigMap", "last"]);
     assert!(statuses(&ns).is_empty() && ns.find("configmaps", "settings").is_none());
     assert!(ns.find("configmaps", "last").is_some());
 }
@@ -145,4 +145,35 @@ fn hooks_run_in_real_pods_and_a_failed_one_shows_its_logs() {
     assert_eq!(color(&ns), "blue");
     project.destroy().succeeds();
     assert!(ns.uid("jobs", "migrate") != job && ns.find("deployments", "web").is_none());
+}
+
+#[test]
+fn a_new_password_takes_nothing_from_the_others() {
+    let ns = Namespace::new("helm-shift");
+    let project = project(&ns);
+    let deploy = |keys: &[&str]| {
+        let lines: Vec<_> =
+            keys.iter().map(|key| format!("  {key}: {{{{ randAlpha 16 }}}}")).collect();
+        let head = "apiVersion: v1\nkind: Secret\nmetadata: {name: users}\nstringData:";
+        project.write("chart/templates/users.yaml", &format!("{head}\n{}", lines.join("\n")));
+        project.up().succeeds();
+        ns.get("secrets", "users")["data"].clone()
+    };
+    let (before, after) = (deploy(&["p", "q"]), deploy(&["admin", "op", "p", "q"]));
+    assert_eq!([&after["p"], &after["q"]], [&before["p"], &before["q"]]);
+    assert!(after["admin"] != before["p"] && after["op"] != before["p"]);
+}
+
+#[test]
+fn a_failed_pre_hook_leaves_the_members_on_record_as_they_are() {
+    let ns = Namespace::new("helm-prehook");
+    let project = project(&ns);
+    project.up().succeeds();
+    project.write("chart/templates/hook.yaml", HOOK);
+    project.edit_file("chart/templates/objects.yaml", "name: settings", "name: renamed");
+    project.edit("color: red", "color: red, hookImage: sim-crash").up().fails();
+
+    project.edit_file("chart/templates/objects.yaml", "name: renamed", "name: settings");
+    let repaired = project.edit(", hookImage: sim-crash", "").up().succeeds();
+    repaired.never_says("ConfigMap/").never_says("to delete");
 }

@@ -105,3 +105,41 @@ fn an_ignored_path_is_set_on_create_and_keeps_its_live_value_afterwards() {
     assert_eq!((&app["image"], &app["args"]), (&json!("shop/api:from-ci"), &json!(["second"])));
     assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 2);
 }
+
+#[test]
+fn a_swapped_handler_volume_or_port_is_repaired() {
+    let ns = Namespace::new("rivals");
+    let project = ns.project();
+    let app = "image: shop/api:v1, livenessProbe: {httpGet: {port: 80}}, \
+        env: [{name: A, value: b}], volumeMounts: [{name: work, mountPath: /work}]";
+    let service = "front: {type: kubernetes:v1/Service, properties: \
+        {metadata: {name: front}, spec: {ports: [{name: http, port: 80}]}}}";
+    project.stack(&stack(&[&deployment("api", app, ""), service]));
+    project.edit("terminationGracePeriodSeconds: 1", "volumes: [{name: work, emptyDir: {}}]");
+    project.up().succeeds();
+    let pod = || ns.get("deployments", "api")["spec"]["template"]["spec"].clone();
+    let before = pod();
+
+    let mut edited = before.clone();
+    edited["volumes"][0] = json!({"name": "work", "hostPath": {"path": "/work"}});
+    edited["containers"][0]["livenessProbe"] = json!({"tcpSocket": {"port": 80}});
+    edited["containers"][0]["env"][0] =
+        json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
+    ns.patch(
+        "deployments",
+        "api",
+        "kubectl-edit",
+        &json!({"spec": {"template": {"spec": edited}}}),
+    );
+    let ports = json!([{"name": "http", "port": 99}, {"name": "debug", "port": 81}]);
+    ns.patch("services", "front", "kubectl-edit", &json!({"spec": {"ports": ports}}));
+
+    project.up().succeeds();
+    assert_eq!(pod(), before);
+    let ports = ns.get("services", "front")["spec"]["ports"].clone();
+    let mut ports: Vec<_> =
+        ports.as_array().unwrap().iter().map(|it| it["port"].as_u64()).collect();
+    ports.sort();
+    assert_eq!(ports, [Some(80), Some(81)]);
+    project.assert_no_changes();
+}

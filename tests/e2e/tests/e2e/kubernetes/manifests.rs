@@ -171,7 +171,7 @@ fn errors_and_doubts_give_the_line_of_their_field() {
     let ns = Namespace::new("lines");
     let project = project(&ns);
     project.edit_file("k8s/web.yaml", "name: other,", "name: other, imag: 1.10,");
-    let refused = project.preview().exits(2).has_line(&["k8s/web.yaml:13:", "imag: unknown field"]);
+    let refused = project.preview().fails().has_line(&["k8s/web.yaml:13:", "imag: unknown field"]);
     refused.says("k8s/web.yaml:13: YAML reads `1.10` as the number 1.1");
 
     let item = "- apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: NAME}\n  data:\n    a: ";

@@ -16,6 +16,7 @@ const BY_HAND: &str = r#"
       version: "1.10"
       mode: "0755"
       empty: ""
+      pasted: "“hi”"
       long: "a line that goes on for well over eighty columns,  with two spaces in it, and on and on "
     ---
     apiVersion: v1

@@ -78,6 +78,23 @@ fn a_failure_stops_the_rest_unless_the_run_is_to_continue() {
 fn the_overall_timeout_unlocks() {
     let site = Site::new(Backend::S3);
     site.declare(&[("never", "wait: \"${self.data.mode == 'never'}\"")]);
-    site.project.isoform(&["up", "--yes", "--timeout", "3s"]).fails().says("timed out after 3s");
+    site.project.isoform(&["up", "--yes", "--timeout", "3s"]).fails().says("timed out after 3.0s");
     site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+}
+
+#[test]
+fn a_plan_keeps_its_settings_and_never_does_less_in_silence() {
+    let site = Site::new(Backend::Local);
+    site.declare(&[("first", ""), ("second", "")]);
+    let project = site.project.edit("live", "'${config.mode}'");
+    project.edit("resources:", "config: {mode: {type: string, default: live}}\nresources:");
+    project.up().succeeds();
+    project.isoform(&["preview", "--config=mode=test", "--out=saved.plan"]).succeeds();
+    let reverted = project.isoform(&["up", "--yes", "--plan=saved.plan", "--config=mode=live"]);
+    reverted.fails().says("its change is no longer asked for");
+    apply(&site).succeeds();
+    assert_eq!(site.ns.get("configmaps", "first")["data"]["mode"], "test");
+
+    project.isoform(&["preview", "--out=Isoform.yaml"]).exits(2).says("exists and is no plan");
+    project.isoform(&["validate"]).succeeds();
 }
