@@ -8,5 +8,6 @@ wit-bindgen rust ../../wit --out-dir "$out" --pub-export-macro --export-macro-na
     --additional-derive-attributes PartialEq --additional-derive-attributes Clone
 {
     echo "// Made by generate.sh from wit/ with checksum $(cat ../../wit/*.wit | cksum)."
-    cat "$out/provider.rs"
+    # An instance serves one call, so freeing its reply would only cost code and time.
+    sed '/export_name = "cabi_post_/,+3d' "$out/provider.rs"
 } >src/bindings.rs

@@ -8,6 +8,7 @@ mod project;
 mod providers;
 mod run;
 mod signals;
+mod threads;
 mod ui;
 mod view;
 
@@ -22,9 +23,6 @@ use crate::args::Cli;
 use crate::context::Context;
 use crate::failure::{Failure, MISTAKE, Outcome};
 use crate::ui::{ColorChoice, Settings, Stream, Ui};
-
-/// As much as the main thread has, since expressions and values are walked recursively.
-const THREAD_STACK_BYTES: usize = 8 << 20;
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
@@ -50,9 +48,7 @@ fn execute(cli: Cli, ui: &Ui) -> Outcome {
     let context = Context::new(cli.globals, ui.clone())?;
     let cannot_start = |error| Diagnostic::error(format!("cannot start: {error}"));
     signals::listen(&context).map_err(cannot_start)?;
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.enable_all().thread_stack_size(THREAD_STACK_BYTES).build();
-    let runtime = runtime.map_err(cannot_start)?;
+    let runtime = threads::runtime().map_err(cannot_start)?;
     let result = runtime.block_on(cli.command.run(&context));
     if context.interrupt.is_cancelled() {
         // Time enough to end the stack's program. A read of standard input would never end.

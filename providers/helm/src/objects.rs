@@ -28,7 +28,7 @@ pub fn add(objects: &mut Vec<Object>, mut document: Json, origin: &str) -> Resul
 }
 
 fn add_stream(objects: &mut Vec<Object>, stream: &str, origin: &str) -> Result<()> {
-    let documents = isoform_yaml::parse_manifests(stream);
+    let documents = isoform_kube::parse_manifests(stream);
     let documents = documents.map_err(|error| Error::new(format!("{origin}: {error}")))?;
     documents.into_iter().try_for_each(|document| add(objects, document.value, origin))
 }

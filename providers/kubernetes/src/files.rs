@@ -81,7 +81,7 @@ fn parse(
         Ok(source) => source,
         Err(error) => return refuse(&error, "save the file as UTF-8"),
     };
-    let documents = match isoform_yaml::parse_manifests(&source) {
+    let documents = match isoform_kube::parse_manifests(&source) {
         Ok(documents) => documents,
         Err(error) => {
             return refuse(&error, isoform_yaml::remedy(&source, error.line, &error.message));

@@ -13531,97 +13531,49 @@ pub mod exports {
                 unsafe extern "C" fn export_describe() -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_describe_cabi::<$ty>() }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#describe")]
-                unsafe extern "C" fn _post_return_describe(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_describe::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#configure")]
                 unsafe extern "C" fn export_configure(arg0: *mut u8,arg1: usize,arg2: *mut u8,arg3: usize,arg4: *mut u8,arg5: usize,arg6: *mut u8,arg7: usize,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_configure_cabi::<$ty>(arg0, arg1, arg2, arg3, arg4, arg5, arg6, arg7) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#configure")]
-                unsafe extern "C" fn _post_return_configure(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_configure::<$ty>(arg0) }
                 }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#check")]
                 unsafe extern "C" fn export_check(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_check_cabi::<$ty>(arg0) }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#check")]
-                unsafe extern "C" fn _post_return_check(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_check::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#diff")]
                 unsafe extern "C" fn export_diff(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_diff_cabi::<$ty>(arg0) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#diff")]
-                unsafe extern "C" fn _post_return_diff(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_diff::<$ty>(arg0) }
                 }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#create")]
                 unsafe extern "C" fn export_create(arg0: *mut u8,arg1: usize,arg2: *mut u8,arg3: usize,arg4: *mut u8,arg5: usize,arg6: *mut u8,arg7: usize,arg8: *mut u8,arg9: usize,arg10: *mut u8,arg11: usize,arg12: *mut u8,arg13: usize,arg14: *mut u8,arg15: usize,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_create_cabi::<$ty>(arg0, arg1, arg2, arg3, arg4, arg5, arg6, arg7, arg8, arg9, arg10, arg11, arg12, arg13, arg14, arg15) }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#create")]
-                unsafe extern "C" fn _post_return_create(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_create::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#update")]
                 unsafe extern "C" fn export_update(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_update_cabi::<$ty>(arg0) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#update")]
-                unsafe extern "C" fn _post_return_update(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_update::<$ty>(arg0) }
                 }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#delete")]
                 unsafe extern "C" fn export_delete(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_delete_cabi::<$ty>(arg0) }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#delete")]
-                unsafe extern "C" fn _post_return_delete(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_delete::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#advance")]
                 unsafe extern "C" fn export_advance(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_advance_cabi::<$ty>(arg0) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#advance")]
-                unsafe extern "C" fn _post_return_advance(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_advance::<$ty>(arg0) }
                 }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#read")]
                 unsafe extern "C" fn export_read(arg0: *mut u8,arg1: usize,arg2: *mut u8,arg3: usize,arg4: *mut u8,arg5: usize,arg6: *mut u8,arg7: usize,arg8: *mut u8,arg9: usize,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_read_cabi::<$ty>(arg0, arg1, arg2, arg3, arg4, arg5, arg6, arg7, arg8, arg9) }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#read")]
-                unsafe extern "C" fn _post_return_read(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_read::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#find")]
                 unsafe extern "C" fn export_find(arg0: *mut u8,arg1: usize,arg2: *mut u8,arg3: usize,arg4: *mut u8,arg5: usize,arg6: *mut u8,arg7: usize,arg8: *mut u8,arg9: usize,arg10: *mut u8,arg11: usize,arg12: *mut u8,arg13: usize,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_find_cabi::<$ty>(arg0, arg1, arg2, arg3, arg4, arg5, arg6, arg7, arg8, arg9, arg10, arg11, arg12, arg13) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#find")]
-                unsafe extern "C" fn _post_return_find(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_find::<$ty>(arg0) }
                 }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#upgrade")]
                 unsafe extern "C" fn export_upgrade(arg0: *mut u8,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_upgrade_cabi::<$ty>(arg0) }
                 }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#upgrade")]
-                unsafe extern "C" fn _post_return_upgrade(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_upgrade::<$ty>(arg0) }
-                }
                 #[unsafe(export_name = "isoform:provider/lifecycle@0.1.0#lookup")]
                 unsafe extern "C" fn export_lookup(arg0: *mut u8,arg1: usize,arg2: *mut u8,arg3: usize,arg4: *mut u8,arg5: usize,arg6: *mut u8,arg7: usize,arg8: *mut u8,arg9: usize,arg10: *mut u8,arg11: usize,arg12: *mut u8,arg13: usize,) -> *mut u8 {
                   unsafe { $($path_to_types)*::_export_lookup_cabi::<$ty>(arg0, arg1, arg2, arg3, arg4, arg5, arg6, arg7, arg8, arg9, arg10, arg11, arg12, arg13) }
-                }
-                #[unsafe(export_name = "cabi_post_isoform:provider/lifecycle@0.1.0#lookup")]
-                unsafe extern "C" fn _post_return_lookup(arg0: *mut u8,) {
-                  unsafe { $($path_to_types)*::__post_return_lookup::<$ty>(arg0) }
                 }
               };);
             }

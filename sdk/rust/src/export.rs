@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use crate::bindings::exports::isoform::provider::lifecycle::Guest;
 use crate::bindings::isoform::provider::types as wit;
 use crate::host::report;
+use crate::value::{encode, parse};
 use crate::{
     Call, Existence, Finding, Json, Member, Options, Outcome, Problem, Progress, Provider, Reading,
     Result, State, Value,
@@ -48,7 +49,11 @@ fn reply<T>(work: impl FnOnce() -> Result<T>) -> Reply<T> {
 /// `untouched` is the object's existence if the write failed without effect.
 fn write(untouched: Existence, work: impl FnOnce() -> Result<Outcome>) -> wit::Outcome {
     report_panics();
-    let outcome = work().unwrap_or_else(|error| Outcome {
+    outcome_out(untouched, work())
+}
+
+fn outcome_out(untouched: Existence, result: Result<Outcome>) -> wit::Outcome {
+    let outcome = result.unwrap_or_else(|error| Outcome {
         existence: if error.indeterminate { Existence::Unknown } else { untouched },
         progress: Progress::Failed(error.problems),
         state: None,
@@ -61,15 +66,6 @@ fn write(untouched: Existence, work: impl FnOnce() -> Result<Outcome>) -> wit::O
         Progress::Failed(problems) => wit::Progress::Failed(problems),
     };
     wit::Outcome { progress, existence: outcome.existence, state: outcome.state.map(state_out) }
-}
-
-fn parse(text: &str) -> Result<Json> {
-    if text.is_empty() { Ok(Json::Null) } else { Ok(serde_json::from_slice(text.as_bytes())?) }
-}
-
-/// Faster than `Display`, and less code.
-fn encode(json: &Json) -> String {
-    serde_json::to_string(json).unwrap_or_default()
 }
 
 fn call_in(call: wit::Call, plan: String) -> Result<Call> {

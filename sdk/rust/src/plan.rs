@@ -1,6 +1,6 @@
 //! What `check` and `diff` return.
 
-use crate::{Json, Problem, Value, json};
+use crate::{Json, Problem, Value};
 
 pub use crate::bindings::isoform::provider::types::Action;
 
@@ -108,8 +108,10 @@ impl Details {
             json["key"] = key.as_str().into();
             json
         };
-        let stale = |(key, message): &(String, String)| json!({"key": key, "message": message});
-        object([
+        let stale = |(key, message): &(String, String)| {
+            object(&mut [("key", key.as_str().into()), ("message", message.as_str().into())])
+        };
+        object(&mut [
             ("claims", keys(&self.claims)),
             ("provides", keys(&self.provides)),
             ("uses", keys(&self.uses)),
@@ -128,16 +130,17 @@ impl Details {
 }
 
 fn problem(problem: &Problem) -> Json {
-    object([
+    object(&mut [
         ("message", problem.message.as_str().into()),
         ("path", problem.path.as_deref().into()),
         ("help", problem.help.as_deref().into()),
     ])
 }
 
-fn object<const N: usize>(entries: [(&str, Json); N]) -> Json {
+fn object(entries: &mut [(&str, Json)]) -> Json {
     let mut map = serde_json::Map::new();
     for (key, value) in entries {
+        let (key, value) = (*key, value.take());
         if !(value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty)) {
             map.insert(key.to_owned(), value);
         }

@@ -61,3 +61,10 @@ pub trait Provider {
         Err(Error::new(format!("`{}` cannot be looked up or rendered", call.kind)))
     }
 }
+
+impl Target {
+    /// A target whose context is the configuration, as JSON.
+    pub fn new(identity: &str, config: &Value) -> Self {
+        Self { identity: identity.into(), context: crate::value::encode(&config.json) }
+    }
+}

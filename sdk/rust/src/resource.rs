@@ -77,7 +77,7 @@ pub trait Catalog {
     /// Checks the configuration and identifies what it leads to. By default there is nothing to
     /// tell apart, and the context is the configuration as JSON.
     fn target(config: Value, _options: &Options) -> Result<Target> {
-        Ok(Target { identity: String::new(), context: config.json.to_string() })
+        Ok(Target::new("", &config))
     }
 }
 

@@ -80,11 +80,15 @@ impl Search<'_> {
                 }
                 return;
             }
-            let maps = [&schema["properties"], old, new].into_iter().filter_map(Json::as_object);
-            let keys: std::collections::BTreeSet<_> = maps.flat_map(|map| map.keys()).collect();
-            for key in keys {
-                let (pointer, place) = (path::pointer(pointer, key), path::field(place, key));
-                self.visit(property(schema, key), &pointer, &place, depth + 1);
+            let maps = [&schema["properties"], old, new];
+            for (index, map) in maps.iter().enumerate() {
+                let keys = map.as_object().into_iter().flat_map(|map| map.keys());
+                for key in
+                    keys.filter(|key| maps[..index].iter().all(|seen| seen.get(key).is_none()))
+                {
+                    let (pointer, place) = (path::pointer(pointer, key), path::field(place, key));
+                    self.visit(property(schema, key), &pointer, &place, depth + 1);
+                }
             }
             let length = |json: &Json| json.as_array().map_or(0, Vec::len);
             for index in 0..length(old).max(length(new)) {

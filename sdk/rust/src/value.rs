@@ -130,3 +130,13 @@ impl std::fmt::Debug for Value {
         if self.unknown.is_empty() { Ok(()) } else { write!(f, " unknown: {:?}", self.unknown) }
     }
 }
+
+/// Each way of calling serde_json adds a parser to the component, so the SDK has this one.
+pub(crate) fn parse(text: &str) -> crate::Result<Json> {
+    if text.is_empty() { Ok(Json::Null) } else { Ok(serde_json::from_slice(text.as_bytes())?) }
+}
+
+/// Faster than `Display`, and less code.
+pub(crate) fn encode(json: &Json) -> String {
+    serde_json::to_string(json).unwrap_or_default()
+}

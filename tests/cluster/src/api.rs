@@ -56,6 +56,12 @@ impl Api {
         applied.with_context(|| format!("PATCH {path}: not found"))
     }
 
+    /// A dry run of a server-side apply.
+    pub fn rehearse(&self, path: &str, object: &Value) -> Result<()> {
+        let path = format!("{path}?fieldManager=isoform-test-harness&dryRun=All");
+        self.call("PATCH", &path, "application/apply-patch+yaml", object).map(drop)
+    }
+
     /// Starts to delete the object at `path`, if there is one.
     pub fn delete(&self, path: &str) -> Result<()> {
         self.call("DELETE", path, "application/json", &Value::Null).map(drop)

@@ -55,8 +55,10 @@ fn peers(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
     let (runner, manifests) = prepare(bench, cluster, size)?;
     fs::write(runner.dir.join("all.yaml"), workload::stream(&manifests))?;
     for verb in ["apply", "diff"] {
-        let (label, args) =
-            (format!("`kubectl {verb} --server-side`"), [verb, "--server-side", "-f", "all.yaml"]);
+        let label = format!("`kubectl {verb} --server-side`");
+        let mut args = vec![verb, "--server-side", "-f", "all.yaml"];
+        // Validating, it reads the API's whole schema for each object, which is no fair fight.
+        args.extend((verb == "apply").then_some("--validate=false"));
         bench.measure(&label, &runner, tools::KUBECTL.ensure()?, &args)?;
     }
 
@@ -88,15 +90,17 @@ fn namespace(cluster: &Cluster) -> Result<String> {
     Ok(name)
 }
 
-/// One apply for each object and nothing else: no preview, no waiting and no state.
+/// A dry run and an apply of each object, as Isoform sends them, with no waiting and no state.
 pub fn floor(cluster: &Cluster, namespace: &str, size: usize) -> Result<()> {
     let manifests = workload::manifests(namespace, size);
     let apply = |share: &[Value]| {
         // A client of its own, so that each thread keeps its connection.
         let own = Cluster::join(cluster.dir())?;
-        share
-            .iter()
-            .try_for_each(|manifest| own.api().apply(&workload::path(manifest), manifest).map(drop))
+        for manifest in share {
+            own.api().rehearse(&workload::path(manifest), manifest)?;
+            own.api().apply(&workload::path(manifest), manifest)?;
+        }
+        anyhow::Ok(())
     };
     thread::scope(|scope| {
         let shares = manifests.chunks(size.div_ceil(CLIENTS).max(1));

@@ -65,14 +65,21 @@ pub(super) struct Metadata {
 pub(super) struct Collection {
     pub path: String,
     pub coverage: watch::Sender<Coverage>,
-    objects: Mutex<HashMap<String, watch::Sender<Option<Sighting>>>>,
+    objects: Mutex<HashMap<String, Watched>>,
     used: Mutex<Instant>,
+}
+
+#[derive(Clone, Default)]
+struct Watched {
+    latest: watch::Sender<Option<Sighting>>,
+    /// Held by the first waiter that fetches it, so that those who come meanwhile need not.
+    fetching: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Collection {
     /// Keeps a sighting, unless a newer one is known.
     pub fn record(&self, name: &str, new: Sighting) {
-        lock(&self.objects).entry(name.to_owned()).or_default().send_if_modified(|known| {
+        lock(&self.objects).entry(name.to_owned()).or_default().latest.send_if_modified(|known| {
             let stale = known.as_ref().is_some_and(|known| {
                 known.coverage == new.coverage
                     && (is_older(&new.version, &known.version)
@@ -143,7 +150,8 @@ impl Watches {
     ) -> Result<Change, DoorError> {
         let deadline = Instant::now() + time;
         let collection = self.open(transport, path, !seen.is_empty(), caller);
-        let mut object = lock(&collection.objects).entry(name.to_owned()).or_default().subscribe();
+        let watched = lock(&collection.objects).entry(name.to_owned()).or_default().clone();
+        let mut object = watched.latest.subscribe();
         let mut coverage = collection.coverage.subscribe();
         if !seen.is_empty() {
             let _ = timeout(START, coverage.wait_for(|now| *now != Coverage::Starting)).await;
@@ -153,6 +161,10 @@ impl Watches {
         loop {
             let now = *coverage.borrow_and_update();
             let live = matches!(now, Coverage::Live(_)) && !seen.is_empty();
+            let fetching = watched.fetching.try_lock();
+            if fetching.is_err() {
+                drop(watched.fetching.lock().await);
+            }
             let mut known =
                 object.borrow_and_update().clone().filter(|own| live && own.coverage == now);
             if known.is_none() {
@@ -168,6 +180,7 @@ impl Watches {
                     collection.record(name, fetched);
                 }
             }
+            drop(fetching);
             if let Some(change) = known.and_then(|known| known.news(seen)) {
                 return Ok(change);
             }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use isoform_model::description::TypeDescription;
 use isoform_model::program::{NodeId, ResourceSpec, Wait};
-use isoform_model::provider::{Action, Call, CallOptions, Details, Difference};
+use isoform_model::provider::{Action, Call, CallOptions, Details, Difference, Problem};
 use isoform_model::record::{Health, Key, Object, Place, Record, Standing, Terms};
-use isoform_model::{Address, Path, Value};
+use isoform_model::{Address, Diagnostic, Path, Value};
 
 use crate::run::{Activity, Blame, Fallible, Run, Session, token};
 use crate::values::{Secrets, conceal_marked, keep_old};
@@ -139,7 +139,17 @@ impl<'a> Inquiry<'a> {
         let call = self.call(options);
         let (inputs, details) = self.check(&call, old, kept).await?;
         let difference = self.run.work(self.session.instance.diff(&call, old, &inputs)).await;
-        let mut difference = difference.map_err(|problems| self.blame.errors(problems))?;
+        let mut difference = difference.map_err(|problems| {
+            // A doubt that `check` had is often the cause.
+            let doubt =
+                |it: &Problem| self.blame.explain("properties", it.clone(), Diagnostic::warning);
+            details
+                .warnings
+                .iter()
+                .map(doubt)
+                .chain(self.blame.errors(problems))
+                .collect::<Vec<_>>()
+        })?;
         match (old, difference.action) {
             (None, _) => difference.action = Action::Create,
             (Some(_), Action::Create | Action::Delete) => {

@@ -8,6 +8,7 @@
 pub mod api;
 mod apply;
 mod diagnosis;
+mod documents;
 mod drift;
 mod fields;
 mod ignore;
@@ -34,6 +35,7 @@ mod table;
 mod validate;
 mod wait;
 
+pub use documents::parse_manifests;
 pub use inventory::{Inventory, Tracked};
 pub use object::{Object, Reference};
 pub use outputs::{expected, visible};

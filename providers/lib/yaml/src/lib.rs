@@ -50,32 +50,3 @@ pub fn parse_stream(text: &str) -> Result<Vec<Document>, Error> {
     let mut parser = parser::Parser::new(&text);
     std::iter::from_fn(|| parser.document().transpose()).collect()
 }
-
-/// Reads a file as kubectl does: JSON objects one after another, or else YAML documents, each of
-/// which may have a byte-order mark and has its last line ended.
-pub fn parse_manifests(text: &str) -> Result<Vec<Document>, Error> {
-    if let Some(documents) = json_documents(text) {
-        return Ok(documents);
-    }
-    let mut text = text.replace("\n\u{feff}", "\n");
-    if !text.ends_with('\n') {
-        text.push('\n');
-    }
-    parse_stream(&text)
-}
-
-fn json_documents(text: &str) -> Option<Vec<Document>> {
-    let (mut documents, mut line, mut rest) = (Vec::new(), 1, text);
-    let lines = |text: &str| text.bytes().filter(|byte| *byte == b'\n').count();
-    loop {
-        let object = rest.trim_ascii_start();
-        if !object.starts_with('{') {
-            return (object.is_empty() && !documents.is_empty()).then_some(documents);
-        }
-        line += lines(&rest[..rest.len() - object.len()]);
-        let mut values = serde_json::Deserializer::from_slice(object.as_bytes()).into_iter();
-        documents.push(Document { line, value: values.next()?.ok()? });
-        let (read, after) = object.split_at_checked(values.byte_offset())?;
-        (line, rest) = (line + lines(read), after);
-    }
-}

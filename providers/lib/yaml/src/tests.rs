@@ -144,15 +144,3 @@ fn doubts_have_their_lines() {
     ];
     assert_eq!(found.collect::<Vec<_>>(), expected);
 }
-
-#[test]
-fn manifests_are_read_as_kubectl_reads_them() {
-    let read = |text| -> Vec<_> {
-        crate::parse_manifests(text).unwrap().into_iter().map(|it| (it.line, it.value)).collect()
-    };
-    let a = |value: &str| serde_json::json!({"a": value});
-    assert_eq!(read("a: |\n  x"), [(1, a("x\n"))]);
-    assert_eq!(read("a: x\n---\n\u{feff}a: z"), [(1, a("x")), (3, a("z"))]);
-    assert_eq!(read("{\"a\":\n\"\\ud83d\\ude00\"}\n{\"a\": \"z\"}"), [(1, a("😀")), (3, a("z"))]);
-    assert_eq!(read("{a: x}"), [(1, a("x"))]);
-}

@@ -7,7 +7,7 @@ mod data;
 
 pub use data::{Credential, Data, Fields};
 
-use crate::{Call, Finding, Json, Outcome, Reading, Resource, Result, State, Value, json};
+use crate::{Call, Finding, Json, Outcome, Reading, Resource, Result, State, Value};
 
 /// An object as it is now.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,13 +65,16 @@ impl<Inputs: Data, Outputs: Data> Object<Inputs, Outputs> {
 }
 
 fn config<T: Data>(call: &Call) -> Result<T> {
-    T::from_json(&serde_json::from_str(&call.context).unwrap_or(Json::Null))
+    T::from_json(&crate::value::parse(&call.context).unwrap_or_default())
 }
 
 impl<T: Typed> Resource for T {
     fn describe(&self) -> Json {
-        let (inputs, outputs) = (T::Inputs::schema(), T::Outputs::schema());
-        json!({"description": T::DESCRIPTION, "inputs": inputs, "outputs": outputs})
+        let fields = Fields::default().write("description", &T::DESCRIPTION.to_owned());
+        fields
+            .write("inputs", &T::Inputs::schema())
+            .write("outputs", &T::Outputs::schema())
+            .object()
     }
 
     fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {

@@ -27,20 +27,20 @@ impl Catalog for Service {
     const RESOURCES: &[(&str, &dyn Resource)] = &[("Note", &note::Note)];
 
     fn manifest() -> Json {
-        json!({
+        let mut manifest = json!({
             "name": env!("CARGO_PKG_NAME"),
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Notes",
-            "config": Config::schema(),
             "grants": {
                 "http": [{"property": "url", "auth": {"scheme": "bearer", "token": "token"}}],
             },
-        })
+        });
+        manifest["config"] = Config::schema();
+        manifest
     }
 
     fn target(config: Value, _: &Options) -> Result<Target> {
         let account = Config::from_json(&config.json)?.expect("GET", "/account", None)?;
-        let identity = String::from_json(&account["id"])?;
-        Ok(Target { identity, context: config.json.to_string() })
+        Ok(Target::new(&String::from_json(&account["id"])?, &config))
     }
 }

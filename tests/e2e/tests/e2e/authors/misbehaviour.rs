@@ -113,7 +113,10 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
     let output = output.says("provider `acme` logs too much").says(r"\u{1b}[2Jgone");
     output.never_says("\u{1b}").never_says(token).never_says("private-words");
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
-    let mut listed = project.isoform(&["state", "ls"]).succeeds().never_says("rogue1");
+    let mut listed = project.isoform(&["state", "ls"]).succeeds();
+    // A create that was stopped may have happened, so its intent stays open.
+    let mut rogues = listed.stdout.lines().filter(|line| line.starts_with("rogue"));
+    assert!(rogues.all(|line| line.ends_with("creating")));
     for kept in ["sound", "follower", "chatty"] {
         listed = listed.has_line(&[kept, " ready"]);
     }

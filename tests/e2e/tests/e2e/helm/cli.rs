@@ -60,7 +60,7 @@ fn an_import_writes_nothing() {
 #[test]
 fn public_charts_that_helm_installed_are_imported_as_they_are() {
     let Some(program) = tool(&tools::HELM) else { return };
-    for chart in ["grafana", "redis", "oauth2-proxy"] {
+    for chart in ["grafana", "bitnami-redis", "oauth2-proxy"] {
         let Some(archive) = shared_data(&format!("charts/{chart}/chart.tgz")) else { return };
         let ns = Namespace::new("helm-adopt");
         let project = ns.project();
