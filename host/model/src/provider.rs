@@ -198,6 +198,7 @@ pub struct KeyedProblem {
 pub struct Details {
     pub claims: Vec<String>,
     pub provides: Vec<String>,
+    pub contains: Vec<String>,
     pub uses: Vec<String>,
     pub needs: Vec<KeyedProblem>,
     pub locks: Vec<String>,

@@ -175,6 +175,12 @@ pub struct Terms {
     /// The unique names that it holds.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<String>,
+    /// The keys whose users are deleted with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub contains: Vec<String>,
+    /// The keys that it uses, if it is protected or retained.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<String>,
     /// Steps that share one of these never overlap.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub locks: Vec<String>,

@@ -8,6 +8,8 @@ const DURATION: &str = r"^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$";
 const SESSION: Field =
     text("session_duration", "How long a sign-in lasts, like `24h`.").pattern(DURATION);
 
+const MFA: Field = any("mfa_config", "Which second factors it demands, in the API's form.");
+
 pub const APPLICATION: Resource = Resource {
     description: "A site or service that Access guards.",
     path: "/accounts/{account_id}/access/apps/{id}",
@@ -55,6 +57,15 @@ pub const APPLICATION: Resource = Resource {
         text("custom_deny_url", "Where a refused user is sent."),
         text("logo_url", "Its logo in the App Launcher."),
         text("tags", "Names of existing Access tags.").set(),
+        text("custom_pages", "The ids of its own block and sign-in pages.").set(),
+        text("custom_non_identity_deny_url", "Where a user whom a service policy refuses is sent."),
+        text("read_service_tokens_from_header", "One header that holds both parts of a token."),
+        boolean("allow_iframe", "Let other sites frame it."),
+        boolean("eager_redirect_cookie_setting", "Set the cookie for all its hosts at sign-in."),
+        boolean("use_clientless_isolation_app_launcher_url", "Launch it in an isolated browser."),
+        MFA,
+        any("oauth_configuration", "How OAuth clients sign in to it, in the API's form."),
+        any("scim_config", "How users are provisioned to it, in the API's form.").secret(),
     ],
     outputs: &[ID, text("aud", "The audience in its tokens.").stable()],
     identity: &["domain"],
@@ -79,20 +90,28 @@ pub const APPLICATION: Resource = Resource {
 /// A rule is one of these keys, with that selector's fields.
 const SELECTORS: &[Field] = &[
     any("everyone", "Anyone: `{}`."),
-    any("email", "One address: `{email: ...}`."),
-    any("email_domain", "Addresses in a domain: `{domain: ...}`."),
-    any("email_list", "Addresses in a list: `{id: ...}`."),
-    any("ip", "A range: `{ip: ...}`."),
-    any("ip_list", "Ranges in a list: `{id: ...}`."),
-    any("geo", "A country: `{country_code: ...}`."),
-    any("group", "An Access group: `{id: ...}`."),
-    any("service_token", "One service token: `{token_id: ...}`."),
+    object("email", "One address.", &[text("email", "Which one.").required()]),
+    object("email_domain", "Addresses in a domain.", &[text("domain", "Which one.").required()]),
+    object("email_list", "Addresses in a list.", &[text("id", "Which one.").required()]),
+    object("ip", "A range.", &[text("ip", "Which one.").required()]),
+    object("ip_list", "Ranges in a list.", &[text("id", "Which one.").required()]),
+    object("geo", "A country.", &[text("country_code", "Which one.").required()]),
+    object("group", "An Access group.", &[text("id", "Which one.").required()]),
+    object("service_token", "One service token.", &[text("token_id", "Which one.").required()]),
     any("any_valid_service_token", "Any service token: `{}`."),
     any("certificate", "Any valid client certificate: `{}`."),
-    any("common_name", "A client certificate's name: `{common_name: ...}`."),
-    any("auth_method", "A way of signing in: `{auth_method: ...}`."),
-    any("login_method", "An identity provider: `{id: ...}`."),
-    any("device_posture", "A device check: `{integration_uid: ...}`."),
+    object(
+        "common_name",
+        "A client certificate's name.",
+        &[text("common_name", "Which one.").required()],
+    ),
+    object("auth_method", "A way of signing in.", &[text("auth_method", "Which one.").required()]),
+    object("login_method", "An identity provider.", &[text("id", "Which one.").required()]),
+    object(
+        "device_posture",
+        "A device check.",
+        &[text("integration_uid", "Which one.").required()],
+    ),
     any("auth_context", "An Entra authentication context."),
     any("azureAD", "An Entra group."),
     any("github-organization", "A GitHub organisation or team."),
@@ -127,7 +146,8 @@ pub const POLICY: Resource = Resource {
         text("purpose_justification_prompt", "The question that they are asked."),
         boolean("approval_required", "Have someone approve each session."),
         any("approval_groups", "Who approves, in the API's form.").list(),
-        any("mfa_config", "Which second factors it demands, in the API's form."),
+        MFA,
+        any("connection_rules", "What a session may do, in the API's form."),
     ],
     outputs: &[ID],
     identity: &["name"],
@@ -161,6 +181,7 @@ pub const SERVICE_TOKEN: Resource = Resource {
         ACCOUNT_ID,
         text("name", "Its name.").required(),
         text("duration", "How long it lasts, like `8760h`, the default, or `forever`.")
+            .pattern(r"^(forever|(\d+(\.\d+)?(ns|us|ms|s|m|h))+)$")
             .default("\"8760h\""),
     ],
     outputs: &[

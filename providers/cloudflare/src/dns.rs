@@ -114,6 +114,16 @@ fn check(record: &mut Json) -> Result<()> {
     if let Some(missing) = needed.find(|field| record.get(field).is_none()) {
         return problem("type", &format!("a record of type {kind} needs `{missing}`"));
     }
+    let parts: &[&str] = match kind {
+        "CAA" => &["flags", "tag", "value"],
+        "SRV" => &["priority", "weight", "port", "target"],
+        _ => &[],
+    };
+    let mut keys = record["data"].as_object().into_iter().flat_map(|data| data.keys());
+    if let Some(key) = keys.find(|key| !parts.is_empty() && !parts.contains(&key.as_str())) {
+        let error = Error::new(format!("the data of a {kind} record has no `{key}`"));
+        return Err(error.at(format!("data.{key}")).help(format!("it has {}", parts.join(", "))));
+    }
     if record["proxied"] == true && !PROXIABLE.contains(&kind) {
         return problem("proxied", "only A, AAAA and CNAME records can be proxied");
     }

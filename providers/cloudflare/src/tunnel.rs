@@ -31,6 +31,7 @@ pub const TUNNEL: Resource = Resource {
     ],
     outputs: &[ID, HOSTNAME, TOKEN],
     identity: &["name"],
+    refuses_twins: |_| true,
     filter: "name={name}&is_deleted=false",
     update: Update::Patch,
     timeout_seconds: 300,

@@ -32,6 +32,7 @@ pub const ZONE: Resource = Resource {
     ],
     outputs: &[ID, NAME_SERVERS, STATUS],
     identity: &["name", "account_id"],
+    refuses_twins: |_| true,
     holds_data: true,
     delete_warning: "all its records and settings go with it",
     body: |job, body| {
@@ -86,12 +87,7 @@ pub const SETTING: Resource = Resource {
         VALUE,
     ],
     part_of_parent: true,
-    check: |setting| match setting["value"].as_bool() {
-        Some(on) => Err(Error::new("Cloudflare's switches are words, not true or false")
-            .at("value")
-            .help(format!("write `value: \"{}\"`", if on { "on" } else { "off" }))),
-        None => Ok(()),
-    },
+    check: check_setting,
     write: Some(|job| {
         let setting = job.client.get(&job.path(""))?["result"].clone();
         if VALUE.agrees(&job.inputs["value"], &setting["value"]) {
@@ -115,3 +111,26 @@ pub const SETTING: Resource = Resource {
     }),
     ..ENVELOPED
 };
+
+/// Cloudflare adds settings all the time, so only the values of the common ones are known here.
+fn check_setting(setting: &mut Json) -> Result<()> {
+    let (name, value) = (str_of(&setting["setting_id"]), &setting["value"]);
+    if let Some(on) = value.as_bool() {
+        return Err(Error::new("Cloudflare's switches are words, not true or false")
+            .at("value")
+            .help(format!("write `value: \"{}\"`", if on { "on" } else { "off" })));
+    }
+    let choices: &[&str] = match name {
+        "ssl" => &["off", "flexible", "full", "strict"],
+        "min_tls_version" => &["1.0", "1.1", "1.2", "1.3"],
+        "always_use_https" | "automatic_https_rewrites" | "brotli" | "http3" | "websockets" => {
+            &["on", "off"]
+        }
+        _ => return Ok(()),
+    };
+    if value.is_null() || choices.contains(&str_of(value)) {
+        return Ok(());
+    }
+    let help = format!("write one of \"{}\", in quotes", choices.join("\", \""));
+    Err(Error::new(format!("`{name}` cannot be {value}")).at("value").help(help))
+}

@@ -73,6 +73,7 @@ pub const PROJECT: Resource = Resource {
     ],
     outputs: &[ID, CREATED, boolean("is_default", "Whether new resources land in it.")],
     identity: &["name"],
+    refuses_twins: |_| true,
     update: Update::Patch,
     body: |_, body| {
         take(body, "resources");

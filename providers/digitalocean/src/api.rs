@@ -19,7 +19,7 @@ fn team(client: &Client) -> Result<Option<String>> {
     match client.get("/v2/account") {
         Ok(reply) => Ok(reply["account"]["team"]["uuid"].as_str().map(str::to_owned)),
         // A token need not have the scope `account:read`.
-        Err(error) if error.status() == Some(403) => Ok(None),
+        Err(error) if matches!(error.status(), Some(403 | 404)) => Ok(None),
         Err(error) => Err(error),
     }
 }
@@ -72,21 +72,24 @@ pub fn await_action(job: &mut Job) -> Step {
     Ok(Some(format!("waiting for the action {name}")))
 }
 
-/// Adds and removes the tags of a droplet or volume, which have no update of their own.
+/// An account keeps the spelling that a tag first had.
+pub fn has_tag(object: &Json, tag: &Json) -> bool {
+    items(&object["tags"]).iter().any(|own| str_of(own).eq_ignore_ascii_case(str_of(tag)))
+}
+
+/// Adds and removes the tags of a droplet, volume or database cluster, which have no update of their own.
 pub fn retag(job: &mut Job, live: &Json, resource_type: &str) -> Step {
     let wanted = job.wanted("tags");
     if !job.differs("tags", live)? || !job.first_time("tags") {
         return Ok(None);
     }
     let body = json!({"resources": [{"resource_id": job.key(), "resource_type": resource_type}]});
-    let lacks =
-        |list: &Json, tag: &str| !items(list).iter().any(|t| str_of(t).eq_ignore_ascii_case(tag));
-    for tag in items(&wanted).iter().map(str_of).filter(|tag| lacks(&live["tags"], tag)) {
+    for tag in items(&wanted).iter().filter(|tag| !has_tag(live, tag)).map(str_of) {
         job.client.send("POST", "/v2/tags", &json!({"name": tag}))?;
         job.client.send("POST", &format!("/v2/tags/{tag}/resources"), &body)?;
     }
-    let shown = job.view(live)?;
-    for tag in items(&shown["tags"]).iter().map(str_of).filter(|tag| lacks(&wanted, tag)) {
+    let (shown, wanted) = (job.view(live)?, json!({"tags": wanted}));
+    for tag in items(&shown["tags"]).iter().filter(|tag| !has_tag(&wanted, tag)).map(str_of) {
         job.client.send("DELETE", &format!("/v2/tags/{tag}/resources"), &body)?;
     }
     Ok(Some("changing tags".into()))

@@ -43,7 +43,7 @@ pub const LOAD_BALANCER: Resource = Resource {
             .set()
             .required(),
         integer("droplet_ids", "The droplets behind it. Not with `tag`.").set(),
-        text("tag", "Put the droplets with this tag behind it. Not with `droplet_ids`."),
+        text("tag", "Put the droplets with this tag behind it. Not with `droplet_ids`.").any_case(),
         integer("size_unit", "How many nodes it has. This can change once an hour.")
             .between(1, 100),
         object("health_check", "How droplets are probed.", HEALTH_CHECK),
@@ -93,6 +93,7 @@ pub const LOAD_BALANCER: Resource = Resource {
         text("ipv6", "Its IPv6 address.").stable(),
     ],
     identity: &["name"],
+    refuses_twins: |_| true,
     update: Update::Put,
     lingers: true,
     check: |inputs| match inputs.get("tag").and(inputs.get("droplet_ids")) {

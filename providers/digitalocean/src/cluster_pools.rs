@@ -1,12 +1,17 @@
 //! The node pools that a cluster declares. Its other pools are left alone.
 
+use isoform_sdk::host::system;
 use isoform_sdk::rest::{Error, Job, Plan, Result, Step, items, str_of};
 use isoform_sdk::{Json, json};
 
+use crate::api::has_tag;
 use crate::node_pool::{self, INLINE};
 
 /// Added to the name of a pool that makes way for one of another size.
 const RETIRING: &str = "-retiring";
+
+/// How long a pool whose request was not answered may take to show.
+const LOST_MS: u64 = 15_000;
 
 fn named<'a>(pools: &'a Json, name: &str) -> Option<&'a Json> {
     items(pools).iter().find(|pool| pool["name"] == name)
@@ -56,9 +61,7 @@ pub fn show(cluster: &mut Json, declared: &Json) {
 fn shown(cluster: &Json, pool: &Json, wanted: &Json) -> Json {
     let mut pool = pool.clone();
     node_pool::show(&mut pool, wanted);
-    let own = |tag: &&Json| {
-        items(&wanted["tags"]).contains(tag) || !items(&cluster["tags"]).contains(tag)
-    };
+    let own = |tag: &&Json| has_tag(wanted, tag) || !has_tag(cluster, tag);
     pool["tags"] = items(&pool["tags"]).iter().filter(own).cloned().collect();
     pool
 }
@@ -113,7 +116,15 @@ fn converge_one(job: &mut Job, wanted: &Json, cluster: &Json) -> Step {
     let Some(pool) = named(live, name) else {
         if job.first_time(&format!("add {name}")) {
             node_pool::set_count(&mut body, &Json::Null);
-            job.client.send("POST", &job.path("/node_pools"), &body)?;
+            match job.client.send("POST", &job.path("/node_pools"), &body) {
+                // Sent again, it might add a second pool. The next reads show whether it arrived.
+                Err(error) if error.is_unsure() => job.memo["lost"][name] = system::now().into(),
+                sent => drop(sent?),
+            }
+        }
+        if job.memo["lost"][name].as_u64().is_some_and(|since| system::now() > since + LOST_MS) {
+            let message = format!("the request for the pool {name} got no answer, and made none");
+            return Err(Error::new(message).help("run again"));
         }
         return Ok(Some(format!("adding the pool {name}")));
     };

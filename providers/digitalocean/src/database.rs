@@ -6,7 +6,7 @@ use isoform_sdk::rest::{
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, until};
+use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, retag, until};
 use crate::versions::numbers;
 
 const PARENT: Field = text("cluster_id", "The database cluster.");
@@ -60,7 +60,7 @@ pub const CLUSTER: Resource = Resource {
         .by_steps(),
         text("private_network_uuid", "Its VPC; by default the region's.").replaces(),
         text("project_id", "The project that it is created in.").replaces().unread(),
-        TAGS.described("Tags, which can be set only at creation.").by_steps(),
+        TAGS.by_steps(),
     ],
     outputs: &[
         ID,
@@ -94,11 +94,6 @@ fn ready(cluster: &Json) -> Step {
 fn plan(plan: &mut Plan) -> Result<()> {
     if plan.old.is_null() || plan.is_replacement() {
         return Ok(());
-    }
-    if plan.changes("tags") && plan.new["tags"].is_array() {
-        return Err(
-            Error::new("DigitalOcean's API cannot change a database cluster's tags").at("tags")
-        );
     }
     let (old, new) = (plain(&plan.old["version"]), plain(&plan.new["version"]));
     if !new.is_empty() && numbers(&new) < numbers(&old) {
@@ -157,7 +152,7 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
             return Ok(Some(format!("changing `{field}`")));
         }
     }
-    Ok(None)
+    retag(job, cluster, "database")
 }
 
 pub const DATABASE: Resource = Resource {

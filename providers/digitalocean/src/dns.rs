@@ -13,6 +13,7 @@ pub const DOMAIN: Resource = Resource {
     inputs: &[text("name", "The domain, like `example.com`.").any_case()],
     outputs: &[URN, integer("ttl", "The default lifetime of its records, in seconds.")],
     identity: &["name"],
+    refuses_twins: |_| true,
     delete_warning: "all its records go with it",
     view: |_, domain| {
         locate(domain, "domain", "name");
@@ -56,6 +57,16 @@ pub const RECORD: Resource = Resource {
     update: Update::Patch,
     read_by_listing: true,
     check: |inputs| {
+        let valid = match (str_of(&inputs["type"]), inputs["data"].as_str()) {
+            ("A", Some(address)) => address.parse::<std::net::Ipv4Addr>().is_ok(),
+            ("AAAA", Some(address)) => address.parse::<std::net::Ipv6Addr>().is_ok(),
+            _ => true,
+        };
+        if !valid {
+            let error =
+                Error::new("an A record holds an IPv4 address, and an AAAA record an IPv6 one");
+            return Err(error.at("data").help("to point at a host name, use `type: CNAME`"));
+        }
         let needed: &[&str] = match str_of(&inputs["type"]) {
             "MX" => &["priority"],
             "SRV" => &["priority", "port", "weight"],

@@ -19,11 +19,14 @@ pub const VPC: Resource = Resource {
             .pattern("^[a-zA-Z0-9.-]+$")
             .required(),
         REGION.replaces(),
-        text("ip_range", "Its addresses, like `10.10.0.0/20`; by default a free range.").replaces(),
+        text("ip_range", "Its addresses, like `10.10.0.0/20`; by default a free range.")
+            .pattern(r"^(\d{1,3}\.){3}\d{1,3}/([12]?\d|3[0-2])$")
+            .replaces(),
         text("description", "What it is for.").default("\"\""),
     ],
     outputs: &[ID, URN, CREATED, boolean("default", "Whether it is its region's default.")],
     identity: &["name"],
+    refuses_twins: |_| true,
     update: Update::Patch,
     plan: |plan| {
         // Two creations can race for the same free range.
@@ -52,11 +55,14 @@ const PORTS: Field = text("ports", "A port, a range like `8000-9000`, or `all`, 
     .default("\"all\"")
     .canon(|ports| if ["0", "1-65535"].contains(&ports) { "all" } else { ports }.into());
 const PEERS: &[Field] = &[
-    text("addresses", "Addresses and ranges, IPv4 or IPv6.").any_case().set(),
+    text("addresses", "Addresses and ranges, IPv4 or IPv6.")
+        .pattern(r"^([\d.]+|[\da-fA-F.]*:[\da-fA-F:.]*)(/\d{1,3})?$")
+        .any_case()
+        .set(),
     integer("droplet_ids", "Droplets.").set(),
     text("load_balancer_uids", "Load balancers.").set(),
     text("kubernetes_ids", "Kubernetes clusters.").set(),
-    text("tags", "Droplets with any of these tags.").set(),
+    text("tags", "Droplets with any of these tags.").any_case().set(),
 ];
 const DIRECTIONS: [&str; 2] = ["inbound_rules", "outbound_rules"];
 
@@ -94,6 +100,15 @@ pub const FIREWALL: Resource = Resource {
             );
         }
         for direction in DIRECTIONS {
+            let too_high = |rule: &Json| {
+                let ports = plain(&rule["ports"]);
+                ports.split('-').any(|port| port.parse::<u64>().is_ok_and(|port| port > 65535))
+            };
+            if let Some(index) = items(&inputs[direction]).iter().position(too_high) {
+                return Err(
+                    Error::new("ports end at 65535").at(format!("{direction}[{index}].ports"))
+                );
+            }
             let has_ports = |rule: &Json| {
                 rule["protocol"] == "icmp" && !PORTS.agrees(&rule["ports"], &"0".into())
             };
@@ -111,7 +126,6 @@ pub const FIREWALL: Resource = Resource {
                 // All ports read back as `0`, which is refused in a request.
                 let ports = plain(&rule["ports"]);
                 rule["ports"] = match ports.as_str() {
-                    _ if rule["protocol"] == "icmp" => "0",
                     "" | "0" => "all",
                     ports => ports,
                 }

@@ -6,7 +6,7 @@ use isoform_sdk::rest::{
     str_of, text,
 };
 
-use crate::api::{ID, TAGS};
+use crate::api::{ID, TAGS, has_tag};
 
 const TAINT: &[Field] = &[
     text("key", "The taint's key.").required(),
@@ -54,9 +54,7 @@ pub const NODE_POOL: Resource = Resource {
     view: |job, pool| {
         show(pool, &job.inputs);
         // The cluster's tags show on its pools too, so only those declared here are watched.
-        let ours = |tag: &Json| {
-            [&job.inputs, &job.previous].iter().any(|of| items(&of["tags"]).contains(tag))
-        };
+        let ours = |tag: &Json| has_tag(&job.inputs, tag) || has_tag(&job.previous, tag);
         pool["tags"] = items(&pool["tags"]).iter().filter(|tag| ours(tag)).cloned().collect();
         Ok(())
     },

@@ -228,7 +228,9 @@ impl Comparison<'_> {
         let (kept, doomed): (Vec<&Object>, Vec<_>) =
             objects.iter().partition(|object| is_kept(&object.manifest.json));
         let kept = kept.iter().map(|it| format!("its resource policy keeps {}", it.reference()));
-        let warnings: Vec<_> = relate(doomed).delete_warning.into_iter().chain(kept).collect();
+        let Details { contains, delete_warning, .. } = relate(doomed);
+        let warnings: Vec<_> = delete_warning.into_iter().chain(kept).collect();
+        details.contains = contains;
         details.delete_warning = (!warnings.is_empty()).then(|| warnings.join("; "));
     }
 

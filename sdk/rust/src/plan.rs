@@ -74,6 +74,8 @@ pub struct Details {
     pub claims: Vec<String>,
     /// Keys that others may use.
     pub provides: Vec<String>,
+    /// Those of them whose users are deleted with it.
+    pub contains: Vec<String>,
     /// It is applied after the resources that provide these keys, and deleted before them.
     pub uses: Vec<String>,
     /// Keys of what does not exist yet, each with the error if nothing in the run supplies it.
@@ -114,6 +116,7 @@ impl Details {
         object(&mut [
             ("claims", keys(&self.claims)),
             ("provides", keys(&self.provides)),
+            ("contains", keys(&self.contains)),
             ("uses", keys(&self.uses)),
             ("needs", self.needs.iter().map(need).collect()),
             ("locks", keys(&self.locks)),

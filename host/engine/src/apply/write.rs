@@ -215,6 +215,7 @@ impl Applier<'_> {
             (record.key, record.standing) = (key, Standing::Dropped);
             (record.object.members, record.object.outputs) = (members, Value::Null);
             record.terms.claims.clear();
+            record.terms.contains.retain(|key| !decision.draft.terms.contains.contains(key));
             record.terms.delete_warning = None;
             record.terms.retain = decision.draft.terms.retain;
         }))

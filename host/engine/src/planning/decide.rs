@@ -143,9 +143,10 @@ impl Inquiry<'_> {
             choice.uncertain = !certain;
             choice.reasons.extend(requested.then(|| "`--replace` names it".to_owned()));
             choice.reasons.extend(triggers.iter().map(|trigger| because(trigger, "replaceOn")));
+            let mut choice = self.replace(old, choice).await?;
             choice.answer.details.needs_consent &=
-                !requested && options.delete_before_replace.is_none();
-            return self.replace(old, choice).await;
+                !requested && options.delete_before_replace != Some(true);
+            return Ok(choice);
         }
         if action == Action::Same {
             let unready = self.why_unready(old)?;
@@ -185,7 +186,7 @@ impl Inquiry<'_> {
         if fresh.difference.before.is_some() != fresh.difference.after.is_some() {
             (fresh.difference.before, fresh.difference.after) = (None, None);
         }
-        fresh.details.needs_consent = first.details.needs_consent;
+        fresh.details.needs_consent |= first.details.needs_consent;
         Ok(Choice { answer: fresh, ..choice })
     }
 
@@ -211,6 +212,8 @@ impl Inquiry<'_> {
                 None => "its last change was not seen to finish".into(),
             }),
             (Health::Troubled, Wait::Provider) => Some(trouble.unwrap_or("it is not ready".into())),
+            // Nobody waited for it until now.
+            (_, Wait::Provider) if old.terms.skip_readiness => trouble,
             (_, Wait::Until(rule)) if !rule.holds(&self.run.outputs(old))? => {
                 Some(format!("`{}` does not hold", rule.text()))
             }

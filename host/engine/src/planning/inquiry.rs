@@ -179,6 +179,7 @@ impl<'a> Inquiry<'a> {
             let watched = watched(self.run, self.site, ids).into_iter();
             watched.filter_map(|(address, digest)| Some((address, digest?))).collect()
         };
+        let guarded = options.protect || options.retain_on_delete;
         let terms = Terms {
             protect: options.protect,
             retain: options.retain_on_delete,
@@ -187,6 +188,8 @@ impl<'a> Inquiry<'a> {
             directory: subject.directory.clone(),
             imported: None,
             claims: answer.details.claims.clone(),
+            contains: answer.details.contains.clone(),
+            uses: if guarded { answer.details.uses.clone() } else { Vec::new() },
             locks: answer.details.locks.clone(),
             delete_warning: answer.details.delete_warning.clone(),
             fingerprint: self.fingerprint(answer),
@@ -241,6 +244,7 @@ fn merged(first: Details, second: Details) -> Details {
     Details {
         claims: union(first.claims, second.claims),
         provides: union(first.provides, second.provides),
+        contains: union(first.contains, second.contains),
         uses: union(first.uses, second.uses),
         locks: union(first.locks, second.locks),
         changed: union(first.changed, second.changed),

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Key, Record, Standing};
+use isoform_model::provider::Action;
+use isoform_model::record::{Key, Place, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
 use super::{Decision, Notes};
@@ -89,8 +90,14 @@ impl Leftovers {
             leftovers.fates.insert(record.key.clone(), (record.clone(), fate));
         }
         leftovers.hold_back(run, notes);
-
         leftovers.protect(run, notes);
+        let is_claimed =
+            |place: &Place, id: &String| claimed.contains_key(&(&place.cluster, &place.target, id));
+        for decision in notes.decisions.values().filter(|it| it.effective() == Operation::Update) {
+            leftovers.errors.extend(protect_members(run, decision, &is_claimed));
+        }
+        let taken_along = super::containers::review(run, notes, &leftovers);
+        leftovers.errors.extend(taken_along);
         leftovers
     }
 
@@ -168,6 +175,24 @@ fn fate(run: &Run, notes: &Notes, record: &Record, heir: Option<&Decision>) -> F
         }
         _ => Fate::Delete,
     }
+}
+
+fn protect_members(
+    run: &Run,
+    decision: &Decision,
+    is_claimed: &dyn Fn(&Place, &String) -> bool,
+) -> Option<Diagnostic> {
+    let (draft, old) = (&decision.draft, decision.live()?);
+    let deletes = run.options.mode == Mode::Full && !draft.terms.retain;
+    let member = decision.difference.members.iter().find(|member| match member.action {
+        Action::Replace => true,
+        Action::Delete => deletes && !is_claimed(&draft.place, &member.id),
+        _ => false,
+    })?;
+    let what = if member.action == Action::Replace { "replaced" } else { "deleted" };
+    let message = format!("its {} would be {what}, but it is protected", member.name);
+    let error = Diagnostic { message, ..protected(what) };
+    (draft.terms.protect || old.terms.protect).then(|| decision.blame.at("options.protect", error))
 }
 
 fn protected(what: &str) -> Diagnostic {

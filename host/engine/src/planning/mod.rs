@@ -1,6 +1,7 @@
 //! Working out what a goal takes, without writing anything.
 
 mod clearing;
+mod containers;
 mod decide;
 mod decision;
 mod guards;

@@ -96,7 +96,8 @@ pub(super) fn fated(run: &Run, record: &Record, fate: &Fate, moved: bool) -> Ste
 pub(super) fn refreshed(run: &Run, record: &Record) -> Step {
     let mut step = unchanged(run, record);
     let learned = run.learned.lock();
-    step.reasons.extend(learned.trouble.get(&record.key).map(|why| format!("not ready: {why}")));
+    let trouble = learned.trouble.get(&record.key).filter(|_| !record.terms.skip_readiness);
+    step.reasons.extend(trouble.map(|why| format!("not ready: {why}")));
     if record.standing == Standing::Gone {
         step.reasons.push("it no longer exists".into());
         return Step { operation: Operation::Forget, ..step };

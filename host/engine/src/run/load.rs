@@ -239,11 +239,10 @@ impl Run {
             }
         };
         let object = self.vet(session, &record, object).map_err(|p| blame.errors(vec![p]))?;
-        let trouble = trouble.filter(|_| !record.terms.skip_readiness);
         let health = match (&record.health, &trouble) {
             (Health::Unready, _) => Health::Unready,
-            (_, Some(_)) => Health::Troubled,
-            (_, None) => Health::Ready,
+            (_, Some(_)) if !record.terms.skip_readiness => Health::Troubled,
+            _ => Health::Ready,
         };
         let mut learned = self.learned.lock();
         learned.trouble.extend(trouble.map(|trouble| (key.clone(), trouble)));

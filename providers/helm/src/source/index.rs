@@ -70,6 +70,8 @@ struct Nesting {
 
 impl Scan<'_> {
     fn feed(&mut self, chunk: &[u8]) {
+        let chunk =
+            chunk.strip_prefix(b"\xef\xbb\xbf").filter(|_| self.is_json.is_none()).unwrap_or(chunk);
         let first = chunk.trim_ascii_start().first();
         self.is_json = self.is_json.or(first.map(|byte| *byte == b'{'));
         if self.is_json == Some(true) {

@@ -102,19 +102,6 @@ fn too_large(path: &str) -> Error {
     Error::new(format!("`{path}` is larger than the limit of 100 MiB, or its links form a loop"))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::join;
-
-    #[test]
-    fn paths_are_joined_without_needless_dots() {
-        assert_eq!(join("./charts/app/", "../common"), "./charts/common");
-        assert_eq!(join(".", "../common"), "./../common");
-        assert_eq!(join("app", ".."), ".");
-        assert_eq!(join("app", ""), "app");
-    }
-}
-
 /// Where the YAML of a chart's directory may not mean what its writer did.
 pub fn doubts(directory: &str) -> Vec<Problem> {
     let mut problems = Vec::new();
@@ -127,4 +114,17 @@ pub fn doubts(directory: &str) -> Vec<Problem> {
         }
     }
     problems
+}
+
+#[cfg(test)]
+mod tests {
+    use super::join;
+
+    #[test]
+    fn paths_are_joined_without_needless_dots() {
+        assert_eq!(join("./charts/app/", "../common"), "./charts/common");
+        assert_eq!(join(".", "../common"), "./../common");
+        assert_eq!(join("app", ".."), ".");
+        assert_eq!(join("app", ""), "app");
+    }
 }

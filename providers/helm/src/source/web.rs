@@ -1,6 +1,7 @@
 //! Downloads.
 
 use isoform_kube::api;
+use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::http::{Request, Response};
 use isoform_sdk::{Error, Problem, Result};
 
@@ -10,7 +11,12 @@ pub const CHUNK: u32 = 1 << 18;
 /// The response, or none for a 404.
 pub fn get(url: &str, accept: &str) -> Result<Option<Response>> {
     let request = Request::new("GET", url).header("accept", accept);
-    let mut response = request.send()?;
+    let mut response = request.send().map_err(|error| match error.kind {
+        DoorErrorKind::Denied => Problem::new(error.message)
+            .help("to let it download from there, add `{url: ADDRESS}` to `repositories`")
+            .into(),
+        _ => Error::from(error),
+    })?;
     if let Some(token) = anonymous_token(&response) {
         response = request.header("authorization", format!("Bearer {token}")).send()?;
     }

@@ -10,12 +10,22 @@ use crate::{Object, Owner, drift, fields};
 pub fn paths<'a>(options: &'a Options, object: &Object, member: &str) -> Vec<&'a [Step]> {
     let own = |steps: &'a Vec<Step>| match (&object.origin, steps.as_slice()) {
         (None, steps) => Some(steps),
-        (_, [Step::Key(root), which, steps @ ..]) if root == "objects" => (*which == Step::Any
-            || matches!(which, Step::Key(name) if name == member))
-        .then_some(steps),
-        _ => None,
+        (_, steps) => steps.get(2..).filter(|_| is_about(steps, member)),
     };
     options.ignore_changes.iter().filter_map(own).collect()
+}
+
+/// Whether a path of a set leads into this member.
+pub fn is_about(path: &[Step], member: &str) -> bool {
+    matches!(path, [Step::Key(root), which, ..] if root == "objects"
+        && (*which == Step::Any || matches!(which, Step::Key(name) if name == member)))
+}
+
+/// Whether not even the parent of the path's field is there, declared or live.
+pub fn is_astray(path: &[Step], object: &Object, live: &Json) -> bool {
+    let Some((_, parent)) = path.split_last() else { return false };
+    let is_label = matches!(parent.first(), Some(Step::Key(root)) if root == "metadata");
+    !is_label && [&object.manifest.json, live].iter().all(|json| expand(json, parent).is_empty())
 }
 
 /// Makes `new` agree with `old` at the paths. A list item that only one of them has stays as it is.

@@ -23,6 +23,11 @@ impl Tracked {
     pub fn uid(&self) -> &str {
         text(&self.live.json["metadata"]["uid"])
     }
+
+    /// Whether it was last seen being deleted. It must then be written anew, once it has gone.
+    pub fn is_going(&self) -> bool {
+        !self.live.json["metadata"]["deletionTimestamp"].is_null()
+    }
 }
 
 /// The objects of one resource, in the order of their creation.

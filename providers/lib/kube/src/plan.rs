@@ -56,7 +56,7 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         for key in relations::provided(&object) {
             planner.upcoming.add(key);
         }
-        let updated = before.filter(|_| action == Action::Update);
+        let updated = before.filter(|old| action == Action::Update && !old.is_going());
         outputs.push((name.clone(), expected(&object, updated, session.options)));
         let before = before.map(|before| before.object.manifest.clone());
         plan.members.push(MemberChange { id, name, action, before, after: Some(object.manifest) });
@@ -66,6 +66,18 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         plan.details.warnings.extend(relations::loss(object).map(Problem::new));
         let (name, before) = (name.clone(), Some(object.manifest.clone()));
         plan.members.push(MemberChange { id, name, action: Action::Delete, before, after: None });
+    }
+    let names = || outputs.iter().map(|(name, _)| name.as_str());
+    if session
+        .options
+        .ignore_changes
+        .iter()
+        .any(|path| !names().any(|name| ignore::is_about(path, name)))
+    {
+        let problem = Problem::new("a path in `ignoreChanges` names none of its objects");
+        plan.details
+            .warnings
+            .push(problem.help("write it like `objects['Deployment/api'].spec.replicas`"));
     }
     plan.objects = by_name(outputs);
     if problems.is_empty() { Ok(plan) } else { Err(problems.into()) }
@@ -79,6 +91,13 @@ pub fn plan_object(
 ) -> Result<(Action, Details)> {
     let mut details = relate([new]);
     let ignored = ignore::paths(session.options, new, "");
+    if old
+        .is_some_and(|old| ignored.iter().any(|path| ignore::is_astray(path, new, &old.live.json)))
+    {
+        details
+            .warnings
+            .push(Problem::new("a path in `ignoreChanges` leads nowhere in this object"));
+    }
     let mut planner = Planner { session, details: &mut details, upcoming: Table::default() };
     let action = planner.compare(old, new, &ignored)?;
     Ok((action, details))
@@ -106,6 +125,11 @@ impl Planner<'_> {
             }
             return Ok(Action::Create);
         };
+        if old.is_going() {
+            let reason = Problem::new("it is being deleted, and is made anew once it has gone");
+            self.details.reasons.push(unplaced(new).locate(reason));
+            return Ok(Action::Update);
+        }
         let complete = new.manifest.unknown.is_empty();
         if complete && old.object.manifest.json == new.manifest.json && !old.uid().is_empty() {
             self.note_restart(new, false);
@@ -154,6 +178,13 @@ impl Planner<'_> {
         let held = spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete";
         let rolls = (!new.manifest.is_known(pointer) || !respelt) && !held;
         self.note_restart(new, rolls);
+        if !respelt
+            && (held || spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64() > Some(0))
+        {
+            let warning = "some of its pods keep the old template, so keep what they use: \
+                           `up --no-delete` spares a ConfigMap or Secret that is replaced";
+            self.details.warnings.push(unplaced(new).locate(Problem::new(warning)));
+        }
         if rolls && kinds::rolls_out(new.reference().group_kind()) {
             let reason = Problem::new("spec.template changes, so new pods are rolled out");
             self.details.reasons.push(unplaced(new).locate(reason.at("spec.template")));
@@ -175,7 +206,7 @@ impl Planner<'_> {
         for config in relations::configuration(&reference, &workload.manifest.json) {
             let message = format!(
                 "{config} changes in place, but {reference}, which uses it, will not restart; \
-                 list it in `options.restartOn`, or let it have a generated name"
+                 as a resource of its own, list it in `options.restartOn` or let its name be generated"
             );
             self.details.stale.push((config.id(), message));
         }

@@ -15,6 +15,9 @@ pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
             details.claims.push(reference.id());
         }
         details.provides.extend(provided(object));
+        if matches!(reference.group_kind(), ("", "Namespace") | CRD) {
+            details.contains.extend(provided(object).last());
+        }
         for key in used(&reference, &object.manifest.json) {
             uses.add(key);
         }

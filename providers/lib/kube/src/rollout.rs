@@ -97,6 +97,7 @@ impl Rollout {
             let removal = replaced.contains(&id).then(|| Removal::new([&before]));
             if before.object.manifest.json == tracked.object.manifest.json
                 && !rollout.adopt
+                && !before.is_going()
                 && removal.is_none()
             {
                 rollout.watch(index, &before.live.json, None);

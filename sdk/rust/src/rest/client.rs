@@ -177,6 +177,10 @@ impl Client {
                 _ => self.get(&format!("{path}{joint}{number}={page}&{size}={page_size}"))?,
             };
             let listed = list_at(&reply, pointer)?;
+            // A server that knows no pages gives the same one for ever.
+            if page > 1 && listed.first() == all.first() {
+                break;
+            }
             all.extend(listed.iter().filter(|object| object.is_object()).cloned());
             if page_size == 0 || listed.is_empty() || !(self.api.has_more)(&reply, all.len()) {
                 break;

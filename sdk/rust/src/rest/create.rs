@@ -109,7 +109,7 @@ fn post(job: &mut Job) -> Result<Outcome> {
         Err(doubt) if doubt.cause == Cause::Unsure => match look_again(job, &doubt)? {
             Some(object) => object,
             // Were the first still on its way, this one would clash with it, not double it.
-            None if job.resource.unique => match attempt(job) {
+            None if (job.resource.refuses_twins)(&job.inputs) => match attempt(job) {
                 Ok(object) => object,
                 Err(error) => look_again(job, &doubt)?.ok_or(error.because(Cause::Unsure))?,
             },
@@ -200,8 +200,14 @@ fn explain(job: &mut Job, refusal: Error) -> Error {
 fn clash(job: &Job, twin: &Json) -> Error {
     let id = if job.resource.is_key(ID) { plain(&twin[job.resource.id_field]) } else { job.key() };
     let (vendor, kind) = (job.client.api.vendor, &job.call.kind);
+    let mut help =
+        format!("to take it over, add this line to the resource:\n  options: {{import: \"{id}\"}}");
+    for field in job.resource.inputs.iter().filter(|field| field.is(Flag::Replaces)) {
+        let (wanted, live) = (&job.inputs[field.name], &twin[field.name]);
+        if wanted.is_string() && live.is_string() && !field.agrees(wanted, live) {
+            help += &format!("\nand declare its `{}` as {live} until it is imported", field.name);
+        }
+    }
     Error::new(format!("{vendor} already has such a {kind}, and this stack does not manage it"))
-        .help(format!(
-            "to take it over, add this line to the resource:\n  options: {{import: \"{id}\"}}"
-        ))
+        .help(help)
 }

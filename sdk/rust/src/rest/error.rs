@@ -49,6 +49,11 @@ impl Error {
         self.status
     }
 
+    /// Whether the request may have been carried out.
+    pub fn is_unsure(&self) -> bool {
+        self.cause == Cause::Unsure
+    }
+
     /// Whether the message has these lower-case words, in any case.
     pub fn mentions(&self, words: &str) -> bool {
         self.problem.message.to_ascii_lowercase().contains(words)

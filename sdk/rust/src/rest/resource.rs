@@ -75,7 +75,8 @@ pub struct Resource {
     pub identity: &'static [&'static str],
     /// Two objects cannot share an identity: one that exists must be imported.
     pub unique: bool,
-    /// Whether the API refuses a second object like these inputs, which spares a search.
+    /// Whether the API refuses a second object like these inputs. That spares a marked object a
+    /// search, and makes it safe to repeat a POST whose reply was lost.
     pub refuses_twins: fn(&Json) -> bool,
     /// Where the token goes.
     pub marker: Marker,

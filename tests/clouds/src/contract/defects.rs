@@ -17,6 +17,8 @@ struct Defect {
 enum Mend {
     Optional(&'static [&'static str]),
     Nullable,
+    /// Adds a value to an `enum`.
+    Choice(&'static str),
     /// Adds query parameters, each with its type.
     Parameters(&'static [(&'static str, &'static str)]),
 }
@@ -62,6 +64,14 @@ const DEFECTS: &[Defect] = &[
         at: &["/paths/~1v2~1registries~1{registry_name}~1docker-credentials/get/parameters"],
         mend: Mend::Parameters(&[("expiry_seconds", "integer"), ("read_write", "boolean")]),
     },
+    Defect {
+        vendor: "digitalocean",
+        name: "the operation's text lets databases be tagged, and its schema does not",
+        at: &[
+            "/components/schemas/tags_resource/properties/resources/items/properties/resource_type",
+        ],
+        mend: Mend::Choice("database"),
+    },
 ];
 
 /// Mends a vendor's file. Panics if a listed defect is no longer there.
@@ -82,6 +92,11 @@ impl Mend {
     fn apply(&self, node: &mut Value) {
         match self {
             Self::Nullable => node["nullable"] = true.into(),
+            Self::Choice(choice) => {
+                if let Some(choices) = node["enum"].as_array_mut() {
+                    choices.push((*choice).into());
+                }
+            }
             Self::Optional(fields) => {
                 if let Some(required) = node.get_mut("required").and_then(Value::as_array_mut) {
                     required.retain(|name| !fields.iter().any(|field| name == field));

@@ -128,7 +128,7 @@ fn save_firewall(store: &mut Store, id: &str, given: &Value) -> Result<Value, Re
         rules.reverse();
         for rule in rules {
             let icmp = rule["protocol"] == "icmp";
-            ensure(icmp || rule["ports"] != "0", "You must specify a positive value for ports.")?;
+            ensure(rule["ports"] != "0", "You must specify a positive value for ports.")?;
             if icmp || rule["ports"] == "all" {
                 rule["ports"] = "0".into();
             }

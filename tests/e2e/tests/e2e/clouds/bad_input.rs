@@ -37,6 +37,19 @@ fn a_mistake_is_shown_at_its_line_before_any_request() {
 }
 
 #[test]
+fn a_mistake_inside_a_value_is_caught_too() {
+    for (kind, properties, message) in [
+        ("ZoneSetting", "zone_id: ZONE, setting_id: ssl, value: strcit", "\"strict\""),
+        ("DnsRecord", "zone_id: ZONE, type: CAA, name: a, data: {vlaue: a}", "has no `vlaue`"),
+        ("AccessPolicy", "name: a, decision: allow, include: [{email: {emial: a}}]", "emial"),
+        ("AccessServiceToken", "name: a, duration: 1 year", "`duration`"),
+    ] {
+        let resource = format!("it: {{type: 'cloudflare:{kind}', properties: {{{properties}}}}}");
+        on_cloudflare(&resource).1.isoform(&["validate"]).exits(2).says(message);
+    }
+}
+
+#[test]
 fn fields_that_contradict_each_other_are_refused_before_any_request() {
     let (cloud, project) = on_digitalocean(DOMAIN);
     let cluster = |pools| format!("name: a, region: nyc1, version: latest, node_pools: [{pools}]");
@@ -52,6 +65,13 @@ fn fields_that_contradict_each_other_are_refused_before_any_request() {
             "KubernetesCluster",
             cluster("{name: a, size: s, auto_scale: true, min_nodes: 3, max_nodes: 2}"),
             "is above",
+        ),
+        ("Vpc", "name: a, region: nyc1, ip_range: 10.0.0.0/99".into(), "`ip_range`"),
+        ("DnsRecord", "domain_id: a.com, type: A, name: a, data: nope".into(), "IPv4 address"),
+        (
+            "Firewall",
+            "name: a, inbound_rules: [{protocol: tcp, ports: 99999, sources: {}}]".into(),
+            "ports end at 65535",
         ),
         ("SshKey", "name: a, public_key: id_rsa.pub".into(), "not an SSH public key"),
         (

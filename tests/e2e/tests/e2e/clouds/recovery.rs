@@ -127,3 +127,23 @@ fn another_teams_token_does_not_make_everything_seem_deleted() {
     project.destroy().succeeds();
     assert!(cloud.objects("/v2/droplets").is_empty());
 }
+
+#[test]
+fn a_request_that_could_make_a_twin_is_not_repeated() {
+    let (cloud, project) = on_digitalocean(
+        "it: {type: 'digitalocean:KubernetesCluster', properties: {name: main, region: nyc1, \
+         version: latest, node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]}}",
+    );
+    let posts = || cloud.writes().iter().filter(|write| write.starts_with("POST")).count();
+    cloud.inject(Fault::once("POST", "/v2/kubernetes/clusters", Effect::LoseRequest));
+    project.up().fails();
+    assert_eq!(posts(), 1);
+    project.up().succeeds();
+
+    cloud.inject(Fault::once("POST", "/node_pools", Effect::LoseRequest));
+    project.edit("count: 1}", "count: 1}, {name: b, size: s-1vcpu-2gb, count: 1}");
+    project.up().fails().says("the request for the pool b got no answer");
+    assert_eq!(posts(), 3);
+    project.up().succeeds();
+    project.assert_no_changes();
+}

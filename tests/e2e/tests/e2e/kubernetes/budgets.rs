@@ -33,7 +33,8 @@ fn requests<T>(ns: &Namespace, action: impl FnOnce() -> T) -> String {
     let recording = ns.user().record().unwrap();
     action();
     let mut counts = BTreeMap::<_, usize>::new();
-    for request in recording.requests().unwrap() {
+    // Discovery aside, which is about no resource.
+    for request in recording.requests().unwrap().iter().filter(|it| !it.resource.is_empty()) {
         let dry = if request.uri.contains("dryRun") { " (dry)" } else { "" };
         *counts.entry(format!("{}{dry}", request.verb)).or_default() += 1;
     }
@@ -41,14 +42,31 @@ fn requests<T>(ns: &Namespace, action: impl FnOnce() -> T) -> String {
 }
 
 #[test]
-fn requests_are_as_few_as_they_were() {
+fn each_object_costs_a_dry_run_and_a_write_and_reads_go_by_list() {
     let ns = Namespace::new("budget");
     let project = project(&ns);
-    let counts = [
-        requests(&ns, || project.up().succeeds()),
-        requests(&ns, || project.assert_no_changes()),
-        requests(&ns, || project.edit("live", "test").up().succeeds()),
-        requests(&ns, || project.destroy().succeeds()),
-    ];
-    assert_eq!(counts, [""; 4]);
+    // One list and one watch are for the namespace; the gets are for it and the cluster's id.
+    let created = "2 get, 1 list, 100 patch, 100 patch (dry), 1 watch";
+    assert_eq!(requests(&ns, || project.up().succeeds()), created);
+    assert_eq!(requests(&ns, || project.assert_no_changes()), "1 get, 2 list");
+    // Each write to an object that exists first reads who owns it.
+    let updated = "101 get, 2 list, 50 patch, 50 patch (dry)";
+    assert_eq!(requests(&ns, || project.edit("live", "test").up().succeeds()), updated);
+}
+
+#[test]
+fn each_step_costs_two_journal_entries() {
+    let ns = Namespace::new("budget");
+    let project = project(&ns);
+    let never = "  last: {type: kubernetes:v1/ConfigMap, \
+        options: {dependsOn: [map, account], wait: '${has(self.data)}'}}\n";
+    project.stack(&(project.read("Isoform.yaml") + never));
+    // A run that ends removes its journal.
+    let mut up = project.command(&["up", "--yes"]).spawn();
+    up.until_it_says("waiting until");
+    up.kill();
+    let files = project.dir().join(".isoform/budget/dev/journal").read_dir().unwrap();
+    let journal: String = files.map(|file| project.read(file.unwrap().path())).collect();
+    let about_objects = |line: &&str| !line.contains("\"last\"") && line.contains("\"address\"");
+    assert_eq!(journal.lines().filter(about_objects).count(), 2 * OBJECTS);
 }

@@ -18,5 +18,6 @@ mod real_pods;
 mod recovery;
 mod replacement;
 mod rollouts;
+mod safeguards;
 mod secrets;
 mod updates;

@@ -111,3 +111,14 @@ fn another_api_version_is_the_same_object() {
     assert_eq!(uid(), before);
     project.assert_no_changes();
 }
+
+/// One core gets another runtime than several.
+#[test]
+fn a_rollout_works_on_one_core() {
+    let ns = Namespace::new("one-core");
+    let project = ns.project();
+    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")]));
+    let pinned = r#"exec taskset -c "$(taskset -pc $$ | grep -o '[0-9]*$')" "$0" up --yes"#;
+    project.program("/bin/sh", &["-c", pinned]).arg(isoform_e2e::binary()).run().succeeds();
+    assert!(is_rolled_out(&ns, "api"));
+}

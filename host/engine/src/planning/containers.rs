@@ -1,0 +1,69 @@
+//! What a delete takes along, as a namespace does its objects.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use isoform_model::record::{Record, Standing};
+use isoform_model::{Address, Diagnostic};
+
+use super::{Fate, Leftovers, Notes};
+use crate::run::{Blame, Run};
+use crate::{Mode, Operation};
+
+/// A key, with the target that it is on.
+type Placed<'a> = (&'a Option<Arc<str>>, &'a str, &'a str);
+
+fn placed<'a>(record: &'a Record, keys: &'a [String]) -> impl Iterator<Item = Placed<'a>> {
+    keys.iter().map(|key| (&record.place.cluster, &*record.place.target, key.as_str()))
+}
+
+/// The keys whose users the run would take along, and the resource that each goes with.
+fn going<'a>(
+    run: &Run,
+    notes: &'a Notes,
+    leftovers: &'a Leftovers,
+) -> HashMap<Placed<'a>, &'a Address> {
+    let drafts = notes.decisions.values().map(|decision| &decision.draft);
+    let declared: HashSet<_> = drafts.flat_map(|it| placed(it, &it.terms.contains)).collect();
+    let deleted = leftovers.fates.values().filter(|(_, fate)| matches!(fate, Fate::Delete));
+    let deleted = deleted.map(|(record, _)| (&**record, false));
+    let changed = notes.decisions.values().filter(|decision| {
+        !decision.uncertain && !decision.draft.terms.retain && run.options.mode == Mode::Full
+    });
+    let changed = changed.filter_map(|decision| {
+        Some((&**decision.live()?, decision.effective() == Operation::DeleteThenCreate))
+    });
+    let keys = deleted.chain(changed).flat_map(|(record, anew)| {
+        placed(record, &record.terms.contains).map(move |key| (key, &record.address, anew))
+    });
+    keys.filter(|(key, _, anew)| *anew || !declared.contains(key)).map(|it| (it.0, it.1)).collect()
+}
+
+/// Errors for what is to stay and would go along; a warning if it only was to be retained.
+pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Diagnostic> {
+    let (going, mut found) = (going(run, notes, leftovers), Vec::new());
+    if going.is_empty() {
+        return found;
+    }
+    let cause = |record: &Record, uses: &[String]| {
+        placed(record, uses).find_map(|key| going.get(&key).map(|address| (*address).clone()))
+    };
+    for decision in notes.decisions.values().filter(|it| !it.effective().creates()) {
+        if let Some(cause) = cause(&decision.draft, &decision.details.uses) {
+            let error = Diagnostic::error(format!("it would be deleted along with `{cause}`"));
+            let help = "keep that, or else remove or `--replace` this resource too";
+            found.push(decision.blame.at("", error.with_help(help)));
+        }
+    }
+    for record in run.ledger.all().iter().filter(|record| record.standing != Standing::Gone) {
+        let undecided = !notes.decisions.contains_key(&record.address);
+        let Some(cause) = cause(record, &record.terms.uses).filter(|_| undecided) else { continue };
+        let (make, option): (fn(String) -> Diagnostic, _) = match record.terms.protect {
+            true => (Diagnostic::error, "protect"),
+            false => (Diagnostic::warning, "retainOnDelete"),
+        };
+        let message = format!("it would be deleted along with `{cause}`, in spite of `{option}`");
+        found.push(Blame::record(record).at("", make(message)));
+    }
+    found
+}
