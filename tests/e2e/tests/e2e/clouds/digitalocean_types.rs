@@ -254,16 +254,16 @@ fn certificate() {
 
 #[test]
 fn database_cluster() {
-    let properties = "name: $NAME, engine: pg, region: nyc1, tags: [$NAME],
+    let properties = "name: $NAME, engine: pg, region: nyc1,
       maintenance_window: {day: monday, hour: '13:00'},
-      tags: [a], version: 16, size: db-s-1vcpu-1gb, num_nodes: 1";
+      tags: [$NAME, a], version: 16, size: db-s-1vcpu-1gb, num_nodes: 1";
     run(Case {
         resources: &with(&[], "DatabaseCluster", properties),
         path: "/v2/databases/${it.id}",
         id: "${it.id}",
         update: Some((
-            "[a], version: 16, size: db-s-1vcpu-1gb",
-            "[b], version: 17, size: db-s-1vcpu-2gb",
+            "a], version: 16, size: db-s-1vcpu-1gb",
+            "b], version: 17, size: db-s-1vcpu-2gb",
         )),
         updated: ("/database/maintenance_window/day", r#""monday""#),
         drift: Some(("PUT", "/maintenance", r#"{"day": "friday", "hour": "01:00"}"#)),
