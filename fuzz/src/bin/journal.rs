@@ -35,7 +35,8 @@ static CRASHED: LazyLock<Crashed> = LazyLock::new(|| {
         session.journal().append(vec![Change::SetOutputs(<_>::default())]).await.unwrap();
         stack
     });
-    let mut journals = fs::read_dir(environment.work_dir().join("fuzz/dev/journal")).unwrap();
+    let mut journals =
+        fs::read_dir(environment.project_dir.join(".isoform/fuzz/dev/journal")).unwrap();
     let journal = journals.next().unwrap().unwrap().path();
     Crashed { _home: home, runtime, stack, start: fs::read(&journal).unwrap(), journal }
 });
