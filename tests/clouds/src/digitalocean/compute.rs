@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::network;
 use super::protocol::{
-    REGIONS, SIZES, delete, ensure, fetch, hide_at_first, list, missing, one, page, refusal,
-    region, show, slug, unsupported,
+    REGIONS, SIZES, delete, ensure, fetch, hide_at_first, list, make_tags, missing, one, page,
+    refusal, region, show, slug, unsupported,
 };
 use crate::message::{Answer, Reply, Request, items, now, overlay, segment, text, without};
 use crate::store::Store;
@@ -130,9 +130,7 @@ fn create_droplet(store: &mut Store, request: &Request) -> Answer {
         "vpc_uuid": vpc, "_user_data": body["user_data"], "_ssh_keys": body["ssh_keys"],
     });
     store.put(&path, droplet.clone());
-    for tag in items(&body["tags"]) {
-        store.put(&format!("/v2/tags/{}", text(tag)), json!({"name": tag}));
-    }
+    make_tags(store, request);
     hide_at_first(store, &path);
     let networks = json!({"v6": [], "v4": [
         {"type": "private", "ip_address": format!("10.116.0.{}", id % 250)},
@@ -190,6 +188,7 @@ fn create_volume(store: &mut Store, request: &Request) -> Answer {
     if store.iter(&request.path).any(|v| v["name"] == name && v["region"]["slug"] == place) {
         return Err(refusal(409, "a volume with that name already exists"));
     }
+    make_tags(store, request);
     let id = store.uuid();
     let defaults = json!({
         "id": id, "description": "", "droplet_ids": [], "tags": null, "created_at": now(),

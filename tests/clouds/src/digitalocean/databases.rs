@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::network;
 use super::protocol::{
-    REGIONS, delete, ensure, ensure_free, fetch, has_tag, hide_at_first, one, show, slug,
-    unsupported,
+    REGIONS, delete, ensure, ensure_free, fetch, has_tag, hide_at_first, make_tags, one, show,
+    slug, unsupported,
 };
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
@@ -26,6 +26,7 @@ fn create(store: &mut Store, request: &Request) -> Answer {
     ensure_free(store, request)?;
     let region = slug(request.text("region"), &REGIONS, "region")?;
     let vpc = network::place(store, &region, &request.body["private_network_uuid"])?;
+    make_tags(store, request);
     let (id, password) = (store.uuid(), format!("pw-{}", store.hex()));
     let path = format!("/v2/databases/{id}");
     let connection = |host: String| {

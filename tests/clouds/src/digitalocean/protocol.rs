@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::limit::Usage;
-use crate::message::{Answer, Body, Reply, Request, items};
+use crate::message::{Answer, Body, Reply, Request, items, text};
 use crate::store::Store;
 
 pub(super) const REGIONS: [&str; 6] = ["ams3", "fra1", "lon1", "nyc1", "nyc3", "sfo3"];
@@ -84,6 +84,13 @@ pub(super) fn list(store: &Store, request: &Request, key: &str) -> Answer {
     let mut all = store.list(&request.path);
     all.retain(|object| request.admits("name", &object["name"]) && has_tag(request, object));
     page(request, key, all)
+}
+
+/// A new object's tags come to exist with it.
+pub(super) fn make_tags(store: &mut Store, request: &Request) {
+    for tag in items(&request.body["tags"]) {
+        store.put(&format!("/v2/tags/{}", text(tag)), json!({"name": tag}));
+    }
 }
 
 pub(super) fn has_tag(request: &Request, object: &Value) -> bool {
