@@ -197,7 +197,8 @@ impl<'a> History<'a> {
         }
     }
 
-    /// Supersedes what came before the deployed revision, and keeps the `most` latest, or all.
+    /// Supersedes what came before the deployed revision, an uninstall that was given up too,
+    /// and keeps the `most` latest, or all.
     pub fn tidy(&self, most: usize) -> Result<()> {
         let Some(current) = self.deployed() else { return Ok(()) };
         let surplus = if most == 0 { 0 } else { self.revisions.len().saturating_sub(most) };
@@ -205,7 +206,7 @@ impl<'a> History<'a> {
         for (index, revision) in older.enumerate() {
             if index < surplus {
                 self.remove(revision.number)?;
-            } else if revision.status == "deployed" {
+            } else if matches!(&*revision.status, "deployed" | "uninstalling") {
                 self.mark(revision.number, "superseded", &|_| ())?;
             }
         }

@@ -102,6 +102,24 @@ fn a_killed_release_is_finished_and_holds_back_its_dependents() {
 }
 
 #[test]
+fn a_killed_uninstall_is_installed_over_and_leaves_nothing_in_progress() {
+    let ns = Namespace::new("helm-revive");
+    let project = project(&ns);
+    let hook = HOOK.replace("pre-install,pre-upgrade,pre-delete", "post-delete");
+    project.write("chart/templates/hook.yaml", &hook);
+    project.edit("color: red", "color: red, hookImage: sim-starting").up().succeeds();
+    let mut run = project.command(&["destroy", "--yes"]).spawn();
+    run.until("the hook", |_| ns.find("jobs", "migrate").is_some());
+    run.kill();
+    assert!(statuses(&ns) == ["uninstalling"] && ns.find("deployments", "web").is_none());
+
+    project.up().succeeds();
+    assert_eq!(statuses(&ns), ["superseded", "deployed"]);
+    assert!(ns.find("deployments", "web").is_some());
+    project.assert_no_changes();
+}
+
+#[test]
 fn a_release_that_someone_else_holds_is_left_alone() {
     let ns = Namespace::new("helm-held");
     let project = project(&ns);
