@@ -3,13 +3,16 @@
 //!
 //! A step first waits for the users of what it deletes to move on. A user that itself follows the
 //! step cannot, so if it is tied to the object and due for replacement, it is deleted first too.
+//! If it stays, what it uses stays until the end of the run wherever that is possible.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use isoform_model::record::{Key, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
 use super::leftovers::{Leftovers, in_use};
+use super::ties::{is_tied, mentions};
 use super::{Decision, Fate, Notes};
 use crate::Operation;
 use crate::run::Run;
@@ -23,17 +26,32 @@ pub(crate) struct Way {
     pub(crate) names: Vec<Key>,
 }
 
+/// A record that would go before a step, although one that does not still names it.
+pub(super) struct Held {
+    pub(super) step: Address,
+    pub(super) leaver: Arc<Record>,
+    /// Why it would go: it depends on this.
+    pub(super) used: Record,
+    /// The resource that lets go of it, if the step can wait for that.
+    pub(super) holder: Option<Address>,
+}
+
+/// Whether the first record, which is on its way out, can outlast the second.
+pub(super) type Outlasting = HashMap<(Key, Key), bool>;
+
 #[derive(Default)]
 pub(super) struct Clearing {
     pub(super) ways: HashMap<Address, Way>,
     /// The first of each pair should wait for the second. If it cannot and there is a third,
     /// the second is a victim of that.
     pub(super) after: BTreeMap<(Address, Address), Option<Address>>,
+    pub(super) held: Vec<Held>,
     pub(super) errors: Vec<Diagnostic>,
+    outlasting: Outlasting,
 }
 
 impl Clearing {
-    pub(super) fn of(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Self {
+    pub(super) fn of(run: &Run, notes: &Notes, leftovers: &Leftovers, known: &Outlasting) -> Self {
         let mut holders: HashMap<_, Vec<(&Record, Option<&Fate>)>> = HashMap::new();
         let fated = leftovers.fates.values().map(|(record, fate)| (&**record, Some(fate)));
         let gaps =
@@ -47,7 +65,7 @@ impl Clearing {
                     .push((record, fate));
             }
         }
-        let mut clearing = Self::default();
+        let mut clearing = Self { outlasting: known.clone(), ..Self::default() };
         let decisions = notes.order.iter().filter_map(|address| notes.decisions.get(address));
         for decision in decisions.filter(|decision| decision.effective() != Operation::Same) {
             let (draft, mut blocking) = (&decision.draft, Vec::new());
@@ -109,7 +127,7 @@ impl Clearing {
         mut queue: Vec<Record>,
     ) -> Vec<Key> {
         let mut going: HashSet<Key> = queue.iter().map(|record| record.key.clone()).collect();
-        let mut frozen = BTreeSet::new();
+        let (mut frozen, mut leavers) = (BTreeSet::new(), Vec::new());
         while let Some(used) = queue.pop() {
             for user in run.ledger.users(&used.key) {
                 if leftovers.is_frozen(notes, &user) {
@@ -121,11 +139,27 @@ impl Clearing {
                 let tied =
                     theirs.is_some_and(|d| d.operation.replaces() && is_tied(d, &user, &used));
                 self.wait(notes, step, &user, tied.then(|| used.address.clone()));
-                let leaves = theirs.is_none() && leftovers.fates.contains_key(&user.key);
+                let fate = leftovers.fates.get(&user.key).filter(|_| theirs.is_none());
+                let outlasts = self.outlasting.get(&(user.key.clone(), used.key.clone()));
+                let leaves = fate.is_some() && outlasts != Some(&true);
+                if let (Some((_, Fate::Delete)), None) = (fate, outlasts) {
+                    leavers.push((user.clone(), used.clone()));
+                }
                 if (tied || leaves) && going.insert(user.key.clone()) {
                     queue.push((*user).clone());
                 }
             }
+        }
+        for (leaver, used) in leavers.into_iter().filter(|(it, _)| it.standing != Standing::Dropped)
+        {
+            let mut holders = run.ledger.users(&leaver.key);
+            holders.retain(|user| !going.contains(&user.key) && mentions(user, &leaver));
+            self.held.extend(holders.iter().map(|user| Held {
+                step: step.address.clone(),
+                leaver: leaver.clone(),
+                used: used.clone(),
+                holder: (!leftovers.fates.contains_key(&user.key)).then(|| user.address.clone()),
+            }));
         }
         self.errors.extend((!frozen.is_empty()).then(|| in_use(&step.address, &frozen)));
         going.into_iter().collect()
@@ -138,15 +172,4 @@ impl Clearing {
             *known = known.take().or(cause.filter(|_| other.standing == Standing::Current));
         }
     }
-}
-
-/// Whether more than an ordering ties a resource to the record `used`.
-fn is_tied(decision: &Decision, old: &Record, used: &Record) -> bool {
-    let mut mentioned = false;
-    old.object.inputs.visit_strings(&mut |text, _| {
-        mentioned |= text == used.object.id || used.terms.claims.iter().any(|name| name == text);
-    });
-    mentioned
-        || decision.uncertain
-        || old.terms.replace_on.keys().any(|on| on.contains(&used.address))
 }

@@ -14,11 +14,12 @@ mod passive;
 mod planner;
 mod show;
 mod steps;
+mod ties;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use clearing::{Clearing, Way};
+use clearing::{Clearing, Held, Outlasting, Way};
 pub(crate) use decide::decide;
 pub(crate) use decision::Decision;
 use futures::future::join_all;
@@ -166,7 +167,7 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     ));
 
     reach_the_doomed(run, &notes).await?;
-    let (leftovers, mut clearing, extra) = arrange(run, &mut notes, &walked);
+    let (leftovers, mut clearing, extra) = arrange(run, &mut notes, &walked).await?;
     diagnostics.append(&mut clearing.errors);
     diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
     let mut steps = steps::of_program(run, &notes, &extra);
@@ -218,29 +219,41 @@ async fn reach_the_doomed(run: &Run, notes: &Notes) -> Fallible<()> {
     load(run, doomed.map(|(record, _)| record).collect()).await
 }
 
-/// Settles what is deleted and when. A victim's own users may become victims, hence the loop.
-fn arrange(
+/// Settles what is deleted and when. A victim's own users may become victims, and what a spared
+/// record uses may be spared, hence the loop.
+async fn arrange(
     run: &Run,
     notes: &mut Notes,
     walked: &Walked,
-) -> (Leftovers, Clearing, HashMap<NodeId, Extra>) {
+) -> Fallible<(Leftovers, Clearing, HashMap<NodeId, Extra>)> {
+    let mut outlasting = Outlasting::new();
     loop {
         let leftovers = Leftovers::of(run, notes);
-        let clearing = Clearing::of(run, notes, &leftovers);
+        let clearing = Clearing::of(run, notes, &leftovers, &outlasting);
         let decisions: Vec<&Decision> = notes.decisions.values().map(|d| &**d).collect();
         let extra = keys::orderings(&decisions, clearing.after.keys().cloned(), walked);
+        let waits = |step: &Address, user: &Address| {
+            let own = extra.get(&NodeId::resource(step.clone()));
+            own.is_some_and(|extra| extra.after.iter().any(|id| id.address == *user))
+        };
         let mut settled = true;
         for ((step, user), cause) in &clearing.after {
-            let waits = extra
-                .get(&NodeId::resource(step.clone()))
-                .is_some_and(|extra| extra.after.iter().any(|id| id.address == *user));
-            if let (false, Some(cause)) = (waits, cause) {
+            if let (false, Some(cause)) = (waits(step, user), cause) {
                 let victim = notes.decisions.get_mut(user).and_then(Arc::get_mut);
                 settled &= !victim.is_some_and(|victim| victim.fall_victim(cause));
             }
         }
+        for Held { step, leaver, used, holder } in &clearing.held {
+            let pair = (leaver.key.clone(), used.key.clone());
+            let released = holder.as_ref().is_some_and(|holder| waits(step, holder));
+            if !released && !outlasting.contains_key(&pair) {
+                let outlasts = run.unless_interrupted(ties::can_outlast(run, leaver, used)).await?;
+                outlasting.insert(pair, outlasts);
+                settled &= !outlasts;
+            }
+        }
         if settled {
-            return (leftovers, clearing, extra);
+            return Ok((leftovers, clearing, extra));
         }
     }
 }

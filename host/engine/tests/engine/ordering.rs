@@ -76,6 +76,22 @@ async fn deleting_first_takes_along_only_what_is_made_from_it() {
 }
 
 #[tokio::test]
+async fn deleting_first_spares_a_removed_user_that_is_still_needed_and_can_stay() {
+    let net = |shape: u8| thing("net", json!({"name": "net", "shape": shape}));
+    let late = ["delete net", "create net", "update app", "delete disk"];
+    let early = ["delete disk", "delete net", "create net", "update app"];
+    for (disk, expected) in [
+        (thing("disk", json!({})).after("net"), late),
+        (thing("disk", json!({"refs": ["@net.id"]})), late),
+        (thing("disk", json!({"anchor": "@net.id"})), early),
+    ] {
+        let stack = Stack::new();
+        stack.up(&[net(1), disk, thing("app", json!({"refs": ["@disk.id"]}))]).await;
+        assert_eq!(stack.up(&[net(2), thing("app", json!({})).after("net")]).await, expected);
+    }
+}
+
+#[tokio::test]
 async fn keys_order_what_the_program_does_not() {
     let program = [thing("a", json!({"uses": "ns"})), thing("z", json!({"provides": "ns"}))];
     let stack = Stack { parallelism: 1, ..Stack::new() };
