@@ -144,11 +144,13 @@ impl Leftovers {
         }
         for (record, fate) in self.fates.values() {
             let current = run.ledger.current(&record.address);
-            let decision = notes.decisions.get(&record.address);
+            // Reported above. The step may be about the address's object on another cluster.
+            let is_replaced = notes.decisions.get(&record.address).is_some_and(|decision| {
+                decision.effective().replaces()
+                    && decision.live().is_some_and(|old| old.key == record.key)
+            });
             let guarded = match record.standing {
-                Standing::Current => {
-                    record.terms.protect && !decision.is_some_and(|d| d.operation.replaces())
-                }
+                Standing::Current => record.terms.protect && !is_replaced,
                 // The program can no longer lift its protection but through its successor's.
                 Standing::Left => current.as_deref().unwrap_or(record).terms.protect,
                 Standing::Gone | Standing::Doomed | Standing::Dropped => false,

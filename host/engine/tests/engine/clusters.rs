@@ -51,6 +51,25 @@ async fn a_stack_moves_to_another_cluster_with_a_way_back() {
 }
 
 #[tokio::test]
+async fn replacing_its_twin_on_another_cluster_does_not_lift_protection() {
+    let db = |shape: u8, protect| {
+        let db = thing("db", json!({"shape": shape})).kind("kube:Thing");
+        [db.with(|options| options.protect = protect)]
+    };
+    let moving = |mode| PlanOptions { mode, allow_move: true, ..<_>::default() };
+    let mut stack = Stack::new();
+    stack.up(&db(1, false)).await;
+    stack.kubeconfig = "b".into();
+    stack.reach(stack.goal(&db(1, true)), moving(Mode::NoDelete)).await;
+
+    stack.kubeconfig = "a".into();
+    for shape in [1, 2] {
+        let refusal = stack.refusal(stack.goal(&db(shape, false)), moving(Mode::Full)).await;
+        assert!(refusal.contains("it would be deleted, but it is protected"), "{refusal}");
+    }
+}
+
+#[tokio::test]
 async fn destroy_stops_at_a_switched_cluster_too() {
     let mut stack = Stack::new();
     stack.up(&app()).await;

@@ -8,6 +8,7 @@ use isoform_engine::{Goal, Mode, Operation, Plan, PlanOptions};
 use isoform_model::Address;
 use isoform_model::program::Wait;
 use isoform_model::record::{Health, Standing};
+use isoform_model::state::Intent;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use serde_json::json;
@@ -280,7 +281,12 @@ async fn play(stack: &mut Stack, round: &Round) {
         let unselected = options.excludes.contains(address)
             || !(options.targets.is_empty() || options.targets.contains(address));
         let declared = round.goal > 1 && resources.iter().any(|r| r.name == address.as_str());
-        let retained = record.terms.retain && !declared;
+        // A replacement that a crash cut short has lifted the option, as it would have undisturbed.
+        let lifted = before.intents.values().any(|intent| {
+            matches!(intent, Intent::Create { record: successor, .. }
+                if successor.address == *address && !successor.terms.retain)
+        });
+        let retained = record.terms.retain && !declared && !lifted;
         if record.terms.protect || ((unselected || retained) && !renamed.contains(address)) {
             assert!(
                 stack.cloud.lock().things.contains_key(&record.object.id),
@@ -299,7 +305,7 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
         std::sync::Arc::make_mut(record).terms.protect = false;
     }
     for intent in unprotected.intents.values_mut() {
-        if let isoform_model::state::Intent::Create { record, .. } = intent {
+        if let Intent::Create { record, .. } = intent {
             std::sync::Arc::make_mut(record).terms.protect = false;
         }
     }
