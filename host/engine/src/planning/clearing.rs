@@ -136,16 +136,18 @@ impl Clearing {
                 }
                 let theirs = notes.decisions.get(&user.address);
                 let theirs = theirs.filter(|d| d.live().is_some_and(|old| old.key == user.key));
-                let tied =
-                    theirs.is_some_and(|d| d.operation.replaces() && is_tied(d, &user, &used));
-                self.wait(notes, step, &user, tied.then(|| used.address.clone()));
-                let fate = leftovers.fates.get(&user.key).filter(|_| theirs.is_none());
-                let outlasts = self.outlasting.get(&(user.key.clone(), used.key.clone()));
-                let leaves = fate.is_some() && outlasts != Some(&true);
-                if let (Some((_, Fate::Delete)), None) = (fate, outlasts) {
+                let fate = leftovers.fates.get(&user.key).map(|(_, fate)| fate);
+                let outlasts = self.outlasting.get(&(user.key.clone(), used.key.clone())).copied();
+                let goes = outlasts != Some(true)
+                    && theirs.map_or(fate.is_some(), |decision| {
+                        decision.operation.replaces() && is_tied(decision, &user, &used)
+                    });
+                let cause = (goes && theirs.is_some()).then(|| used.address.clone());
+                self.wait(notes, step, &user, cause);
+                if goes && outlasts.is_none() && matches!(fate, Some(Fate::Delete)) {
                     leavers.push((user.clone(), used.clone()));
                 }
-                if (tied || leaves) && going.insert(user.key.clone()) {
+                if goes && going.insert(user.key.clone()) {
                     queue.push((*user).clone());
                 }
             }

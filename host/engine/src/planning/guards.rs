@@ -106,24 +106,34 @@ pub(super) fn place(run: &Run, decision: &Decision) -> Option<Diagnostic> {
 /// An edge cannot turn round while the record at its other end is left as it is: the two objects
 /// would use each other, and no order would delete them.
 pub(super) fn turned_edges(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Diagnostic> {
-    let mut frozen = run.ledger.all();
-    frozen.retain(|record| leftovers.is_frozen(notes, record));
-    if frozen.is_empty() {
+    let records = run.ledger.all();
+    let is_frozen = |record: &Record| leftovers.is_frozen(notes, record);
+    if !records.iter().any(|record| is_frozen(record)) {
         return Vec::new();
     }
-    let taken = notes.decisions.values().filter(|decision| !decision.withheld);
-    let records = frozen.iter().map(|record| (&**record, None));
+    // Nothing orders a step after what a frozen record follows, so stored edges count from there.
     let mut graph = DiGraph::<(&Record, Option<&Decision>), ()>::new();
-    let records = records.chain(taken.map(|decision| (&decision.draft, Some(&**decision))));
-    let nodes: HashMap<_, _> = records.map(|node| (&node.0.key, graph.add_node(node))).collect();
-    for node in nodes.values() {
-        for on in graph[*node].0.dependencies.iter().filter_map(|key| nodes.get(key)) {
-            graph.add_edge(*node, *on, ());
+    let stored: HashMap<_, _> =
+        records.iter().map(|record| (&record.key, graph.add_node((record, None)))).collect();
+    let taken = notes.decisions.values().filter(|decision| !decision.withheld);
+    let drafts: HashMap<_, _> =
+        taken.map(|it| (&it.draft.key, graph.add_node((&it.draft, Some(it))))).collect();
+    for node in graph.node_indices() {
+        let (record, decision) = graph[node];
+        let target = |key| match decision {
+            Some(_) => drafts.get(key).or(stored.get(key).filter(|on| is_frozen(graph[**on].0))),
+            None => stored.get(key),
+        };
+        let own_draft = drafts.get(&record.key).filter(|_| decision.is_none());
+        let targets = record.dependencies.iter().filter_map(target).chain(own_draft);
+        for on in targets.copied().collect::<Vec<_>>() {
+            graph.add_edge(node, on, ());
         }
     }
     let rings = kosaraju_scc(&graph).into_iter().filter_map(|ring| {
         let ring = || ring.iter().map(|node| graph[*node]);
-        let (left, _) = ring().find(|(_, decision)| decision.is_none())?;
+        let (left, _) =
+            ring().find(|(record, decision)| decision.is_none() && is_frozen(record))?;
         let written = ring().filter_map(|(_, d)| d).find(|d| d.operation != Operation::Same)?;
         let message =
             format!("it would follow `{}`, which this run leaves following it", left.address);

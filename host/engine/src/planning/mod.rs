@@ -189,18 +189,26 @@ async fn survey(
     if !walked.errors.is_empty() {
         return Err(std::mem::take(&mut walked.errors));
     }
-    load(run, open_creates(run)).await?;
+    load(run, unsettled(run)).await?;
     let incomplete = std::mem::take(&mut walked.incomplete);
     Ok((Notes { incomplete, ..planner.notes.into_inner() }, walked))
 }
 
-fn open_creates(run: &Run) -> Vec<Arc<Record>> {
+/// The records that an open intent may have made, or pointed at something that the run selects.
+fn unsettled(run: &Run) -> Vec<Arc<Record>> {
     run.ledger.view(|state| {
-        let creates = state.intents.values().filter_map(|intent| match intent {
-            Intent::Create { record, .. } if run.selects(&record.address) => Some(record.clone()),
-            _ => None,
+        let selected = |key| state.records.get(key).is_some_and(|it| run.selects(&it.address));
+        let records = state.intents.iter().filter_map(|(key, intent)| match intent {
+            Intent::Create { record, .. } => (run.selects(&record.address)
+                || record.dependencies.iter().any(selected))
+            .then_some(record),
+            Intent::Update { dependencies } => state
+                .records
+                .get(key)
+                .filter(|record| dependencies.difference(&record.dependencies).any(selected)),
+            Intent::Delete => None,
         });
-        creates.collect()
+        records.cloned().collect()
     })
 }
 
@@ -237,12 +245,6 @@ async fn arrange(
             own.is_some_and(|extra| extra.after.iter().any(|id| id.address == *user))
         };
         let mut settled = true;
-        for ((step, user), cause) in &clearing.after {
-            if let (false, Some(cause)) = (waits(step, user), cause) {
-                let victim = notes.decisions.get_mut(user).and_then(Arc::get_mut);
-                settled &= !victim.is_some_and(|victim| victim.fall_victim(cause));
-            }
-        }
         for Held { step, leaver, used, holder } in &clearing.held {
             let pair = (leaver.key.clone(), used.key.clone());
             let released = holder.as_ref().is_some_and(|holder| waits(step, holder));
@@ -252,6 +254,16 @@ async fn arrange(
                 settled &= !outlasts;
             }
         }
+        // A victim stays one, so all that can be spared is spared first.
+        if !settled {
+            continue;
+        }
+        for ((step, user), cause) in &clearing.after {
+            if let (false, Some(cause)) = (waits(step, user), cause) {
+                let victim = notes.decisions.get_mut(user).and_then(Arc::get_mut);
+                settled &= !victim.is_some_and(|victim| victim.fall_victim(cause));
+            }
+        }
         if settled {
             return Ok((leftovers, clearing, extra));
         }
@@ -259,7 +271,7 @@ async fn arrange(
 }
 
 async fn destroy(run: &Run) -> Fallible<Draft> {
-    load(run, open_creates(run)).await?;
+    load(run, unsettled(run)).await?;
     let notes = Notes::default();
     reach_the_doomed(run, &notes).await?;
     let leftovers = Leftovers::of(run, &notes);
@@ -273,7 +285,7 @@ async fn refresh(run: &Run) -> Fallible<Draft> {
         records.sort_by(|a, b| a.address.cmp(&b.address));
         records
     };
-    load(run, [open_creates(run), selected()].concat()).await?;
+    load(run, [unsettled(run), selected()].concat()).await?;
     let mut draft = Draft::default();
     for record in selected() {
         draft.steps.push(show::refreshed(run, &record));

@@ -88,3 +88,14 @@ async fn a_saved_plan_keeps_its_names_and_refuses_to_do_more() {
     let again = engine.resume(resources(1), stack.state(), &saved).await.err().unwrap();
     assert!(again.diagnostics[0].message.contains("the state has changed"));
 }
+
+#[tokio::test]
+async fn a_resource_cannot_come_to_follow_an_excluded_one_that_followed_it_through_another() {
+    let (plain, stack) = (|name| thing(name, json!({})), Stack::new());
+    stack.up(&[plain("a"), plain("b").after("a"), plain("c").after("b")]).await;
+    let turned = [plain("c"), plain("b"), thing("a", json!({"refs": ["@c.id"]}))];
+    let options = PlanOptions { excludes: addresses(&["c"]), ..<_>::default() };
+    let refusal = stack.refusal(stack.goal(&turned), options).await;
+    assert!(refusal.contains("it would follow `c`"), "{refusal}");
+    assert_eq!(stack.up(&turned).await, ["update a"]);
+}

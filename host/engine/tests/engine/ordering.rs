@@ -92,6 +92,23 @@ async fn deleting_first_spares_a_removed_user_that_is_still_needed_and_can_stay(
 }
 
 #[tokio::test]
+async fn deleting_first_spares_a_replaced_user_that_is_still_needed_and_can_stay() {
+    let program = |shape: u8| {
+        [
+            thing("net", json!({"name": "net", "shape": shape})),
+            thing("disk", json!({"shape": shape, "refs": ["@net.id"]})),
+            thing("app", json!({"refs": ["@disk.id"]})),
+        ]
+    };
+    let stack = Stack::new();
+    stack.up(&program(1)).await;
+    assert_eq!(
+        stack.up(&program(2)).await,
+        ["delete net", "create net", "create disk", "update app", "delete disk"]
+    );
+}
+
+#[tokio::test]
 async fn keys_order_what_the_program_does_not() {
     let program = [thing("a", json!({"uses": "ns"})), thing("z", json!({"provides": "ns"}))];
     let stack = Stack { parallelism: 1, ..Stack::new() };

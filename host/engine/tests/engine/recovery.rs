@@ -45,6 +45,28 @@ async fn a_crash_at_any_boundary_is_finished_by_the_next_run() {
 }
 
 #[tokio::test]
+async fn what_a_crashed_write_may_be_using_is_not_deleted_by_a_targeted_run() {
+    let (net, user) = (|| thing("net", json!({})), |refs| thing("user", json!({"refs": refs})));
+    for exists in [false, true] {
+        for boundary in 1.. {
+            let stack = Stack::new();
+            let before: Vec<_> = [net()].into_iter().chain(exists.then(|| user(vec![]))).collect();
+            stack.up(&before).await;
+            stack.cloud.lock().crash_at = Some(boundary);
+            let goal = stack.goal(&[net(), user(vec!["@net.id"])]);
+            let first = stack.attempt(goal, PlanOptions::default(), |_| {}).await;
+            let options = PlanOptions { targets: vec![Address::new("net")], ..<_>::default() };
+            let second = stack.attempt(Goal::Destroy(None), options, |_| {}).await;
+            assert!(!matches!(second, Ending::Failed(_)), "at {boundary}: {second:?}");
+            if !matches!(first, Ending::Crashed) {
+                assert!(boundary > 4 && matches!(second, Ending::Refused(_)), "{second:?}");
+                break;
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_create_whose_reply_is_lost_leaves_one_object() {
     let (stack, program) = (Stack::new(), [thing("a", json!({}))]);
     stack.cloud.lock().faults.insert(1, Fault::ReplyLost);
