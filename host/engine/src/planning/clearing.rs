@@ -134,8 +134,7 @@ impl Clearing {
                     frozen.insert(format!("`{}`", user.address));
                     continue;
                 }
-                let theirs = notes.decisions.get(&user.address);
-                let theirs = theirs.filter(|d| d.live().is_some_and(|old| old.key == user.key));
+                let theirs = notes.decision_on(&user);
                 let fate = leftovers.fates.get(&user.key).map(|(_, fate)| fate);
                 let outlasts = self.outlasting.get(&(user.key.clone(), used.key.clone())).copied();
                 let goes = outlasts != Some(true)

@@ -144,11 +144,8 @@ impl Leftovers {
         }
         for (record, fate) in self.fates.values() {
             let current = run.ledger.current(&record.address);
-            // Reported above. The step may be about the address's object on another cluster.
-            let is_replaced = notes.decisions.get(&record.address).is_some_and(|decision| {
-                decision.effective().replaces()
-                    && decision.live().is_some_and(|old| old.key == record.key)
-            });
+            // Reported above.
+            let is_replaced = notes.decision_on(record).is_some_and(|d| d.effective().replaces());
             let guarded = match record.standing {
                 Standing::Current => record.terms.protect && !is_replaced,
                 // The program can no longer lift its protection but through its successor's.

@@ -35,6 +35,12 @@ pub(crate) struct Notes {
 }
 
 impl Notes {
+    /// The step for this very object. That of its address may be about one on another cluster.
+    pub(crate) fn decision_on(&self, record: &Record) -> Option<&Decision> {
+        let decision = self.decisions.get(&record.address)?;
+        (decision.live()?.key == record.key).then_some(decision)
+    }
+
     /// The resources and groups that the walk did not look into.
     pub(crate) fn unclear(&self) -> impl Iterator<Item = &Address> {
         self.incomplete.iter().chain(self.held.iter().map(|(address, _)| address))
