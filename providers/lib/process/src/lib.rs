@@ -20,7 +20,7 @@ const LAST_BYTES: usize = 8 << 10;
 pub enum Echo {
     /// Neither.
     Nothing,
-    /// Only standard error.
+    /// Only standard error. Standard output is secret, so a failure does not quote it either.
     Errors,
     /// Both.
     All,
@@ -62,7 +62,9 @@ pub fn run(what: &str, command: &Command, echo: Echo, deadline: Deadline) -> Res
                 let room = MOST_STDOUT - stdout.bytes.len();
                 stdout.cut |= bytes.len() > room;
                 stdout.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
-                out.take(&bytes, &mut last);
+                if echo != Echo::Errors {
+                    out.take(&bytes, &mut last);
+                }
             }
             Event::Stderr(bytes) => err.take(&bytes, &mut last),
             Event::Exited(code) => break Some(code),
@@ -79,6 +81,9 @@ pub fn run(what: &str, command: &Command, echo: Echo, deadline: Deadline) -> Res
         None => Problem::new(format!("{what} timed out, and was killed"))
             .help("`options.timeout` allows more time"),
     };
+    if echo == Echo::Errors && !stdout.bytes.is_empty() {
+        problem.message.push_str("; its standard output is secret, and left out");
+    }
     for line in last.0 {
         problem.message.push('\n');
         problem.message.push_str(&line);

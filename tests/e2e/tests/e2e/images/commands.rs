@@ -76,6 +76,35 @@ fn a_failure_shows_its_code_and_masked_output_and_is_tried_again() {
 }
 
 #[test]
+fn a_failure_or_a_timeout_shows_stdout_only_if_no_input_is_secret() {
+    for (ending, cause) in [("exit 7", "exit code 7"), ("sleep 600", "timed out")] {
+        for secret in [false, true] {
+            let mut project = Project::new();
+            project.env("TOKEN", "planted-token");
+            let resources = format!(
+                r#"
+                it:
+                  type: local:Command
+                  properties:
+                    create: echo "$T" | tr a-z A-Z; echo trouble | tr a-z A-Z >&2; {ending}
+                    env: {{T: '${{config.token}}'}}
+                  options: {{timeout: 5s}}
+                "#
+            );
+            let config =
+                format!("config: {{token: {{type: string, secret: {secret}, env: TOKEN}}}}");
+            declare(&project, &resources, &config);
+            let run = project.up();
+            let run = run.fails().says(cause).says("TROUBLE");
+            match secret {
+                true => run.never_says("PLANTED-TOKEN").says("standard output is secret"),
+                false => run.says("PLANTED-TOKEN"),
+            };
+        }
+    }
+}
+
+#[test]
 fn a_timeout_or_an_interrupt_ends_the_whole_process_group() {
     let project = Project::new();
     let resources = "
