@@ -91,7 +91,10 @@ impl Api {
 
     /// Watches a collection, starting with what is in it, until the server ends the stream.
     pub(crate) fn watch(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        let reply = self.agent.run(self.request("GET", &format!("{path}?watch=1")).body(())?)?;
+        // With no version, the server's cache must first reach etcd's latest revision. It cannot
+        // ask etcd 3.4.16 for that, so the watch fails until this very collection changes.
+        let request = self.request("GET", &format!("{path}?watch=1&resourceVersion=0"));
+        let reply = self.agent.run(request.body(())?)?;
         ensure!(reply.status().is_success(), "watching {path}: {}", reply.status());
         let lines = BufReader::new(reply.into_body().into_reader()).lines();
         Ok(lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()))
@@ -102,5 +105,21 @@ impl Api {
             .method(method)
             .uri(format!("{}{path}", self.server))
             .header("authorization", &self.authorization)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::{Cluster, Parts};
+
+    #[test]
+    fn a_watch_starts_after_a_write_to_another_collection() {
+        let cluster = Cluster::start(Parts::ApiServer).unwrap();
+        let other = json!({"metadata": {"name": "other"}});
+        cluster.api().create("/api/v1/namespaces/default/configmaps", &other).unwrap();
+        let first = cluster.api().watch("/api/v1/namespaces").unwrap().next().unwrap();
+        assert_eq!(first["type"], "ADDED", "{first}");
     }
 }
