@@ -26,7 +26,7 @@ impl Tracked {
 
     /// Whether it was last seen being deleted. It must then be written anew, once it has gone.
     pub fn is_going(&self) -> bool {
-        !self.live.json["metadata"]["deletionTimestamp"].is_null()
+        crate::readiness::is_going(&self.live.json)
     }
 }
 

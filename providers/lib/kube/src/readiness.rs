@@ -44,6 +44,17 @@ pub fn is_exempt(live: &Json) -> bool {
     live["metadata"]["annotations"]["isoform/wait"] == "false"
 }
 
+/// Whether it is being deleted, other than as a completed Job whose TTL is over.
+pub fn is_going(live: &Json) -> bool {
+    let expires = has_ttl(live) && job(live) == Ready(None);
+    !live["metadata"]["deletionTimestamp"].is_null() && !expires
+}
+
+/// Whether it is a Job that the cluster removes once it has finished.
+pub fn has_ttl(live: &Json) -> bool {
+    live["kind"] == "Job" && !live["spec"]["ttlSecondsAfterFinished"].is_null()
+}
+
 /// Why an object that was ready no longer is.
 pub fn trouble(live: &Json) -> Option<String> {
     match assess(live, "") {
@@ -60,8 +71,11 @@ pub fn trouble(live: &Json) -> Option<String> {
 
 /// Judges a live object. `stale` is the time of a deadline failure left by an earlier rollout.
 pub fn assess(live: &Json, stale: &str) -> Verdict {
-    if !live["metadata"]["deletionTimestamp"].is_null() {
-        return Failed("it is being deleted".into());
+    if is_going(live) {
+        return match job(live) {
+            failure @ Failed(_) if has_ttl(live) => failure,
+            _ => Failed("it is being deleted".into()),
+        };
     }
     let (spec, status) = (&live["spec"], &live["status"]);
     let until = |met: bool, what: &str| if met { Ready(None) } else { Waiting(what.into()) };
@@ -269,6 +283,20 @@ mod tests {
             Failed(_) => "failed",
         };
         assert_eq!(verdict, expected);
+    }
+
+    #[test]
+    fn a_job_keeps_its_result_while_its_ttl_removes_it() {
+        let deleted = |ttl: Option<u8>, sort: &str| {
+            let status = json!({"conditions": [{"type": sort, "status": "True", "reason": "Why"}]});
+            let mut job = object("batch/v1/Job", json!({"ttlSecondsAfterFinished": ttl}), status);
+            job["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+            assess(&job, "")
+        };
+        assert_eq!(deleted(Some(0), "Complete"), Ready(None));
+        assert_eq!(deleted(Some(0), "Failed"), Failed("Why".into()));
+        assert_eq!(deleted(Some(0), "Other"), Failed("it is being deleted".into()));
+        assert_eq!(deleted(None, "Complete"), Failed("it is being deleted".into()));
     }
 
     #[test]

@@ -123,7 +123,5 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
 
 /// A Job that completed and was then removed by its TTL has done its work, and must not run again.
 fn has_expired(last: &Json) -> bool {
-    last["kind"] == "Job"
-        && !last["spec"]["ttlSecondsAfterFinished"].is_null()
-        && readiness::assess(last, "") == Verdict::Ready(None)
+    readiness::has_ttl(last) && readiness::assess(last, "") == Verdict::Ready(None)
 }

@@ -1,7 +1,7 @@
 //! When an object counts as ready, kind by kind.
 
 use isoform_e2e::cluster::CRASH_LOG;
-use isoform_e2e::{Behaviour, Namespace, unique};
+use isoform_e2e::{Behaviour, Namespace, eventually, unique};
 use serde_json::json;
 
 use super::fixtures::*;
@@ -114,6 +114,31 @@ fn a_job_must_complete_before_what_depends_on_it_starts() {
     up.wait().succeeds();
     assert_eq!(ns.names("configmaps"), ["after"]);
     assert_eq!(only(&ns, "jobs")["status"]["succeeded"], 1);
+}
+
+#[test]
+fn a_completed_job_is_not_run_again_while_or_after_its_ttl_removes_it() {
+    let ns = Namespace::new("ttl");
+    let project = ns.project();
+    let job = "
+        migrate:
+          type: kubernetes:batch/v1/Job
+          properties:
+            metadata: {name: migrate, finalizers: [example.com/hold]}
+            spec:
+              ttlSecondsAfterFinished: 0
+              template: {spec: {restartPolicy: Never, containers: [{name: a, image: db:v1}]}}
+        ";
+    project.stack(&stack(&[job])).up().succeeds();
+    eventually("its TTL", || {
+        ns.get("jobs", "migrate")["metadata"]["deletionTimestamp"].is_string()
+    });
+    project.assert_no_changes();
+    project.up().succeeds();
+
+    ns.patch("jobs", "migrate", "operator", &json!({"metadata": {"finalizers": []}}));
+    eventually("its removal", || ns.find("jobs", "migrate").is_none());
+    project.assert_no_changes();
 }
 
 #[test]
