@@ -85,14 +85,22 @@ impl Validator {
                     _ => vec![problem(&path, format!("{subject} has none of its forms"), None)],
                 }
             }
-            _ => vec![problem(&path, error.masked_with(&subject).to_string(), None)],
+            // A pattern or a bound says little by itself.
+            _ => {
+                let help = self.beside(error, "description").and_then(Json::as_str);
+                vec![problem(&path, error.masked_with(&subject).to_string(), help.map(Into::into))]
+            }
         }
     }
 
-    /// The `properties` beside the keyword that failed.
-    fn siblings(&self, error: &ValidationError<'_>) -> Option<&serde_json::Map<String, Json>> {
+    /// Another keyword of the schema in which one failed.
+    fn beside(&self, error: &ValidationError<'_>, keyword: &str) -> Option<&Json> {
         let (parent, _) = error.schema_path().as_str().rsplit_once('/')?;
-        self.schema.json().pointer(parent)?.get("properties")?.as_object()
+        self.schema.json().pointer(parent)?.get(keyword)
+    }
+
+    fn siblings(&self, error: &ValidationError<'_>) -> Option<&serde_json::Map<String, Json>> {
+        self.beside(error, "properties")?.as_object()
     }
 }
 
@@ -114,7 +122,7 @@ mod tests {
         let schema = json!({
             "type": "object", "additionalProperties": false, "required": ["name"],
             "properties": {
-                "name": {"type": "string", "pattern": "^[a-z]+$"},
+                "name": {"type": "string", "pattern": "^[a-z]+$", "description": "Lower case."},
                 "size": {"enum": ["small", "large"]},
                 "rules": {"items": {"anyOf": [{"type": "string"}, {"$ref": "#/$defs/rule"}]}},
             },
@@ -136,7 +144,7 @@ mod tests {
             messages(&value),
             [
                 "`size` cannot be \"smal\" (did you mean `small`?)",
-                "missing property `name` ()",
+                "missing property `name` (Lower case.)",
                 "unknown property `nmae` (did you mean `name`?)",
                 "unknown property `rules[0].prot` (did you mean `port`?)",
             ]
@@ -144,6 +152,10 @@ mod tests {
         assert_eq!(
             messages(&json!({"name": 1}).into()),
             ["`name` is not of type \"string\", but a number (quote it)"]
+        );
+        assert_eq!(
+            messages(&json!({"name": "A"}).into()),
+            ["`name` does not match \"^[a-z]+$\" (Lower case.)"]
         );
     }
 
