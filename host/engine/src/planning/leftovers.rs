@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use isoform_model::provider::Action;
-use isoform_model::record::{Key, Place, Record, Standing};
+use isoform_model::record::{Key, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
-use super::{Decision, Notes};
+use super::{Decision, Heirs, Notes};
 use crate::run::{Blame, Run};
 use crate::{Mode, Operation};
 
@@ -70,31 +70,18 @@ pub(super) fn renames(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
 
 impl Leftovers {
     pub(super) fn of(run: &Run, notes: &Notes) -> Self {
-        let mut claimed: HashMap<_, &Decision> = HashMap::new();
-        for decision in notes.decisions.values().filter(|decision| !decision.withheld) {
-            let place = &decision.draft.place;
-            let keys = decision
-                .draft
-                .terms
-                .claims
-                .iter()
-                .map(|name| (&place.cluster, &place.target, name));
-            claimed.extend(keys.map(|key| (key, &**decision)));
-        }
+        let heirs = Heirs::of(notes);
         let mut leftovers = Self::default();
         for record in unwanted(run, notes) {
             let place = &record.place;
-            let claimant = |name| claimed.get(&(&place.cluster, &place.target, name)).copied();
-            let heir = claimant(&record.object.id).filter(|_| place.cluster.is_some());
+            let heir = heirs.get(place, &record.object.id).filter(|_| place.cluster.is_some());
             let fate = fate(run, notes, &record, heir);
             leftovers.fates.insert(record.key.clone(), (record.clone(), fate));
         }
         leftovers.hold_back(run, notes);
         leftovers.protect(run, notes);
-        let is_claimed =
-            |place: &Place, id: &String| claimed.contains_key(&(&place.cluster, &place.target, id));
         for decision in notes.decisions.values().filter(|it| it.effective() == Operation::Update) {
-            leftovers.errors.extend(protect_members(run, decision, &is_claimed));
+            leftovers.errors.extend(protect_members(run, decision, &heirs));
         }
         let taken_along = super::containers::review(run, notes, &leftovers);
         leftovers.errors.extend(taken_along);
@@ -176,16 +163,12 @@ fn fate(run: &Run, notes: &Notes, record: &Record, heir: Option<&Decision>) -> F
     }
 }
 
-fn protect_members(
-    run: &Run,
-    decision: &Decision,
-    is_claimed: &dyn Fn(&Place, &String) -> bool,
-) -> Option<Diagnostic> {
+fn protect_members(run: &Run, decision: &Decision, heirs: &Heirs) -> Option<Diagnostic> {
     let (draft, old) = (&decision.draft, decision.live()?);
     let deletes = run.options.mode == Mode::Full && !draft.terms.retain;
     let member = decision.difference.members.iter().find(|member| match member.action {
         Action::Replace => true,
-        Action::Delete => deletes && !is_claimed(&draft.place, &member.id),
+        Action::Delete => deletes && heirs.get(&draft.place, &member.id).is_none(),
         _ => false,
     })?;
     let what = if member.action == Action::Replace { "replaced" } else { "deleted" };

@@ -5,6 +5,7 @@ mod containers;
 mod decide;
 mod decision;
 mod guards;
+mod heirs;
 mod inquiry;
 mod keys;
 mod leftovers;
@@ -24,6 +25,7 @@ pub(crate) use decide::decide;
 pub(crate) use decision::Decision;
 use futures::future::join_all;
 pub(crate) use guards::consent;
+use heirs::Heirs;
 pub(crate) use inquiry::Inquiry;
 use isoform_model::program::{NodeId, Program};
 use isoform_model::record::{Key, Record, Standing};
@@ -171,7 +173,7 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     diagnostics.append(&mut clearing.errors);
     diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
     let mut steps = steps::of_program(run, &notes, &extra);
-    steps.extend(steps::of_leftovers(run, &notes, &leftovers));
+    steps.extend(steps::of_leftovers(run, &notes, &leftovers, &clearing.ways));
     let stored = run.ledger.view(|state| state.outputs.clone());
     let outputs = changes(Some(&stored), Some(&outputs(run, program, &walked, true)));
     Ok(Draft { steps, outputs, diagnostics, notes, leftovers, ways: clearing.ways, extra })
@@ -275,7 +277,8 @@ async fn destroy(run: &Run) -> Fallible<Draft> {
     let notes = Notes::default();
     reach_the_doomed(run, &notes).await?;
     let leftovers = Leftovers::of(run, &notes);
-    Ok(Draft { steps: steps::of_leftovers(run, &notes, &leftovers), leftovers, ..Draft::default() })
+    let steps = steps::of_leftovers(run, &notes, &leftovers, &HashMap::new());
+    Ok(Draft { steps, leftovers, ..Draft::default() })
 }
 
 async fn refresh(run: &Run) -> Fallible<Draft> {

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use isoform_model::provider::Action;
+use isoform_model::provider::{Action, MemberChange};
 use isoform_model::record::{Key, Member, Record, Standing};
 use isoform_model::{Address, Path, Value};
 
-use super::{Decision, Fate};
+use super::{Decision, Fate, Heirs};
 use crate::run::Run;
 use crate::values::changes;
-use crate::{MemberStep, Operation, Step};
+use crate::{MemberStep, Mode, Operation, Step};
 
 /// A step that does nothing to a record.
 pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
@@ -32,7 +32,12 @@ pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
     }
 }
 
-pub(super) fn decided(run: &Run, decision: &Decision, dependencies: Vec<Address>) -> Step {
+pub(super) fn decided(
+    run: &Run,
+    decision: &Decision,
+    heirs: &Heirs,
+    dependencies: Vec<Address>,
+) -> Step {
     let (difference, old) = (&decision.difference, decision.live());
     let mut step = Step {
         operation: decision.operation,
@@ -49,17 +54,19 @@ pub(super) fn decided(run: &Run, decision: &Decision, dependencies: Vec<Address>
     let before = difference.before.as_ref().or(old.map(|old| &old.object.inputs));
     let after = difference.after.as_ref().unwrap_or(&decision.draft.object.inputs);
     step.changes = changes(before, Some(after));
-    let members = difference.members.iter().filter(|member| member.action != Action::Same);
-    step.members = members
-        .map(|member| MemberStep {
-            name: member.name.clone(),
-            action: member.action,
-            changes: match member.action {
-                Action::Delete => Vec::new(),
-                _ => changes(member.before.as_ref(), member.after.as_ref()),
+    for member in difference.members.iter().filter(|member| member.action != Action::Same) {
+        let changes = match member.action {
+            Action::Delete => match why_it_stays(run, decision, heirs, member) {
+                Some(why) => {
+                    step.reasons.push(why);
+                    continue;
+                }
+                None => Vec::new(),
             },
-        })
-        .collect();
+            _ => changes(member.before.as_ref(), member.after.as_ref()),
+        };
+        step.members.push(MemberStep { name: member.name.clone(), action: member.action, changes });
+    }
     if let Some(old) = &decision.old {
         step.drift = drift(run, &old.key, &decision.options.ignore_changes);
     }
@@ -69,7 +76,34 @@ pub(super) fn decided(run: &Run, decision: &Decision, dependencies: Vec<Address>
     step
 }
 
-pub(super) fn fated(run: &Run, record: &Record, fate: &Fate, moved: bool) -> Step {
+/// Why this run will not delete a member that its resource drops.
+fn why_it_stays(
+    run: &Run,
+    decision: &Decision,
+    heirs: &Heirs,
+    member: &MemberChange,
+) -> Option<String> {
+    let (place, name) = (&decision.live()?.place, &member.name);
+    if let Some(heir) = heirs.get(place, &member.id).filter(|_| !decision.operation.replaces()) {
+        Some(taken_over(heir, name))
+    } else if decision.draft.terms.retain {
+        Some(format!("`retainOnDelete` leaves its {name} in place"))
+    } else {
+        (run.options.mode != Mode::Full).then(|| format!("a later run will delete its {name}"))
+    }
+}
+
+fn taken_over(heir: &Decision, member: &str) -> String {
+    format!("`{}` manages its {member} now", heir.draft.address)
+}
+
+pub(super) fn fated(
+    run: &Run,
+    record: &Record,
+    fate: &Fate,
+    heirs: Option<&Heirs>,
+    moved: bool,
+) -> Step {
     let why = match record.standing {
         Standing::Doomed => Some("an earlier run replaced it"),
         Standing::Dropped => Some("an earlier run dropped these members"),
@@ -86,9 +120,13 @@ pub(super) fn fated(run: &Run, record: &Record, fate: &Fate, moved: bool) -> Ste
         step.reasons.extend(why.clone());
     }
     step.reasons.extend(record.terms.delete_warning.clone());
-    let spared = |member: &&Member| run.ledger.other_owners(record, &member.id).is_empty();
-    let members = record.object.members.iter().filter(|m| !run.converging || spared(m));
-    step.members = members.map(|member| member_step(member, Action::Delete, None)).collect();
+    for member in &record.object.members {
+        if let Some(heir) = heirs.and_then(|heirs| heirs.get(&record.place, &member.id)) {
+            step.reasons.push(taken_over(heir, &member.name));
+        } else if !run.converging || run.ledger.other_owners(record, &member.id).is_empty() {
+            step.members.push(member_step(member, Action::Delete, None));
+        }
+    }
     Step { operation: Operation::Delete, ..step }
 }
 

@@ -1,6 +1,6 @@
 //! Listing a plan's steps in order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use isoform_model::Address;
 use isoform_model::program::NodeId;
@@ -8,7 +8,7 @@ use isoform_model::record::Key;
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 
-use super::{Fate, Leftovers, Notes, show};
+use super::{Fate, Heirs, Leftovers, Notes, Way, show};
 use crate::Step;
 use crate::run::Run;
 use crate::walk::Extra;
@@ -18,6 +18,7 @@ pub(super) fn of_program(run: &Run, notes: &Notes, extra: &HashMap<NodeId, Extra
     let drafts = notes.decisions.values().map(|decision| &decision.draft);
     let drafts: HashMap<&Key, &Address> =
         drafts.map(|draft| (&draft.key, &draft.address)).collect();
+    let heirs = Heirs::of(notes);
     let step = |address: &Address| {
         let mut step = match notes.decisions.get(address) {
             None => show::unchanged(run, &*run.ledger.current(address)?),
@@ -29,7 +30,7 @@ pub(super) fn of_program(run: &Run, notes: &Notes, extra: &HashMap<NodeId, Extra
                 let implied = extra.get(&NodeId::resource(address.clone())).into_iter();
                 let implied = implied.flat_map(|extra| &extra.uses).map(|id| id.address.clone());
                 let dependencies: BTreeSet<Address> = stated.chain(implied).collect();
-                show::decided(run, decision, dependencies.into_iter().collect())
+                show::decided(run, decision, &heirs, dependencies.into_iter().collect())
             }
         };
         step.moved_from = notes.moved.get(address).cloned();
@@ -39,14 +40,24 @@ pub(super) fn of_program(run: &Run, notes: &Notes, extra: &HashMap<NodeId, Extra
 }
 
 /// The steps of the leftovers, each before those that it depends on.
-pub(super) fn of_leftovers(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Step> {
+pub(super) fn of_leftovers(
+    run: &Run,
+    notes: &Notes,
+    leftovers: &Leftovers,
+    ways: &HashMap<Address, Way>,
+) -> Vec<Step> {
+    let heirs = Heirs::of(notes);
+    let early: HashSet<&Key> =
+        ways.values().flat_map(|way| way.own.iter().chain(&way.names)).collect();
     let shown = leftovers.fates.values().filter_map(|(record, fate)| {
         let successor = notes.decisions.get(&record.address);
         let replaced =
             successor.and_then(|d| d.old.as_ref()).is_some_and(|old| old.key == record.key);
+        // What goes early is gone before anyone can take its members over.
+        let heirs = (!early.contains(&record.key)).then_some(&heirs);
         // A replacement's step stands for the delete of its old object too.
         (!replaced || !matches!(fate, Fate::Delete))
-            .then(|| show::fated(run, record, fate, successor.is_some()))
+            .then(|| show::fated(run, record, fate, heirs, successor.is_some()))
     });
     let mut steps = in_order(shown.collect());
     steps.reverse();

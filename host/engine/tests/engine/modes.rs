@@ -99,3 +99,40 @@ async fn a_resource_cannot_come_to_follow_an_excluded_one_that_followed_it_throu
     assert!(refusal.contains("it would follow `c`"), "{refusal}");
     assert_eq!(stack.up(&turned).await, ["update a"]);
 }
+
+#[tokio::test]
+async fn a_plan_shows_no_delete_of_a_member_that_stays() {
+    let set = |parts: &[&str]| thing("set", json!({"parts": parts})).kind("kube:Thing");
+    let heir = || thing("heir", json!({"name": "part/y"})).kind("kube:Thing");
+    let base = |shape| thing("base", json!({"name": "base", "shape": shape}));
+    let stack = Stack::new();
+    stack.up(&[base(1), set(&["x", "y"]).after("base")]).await;
+    let shown = async |program: &[_], mode| {
+        let plan = stack.plan(stack.goal(program), PlanOptions { mode, ..<_>::default() }).await;
+        let step = plan.unwrap().steps.into_iter().find(|it| it.address.as_str() == "set").unwrap();
+        let deletes = step.members.iter().map(|it| format!("{:?} {}", it.action, it.name));
+        deletes.chain(step.reasons).collect::<Vec<_>>()
+    };
+
+    assert_eq!(shown(&[base(1), set(&["x"])], Mode::Full).await, ["Delete y"]);
+    assert_eq!(
+        shown(&[base(1), set(&["x"]), heir()], Mode::Full).await,
+        ["`heir` manages its y now"]
+    );
+    assert_eq!(
+        shown(&[base(1), heir()], Mode::Full).await,
+        ["Delete x", "`heir` manages its y now"]
+    );
+    assert_eq!(
+        shown(&[base(1), set(&["x"])], Mode::NoDelete).await,
+        ["a later run will delete its y"]
+    );
+    let retained = set(&["x"]).with(|options| options.retain_on_delete = true);
+    assert_eq!(
+        shown(&[base(1), retained], Mode::Full).await,
+        ["`retainOnDelete` leaves its y in place"]
+    );
+    // The set must go before its base is replaced, which is before the heir's turn.
+    let early = shown(&[base(2), heir().after("base")], Mode::Full).await;
+    assert_eq!(early[..2], ["Delete x", "Delete y"]);
+}

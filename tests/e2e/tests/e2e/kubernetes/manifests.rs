@@ -142,6 +142,7 @@ fn an_object_can_move_between_two_sets_of_manifests() {
     let uid = ns.uid("configmaps", "moving");
 
     write(&["one"], &["two", "moving"]);
+    project.preview().succeeds().says("`b` manages its ConfigMap/moving now").never_says("delete");
     project.up().succeeds();
     assert_eq!(ns.uid("configmaps", "moving"), uid);
     project.assert_no_changes();
