@@ -128,7 +128,10 @@ impl Context {
         work: impl FnOnce() -> Outcome<T> + Send + 'static,
     ) -> Outcome<T> {
         let crashed = |error| Diagnostic::error(format!("Isoform has a bug in {what}: {error}"));
-        self.wait(what, async { tokio::task::spawn_blocking(work).await.map_err(crashed)? }).await
+        let work = async { tokio::task::spawn_blocking(work).await.map_err(crashed)? };
+        let result = self.wait(what, work).await;
+        // Work that heeds the stop may return before the stop is seen here.
+        self.go_on(what).and(result)
     }
 
     async fn unless_stopped<T, E>(
@@ -154,4 +157,35 @@ impl Context {
 /// Whether this is a CI job, by the variable that all the common systems set.
 pub fn in_ci() -> bool {
     env::var("CI").is_ok_and(|value| value.eq_ignore_ascii_case("true") || value == "1")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::mpsc;
+    use std::thread;
+
+    use clap::Parser;
+
+    use super::*;
+    use crate::args::Cli;
+    use crate::ui::{Settings, Stream};
+
+    #[tokio::test]
+    async fn a_stop_is_blamed_on_the_work_that_heeded_it() {
+        let globals = Cli::parse_from(["isoform", "validate"]).globals;
+        let (color, progress) = (globals.color, Stream::Err);
+        let ui = Ui::new(Settings { json: false, trace: false, color, progress });
+        let Ok(context) = Context::new(globals, ui) else { panic!("no context") };
+        let (stop, stopped) = mpsc::channel();
+        let mut wait = pin!(context.wait_blocking("reading", move || Ok(stopped.recv())));
+        assert!(futures::poll!(&mut wait).is_pending());
+
+        context.interrupt.cancel();
+        stop.send(()).unwrap();
+        // Lets the work win the race.
+        thread::sleep(Duration::from_millis(100));
+        let Err(Failure::Diagnostics(errors)) = wait.await else { panic!("it went on") };
+        assert_eq!(errors[0].message, "stopped while reading");
+    }
 }
