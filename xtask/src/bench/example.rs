@@ -12,11 +12,16 @@ use crate::shell::cargo;
 
 const TEST: &str = "clouds::doks::the_example_goes_from_nothing_to_everything_and_back";
 
+/// The kernel counts all private memory that is writable, whether or not it has been touched.
+const LIMIT_MB: usize = 256;
+
 pub fn doks(bench: &Bench) -> Result<()> {
     let dir = bench.runner(None)?.dir;
     let (program, pinned) = (dir.join("measured"), dir.join("pinned"));
     fs::copy(&bench.isoform, &program)?;
-    let script = format!("#!/bin/sh\nexec taskset -c {} {program:?} \"$@\"\n", bench.core);
+    let (core, limit) = (&bench.core, LIMIT_MB << 20);
+    let script =
+        format!("#!/bin/sh\nexec prlimit --data={limit} taskset -c {core} {program:?} \"$@\"\n");
     fs::write(&pinned, script)?;
     fs::set_permissions(&pinned, fs::Permissions::from_mode(0o755))?;
 
@@ -33,7 +38,7 @@ pub fn doks(bench: &Bench) -> Result<()> {
         }
     };
     ensure!(status.success() && peak > 0, "`{TEST}` did not pass");
-    println!("| examples/doks | Peak memory |\n|---|--:|");
+    println!("| examples/doks, limited to {LIMIT_MB} MB | Peak memory |\n|---|--:|");
     println!("| `preview`, `up` and `destroy` | {} MB |\n", peak / 1024);
     Ok(())
 }
