@@ -25,8 +25,8 @@ pub fn run(args: &TestArgs) -> Result<()> {
     let inherited = env::var_os("PATH").unwrap_or_default();
     let first = [tools.clone()].into_iter().chain(python.clone());
     let path = env::join_paths(first.chain(env::split_paths(&inherited)))?;
-    // End-to-end tests spend about half of their time waiting for a cluster.
-    let threads = thread::available_parallelism().map_or(4, |cores| (cores.get() * 2).min(12));
+    // End-to-end tests spend more than half of their time waiting for a cluster.
+    let threads = thread::available_parallelism().map_or(4, |cores| (cores.get() * 3).min(12));
 
     shell::run_all(WORKSPACES.map(|workspace| {
         let mut test = cargo(workspace);
