@@ -25,6 +25,7 @@ use crate::failure::{Failure, MISTAKE, Outcome};
 use crate::ui::{ColorChoice, Settings, Stream, Ui};
 
 fn main() -> ExitCode {
+    threads::fit_heap();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),

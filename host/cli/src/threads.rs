@@ -9,21 +9,24 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// On one core a worker thread would only add two context switches to every provider call.
 pub fn runtime() -> io::Result<Runtime> {
-    let mut builder = if thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
-        share_one_heap();
-        Builder::new_current_thread()
-    } else {
-        Builder::new_multi_thread()
-    };
+    let mut builder =
+        if one_core() { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     builder.enable_all().thread_stack_size(STACK_BYTES).build()
 }
 
 /// With a heap for each thread, what the compiler has freed is of no use to the run.
-fn share_one_heap() {
+/// Call this before any thread starts: a heap that exists stays in use.
+pub fn fit_heap() {
     #[cfg(target_env = "gnu")]
-    #[expect(unsafe_code, reason = "glibc has no other way to set this in a running process")]
-    // SAFETY: it takes two integers, and holds the allocator's lock while it sets the limit.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
+    if one_core() {
+        #[expect(unsafe_code, reason = "glibc has no other way to set this in a running process")]
+        // SAFETY: it takes two integers, and holds the allocator's lock while it sets the limit.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
     }
+}
+
+fn one_core() -> bool {
+    thread::available_parallelism().is_ok_and(|cores| cores.get() == 1)
 }
