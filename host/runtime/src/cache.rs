@@ -7,14 +7,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
 /// How long an entry that no run uses is kept.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// The place of one component as one engine compiles it. The file holds the code, then a digest.
+/// The place of one component as one engine compiles it. The file holds the code, then a checksum.
 pub(crate) struct Entry {
     directory: PathBuf,
     name: String,
@@ -66,8 +65,12 @@ impl Entry {
         Ok(())
     }
 
-    /// Covers the name too, so that one component's entry cannot pass for another's.
-    fn seal(&self, code: &[u8]) -> [u8; 32] {
-        Sha256::new().chain_update(&self.name).chain_update(code).finalize().into()
+    /// Covers the name too, so that one component's entry cannot pass for another's. It is there
+    /// for accidents: whoever could forge a CRC could as well rewrite a digest.
+    fn seal(&self, code: &[u8]) -> [u8; 4] {
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(self.name.as_bytes());
+        checksum.update(code);
+        checksum.finalize().to_le_bytes()
     }
 }

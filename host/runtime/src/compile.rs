@@ -119,7 +119,7 @@ fn start(strategy: Strategy, pooled: bool) -> Result<Linker<Guest>, String> {
     config.strategy(strategy).epoch_interruption(true);
     config.max_wasm_stack(STACK).async_stack_size(STACK + HOST_STACK);
     // Traps are reported without positions, and these tables take time and memory.
-    config.generate_address_map(false).wasm_backtrace_max_frames(None);
+    config.generate_address_map(false).native_unwind_info(false).wasm_backtrace_max_frames(None);
     if pooled {
         config.allocation_strategy(pool());
     }
