@@ -20,8 +20,12 @@ pub fn doks(bench: &Bench) -> Result<()> {
     let (program, pinned) = (dir.join("measured"), dir.join("pinned"));
     fs::copy(&bench.isoform, &program)?;
     let (core, limit) = (&bench.core, LIMIT_MB << 20);
-    let script =
-        format!("#!/bin/sh\nexec prlimit --data={limit} taskset -c {core} {program:?} \"$@\"\n");
+    // Tests share a cache, which would spare each command its compiling.
+    let script = format!(
+        "#!/bin/sh\n\
+         export ISOFORM_CACHE_DIR=\"$(mktemp -d -p {dir:?})\"\n\
+         exec prlimit --data={limit} taskset -c {core} {program:?} \"$@\"\n"
+    );
     fs::write(&pinned, script)?;
     fs::set_permissions(&pinned, fs::Permissions::from_mode(0o755))?;
 
