@@ -32,6 +32,9 @@ pub struct Description {
     /// Whether it can list what could be imported from a namespace.
     #[serde(default)]
     pub discovers: bool,
+    /// Whether its `diff` says what a delete would do.
+    #[serde(default)]
+    pub plans_deletes: bool,
     /// What it asks to reach.
     #[serde(default)]
     pub grants: Grants,
@@ -65,6 +68,9 @@ pub struct TypeDescription {
     /// How long a write may take unless the user says otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u64>,
+    /// Deleting or replacing one loses data, so the user must name it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds_data: bool,
     /// Its properties.
     pub inputs: Schema,
     /// What expressions can read of it.

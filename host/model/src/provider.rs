@@ -145,6 +145,8 @@ pub struct CallOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub last_chance: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub deleting: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub members_only: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub purpose: Option<Purpose>,
@@ -210,6 +212,19 @@ pub struct Details {
     pub needs_consent: bool,
     pub changed: Vec<String>,
     pub stale: Vec<KeyedProblem>,
+    pub losses: Vec<Loss>,
+    pub in_use: Vec<KeyedProblem>,
+    pub owned_by: Option<String>,
+}
+
+/// Data that a step destroys.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Loss {
+    /// What is lost.
+    pub message: String,
+    /// For a container, the ids of the objects in it. It is no loss if the run deletes them all.
+    pub contents: Vec<String>,
 }
 
 /// The reply to `check`.

@@ -106,11 +106,14 @@ impl Exchange {
         }
         let details = serde_json::from_str::<Details>(json);
         let mut details = details.map_err(|error| Breach(format!("in its details, {error}")))?;
-        let Details { needs, stale, warnings, reasons, delete_warning, .. } = &mut details;
+        let Details { needs, stale, in_use, warnings, reasons, .. } = &mut details;
         warnings.truncate(MOST_PROBLEMS);
-        let keyed = needs.iter_mut().chain(stale).map(|keyed| &mut keyed.problem);
+        let keyed = needs.iter_mut().chain(stale).chain(in_use).map(|keyed| &mut keyed.problem);
         keyed.chain(warnings).chain(reasons).for_each(|problem| self.clean(problem));
-        delete_warning.iter_mut().for_each(|text| *text = self.log.clean(text));
+        let Details { losses, delete_warning, owned_by, .. } = &mut details;
+        let losses =
+            losses.iter_mut().flat_map(|it| it.contents.iter_mut().chain([&mut it.message]));
+        losses.chain(delete_warning).chain(owned_by).for_each(|text| *text = self.log.clean(text));
         Ok(details)
     }
 

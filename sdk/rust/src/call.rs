@@ -71,6 +71,8 @@ pub struct Options {
     pub remaining_ms: u64,
     /// Time is up: unless done, fail now with all that helps to find the cause.
     pub last_chance: bool,
+    /// This `diff` plans the delete of the old state.
+    pub deleting: bool,
     /// Delete only the state's members.
     pub members_only: bool,
     /// Why `lookup` is called.
@@ -108,6 +110,7 @@ impl From<&Json> for Options {
             budget_ms: number("budgetMs"),
             remaining_ms: number("remainingMs"),
             last_chance: flag("lastChance"),
+            deleting: flag("deleting"),
             members_only: flag("membersOnly"),
             purpose: match json["purpose"].as_str() {
                 Some("render") => Purpose::Render,

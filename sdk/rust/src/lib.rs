@@ -27,7 +27,7 @@ pub use error::{Error, Problem, Result};
 #[doc(hidden)]
 pub use export::Exported;
 pub use outcome::{Existence, Finding, Member, Outcome, Progress, Reading, State};
-pub use plan::{Action, Checked, Details, Difference, MemberChange};
+pub use plan::{Action, Checked, Details, Difference, Loss, MemberChange};
 pub use provider::{Provider, Target};
 pub use resource::{Catalog, Lookup, Resource};
 pub use serde_json::{self, Value as Json, json};

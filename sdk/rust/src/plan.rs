@@ -98,6 +98,28 @@ pub struct Details {
     pub changed: Vec<String>,
     /// From `diff`: keys that it will not read again, each with the warning if they change.
     pub stale: Vec<(String, String)>,
+    /// From `diff`: the data that this step destroys, so that the user must name the resource.
+    pub losses: Vec<Loss>,
+    /// From the `diff` of a delete: ids of what is still needed, each with who needs it.
+    pub in_use: Vec<(String, String)>,
+    /// From the `diff` of an import: the other stack's mark that the live object bears.
+    pub owned_by: Option<String>,
+}
+
+/// Data that a step destroys.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loss {
+    /// What is lost, as a clause: "deleting Namespace/shop deletes everything in it".
+    pub message: String,
+    /// For a container, the ids of the objects in it. It is no loss if the run deletes them all.
+    pub contents: Vec<String>,
+}
+
+impl Loss {
+    /// A loss that holds whatever else the run does.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), contents: Vec::new() }
+    }
 }
 
 impl Details {
@@ -110,8 +132,11 @@ impl Details {
             json["key"] = key.as_str().into();
             json
         };
-        let stale = |(key, message): &(String, String)| {
+        let keyed = |(key, message): &(String, String)| {
             object(&mut [("key", key.as_str().into()), ("message", message.as_str().into())])
+        };
+        let loss = |Loss { message, contents }: &Loss| {
+            object(&mut [("message", message.as_str().into()), ("contents", keys(contents))])
         };
         object(&mut [
             ("claims", keys(&self.claims)),
@@ -127,7 +152,10 @@ impl Details {
             ("uncertain", self.uncertain.into()),
             ("needsConsent", self.needs_consent.into()),
             ("changed", keys(&self.changed)),
-            ("stale", self.stale.iter().map(stale).collect()),
+            ("stale", self.stale.iter().map(keyed).collect()),
+            ("losses", self.losses.iter().map(loss).collect()),
+            ("inUse", self.in_use.iter().map(keyed).collect()),
+            ("ownedBy", self.owned_by.as_deref().into()),
         ])
     }
 }

@@ -7,8 +7,8 @@ use crate::{
 
 /// One type of resource. [`Provider`] states the rules of each call.
 pub trait Resource {
-    /// `description`, the JSON Schemas `inputs` and `outputs`, and optionally `schemaVersion`
-    /// and `timeoutSeconds`.
+    /// `description`, the JSON Schemas `inputs` and `outputs`, and optionally `schemaVersion`,
+    /// `timeoutSeconds` and `holdsData`.
     fn describe(&self) -> Json;
 
     /// Makes the object.

@@ -256,5 +256,8 @@ fn merged(first: Details, second: Details) -> Details {
         delete_first: first.delete_first || second.delete_first,
         uncertain: first.uncertain || second.uncertain,
         needs_consent: first.needs_consent || second.needs_consent,
+        losses: second.losses,
+        in_use: second.in_use,
+        owned_by: second.owned_by,
     }
 }
