@@ -9,8 +9,6 @@ use crate::{cluster, record};
 
 /// Says which stack wrote a revision. Helm would copy a label to the revisions that follow.
 const HOLDER: &str = "isoform/holder";
-const METADATA: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// What a Secret's metadata says of its revision.
 pub struct Revision {
@@ -41,8 +39,9 @@ impl<'a> History<'a> {
     pub fn read(release: &'a Release) -> Result<Self> {
         let mut history = Self::empty(release);
         let query = api::label_query([("owner", "helm"), ("name", &*release.name)].into_iter());
-        let list = cluster::get_as(&format!("{}?{query}", history.collection()), METADATA)
-            .map_err(|error| error.context("cannot list the release's records"))?;
+        let list =
+            cluster::get_as(&format!("{}?{query}", history.collection()), api::METADATA_ONLY)
+                .map_err(|error| error.context("cannot list the release's records"))?;
         for metadata in items(&list["items"]).iter().map(|secret| &secret["metadata"]) {
             let Ok(number) = text(&metadata["labels"]["version"]).parse() else { continue };
             let status = text(&metadata["labels"]["status"]).into();
@@ -187,8 +186,10 @@ impl<'a> History<'a> {
         labels[time] = (system::now() / 1_000).to_string().into();
         secret["data"]["release"] = record::encode(record)?.into();
         let path = format!("{path}?fieldManager=helm");
-        match api::send(method, &path, Some(("application/json", &secret)))? {
-            reply if reply.is_ok() => Ok(()),
+        // A request that is sent again conflicts with itself if it had arrived the first time.
+        let is_stored = || self.open(number).is_ok_and(|(now, _)| now["data"] == secret["data"]);
+        match api::send_idempotent(method, &path, Some(("application/json", &secret)))? {
+            reply if reply.is_ok() || (reply.status == 409 && is_stored()) => Ok(()),
             reply if reply.status == 409 => Err(self.overtaken()),
             reply => {
                 let message = format!("cannot store the release's record: {}", reply.message());
@@ -219,7 +220,7 @@ impl<'a> History<'a> {
     }
 
     fn remove(&self, number: u32) -> Result<()> {
-        match api::send("DELETE", &self.path(number), None)? {
+        match api::send_idempotent("DELETE", &self.path(number), None)? {
             reply if reply.is_not_found() => Ok(()),
             reply => reply.into_body().map(drop),
         }

@@ -56,7 +56,7 @@ pub fn steps(
             let has = |policy: &str| deletable && policies.iter().any(|own| own == policy);
             // What a killed or failed run left of a Job would never run again.
             if runs || has("before-hook-creation") || (deletable && policies.is_empty()) {
-                steps.push(Step::Clear(Removal::new([&tracked])));
+                steps.push(Step::Clear(Removal::before_successors([&tracked])));
             }
             let doomed = passed.iter().chain(has("hook-failed").then_some(&tracked));
             let put = Put::new(release, tracked.object.clone(), runs || !deletable);

@@ -43,6 +43,9 @@ impl Provider for Helm {
     }
 
     fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        if call.options.deleting {
+            return write::plan_delete(call, old.unwrap_or_default());
+        }
         diff::diff(call, old, &inputs)
     }
 

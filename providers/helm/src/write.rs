@@ -1,7 +1,7 @@
 //! The steps of an install, an upgrade and an uninstall.
 
-use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, api};
-use isoform_sdk::{Call, Json, Outcome, Result, State, Value};
+use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, api, plan_removal};
+use isoform_sdk::{Call, Difference, Json, Outcome, Result, State, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
@@ -73,6 +73,13 @@ fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<S
     steps.extend(hooks::steps(release, &plan.record, after, &mut scopes)?);
     steps.extend([Step::Finish, Step::Tidy]);
     Ok(steps)
+}
+
+pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
+    let mut release = Release::stored(call, &old);
+    // A release is uninstalled in the same way whether or not another follows it.
+    release.options.replacing.clear();
+    plan_removal(&release.session(), &Inventory::take_from(&mut old).0, is_kept)
 }
 
 pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {

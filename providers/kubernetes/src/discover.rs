@@ -1,7 +1,7 @@
 //! What can be imported from a namespace: all that a person or a deployment tool put there.
 
 use isoform_kube::api::{self, Served};
-use isoform_kube::{Owner, Reference, Table, items, kinds, text};
+use isoform_kube::{Owner, Reference, Table, items, kinds, namespaced_kinds, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Result, Value, json};
 
@@ -20,7 +20,11 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
         _ => {}
     }
     let mut unreadable = Vec::new();
-    for kind in namespaced_kinds()? {
+    let (served_kinds, unavailable) = namespaced_kinds(&["list", "create", "patch"])?;
+    for version in unavailable {
+        report::warn(&format!("the API {version} is not available, so its objects are left out"));
+    }
+    for kind in served_kinds.into_iter().filter(|own| !matches!(&*own.kind, "Event" | "Lease")) {
         let Some(served) = Served::find(&kind, false)? else { continue };
         let listed = api::list(&served.collection(namespace), "", &mut |mut live| {
             isoform_kube::take(&mut live, "/data");
@@ -50,31 +54,6 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
     }
     let references = kinds::in_order(found.iter().map(Reference::of).collect(), Reference::clone);
     Ok(entries(&references).into())
-}
-
-/// The kinds that can be applied, in the version that the cluster prefers.
-fn namespaced_kinds() -> Result<Vec<Reference>> {
-    let groups = api::get("/apis")?.into_body()?;
-    let versions = items(&groups["groups"])
-        .iter()
-        .map(|group| text(&group["preferredVersion"]["groupVersion"]));
-    let mut kinds = Vec::new();
-    for version in ["v1"].into_iter().chain(versions) {
-        let Ok(list) = api::get(&api::root(version))?.into_body() else {
-            report::warn(&format!(
-                "the API {version} is not available, so its objects are left out"
-            ));
-            continue;
-        };
-        for entry in items(&list["resources"]).iter().filter(|entry| entry["namespaced"] == true) {
-            let can = |verb: &&str| items(&entry["verbs"]).iter().any(|own| own == verb);
-            let kind = text(&entry["kind"]);
-            if ["list", "create", "patch"].iter().all(can) && !matches!(kind, "Event" | "Lease") {
-                kinds.push(Reference::new(version, kind, "", ""));
-            }
-        }
-    }
-    Ok(kinds)
 }
 
 /// What controllers make without an owner reference, as `Kind/name`; for claims, less the ordinal.

@@ -42,6 +42,7 @@ impl Provider for Kubernetes {
 
     fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         match call.kind.as_str() {
+            _ if call.options.deleting => work::plan_delete(call, old.unwrap_or_default()),
             MANIFESTS => manifests::diff(call, old, inputs),
             _ => single::diff(call, old, inputs),
         }

@@ -3,7 +3,7 @@
 use isoform_kube::api::Served;
 use isoform_kube::{
     Inventory, Object, Reference, Rollout, Seen, Tracked, expected, kinds, plan_object, refresh,
-    relate,
+    relate, why_delete_first,
 };
 use isoform_sdk::{
     Action, Call, Checked, Difference, Error, Finding, Json, Options, Outcome, Problem, Reading,
@@ -131,6 +131,12 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
             Difference { details, ..action.into() }
         }
     };
+    // Whatever the action: the user may ask for a replacement.
+    let obstacle = |old| why_delete_first(&session(call), old, &new.manifest.json);
+    if let Some(reason) = old.as_ref().and_then(obstacle) {
+        difference.details.delete_first = true;
+        difference.details.reasons.extend((difference.action == Action::Replace).then_some(reason));
+    }
     match (difference.action, old) {
         (Action::Same, _) => {}
         (Action::Replace, Some(old)) => {

@@ -1,7 +1,7 @@
 //! Carrying writes on from call to call, for both sorts of resource.
 
-use isoform_kube::{Inventory, Removal, Rollout, Stage, Tracked};
-use isoform_sdk::{Call, Error, Existence, Outcome, Result, State};
+use isoform_kube::{Inventory, Removal, Rollout, Stage, Tracked, plan_removal};
+use isoform_sdk::{Call, Difference, Error, Existence, Outcome, Result, State};
 use serde::{Deserialize, Serialize};
 
 use crate::{MANIFESTS, session, single};
@@ -20,8 +20,16 @@ fn take_inventory(state: &mut State) -> Result<Inventory> {
     }
 }
 
+pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
+    plan_removal(&session(call), &take_inventory(&mut old)?.0, |_| false)
+}
+
 pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
-    remove(call, Removal::new(&take_inventory(&mut old)?.0))
+    let objects = take_inventory(&mut old)?.0;
+    match call.options.replacing.as_str() {
+        "" => remove(call, Removal::new(&objects)),
+        _ => remove(call, Removal::before_successors(&objects)),
+    }
 }
 
 pub fn advance(call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {

@@ -189,7 +189,7 @@ impl Run {
         records: Vec<Arc<Record>>,
     ) -> Fallible<()> {
         let ephemeral = described.outputs.marked(Mark::Ephemeral).next().is_some();
-        let mut by_directory: BTreeMap<Arc<str>, Vec<Arc<Record>>> = BTreeMap::new();
+        let mut alike: BTreeMap<(Arc<str>, bool), Vec<Arc<Record>>> = BTreeMap::new();
         for record in records {
             let unsettled = self.ledger.intent(&record.key).is_some();
             let wanted = match record.standing {
@@ -200,12 +200,14 @@ impl Run {
                 Standing::Gone | Standing::Dropped => false,
             };
             if wanted {
-                by_directory.entry(record.terms.directory.clone()).or_default().push(record);
+                let terms = (record.terms.directory.clone(), record.terms.skip_readiness);
+                alike.entry(terms).or_default().push(record);
             }
         }
-        for batch in by_directory.values().flat_map(|records| records.chunks(BATCH)) {
+        for batch in alike.values().flat_map(|records| records.chunks(BATCH)) {
             let (kind, directory) = (&batch[0].object.kind, &batch[0].terms.directory);
-            let call = activity.call(kind, directory, self.call_options(Some(session)));
+            let mut call = activity.call(kind, directory, self.call_options(Some(session)));
+            call.options.skip_readiness = batch[0].terms.skip_readiness;
             let objects: Vec<Object> = batch.iter().map(|record| record.object.clone()).collect();
             let readings = match self.work(session.instance.read(&call, &objects)).await {
                 Ok(readings) if readings.len() == batch.len() => Ok(readings),

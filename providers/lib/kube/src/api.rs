@@ -3,12 +3,21 @@
 use std::fmt::Write;
 
 use isoform_sdk::host::cluster::{self, Request};
+use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Result};
 
+use crate::refusal::Refusal;
 use crate::{Reference, items, text};
 
 /// Small enough that a page of large objects fits in memory as a tree.
 const PAGE: usize = 250;
+
+/// How long server errors and lost replies are retried.
+pub(crate) const OUTAGE_MS: u64 = 15_000;
+
+/// Asks for a list whose items have only their metadata.
+pub const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// A resource version that is older than that of any stored object.
 pub(crate) const NO_VERSION: &str = "1";
@@ -56,11 +65,37 @@ impl Reply {
 
 /// Sends a request. `body` is a content type and the content.
 pub fn send(method: &str, path: &str, body: Option<(&str, &Json)>) -> Result<Reply> {
+    exchange(method, path, None, body)
+}
+
+/// Sends a write that does no harm if it arrives twice, again and again during an outage.
+pub fn send_idempotent(method: &str, path: &str, body: Option<(&str, &Json)>) -> Result<Reply> {
+    let started = system::now();
+    loop {
+        let result = send(method, path, body);
+        let is_outage = match &result {
+            Ok(reply) => matches!(Refusal::of(reply), Refusal::Unsure(_)),
+            Err(error) => error.indeterminate,
+        };
+        let lasted = system::now().saturating_sub(started);
+        if !is_outage || lasted >= OUTAGE_MS {
+            return result;
+        }
+        system::sleep((lasted / 2).clamp(100, 2_000) as u32);
+    }
+}
+
+fn exchange(
+    method: &str,
+    path: &str,
+    accept: Option<&str>,
+    body: Option<(&str, &Json)>,
+) -> Result<Reply> {
     let response = cluster::send(&Request {
         method: method.into(),
         path: path.into(),
         content_type: body.map(|(content_type, _)| content_type.into()),
-        accept: None,
+        accept: accept.map(Into::into),
         body: body.map(|(_, json)| encode(json).into_bytes()).unwrap_or_default(),
     })?;
     let body = serde_json::from_slice(&response.body)
@@ -110,9 +145,20 @@ pub fn label_query<'a>(labels: impl Iterator<Item = (&'a str, &'a str)>) -> Stri
 
 /// Hands each object of a collection to `each`, a page at a time. Items may lack their kind.
 pub fn list(collection: &str, query: &str, each: &mut dyn FnMut(Json)) -> Result<()> {
+    list_as(None, collection, query, each)
+}
+
+/// The same, in the representation that `accept` asks for.
+pub(crate) fn list_as(
+    accept: Option<&str>,
+    collection: &str,
+    query: &str,
+    each: &mut dyn FnMut(Json),
+) -> Result<()> {
     let mut next = String::new();
     loop {
-        let mut page = get(&format!("{collection}?limit={PAGE}&{query}{next}"))?.into_body()?;
+        let path = format!("{collection}?limit={PAGE}&{query}{next}");
+        let mut page = exchange("GET", &path, accept, None)?.into_body()?;
         if let Some(Json::Array(found)) = page.get_mut("items").map(Json::take) {
             found.into_iter().filter(Json::is_object).for_each(&mut *each);
         }

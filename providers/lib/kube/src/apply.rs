@@ -6,6 +6,7 @@ use isoform_sdk::path::Step;
 use isoform_sdk::{Json, Problem, json};
 
 use crate::api::{self, Reply, Served};
+use crate::marks::Marks;
 use crate::refusal::Refusal;
 use crate::{Object, Reference, Session, Tracked, fields, ignore, take, text};
 
@@ -60,6 +61,14 @@ impl Write<'_> {
         }
         if !self.adopt && !owner.recognises(live, self.old.map_or("", Tracked::uid)) {
             return Err(Refusal::Fatal(foreign(&reference, live).into()));
+        }
+        if let Some(old) = self.old.filter(|old| !self.adopt && !old.uid().is_empty())
+            && let Some(owner) = self.session.new_owner(live, &Marks::accepted(old))
+        {
+            let help = "stop declaring it here, which leaves it in place; or import it again";
+            return Err(Refusal::Fatal(
+                Problem::new(format!("{reference} now {owner}")).help(help).into(),
+            ));
         }
         let adopting = !owner.owns(live);
         let mut version = live["metadata"]["resourceVersion"].clone();

@@ -24,6 +24,11 @@ impl Tracked {
         text(&self.live.json["metadata"]["uid"])
     }
 
+    /// The resource version that was last seen; empty if the view is known to be out of date.
+    pub(crate) fn version(&self) -> &str {
+        text(&self.live.json["metadata"]["resourceVersion"])
+    }
+
     /// Whether it was last seen being deleted. It must then be written anew, once it has gone.
     pub fn is_going(&self) -> bool {
         crate::readiness::is_going(&self.live.json)

@@ -87,9 +87,16 @@ pub fn holds_config(kind: GroupKind) -> bool {
     matches!(kind, ("", "ConfigMap" | "Secret"))
 }
 
-/// Whether deleting one loses data that the stack cannot bring back.
+/// Whether deleting one can lose data that the stack cannot bring back.
 pub fn holds_data(kind: GroupKind) -> bool {
     matches!(kind, ("", "Namespace" | "PersistentVolumeClaim" | "PersistentVolume") | CRD)
+        || is_snapshot(kind)
+}
+
+/// Whether it is a snapshot of volumes, or the content of one.
+pub fn is_snapshot((group, kind): GroupKind) -> bool {
+    matches!(group, "snapshot.storage.k8s.io" | "groupsnapshot.storage.k8s.io")
+        && !kind.ends_with("Class")
 }
 
 /// The longest name that works.

@@ -7,6 +7,9 @@
 
 pub mod api;
 mod apply;
+mod claims;
+mod contents;
+mod dependents;
 mod diagnosis;
 mod documents;
 mod drift;
@@ -15,6 +18,8 @@ mod ignore;
 mod immutable;
 mod inventory;
 pub mod kinds;
+mod losses;
+mod marks;
 mod object;
 mod origin;
 mod outputs;
@@ -27,14 +32,18 @@ mod refresh;
 mod refusal;
 mod relations;
 mod removal;
+mod removal_plan;
 mod rivals;
 mod rollout;
 mod session;
 mod stored;
+mod succession;
 mod table;
+mod usage;
 mod validate;
 mod wait;
 
+pub use contents::namespaced_kinds;
 pub use documents::parse_manifests;
 pub use inventory::{Inventory, Tracked};
 pub use object::{Object, Reference};
@@ -43,8 +52,10 @@ pub use plan::{Plan, plan, plan_object};
 pub use refresh::{Seen, refresh};
 pub use relations::relate;
 pub use removal::Removal;
+pub use removal_plan::plan_removal;
 pub use rollout::{Rollout, Stage};
 pub use session::{Owner, Session};
+pub use succession::why_delete_first;
 pub use table::Table;
 
 use isoform_sdk::Json;

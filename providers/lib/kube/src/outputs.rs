@@ -12,9 +12,9 @@ pub fn visible(mut live: Json, declared: &Object, owner: &Owner) -> Value {
     // It repeats the whole manifest, secrets included.
     take(&mut live, "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
     // A mark would slip into selectors that are copied from an object's labels.
-    for (field, key, _) in owner.marks() {
+    for (field, key, own) in owner.marks() {
         let pointer = path::pointer(&format!("/metadata/{field}"), key);
-        if declared.manifest.get(&pointer).is_null() {
+        if declared.manifest.get(&pointer).is_null() && at(&live, &pointer) == own {
             take(&mut live, &pointer);
         }
     }

@@ -9,7 +9,7 @@ use crate::apply::Write;
 use crate::inventory::by_name;
 use crate::refusal::Refusal;
 use crate::{Inventory, Object, Reference, Session, Table, Tracked};
-use crate::{drift, expected, ignore, immutable, kinds, relate, relations};
+use crate::{drift, expected, ignore, immutable, kinds, relate, relations, succession};
 
 /// The changes to a set of objects.
 #[derive(Debug, Default)]
@@ -31,14 +31,14 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
     let mut planner = Planner { session, details: &mut plan.details, upcoming: Table::default() };
     let (mut outputs, mut problems) = (Vec::new(), Vec::new());
     for Tracked { name, mut object, .. } in Inventory::of(wanted.to_vec()).0 {
-        let (reference, id) = (object.reference(), object.reference().id());
+        let id = object.reference().id();
         let before =
             positions.remove(&id).map(|index| &old.0[index]).filter(|old| !old.uid().is_empty());
         let ignored = ignore::paths(session.options, &object, &name);
         if let Some(before) = before {
             ignore::keep(&ignored, &before.object.manifest, &mut object.manifest);
         }
-        let action = planner.compare(before, &object, &ignored).unwrap_or_else(|error| {
+        let action = planner.decide(before, &object, &ignored).unwrap_or_else(|error| {
             problems.extend(error.problems);
             Action::Update
         });
@@ -46,11 +46,7 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
             outputs.push((name, before.live.clone()));
             continue;
         }
-        if action == Action::Replace && kinds::holds_data(reference.group_kind()) {
-            let problem = Problem::new("the change needs a replacement, which would lose data");
-            problems
-                .push(object.locate(problem.help("undo it, or delete the object yourself first")));
-        } else if action == Action::Replace {
+        if action == Action::Replace {
             plan.replaced.push(id.clone());
         }
         for key in relations::provided(&object) {
@@ -63,6 +59,9 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
     }
     for (id, index) in positions.into_entries() {
         let Tracked { name, object, .. } = &old.0[index];
+        if succession::must_make_way(session, &old.0[index], &mut plan.members, &mut plan.details) {
+            plan.replaced.push(id.clone());
+        }
         plan.details.warnings.extend(relations::loss(object).map(Problem::new));
         let (name, before) = (name.clone(), Some(object.manifest.clone()));
         plan.members.push(MemberChange { id, name, action: Action::Delete, before, after: None });
@@ -99,8 +98,11 @@ pub fn plan_object(
             .push(Problem::new("a path in `ignoreChanges` leads nowhere in this object"));
     }
     let mut planner = Planner { session, details: &mut details, upcoming: Table::default() };
-    let action = planner.compare(old, new, &ignored)?;
-    Ok((action, details))
+    match planner.decide(old, new, &ignored)? {
+        // An adopted object must get the owner's mark.
+        Action::Same if session.options.import => Ok((Action::Update, details)),
+        action => Ok((action, details)),
+    }
 }
 
 struct Planner<'a> {
@@ -111,6 +113,17 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    fn decide(
+        &mut self,
+        old: Option<&Tracked>,
+        new: &Object,
+        ignored: &[&[Step]],
+    ) -> Result<Action> {
+        let action = self.compare(old, new, ignored)?;
+        succession::review(self.session, old, new, action, self.details)?;
+        Ok(action)
+    }
+
     fn compare(
         &mut self,
         old: Option<&Tracked>,

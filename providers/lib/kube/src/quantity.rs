@@ -25,12 +25,16 @@ pub fn is_field(key: &str) -> bool {
 
 /// Whether both are quantities of the same amount.
 pub fn equal(left: &Json, right: &Json) -> bool {
-    let amount = |json: &Json| match json {
+    amount(left).is_some_and(|left| Some(left) == amount(right))
+}
+
+/// A number by which quantities can be ordered.
+pub fn amount(json: &Json) -> Option<i128> {
+    match json {
         Json::String(text) => nanos(text),
         Json::Number(number) => nanos(&number.to_string()),
         _ => None,
-    };
-    amount(left).is_some_and(|left| Some(left) == amount(right))
+    }
 }
 
 /// The amount in billionths, rounded up as the server does.

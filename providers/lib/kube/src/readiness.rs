@@ -55,6 +55,17 @@ pub fn has_ttl(live: &Json) -> bool {
     live["kind"] == "Job" && !live["spec"]["ttlSecondsAfterFinished"].is_null()
 }
 
+/// Whether it is a Job that has neither ended nor been suspended.
+pub fn is_unfinished_job(live: &Json) -> bool {
+    Reference::of(live).group_kind() == ("batch", "Job") && matches!(job(live), Waiting(_))
+}
+
+/// Whether a Job that was last seen like this, and is gone now, was removed by its TTL after it had
+/// run. If it was `awaited`, it must have been seen to succeed.
+pub fn has_expired(last: &Json, awaited: bool) -> bool {
+    has_ttl(last) && (assess(last, "") == Ready(None) || (!awaited && is_unfinished_job(last)))
+}
+
 /// Why an object that was ready no longer is.
 pub fn trouble(live: &Json) -> Option<String> {
     match assess(live, "") {

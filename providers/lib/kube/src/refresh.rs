@@ -1,9 +1,11 @@
 //! Reading many objects in few requests.
 
+use isoform_sdk::host::report;
 use isoform_sdk::{Json, Result};
 
 use crate::api::{self, Served};
-use crate::readiness::{self, Verdict};
+use crate::marks::Marks;
+use crate::readiness;
 use crate::{Inventory, Reference, Session, Table, Tracked, drift, text, visible};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
@@ -103,8 +105,21 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     let ours =
         |live: &Json| session.options.import || session.owner.recognises(live, tracked.uid());
     let Some(live) = live.filter(ours) else {
-        return if has_expired(&tracked.live.json) { Seen::Found(None) } else { Seen::Missing };
+        // A Job that has done its work must not run again.
+        let expired = readiness::has_expired(&tracked.live.json, !session.options.skip_readiness);
+        return if expired { Seen::Found(None) } else { Seen::Missing };
     };
+    let is_recorded = !tracked.uid().is_empty();
+    let accepted = Marks::of(if is_recorded { &tracked.live.json } else { &live });
+    if let Some(owner) = session.new_owner(&live, &accepted) {
+        report::warn(&format!("{} now {owner}", Reference::of(&live)));
+        if !is_recorded {
+            return Seen::Missing;
+        }
+        // What its new owner does to it is no drift. Without a version, a delete looks first.
+        tracked.live.set("/metadata/resourceVersion", Json::from(""));
+        return Seen::Found(None);
+    }
     let before = &tracked.live.json;
     let trouble = readiness::trouble(&live).map(|why| format!("{}: {why}", Reference::of(&live)));
     let same = |field| text(&before["metadata"][field]) == text(&live["metadata"][field]);
@@ -119,9 +134,4 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     }
     tracked.live = visible(live, &tracked.object, &session.owner);
     Seen::Found(trouble)
-}
-
-/// A Job that completed and was then removed by its TTL has done its work, and must not run again.
-fn has_expired(last: &Json) -> bool {
-    readiness::has_ttl(last) && readiness::assess(last, "") == Verdict::Ready(None)
 }

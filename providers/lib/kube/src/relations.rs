@@ -78,8 +78,8 @@ fn used(reference: &Reference, json: &Json) -> Vec<String> {
         for secret in items(&pod["imagePullSecrets"]) {
             refer("Secret", here, &secret["name"]);
         }
-        for volume in items(&pod["volumes"]) {
-            refer("PersistentVolumeClaim", here, &volume["persistentVolumeClaim"]["claimName"]);
+        for claim in mounted_claims(pod) {
+            refer("PersistentVolumeClaim", here, &claim.into());
         }
     }
     match reference.group_kind() {
@@ -107,10 +107,41 @@ fn used(reference: &Reference, json: &Json) -> Vec<String> {
     keys
 }
 
+/// The names of the claims in a pod's spec.
+pub(crate) fn mounted_claims(pod: &Json) -> Vec<&str> {
+    let volumes = items(&pod["volumes"]).iter();
+    volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str()).collect()
+}
+
 /// The ConfigMaps and Secrets that a workload's pods read.
 pub(crate) fn configuration(reference: &Reference, json: &Json) -> Vec<Reference> {
-    let Some(template) = kinds::pod_template(reference.group_kind()) else { return Vec::new() };
-    let pod = &at(json, template)["spec"];
+    configuration_where(reference, json, |_| true)
+}
+
+/// The ids of the ConfigMaps and Secrets without which a workload's pods cannot start.
+pub(crate) fn required_configuration(reference: &Reference, json: &Json) -> Vec<String> {
+    let mut required = configuration_where(reference, json, |source| source["optional"] != true);
+    let pod = pod_spec(reference, json);
+    let drivers = items(&pod["volumes"]).iter().map(|own| &own["csi"]["nodePublishSecretRef"]);
+    let secrets = items(&pod["imagePullSecrets"]).iter().chain(drivers);
+    for name in secrets.filter_map(|secret| secret["name"].as_str()) {
+        required.push(Reference::new("v1", "Secret", &reference.namespace, name));
+    }
+    required.iter().map(Reference::id).collect::<Table>().into_keys()
+}
+
+/// The spec of a workload's pods; null for other kinds.
+pub(crate) fn pod_spec<'a>(reference: &Reference, json: &'a Json) -> &'a Json {
+    let template = kinds::pod_template(reference.group_kind());
+    template.map_or(&Json::Null, |template| &at(json, template)["spec"])
+}
+
+fn configuration_where(
+    reference: &Reference,
+    json: &Json,
+    counts: fn(&Json) -> bool,
+) -> Vec<Reference> {
+    let pod = pod_spec(reference, json);
     let mut sources = Vec::new();
     for container in items(&pod["containers"]).iter().chain(items(&pod["initContainers"])) {
         sources.extend(items(&container["envFrom"]));
@@ -126,7 +157,8 @@ pub(crate) fn configuration(reference: &Reference, json: &Json) -> Vec<Reference
             ("ConfigMap", ["configMap", "configMapRef", "configMapKeyRef"]),
             ("Secret", ["secret", "secretRef", "secretKeyRef"]),
         ] {
-            let names = fields.iter().flat_map(|f| [&source[f]["name"], &source[f]["secretName"]]);
+            let named = fields.iter().map(|field| &source[field]).filter(|named| counts(named));
+            let names = named.flat_map(|named| [&named["name"], &named["secretName"]]);
             for name in names.filter_map(Json::as_str) {
                 let config = Reference::new("v1", kind, &reference.namespace, name);
                 found.insert(config.id(), config);

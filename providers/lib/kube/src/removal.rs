@@ -6,19 +6,25 @@ use isoform_sdk::{Error, Json, Problem, Result, json};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{self, Served};
+use crate::marks::Marks;
 use crate::readiness::explain;
 use crate::refusal::Refusal;
 use crate::stored::stored;
-use crate::{Reference, Session, Stage, Tracked, diagnosis, items, kinds, text};
+use crate::{Reference, Session, Stage, Tracked};
+use crate::{claims, count, diagnosis, items, kinds, text, usage};
 
 /// How long a deleted workload's pods are waited for. Those on a lost node never end.
 const POD_GRACE_MS: u64 = 90_000;
+/// How often in a row a delete is tried anew because the object has changed since it was read.
+const ATTEMPTS: usize = 4;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 enum Phase {
     /// No delete has been accepted.
     #[default]
     Standing,
+    /// It is a Job that gets to finish first.
+    Running,
     /// It waits for finalizers.
     Terminating,
     /// It is gone, and its pods get until then to follow.
@@ -31,15 +37,22 @@ struct Doomed {
     reference: Reference,
     /// Empty if the object was never seen.
     uid: String,
+    /// The resource version at which it was seen to be ours; empty if it must be looked at.
+    version: String,
+    accepted: Marks,
     /// Selects its pods, if it has any.
     selector: Json,
+    /// Whether a successor takes its place.
+    replaced: bool,
+    /// Whether it is a StatefulSet whose dependents are orphaned, so that its claims stay.
+    orphans: bool,
     phase: Phase,
     /// What holds it up.
     obstacle: String,
     seen: String,
 }
 
-stored!(Doomed: reference, uid, selector, phase, obstacle);
+stored!(Doomed: reference, uid, version, accepted, selector, replaced, orphans, phase, obstacle);
 
 /// The work that is left of deleting some objects.
 #[derive(Debug, Default)]
@@ -51,22 +64,20 @@ pub struct Removal {
 stored!(Removal: objects);
 
 impl Removal {
-    /// Will delete those of these objects that have the recorded uid or bear the owner's marks.
+    /// Will delete those of these objects that are still the owner's when their turn comes.
     /// Custom resources go first, then webhooks, workloads, what those use, and namespaces and
     /// definitions; each group is gone before the next is touched.
     pub fn new<'a>(objects: impl IntoIterator<Item = &'a Tracked>) -> Self {
-        let doom = |tracked: &Tracked| {
-            let reference = tracked.object.reference();
-            // The server chooses a Job's selector.
-            let selector = match reference.group_kind() {
-                ("batch", "Job") => json!({"matchLabels": {"job-name": reference.name}}),
-                ("apps", _) => tracked.object.manifest.get("/spec/selector").clone(),
-                _ => Json::Null,
-            };
-            let (phase, obstacle, seen) = Default::default();
-            Doomed { reference, uid: tracked.uid().into(), selector, phase, obstacle, seen }
-        };
-        let objects = objects.into_iter().map(doom).collect();
+        Self::of(objects.into_iter().map(|tracked| Doomed::new(tracked, false)).collect())
+    }
+
+    /// The same for objects that are replaced: a running Job gets to finish, and a StatefulSet
+    /// leaves its claims whatever its retention policy.
+    pub fn before_successors<'a>(objects: impl IntoIterator<Item = &'a Tracked>) -> Self {
+        Self::of(objects.into_iter().map(|tracked| Doomed::new(tracked, true)).collect())
+    }
+
+    fn of(objects: Vec<Doomed>) -> Self {
         Self { objects: kinds::in_order(objects, |doomed| doomed.reference.clone()) }
     }
 
@@ -112,17 +123,45 @@ impl Removal {
 }
 
 impl Doomed {
+    fn new(tracked: &Tracked, replaced: bool) -> Self {
+        let reference = tracked.object.reference();
+        // The server chooses a Job's selector.
+        let selector = match reference.group_kind() {
+            ("batch", "Job") => json!({"matchLabels": {"job-name": reference.name}}),
+            ("apps", _) => tracked.object.manifest.get("/spec/selector").clone(),
+            _ => Json::Null,
+        };
+        let must_look = replaced && matches!(&*reference.kind, "Job" | "StatefulSet");
+        Self {
+            reference,
+            uid: tracked.uid().into(),
+            version: if must_look { "" } else { tracked.version() }.into(),
+            accepted: Marks::accepted(tracked),
+            selector,
+            replaced,
+            ..Self::default()
+        }
+    }
+
     fn step(&mut self, session: &Session) -> Result<()> {
         match self.phase {
-            Phase::Standing => self.delete(session)?,
+            Phase::Standing | Phase::Running => self.delete(session)?,
             Phase::Terminating => self.observe(0)?,
             Phase::Draining(_) | Phase::Gone => {}
         }
         if let Phase::Draining(until) = self.phase {
-            let pods = diagnosis::selected_pods(&self.reference.namespace, &self.selector);
-            let left = pods.iter().filter(|pod| self.made(pod)).count();
-            self.obstacle = format!("{left} of its pods have yet to stop");
-            if left == 0 || system::now() > until || session.options.last_chance {
+            let mut pods = diagnosis::selected_pods(&self.reference.namespace, &self.selector);
+            pods.retain(|pod| self.made(pod));
+            if self.orphans {
+                self.delete_orphans(&pods)?;
+            }
+            self.obstacle = format!("{} of its pods have yet to stop", pods.len());
+            // A successor must not start beside a pod that is within its own grace period.
+            let grace =
+                pods.iter().map(|pod| count(&pod["metadata"]["deletionGracePeriodSeconds"]));
+            let grace = grace.max().filter(|_| self.replaced).unwrap_or_default().unsigned_abs();
+            let is_late = system::now() > until.saturating_add(grace.saturating_mul(1_000));
+            if pods.is_empty() || is_late || session.options.last_chance {
                 self.phase = Phase::Gone;
             }
         }
@@ -134,44 +173,81 @@ impl Doomed {
             self.phase = Phase::Gone;
             return Ok(());
         };
-        if self.uid.is_empty() {
-            match served.get(&self.reference)?.filter(|live| session.owner.owns(live)) {
-                Some(live) => self.uid = text(&live["metadata"]["uid"]).into(),
-                None => {
-                    self.phase = Phase::Gone;
-                    return Ok(());
-                }
+        for _ in 0..ATTEMPTS {
+            if self.version.is_empty() {
+                self.examine(session, served.get(&self.reference)?);
             }
+            if self.phase != Phase::Standing {
+                break;
+            }
+            // The default would orphan a Job's pods, and foreground deletion hangs on a lost node.
+            let policy = if self.orphans { "Orphan" } else { "Background" };
+            // They make the server refuse if anyone has touched the object since it was judged.
+            let preconditions =
+                json!({"uid": self.uid, "resourceVersion": std::mem::take(&mut self.version)});
+            let options = json!({"propagationPolicy": policy, "preconditions": preconditions});
+            let (path, body) = (served.path(&self.reference), ("application/json", &options));
+            let reply = api::send_idempotent("DELETE", &path, Some(body))?;
+            if reply.is_not_found() || (reply.is_ok() && reply.body["kind"] == "Status") {
+                self.vanish();
+            } else if reply.is_ok() {
+                // Some kinds answer with the object even though it is gone.
+                self.absorb(&served.get(&self.reference)?.unwrap_or_default());
+            } else if matches!(reply.status, 404 | 409) {
+                self.obstacle = reply.message();
+                continue;
+            } else if let Refusal::Blocked(why) = Refusal::of(&reply) {
+                self.obstacle = why;
+            } else {
+                return Err(Error::new(reply.message()));
+            }
+            break;
         }
-        // The default would orphan a Job's pods, and foreground deletion hangs on a lost node.
-        let options =
-            json!({"propagationPolicy": "Background", "preconditions": {"uid": self.uid}});
-        let reply = api::send(
-            "DELETE",
-            &served.path(&self.reference),
-            Some(("application/json", &options)),
-        )?;
-        if reply.is_not_found() {
+        Ok(())
+    }
+
+    /// Judges what stands under the name. It is to be deleted now if the phase stays `Standing`.
+    fn examine(&mut self, session: &Session, live: Option<Json>) {
+        let Some(live) = live else {
+            return if self.uid.is_empty() { self.phase = Phase::Gone } else { self.vanish() };
+        };
+        if let Some(why) = session.why_foreign(&live, &self.uid, &self.accepted) {
+            report::warn(&format!("{} is left in place: it {why}", self.reference));
             self.phase = Phase::Gone;
-        } else if reply.is_ok() && reply.body["kind"] == "Status" {
-            self.vanish();
-        } else if reply.is_ok() || matches!(reply.status, 404 | 409) {
-            // Some kinds answer with the object even though it is gone.
-            match served.get(&self.reference)? {
-                Some(live) if live["metadata"]["uid"] != *self.uid && !reply.is_ok() => {
-                    // Another object has the name; it goes too if it bears the marks.
-                    self.uid.clear();
-                    return self.delete(session);
-                }
-                Some(live) if live["metadata"]["deletionTimestamp"].is_null() && !reply.is_ok() => {
-                    self.obstacle = reply.message();
-                }
-                live => self.absorb(&live.unwrap_or_default()),
-            }
-        } else if let Refusal::Blocked(why) = Refusal::of(&reply) {
-            self.obstacle = why;
+            return;
+        }
+        self.uid = text(&live["metadata"]["uid"]).into();
+        self.orphans = self.replaced && claims::go_with_set(&live);
+        if !live["metadata"]["deletionTimestamp"].is_null() {
+            self.absorb(&live);
+        } else if let Some(pod) = self.replaced.then(|| usage::running_pod(&live)).flatten() {
+            (self.phase, self.obstacle) =
+                (Phase::Running, format!("its pod {pod} is still running"));
         } else {
-            return Err(Error::new(reply.message()));
+            self.phase = Phase::Standing;
+            self.version = text(&live["metadata"]["resourceVersion"]).into();
+        }
+    }
+
+    /// Deletes what a StatefulSet has left besides its claims: these pods, and its revisions.
+    fn delete_orphans(&self, pods: &[Json]) -> Result<()> {
+        let Reference { namespace, name, .. } = &self.reference;
+        let collection = format!("/apis/apps/v1/namespaces/{namespace}/controllerrevisions");
+        let mut revisions = api::list_all(&collection, "").unwrap_or_default();
+        revisions.retain(|revision| is_orphan_of(revision, name));
+        let pods = (format!("/api/v1/namespaces/{namespace}/pods"), pods);
+        for (collection, objects) in [pods, (collection, &revisions)] {
+            let all = objects.iter().map(|object| &object["metadata"]);
+            for metadata in all.filter(|metadata| metadata["deletionTimestamp"].is_null()) {
+                let path = format!("{collection}/{}", text(&metadata["name"]));
+                let options = json!({"preconditions": {"uid": metadata["uid"]}});
+                let reply =
+                    api::send_idempotent("DELETE", &path, Some(("application/json", &options)))?;
+                // The successor adopts what stays, if its selector matches.
+                if !reply.is_ok() && !matches!(reply.status, 404 | 409) {
+                    report::warn(&format!("{}: {}", self.reference, reply.message()));
+                }
+            }
         }
         Ok(())
     }
@@ -217,12 +293,16 @@ impl Doomed {
         if !finalizers.is_empty() {
             obstacles.push(format!("it waits for the finalizers {}", finalizers.join(", ")));
         }
+        if finalizers.contains(&"kubernetes.io/pvc-protection") {
+            let pod = usage::mounting_pod(&self.reference);
+            obstacles.extend(pod.map(|pod| format!("the pod {pod} mounts it")));
+        }
         self.obstacle =
             if obstacles.is_empty() { "it is terminating".into() } else { obstacles.join("; ") };
     }
 
     fn vanish(&mut self) {
-        let has_pods = self.selector["matchLabels"].is_object();
+        let has_pods = self.orphans || self.selector["matchLabels"].is_object();
         self.phase =
             if has_pods { Phase::Draining(system::now() + POD_GRACE_MS) } else { Phase::Gone };
     }
@@ -233,10 +313,24 @@ impl Doomed {
         let set = format!("{}-{hash}", self.reference.name);
         let is_owner = |owner: &Json| owner["uid"] == *self.uid || owner["name"] == *set;
         items(&pod["metadata"]["ownerReferences"]).iter().any(is_owner)
+            || (self.orphans && is_orphan_of(pod, &self.reference.name))
     }
 
     fn timeout(&self) -> Problem {
+        let help = match self.phase {
+            Phase::Running => "run again once it has finished, or end it with `kubectl delete job`",
+            _ => "finalizers are never removed for you: mend their controller, then run again",
+        };
         Problem::new(format!("{} was not deleted in time: {}", self.reference, self.obstacle))
-            .help("finalizers are never removed for you: mend their controller, then run again")
+            .help(help)
     }
+}
+
+/// Whether the object has no owner, and is named as the StatefulSet `set` names its dependents.
+fn is_orphan_of(object: &Json, set: &str) -> bool {
+    let metadata = &object["metadata"];
+    items(&metadata["ownerReferences"]).is_empty()
+        && text(&metadata["name"]).rsplit_once('-').is_some_and(|(stem, _)| stem == set)
+        && (object["revision"].is_number()
+            || metadata["labels"]["statefulset.kubernetes.io/pod-name"].is_string())
 }

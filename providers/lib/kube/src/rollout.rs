@@ -4,17 +4,15 @@ use isoform_sdk::host::{report, system};
 use isoform_sdk::{Json, Outcome, Result, State};
 use serde::Serialize;
 
-use crate::api::Served;
+use crate::api::{OUTAGE_MS, Served};
 use crate::apply::Write;
 use crate::refusal::Refusal;
 use crate::stored::stored;
 use crate::wait::Wait;
-use crate::{Inventory, Object, Removal, Session, Table, Tracked, drift, ignore, visible};
+use crate::{Inventory, Object, Removal, Session, Table, Tracked, claims, drift, ignore, visible};
 
 /// How long a kind may take to appear in discovery.
 const DISCOVERY_LAG_MS: u64 = 60_000;
-/// How long server errors and lost replies are retried.
-const OUTAGE_MS: u64 = 15_000;
 
 /// How far a [`Rollout`] or a [`Removal`] has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +54,8 @@ stored!(Pending: index, object, removal);
 /// The work that is left of bringing an inventory to what is wanted.
 #[derive(Debug, Default)]
 pub struct Rollout {
+    /// Deletes the dropped members that are in the way of new ones.
+    dropped: Removal,
     /// The next to be written is last.
     queue: Vec<Pending>,
     waits: Vec<(usize, Wait)>,
@@ -65,7 +65,7 @@ pub struct Rollout {
     refused_since: u64,
 }
 
-stored!(Rollout: queue, waits, adopt, to_completion, refused_since);
+stored!(Rollout: dropped, queue, waits, adopt, to_completion, refused_since);
 
 impl Rollout {
     /// Makes `inventory` list exactly the wanted objects, and queues those that differ. It sends
@@ -94,7 +94,7 @@ impl Rollout {
             };
             let ignored = ignore::paths(session.options, &tracked.object, &tracked.name);
             ignore::keep(&ignored, &before.object.manifest, &mut tracked.object.manifest);
-            let removal = replaced.contains(&id).then(|| Removal::new([&before]));
+            let removal = replaced.contains(&id).then(|| Removal::before_successors([&before]));
             if before.object.manifest.json == tracked.object.manifest.json
                 && !rollout.adopt
                 && !before.is_going()
@@ -110,6 +110,8 @@ impl Rollout {
                 rollout.queue.push(Pending { index, object, removal });
             }
         }
+        old.retain(|dropped| replaced.contains(&dropped.object.reference().id()));
+        rollout.dropped = Removal::before_successors(&old);
         rollout.queue.reverse();
         rollout
     }
@@ -141,6 +143,9 @@ impl Rollout {
     pub fn advance(&mut self, session: &Session, inventory: &mut Inventory) -> Result<Stage> {
         if self.queue.is_empty() {
             return self.wait(session, inventory);
+        }
+        if let stage @ Stage::Working(_) = self.dropped.advance(session)? {
+            return Ok(stage);
         }
         while let Some(mut pending) = self.queue.pop() {
             if let Some(obstacle) = self.write(session, &mut pending, inventory).transpose() {
@@ -178,6 +183,9 @@ impl Rollout {
                 return Ok(Some(message));
             }
             (pending.removal, tracked.live) = (None, Default::default());
+        }
+        if tracked.uid().is_empty() {
+            claims::grow(&object.manifest.json)?;
         }
         if object.origin.is_some() {
             report::progress(&format!("applying {reference}"));

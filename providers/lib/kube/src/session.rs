@@ -3,6 +3,7 @@
 use isoform_sdk::host::system;
 use isoform_sdk::{Json, Options, Problem};
 
+use crate::marks::STACK_LABEL;
 use crate::text;
 
 /// The field manager, and the marks that tell its objects from other people's.
@@ -21,7 +22,7 @@ pub struct Owner {
 impl Owner {
     /// The owner of what a stack declares directly.
     pub fn stack(options: &Options) -> Self {
-        let labels = vec![("isoform/owner".to_owned(), options.owner.clone())];
+        let labels = vec![(STACK_LABEL.to_owned(), options.owner.clone())];
         Self { manager: "isoform".into(), labels, ..Self::default() }
     }
 

@@ -54,6 +54,7 @@ fn declared(name: &str) -> Object {
 fn live(name: &str, owner: &str) -> Json {
     let mut live = declared(name).manifest.json;
     live["metadata"]["uid"] = format!("uid of {owner}").into();
+    live["metadata"]["resourceVersion"] = "7".into();
     live["metadata"]["labels"] = json!({"isoform/owner": owner});
     live
 }
@@ -105,12 +106,36 @@ fn a_batch_is_read_by_pages_and_only_the_servers_404_means_missing() {
     assert!(script.0.borrow().is_empty());
 }
 
-#[test]
-fn a_delete_spares_an_object_that_took_the_name_since_the_read() {
-    let theirs = ("GET", 200, live("a", "them"));
-    let script = script([("DELETE", 409, json!({})), theirs.clone(), theirs]);
+/// Deletes an object that was ours when it was read, and expects exactly these requests.
+fn delete(replies: impl IntoIterator<Item = (&'static str, u16, Json)>) -> Result<Stage> {
+    let script = script(replies);
     let mut inventory = Inventory::of(vec![declared("a")]);
     inventory.0[0].live = live("a", "us").into();
-    assert_eq!(Removal::new(&inventory.0).advance(&session(&options())), Ok(Stage::Done));
+    let stage = Removal::new(&inventory.0).advance(&session(&options()));
     assert!(script.0.borrow().is_empty());
+    stage
+}
+
+#[test]
+fn a_delete_spares_an_object_that_took_the_name_since_the_read() {
+    let replies = [("DELETE", 409, json!({})), ("GET", 200, live("a", "them"))];
+    assert_eq!(delete(replies), Ok(Stage::Done));
+}
+
+#[test]
+fn a_delete_spares_an_object_that_was_taken_over_since_the_read_but_not_one_that_was_edited() {
+    let (changed, deleted) = (("DELETE", 409, json!({})), json!({"kind": "Status"}));
+    let mut taken = live("a", "us");
+    taken["metadata"]["labels"]["isoform/owner"] = "them".into();
+    assert_eq!(delete([changed.clone(), ("GET", 200, taken)]), Ok(Stage::Done));
+    let replies = [changed, ("GET", 200, live("a", "us")), ("DELETE", 200, deleted)];
+    assert_eq!(delete(replies), Ok(Stage::Done));
+}
+
+#[test]
+fn a_delete_outlasts_an_outage_but_not_a_refusal() {
+    let gone = ("DELETE", 404, json!({"reason": "NotFound"}));
+    let replies = [("DELETE", 503, Json::Null), ("DELETE", LOST, Json::Null), gone];
+    assert_eq!(delete(replies), Ok(Stage::Done));
+    assert!(delete([("DELETE", 403, json!({"message": "no"}))]).is_err());
 }

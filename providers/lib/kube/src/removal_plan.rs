@@ -1,0 +1,69 @@
+//! What a [`Removal`](crate::Removal) would do, told before it starts.
+
+use isoform_sdk::{Action, Difference, Json, MemberChange, Problem, Result};
+
+use crate::losses::{self, Losses};
+use crate::marks::Marks;
+use crate::{Reference, Session, Table, Tracked, api, kinds, readiness, usage};
+
+/// Says what deleting these objects loses, which of them are in use, and which will be left.
+/// `is_kept` tells from a manifest or a live object that its own policy spares it.
+pub fn plan_removal(
+    session: &Session,
+    objects: &[Tracked],
+    is_kept: fn(&Json) -> bool,
+) -> Result<Difference> {
+    let (offline, replaced) = (session.options.offline, !session.options.replacing.is_empty());
+    let mut plan = Difference::from(Action::Delete);
+    let mut going = Vec::new();
+    for tracked in objects {
+        let reference = tracked.object.reference();
+        let is_read = !offline && must_be_read(tracked, &reference);
+        let live = if is_read { api::fetch(&reference)? } else { Some(tracked.live.json.clone()) };
+        let Some(live) = live else { continue };
+        let spared = if is_kept(&tracked.object.manifest.json) || is_kept(&live) {
+            Some("is kept by its resource policy".to_owned())
+        } else if is_read {
+            session.why_foreign(&live, tracked.uid(), &Marks::accepted(tracked))
+        } else {
+            None
+        };
+        if let Some(why) = spared {
+            let reason = format!("{reference} is left in place: it {why}");
+            plan.details.reasons.push(Problem::new(reason));
+            plan.members.extend(tracked.object.origin.is_some().then(|| MemberChange {
+                id: reference.id(),
+                name: tracked.name.clone(),
+                action: Action::Same,
+                before: None,
+                after: None,
+            }));
+        } else if offline {
+            plan.details.losses.extend(losses::by_kind(&reference));
+        } else if let Some(pod) = usage::running_pod(&live).filter(|_| !replaced) {
+            // If a successor waits for the Job, the delete waits too.
+            plan.details.in_use.push((reference.id(), format!("its pod {pod} is still running")));
+        } else {
+            going.push((reference, live));
+        }
+    }
+
+    let deleted: Table = going.iter().map(|(reference, _)| reference.id()).collect();
+    let mut losses = Losses::new(&deleted, replaced);
+    let mut configs = Vec::new();
+    for (reference, live) in going {
+        plan.details.losses.extend(losses.of(&reference, &live));
+        configs.extend(kinds::holds_config(reference.group_kind()).then_some(reference));
+    }
+    plan.details.in_use.extend(usage::needed(&configs, &deleted));
+    Ok(plan)
+}
+
+/// Whether the recorded view is not enough. For the others, the delete's preconditions notice a
+/// change in time.
+fn must_be_read(tracked: &Tracked, reference: &Reference) -> bool {
+    tracked.version().is_empty()
+        || kinds::holds_data(reference.group_kind())
+        || reference.group_kind() == ("apps", "StatefulSet")
+        || readiness::is_unfinished_job(&tracked.live.json)
+}
