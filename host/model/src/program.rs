@@ -87,6 +87,13 @@ pub trait Body: Send + Sync {
     /// Evaluates it, reporting every mistake found.
     fn evaluate(&self, scope: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>>;
 
+    /// The needs that are groups of which it uses only some nodes, each with those nodes. It
+    /// waits for the whole group all the same, but its record depends on those alone.
+    fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {
+        let _ = scope;
+        Vec::new()
+    }
+
     /// Where the user wrote the part at `path` of the node's declaration, such as
     /// `properties.spec.replicas` or `options.import`, or else the nearest part around it.
     fn locate(&self, path: &Path) -> Option<Span>;

@@ -183,14 +183,13 @@ impl Schedule<'_> {
         let done = &self.walked.done;
         let finished = |id: &NodeId| Some((id.clone(), done.get(id)?.clone()));
         let needs: HashMap<_, _> = node.needs.iter().filter_map(finished).collect();
-        let mut flow = outer.as_ref().map(|outer| outer.flow.clone()).unwrap_or_default();
-        node.needs.iter().filter_map(|id| needs.get(id)).for_each(|need| flow.absorb(&need.flow));
-        let used = self.extra.get(&node.id).into_iter().flat_map(|extra| &extra.uses);
+        let mut site = Site::new(node, needs, outer);
+        let used = self.extra.get(&site.node.id).into_iter().flat_map(|extra| &extra.uses);
         for used in used.filter_map(|id| done.get(id)) {
-            flow.keys.extend(used.flow.keys.iter().cloned());
-            flow.changing |= used.flow.changing;
+            site.flow.keys.extend(used.flow.keys.iter().cloned());
+            site.flow.changing |= used.flow.changing;
         }
-        Some((Arc::new(Site { node, flow, needs, outer }), closing))
+        Some((Arc::new(site), closing))
     }
 
     fn finish(&mut self, site: &Site, done: Done) {

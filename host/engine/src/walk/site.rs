@@ -41,7 +41,7 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(super) fn absorb(&mut self, other: &Self) {
+    fn absorb(&mut self, other: &Self) {
         self.keys.extend(other.keys.iter().cloned());
         self.consulted.extend(other.consulted.iter().cloned());
         self.changing |= other.changing;
@@ -109,6 +109,27 @@ impl Scope for Seen<'_> {
 }
 
 impl Site {
+    /// Takes in what flows from its group and from `needs`. Of a group that it uses only in part,
+    /// that is the part alone, or a thousand pairs of resources would have a million edges.
+    pub(super) fn new(
+        node: Node,
+        needs: HashMap<NodeId, Arc<Done>>,
+        outer: Option<Arc<Self>>,
+    ) -> Self {
+        let site = Self { node, flow: Flow::default(), needs, outer };
+        let narrowed = site.node.body.narrowed(&Seen { site: &site, steady: false });
+        let mut flow = site.outer.as_ref().map(|outer| outer.flow.clone()).unwrap_or_default();
+        for (id, need) in site.node.needs.iter().filter_map(|id| Some((id, site.needs.get(id)?))) {
+            let expanded = !need.inside.is_empty();
+            let used =
+                narrowed.iter().find(|(group, _)| expanded && group == id).and_then(|(_, used)| {
+                    used.iter().map(|id| need.inside.get(id)).collect::<Option<Vec<_>>>()
+                });
+            used.unwrap_or_else(|| vec![need]).iter().for_each(|done| flow.absorb(&done.flow));
+        }
+        Self { flow, ..site }
+    }
+
     pub(crate) fn address(&self) -> &Address {
         &self.node.id.address
     }

@@ -6,6 +6,7 @@ use isoform_model::{Diagnostic, Map, Value};
 use super::interpolate::{INVALID, Interpolator, Place};
 use super::module::Draft;
 use super::types::Kind;
+use crate::expr::Selector;
 use crate::graph::{self, Content, Module, Reader, Resource, Subject, Target};
 use crate::report::{Report, listed, mistake, suggest};
 use crate::template::Template;
@@ -39,6 +40,12 @@ pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> 
     let allowed = check_keys(draft, compiler.report);
     let place = Place { each: node.entry("forEach").is_some(), ..Place::default() };
     let for_each = node.entry("forEach").map(|own| compiler.template(&own.value, Place::default()));
+    // Of `forEach: ${other}`, each instance sees the entry with its own key.
+    if matches!(&for_each, Some(Template::Whole(hole)) if hole.expression.is_name())
+        && let Some((_, selector)) = compiler.uses.reads.last_mut()
+    {
+        *selector = Some(Selector::each_key());
+    }
     let (when, when_each) = using_each(compiler, |compiler| {
         node.entry("when").map(|own| compiler.template(&own.value, place))
     });
@@ -57,7 +64,7 @@ pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> 
     let option = |key: &str| entries.clone().find(|own| &*own.key == key).map(|own| &own.value);
     let is_placement = |own: &&Entry| PLACEMENT.contains(&&*own.key);
     let placement = compiler.map(entries.clone().filter(is_placement), written, place);
-    targets(compiler, option("dependsOn"), drafts, place);
+    let depends_on = targets(compiler, option("dependsOn"), drafts, place);
     let restart_on = targets(compiler, option("restartOn"), drafts, place);
     let replace_on = targets(compiler, option("replaceOn"), drafts, place);
     let wait = option("wait").map(|own| compiler.template(own, Place { outputs: true, ..place }));
@@ -91,6 +98,7 @@ pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> 
         options,
         moved_each,
         rule,
+        depends_on,
         restart_on,
         replace_on,
     };

@@ -1,11 +1,13 @@
 //! From the `cel` crate's tree to an [`Expr`]: resolves names and checks calls.
 
+use std::sync::Arc;
+
 use cel::IdedExpr;
 use cel::common::ast::{self, CallExpr, EntryExpr, LiteralValue, operators as op};
 use isoform_model::{Diagnostic, Value};
 
 use super::loops::{self, Loop};
-use super::{Access, Expr, Expression, Names, Root, Uses, functions, parse};
+use super::{Access, Expr, Expression, Names, Root, Selector, Uses, functions, parse};
 use crate::report::{Report, suggest};
 
 /// Compiles what stands between `${` and `}`. The problems have no place yet.
@@ -119,6 +121,7 @@ impl<'a> Lowering<'a> {
 
     fn item(&mut self, index: usize) -> Expr {
         self.uses.items.insert(index);
+        self.uses.reads.push((index, None));
         Expr::Root(Root::Item(index))
     }
 
@@ -213,11 +216,18 @@ impl<'a> Lowering<'a> {
         // As in CEL, what follows an optional step is optional.
         let chained =
             access == Access::Required && matches!(source, Expr::Get(.., Access::Optional));
-        let key = match key {
+        // A key that uses a loop's variable cannot be evaluated outside the loop.
+        let selects = matches!(source, Expr::Root(Root::Item(_)))
+            && (self.locals.is_empty() || matches!(key, Key::Name(_)));
+        let read = self.uses.reads.len().checked_sub(1).filter(|_| selects);
+        let key = Arc::new(match key {
             Key::Name(name) => Expr::Literal(name.into()),
             Key::Computed(tree) => self.lower(tree),
-        };
-        Expr::Get(Box::new(source), Box::new(key), if chained { Access::Optional } else { access })
+        });
+        if let Some(read) = read {
+            self.uses.reads[read].1 = Some(Selector(key.clone()));
+        }
+        Expr::Get(Box::new(source), key, if chained { Access::Optional } else { access })
     }
 
     fn call(&mut self, call: &'a CallExpr) -> Expr {

@@ -13,6 +13,7 @@ mod parse;
 pub mod scan;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use isoform_model::Value;
 
@@ -32,6 +33,8 @@ pub struct Expression {
 pub struct Uses {
     /// Resources, lookups and variables, by their position in the file's module.
     pub items: BTreeSet<usize>,
+    /// Each time that an expression reads one of them, with the key if it reads one entry only.
+    pub reads: Vec<(usize, Option<Selector>)>,
     pub each: bool,
     pub inputs: bool,
     /// `self`.
@@ -41,9 +44,34 @@ pub struct Uses {
 impl Uses {
     pub fn add(&mut self, other: &Self) {
         self.items.extend(&other.items);
+        self.reads.extend_from_slice(&other.reads);
         self.each |= other.each;
         self.inputs |= other.inputs;
         self.outputs |= other.outputs;
+    }
+}
+
+/// The key in `name[key]` or `name.key`, which can be evaluated by itself.
+#[derive(Clone)]
+pub struct Selector(Arc<Expr>);
+
+impl Selector {
+    /// `each.key`
+    pub fn each_key() -> Self {
+        let (each, key) = (Expr::Root(Root::Each), Expr::Literal("key".into()));
+        Self(Arc::new(Expr::Get(Box::new(each), Arc::new(key), Access::Required)))
+    }
+
+    /// None if it is unknown or has a mistake.
+    pub fn key(&self, roots: &dyn Roots) -> Option<String> {
+        Some(as_text(&Machine::new(roots).eval(&self.0).ok()?)?.into_owned())
+    }
+}
+
+impl Expression {
+    /// Whether it is nothing but the name of a resource, lookup or variable.
+    pub fn is_name(&self) -> bool {
+        matches!(self.expr, Expr::Root(Root::Item(_)))
     }
 }
 
@@ -69,7 +97,7 @@ enum Expr {
     List(Vec<(Expr, bool)>),
     /// Each entry with whether null drops it.
     Map(Vec<(Expr, Expr, bool)>),
-    Get(Box<Expr>, Box<Expr>, Access),
+    Get(Box<Expr>, Arc<Expr>, Access),
     If(Box<[Expr; 3]>),
     /// `||` if the deciding value is true, `&&` if it is false.
     Logic(bool, Box<[Expr; 2]>),

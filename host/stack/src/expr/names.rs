@@ -118,6 +118,8 @@ impl Names {
     /// Says so if `root` has no `key`.
     pub(super) fn check_key(&self, root: &str, key: &str) -> Option<Diagnostic> {
         let (known, plural): (Vec<&str>, _) = match root {
+            "vars" if self.variables.contains_key(key) => return None,
+            "config" if self.config.as_ref()?.get(key).is_some() => return None,
             "vars" => (self.variables.keys().map(|key| &**key).collect(), "variables"),
             "config" => (self.config.as_ref()?.iter().map(|e| e.0).collect(), "config keys"),
             "inputs" => (self.inputs.as_ref()?.iter().map(|key| &**key).collect(), "inputs"),

@@ -232,6 +232,13 @@ impl Body for Helper {
         evaluator.finish(value).map_err(|report| owner.blame(report))
     }
 
+    fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {
+        match self.role {
+            Role::Collection | Role::Inputs => self.owner.instances_used(scope),
+            Role::Members(_) | Role::Outputs(_) => Vec::new(),
+        }
+    }
+
     fn locate(&self, path: &Path) -> Option<Span> {
         self.owner.locate(path)
     }

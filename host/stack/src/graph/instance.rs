@@ -121,6 +121,10 @@ impl Body for Instance {
         evaluator.finish(evaluation).map_err(|report| self.blame(report))
     }
 
+    fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {
+        self.instances_used(scope)
+    }
+
     fn locate(&self, path: &Path) -> Option<Span> {
         Some(self.item().entry.locate(path))
     }

@@ -8,6 +8,7 @@ mod cluster;
 mod frame;
 mod group;
 mod instance;
+mod narrowing;
 mod options;
 mod placement;
 mod resource;
@@ -103,6 +104,7 @@ pub struct Resource {
     pub moved_each: bool,
     /// A `wait` that refers to `self`.
     pub rule: Option<Hole>,
+    pub depends_on: Vec<Target>,
     pub restart_on: Vec<Target>,
     pub replace_on: Vec<Target>,
 }
@@ -115,7 +117,7 @@ pub enum Subject {
     Component(Arc<Module>),
 }
 
-/// An address in `restartOn` or `replaceOn`.
+/// An address in `dependsOn`, `restartOn` or `replaceOn`.
 pub struct Target {
     pub item: usize,
     /// What follows the item's name: `/child`, `[key]` or nothing.

@@ -7,6 +7,7 @@ mod lookups;
 mod modes;
 mod moving;
 mod options;
+mod pairs;
 mod programs;
 mod renames;
 mod targets;
