@@ -126,13 +126,17 @@ pub struct WriteArgs {
     /// After a step fails, go on with those that do not depend on it
     #[arg(long)]
     continue_on_error: bool,
+    /// Let this resource or component lose the data that it holds; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    pub allow_data_loss: Vec<Address>,
 }
 
 impl WriteArgs {
     /// What these flags ask of a plan.
     pub fn options(&self) -> PlanOptions {
         let (skip_refresh, continue_on_error) = (self.no_refresh, self.continue_on_error);
-        PlanOptions { skip_refresh, continue_on_error, ..self.run.options() }
+        let allow_data_loss = self.allow_data_loss.clone();
+        PlanOptions { skip_refresh, continue_on_error, allow_data_loss, ..self.run.options() }
     }
 }
 
@@ -144,6 +148,9 @@ pub struct ChangeArgs {
     /// Replace this resource even if nothing differs; may be repeated
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     replace: Vec<Address>,
+    /// Let this resource import an object that belongs to another stack; may be repeated
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    take_over: Vec<Address>,
     /// Resolve pinned versions, such as a chart's, anew
     #[arg(long)]
     upgrade: bool,
@@ -163,8 +170,8 @@ impl ChangeArgs {
             (false, true) => Mode::NoDelete,
             (false, false) => Mode::Full,
         };
-        let (replace, upgrade) = (self.replace.clone(), self.upgrade);
-        PlanOptions { replace, upgrade, mode, ..self.write.options() }
+        let (replace, take_over) = (self.replace.clone(), self.take_over.clone());
+        PlanOptions { replace, take_over, upgrade: self.upgrade, mode, ..self.write.options() }
     }
 }
 

@@ -57,16 +57,20 @@ pub async fn apply(
     let progress = || progress.lock().unwrap_or_else(PoisonError::into_inner);
     let mut summary = None;
 
-    project.warn_about_backend().await?;
+    project.check_backend().await?;
     let work = async |state, held: &mut Held| {
-        let plan = plan(project, planner(&engine, state)).await?;
+        let mut plan = plan(project, planner(&engine, state)).await?;
         show(project, &plan, run);
         let changes = plan.has_changes();
         if changes {
             ui.gap();
         }
         if changes && !args.yes {
-            confirm(project, command).await?;
+            confirm(project, command, &mut plan).await?;
+        }
+        let refusals = plan.refusals();
+        if !refusals.is_empty() {
+            return Err(refusals.into());
         }
         let tally = PlanView::new(&project.stack_name, &plan, false).tally();
         progress().expect(&plan);
@@ -96,8 +100,17 @@ pub async fn apply(
     result.map_err(|failure| Failure::Shown(failure.code()))
 }
 
-async fn confirm(project: &Project, command: &str) -> Outcome {
+/// Asks for the name of each resource that would lose data, and then for a yes.
+async fn confirm(project: &Project, command: &str, plan: &mut Plan) -> Outcome {
     let Project { context, stack_name, .. } = project;
+    while let Some(losing) = plan.refusals().into_iter().find_map(|refusal| refusal.address) {
+        let prompt = format!("{} would lose data. Type its name to allow that:", name(&losing));
+        let typed = Address::new(&context.ask(context.ui.prompt(&prompt)).await?);
+        if !typed.contains(&losing) {
+            return Err(plan.refusals().into());
+        }
+        plan.allow_data_loss(typed);
+    }
     let question = match command {
         "destroy" => format!("Delete these from stack {}?", name(stack_name)),
         "refresh" => format!("Record this in the state of stack {}?", name(stack_name)),

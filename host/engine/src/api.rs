@@ -71,6 +71,10 @@ pub struct PlanOptions {
     pub excludes: Vec<Address>,
     /// Replace these.
     pub replace: Vec<Address>,
+    /// These, and what lies inside them, may lose data.
+    pub allow_data_loss: Vec<Address>,
+    /// These may import objects that bear another stack's mark.
+    pub take_over: Vec<Address>,
     /// Which steps may be taken.
     pub mode: Mode,
     /// Go on when a name leads to another cluster or account than last time.
@@ -128,6 +132,9 @@ pub struct Discovered {
     pub name: String,
     /// The id to import it by.
     pub id: String,
+    /// The other stack's mark that it bears, if any.
+    #[serde(default, rename = "ownedBy")]
+    pub owned_by: Option<String>,
 }
 
 impl Engine {
@@ -169,7 +176,7 @@ impl Engine {
     }
 
     /// Carries a plan out, never doing more than it showed. The journal must belong to the state
-    /// that it was made from, locked since.
+    /// that it was made from, locked since. A plan with [`Plan::refusals`] is not carried out.
     pub async fn apply(&self, plan: Plan, journal: Arc<dyn Journal>) -> Applied {
         apply::apply(plan, journal).await
     }

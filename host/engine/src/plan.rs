@@ -30,6 +30,16 @@ impl Plan {
             || !self.outputs.is_empty()
             || !self.incomplete.is_empty()
     }
+
+    /// An error for each resource that would lose data and that nothing names, with its address.
+    pub fn refusals(&self) -> Vec<Diagnostic> {
+        self.approved.refusals()
+    }
+
+    /// Names a resource or component whose data may go.
+    pub fn allow_data_loss(&mut self, address: Address) {
+        self.approved.run.options.allow_data_loss.push(address);
+    }
 }
 
 /// A cluster that a plan reaches.
@@ -94,6 +104,8 @@ pub struct Step {
     pub members: Vec<MemberStep>,
     /// Why it is replaced, rolled out, waited for or forgotten.
     pub reasons: Vec<String>,
+    /// The data that it destroys, in words.
+    pub losses: Vec<String>,
     /// What was found changed outside, in words.
     pub drift: Vec<String>,
     /// The resources that it follows.

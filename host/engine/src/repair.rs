@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::program::{NodeId, NodeKind, Program};
-use isoform_model::provider::Purpose;
+use isoform_model::provider::{CallOptions, Checked, Details, Purpose};
 use isoform_model::record::{Health, Key, Object, Record, Standing, Terms};
 use isoform_model::state::{Change, Journal, ProviderRecord, State};
 use isoform_model::{Address, Diagnostic, Map, Value};
@@ -78,8 +78,22 @@ async fn read(
         dependencies: <_>::default(),
         terms: Terms::default(),
     };
-    let record = read_live(run, &session, draft, id).await?;
+    let mut record = read_live(run, &session, draft, id).await?;
+    learn_keys(run, &session, &mut record).await;
     Ok((session, record))
+}
+
+/// Gives an imported record the keys by which a created one is guarded and ordered. Its inputs may
+/// be incomplete, as a release's lack its repository; then the first `up` supplies them.
+async fn learn_keys(run: &Run, session: &Session, record: &mut Record) {
+    let activity = run.prepare(format!("checking {}", record.address));
+    let options = CallOptions { import: true, ..run.call_options(Some(session)) };
+    let (call, inputs) = (activity.call_about(record, options), &record.object.inputs);
+    let checked = run.work(session.instance.check(&call, inputs, Some(inputs))).await;
+    if let Ok(Checked { details, .. }) = activity.finish(checked) {
+        let Details { claims, contains, locks, delete_warning, .. } = details;
+        record.terms = Terms { claims, contains, locks, delete_warning, ..record.terms.clone() };
+    }
 }
 
 async fn read_live(run: &Run, session: &Session, draft: Record, id: &str) -> Fallible<Record> {

@@ -23,6 +23,8 @@ pub struct SavedPlan {
     options: PlanOptions,
     steps: BTreeMap<Address, SavedStep>,
     deletes: BTreeSet<Key>,
+    /// The resources that it showed to lose data.
+    losses: BTreeSet<Address>,
     incomplete: Vec<Address>,
 }
 
@@ -42,6 +44,7 @@ impl Plan {
             operation: decision.effective(),
             wanted: decision.wanted(seeds),
         };
+        let losing = self.steps.iter().filter(|step| !step.losses.is_empty());
         SavedPlan {
             stack: approved.run.engine.stack.to_string(),
             serial: approved.serial,
@@ -49,6 +52,7 @@ impl Plan {
             options: approved.run.options.clone(),
             steps: approved.decisions.iter().map(|(at, d)| (at.clone(), step(d))).collect(),
             deletes: approved.deletes.iter().cloned().collect(),
+            losses: losing.map(|step| step.address.clone()).collect(),
             incomplete: self.incomplete.clone(),
         }
     }
@@ -89,6 +93,9 @@ pub(crate) async fn resume(
     for key in now.deletes.difference(&saved.deletes) {
         let address = ledger.record(key).map(|record| record.address.clone());
         excess.entry(address.unwrap_or_default()).or_insert("it did not delete this resource");
+    }
+    for address in now.losses.difference(&saved.losses) {
+        excess.entry(address.clone()).or_insert("it did not show that data would be lost");
     }
     // Doing less would report success for a change that was approved and never made.
     for (address, old) in saved.steps.iter().filter(|(_, s)| s.operation != Operation::Same) {

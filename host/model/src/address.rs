@@ -41,6 +41,25 @@ impl Address {
         from.suffix_of(self).map(|rest| Self(format!("{to}{rest}").into()))
     }
 
+    /// Whether both come from one declaration, by other keys of its `forEach` or its components'.
+    pub fn differs_only_in_keys(&self, other: &Self) -> bool {
+        self != other && self.without_keys().eq(other.without_keys())
+    }
+
+    fn without_keys(&self) -> impl Iterator<Item = char> {
+        let (mut in_key, mut quoted, mut escaped) = (false, false, false);
+        self.0.chars().filter(move |&c| {
+            match c {
+                _ if escaped => escaped = false,
+                '\\' if quoted => escaped = true,
+                '"' => quoted = !quoted,
+                '[' | ']' if !quoted => in_key = c == '[',
+                _ => {}
+            }
+            !in_key
+        })
+    }
+
     /// The printed form.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -104,6 +123,15 @@ mod tests {
     fn keys_that_could_pass_for_structure_are_quoted() {
         assert_eq!(Address::new("a").keyed("x.y/z").as_str(), "a[x.y/z]");
         assert_eq!(Address::new("a").keyed("x]/b[y").as_str(), r#"a["x]/b[y"]"#);
+    }
+
+    #[test]
+    fn instances_of_one_declaration_differ_only_in_keys() {
+        let db = |key| Address::new("shop").keyed(key).child("db");
+        assert!(db("eu").differs_only_in_keys(&db("a \"]/db")));
+        for other in ["shop/db", "shop[eu]/db", "shop[us]/cache", "store[us]/db"] {
+            assert!(!db("eu").differs_only_in_keys(&Address::new(other)), "{other}");
+        }
     }
 
     #[test]

@@ -71,6 +71,9 @@ pub struct TypeDescription {
     /// Deleting or replacing one loses data, so the user must name it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub holds_data: bool,
+    /// No name identifies one, so what looks like a rename needs `movedFrom` or consent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guard_renames: bool,
     /// Its properties.
     pub inputs: Schema,
     /// What expressions can read of it.

@@ -144,6 +144,12 @@ pub struct Record {
 }
 
 impl Record {
+    /// Whether `import` made it and no `up` has seen it declared since. Each that does leaves
+    /// a fingerprint.
+    pub fn awaits_declaration(&self) -> bool {
+        self.terms.imported.is_some() && self.terms.fingerprint.is_empty()
+    }
+
     /// Its type as users write it.
     pub fn resource_type(&self) -> ResourceType {
         ResourceType { provider: self.package.clone(), kind: self.object.kind.clone() }

@@ -17,6 +17,7 @@ mod load;
 mod location;
 mod lock;
 mod maintenance;
+mod renamed;
 mod session;
 mod stack;
 mod store;

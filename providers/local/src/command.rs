@@ -36,6 +36,7 @@ impl Resource for Command {
         };
         json!({
             "description": "A command that runs once, and again when its inputs change.",
+            "guardRenames": true,
             "inputs": {
                 "type": "object", "additionalProperties": false, "required": ["create"],
                 "properties": {

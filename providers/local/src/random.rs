@@ -76,6 +76,7 @@ impl Resource for Random {
                 }},
             }),
         };
+        description["guardRenames"] = true.into();
         let inputs = &mut description["inputs"];
         inputs["type"] = "object".into();
         inputs["additionalProperties"] = false.into();

@@ -22,8 +22,8 @@ const NAMESPACE_PROVIDER: &str = "kubernetes";
 
 /// Adopt live objects, and print the YAML that declares them
 ///
-/// Add the YAML to the stack file before the next `up`, which would otherwise delete them. Their
-/// secrets go into the stack's config file, encrypted, and the YAML refers to them there.
+/// Add the YAML to the stack file; until then `up` leaves the objects as they are. Their secrets
+/// go into the stack's config file, encrypted, and the YAML refers to them there.
 #[derive(Args)]
 #[command(after_help = "Examples:
   isoform import kubernetes:apps/v1/Deployment api shop/api
@@ -57,7 +57,7 @@ pub async fn run(context: &Context, args: &ImportArgs) -> Outcome {
     let project = Project::open(context)?;
     project.stack().await?;
     let program = project.program(&args.config).await?;
-    project.warn_about_backend().await?;
+    project.check_backend().await?;
     let work = async |state, held: &mut Held| import(&project, &program, state, args, held).await;
     project.locked("import", &args.lock, work).await
 }
@@ -80,6 +80,12 @@ async fn import(
         through.provider.get_or_insert_with(|| NAMESPACE_PROVIDER.into());
         let namespace = args.namespace.as_deref().unwrap_or_default();
         let found = engine.discover(program, state.clone(), &through, namespace).await?;
+        let (theirs, found): (Vec<_>, _) = found.into_iter().partition(|it| it.owned_by.is_some());
+        let left_out = |Discovered { id, .. }| {
+            Diagnostic::warning(format!("{id} is left out, since it belongs to another stack"))
+                .with_help("to take it over, name it: `isoform import TYPE NAME ID`")
+        };
+        ui.diagnostics(&theirs.into_iter().map(left_out).collect::<Vec<_>>());
         named(found, program, &state)
     };
     if imports.is_empty() {
@@ -123,8 +129,7 @@ async fn import(
         let count = plural(declarations.secrets().len(), "secret");
         ui.note(&format!("Stored {count} in {}", config.file.path().display()));
     }
-    let warning = Diagnostic::warning("the next `up` deletes what the stack file does not declare");
-    ui.diagnostics(&[warning.with_help("add this YAML to it, then check with `isoform preview`")]);
+    ui.note("Add this YAML to the stack file, then check with `isoform preview`.");
     Ok(())
 }
 
@@ -164,7 +169,7 @@ fn declared(program: &Program) -> Vec<&Address> {
 fn named(found: Vec<Discovered>, program: &Program, state: &State) -> Vec<Import> {
     let recorded = state.records_and_intended().map(|record| &record.address);
     let mut taken: HashSet<Address> = recorded.chain(declared(program)).cloned().collect();
-    let import = |Discovered { kind, name, id }: Discovered| {
+    let import = |Discovered { kind, name, id, .. }: Discovered| {
         let plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
         let stem = name.replace(|c| !plain(c), "-");
         let mut address = Address::new(&stem);

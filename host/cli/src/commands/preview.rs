@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use isoform_engine::{Goal, Plan, PlanOptions};
+use isoform_model::{Diagnostic, Severity};
 
 use crate::args::ChangeArgs;
 use crate::context::Context;
@@ -31,7 +32,7 @@ pub struct PreviewArgs {
     #[arg(long)]
     markdown: bool,
     /// Show what `destroy` would do instead
-    #[arg(long, conflicts_with_all = ["out", "replace", "upgrade", "no_delete", "only_create"])]
+    #[arg(long, conflicts_with_all = ["out", "replace", "take_over", "upgrade", "no_delete", "only_create"])]
     destroy: bool,
     #[command(flatten)]
     change: ChangeArgs,
@@ -42,7 +43,7 @@ pub async fn run(context: &Context, args: &PreviewArgs) -> Outcome {
     context.stop_after(shared.timeout);
     let project =
         if args.destroy { Project::open_for_state(context) } else { Project::open(context) }?;
-    let plan = plan(&project, args).await.inspect_err(|failure| {
+    let mut plan = plan(&project, args).await.inspect_err(|failure| {
         if let (true, Failure::Diagnostics(diagnostics)) = (args.markdown, failure) {
             ui.document(
                 "markdown",
@@ -50,6 +51,8 @@ pub async fn run(context: &Context, args: &PreviewArgs) -> Outcome {
             );
         }
     })?;
+    let foretell = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
+    plan.warnings.extend(plan.refusals().into_iter().map(foretell));
     if args.markdown {
         let view = PlanView::new(&project.stack_name, &plan, shared.full);
         ui.document("markdown", &markdown::plan(&view, &plan.warnings, ui.cleaner()));
@@ -75,7 +78,7 @@ async fn plan(project: &Project, args: &PreviewArgs) -> Outcome<Plan> {
     } else {
         Goal::Up(project.program(&shared.config).await?)
     };
-    project.warn_about_backend().await?;
+    project.check_backend().await?;
     let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
     let (engine, state) = (project.engine(shared.parallel), project.state().await?);
     run::plan(project, engine.plan(goal, state, options)).await

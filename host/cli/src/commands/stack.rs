@@ -97,6 +97,9 @@ async fn create(project: &Project, name: &str, source: Option<&str>, must_be_new
         Some(source) if !own.exists() => copy_of(project, source, name).await?,
         _ => None,
     };
+    if !must_be_new {
+        project.check_new_stack(name).await?;
+    }
     let stack = project.stack_named(name).await?;
     let made = project.context.wait("making the stack", stack.create()).await?;
     if !made && must_be_new {

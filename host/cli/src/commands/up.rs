@@ -12,13 +12,14 @@ use crate::project::Project;
 use crate::run;
 
 /// The flags that a saved plan brings along.
-const PLANNED: [&str; 9] = [
+const PLANNED: [&str; 10] = [
     "target",
     "exclude",
     "allow_move",
     "no_refresh",
     "continue_on_error",
     "replace",
+    "take_over",
     "upgrade",
     "no_delete",
     "only_create",
@@ -30,6 +31,7 @@ const PLANNED: [&str; 9] = [
   isoform up
   isoform up --stack production --yes --timeout 30m
   isoform up --target api --config replicas=3
+  isoform up --allow-data-loss cache
   isoform up --plan release.plan --yes")]
 pub struct UpArgs {
     #[command(flatten)]
@@ -52,7 +54,12 @@ pub async fn run(context: &Context, args: &UpArgs) -> Outcome {
     let overrides = planned.filter(|(key, _)| !is_given(key)).chain(&shared.config.overrides);
     let program = project.program(&ConfigArgs { overrides: overrides.cloned().collect() }).await?;
     run::apply(&project, "up", shared, &args.apply, async |engine, state| match &saved {
-        Some(saved) => engine.resume(program, state, &saved.plan).await,
+        Some(saved) => {
+            let mut plan = engine.resume(program, state, &saved.plan).await?;
+            let named = args.change.write.allow_data_loss.iter().cloned();
+            named.for_each(|address| plan.allow_data_loss(address));
+            Ok(plan)
+        }
         None => engine.plan(Goal::Up(program), state, args.change.options()).await,
     })
     .await

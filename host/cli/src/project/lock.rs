@@ -42,6 +42,9 @@ impl Project {
         let request = self.lock_request(operation, args);
         let what = "locking and reading the state";
         let (session, state) = context.see_through(what, stack.begin(&request)).await?;
+        if self.file.is_ok() {
+            stack.remember_project();
+        }
 
         let (lost, stopper) = (session.lost(), context.clone());
         let watcher = tokio::spawn(async move { stopper.stop(lost.await.message) });

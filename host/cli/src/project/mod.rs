@@ -3,6 +3,7 @@
 mod config;
 mod lock;
 mod program;
+mod renamed;
 mod saved_plan;
 mod selection;
 mod state_cluster;
@@ -181,6 +182,7 @@ impl Project {
         if implicit || self.context.wait("looking for the stack", stack.exists()).await? {
             return Ok(stack);
         }
+        self.refuse_renamed(&stack, name).await?;
         let stacks = self.stacks().await?;
         let help = match closest(name, stacks.iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -200,9 +202,14 @@ impl Project {
         self.context.wait("reading the state", self.stack().await?.read()).await
     }
 
-    /// Says what is risky about the backend, such as local state on a CI runner.
-    pub async fn warn_about_backend(&self) -> Outcome {
+    /// Before a plan or an import: says what is risky about the backend, such as local state on a
+    /// CI runner, and fails if the state is under another name.
+    pub async fn check_backend(&self) -> Outcome {
         self.context.ui.diagnostics(&self.backend().await?.warnings());
+        // Any other stack is made by a command, and has been found to exist.
+        if self.stack_name == DEFAULT_STACK {
+            self.check_new_stack(DEFAULT_STACK).await?;
+        }
         Ok(())
     }
 

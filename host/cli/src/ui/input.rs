@@ -29,9 +29,14 @@ impl Ui {
 
     /// Asks a question whose answer is yes or no. Anything but yes is no.
     pub async fn confirm(&self, question: &str) -> Result<bool, Diagnostic> {
-        self.lock().screen.write(Stream::Err, &format!("{question} [y/N] "));
-        let answer = read(line).await?;
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        let answer = self.prompt(&format!("{question} [y/N]")).await?;
+        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Asks for one line, and returns it without the space around it.
+    pub async fn prompt(&self, question: &str) -> Result<String, Diagnostic> {
+        self.lock().screen.write(Stream::Err, &format!("{question} "));
+        Ok(read(line).await?.trim().to_owned())
     }
 
     /// All of standard input as it is or, on a terminal, one line that is not shown.

@@ -81,6 +81,7 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
         "changes": changes(&step.changes, cleaner),
         "members": members.collect::<Json>(),
         "reasons": texts(&step.reasons),
+        "losses": texts(&step.losses),
         "drift": texts(&step.drift),
         "dependencies": step.dependencies,
     })

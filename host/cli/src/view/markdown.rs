@@ -5,18 +5,22 @@ use isoform_model::Diagnostic;
 
 use super::plan::PlanView;
 use super::words::plural;
-use super::{Cleaner, Line, Tone, diagnostic, name};
+use super::{Cleaner, Line, Priority, Tone, diagnostic, name};
 
 /// GitHub refuses comments of more than 65,536 characters.
 const PLAN_BYTES: usize = 50_000;
 const DIAGNOSTIC_BYTES: usize = 10_000;
 
+/// Stands for lines that did not fit.
+const GAP: &str = "      ...";
+
 /// The plan and its warnings.
 pub fn plan(view: &PlanView<'_>, warnings: &[Diagnostic], cleaner: &Cleaner) -> String {
-    let mut lines = view.destinations(cleaner);
+    let heading = |text| Line::new(Tone::Plain, text).with(Priority::Heading);
+    let mut lines: Vec<Line> = view.destinations(cleaner).into_iter().map(heading).collect();
     let body = view.body(cleaner);
     if !lines.is_empty() && !body.is_empty() {
-        lines.push(String::new());
+        lines.push(Line::blank());
     }
     lines.extend(body.iter().map(diff_line));
     document(view.stack, &view.summary(), &lines, warnings, cleaner)
@@ -30,14 +34,14 @@ pub fn failure(stack: &str, diagnostics: &[Diagnostic], cleaner: &Cleaner) -> St
 fn document(
     stack: &str,
     summary: &str,
-    plan: &[String],
+    plan: &[Line],
     diagnostics: &[Diagnostic],
     cleaner: &Cleaner,
 ) -> String {
     let stack = name(stack);
     let ticks = backticks(&stack, 1);
     let problems = diagnostic::all(diagnostics, false, None, cleaner);
-    let problems: Vec<String> = problems.lines().map(str::to_owned).collect();
+    let problems: Vec<Line> = problems.lines().map(problem_line).collect();
     format!(
         "### Isoform: stack {ticks} {stack} {ticks}\n\n**{summary}**\n{}{}",
         block("diff", plan, PLAN_BYTES),
@@ -45,8 +49,14 @@ fn document(
     )
 }
 
+/// Errors come after warnings, and must not be crowded out by them.
+fn problem_line(text: &str) -> Line {
+    let priority = if text.starts_with("error") { Priority::Heading } else { Priority::Detail };
+    Line::new(Tone::Plain, text).with(priority)
+}
+
 /// The line behind a first column that makes a forge colour it.
-fn diff_line(line: &Line) -> String {
+fn diff_line(line: &Line) -> Line {
     let mark = match line.tone {
         Tone::Added => '+',
         Tone::Removed => '-',
@@ -58,20 +68,49 @@ fn diff_line(line: &Line) -> String {
         Some(rest) => format!("{mark}{}{rest}", " ".repeat(line.text.len() - rest.len() - 1)),
         None => format!("{mark} {}", line.text),
     };
-    text.trim_end().to_owned()
+    Line::new(line.tone, text.trim_end()).with(line.priority)
 }
 
-fn block(language: &str, lines: &[String], mut room: usize) -> String {
-    let fits = |line: &&String| room.checked_sub(line.len() + 1).map(|left| room = left).is_some();
-    let shown: Vec<&str> = lines.iter().take_while(fits).map(String::as_str).collect();
-    let text = shown.join("\n");
+/// For each line, whether it is shown: all that are essential, whatever their size; then headings,
+/// and then details, each from the top for as long as they fit.
+fn fitting(lines: &[Line], mut room: usize) -> Vec<bool> {
+    let size = |line: &Line| line.text.len() + 1;
+    if lines.iter().map(size).sum::<usize>() <= room {
+        return vec![true; lines.len()];
+    }
+    let mut shown = vec![false; lines.len()];
+    for priority in [Priority::Essential, Priority::Heading, Priority::Detail] {
+        for (at, line) in lines.iter().enumerate().filter(|(_, it)| it.priority == priority) {
+            // Each heading may be followed by a gap.
+            let cost = size(line) + if priority == Priority::Detail { 0 } else { GAP.len() + 1 };
+            if cost > room && priority != Priority::Essential {
+                return shown;
+            }
+            (shown[at], room) = (true, room.saturating_sub(cost));
+        }
+    }
+    shown
+}
+
+fn block(language: &str, lines: &[Line], room: usize) -> String {
+    let shown = fitting(lines, room);
+    let mut texts = Vec::new();
+    for (line, shown) in lines.iter().zip(&shown) {
+        match shown {
+            true => texts.push(line.text.as_str()),
+            false if line.text.is_empty() || texts.last() == Some(&GAP) => {}
+            false => texts.push(GAP),
+        }
+    }
+    let text = texts.join("\n");
     let fence = backticks(&text, 3);
     let mut block = String::new();
     if !text.is_empty() {
         block = format!("\n{fence}{language}\n{}\n{fence}\n", text.trim_end());
     }
-    if shown.len() < lines.len() {
-        let more = plural(lines.len() - shown.len(), "more line");
+    let hidden = shown.iter().filter(|shown| !**shown).count();
+    if hidden > 0 {
+        let more = plural(hidden, "more line");
         block.push_str(&format!("\n{more} did not fit; `isoform preview` shows all.\n"));
     }
     block

@@ -90,6 +90,17 @@ impl Tone {
     }
 }
 
+/// Which lines are kept when not all fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// The first to go.
+    Detail,
+    /// It says what the details below it are about.
+    Heading,
+    /// It tells of a deletion, a replacement or lost data, and is never left out.
+    Essential,
+}
+
 /// One line of clean text.
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -97,12 +108,19 @@ pub struct Line {
     pub tone: Tone,
     /// The text, indentation included.
     pub text: String,
+    /// How much it matters.
+    pub priority: Priority,
 }
 
 impl Line {
     /// A line of text that is clean already.
     pub fn new(tone: Tone, text: impl Into<String>) -> Self {
-        Self { tone, text: text.into() }
+        Self { tone, text: text.into(), priority: Priority::Detail }
+    }
+
+    /// The same line with another priority.
+    pub fn with(self, priority: Priority) -> Self {
+        Self { priority, ..self }
     }
 
     /// An empty line.

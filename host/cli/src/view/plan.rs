@@ -5,7 +5,7 @@ use isoform_model::Address;
 use isoform_model::provider::Action;
 
 use super::words::{Counts, plural, wording};
-use super::{Cleaner, Line, Tone, diff, name};
+use super::{Cleaner, Line, Priority, Tone, diff, name};
 
 /// The parts of a plan that are shown.
 #[derive(Clone, Copy, Default)]
@@ -100,17 +100,21 @@ impl<'a> PlanView<'a> {
         let mut section = |title: &str, content: Vec<Line>| {
             end_paragraph(&mut lines);
             if !content.is_empty() {
-                lines.push(Line::new(Tone::Strong, title));
+                let priority = content[0].priority;
+                lines.push(Line::new(Tone::Strong, title).with(priority));
                 lines.extend(content);
                 lines.push(Line::blank());
             }
         };
         let held = |step| Line::new(Tone::Faint, format!("  {}", self.heading(step, cleaner).text));
         section("Withheld until a plain `isoform up`:", withheld.into_iter().map(held).collect());
-        let open = |address| Line::new(Tone::Note, format!("  ? {}", name(address)));
+        let open = |address| {
+            Line::new(Tone::Note, format!("  ? {}", name(address))).with(Priority::Heading)
+        };
         let title = "This plan is incomplete. What these hold is not known until apply:";
         section(title, self.incomplete.iter().map(open).collect());
         section("Outputs:", diff::fields(self.outputs, "  ", cleaner));
+        section("Data is lost:", self.steps.iter().flat_map(|it| losses(it, cleaner)).collect());
         lines
     }
 
@@ -155,7 +159,8 @@ impl<'a> PlanView<'a> {
         if let Some(cluster) = cluster.filter(|_| self.clusters.len() > 1) {
             text.push_str(&format!(" on {}", cluster_name(cluster)));
         }
-        Line::new(tone, text)
+        let members = step.members.iter().map(|member| operation_of(member.action));
+        Line::new(tone, text).with(priority(members.chain([step.operation])))
     }
 
     fn details(&self, step: &Step, cleaner: &Cleaner) -> Vec<Line> {
@@ -177,9 +182,10 @@ impl<'a> PlanView<'a> {
     }
 
     fn member(&self, member: &MemberStep, cleaner: &Cleaner) -> Vec<Line> {
-        let words = wording(operation_of(member.action));
+        let operation = operation_of(member.action);
+        let words = wording(operation);
         let heading = format!("    {} {} {}", words.sign, words.verb, cleaner.line(&member.name));
-        let mut lines = vec![Line::new(words.tone, heading)];
+        let mut lines = vec![Line::new(words.tone, heading).with(priority([operation]))];
         lines.extend(match member.action {
             Action::Create if self.full => {
                 diff::creation(&member.changes, "        ", true, cleaner)
@@ -189,6 +195,24 @@ impl<'a> PlanView<'a> {
         });
         lines
     }
+}
+
+fn losses(step: &Step, cleaner: &Cleaner) -> Vec<Line> {
+    let may_stay = step.uncertain && step.operation != Operation::Update;
+    let condition = if may_stay { ", if it is replaced" } else { "" };
+    let line = |loss: &String| {
+        let text = format!("  - {}{condition}: {}", name(&step.address), cleaner.line(loss));
+        Line::new(Tone::Removed, text).with(Priority::Essential)
+    };
+    step.losses.iter().map(line).collect()
+}
+
+/// That of the heading above these operations.
+fn priority(operations: impl IntoIterator<Item = Operation>) -> Priority {
+    use Operation::{Delete, DeleteThenCreate, Replace};
+    let destroys =
+        operations.into_iter().any(|it| matches!(it, Delete | Replace | DeleteThenCreate));
+    if destroys { Priority::Essential } else { Priority::Heading }
 }
 
 /// The operation that stands for what happens to a member.

@@ -24,6 +24,7 @@ fn step(operation: Operation, address: &str, changes: Vec<FieldChange>) -> Step 
         changes,
         members: Vec::new(),
         reasons: Vec::new(),
+        losses: Vec::new(),
         drift: Vec::new(),
         dependencies: Vec::new(),
     }
@@ -274,6 +275,28 @@ fn markdown_of_a_huge_plan_fits_a_comment() {
     assert!(
         page.len() < 65_536 && page.contains("10000 to create") && page.contains("did not fit")
     );
+}
+
+#[test]
+fn markdown_that_is_cut_keeps_every_deletion_replacement_and_loss() {
+    let long: String = (0..20_000).map(|n| format!("line {n}\n")).collect();
+    let member = |name: &str, action| MemberStep { name: name.into(), action, changes: vec![] };
+    let mut steps = vec![step(Operation::Update, "long", vec![change("text", "a\nb\n", long)])];
+    steps.extend((0..5_000).map(|n| step(Operation::Create, &format!("r{n}"), vec![])));
+    steps.extend([
+        Step {
+            members: vec![member("Service/a", Action::Delete), member("Job/b", Action::Replace)],
+            ..step(Operation::Update, "release", vec![])
+        },
+        step(Operation::DeleteThenCreate, "queue", vec![]),
+        Step { losses: vec!["its disk goes".into()], ..step(Operation::Delete, "db", vec![]) },
+    ]);
+    let page = markdown::plan(&view(&steps), &[], &Cleaner::default());
+    assert!(page.len() < 65_536 && page.contains("did not fit"));
+    let essentials = ["update release", "delete Service/a", "replace Job/b", "replace queue"];
+    for line in essentials.into_iter().chain(["delete db", "db: its disk goes", "update long"]) {
+        assert!(page.contains(line), "{line}");
+    }
 }
 
 #[test]

@@ -7,13 +7,14 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use isoform_model::Diagnostic;
 use isoform_model::program::Wait;
-use isoform_model::provider::Existence;
-use isoform_model::record::{Health, Key, Object, Record, Standing};
+use isoform_model::provider::{Existence, KeyedProblem};
+use isoform_model::record::{Health, Key, Member, Object, Record, Standing};
 use isoform_model::state::{Change, Intent};
 
 use super::drive::{Driver, Start};
 use super::{Applier, not_begun};
-use crate::planning::Decision;
+use crate::planning::losses::{self, DataLoss};
+use crate::planning::{Decision, Deletion, why_in_use};
 use crate::run::{Blame, Fallible};
 use crate::{Operation, TaskKind};
 
@@ -61,12 +62,15 @@ impl Applier<'_> {
             while running.len() < self.run.window() && !self.must_stop() {
                 let Some(key) = ready.pop() else { break };
                 running.push(async move {
-                    (key, self.deletes.get(key.clone(), || self.delete(key)).await)
+                    (key, self.deletes.get(key.clone(), || self.delete(key, spare_used)).await)
                 });
             }
             let Some((key, deleted)) = running.next().await else { break };
             if let Err(more) = self.noting_failure(deleted) {
                 errors.extend(more);
+                continue;
+            }
+            if self.progress.lock().in_use.contains_key(key) {
                 continue;
             }
             remaining -= 1;
@@ -95,22 +99,57 @@ impl Applier<'_> {
         users.into_iter().map(|user| user.key.clone()).collect()
     }
 
-    async fn delete(&self, key: &Key) -> Fallible<()> {
+    /// With `spare_used`, leaves what its provider finds in use.
+    async fn delete(&self, key: &Key, spare_used: bool) -> Fallible<()> {
         let run = self.run;
-        let Some(record) = run.ledger.record(key) else { return Ok(()) };
-        let planned = self.approved.decisions.get(&record.address);
-        let retained = planned.map_or(record.terms.retain, |decision| decision.draft.terms.retain);
-        let (object, members_only) = self.unclaimed(&record);
-        let nothing_left = members_only && object.members.is_empty();
-        if record.standing == Standing::Gone || retained || nothing_left {
-            return self.forget(&record, retained).await;
-        }
-        if self.approved.forgets.contains(key) {
-            // Its heir never took the object over, and deleting it was not approved.
-            return Ok(());
-        }
+        // Deleting some members may release others, as a Deployment does its ConfigMap.
+        while let Some(record) = run.ledger.record(key) {
+            let planned = self.approved.decisions.get(&record.address);
+            let retained = planned.map_or(record.terms.retain, |it| it.draft.terms.retain);
+            let mut deletion = self.unclaimed(&record);
+            if record.standing == Standing::Gone || retained || deletion.is_empty() {
+                return self.forget(&record, retained).await;
+            }
+            if self.approved.forgets.contains(key) {
+                // Its heir never took the object over, and deleting it was not approved.
+                return Ok(());
+            }
 
-        let session = run.unless_interrupted(run.load_stored(&record)).await?;
+            let mut in_use = run.unless_interrupted(self.review(&deletion)).await?;
+            in_use.retain(|held| spare_used && deletion.ids().any(|id| *id == held.key));
+            if in_use.is_empty() {
+                return self.remove(&deletion, &[]).await;
+            }
+            let is_held = |member: &Member| in_use.iter().any(|held| held.key == member.id);
+            let (held, free) = deletion.object.members.into_iter().partition::<Vec<_>, _>(is_held);
+            if free.is_empty() {
+                self.progress.lock().in_use.insert(key.clone(), why_in_use(&in_use));
+                return Ok(());
+            }
+            deletion.object.members = free;
+            self.remove(&deletion, &held).await?;
+        }
+        Ok(())
+    }
+
+    /// Holds a delete to the rule on data as things are now, and returns what is in use.
+    async fn review(&self, deletion: &Deletion) -> Fallible<Vec<KeyedProblem>> {
+        let (run, record) = (self.run, &deletion.record);
+        if !run.converging {
+            return Ok(Vec::new());
+        }
+        let effects = deletion.effects(run, true).await?;
+        let lost = losses::in_words(&effects.losses, &record.place, &self.approved.losses.deleted);
+        match DataLoss::new(Blame::record(record), lost, false) {
+            Some(loss) if !loss.is_allowed(&run.options) => Err(loss.refusal().into()),
+            _ => Ok(effects.in_use),
+        }
+    }
+
+    /// Has the provider delete. The record goes too, unless it keeps the members that are `held`.
+    async fn remove(&self, deletion: &Deletion, held: &[Member]) -> Fallible<()> {
+        let (run, record, key) = (self.run, &deletion.record, &deletion.record.key);
+        let session = run.unless_interrupted(run.load_stored(record)).await?;
         let _locks = self.lock(&record.terms.locks).await;
         if self.must_stop() {
             return not_begun();
@@ -118,40 +157,46 @@ impl Applier<'_> {
         self.progress.lock().begun.insert(record.address.clone());
         let activity =
             run.start(&record.address, TaskKind::Step(Operation::Delete, record.resource_type()));
-        let mut call = activity.call_about(&record, run.call_options(Some(&session)));
-        call.options.members_only = members_only;
-        let blame = Blame::record(&record);
+        let call = activity.call_about(record, deletion.options(run, &session));
+        let blame = Blame::record(record);
         let deleted = async {
             run.ledger.commit(vec![Change::OpenIntent(key.clone(), Intent::Delete)]).await?;
-            let mut driver = Driver::new(self, &session, &activity, call, &record, &blame);
-            let store = |object, _| {
+            let mut driver = Driver::new(self, &session, &activity, call, record, &blame);
+            let store = |mut object: Object, _| {
+                object.members.extend_from_slice(held);
                 run.ledger
                     .edit(key, |record| (record.object, record.health) = (object, Health::Unready))
             };
-            match driver.run(Start::Delete(&object), &Wait::Provider, &store).await {
+            let close = Change::CloseIntent(key.clone());
+            match driver.run(Start::Delete(&deletion.object), &Wait::Provider, &store).await {
                 Err(halt) if !halt.touched => {
-                    run.ledger.commit(vec![Change::CloseIntent(key.clone())]).await?;
+                    run.ledger.commit(vec![close]).await?;
                     Err(halt.errors)
                 }
                 // It may be half gone: the open intent has the next run look.
                 Err(halt) if halt.existence != Existence::Absent => Err(halt.errors),
-                _ => run.ledger.commit(self.removal(key)).await,
+                _ if held.is_empty() => run.ledger.commit(self.removal(key)).await,
+                _ => {
+                    let rest = run.ledger.edit(key, |record| record.object.members = held.to_vec());
+                    run.ledger.commit([vec![close], rest].concat()).await
+                }
             }
         }
         .await;
         activity.finish(deleted)
     }
 
-    /// The object without what a record in use owns too, and whether only members are left.
-    fn unclaimed(&self, record: &Record) -> (Object, bool) {
+    /// The delete of all that no record in use owns too.
+    fn unclaimed(&self, record: &Arc<Record>) -> Deletion {
         let going = |other: &Arc<Record>| {
             self.approved.deletes.contains(&other.key) && !self.is_taken(other)
         };
-        let claimed = |id| !self.run.ledger.other_owners(record, id).iter().all(going);
-        let mut object = record.object.clone();
-        object.members =
-            record.object.members.iter().filter(|m| !claimed(&m.id)).cloned().collect();
-        (object, record.standing == Standing::Dropped || claimed(&record.object.id))
+        let claimed = |id: &String| !self.run.ledger.other_owners(record, id).iter().all(going);
+        let mut deletion = Deletion::of(record, claimed);
+        let successor = self.approved.decisions.get(&record.address);
+        deletion.replaced |=
+            successor.and_then(|it| it.live()).is_some_and(|old| old.key == record.key);
+        deletion
     }
 
     async fn forget(&self, record: &Record, retained: bool) -> Fallible<()> {

@@ -176,9 +176,7 @@ impl<'a> Driver<'a> {
         if self.call.options.last_chance {
             return Err(self.timed_out(&pending.message));
         }
-        if working {
-            self.run.ledger.confirm().await.map_err(|errors| halt(errors, Existence::Exists))?;
-        }
+        let _permit = if working { Some(self.take_worker().await?) } else { None };
         if self.run.engine.interrupt.is_cancelled() || self.run.ledger.is_broken() {
             return Err(self.interrupted(&pending.message));
         }
@@ -205,6 +203,15 @@ impl<'a> Driver<'a> {
         outcome.ok_or_else(|| self.interrupted(status.as_ref().unwrap_or(&pending.message)))
     }
 
+    /// Waits for a turn to write more. Time in that queue does not count towards the timeout.
+    async fn take_worker(&mut self) -> Result<impl Sized + use<'a>, Halt> {
+        let (run, queued) = (self.run, Instant::now());
+        let permit = run.workers.acquire().await;
+        self.deadline += queued.elapsed();
+        run.ledger.confirm().await.map_err(|errors| halt(errors, Existence::Exists))?;
+        Ok(permit)
+    }
+
     /// Reads the object until the user's rule holds.
     async fn until(&mut self, rule: &dyn Condition, store: &Store<'_>) -> Result<(), Halt> {
         let message = format!("waiting until `{}`", rule.text());
@@ -228,10 +235,8 @@ impl<'a> Driver<'a> {
             pause = Some(delay);
             let read = async {
                 sleep(delay).await;
-                self.session
-                    .instance
-                    .read(&self.call, std::slice::from_ref(&self.record.object))
-                    .await
+                let batch = std::slice::from_ref(&self.record.object);
+                self.run.work(self.session.instance.read(&self.call, batch)).await
             };
             let read = self.run.engine.interrupt.run_until_cancelled(read).await;
             match read.ok_or_else(|| self.interrupted(&message))?.map(|mut all| all.pop()) {

@@ -3,6 +3,7 @@
 mod delete;
 mod drive;
 mod step;
+mod verify;
 mod write;
 
 use std::collections::{HashMap, HashSet};
@@ -14,7 +15,7 @@ use isoform_model::state::{Change, Journal};
 use isoform_model::{Address, Diagnostic, Value};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::planning::{Approved, outputs};
+use crate::planning::{Approved, outputs, still_in_use};
 use crate::run::{Fallible, Memo, Run, Shared, distinct};
 use crate::walk::walk;
 use crate::{Applied, Mode, Operation, Plan};
@@ -40,6 +41,8 @@ struct Progress {
     taken: HashSet<Key>,
     /// The members that this run's updates dropped.
     dropped: Vec<Key>,
+    /// The records that their providers found in use, and why.
+    in_use: HashMap<Key, String>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -73,7 +76,10 @@ impl Applier<'_> {
     async fn apply(&self, journal: Arc<dyn Journal>) -> Fallible<()> {
         let (run, ledger) = (self.run, &self.run.ledger);
         ledger.attach(journal).await?;
-        let mut errors = Vec::new();
+        let mut errors = self.approved.refusals();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
         let mut complete = true;
         if let Some(program) = &self.approved.program {
             let mut walked = walk(self, program, |_| true, &self.approved.extra).await;
@@ -103,9 +109,9 @@ impl Applier<'_> {
             if run.engine.interrupt.is_cancelled() {
                 return Err(Diagnostic::error("interrupted").into());
             }
-            let kept =
-                Diagnostic::warning("its old object is still in use, so a later run deletes it");
-            self.progress.lock().warnings.push(kept.about(&record.address));
+            let mut progress = self.progress.lock();
+            let kept = still_in_use(&record.address, progress.in_use.get(&record.key));
+            progress.warnings.push(kept);
         }
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }

@@ -1,17 +1,19 @@
 //! The apply's visit to each resource: settle on the step, hold it to the plan, and take it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use isoform_model::Diagnostic;
 use isoform_model::program::ResourceSpec;
+use isoform_model::provider::{Action, MemberChange};
 use isoform_model::record::Standing;
 
 use super::{Applier, not_begun};
-use crate::Operation;
-use crate::planning::{Decision, consent, decide, kept, withheld_record};
+use crate::planning::losses::{self, DataLoss};
+use crate::planning::{Decision, Deletion, decide, kept, withheld_record};
 use crate::run::{Fallible, Run, Session};
 use crate::walk::{Done, Phase, Site, Visitor};
+use crate::{Mode, Operation};
 
 impl Visitor for Applier<'_> {
     const PHASE: Phase = Phase::Apply;
@@ -74,10 +76,12 @@ impl Applier<'_> {
 
         let mut decision = decide(run, site, spec, &session, Phase::Apply).await?;
         decision.uncertain = false;
-        if let Some(refusal) = consent(&decision) {
-            return Err(refusal.into());
+        if decision.withheld {
+            return Ok(Arc::new(decision));
         }
-        if decision.withheld || self.is_approved(&decision, planned) {
+        let unshown = planned.map(|it| self.unshown_members(&decision, it)).unwrap_or_default();
+        if unshown.is_empty() && self.is_approved(&decision, planned) {
+            self.guard_data(&decision).await?;
             return Ok(Arc::new(decision));
         }
         let headline = format!(
@@ -89,9 +93,50 @@ impl Applier<'_> {
                 _ => "changed",
             }
         );
-        let lines: Vec<_> = [headline].into_iter().chain(decision.reasons).collect();
+        let lines: Vec<_> = [headline].into_iter().chain(unshown).chain(decision.reasons).collect();
         let error = Diagnostic::error(lines.join("\n")).with_help("run again to see the new plan");
         Err(decision.blame.at("", error).into())
+    }
+
+    /// Holds a step that was decided anew to the rule on data, before it writes.
+    async fn guard_data(&self, decision: &Decision) -> Fallible<()> {
+        let run = self.run;
+        let replaced = Deletion::of_replaced(decision).filter(|_| run.options.mode == Mode::Full);
+        let effects = match &replaced {
+            Some(deletion) => Some(run.unless_interrupted(deletion.effects(run, false)).await?),
+            None => None,
+        };
+        let lost = losses::of_step(decision, effects.as_ref(), &self.approved.losses.deleted);
+        match DataLoss::new(decision.blame.clone(), lost, decision.operation.replaces()) {
+            Some(loss) if !loss.is_allowed(&run.options) => Err(loss.refusal().into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// What would now happen to members, and was not in the plan. A plan that could not tell which
+    /// there are has said so. One that is applied at once may repair what earlier steps changed.
+    fn unshown_members(&self, decision: &Decision, planned: &Decision) -> Vec<String> {
+        let members = planned.difference.members.iter().filter(|it| it.action != Action::Same);
+        let shown: HashMap<&String, Action> = members.map(|it| (&it.id, it.action)).collect();
+        let unknown = planned.draft.object.inputs.has_unknown() || planned.session.offline;
+        let saved = self.approved.saved;
+        let open = if saved { unknown && shown.is_empty() } else { unknown || planned.uncertain };
+        let unshown = |member: &MemberChange| {
+            let done = match (member.action, shown.get(&member.id)) {
+                (Action::Same, _) | (Action::Create | Action::Update, Some(_)) => return None,
+                (_, Some(Action::Delete | Action::Replace)) => return None,
+                (Action::Delete | Action::Replace, _) if planned.operation.creates() => {
+                    return None;
+                }
+                (Action::Update, None) if !saved => return None,
+                (Action::Create, None) => "created",
+                (Action::Update, None) => "changed",
+                (Action::Replace, _) => "replaced",
+                (Action::Delete, _) => "deleted",
+            };
+            Some(format!("its {} would be {done}", member.name))
+        };
+        decision.difference.members.iter().filter(|_| !open).filter_map(unshown).collect()
     }
 
     fn stands(
@@ -132,15 +177,12 @@ impl Applier<'_> {
         };
         let then = planned.operation;
         let known = !planned.uncertain && !planned.draft.object.inputs.has_unknown();
-        let shown: HashSet<&str> = planned.destroyed_members().collect();
-        let members =
-            !known || then.creates() || decision.destroyed_members().all(|id| shown.contains(id));
         // A move that did not come about leaves the object where it is.
         let stayed = planned.moving && !now.replaces();
         // Whether a successor can stand beside it may turn on a name that was unknown.
         let reordered = !known && now.replaces() && then.replaces();
         // An earlier step of this run may have deleted it to make way.
         let made_way = now == Operation::Create && decision.old.is_some() && then.replaces();
-        members && (now.is_within(then) || stayed || reordered || made_way)
+        now.is_within(then) || stayed || reordered || made_way
     }
 }

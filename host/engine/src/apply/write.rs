@@ -47,10 +47,17 @@ impl Applier<'_> {
         };
         let activity = run.start(&draft.address, TaskKind::Step(shown, draft.resource_type()));
         let call = activity.call_about(&draft, decision.options.clone());
-        let driver = Driver::new(self, &decision.session, &activity, call, &draft, &decision.blame);
+        let (session, blame) = (&decision.session, &decision.blame);
+        let driver = Driver::new(self, session, &activity, call.clone(), &draft, blame);
         let written = match decision.live().filter(|_| !operation.creates()) {
             None => self.create(driver, decision, &draft, &spec.options.wait).await,
-            Some(old) => self.change(driver, decision, old, &draft, &spec.options.wait).await,
+            Some(old) => {
+                async {
+                    self.change(driver, decision, old, &draft, &spec.options.wait).await?;
+                    self.verify(decision, call, &old.object, &*self.stored(&draft.key)?).await
+                }
+                .await
+            }
         };
         activity.finish(written)?;
         self.stored(&draft.key)

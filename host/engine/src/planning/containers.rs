@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Record, Standing};
+use isoform_model::record::{Record, Standing, Terms};
 use isoform_model::{Address, Diagnostic};
 
 use super::{Fate, Leftovers, Notes};
@@ -39,7 +39,7 @@ fn going<'a>(
     keys.filter(|(key, _, anew)| *anew || !declared.contains(key)).map(|it| (it.0, it.1)).collect()
 }
 
-/// Errors for what is to stay and would go along; a warning if it only was to be retained.
+/// Errors for what is to stay and would go along.
 pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Diagnostic> {
     let (going, mut found) = (going(run, notes, leftovers), Vec::new());
     if going.is_empty() {
@@ -58,12 +58,17 @@ pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Dia
     for record in run.ledger.all().iter().filter(|record| record.standing != Standing::Gone) {
         let undecided = !notes.decisions.contains_key(&record.address);
         let Some(cause) = cause(record, &record.terms.uses).filter(|_| undecided) else { continue };
-        let (make, option): (fn(String) -> Diagnostic, _) = match record.terms.protect {
-            true => (Diagnostic::error, "protect"),
-            false => (Diagnostic::warning, "retainOnDelete"),
+        let option = match record.terms {
+            Terms { protect: true, .. } => "protect",
+            Terms { retain: true, .. } => "retainOnDelete",
+            _ => continue,
         };
         let message = format!("it would be deleted along with `{cause}`, in spite of `{option}`");
-        found.push(Blame::record(record).at("", make(message)));
+        let help = format!(
+            "keep `{cause}` too: first apply `retainOnDelete` to it, or run \
+             `isoform state rm --force '{cause}'`"
+        );
+        found.push(Blame::record(record).at("", Diagnostic::error(message).with_help(help)));
     }
     found
 }

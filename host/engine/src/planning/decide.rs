@@ -109,6 +109,17 @@ impl Inquiry<'_> {
         let answer =
             self.ask(options, Some(&old.object), &self.spec.options.ignore_changes).await?;
         let choice = Choice::new(Operation::Import, answer);
+        let address = self.site.address();
+        let named = self.run.options.take_over.iter().any(|name| name.contains(address));
+        if let Some(owner) = choice.answer.details.owned_by.as_ref().filter(|_| !named) {
+            let message = format!("the object to import belongs to another stack\n{owner}");
+            let help = format!(
+                "give this stack an object of its own; or, to take it from the other, pass \
+                 `--take-over '{address}'`"
+            );
+            let error = Diagnostic::error(message).with_help(help);
+            return Err(self.blame.at("options.import", error).into());
+        }
         if choice.answer.difference.action != Action::Replace {
             return Ok(choice);
         }
@@ -121,10 +132,11 @@ impl Inquiry<'_> {
     async fn change(&self, old: &Record) -> Fallible<Choice> {
         let (options, ignored) = (&self.spec.options, &self.spec.options.ignore_changes);
         let mut call = self.options(Some(old));
-        // An import whose first write did not go through is still one.
-        call.import = old.health == Health::Unready
-            && options.import.is_some()
-            && options.import == old.terms.imported;
+        // An import is one until its first write has gone through.
+        call.import = old.awaits_declaration()
+            || (old.health == Health::Unready
+                && options.import.is_some()
+                && options.import == old.terms.imported);
         let steady = [ignored.as_slice(), &self.ephemeral].concat();
         let mut answer = self.ask(call.clone(), Some(&old.object), &steady).await?;
         let writes = answer.difference.action != Action::Same || old.health == Health::Unready;
@@ -143,10 +155,7 @@ impl Inquiry<'_> {
             choice.uncertain = !certain;
             choice.reasons.extend(requested.then(|| "`--replace` names it".to_owned()));
             choice.reasons.extend(triggers.iter().map(|trigger| because(trigger, "replaceOn")));
-            let mut choice = self.replace(old, choice).await?;
-            choice.answer.details.needs_consent &=
-                !requested && options.delete_before_replace != Some(true);
-            return Ok(choice);
+            return self.replace(old, choice).await;
         }
         if action == Action::Same {
             let unready = self.why_unready(old)?;
@@ -187,6 +196,7 @@ impl Inquiry<'_> {
             (fresh.difference.before, fresh.difference.after) = (None, None);
         }
         fresh.details.needs_consent |= first.details.needs_consent;
+        fresh.details.losses.append(&mut first.details.losses);
         Ok(Choice { answer: fresh, ..choice })
     }
 

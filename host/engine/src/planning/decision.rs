@@ -83,12 +83,6 @@ impl Decision {
         true
     }
 
-    /// The members that the step deletes or replaces.
-    pub(crate) fn destroyed_members(&self) -> impl Iterator<Item = &str> {
-        let members = self.difference.members.iter();
-        members.filter(|m| matches!(m.action, Action::Delete | Action::Replace)).map(|m| &*m.id)
-    }
-
     /// A digest of all that the step would bring about.
     pub(crate) fn wanted(&self, seeds: &Seeds) -> String {
         let members = self.difference.members.iter().filter(|m| m.action != Action::Same);

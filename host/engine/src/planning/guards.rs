@@ -1,6 +1,7 @@
 //! Reasons to refuse a plan that is otherwise complete.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use isoform_model::record::{Record, Standing};
 use isoform_model::{Address, Diagnostic, closest};
@@ -8,6 +9,7 @@ use isoform_model::{Address, Diagnostic, closest};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
+use super::leftovers::unwanted;
 use super::{Decision, Leftovers, Notes};
 use crate::Operation;
 use crate::run::Run;
@@ -60,14 +62,19 @@ pub(super) fn former_addresses(notes: &Notes) -> Vec<Diagnostic> {
         .collect()
 }
 
-/// A replacement that loses data must be asked for by name.
-pub(crate) fn consent(decision: &Decision) -> Option<Diagnostic> {
-    let needed = decision.effective().replaces() && decision.details.needs_consent;
-    (needed && !decision.uncertain).then(|| {
-        let help = format!("if that is meant, pass `--replace '{}'`", decision.draft.address);
-        let error = Diagnostic::error("it would be replaced, and what it holds would be lost");
-        decision.blame.at("", error.with_help(help))
-    })
+/// A warning for each import whose YAML has not been added to the program.
+pub(super) fn undeclared_imports(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
+    let warn = |record: Arc<Record>| {
+        let address = &record.address;
+        let help = format!(
+            "add the YAML that `isoform import` printed, or run `isoform state rm '{address}'`"
+        );
+        let message = "it was imported but is not declared, so it is left as it is";
+        Diagnostic::warning(message).with_help(help).about(address)
+    };
+    let mut records = unwanted(run, notes);
+    records.retain(|record| notes.lacks_import(record));
+    records.into_iter().map(warn).collect()
 }
 
 /// A resource does not slip to another account or cluster unnoticed. The names of clusters are

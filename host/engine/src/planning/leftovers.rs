@@ -1,13 +1,14 @@
 //! What becomes of the records that the program no longer means.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use isoform_model::provider::Action;
+use isoform_model::provider::{Action, KeyedProblem};
 use isoform_model::record::{Key, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
-use super::{Decision, Heirs, Notes};
+use super::deletion::{Deletion, Effects};
+use super::{Decision, Deletions, Heirs, Notes};
 use crate::run::{Blame, Run};
 use crate::{Mode, Operation};
 
@@ -29,7 +30,7 @@ pub(crate) struct Leftovers {
 }
 
 /// The records that no step carries on, where the program is known and selected.
-fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
+pub(super) fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
     let carried = notes.decisions.values().filter(|d| d.effective() != Operation::Replace);
     let carried: HashSet<&Key> = carried.filter_map(|d| Some(&d.old.as_ref()?.key)).collect();
     let unclear: HashSet<&str> = notes.unclear().map(Address::as_str).collect();
@@ -47,32 +48,12 @@ fn unwanted(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
     records
 }
 
-/// Removed addresses whose very object a new address declares: renames, in all but name.
-pub(super) fn renames(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
-    let declared: HashSet<&Address> = notes.order.iter().collect();
-    let unwanted = unwanted(run, notes);
-    let removed = unwanted.iter().filter(|record| {
-        record.standing == Standing::Current && !declared.contains(&record.address)
-    });
-    let mut removed: HashMap<_, _> = removed.map(|r| ((&r.place, &r.terms.claims), r)).collect();
-    let new = notes.order.iter().filter_map(|address| notes.decisions.get(address));
-    let new =
-        new.filter(|d| !d.draft.terms.claims.is_empty() && !run.ledger.knows(&d.draft.address));
-    new.filter_map(|decision| {
-        let draft = &decision.draft;
-        let old = removed.remove(&(&draft.place, &draft.terms.claims))?;
-        (old.package == draft.package
-            && decision.session.same_type(&old.object.kind, &draft.object.kind))
-        .then(|| (old.address.clone(), draft.address.clone()))
-    })
-    .collect()
-}
-
 impl Leftovers {
     pub(super) fn of(run: &Run, notes: &Notes) -> Self {
         let heirs = Heirs::of(notes);
         let mut leftovers = Self::default();
-        for record in unwanted(run, notes) {
+        let is_new = |record: &Record| run.converging && notes.lacks_import(record);
+        for record in unwanted(run, notes).into_iter().filter(|record| !is_new(record)) {
             let place = &record.place;
             let heir = heirs.get(place, &record.object.id).filter(|_| place.cluster.is_some());
             let fate = fate(run, notes, &record, heir);
@@ -86,6 +67,32 @@ impl Leftovers {
         let taken_along = super::containers::review(run, notes, &leftovers);
         leftovers.errors.extend(taken_along);
         leftovers
+    }
+
+    /// Withholds the deletes of what is in use, if no step of the run can change that, and
+    /// returns a warning for each. Otherwise the apply finds out.
+    pub(super) fn spare_in_use(
+        &mut self,
+        run: &Run,
+        notes: &Notes,
+        deletions: &mut Deletions,
+    ) -> Vec<Diagnostic> {
+        let is_held = |(deletion, effects): &(Deletion, Effects)| {
+            deletion.ids().all(|id| effects.in_use.iter().any(|held| held.key == *id))
+        };
+        let mut operations = notes.decisions.values().map(|decision| decision.effective());
+        if operations.any(|it| it != Operation::Same) || !deletions.values().all(is_held) {
+            return Vec::new();
+        }
+        let spare = |(key, (deletion, effects)): (Key, (Deletion, Effects))| {
+            let (record, why) = (deletion.record, why_in_use(&effects.in_use));
+            let warning = still_in_use(&record.address, Some(&why));
+            self.fates.insert(key, (record, Fate::Withheld(Some(why))));
+            warning
+        };
+        let warnings = std::mem::take(deletions).into_iter().map(spare).collect();
+        self.hold_back(run, notes);
+        warnings
     }
 
     /// Keeps whatever is used by a record that the run leaves as it is.
@@ -180,6 +187,18 @@ fn protect_members(run: &Run, decision: &Decision, heirs: &Heirs) -> Option<Diag
 fn protected(what: &str) -> Diagnostic {
     Diagnostic::error(format!("it would be {what}, but it is protected"))
         .with_help("first run `up` with only `protect: false` changed")
+}
+
+pub(crate) fn why_in_use(in_use: &[KeyedProblem]) -> String {
+    let lines = in_use.iter().map(|held| format!("{}: {}", held.key, held.problem.message));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The warning for a delete that is left to a later run.
+pub(crate) fn still_in_use(address: &Address, why: Option<&String>) -> Diagnostic {
+    let why = why.map(|why| format!("\n{why}")).unwrap_or_default();
+    let message = format!("its old object is still in use, so a later run deletes it{why}");
+    Diagnostic::warning(message).about(address)
 }
 
 pub(super) fn in_use(address: &Address, users: &BTreeSet<String>) -> Diagnostic {

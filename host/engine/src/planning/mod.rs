@@ -4,15 +4,18 @@ mod clearing;
 mod containers;
 mod decide;
 mod decision;
+mod deletion;
 mod guards;
 mod heirs;
 mod inquiry;
 mod keys;
 mod leftovers;
+pub(crate) mod losses;
 mod origin;
 mod outputs;
 mod passive;
 mod planner;
+mod renames;
 mod show;
 mod steps;
 mod ties;
@@ -23,16 +26,18 @@ use std::sync::Arc;
 use clearing::{Clearing, Held, Outlasting, Way};
 pub(crate) use decide::decide;
 pub(crate) use decision::Decision;
+pub(crate) use deletion::Deletion;
+use deletion::{Deletions, plan_deletions};
 use futures::future::join_all;
-pub(crate) use guards::consent;
 use heirs::Heirs;
 pub(crate) use inquiry::Inquiry;
 use isoform_model::program::{NodeId, Program};
 use isoform_model::record::{Key, Record, Standing};
 use isoform_model::state::{Change, Intent, State};
 use isoform_model::{Address, Diagnostic};
-pub(crate) use leftovers::Fate;
 use leftovers::Leftovers;
+pub(crate) use leftovers::{Fate, still_in_use, why_in_use};
+use losses::{DataLoss, Losses};
 pub(crate) use outputs::outputs;
 pub(crate) use passive::reach;
 use planner::{Notes, Planner};
@@ -59,6 +64,16 @@ pub(crate) struct Approved {
     pub(crate) ways: HashMap<Address, Way>,
     /// Where the plan could not tell which resources are wanted.
     pub(crate) incomplete: Vec<Address>,
+    pub(crate) losses: Losses,
+    /// It was approved from a file, by someone who will not see it being applied.
+    pub(crate) saved: bool,
+}
+
+impl Approved {
+    pub(crate) fn refusals(&self) -> Vec<Diagnostic> {
+        let unnamed = self.losses.guarded.iter().filter(|it| !it.is_allowed(&self.run.options));
+        unnamed.map(DataLoss::refusal).collect()
+    }
 }
 
 pub(crate) async fn plan(
@@ -68,7 +83,7 @@ pub(crate) async fn plan(
     mut options: PlanOptions,
     seeds: Option<Seeds>,
 ) -> Result<Plan, Rejected> {
-    let serial = state.serial;
+    let (serial, saved) = (state.serial, seeds.is_some());
     match goal {
         Goal::Up(_) => {}
         Goal::Refresh(_) => options.skip_refresh = false,
@@ -126,6 +141,8 @@ pub(crate) async fn plan(
             forgets,
             ways: draft.ways,
             incomplete: draft.notes.incomplete,
+            losses: draft.losses,
+            saved,
         },
     })
 }
@@ -137,6 +154,7 @@ struct Draft {
     diagnostics: Vec<Diagnostic>,
     notes: Notes,
     leftovers: Leftovers,
+    losses: Losses,
     ways: HashMap<Address, Way>,
     extra: HashMap<NodeId, Extra>,
 }
@@ -144,7 +162,7 @@ struct Draft {
 async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     run.ledger.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
     let (mut notes, mut walked) = survey(run, program, HashMap::new()).await?;
-    let renames = leftovers::renames(run, &notes);
+    let renames = renames::evident(run, &notes);
     if !renames.is_empty() {
         for (from, to) in renames {
             run.ledger.commit(run.ledger.rename(&from, &to)).await?;
@@ -156,7 +174,8 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     decisions.sort_by_key(|decision| &decision.draft.address);
     let mut diagnostics = keys::review(&decisions, &walked);
     diagnostics.extend(guards::former_addresses(&notes));
-    diagnostics.extend(decisions.iter().filter_map(|decision| consent(decision)));
+    diagnostics.extend(renames::suspected(run, &notes));
+    diagnostics.extend(guards::undeclared_imports(run, &notes));
     let strayed: Vec<_> = decisions.iter().filter_map(|d| guards::place(run, d)).collect();
     if !strayed.is_empty() {
         return Err(strayed);
@@ -169,14 +188,19 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     ));
 
     reach_the_doomed(run, &notes).await?;
-    let (leftovers, mut clearing, extra) = arrange(run, &mut notes, &walked).await?;
+    let (mut leftovers, mut clearing, extra) = arrange(run, &mut notes, &walked).await?;
     diagnostics.append(&mut clearing.errors);
+    let early = clearing.ways.values().flat_map(|way| way.own.iter().chain(&way.names)).collect();
+    let mut deletions = plan_deletions(run, &notes, &leftovers, &early).await?;
+    diagnostics.extend(leftovers.spare_in_use(run, &notes, &mut deletions));
     diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
-    let mut steps = steps::of_program(run, &notes, &extra);
-    steps.extend(steps::of_leftovers(run, &notes, &leftovers, &clearing.ways));
+    let losses = Losses::of(notes.decisions.values().map(|d| &**d), &deletions, false);
+    let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
+    let steps = [listing.of_program(&extra), listing.of_leftovers(&leftovers, &early)].concat();
     let stored = run.ledger.view(|state| state.outputs.clone());
     let outputs = changes(Some(&stored), Some(&outputs(run, program, &walked, true)));
-    Ok(Draft { steps, outputs, diagnostics, notes, leftovers, ways: clearing.ways, extra })
+    let ways = clearing.ways;
+    Ok(Draft { steps, outputs, diagnostics, notes, leftovers, losses, ways, extra })
 }
 
 /// One walk of the program. Afterwards no create is open, but where the run does not look.
@@ -277,8 +301,11 @@ async fn destroy(run: &Run) -> Fallible<Draft> {
     let notes = Notes::default();
     reach_the_doomed(run, &notes).await?;
     let leftovers = Leftovers::of(run, &notes);
-    let steps = steps::of_leftovers(run, &notes, &leftovers, &HashMap::new());
-    Ok(Draft { steps, leftovers, ..Draft::default() })
+    let deletions = plan_deletions(run, &notes, &leftovers, &HashSet::new()).await?;
+    let losses = Losses::of(std::iter::empty(), &deletions, true);
+    let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
+    let steps = listing.of_leftovers(&leftovers, &HashSet::new());
+    Ok(Draft { steps, leftovers, losses, ..Draft::default() })
 }
 
 async fn refresh(run: &Run) -> Fallible<Draft> {

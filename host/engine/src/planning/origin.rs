@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isoform_model::program::NodeKind;
-use isoform_model::provider::{Call, Reading};
+use isoform_model::provider::{Call, CallOptions, Reading};
 use isoform_model::record::{Key, Object, Place, Record, Standing};
 use isoform_model::{Diagnostic, Value};
 
@@ -66,8 +66,14 @@ impl Inquiry<'_> {
 
     /// The record of the object that `options.import` names.
     pub(super) async fn imported(&self, id: &str, place: Place) -> Fallible<Arc<Record>> {
-        let mut options = self.options(None);
-        options.import = true;
+        // What is read exists, so nothing that is still to be made may reach it.
+        let options = CallOptions {
+            import: true,
+            provisional: false,
+            restart: None,
+            restart_unknown: false,
+            ..self.options(None)
+        };
         let key = Key(options.token.as_str().into());
         let call = self.call(options.clone());
         let inputs = self.declared.clone();

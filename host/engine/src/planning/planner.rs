@@ -41,6 +41,14 @@ impl Notes {
         (decision.live()?.key == record.key).then_some(decision)
     }
 
+    /// Whether the record is an import that has yet to be added to the program. Unlike one that
+    /// was removed from it, such a record is no order to delete.
+    pub(crate) fn lacks_import(&self, record: &Record) -> bool {
+        record.awaits_declaration()
+            && record.standing == Standing::Current
+            && !self.decisions.contains_key(&record.address)
+    }
+
     /// The resources and groups that the walk did not look into.
     pub(crate) fn unclear(&self) -> impl Iterator<Item = &Address> {
         self.incomplete.iter().chain(self.held.iter().map(|(address, _)| address))

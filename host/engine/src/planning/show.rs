@@ -27,6 +27,7 @@ pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
         changes: Vec::new(),
         members: Vec::new(),
         reasons: Vec::new(),
+        losses: Vec::new(),
         drift: Vec::new(),
         dependencies: dependencies.into_iter().collect(),
     }

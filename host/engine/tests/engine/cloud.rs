@@ -45,6 +45,14 @@ pub struct Inner {
     pub calls: usize,
     /// Names of things that do not get ready.
     pub sick: Vec<String>,
+    /// By id: `pod`, or the part that needs it.
+    pub in_use: BTreeMap<String, String>,
+    /// By id: the other stack that it belongs to.
+    pub owners: BTreeMap<String, String>,
+    /// A field that updates are accepted for, and leave as it is.
+    pub frozen: Option<&'static str>,
+    /// How many calls of `advance` are under way, and the most that ever were.
+    pub busy: (usize, usize),
     pub undecided: bool,
     pub unreachable: Vec<String>,
     pub crash_at: Option<usize>,
@@ -120,9 +128,10 @@ impl Inner {
         Ok(id)
     }
 
-    pub fn update(&mut self, id: &str, inputs: Json) -> Result<(), String> {
+    pub fn update(&mut self, id: &str, mut inputs: Json) -> Result<(), String> {
         self.check_references(&inputs)?;
         let thing = self.things.get_mut(id).ok_or("no such thing")?;
+        self.frozen.iter().for_each(|field| inputs[field] = thing.inputs[field].clone());
         thing.inputs = inputs;
         let name = thing.name().to_owned();
         self.log("update", &name);

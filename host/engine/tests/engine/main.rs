@@ -4,9 +4,11 @@
 
 mod cloud;
 mod clusters;
+mod data;
 mod modes;
 mod ordering;
 mod program;
+mod promises;
 mod properties;
 mod provider;
 mod recovery;

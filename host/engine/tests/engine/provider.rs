@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use isoform_model::description::Description;
 use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource, Host, Identity};
 use isoform_model::provider::{
-    Action, Call, Checked, Details, Difference, Existence, Finding, Instance, MemberChange,
-    Outcome, Pending, Problem, Progress, Provider, Reading, Reply,
+    Action, Call, Checked, Details, Difference, Existence, Finding, Instance, KeyedProblem, Loss,
+    MemberChange, Outcome, Pending, Problem, Progress, Provider, Reading, Reply,
 };
 use isoform_model::record::{Member, Object};
 use isoform_model::{Diagnostic, Value};
@@ -22,7 +22,9 @@ impl Host for Cloud {
             if source == "kube" { json!({"cluster": {"groups": ["*"]}}) } else { json!({}) };
         let stable = json!({"id": {"x-stable": true}});
         let fresh = json!({"id": {"x-stable": true}, "kubeconfig": {"x-ephemeral": true}});
-        let description = json!({"name": source, "version": "1", "grants": grants, "resources": {
+        let description = json!({"name": source, "version": "1", "grants": grants, "plansDeletes": source == "kube", "resources": {
+            "Disk": {"holdsData": true, "outputs": {"properties": stable}},
+            "Password": {"guardRenames": true, "outputs": {"properties": stable}},
             "Thing": {"outputs": {"properties": stable}},
             "Cluster": {"outputs": {"properties": fresh}},
         }});
@@ -110,6 +112,38 @@ impl Bound {
         })
     }
 
+    /// Parts called `data...` hold data, and those called `keep...` stay. A thing contains those
+    /// that are `within` it.
+    fn plan_delete(&self, call: &Call, old: &Object) -> Difference {
+        let (inner, mut difference) = (self.cloud.lock(), Difference::default());
+        let details = &mut difference.details;
+        let name = old.inputs.to_json()["name"].clone();
+        let within = inner.things.iter().filter(|(_, thing)| thing.inputs["within"] == name);
+        let contents = within.flat_map(|(id, _)| {
+            let parts = inner.parts.iter().filter(move |(_, owner)| *owner == id);
+            parts.map(|((_, part), _)| member(part).id).chain([id.clone()])
+        });
+        let contents: Vec<_> = contents.filter(|_| !call.options.members_only).collect();
+        if !contents.is_empty() {
+            details.losses.push(Loss { message: "all in it goes".into(), contents });
+        }
+        for Member { id, name, .. } in &old.members {
+            if name.starts_with("data") {
+                details.losses.push(Loss { message: format!("{name} goes"), contents: vec![] });
+            }
+            if name.starts_with("keep") {
+                difference.members.push(MemberChange { id: id.clone(), ..<_>::default() });
+            }
+        }
+        for id in old.members.iter().map(|member| &member.id).chain([&old.id]) {
+            let exists = |user: &&String| inner.parts.keys().any(|(_, part)| part == *user);
+            let user = inner.in_use.get(id).filter(|user| *user == "pod" || exists(user));
+            let problem = user.map(|user| Problem::new(format!("{user} needs it")));
+            details.in_use.extend(problem.map(|problem| KeyedProblem { key: id.clone(), problem }));
+        }
+        difference
+    }
+
     /// Makes one write between two boundaries, with the fault that is due.
     async fn write(
         &self,
@@ -173,15 +207,21 @@ impl Instance for Bound {
         Ok(Checked { inputs, details })
     }
 
-    async fn diff(&self, _: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
+    async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
         let Some(old) = old else { return Ok(Difference::default()) };
+        if call.options.deleting {
+            return Ok(self.plan_delete(call, old));
+        }
         let fixed = ["name", "shape", "anchor", "keep"]
             .map(|key| (old.inputs.field(key), inputs.field(key)));
         let differs = |(old, new): &(Option<&Value>, Option<&Value>)| {
             old.map(Value::revealed) != new.map(Value::revealed)
         };
-        let (had, wanted): (Vec<_>, _) =
+        let (had, mut wanted): (Vec<_>, _) =
             (old.members.iter().map(|m| m.name.clone()).collect(), parts(&inputs.to_json()));
+        // As a chart renders more once it sees a definition.
+        let seen = inputs.field("extraWith").and_then(Value::as_str);
+        wanted.extend(seen.filter(|it| !self.cloud.named(it).is_empty()).map(|_| "extra".into()));
         let action = match () {
             () if fixed.iter().any(differs) => Action::Replace,
             () if old.inputs.same_data(inputs) && had == wanted => Action::Same,
@@ -193,12 +233,16 @@ impl Instance for Bound {
             action: Action::Delete,
             ..<_>::default()
         };
-        let members = had.iter().filter(|name| !wanted.contains(name)).map(change).collect();
+        let added = wanted.iter().filter(|name| !had.contains(name));
+        let added = added.map(|name| MemberChange { action: Action::Create, ..change(name) });
+        let dropped = had.iter().filter(|name| !wanted.contains(name)).map(change);
+        let members = dropped.chain(added).collect();
         let uncertain = fixed.iter().any(|(_, new)| new.is_some_and(Value::has_unknown));
+        let owned_by = self.cloud.lock().owners.get(&old.id).cloned();
         Ok(Difference {
             action,
             members,
-            details: Details { uncertain, ..<_>::default() },
+            details: Details { uncertain, owned_by, ..<_>::default() },
             ..<_>::default()
         })
     }
@@ -244,8 +288,10 @@ impl Instance for Bound {
     }
 
     async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
+        self.cloud.lock().busy.0 += 1;
         self.cloud.boundary().await;
         let mut inner = self.cloud.lock();
+        inner.busy = (inner.busy.0 - 1, inner.busy.1.max(inner.busy.0));
         for member in &object.members {
             if inner
                 .parts

@@ -1,6 +1,9 @@
 //! Addresses and names that change hands, and objects that are adopted.
 
-use isoform_engine::PlanOptions;
+use std::sync::Arc;
+
+use isoform_engine::{Goal, Import, PlanOptions, Through};
+use isoform_model::{Address, ResourceType};
 use serde_json::json;
 
 use crate::cloud::Thing;
@@ -76,4 +79,58 @@ async fn an_import_adopts_once_and_never_replaces() {
     assert_eq!(stack.preview(&program).await, NONE);
     assert!(refusal(&[importing("b", 1, &id)]).await.contains("already managed as `a`"));
     assert_eq!(stack.destroy().await, ["delete x"]);
+}
+
+fn made_by_hand(stack: &Stack, name: &str) -> String {
+    let inputs = json!({"name": name});
+    stack.cloud.lock().create(Thing { place: String::new(), token: String::new(), inputs }).unwrap()
+}
+
+#[tokio::test]
+async fn the_object_of_another_stack_is_imported_only_by_name() {
+    let stack = Stack::new();
+    let id = made_by_hand(&stack, "x");
+    stack.cloud.lock().owners.insert(id.clone(), "production has it".into());
+    let program = [thing("a", json!({"name": "x"})).with(|options| options.import = Some(id))];
+    let refusal = stack.refusal(stack.goal(&program), PlanOptions::default()).await;
+    assert!(refusal.contains("belongs to another stack\nproduction has it"), "{refusal}");
+    let options = PlanOptions { take_over: addresses(&["a"]), ..<_>::default() };
+    stack.reach(stack.goal(&program), options).await;
+    assert_eq!(stack.preview(&program).await, NONE);
+}
+
+#[tokio::test]
+async fn an_import_stays_until_it_has_been_declared_and_removed() {
+    let stack = Stack::new();
+    let import = Import {
+        address: Address::new("a"),
+        resource_type: ResourceType::parse("cloud:Thing").unwrap(),
+        id: made_by_hand(&stack, "x"),
+    };
+    let Goal::Up(empty) = stack.goal(&[]) else { panic!() };
+    let (through, journal) = (Through::default(), Arc::new(stack.clone()));
+    stack.engine().import(&empty, stack.state(), &through, &[import], journal).await.unwrap();
+    assert_eq!(stack.up(&[thing("other", json!({}))]).await, ["create other"]);
+    // It has its claims, so declaring it under another address is a rename.
+    assert_eq!(stack.up(&[thing("b", json!({"name": "x"}))]).await, ["delete other"]);
+    assert_eq!(stack.up(&[]).await, ["delete x"]);
+}
+
+#[tokio::test]
+async fn what_looks_like_a_renamed_password_needs_a_word() {
+    let password = |name, properties| thing(name, properties).kind("cloud:Password");
+    let alike = || json!({"length": 32, "special": true});
+    let stack = Stack::new();
+    stack.up(&[password("old", alike())]).await;
+    let renamed = [password("new", alike())];
+    let refusal = stack.refusal(stack.goal(&renamed), PlanOptions::default()).await;
+    assert!(refusal.contains("much like `old`"), "{refusal}");
+    let moved = [password("new", alike()).with(|it| it.moved_from = addresses(&["old"]))];
+    assert_eq!(stack.up(&moved).await, NONE);
+
+    let options = PlanOptions { allow_data_loss: addresses(&["new"]), ..<_>::default() };
+    assert_eq!(stack.reach(stack.goal(&[password("u[ann]", alike())]), options).await.len(), 2);
+    // Another key is another user, and what is unlike is no rename.
+    assert_eq!(stack.up(&[password("u[bob]", alike())]).await.len(), 2);
+    assert_eq!(stack.up(&[password("pin", json!({"length": 4}))]).await.len(), 2);
 }

@@ -14,6 +14,8 @@ use crate::project::Project;
 const MOST_ROWS: usize = 2000;
 const DEEPEST: usize = 8;
 
+const HOLDS_DATA: &str = "It holds data, so `up` deletes or replaces one only if it is named.";
+
 const MARKS: [(&str, &str); 9] = [
     ("x-secret", "Secret."),
     ("x-credential", "A credential: the provider never sees it."),
@@ -55,6 +57,7 @@ fn page(provider: &Description) -> String {
         for (kind, described) in types {
             blocks.push(format!("## {noun} `{}:{kind}`", provider.name));
             blocks.push(described.description.clone());
+            blocks.extend(described.holds_data.then(|| HOLDS_DATA.into()));
             blocks.extend(table("### Inputs", described.inputs.json()));
             blocks.extend(table("### Outputs", described.outputs.json()));
         }

@@ -29,7 +29,9 @@ fn a_namespace_does_not_take_along_what_is_to_stay() {
     project.assert_no_changes();
 
     project.stack(&stack(&[&home, &inside("retainOnDelete: true")])).up().succeeds();
-    project.destroy().succeeds().says("along with `home`, in spite of `retainOnDelete`");
+    refused(&ns, &project, &["destroy"], "along with `home`, in spite of `retainOnDelete`");
+    project.isoform(&["state", "rm", "--force", "home"]).succeeds();
+    ns.assert_no_writes(|| project.destroy().succeeds());
 }
 
 #[test]

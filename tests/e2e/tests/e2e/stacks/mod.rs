@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod components;
+mod data;
 mod import;
 mod lookups;
 mod modes;

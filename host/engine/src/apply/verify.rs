@@ -1,0 +1,130 @@
+//! Success means that the preview came true: an updated object is read back.
+
+use std::collections::HashMap;
+use std::slice;
+use std::time::Duration;
+
+use isoform_model::provider::{Action, Call, Problem, Reading, Reply};
+use isoform_model::record::{Health, Object, Record};
+use isoform_model::{Diagnostic, Path, Value};
+use tokio::time::sleep;
+
+use super::Applier;
+use crate::planning::Decision;
+use crate::run::Fallible;
+use crate::values::changes;
+
+/// Before each further read, since many services show a write only after a moment.
+const PAUSES: [Duration; 3] =
+    [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
+
+/// A field that the write was to change.
+struct Field<'a> {
+    /// The id and name of the member that has it, if the resource itself does not.
+    member: Option<(&'a str, &'a str)>,
+    path: Path,
+    before: Option<Value>,
+}
+
+impl Applier<'_> {
+    /// Fails if a field that `written` changes has the value still that it had in `old`.
+    pub(super) async fn verify(
+        &self,
+        decision: &Decision,
+        mut call: Call,
+        old: &Object,
+        written: &Record,
+    ) -> Fallible<()> {
+        let (run, blame) = (self.run, &decision.blame);
+        let fields = changed_fields(old, &decision.draft.object.inputs, &written.object);
+        if fields.is_empty() || decision.difference.action == Action::Same {
+            return Ok(());
+        }
+        call.options.import = false;
+        let mut pauses = PAUSES.into_iter();
+        let (live, problems) = loop {
+            let read = self.read_back(decision, &call, written, &fields);
+            match (run.engine.interrupt.run_until_cancelled(read).await, pauses.next()) {
+                (None | Some(Ok(None)), _) => return Ok(()),
+                (Some(Ok(Some(unchanged))), None) => break unchanged,
+                (Some(Err(problems)), None) => {
+                    let error = Diagnostic::error("it was written, but could not be read back");
+                    return Err([vec![blame.at("", error)], blame.errors(problems)].concat());
+                }
+                (Some(_), Some(pause)) => sleep(pause).await,
+            }
+        };
+        let unready =
+            |record: &mut Record| (record.object, record.health) = (live, Health::Unready);
+        run.ledger.commit(run.ledger.edit(&written.key, unready)).await?;
+        Err(blame.errors(problems))
+    }
+
+    /// The live object, with a problem for each of `fields` that is as it was; none if all changed.
+    async fn read_back(
+        &self,
+        decision: &Decision,
+        call: &Call,
+        written: &Record,
+        fields: &[Field<'_>],
+    ) -> Reply<Option<(Object, Vec<Problem>)>> {
+        let (run, session) = (self.run, &decision.session);
+        let read = session.instance.read(call, slice::from_ref(&written.object));
+        let live = match run.work(read).await?.pop() {
+            Some(Reading::Found { object, .. }) => object,
+            Some(Reading::Failed(problems)) => return Err(problems),
+            // A finished Job may be gone already.
+            Some(Reading::Missing) | None => return Ok(None),
+        };
+        let live = run.vet(session, written, live).map_err(|breach| vec![breach])?;
+        let unchanged = fields.iter().filter(|field| field.is_unchanged_in(&live));
+        let problems: Vec<Problem> = unchanged.map(Field::problem).collect();
+        if problems.is_empty() {
+            return Ok(None);
+        }
+        // Only the provider knows whether the old value means the same as the new.
+        let diff = session.instance.diff(call, Some(&live), &decision.draft.object.inputs);
+        let differs = run.work(diff).await?.action != Action::Same;
+        Ok(differs.then_some((live, problems)))
+    }
+}
+
+fn changed_fields<'a>(old: &'a Object, inputs: &Value, written: &'a Object) -> Vec<Field<'a>> {
+    let before: HashMap<&String, &Value> = old.members.iter().map(|m| (&m.id, &m.inputs)).collect();
+    let members = written.members.iter().filter_map(|member| {
+        Some((Some((&*member.id, &*member.name)), *before.get(&member.id)?, &member.inputs))
+    });
+    let parts = members.chain([(None, &old.inputs, inputs)]);
+    let fields = parts.flat_map(|(member, before, after)| {
+        let changes = changes(Some(before), Some(after)).into_iter();
+        changes.map(move |change| Field { member, path: change.path, before: change.before })
+    });
+    fields.collect()
+}
+
+impl Field<'_> {
+    fn is_unchanged_in(&self, live: &Object) -> bool {
+        let inputs = match self.member {
+            Some((id, _)) => live.members.iter().find(|it| it.id == id).map(|it| &it.inputs),
+            None => Some(&live.inputs),
+        };
+        inputs.is_some_and(|inputs| match (inputs.get(&self.path), &self.before) {
+            (Some(now), Some(before)) => now.same_data(before),
+            (now, before) => now.is_none() && before.is_none(),
+        })
+    }
+
+    fn problem(&self) -> Problem {
+        let owner = self.member.map(|(_, name)| format!(" of {name}")).unwrap_or_default();
+        let what = if self.before.is_some() { "has its old value" } else { "is not set" };
+        Problem {
+            message: format!("the write was accepted, but `{}`{owner} still {what}", self.path),
+            path: self.member.is_none().then(|| self.path.to_string()),
+            help: Some(
+                "if something else sets it, list it in `options.ignoreChanges`; if it cannot \
+                 change in place, use `--replace`"
+                    .into(),
+            ),
+        }
+    }
+}

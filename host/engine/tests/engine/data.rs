@@ -1,0 +1,161 @@
+//! Data goes only by name, and nothing that is in use goes at all.
+
+use isoform_engine::{Goal, Mode, PlanOptions};
+use serde_json::{Value as Json, json};
+
+use crate::cloud::Thing;
+use crate::program::{Declared, thing};
+use crate::stack::{Ending, Stack, addresses};
+
+const NONE: [&str; 0] = [];
+
+fn disk(name: &str, properties: Json) -> Declared {
+    thing(name, properties).kind("cloud:Disk")
+}
+
+fn on_cluster(name: &str, properties: Json) -> Declared {
+    thing(name, properties).kind("kube:Thing")
+}
+
+fn allowing(names: &[&str]) -> PlanOptions {
+    PlanOptions { allow_data_loss: addresses(names), ..<_>::default() }
+}
+
+/// Returns the errors of a run that must stop for data, before any write.
+async fn stopped(stack: &Stack, program: &[Declared], options: PlanOptions) -> String {
+    let errors = stack.fail(program, options).await;
+    assert!(errors.contains("data would be lost"), "{errors}");
+    assert_eq!(stack.writes(), NONE);
+    errors
+}
+
+#[tokio::test]
+async fn a_removed_disk_needs_its_own_name() {
+    let stack = Stack::new();
+    stack.up(&[disk("db[a]", json!({})), disk("logs", json!({}))]).await;
+    let rest = [thing("new", json!({}))];
+    stopped(&stack, &rest, PlanOptions::default()).await;
+    let errors = stopped(&stack, &rest, allowing(&["db", "log"])).await;
+    assert!(errors.contains("logs") && !errors.contains("db[a]"), "{errors}");
+    assert_eq!(stack.reach(stack.goal(&rest), allowing(&["db", "logs"])).await.len(), 3);
+}
+
+#[tokio::test]
+async fn either_order_of_replacement_needs_the_name() {
+    for (name, delete_first) in [(None, None), (Some("fixed"), None), (None, Some(true))] {
+        let db = |shape: u8| {
+            let mut properties = json!({"shape": shape});
+            name.iter().for_each(|name| properties["name"] = (*name).into());
+            [disk("db", properties).with(|it| it.delete_before_replace = delete_first)]
+        };
+        let stack = Stack::new();
+        stack.up(&db(1)).await;
+        stopped(&stack, &db(2), PlanOptions::default()).await;
+        assert_eq!(stack.reach(stack.goal(&db(2)), allowing(&["db"])).await.len(), 2);
+        let replace = PlanOptions { replace: addresses(&["db"]), ..<_>::default() };
+        assert_eq!(stack.reach(stack.goal(&db(3)), replace).await.len(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_replacement_that_was_only_possible_stops_before_it_writes() {
+    let program = |shape: u8| {
+        [thing("net", json!({"shape": shape})), disk("db", json!({"shape": "@net.id"}))]
+    };
+    let stack = Stack::new();
+    stack.up(&program(1)).await;
+    assert!(stack.fail(&program(2), PlanOptions::default()).await.contains("data would be lost"));
+    assert_eq!(stack.writes(), ["create net"]);
+}
+
+#[tokio::test]
+async fn what_is_retained_or_withheld_is_no_loss_and_destroy_is_consent() {
+    let stack = Stack::new();
+    let kept = disk("kept", json!({"keep": true})).with(|it| it.retain_on_delete = true);
+    stack.up(&[disk("db", json!({})), kept]).await;
+    let no_delete = PlanOptions { mode: Mode::NoDelete, ..<_>::default() };
+    assert_eq!(stack.reach(stack.goal(&[]), no_delete).await, NONE);
+    assert_eq!(stack.up(&[disk("db", json!({}))]).await, NONE);
+
+    let plan = stack.plan(Goal::Destroy(None), PlanOptions::default()).await.unwrap();
+    assert_eq!(plan.steps[0].losses, ["what it holds goes with it"]);
+    assert_eq!(stack.destroy().await, ["delete db"]);
+}
+
+#[tokio::test]
+async fn a_member_is_guarded_unless_another_resource_takes_it_over() {
+    let stack = Stack::new();
+    stack.up(&[on_cluster("app", json!({"parts": ["data1", "data2", "web"]}))]).await;
+    let app = on_cluster("app", json!({"parts": ["data2"]}));
+    let errors = stopped(&stack, std::slice::from_ref(&app), PlanOptions::default()).await;
+    assert!(errors.contains("data1 goes") && !errors.contains("data2"), "{errors}");
+    assert!(stopped(&stack, &[], PlanOptions::default()).await.contains("data2 goes"));
+
+    let heir = on_cluster("heir", json!({"name": "part/data1", "parts": ["data1"]}));
+    let writes = stack.up(&[app, heir]).await;
+    assert_eq!(writes.iter().filter(|it| it.starts_with("delete")).count(), 1, "{writes:?}");
+}
+
+fn stranger_moves_in(stack: &Stack) {
+    let inputs = json!({"name": "theirs", "within": "space"});
+    stack.cloud.lock().create(Thing { place: "a".into(), token: String::new(), inputs }).unwrap();
+}
+
+#[tokio::test]
+async fn a_container_is_a_loss_only_for_what_the_run_does_not_delete_itself() {
+    let program = [
+        on_cluster("space", json!({"name": "space"})),
+        on_cluster("app", json!({"within": "space", "parts": ["web"]})).after("space"),
+    ];
+    let stack = Stack::new();
+    stack.up(&program).await;
+    assert_eq!(stack.up(&[]).await.last().unwrap(), "delete space");
+
+    // One that gains an object between the plan and the delete is found out then.
+    stack.up(&program).await;
+    let ending =
+        stack.attempt(stack.goal(&[]), <_>::default(), |_| stranger_moves_in(&stack)).await;
+    assert!(matches!(&ending, Ending::Failed(why) if why.contains("all in it goes")), "{ending:?}");
+    stopped(&stack, &[], PlanOptions::default()).await;
+    assert_eq!(stack.reach(stack.goal(&[]), allowing(&["space"])).await, ["delete space"]);
+}
+
+#[tokio::test]
+async fn destroy_is_no_consent_to_lose_a_member_that_is_to_be_kept() {
+    let stack = Stack::new();
+    let app = on_cluster("app", json!({"within": "space", "parts": ["keep"]})).after("space");
+    stack.up(&[on_cluster("space", json!({"name": "space"})), app]).await;
+    let ending = stack.attempt(Goal::Destroy(None), PlanOptions::default(), |_| {}).await;
+    assert!(matches!(&ending, Ending::Failed(why) if why.contains("part/keep")), "{ending:?}");
+    assert_eq!(stack.writes(), NONE);
+    stack.reach(Goal::Destroy(None), allowing(&["space"])).await;
+}
+
+#[tokio::test]
+async fn an_old_object_stays_with_all_that_it_uses_while_it_is_needed() {
+    let stack = Stack::new();
+    let settings = |shape: u8| on_cluster("settings", json!({"shape": shape}));
+    stack.up(&[on_cluster("base", json!({})), settings(1).after("base")]).await;
+    let (old, _) = stack.cloud.only("settings");
+    stack.cloud.lock().in_use.insert(old, "pod".into());
+    assert_eq!(stack.up(&[settings(2)]).await, ["create settings"]);
+    assert_eq!(stack.up(&[settings(2)]).await, NONE);
+
+    stack.cloud.lock().in_use.clear();
+    assert_eq!(stack.up(&[settings(2)]).await, ["delete settings", "delete base"]);
+}
+
+#[tokio::test]
+async fn dropped_members_go_as_they_are_released() {
+    let stack = Stack::new();
+    stack.up(&[on_cluster("app", json!({"parts": ["a", "b", "web"]}))]).await;
+    stack
+        .cloud
+        .lock()
+        .in_use
+        .extend([("part/a".into(), "web".into()), ("part/b".into(), "pod".into())]);
+    let app = [on_cluster("app", json!({"parts": []}))];
+    assert_eq!(stack.up(&app).await, ["update app", "delete part/web", "delete part/a"]);
+    assert_eq!(stack.preview(&app).await, ["Delete app (withheld)"]);
+    assert_eq!(stack.destroy().await.iter().filter(|it| *it == "delete part/b").count(), 1);
+}
