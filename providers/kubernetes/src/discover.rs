@@ -1,7 +1,7 @@
 //! What can be imported from a namespace: all that a person or a deployment tool put there.
 
 use isoform_kube::api::{self, Served};
-use isoform_kube::{Owner, Reference, Table, items, kinds, namespaced_kinds, text};
+use isoform_kube::{Owner, Reference, STACK_LABEL, Table, items, kinds, namespaced_kinds, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Result, Value, json};
 
@@ -52,8 +52,7 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
             "the Helm release `{release}` is left out: import it as a `helm:Release`"
         ));
     }
-    let references = kinds::in_order(found.iter().map(Reference::of).collect(), Reference::clone);
-    Ok(entries(&references).into())
+    Ok(entries(&kinds::in_order(found, Reference::of)).into())
 }
 
 /// What controllers make without an owner reference, as `Kind/name`; for claims, less the ordinal.
@@ -97,15 +96,16 @@ fn is_automatic(live: &Json, derived: &Table) -> bool {
 }
 
 /// Each gets a name of its own that expressions can use.
-fn entries(references: &[Reference]) -> Json {
+fn entries(objects: &[Json]) -> Json {
     let mut taken = Table::default();
-    let entry = |reference: &Reference| {
+    let entry = |live: &Json| {
+        let (reference, owner) = (Reference::of(live), &live["metadata"]["labels"][STACK_LABEL]);
         let stem =
             naming::slug(&format!("{} {}", reference.name, reference.kind), 300).replace('-', "_");
         let numbered = (2..u32::MAX).map(|number| format!("{stem}_{number}"));
         let name = [stem.clone()].into_iter().chain(numbered).find(|name| taken.add(name));
         let kind = format!("{}/{}", reference.api_version, reference.kind);
-        json!({"kind": kind, "name": name, "id": reference.id()})
+        json!({"kind": kind, "name": name, "id": reference.id(), "ownedBy": owner})
     };
-    references.iter().map(entry).collect()
+    objects.iter().map(entry).collect()
 }

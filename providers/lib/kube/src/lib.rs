@@ -46,6 +46,7 @@ mod wait;
 pub use contents::namespaced_kinds;
 pub use documents::parse_manifests;
 pub use inventory::{Inventory, Tracked};
+pub use marks::STACK_LABEL;
 pub use object::{Object, Reference};
 pub use outputs::{expected, visible};
 pub use plan::{Plan, plan, plan_object};

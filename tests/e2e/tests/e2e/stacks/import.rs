@@ -116,3 +116,21 @@ fn a_property_that_is_never_interpolated_is_not_escaped() {
     adopter.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
     adopter.assert_no_changes();
 }
+
+#[test]
+fn the_object_of_another_stack_is_imported_only_by_its_own_name() {
+    let ns = Namespace::new("theirs");
+    let (first, second) = (ns.project(), ns.project());
+    let settings = stack(&[&config_map("settings", "a: one", "")]);
+    first.stack(&settings).up().succeeds();
+    let all = second.stack("name: shop\n").isoform(&["import", "--namespace", ns.name()]);
+    let all = all.succeeds().says("settings is left out, since it belongs to another stack");
+    assert!(!all.stdout.contains("ConfigMap"));
+
+    let id = format!("{}/settings", ns.name());
+    second.isoform(&["import", "kubernetes:v1/ConfigMap", "settings", &id]).succeeds();
+    second.stack(&settings).up().succeeds();
+    first.destroy().succeeds();
+    assert_eq!(a_of(&ns, "settings"), "one");
+    second.assert_no_changes();
+}
