@@ -132,7 +132,8 @@ impl Exchange {
 
     pub fn difference(&self, difference: wit::Difference, exists: bool) -> Checking<Difference> {
         let own = action(difference.action);
-        require(own != Action::Delete && (own == Action::Create) != exists, || {
+        let fits = own != Action::Delete && (own == Action::Create) != exists;
+        require(fits || self.call.options.deleting, || {
             let allowed = if exists {
                 "`same`, `update` or `replace`, as there is an"
             } else {

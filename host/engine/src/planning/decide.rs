@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isoform_model::program::{ResourceSpec, Wait};
-use isoform_model::provider::{Action, Problem};
+use isoform_model::provider::{Action, CallOptions, Problem};
 use isoform_model::record::{Health, Key, Record, Standing};
 use isoform_model::{Address, Diagnostic};
 
@@ -139,6 +139,13 @@ impl Inquiry<'_> {
                 && options.import == old.terms.imported);
         let steady = [ignored.as_slice(), &self.ephemeral].concat();
         let mut answer = self.ask(call.clone(), Some(&old.object), &steady).await?;
+        // A mark alone is not worth a write, unless it must displace another stack's.
+        if old.awaits_declaration() && answer.details.owned_by.is_none() {
+            let plain = CallOptions { import: false, ..call.clone() };
+            let unmarked = self.ask(plain, Some(&old.object), &steady).await;
+            let same = unmarked.ok().filter(|it| it.difference.action == Action::Same);
+            answer = same.unwrap_or(answer);
+        }
         let writes = answer.difference.action != Action::Same || old.health == Health::Unready;
         if writes && !self.ephemeral.is_empty() {
             answer = self.ask(call, Some(&old.object), ignored).await?;
