@@ -214,6 +214,8 @@ impl Comparison<'_> {
         let objects: Vec<_> = self.inventory.0.iter().map(|tracked| &tracked.object).collect();
         let mut details =
             Details { warnings: Vec::from_iter(history.held()), ..Details::default() };
+        let additions = self.inventory.0.iter().map(|it| it.additions(&self.release.options));
+        details.warnings.extend(additions.flatten());
         self.relate(&objects, &mut details);
         Difference { details, ..Action::Same.into() }
     }

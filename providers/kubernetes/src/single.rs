@@ -127,8 +127,10 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
     let mut difference = match old.as_ref().and_then(|old| succession(call, &old.object, &new)) {
         Some(difference) => difference,
         None => {
-            let (action, details) = plan_object(&session(call), old.as_ref(), &new)?;
-            Difference { details, ..action.into() }
+            let (action, details, sides) = plan_object(&session(call), old.as_ref(), &new)?;
+            let sides = sides.map(|it| (self::inputs(it.before), self::inputs(it.after)));
+            let (before, after) = sides.unzip();
+            Difference { details, before, after, ..action.into() }
         }
     };
     // Whatever the action: the user may ask for a replacement.

@@ -1,19 +1,22 @@
 //! Server-side apply of one object, which never takes over someone else's.
 
-use std::borrow::Cow;
-
 use isoform_sdk::path::Step;
 use isoform_sdk::{Json, Problem, json};
 
 use crate::api::{self, Reply, Served};
 use crate::marks::Marks;
 use crate::refusal::Refusal;
-use crate::{Object, Reference, Session, Tracked, fields, ignore, take, text};
+use crate::update::Update;
+use crate::{Object, Owner, Reference, Session, Tracked, fields, nulls, text};
 
 /// How often a write is tried anew after losing a race.
 const ATTEMPTS: usize = 8;
 
+/// The name under which an object is tried if its own is taken or not known.
+pub const STAND_IN: &str = "isoform-dry-run";
+
 /// One write, or its rehearsal.
+#[derive(Clone, Copy)]
 pub struct Write<'a> {
     pub session: &'a Session<'a>,
     pub object: &'a Object,
@@ -22,19 +25,29 @@ pub struct Write<'a> {
     pub ignored: &'a [&'a [Step]],
     /// Take the object even if it is someone else's.
     pub adopt: bool,
+    /// An autoscaler for it is written with it.
+    pub autoscaled: bool,
     pub dry_run: bool,
 }
 
 impl Write<'_> {
     /// Creates or updates the object.
     pub fn run(&self, served: &Served) -> Result<Reply, Refusal> {
+        self.run_over(served, None)
+    }
+
+    /// The same, for a caller that may just have read the object.
+    pub fn run_over(&self, served: &Served, mut read: Option<Json>) -> Result<Reply, Refusal> {
         let reference = self.object.reference();
         let path = served.path(&reference);
         let mut expected = self.old.is_some_and(|old| !old.uid().is_empty());
         for _ in 0..ATTEMPTS {
-            let live = if expected { served.get(&reference)? } else { None };
-            let result = match &live {
-                Some(live) => self.update(&path, live),
+            let mut live = match read.take() {
+                None if expected => served.get(&reference)?,
+                read => read,
+            };
+            let result = match &mut live {
+                Some(live) => self.update(served, live),
                 None => self.create(&path),
             };
             match result {
@@ -46,20 +59,40 @@ impl Write<'_> {
         Err(Refusal::Modified)
     }
 
+    /// What the server would make of a new object from the manifest. A `homeless` one is tried in
+    /// the default namespace.
+    pub fn stand_in(&self, served: &Served, homeless: bool) -> Result<Reply, Refusal> {
+        let mut copy = Object { manifest: self.object.manifest.json.clone().into(), origin: None };
+        let Reference { kind, name, .. } = self.object.reference();
+        let mut free = STAND_IN.to_owned();
+        // These kinds must be named after their group.
+        if matches!(&*kind, "CustomResourceDefinition" | "APIService") {
+            let (first, group) = name.split_once('.').unwrap_or_default();
+            copy.manifest.set("/spec/group", Json::from(format!("{STAND_IN}.{group}")));
+            free = format!("{first}.{STAND_IN}.{group}");
+        }
+        copy.manifest.set("/metadata/name", Json::from(free));
+        if homeless {
+            copy.manifest.set("/metadata/namespace", Json::from(api::default_namespace()?));
+        }
+        Write { object: &copy, dry_run: true, ..*self }.create(&served.path(&copy.reference()))
+    }
+
     fn create(&self, path: &str) -> Result<Reply, Refusal> {
         let mut body = self.marked(self.object);
         // This creates the object if there is none and conflicts otherwise, in one request.
         // Unlike those of a POST, its fields then belong to the applier.
         body["metadata"]["resourceVersion"] = api::NO_VERSION.into();
-        self.apply(path, &body, false)
+        self.apply(path, &mut body, false)
     }
 
-    fn update(&self, path: &str, live: &Json) -> Result<Reply, Refusal> {
+    fn update(&self, served: &Served, live: &mut Json) -> Result<Reply, Refusal> {
         let (owner, reference) = (&self.session.owner, self.object.reference());
         if !live["metadata"]["deletionTimestamp"].is_null() {
             return Err(Refusal::Blocked(format!("an earlier {reference} is still being deleted")));
         }
-        if !self.adopt && !owner.recognises(live, self.old.map_or("", Tracked::uid)) {
+        let is_ours = owner.recognises(live, self.old.map_or("", Tracked::uid));
+        if !self.adopt && !is_ours && !self.came_with_our_namespace(live)? {
             return Err(Refusal::Fatal(foreign(&reference, live).into()));
         }
         if let Some(old) = self.old.filter(|old| !self.adopt && !old.uid().is_empty())
@@ -70,59 +103,34 @@ impl Write<'_> {
                 Problem::new(format!("{reference} now {owner}")).help(help).into(),
             ));
         }
-        let adopting = !owner.owns(live);
-        let mut version = live["metadata"]["resourceVersion"].clone();
-        // Both sides, or an ignored field that is left out would look like one to remove.
-        let pin = |object| ignore::pin(self.ignored, object, live, owner);
-        let mut body = self.marked(&pin(self.object));
-        let old = self.old.map(|old| pin(&old.object).wire()).unwrap_or_default();
-        let mut preparation = json!({"metadata": {"resourceVersion": version}});
-        let managers = fields::take_over(live, owner, &old, &body, adopting);
-        let strategy = abandoned_strategy(&body, live);
-        if let Some(field) = strategy {
-            preparation["spec"][field] =
-                json!({"type": body["spec"][field]["type"], "rollingUpdate": null});
-            if self.dry_run {
-                take(&mut body, &format!("/spec/{field}"));
+        if fields::managers(live).is_empty() {
+            // The first apply gives all fields to a predecessor, and so shows how they merge.
+            let metadata = json!({"name": reference.name});
+            let mut nothing = json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata});
+            let dry_run = Write { dry_run: true, ..*self };
+            if let Ok(reply) = dry_run.apply(&served.path(&reference), &mut nothing, false) {
+                live["metadata"]["managedFields"] = fields::managers(&reply.body).into();
             }
         }
-        let outranked = managers.is_some();
-        if !self.dry_run && (managers.is_some() || strategy.is_some()) {
-            if let Some(managers) = managers {
-                preparation["metadata"]["managedFields"] = managers;
-            }
-            let reply = self.patch(path, "application/merge-patch+json", "", &preparation)?;
-            version = reply.body["metadata"]["resourceVersion"].clone();
-        }
-        body["metadata"]["uid"] = live["metadata"]["uid"].clone();
-        if !self.ignored.is_empty() {
-            // The live values in the body must still be the live ones.
-            body["metadata"]["resourceVersion"] = version;
-        }
-        match self.override_and_apply(path, &body, adopting) {
-            // A rehearsal cannot take the fields over first, so it meets those that will have gone.
-            Err(refusal) if self.dry_run && outranked && refusal.is_collision() => {
-                Ok(Reply { status: 200, body: live.clone(), warnings: Vec::new() })
-            }
-            result => result,
-        }
+        Update::new(self, live).send(served)
     }
 
-    fn override_and_apply(&self, path: &str, body: &Json, adopt: bool) -> Result<Reply, Refusal> {
-        match self.apply(path, body, adopt || self.session.options.force_conflicts) {
-            Err(Refusal::Conflicts(mut conflicts)) => {
-                conflicts.retain(|(manager, _)| !self.session.owner.overrides(manager));
-                if conflicts.is_empty() {
-                    self.apply(path, body, true)
-                } else {
-                    Err(Refusal::Conflicts(conflicts))
-                }
-            }
-            result => result,
+    /// Whether it is an object that the cluster puts in every namespace, in one of the stack's.
+    fn came_with_our_namespace(&self, live: &Json) -> Result<bool, Refusal> {
+        let Reference { api_version, kind, namespace, name } = Reference::of(live);
+        let is_given = matches!(
+            (&*api_version, &*kind, &*name),
+            ("v1", "ServiceAccount", "default") | ("v1", "ConfigMap", "kube-root-ca.crt")
+        );
+        if !is_given || whose(live).is_some() {
+            return Ok(false);
         }
+        let owners = [&self.session.owner, &Owner::stack(self.session.options)];
+        let namespace = api::fetch(&Reference::new("v1", "Namespace", "", &namespace))?;
+        Ok(namespace.is_some_and(|namespace| owners.iter().any(|owner| owner.owns(&namespace))))
     }
 
-    fn marked(&self, object: &Object) -> Json {
+    pub fn marked(&self, object: &Object) -> Json {
         let mut body = isoform_sdk::Value::from(object.wire());
         for (field, key, value) in self.session.owner.marks() {
             body.set(
@@ -133,16 +141,22 @@ impl Write<'_> {
         body.json
     }
 
-    fn apply(&self, path: &str, body: &Json, force: bool) -> Result<Reply, Refusal> {
-        let (mut body, mut warnings) = (Cow::Borrowed(body), Vec::new());
+    /// Applies `body`, less what the server refuses and what means the same if it is left out.
+    pub fn apply(&self, path: &str, body: &mut Json, force: bool) -> Result<Reply, Refusal> {
+        let mut warnings = Vec::new();
         loop {
             let query = if force { "&force=true" } else { "" };
-            let mut result = self.patch(path, "application/apply-patch+yaml", query, &body);
+            let mut result = self.patch(path, "application/apply-patch+yaml", query, body);
+            if let Err(Refusal::Malformed(problems) | Refusal::Invalid(problems)) = &result
+                && nulls::drop_rejected(body, problems)
+            {
+                continue;
+            }
             let known = warnings.len();
             match (&mut result, self.session.owner.mend) {
                 (Ok(reply), _) => reply.warnings.append(&mut warnings),
                 (Err(Refusal::Malformed(problems)), Some(mend)) => {
-                    for problem in problems.iter().filter(|problem| mend(body.to_mut(), problem)) {
+                    for problem in problems.iter().filter(|problem| mend(body, problem)) {
                         warnings.push(format!("{}; it is left out", problem.message));
                     }
                 }
@@ -154,7 +168,13 @@ impl Write<'_> {
         }
     }
 
-    fn patch(&self, path: &str, sort: &str, query: &str, body: &Json) -> Result<Reply, Refusal> {
+    pub fn patch(
+        &self,
+        path: &str,
+        sort: &str,
+        query: &str,
+        body: &Json,
+    ) -> Result<Reply, Refusal> {
         let manager = api::escape(&self.session.owner.manager);
         let dry_run = if self.dry_run { "&dryRun=All" } else { "" };
         let path = format!("{path}?fieldManager={manager}&fieldValidation=Strict{dry_run}{query}");
@@ -167,29 +187,18 @@ impl Write<'_> {
     }
 }
 
-/// The strategy field whose defaulted `rollingUpdate` the new type forbids. Nobody owns that
-/// default, so no apply can remove it.
-fn abandoned_strategy(body: &Json, live: &Json) -> Option<&'static str> {
-    let abandoned = |field: &&str| {
-        let (wanted, now) = (&body["spec"][field], &live["spec"][field]);
-        matches!(text(&wanted["type"]), "Recreate" | "OnDelete")
-            && wanted["type"] != now["type"]
-            && wanted["rollingUpdate"].is_null()
-            && now["rollingUpdate"].is_object()
-    };
-    ["strategy", "updateStrategy"]
-        .into_iter()
-        .find(abandoned)
-        .filter(|_| body["apiVersion"] == "apps/v1")
+/// Whose the object is, if it bears a mark.
+fn whose(live: &Json) -> Option<String> {
+    let metadata = &live["metadata"];
+    match text(&metadata["annotations"]["meta.helm.sh/release-name"]) {
+        "" if metadata["labels"]["isoform/owner"].is_null() => None,
+        "" => Some("belongs to another stack".into()),
+        release => Some(format!("belongs to the Helm release `{release}`")),
+    }
 }
 
 fn foreign(reference: &Reference, live: &Json) -> Problem {
-    let metadata = &live["metadata"];
-    let whose = match text(&metadata["annotations"]["meta.helm.sh/release-name"]) {
-        "" if metadata["labels"]["isoform/owner"].is_string() => "belongs to another stack".into(),
-        "" => "was not created by this stack".to_owned(),
-        release => format!("belongs to the Helm release `{release}`"),
-    };
+    let whose = whose(live).unwrap_or_else(|| "was not created by this stack".into());
     let id = reference.qualified_name();
     Problem::new(format!("{reference} already exists and {whose}"))
         .at("metadata.name")

@@ -7,17 +7,19 @@
 
 use std::borrow::Cow;
 
-use isoform_sdk::Json;
+use isoform_sdk::{Json, json};
 use serde_json::Map;
 
 use crate::object::decode;
-use crate::{Object, Table, api, entries, fields, items, places, quantity, text};
+use crate::{Object, Owner, Table, api, entries, fields, items, places, quantity, text};
 
 /// The manifest with each declared field as it is now. `baseline` may be null.
-pub fn fold(object: &Object, baseline: &Json, live: &Json) -> Object {
+pub fn fold(object: &Object, baseline: &Json, live: &Json, owner: &Owner) -> Object {
     let declared = &object.manifest.json;
-    let trees = fields::managers(live).iter().map(|entry| &entry["fieldsV1"]).collect();
-    let place = Place { trees, atomic: false, quantity: false };
+    let trees = fields::managers(live)
+        .iter()
+        .map(|entry| Tree { is_own: fields::is_own(entry, owner), fields: &entry["fieldsV1"] });
+    let place = Place { trees: trees.collect(), atomic: false, quantity: false };
     let (baseline, live) = (as_declared(declared, baseline), as_declared(declared, live));
     let mut folded = place.fold(declared, Some(&*baseline).filter(|json| !json.is_null()), &live);
     if declared["aggregationRule"].is_object() && declared.get("rules").is_some() {
@@ -32,8 +34,19 @@ pub fn satisfies(live: &Json, declared: &Json) -> bool {
         == *declared
 }
 
+/// Whether the value only holds the place of one that the server or an injector fills in.
+pub fn is_placeholder(name: &str, value: &Json) -> bool {
+    /// Fewer bytes than any certificate has. The usual placeholder is `Cg==`, a line break.
+    const SHORT: usize = 64;
+    match name {
+        "caBundle" => value.as_str().and_then(decode).is_some_and(|bytes| bytes.len() < SHORT),
+        "clusterIP" => value == "",
+        _ => false,
+    }
+}
+
 /// A live Secret, with those keys in `stringData` that the manifest has there.
-fn as_declared<'a>(declared: &Json, live: &'a Json) -> Cow<'a, Json> {
+pub fn as_declared<'a>(declared: &Json, live: &'a Json) -> Cow<'a, Json> {
     let mut view = Cow::Borrowed(live);
     if live["kind"] == "Secret" && live["apiVersion"] == "v1" {
         for (key, _) in entries(&declared["stringData"]) {
@@ -45,10 +58,16 @@ fn as_declared<'a>(declared: &Json, live: &'a Json) -> Cow<'a, Json> {
     view
 }
 
+/// One manager's fields from some place down.
+#[derive(Clone, Copy)]
+struct Tree<'a> {
+    is_own: bool,
+    fields: &'a Json,
+}
+
 /// What is known of one place in an object.
 struct Place<'a> {
-    /// Each manager's fields from here down.
-    trees: Vec<&'a Json>,
+    trees: Vec<Tree<'a>>,
     /// It lies in a value that is written whole, so that additions are drift too.
     atomic: bool,
     quantity: bool,
@@ -81,26 +100,35 @@ impl<'a> Place<'a> {
         live: &Map<String, Json>,
     ) -> Map<String, Json> {
         let is_leaf = !self.trees.is_empty() && self.children().next().is_none();
-        let atomic = self.atomic || (is_leaf && !declared.is_empty());
+        // A map that is declared empty is a leaf whether or not it is atomic. If it is, whoever
+        // added to it has taken it away.
+        let is_taken = || !self.trees.iter().any(|tree| tree.is_own);
+        let atomic = self.atomic || (is_leaf && (!declared.is_empty() || is_taken()));
         let mut folded = Map::new();
         for (key, own) in declared {
             let before = baseline.and_then(|baseline| baseline.get(key));
             let value = match live.get(key) {
-                // An empty bundle is a placeholder for an injector, and is never sent.
-                Some(_) if key == "caBundle" && own == "" => own.clone(),
-                Some(_) if key == "clusterIP" && own == "" => own.clone(),
+                Some(_) if is_placeholder(key, own) => own.clone(),
+                // The server kept this null, so it was a value.
+                Some(now) if own.is_null() && before.is_some_and(Json::is_null) => now.clone(),
                 Some(Json::Null) if is_empty(own) && before.is_none_or(Json::is_null) => {
                     own.clone()
                 }
                 Some(now) => {
                     let field = format!("f:{key}");
-                    let trees = self.trees.iter().filter_map(|tree| tree.get(&field)).collect();
+                    let below =
+                        |tree: &Tree<'a>| Some(Tree { fields: tree.fields.get(&field)?, ..*tree });
+                    let trees = self.trees.iter().filter_map(below).collect();
                     let quantity = quantity::is_field(key) || (self.quantity && !own.is_object());
+                    // An empty map that the server left out has gained all that it holds now.
+                    let was_left_out = baseline.is_some() && own.is_object() && is_empty(own);
+                    let before = before.or(was_left_out.then_some(&Json::Null));
                     Place { trees, atomic, quantity }.fold(own, before, now)
                 }
                 None if own.is_null() || (baseline.is_some() && before.is_none()) => own.clone(),
                 // The server leaves out most fields that are false, zero or empty.
-                None if is_empty(own) && (before.is_none() || own.is_object()) => own.clone(),
+                None if is_empty(own) && before.is_none() => own.clone(),
+                None if *own == json!({}) && self.was_filled_by_others(key, before) => own.clone(),
                 None => continue,
             };
             folded.insert(key.clone(), value);
@@ -113,6 +141,12 @@ impl<'a> Place<'a> {
             }
         }
         folded
+    }
+
+    /// Whether the map at `key`, which is declared empty, may have gone with someone else's keys.
+    fn was_filled_by_others(&self, key: &str, before: Option<&Json>) -> bool {
+        matches!(key, "labels" | "annotations")
+            || (!self.atomic && before.is_some_and(|before| entries(before).next().is_some()))
     }
 
     fn list(&self, declared: &[Json], baseline: Option<&Json>, live: &[Json]) -> Vec<Json> {
@@ -151,10 +185,12 @@ impl<'a> Place<'a> {
         let now: Table<_> = live.iter().map(|item| (key(item), item)).collect();
         let before: Table<_> =
             baseline.map(items).unwrap_or_default().iter().map(|item| (key(item), item)).collect();
-        let mut trees: Table<Vec<&Json>> = Table::default();
-        for (name, tree) in self.trees.iter().flat_map(|tree| entries(tree)) {
-            if let Some(Ok(fields)) = name.strip_prefix("k:").map(api::parse) {
-                trees.slot(key(&fields)).get_or_insert_default().push(tree);
+        let mut trees: Table<Vec<Tree>> = Table::default();
+        for tree in &self.trees {
+            for (name, fields) in entries(tree.fields) {
+                if let Some(Ok(item)) = name.strip_prefix("k:").map(api::parse) {
+                    trees.slot(key(&item)).get_or_insert_default().push(Tree { fields, ..*tree });
+                }
             }
         }
         let item = |own: &Json| {
@@ -177,12 +213,15 @@ impl<'a> Place<'a> {
     }
 
     fn children(&self) -> impl Iterator<Item = &'a str> {
-        let keys = self.trees.iter().flat_map(|tree| entries(tree)).map(|(key, _)| key.as_str());
-        keys.filter(|key| *key != ".")
+        self.trees
+            .iter()
+            .flat_map(|tree| fields::children(tree.fields))
+            .map(|(key, _)| key.as_str())
     }
 }
 
-fn is_empty(json: &Json) -> bool {
+/// Whether the server would leave it out.
+pub fn is_empty(json: &Json) -> bool {
     match json {
         Json::Object(map) => map.values().all(is_empty),
         Json::Array(list) => list.is_empty(),
@@ -193,13 +232,11 @@ fn is_empty(json: &Json) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use isoform_sdk::json;
-
     use super::*;
 
     fn folded(declared: &Json, baseline: &Json, mut live: Json, tree: Json) -> Json {
         live["metadata"]["managedFields"] = json!([{"fieldsV1": tree}]);
-        fold(&Object::new(declared.clone(), None), baseline, &live).manifest.json
+        fold(&Object::new(declared.clone(), None), baseline, &live, &Owner::default()).manifest.json
     }
 
     #[test]
@@ -236,6 +273,31 @@ mod tests {
         let tree = json!({"f:args": {}, "f:selector": {}, "f:labels": {"f:app": {}}});
         let expected = json!({"args": ["a", "b"], "selector": more, "labels": {"app": "x"}});
         assert_eq!(folded(&declared, &declared, live, tree), expected);
+    }
+
+    #[test]
+    fn a_selector_that_was_empty_or_left_out_can_be_narrowed() {
+        let (declared, live) = (json!({"selector": {}}), json!({"selector": {"app": "x"}}));
+        for baseline in [&declared, &json!({})] {
+            assert_eq!(folded(&declared, baseline, live.clone(), json!({"f:selector": {}})), live);
+        }
+        let granular = json!({"f:selector": {"f:app": {}}});
+        assert_eq!(folded(&declared, &declared, live, granular), declared);
+    }
+
+    #[test]
+    fn a_new_default_in_a_map_that_is_still_ours_is_no_drift() {
+        let (declared, owner) = (json!({"spec": {}}), Owner::default());
+        let entry = json!({"manager": "", "operation": "Apply", "fieldsV1": {"f:spec": {}}});
+        let live = json!({"metadata": {"managedFields": [entry]}, "spec": {"size": 3}});
+        let folded = fold(&Object::new(declared.clone(), None), &declared, &live, &owner);
+        assert_eq!(folded.manifest.json, declared);
+    }
+
+    #[test]
+    fn a_removed_map_of_empty_values_is_drift() {
+        let declared = json!({"securityContext": {"privileged": false}, "podSelector": {}});
+        assert_eq!(folded(&declared, &declared, json!({}), json!({"f:x": {}})), json!({}));
     }
 
     #[test]

@@ -1,12 +1,12 @@
-//! `managedFields`: who owns what, and how lists merge.
-//!
-//! A set of fields is a tree with the keys `f:NAME` for a field, `k:{...}` for a list item with
-//! those key fields, `v:VALUE` for an item of a set, and `.` for the node itself.
+//! `managedFields`: who owns what, and how lists and maps merge.
 
-use isoform_sdk::{Json, json, path};
-use serde_json::Map;
+use isoform_sdk::{Json, json};
 
-use crate::{Owner, api, entries, items, rivals, text};
+use crate::field::{Field, is_leaf, part};
+use crate::{Owner, entries, items};
+
+/// The server's name for whoever wrote an object before its fields had managers.
+pub const PREDECESSOR: &str = "before-first-apply";
 
 /// The entries of `managedFields`.
 pub fn managers(live: &Json) -> &[Json] {
@@ -20,44 +20,39 @@ pub fn is_own(entry: &Json, owner: &Owner) -> bool {
         && entry["subresource"].is_null()
 }
 
-/// The part of `json` that a key of a tree names.
-fn named<'a>(key: &str, json: &'a Json) -> Option<&'a Json> {
-    let (sort, name) = key.split_once(':')?;
-    if sort == "f" {
-        return json.get(name);
-    }
-    let wanted = api::parse(name).ok()?;
-    // A manifest may leave out a key field that has a default, such as a port's protocol.
-    let has_keys = |item: &Json| entries(&wanted).all(|(k, v)| item[k] == *v || item[k].is_null());
-    items(json).iter().find(|item| if sort == "k" { has_keys(item) } else { **item == wanted })
-}
-
 /// Whether the entry owns the part of `live` at `pointer`.
 pub fn holds(entry: &Json, live: &Json, pointer: &str) -> bool {
-    let found = path::keys(pointer).try_fold((&entry["fieldsV1"], live), |(tree, json), key| {
+    let mut keys = isoform_sdk::path::keys(pointer);
+    let found = keys.try_fold((&entry["fieldsV1"], live), |(tree, json), key| {
         let Json::Array(list) = json else {
             return Some((tree.get(format!("f:{key}"))?, json.get(&key)?));
         };
         let item = list.get(key.parse::<usize>().ok()?)?;
-        let (_, subtree) = entries(tree).find(|(key, _)| named(key, json) == Some(item))?;
+        let (_, subtree) = entries(tree).find(|(key, _)| part(key, json) == item)?;
         Some((subtree, item))
     });
     found.is_some()
 }
 
-/// Splits a tree into the fields that `declared` has and the rest.
-fn split(tree: &Json, declared: &Json) -> (Map<String, Json>, Map<String, Json>) {
-    let (mut inside, mut outside) = (Map::new(), Map::new());
+/// The entry of the tool that made the object, taken to be the one with the most declared fields.
+pub fn creator<'a>(live: &'a Json, declared: &Json) -> Option<&'a Json> {
+    let share = |entry: &&Json| leaves(&split(&entry["fieldsV1"], declared).0).len();
+    let writers = managers(live).iter().filter(|entry| entry["subresource"].is_null());
+    writers.filter(|entry| share(entry) > 0).max_by_key(share)
+}
+
+/// Splits a set into the fields that `declared` has and the rest.
+pub fn split(tree: &Json, declared: &Json) -> (Json, Json) {
+    let (mut inside, mut outside) = (json!({}), json!({}));
     for (key, subtree) in entries(tree) {
-        let is_leaf = entries(subtree).next().is_none();
-        match if key == "." { Some(declared) } else { named(key, declared) } {
-            None => drop(outside.insert(key.clone(), subtree.clone())),
-            Some(_) if is_leaf => drop(inside.insert(key.clone(), subtree.clone())),
-            Some(part) => {
+        match if key == "." { declared } else { part(key, declared) } {
+            Json::Null => outside[key] = subtree.clone(),
+            _ if is_leaf(subtree) => inside[key] = subtree.clone(),
+            part => {
                 let (within, without) = split(subtree, part);
                 for (side, half) in [(&mut inside, within), (&mut outside, without)] {
-                    if !half.is_empty() {
-                        side.insert(key.clone(), half.into());
+                    if !is_leaf(&half) {
+                        side[key] = half;
                     }
                 }
             }
@@ -66,82 +61,115 @@ fn split(tree: &Json, declared: &Json) -> (Map<String, Json>, Map<String, Json>)
     (inside, outside)
 }
 
-fn merge(into: &mut Json, tree: Json) {
-    let (Json::Object(into), Json::Object(tree)) = (into, tree) else { return };
-    for (key, subtree) in tree {
-        match into.get_mut(&key) {
+/// Adds one set to another.
+pub fn merge(into: &mut Json, tree: &Json) {
+    for (key, subtree) in entries(tree) {
+        match into.get_mut(key) {
             Some(own) => merge(own, subtree),
-            None => drop(into.insert(key, subtree)),
+            None => into[key] = subtree.clone(),
         }
     }
 }
 
-/// `managedFields` with declared fields moved to the owner, or none if nothing needs to move.
-///
-/// An apply removes a field only if nobody else owns it. So fields of `old` that `new` drops, and
-/// the [`rivals`] of those in `new`, are taken from managers that the owner overrides. On adoption
-/// all declared fields are taken from everyone, or the tool that made the object would contest
-/// each later change.
-pub fn take_over(live: &Json, owner: &Owner, old: &Json, new: &Json, adopt: bool) -> Option<Json> {
-    let mut all = managers(live).to_vec();
-    let mut taken = json!({});
-    let mut needed = false;
-    let rivals = rivals::find("", live, new).unwrap_or_default();
-    for entry in &mut all {
-        let yields = owner.overrides(text(&entry["manager"])) || adopt;
-        let comparable = entry["subresource"].is_null() && entry["apiVersion"] == new["apiVersion"];
-        if is_own(entry, owner) || !yields || !comparable {
-            continue;
-        }
-        for declared in [old, &rivals, new].into_iter().take(if adopt { 3 } else { 2 }) {
-            let (inside, outside) = split(&entry["fieldsV1"], declared);
-            let (any, inside) = (!inside.is_empty(), Json::from(inside));
-            needed |= (adopt && any) || !split(&inside, new).1.is_empty();
-            entry["fieldsV1"] = outside.into();
-            merge(&mut taken, inside);
+/// The innermost fields of a set.
+pub fn leaves(tree: &Json) -> Vec<Field> {
+    fn collect(field: &Field, tree: &Json, found: &mut Vec<Field>) {
+        for (key, subtree) in children(tree) {
+            match is_leaf(subtree) {
+                true => found.push(field.child(key)),
+                false => collect(&field.child(key), subtree, found),
+            }
         }
     }
-    if !needed {
-        return None;
+    let mut found = Vec::new();
+    collect(&Field::default(), tree, &mut found);
+    found
+}
+
+/// What lies below a node of a set.
+pub fn children(tree: &Json) -> impl Iterator<Item = (&String, &Json)> {
+    entries(tree).filter(|(key, _)| *key != ".")
+}
+
+/// How an object's lists and maps merge, as far as the fields of all its managers show it.
+pub struct Shape(Json);
+
+impl Shape {
+    pub fn of(live: &Json) -> Self {
+        let mut all = json!({});
+        managers(live).iter().for_each(|entry| merge(&mut all, &entry["fieldsV1"]));
+        Self(all)
     }
-    match all.iter_mut().find(|entry| is_own(entry, owner)) {
-        Some(own) => merge(&mut own["fieldsV1"], taken),
-        None => all.push(json!({
-            "manager": owner.manager, "operation": "Apply", "apiVersion": new["apiVersion"],
-            "fieldsType": "FieldsV1", "fieldsV1": taken,
-        })),
+
+    /// Whether any manager owns the field, or something in it.
+    pub fn has(&self, field: &Field) -> bool {
+        field.subtree(&self.0).is_some()
     }
-    all.retain(|entry| entries(&entry["fieldsV1"]).next().is_some());
-    Some(all.into())
+
+    /// The keys of the parts of `value`, which stands at `field`. None if it is written whole.
+    /// Items that no manager owns are left out.
+    pub fn parts(&self, field: &Field, value: &Json) -> Option<Vec<String>> {
+        let tree = field.subtree(&self.0);
+        let owned = || tree.into_iter().flat_map(children).map(|(key, _)| key);
+        match value {
+            Json::Object(map) if !tree.is_some_and(is_leaf) || *field == Field::default() => {
+                Some(map.keys().map(|name| format!("f:{name}")).collect())
+            }
+            Json::Array(_) if owned().next().is_some() => {
+                Some(owned().filter(|key| !part(key, value).is_null()).cloned().collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// The values in an object that are written whole.
+    pub fn values<'a>(&self, object: &'a Json) -> Vec<(Field, &'a Json)> {
+        let (mut found, mut open) = (Vec::new(), vec![(Field::default(), object)]);
+        while let Some((field, value)) = open.pop() {
+            match self.parts(&field, value) {
+                Some(keys) => open.extend(keys.iter().map(|k| (field.child(k), part(k, value)))),
+                None => found.push((field, value)),
+            }
+        }
+        found
+    }
+
+    /// What an apply of `declared` makes of `live`, but for what it removes.
+    pub fn merged(&self, field: &Field, live: &Json, declared: &Json) -> Json {
+        let Some(keys) = self.parts(field, live) else { return declared.clone() };
+        let mut merged = declared.clone();
+        for key in keys.iter().filter(|_| declared.is_object() || declared.is_array()) {
+            let (place, now) = (Field::default().child(key), part(key, live));
+            let value = match place.pointer(declared) {
+                Some(_) => self.merged(&field.child(key), now, part(key, declared)),
+                None => now.clone(),
+            };
+            place.set(&mut merged, value);
+        }
+        merged
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn live(manager: &str) -> Json {
-        let fields = json!({"f:data": {"f:a": {}, "f:b": {}, "f:theirs": {}}});
-        let entry = json!({"manager": manager, "operation": "Update", "fieldsV1": fields});
-        json!({"metadata": {"managedFields": [entry]}, "data": {"a": "", "b": "", "theirs": ""}})
-    }
-
-    #[test]
-    fn fields_move_only_when_they_must_and_may() {
-        let owner = Owner { manager: "us".into(), ..Owner::default() };
-        let (both, one) = (json!({"data": {"a": "", "b": ""}}), json!({"data": {"a": ""}}));
-        assert_eq!(take_over(&live("kubectl-edit"), &owner, &both, &both, false), None);
-        assert_eq!(take_over(&live("operator"), &owner, &both, &one, false), None);
-        for (manager, new, adopt) in [("kubectl-edit", &one, false), ("operator", &both, true)] {
-            let moved = take_over(&live(manager), &owner, &both, new, adopt).unwrap();
-            assert_eq!(moved[0]["fieldsV1"], json!({"f:data": {"f:theirs": {}}}));
-            assert_eq!(moved[1]["fieldsV1"], json!({"f:data": {"f:a": {}, "f:b": {}}}));
-        }
-    }
-
     #[test]
     fn ownership_is_followed_through_lists() {
         let entry = json!({"fieldsV1": {"f:c": {r#"k:{"name":"b"}"#: {"f:image": {}}}}});
         let live = json!({"c": [{"name": "a", "image": "1"}, {"name": "b", "image": "1"}]});
         assert!(holds(&entry, &live, "/c/1/image") && !holds(&entry, &live, "/c/0/image"));
+    }
+
+    #[test]
+    fn items_merge_by_key_and_atomic_values_do_not_merge() {
+        let item = json!({"f:args": {}, "f:selector": {}});
+        let shape = Shape(json!({"f:c": {r#"k:{"name":"a"}"#: item, r#"k:{"name":"b"}"#: {}}}));
+        let first = json!({"name": "a", "args": [1], "selector": {"x": 1}, "tty": true});
+        let live = json!({"c": [first, {"name": "b"}]});
+        let declared = json!({"c": [{"name": "a", "args": [2], "selector": {"y": 1}}]});
+        let first = json!({"name": "a", "args": [2], "selector": {"y": 1}, "tty": true});
+        let merged = shape.merged(&Field::default(), &live, &declared);
+        assert_eq!(merged, json!({"c": [first, {"name": "b"}]}));
     }
 }

@@ -1,8 +1,9 @@
 //! `ignoreChanges`: paths whose live values are kept.
 
-use isoform_sdk::path::Step;
+use isoform_sdk::path::{Step, below};
 use isoform_sdk::{Json, Options, Value};
 
+use crate::field::Field;
 use crate::places::{expand, translate};
 use crate::{Object, Owner, drift, fields};
 
@@ -26,6 +27,13 @@ pub fn is_astray(path: &[Step], object: &Object, live: &Json) -> bool {
     let Some((_, parent)) = path.split_last() else { return false };
     let is_label = matches!(parent.first(), Some(Step::Key(root)) if root == "metadata");
     !is_label && [&object.manifest.json, live].iter().all(|json| expand(json, parent).is_empty())
+}
+
+/// Whether a field of `live` is at one of the paths, or inside one.
+pub fn covers(paths: &[&[Step]], field: &Field, live: &Json) -> bool {
+    let is_in =
+        |ignored: String| field.pointer(live).is_some_and(|it| below(&it, &ignored).is_some());
+    paths.iter().flat_map(|steps| expand(live, steps)).any(is_in)
 }
 
 /// Makes `new` agree with `old` at the paths. A list item that only one of them has stays as it is.
@@ -52,7 +60,7 @@ pub fn pin(paths: &[&[Step]], object: &Object, live: &Json, owner: &Owner) -> Ob
     if paths.is_empty() {
         return pinned;
     }
-    keep(paths, &drift::fold(object, &object.wire(), live).manifest, &mut pinned.manifest);
+    keep(paths, &drift::fold(object, &object.wire(), live, owner).manifest, &mut pinned.manifest);
     for pointer in paths.iter().flat_map(|steps| expand(&object.manifest.json, steps)) {
         let Some(there) = translate(&pointer, &object.manifest.json, live) else { continue };
         let holders =

@@ -64,6 +64,17 @@ pub struct Suspect {
     pub known: bool,
 }
 
+/// Whether a headless Service is to get an address. The server would take a missing `clusterIP`
+/// for "no change", so a dry run cannot tell.
+pub fn gains_address(old: &Tracked, new: &Object) -> bool {
+    let is_headless = |spec: &Json| spec["clusterIP"] == "None" || spec["clusterIPs"][0] == "None";
+    let spec = new.manifest.get("/spec");
+    new.reference().group_kind() == ("", "Service")
+        && is_headless(old.object.manifest.get("/spec"))
+        && !is_headless(spec)
+        && spec["type"] != "ExternalName"
+}
+
 /// The listed fields that differ.
 pub fn changes(old: &Tracked, new: &Object) -> Vec<Suspect> {
     let (before, after) = (&old.object.manifest.json, &new.manifest.json);

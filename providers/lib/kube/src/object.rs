@@ -4,11 +4,11 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use isoform_sdk::{Error, Json, Problem, Value, path};
+use isoform_sdk::{Error, Json, Problem, Value, json, path};
 
 use crate::kinds::{self, GroupKind};
 use crate::stored::stored;
-use crate::{Table, at, entries, items, take, text};
+use crate::{Table, at, drift, entries, items, nulls, take, text};
 
 /// Metadata that only the server writes.
 const SERVER_METADATA: [&str; 8] = [
@@ -160,10 +160,12 @@ impl Object {
             (_, "ClusterRole") if json["aggregationRule"].is_object() => {
                 take(&mut json, "/rules");
             }
-            ("admissionregistration.k8s.io", _) => {
-                for index in 0..items(&json["webhooks"]).len() {
-                    let pointer = format!("/webhooks/{index}/clientConfig/caBundle");
-                    if at(&json, &pointer) == "" {
+            ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) | kinds::CRD => {
+                let hooks = 0..items(&json["webhooks"]).len();
+                let hooks = hooks.map(|index| format!("/webhooks/{index}/clientConfig"));
+                let others = ["/spec", "/spec/conversion/webhook/clientConfig"].map(String::from);
+                for pointer in hooks.chain(others).map(|client| client + "/caBundle") {
+                    if drift::is_placeholder("caBundle", at(&json, &pointer)) {
                         take(&mut json, &pointer);
                     }
                 }
@@ -171,10 +173,17 @@ impl Object {
             _ => {}
         }
         if kinds::holds_config(reference.group_kind()) {
-            json.get_mut("data").into_iter().for_each(blank_nulls);
+            json.get_mut("data").into_iter().for_each(nulls::blank);
         }
-        drop_nulls(&mut json);
+        nulls::drop_unset(&mut json, kinds::is_built_in(reference.group()));
         json
+    }
+
+    /// Stands for a member in notes that need its name but not its file.
+    pub(crate) fn unplaced(&self) -> Self {
+        let Reference { kind, namespace, name, .. } = self.reference();
+        let manifest = json!({"kind": kind, "metadata": {"namespace": namespace, "name": name}});
+        Self { manifest: manifest.into(), origin: self.origin.as_ref().map(|_| String::new()) }
     }
 
     /// Says where a problem with this object lies.
@@ -231,33 +240,8 @@ pub(crate) fn decode(encoded: &str) -> Option<Vec<u8>> {
     engine.decode(encoded.replace(['\n', '\r'], "")).ok()
 }
 
-/// In a map of strings the server reads null as an empty string.
-fn blank_nulls(map: &mut Json) {
-    let values = map.as_object_mut().into_iter().flat_map(|map| map.values_mut());
-    values.filter(|value| value.is_null()).for_each(|value| *value = "".into());
-}
-
-/// Templates leave nulls where they mean "not set", and an apply would claim those fields.
-fn drop_nulls(json: &mut Json) {
-    match json {
-        Json::Object(map) => map.retain(|key, value| {
-            if key == "metadata" {
-                for field in ["labels", "annotations"] {
-                    value.get_mut(field).into_iter().for_each(blank_nulls);
-                }
-            }
-            drop_nulls(value);
-            !value.is_null()
-        }),
-        Json::Array(list) => list.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use isoform_sdk::json;
-
     use super::*;
 
     fn secret(data: Json, plain: Json) -> Object {

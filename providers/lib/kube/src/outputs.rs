@@ -4,11 +4,19 @@ use isoform_sdk::{Json, Options, Value, path};
 
 use crate::kinds::CRD;
 use crate::object::conceal_data;
-use crate::{Object, Owner, Reference, Tracked, at, entries, items, places, take};
+use crate::{
+    Object, Owner, Reference, Tracked, additions, at, entries, items, nulls, places, take,
+};
 
-/// A live object without bookkeeping, secret wherever its manifest is.
+/// A live object without bookkeeping, secret wherever its manifest is. Of `managedFields` it keeps
+/// what was added by hand.
 pub fn visible(mut live: Json, declared: &Object, owner: &Owner) -> Value {
+    let is_managed = !declared.manifest.json.is_null();
+    let edits = if is_managed { additions::by_hand(&live, declared) } else { Vec::new() };
     take(&mut live, "/metadata/managedFields");
+    if !edits.is_empty() {
+        live["metadata"]["managedFields"] = edits.into();
+    }
     // It repeats the whole manifest, secrets included.
     take(&mut live, "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration");
     // A mark would slip into selectors that are copied from an object's labels.
@@ -38,6 +46,7 @@ fn drop_schemas(json: &mut Json) {
 /// The outputs that are known before `object` is written, in place of `old` if there is one.
 pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Value {
     let mut json = object.wire();
+    nulls::drop_unset(&mut json, true);
     drop_schemas(&mut json);
     if let Some(live) = old.map(|old| &old.live.json) {
         let same_type = at(&json, "/spec/type").as_str().unwrap_or("ClusterIP") != "ExternalName";

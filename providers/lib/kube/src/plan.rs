@@ -1,15 +1,19 @@
 //! What it takes to get from recorded objects to wanted ones. Unchanged objects cost no request.
 
-use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::path::Step;
 use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value};
 
-use crate::api::{self, Served};
+use crate::api::Served;
 use crate::apply::Write;
+use crate::autoscaling::Targets;
+use crate::field::Field;
 use crate::inventory::by_name;
+use crate::preview::{self, Sides};
 use crate::refusal::Refusal;
-use crate::{Inventory, Object, Reference, Session, Table, Tracked};
-use crate::{drift, expected, ignore, immutable, kinds, relate, relations, succession};
+use crate::rehearsal::validate_successor;
+use crate::{Inventory, Object, Session, Table, Tracked};
+use crate::{additions, drift, expected, ignore, immutable, kinds, relate, relations};
+use crate::{succession, verify};
 
 /// The changes to a set of objects.
 #[derive(Debug, Default)]
@@ -28,7 +32,7 @@ pub struct Plan {
 pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Plan> {
     let mut positions = old.positions();
     let mut plan = Plan { details: relate(wanted), ..Plan::default() };
-    let mut planner = Planner { session, details: &mut plan.details, upcoming: Table::default() };
+    let mut planner = Planner::new(session, &mut plan.details, wanted);
     let (mut outputs, mut problems) = (Vec::new(), Vec::new());
     for Tracked { name, mut object, .. } in Inventory::of(wanted.to_vec()).0 {
         let id = object.reference().id();
@@ -38,9 +42,9 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         if let Some(before) = before {
             ignore::keep(&ignored, &before.object.manifest, &mut object.manifest);
         }
-        let action = planner.decide(before, &object, &ignored).unwrap_or_else(|error| {
+        let (action, sides) = planner.decide(before, &object, &ignored).unwrap_or_else(|error| {
             problems.extend(error.problems);
-            Action::Update
+            (Action::Update, None)
         });
         if let Some(before) = before.filter(|_| action == Action::Same) {
             outputs.push((name, before.live.clone()));
@@ -54,8 +58,11 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         }
         let updated = before.filter(|old| action == Action::Update && !old.is_going());
         outputs.push((name.clone(), expected(&object, updated, session.options)));
-        let before = before.map(|before| before.object.manifest.clone());
-        plan.members.push(MemberChange { id, name, action, before, after: Some(object.manifest) });
+        let (before, after) = match sides {
+            Some(sides) => (Some(sides.before.manifest), sides.after.manifest),
+            None => (before.map(|before| before.object.manifest.clone()), object.manifest),
+        };
+        plan.members.push(MemberChange { id, name, action, before, after: Some(after) });
     }
     for (id, index) in positions.into_entries() {
         let Tracked { name, object, .. } = &old.0[index];
@@ -87,7 +94,7 @@ pub fn plan_object(
     session: &Session,
     old: Option<&Tracked>,
     new: &Object,
-) -> Result<(Action, Details)> {
+) -> Result<(Action, Details, Option<Sides>)> {
     let mut details = relate([new]);
     let ignored = ignore::paths(session.options, new, "");
     if old
@@ -97,31 +104,35 @@ pub fn plan_object(
             .warnings
             .push(Problem::new("a path in `ignoreChanges` leads nowhere in this object"));
     }
-    let mut planner = Planner { session, details: &mut details, upcoming: Table::default() };
-    match planner.decide(old, new, &ignored)? {
-        // An adopted object must get the owner's mark.
-        Action::Same if session.options.import => Ok((Action::Update, details)),
-        action => Ok((action, details)),
-    }
+    let (action, sides) = Planner::new(session, &mut details, &[]).decide(old, new, &ignored)?;
+    // An adopted object must get the owner's mark.
+    let is_adopted = action == Action::Same && session.options.import;
+    Ok((if is_adopted { Action::Update } else { action }, details, sides))
 }
 
-struct Planner<'a> {
-    session: &'a Session<'a>,
-    details: &'a mut Details,
+pub struct Planner<'a> {
+    pub session: &'a Session<'a>,
+    pub details: &'a mut Details,
     /// The keys of what the set writes before the object at hand.
-    upcoming: Table,
+    pub upcoming: Table,
+    scaled: Targets,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(session: &'a Session<'a>, details: &'a mut Details, set: &[Object]) -> Self {
+        Self { session, details, upcoming: Table::default(), scaled: Targets::of(set.iter()) }
+    }
+
+    /// The action and, for an update, what its preview compares.
     fn decide(
         &mut self,
         old: Option<&Tracked>,
         new: &Object,
         ignored: &[&[Step]],
-    ) -> Result<Action> {
-        let action = self.compare(old, new, ignored)?;
+    ) -> Result<(Action, Option<Sides>)> {
+        let (action, sides) = self.compare(old, new, ignored)?;
         succession::review(self.session, old, new, action, self.details)?;
-        Ok(action)
+        Ok((action, sides))
     }
 
     fn compare(
@@ -129,30 +140,48 @@ impl Planner<'_> {
         old: Option<&Tracked>,
         new: &Object,
         ignored: &[&[Step]],
-    ) -> Result<Action> {
-        let options = self.session.options;
+    ) -> Result<(Action, Option<Sides>)> {
+        let (session, options) = (self.session, self.session.options);
+        let (adopt, autoscaled) = (options.import, self.scaled.contains(&new.reference()));
+        let write = Write { session, object: new, old, ignored, adopt, autoscaled, dry_run: true };
         let Some(old) = old else {
+            new.check_depth()?;
             if !options.offline && !options.applying {
-                let refusal = self.rehearse(None, new, &[]).err();
+                let refusal = self.rehearse(&Write { ignored: &[], ..write }, None).err();
                 self.judge(new, refusal)?;
             }
-            return Ok(Action::Create);
+            return Ok((Action::Create, None));
         };
         if old.is_going() {
             let reason = Problem::new("it is being deleted, and is made anew once it has gone");
-            self.details.reasons.push(unplaced(new).locate(reason));
-            return Ok(Action::Update);
+            self.details.reasons.push(new.unplaced().locate(reason));
+            return Ok((Action::Update, None));
         }
         let complete = new.manifest.unknown.is_empty();
-        if complete && old.object.manifest.json == new.manifest.json && !old.uid().is_empty() {
+        let is_same = complete && old.object.manifest.json == new.manifest.json;
+        if is_same && !old.uid().is_empty() && !adopt {
+            self.details.warnings.extend(old.additions(options));
             self.note_restart(new, false);
-            return Ok(Action::Same);
+            return Ok((Action::Same, None));
         }
+        new.check_depth()?;
+        // The dry run reports what keeps the object from being read.
+        let served = (!options.offline).then(|| Served::find(&new.reference(), false).ok()?);
+        let served = served.flatten();
+        let live = served.as_ref().and_then(|served| served.get(&new.reference()).ok()?);
         let mut suspects = immutable::changes(old, new);
-        let asked = !options.offline && (!options.applying || !suspects.is_empty());
-        let refusal = if asked { self.rehearse(Some(old), new, ignored).err() } else { None };
+        let asked = !options.offline && (!options.applying || !suspects.is_empty() || adopt);
+        let (result, refusal) = match asked.then(|| self.rehearse(&write, live.clone())) {
+            Some(Ok(result)) => (result, None),
+            outcome => (Json::Null, outcome.and_then(|outcome| outcome.err())),
+        };
         let forbidden = complete && refusal.as_ref().is_some_and(Refusal::forbids_change);
-        if asked && complete && matches!(refusal, None | Some(Refusal::Invalid(_))) && !forbidden {
+        let is_allowed = asked
+            && complete
+            && matches!(refusal, None | Some(Refusal::Invalid(_)))
+            && !forbidden
+            && !immutable::gains_address(old, new);
+        if is_allowed {
             suspects.clear();
         } else if !forbidden || suspects.iter().any(|suspect| suspect.likely) {
             suspects.retain(|suspect| suspect.likely);
@@ -160,12 +189,25 @@ impl Planner<'_> {
         if suspects.is_empty() {
             self.judge(new, refusal)?;
             self.note_update(old, new);
-            return Ok(Action::Update);
+            let (Some(served), Some(live)) = (served, live) else {
+                return Ok((Action::Update, None));
+            };
+            let sides = preview::sides(&write, &old.object, &live, &result, self.details);
+            // An import names what any tool has set, and so must tell the defaults among it.
+            let fresh = adopt.then(|| verify::fresh(&write, &served)).flatten().unwrap_or_default();
+            let explained = |field: &Field| {
+                field.get(&live) == field.get(&fresh)
+                    || sides.dropped.iter().any(|dropped| dropped.contains(field))
+            };
+            let seen = if adopt { &live } else { &old.live.json };
+            self.details.warnings.extend(additions::warning(seen, new, ignored, &explained));
+            let is_same = is_same && sides.before.manifest.json == new.manifest.json;
+            return Ok((if is_same && adopt { Action::Same } else { Action::Update }, Some(sides)));
         }
         self.judge(new, refusal.filter(|refusal| matches!(refusal, Refusal::Malformed(_))))?;
         if new.origin.is_some() && !options.offline {
             // A member's successor gets no `diff` of its own.
-            self.judge(new, self.validate_successor(new).err())?;
+            self.judge(new, validate_successor(&write).err())?;
         }
         self.details.uncertain |= !complete;
         for suspect in suspects {
@@ -175,10 +217,10 @@ impl Planner<'_> {
                 "may change, and is immutable"
             };
             let reason = Problem::new(format!("{} {verb}", suspect.path)).at(suspect.path);
-            self.details.reasons.push(unplaced(new).locate(reason));
+            self.details.reasons.push(new.unplaced().locate(reason));
         }
         self.note_content(old, new);
-        Ok(Action::Replace)
+        Ok((Action::Replace, None))
     }
 
     fn note_update(&mut self, old: &Tracked, new: &Object) {
@@ -196,11 +238,11 @@ impl Planner<'_> {
         {
             let warning = "some of its pods keep the old template, so keep what they use: \
                            `up --no-delete` spares a ConfigMap or Secret that is replaced";
-            self.details.warnings.push(unplaced(new).locate(Problem::new(warning)));
+            self.details.warnings.push(new.unplaced().locate(Problem::new(warning)));
         }
         if rolls && kinds::rolls_out(new.reference().group_kind()) {
             let reason = Problem::new("spec.template changes, so new pods are rolled out");
-            self.details.reasons.push(unplaced(new).locate(reason.at("spec.template")));
+            self.details.reasons.push(new.unplaced().locate(reason.at("spec.template")));
         }
     }
 
@@ -224,148 +266,4 @@ impl Planner<'_> {
             self.details.stale.push((config.id(), message));
         }
     }
-
-    /// Tries the write as a dry run, as far as what is unknown or missing allows.
-    fn rehearse(
-        &mut self,
-        old: Option<&Tracked>,
-        new: &Object,
-        ignored: &[&[Step]],
-    ) -> Result<(), Refusal> {
-        let reference = new.reference();
-        if self.upcoming.contains(&reference.kind_key()) {
-            return Ok(());
-        }
-        let served = Served::find(&reference, false)?.ok_or(Refusal::Unserved)?;
-        let homeless = served.namespaced
-            && (reference.namespace.is_empty()
-                || (old.is_none() && self.lacks_namespace(&reference)));
-        if homeless || !new.manifest.unknown.is_empty() {
-            self.validate_stand_in(&served, new, homeless)?;
-            return if homeless && !reference.namespace.is_empty() {
-                Err(Refusal::NoNamespace)
-            } else {
-                Ok(())
-            };
-        }
-        let (session, adopt) = (self.session, self.session.options.import);
-        if session.options.replacing == reference.id() {
-            return self.validate_successor(new);
-        }
-        let reply =
-            Write { session, object: new, old, ignored, adopt, dry_run: true }.run(&served)?;
-        let warnings = reply.warnings.into_iter().map(|warning| new.locate(Problem::new(warning)));
-        self.details.warnings.extend(warnings);
-        Ok(())
-    }
-
-    /// Asks the host's shared watch, since the server takes its time over a missing namespace.
-    fn lacks_namespace(&self, reference: &Reference) -> bool {
-        matches!(
-            cluster::watch("/api/v1/namespaces", &reference.namespace, api::NO_VERSION, 0),
-            Ok(Change::Gone(_))
-        )
-    }
-
-    /// Validates an object whose name its predecessor still holds, before that one is deleted.
-    fn validate_successor(&self, new: &Object) -> Result<(), Refusal> {
-        let served = Served::find(&new.reference(), false)?.ok_or(Refusal::Unserved)?;
-        self.validate_stand_in(&served, new, false)
-    }
-
-    /// Validates a copy under a free name, and in the default namespace if its own is missing.
-    fn validate_stand_in(
-        &self,
-        served: &Served,
-        new: &Object,
-        homeless: bool,
-    ) -> Result<(), Refusal> {
-        let names = ["/metadata/name", "/metadata/namespace"];
-        let complete = new.manifest.unknown.iter().all(|mark| names.contains(&mark.as_str()));
-        let mut copy = Object { manifest: new.manifest.json.clone().into(), origin: None };
-        // These kinds derive their name from their spec.
-        if !matches!(new.reference().kind.as_str(), "CustomResourceDefinition" | "APIService") {
-            copy.manifest.set(names[0], Json::from("isoform-dry-run"));
-        }
-        if homeless {
-            copy.manifest.set(names[1], Json::from(api::default_namespace()?));
-        }
-        let write = Write {
-            session: self.session,
-            object: &copy,
-            old: None,
-            ignored: &[],
-            adopt: false,
-            dry_run: true,
-        };
-        let (mut problems, malformed) = match write.run(served) {
-            Err(Refusal::Malformed(problems)) => (problems, true),
-            Err(Refusal::Invalid(problems)) if complete => (problems, false),
-            _ => return Ok(()),
-        };
-        problems.retain(|Problem { message, .. }| {
-            let borrowed = ["already allocated", "isoform-dry-run", "metadata.name"];
-            (complete || message.ends_with("unknown field"))
-                && !borrowed.iter().any(|words| message.contains(words))
-        });
-        match problems {
-            problems if problems.is_empty() => Ok(()),
-            problems if malformed => Err(Refusal::Malformed(problems)),
-            problems => Err(Refusal::Invalid(problems)),
-        }
-    }
-
-    /// Turns a dry run's refusal into an error, a need or a warning.
-    fn judge(&mut self, new: &Object, refusal: Option<Refusal>) -> Result<()> {
-        let Some(refusal) = refusal else { return Ok(()) };
-        let reference = new.reference();
-        let custom = !kinds::is_built_in(reference.group());
-        let key = match &refusal {
-            Refusal::NoNamespace => Some(reference.namespace_key()),
-            // The run may yet create or change the kind's definition.
-            Refusal::Unserved | Refusal::Malformed(_) | Refusal::Invalid(_) if custom => {
-                Some(reference.kind_key())
-            }
-            // These may depend on what the run creates first, or on rights that only it has.
-            Refusal::Blocked(why) | Refusal::Denied(why) | Refusal::Unsure(why) => {
-                let warning = format!("the cluster did not accept a dry run: {why}");
-                self.details.warnings.push(new.locate(Problem::new(warning)));
-                return Ok(());
-            }
-            _ => None,
-        };
-        let help = match refusal {
-            Refusal::Unserved => {
-                api::nearest_kind(&reference).map(|kind| format!("did you mean `{kind}`?"))
-            }
-            Refusal::Invalid(ref problems)
-                if problems.iter().any(|p| p.message.contains("immutable")) =>
-            {
-                Some("undo the change, or make the object anew with `--replace`".into())
-            }
-            _ => None,
-        };
-        let mut error = refusal.into_error(&reference);
-        if let (Some(problem), Some(help)) = (error.problems.first_mut(), help) {
-            problem.help = Some(help);
-        }
-        let error = new.blame(error);
-        let Some(key) = key else { return Err(error) };
-        // One need for each key says enough about a set.
-        let repeated = self.details.needs.last().is_some_and(|(last, _)| *last == key);
-        if !self.upcoming.contains(&key) && !repeated {
-            self.details
-                .needs
-                .extend(error.problems.into_iter().map(|problem| (key.clone(), problem)));
-        }
-        Ok(())
-    }
-}
-
-/// Stands for a member in notes that need its name but not its file.
-fn unplaced(object: &Object) -> Object {
-    let Reference { kind, namespace, name, .. } = object.reference();
-    let manifest =
-        isoform_sdk::json!({"kind": kind, "metadata": {"namespace": namespace, "name": name}});
-    Object { manifest: manifest.into(), origin: object.origin.as_ref().map(|_| String::new()) }
 }

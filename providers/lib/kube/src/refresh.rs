@@ -6,7 +6,7 @@ use isoform_sdk::{Json, Result};
 use crate::api::{self, Served};
 use crate::marks::Marks;
 use crate::readiness;
-use crate::{Inventory, Reference, Session, Table, Tracked, drift, text, visible};
+use crate::{Inventory, Reference, Session, Table, Tracked, drift, import, text, visible};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
 const WORTH_LISTING: usize = 4;
@@ -129,8 +129,11 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     // Fields of another version cannot be compared.
     if live["apiVersion"] == tracked.object.manifest.json["apiVersion"] {
         let comparable = same("uid") && before["apiVersion"] == live["apiVersion"];
-        tracked.object =
-            drift::fold(&tracked.object, if comparable { before } else { &Json::Null }, &live);
+        let baseline = if comparable { before } else { &Json::Null };
+        tracked.object = drift::fold(&tracked.object, baseline, &live, &session.owner);
+        if session.options.import && tracked.uid().is_empty() {
+            tracked.object = import::with_previous_fields(&tracked.object, &live, &session.owner);
+        }
     }
     tracked.live = visible(live, &tracked.object, &session.owner);
     Seen::Found(trouble)

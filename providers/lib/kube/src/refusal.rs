@@ -20,6 +20,8 @@ pub enum Refusal {
     Malformed(Vec<Problem>),
     /// Validation failed.
     Invalid(Vec<Problem>),
+    /// The write was accepted, but the fields at these paths have their old values.
+    Unchanged(Vec<String>),
     /// Something that it waits on should clear by itself.
     Blocked(String),
     /// The server or the network failed; the write may have happened.
@@ -82,17 +84,6 @@ impl Refusal {
         matches!(self, Self::Invalid(problems) if problems.iter().any(forbids))
     }
 
-    /// Whether validation objects only to parts that cannot stand together.
-    pub fn is_collision(&self) -> bool {
-        let words =
-            ["Duplicate value", "more than 1", "more than one", "may not be specified when"];
-        let collides = |problem: &Problem| words.iter().any(|word| problem.message.contains(word));
-        // A volume of two kinds is invalid, and so its mounts find none.
-        let follows = |problem: &Problem| problem.message.contains("Not found");
-        matches!(self, Self::Invalid(problems)
-            if problems.iter().any(collides) && problems.iter().all(|it| collides(it) || follows(it)))
-    }
-
     /// What to tell the user about a write to `reference`.
     pub fn into_error(self, reference: &crate::Reference) -> Error {
         match self {
@@ -120,6 +111,16 @@ impl Refusal {
                     Problem::new(message).at(path).help(help)
                 };
                 conflicts.into_iter().map(problem).collect::<Vec<_>>().into()
+            }
+            Self::Unchanged(paths) => {
+                let help = "the server or a webhook holds it there: undo the change, \
+                            or make the object anew with `--replace`";
+                let problem = |path: String| {
+                    let message =
+                        format!("the cluster accepts the change, but {path} keeps its old value");
+                    Problem::new(message).at(path).help(help)
+                };
+                paths.into_iter().map(problem).collect::<Vec<_>>().into()
             }
             Self::Malformed(problems) | Self::Invalid(problems) => problems.into(),
             Self::Blocked(message) | Self::Denied(message) => Error::new(message),

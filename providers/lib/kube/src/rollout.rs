@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::api::{OUTAGE_MS, Served};
 use crate::apply::Write;
+use crate::autoscaling::Targets;
 use crate::refusal::Refusal;
 use crate::stored::stored;
 use crate::wait::Wait;
@@ -47,9 +48,11 @@ struct Pending {
     object: Object,
     /// Deletes its predecessor.
     removal: Option<Removal>,
+    /// The set has an autoscaler for it.
+    autoscaled: bool,
 }
 
-stored!(Pending: index, object, removal);
+stored!(Pending: index, object, removal, autoscaled);
 
 /// The work that is left of bringing an inventory to what is wanted.
 #[derive(Debug, Default)]
@@ -77,7 +80,7 @@ impl Rollout {
         wanted: Vec<Object>,
         replaced: &[String],
     ) -> Self {
-        let positions = inventory.positions();
+        let (positions, scaled) = (inventory.positions(), Targets::of(wanted.iter()));
         let mut old = std::mem::replace(inventory, Inventory::of(wanted)).0;
         let replaced: Table = replaced.iter().cloned().collect();
         let mut rollout = Self { adopt: session.options.import, ..Self::default() };
@@ -88,7 +91,7 @@ impl Rollout {
                 rollout.queue.push(Pending {
                     index,
                     object: tracked.object.clone(),
-                    removal: None,
+                    ..Pending::default()
                 });
                 continue;
             };
@@ -107,7 +110,8 @@ impl Rollout {
                 let recorded = Object { origin: tracked.object.origin.clone(), ..before.object };
                 let object = std::mem::replace(&mut tracked.object, recorded);
                 tracked.live = before.live;
-                rollout.queue.push(Pending { index, object, removal });
+                let autoscaled = scaled.contains(&object.reference());
+                rollout.queue.push(Pending { index, object, removal, autoscaled });
             }
         }
         old.retain(|dropped| replaced.contains(&dropped.object.reference().id()));
@@ -199,6 +203,7 @@ impl Rollout {
                 old: Some(tracked),
                 ignored: &ignored,
                 adopt: self.adopt,
+                autoscaled: pending.autoscaled,
                 dry_run: false,
             };
             let served = Served::find_current(&reference).map_err(Refusal::from);
@@ -297,7 +302,7 @@ impl Rollout {
 /// Keeps a newer view. Outputs are also the baseline for drift, so if someone has edited the
 /// object meanwhile, only its status is taken and the next read finds the edit.
 fn record(session: &Session, tracked: &mut Tracked, live: &Json) {
-    if drift::fold(&tracked.object, &tracked.live.json, live).manifest.json
+    if drift::fold(&tracked.object, &tracked.live.json, live, &session.owner).manifest.json
         == tracked.object.manifest.json
     {
         tracked.live = visible(live.clone(), &tracked.object, &session.owner);

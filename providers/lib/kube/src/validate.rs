@@ -3,15 +3,18 @@
 use isoform_sdk::{Json, Problem, Result, path};
 
 use crate::object::decode;
-use crate::{Object, entries, kinds, text};
+use crate::{Object, entries, items, kinds, text};
 
 const MOST_DATA: usize = 1 << 20;
 const MOST_ANNOTATIONS: usize = 256 << 10;
+/// JSON is read to a depth of 128, and lists, `managedFields` and the state each add a few levels.
+const MOST_LEVELS: usize = 110;
 
 impl Object {
     /// Checks names, the types of metadata and data, and sizes. Unknowns pass.
     pub fn validate(&self) -> Result<()> {
         let mut problems = Vec::new();
+        self.check_depth()?;
         self.check_names(&mut problems);
         self.check_strings("metadata.labels", &mut problems);
         if self.check_strings("metadata.annotations", &mut problems) > MOST_ANNOTATIONS {
@@ -28,6 +31,18 @@ impl Object {
             }
         }
         if problems.is_empty() { Ok(()) } else { Err(self.blame(problems)) }
+    }
+
+    pub(crate) fn check_depth(&self) -> Result<()> {
+        fn depth(json: &Json) -> usize {
+            let parts = entries(json).map(|(_, part)| part).chain(items(json));
+            parts.map(|part| depth(part) + 1).max().unwrap_or_default()
+        }
+        if depth(&self.manifest.json) <= MOST_LEVELS {
+            return Ok(());
+        }
+        let message = format!("it is nested deeper than the limit of {MOST_LEVELS} levels");
+        Err(self.blame(Problem::new(message)))
     }
 
     fn check_names(&self, problems: &mut Vec<Problem>) {

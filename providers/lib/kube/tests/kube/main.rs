@@ -139,3 +139,32 @@ fn a_delete_outlasts_an_outage_but_not_a_refusal() {
     assert_eq!(delete(replies), Ok(Stage::Done));
     assert!(delete([("DELETE", 403, json!({"message": "no"}))]).is_err());
 }
+
+#[test]
+fn a_field_that_keeps_its_old_value_fails_the_write() {
+    let with = |data: &Json| {
+        let mut object = declared("a");
+        object.manifest.json["data"] = data.clone();
+        object
+    };
+    let (old, new) = (json!({"changed": "old", "removed": "old"}), json!({"changed": "new"}));
+    let fields = json!({"f:data": {"f:changed": {}, "f:removed": {}}});
+    let (mut stuck, mut fresh) = (live("a", "us"), live("isoform-dry-run", "us"));
+    stuck["metadata"]["managedFields"] =
+        json!([{"manager": "isoform", "operation": "Apply", "fieldsV1": fields}]);
+    (stuck["data"], fresh["data"]) = (old.clone(), new.clone());
+    script([
+        ("GET configmaps/a", 200, stuck.clone()),
+        ("PATCH configmaps/a", 200, stuck.clone()),
+        ("PATCH configmaps/isoform-dry-run", 201, fresh),
+    ]);
+
+    let (options, mut inventory) = (options(), Inventory::of(vec![with(&old)]));
+    inventory.0[0].live = stuck.into();
+    let session = session(&options);
+    let mut rollout = Rollout::start(&session, &mut inventory, vec![with(&new)], &[]);
+    let problems = rollout.advance(&session, &mut inventory).unwrap_err().problems;
+    let paths: Vec<_> = problems.iter().filter_map(|problem| problem.path.as_deref()).collect();
+    assert_eq!(paths, ["data.changed", "data.removed"]);
+    assert_eq!(inventory.0[0].object.manifest.json["data"], old);
+}

@@ -143,3 +143,43 @@ fn a_swapped_handler_volume_or_port_is_repaired() {
     assert_eq!(ports, [Some(80), Some(81)]);
     project.assert_no_changes();
 }
+
+#[test]
+fn what_was_added_by_hand_is_named_until_it_is_declared_or_ignored() {
+    let ns = Namespace::new("hotfix");
+    let project = ns.project();
+    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
+    ns.kubectl(&["set", "env", "deployment/api", "SKIP_AUTH=yes"]);
+    ns.kubectl(&["label", "deployment", "api", "team=red"]);
+    ns.kubectl(&["rollout", "restart", "deployment/api"]);
+    let both = ["undeclared", "env[name=SKIP_AUTH]", "metadata.labels.team"];
+    project.edit("api:v1", "api:v2").up().succeeds().has_line(&both).never_says("restartedAt");
+    project.preview().succeeds().has_line(&both);
+
+    project.edit("options: {}", "options: {ignoreChanges: [metadata.labels]}");
+    project.edit("api:v2", "api:v2, env: [{name: SKIP_AUTH, value: 'no'}]");
+    project.up().succeeds().has_line(&["SKIP_AUTH", "yes", "no"]).never_says("undeclared");
+}
+
+#[test]
+fn a_newly_declared_field_shows_the_live_value_that_it_replaces() {
+    let ns = Namespace::new("newly");
+    let project = ns.project();
+    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")]));
+    project.edit("replicas: 1", "paused: true").up().succeeds();
+    ns.kubectl(&["scale", "deployment/api", "--replicas=4"]);
+    project.edit("paused: true", "replicas: 0").preview().succeeds().says("spec.replicas: 4 -> 0");
+}
+
+#[test]
+fn an_empty_selector_that_was_narrowed_is_repaired() {
+    let ns = Namespace::new("selector");
+    let project = ns.project();
+    project.stack(&stack(&["all: {type: kubernetes:networking.k8s.io/v1/NetworkPolicy, \
+        properties: {metadata: {name: all}, spec: {podSelector: {}}}}"]));
+    project.up().succeeds();
+    let narrowed = json!({"spec": {"podSelector": {"matchLabels": {"app": "none"}}}});
+    ns.patch("networkpolicies", "all", "kubectl-patch", &narrowed);
+    project.up().succeeds().says("podSelector");
+    assert_eq!(ns.get("networkpolicies", "all")["spec"]["podSelector"], json!({}));
+}

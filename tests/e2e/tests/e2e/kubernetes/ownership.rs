@@ -103,3 +103,30 @@ fn renaming_a_resource_does_not_delete_the_object_that_it_still_names() {
     assert_eq!(ns.uid("configmaps", "settings"), uid);
     project.assert_no_changes();
 }
+
+#[test]
+fn the_default_account_is_ours_only_in_a_namespace_of_ours() {
+    let ns = Namespace::new("account");
+    let (project, ours) = (ns.project(), format!("{}-ours", ns.name()));
+    let space = format!(
+        "space: {{type: kubernetes:v1/Namespace, properties: {{metadata: {{name: {ours}}}}}}}"
+    );
+    project.stack(&stack(&[&space])).up().succeeds();
+    let account_in = |namespace: &str| {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/default");
+        ns.cluster().api().get(&path).unwrap()
+    };
+    let declare_in = |namespace: &str| {
+        isoform_e2e::eventually("the account", || account_in(namespace).is_some());
+        let account = format!(
+            "account: {{type: kubernetes:v1/ServiceAccount, properties: \
+             {{metadata: {{name: default, namespace: {namespace}}}, imagePullSecrets: [{{name: a}}]}}}}"
+        );
+        project.stack(&stack(&[&space, &account])).up()
+    };
+    declare_in(ns.name()).fails().says("already exists");
+    declare_in(&ours).succeeds();
+    assert_eq!(account_in(&ours).unwrap()["imagePullSecrets"], json!([{"name": "a"}]));
+    project.assert_no_changes();
+    ns.cluster().api().delete(&format!("/api/v1/namespaces/{ours}")).unwrap();
+}
