@@ -20,9 +20,11 @@
 mod archive;
 mod capabilities;
 mod chart;
+mod earlier;
 mod error;
 mod ignore;
 mod manifests;
+mod masking;
 mod metadata;
 mod order;
 mod render;
@@ -31,10 +33,12 @@ mod values;
 
 pub use capabilities::Capabilities;
 pub use chart::{Chart, File};
+pub use earlier::Earlier;
 pub use error::Error;
 pub use ignore::Ignore;
 pub use isoform_sprig::{Chance, Cluster, Memo};
 pub use manifests::{Hook, Manifest, Rendered, parse_document};
+pub use masking::Values;
 pub use metadata::Dependency;
 pub use order::{install_order, uninstall_order};
 pub use render::Release;

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use isoform_sprig::{MASK, show};
+use isoform_template::Value;
 use serde_json::Value as Json;
 
+use crate::earlier::notes_object;
+use crate::masking::{differences, parse_masked};
 use crate::metadata::{as_text, text};
 use crate::{Error, File, install_order};
 
@@ -30,8 +34,12 @@ pub struct Rendered {
     pub crds: Vec<File>,
     /// The root chart's `NOTES.txt`.
     pub notes: String,
+    /// Whether any part of them is computed from a secret.
+    pub notes_are_secret: bool,
     /// What the user should know, such as a part of a schema that could not be checked.
     pub warnings: Vec<String>,
+    /// Each document that holds a secret, and the same with placeholders.
+    pub(crate) masked: Vec<(Json, Json)>,
 }
 
 /// One rendered document.
@@ -43,6 +51,11 @@ pub struct Manifest {
     pub text: String,
     /// Its content: a map, or null if it holds only comments.
     pub object: Json,
+    /// JSON pointers to the parts of `object` that are computed from a secret value, a generated
+    /// one or a Secret that was looked up.
+    pub secret: Vec<String>,
+    /// `text` with a mask for each secret, if it holds any.
+    pub masked: Option<String>,
 }
 
 /// A document with the annotation `helm.sh/hook`.
@@ -71,9 +84,16 @@ impl Manifest {
         text(&self.object["metadata"], "name")
     }
 
-    fn parse(path: &str, text: &str) -> Result<Self, Error> {
+    /// `masked` is the same text with placeholders.
+    fn parse(path: &str, text: &str, masked: &str) -> Result<Self, Error> {
         let invalid = |problem: String| Error::Output { template: path.into(), problem };
-        let object = parse_document(text).map_err(|error| invalid(error.to_string()))?;
+        let object = parse_document(text).map_err(|mut error| {
+            // Some messages quote the text.
+            if !parse_document(masked).is_err_and(|other| other.message == error.message) {
+                error.message = "a secret breaks its YAML; the template may lack a `quote`".into();
+            }
+            invalid(error.to_string())
+        })?;
         let metadata = &object["metadata"];
         for (name, part) in [
             ("it", &object),
@@ -99,9 +119,11 @@ impl Manifest {
             .chain(annotations)
             .find(|(_, value)| value.is_array() || value.is_object())
         {
+            let name = if text == masked || masked.contains(name) { name } else { MASK };
             return Err(invalid(format!("{name} is not a string")));
         }
-        Ok(Self { path: path.into(), text: text.into(), object })
+        let masked = (masked != text).then(|| show(masked));
+        Ok(Self { path: path.into(), text: text.into(), object, secret: Vec::new(), masked })
     }
 
     fn annotation(&self, key: &str) -> Option<String> {
@@ -128,7 +150,7 @@ pub fn parse_document(text: &str) -> Result<Json, isoform_yaml::Error> {
 }
 
 /// Helm cuts wherever a line begins with `---`, even inside a scalar.
-fn split(file: &str) -> Vec<&str> {
+pub(crate) fn split(file: &str) -> Vec<&str> {
     let file = file.trim();
     let mut rest = file.strip_prefix("---").unwrap_or(file).trim_ascii_start();
     let mut documents = Vec::new();
@@ -141,10 +163,22 @@ fn split(file: &str) -> Vec<&str> {
 }
 
 impl Rendered {
-    pub(crate) fn add_files(&mut self, files: BTreeMap<String, String>) -> Result<(), Error> {
+    pub(crate) fn add_files(&mut self, files: BTreeMap<String, Value>) -> Result<(), Error> {
         for (path, file) in files {
-            for text in split(&file) {
-                self.add(Manifest::parse(&path, text)?);
+            let texts = split(file.str());
+            let mut masks = if file.is_secret() { split(file.masked_str()) } else { texts.clone() };
+            if masks.len() != texts.len() {
+                // A secret holds whole documents, and there is no telling which.
+                masks = vec![MASK; texts.len()];
+            }
+            for (text, masked) in texts.into_iter().zip(masks) {
+                let mut manifest = Manifest::parse(&path, text, masked)?;
+                if manifest.masked.is_some() {
+                    let masked = parse_masked(masked);
+                    differences(&manifest.object, &masked, "", &mut manifest.secret);
+                    self.masked.push((manifest.object.clone(), masked));
+                }
+                self.add(manifest);
             }
         }
         self.manifests.sort_by(|a, b| install_order(a.kind()).cmp(&install_order(b.kind())));
@@ -152,6 +186,13 @@ impl Rendered {
             install_order(a.manifest.kind()).cmp(&install_order(b.manifest.kind()))
         });
         Ok(())
+    }
+
+    pub(crate) fn set_notes(&mut self, notes: &Value) {
+        (self.notes, self.notes_are_secret) = (notes.str().into(), notes.is_secret());
+        if notes.is_secret() {
+            self.masked.push((notes_object(notes.str()), notes_object(notes.masked_str())));
+        }
     }
 
     fn add(&mut self, manifest: Manifest) {
@@ -164,6 +205,8 @@ impl Rendered {
             self.manifests.push(manifest);
         } else if let Some(unknown) = events.iter().find(|event| !EVENTS.contains(&event.as_str()))
         {
+            let is_shown = manifest.masked.as_ref().is_none_or(|masked| masked.contains(unknown));
+            let unknown = if is_shown { unknown } else { MASK };
             self.warnings.push(format!(
                 "{}: skipped a hook for the unknown event {unknown:?}",
                 manifest.path

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use isoform_sprig::{Chance, Cluster, Library};
+use isoform_sprig::{Chance, Cluster, Library, show};
 use isoform_template::text::{from_bytes, to_bytes};
 use isoform_template::{Map, MapType, Templates, Value};
 use serde_json::{Value as Json, json};
 
 use crate::chart::in_range;
 use crate::metadata::{self, list, text};
-use crate::values::{Instance, import_paths};
-use crate::{Capabilities, Chart, Error, File, Rendered, schema};
+use crate::values::{Instance, import_paths, to_map};
+use crate::{Capabilities, Chart, Error, File, Rendered, Values, schema};
 
 /// What templates see as `.Release`.
 #[derive(Debug, Clone, Copy)]
@@ -65,7 +65,9 @@ impl<'a> Gathered<'a> {
     ) -> Result<Map, Error> {
         let chart = instance.chart;
         if let Some(schema) = &chart.schema {
-            let report = schema::validate(schema, &values, key)
+            let report = values
+                .revealed()
+                .and_then(|values| schema::validate(schema, &values, key))
                 .map_err(|problem| Error::Chart(format!("{path}/values.schema.json: {problem}")))?;
             self.problems.extend(report.problems);
             self.rendered.warnings.extend(
@@ -138,33 +140,36 @@ fn effective_metadata(instance: &Instance<'_>) -> Json {
 }
 
 /// Bytes that are not UTF-8 cannot go into a manifest. Notes are only shown.
-fn valid_text(template: &str, text: String) -> Result<String, Error> {
-    let std::borrow::Cow::Owned(bytes) = to_bytes(&text) else { return Ok(text) };
-    if template.ends_with("NOTES.txt") {
-        return Ok(String::from_utf8_lossy(&bytes).into());
+fn valid_text(template: &str, text: Value) -> Result<Value, Error> {
+    let std::borrow::Cow::Owned(bytes) = to_bytes(text.str()) else { return Ok(text) };
+    if std::str::from_utf8(&bytes).is_err() && !template.ends_with("NOTES.txt") {
+        return Err(Error::Output {
+            template: template.into(),
+            problem: "it is not UTF-8; save the template, and the files that it reads, as UTF-8"
+                .into(),
+        });
     }
-    String::from_utf8(bytes).map_err(|_| Error::Output {
-        template: template.into(),
-        problem: "it is not UTF-8; save the template, and the files that it reads, as UTF-8".into(),
-    })
+    let valid = String::from_utf8_lossy(&bytes);
+    Ok(if text.is_secret() { Value::secret(valid, text.masked_str()) } else { valid.into() })
 }
 
 impl Chart {
-    /// Renders a release. `values` is the user's map, or null; its numbers become floats, as
-    /// those of a values file do. Without a `cluster`, `lookup` finds nothing.
-    pub fn render(
+    /// Renders a release. Without a `cluster`, `lookup` finds nothing.
+    pub fn render<'v>(
         &self,
         release: &Release<'_>,
-        values: &Json,
+        values: impl Into<Values<'v>>,
         capabilities: &Capabilities,
         chance: &mut Chance,
         cluster: Option<&mut dyn Cluster>,
     ) -> Result<Rendered, Error> {
         self.check_installable(capabilities)?;
-        if !values.is_object() && !values.is_null() {
+        let values = values.into();
+        if !values.json.is_object() && !values.json.is_null() {
             return Err(Error::Values(vec!["they must be a map".into()]));
         }
-        let (root, values) = Instance::resolve(self, values)?;
+        let mut library = Library::new(chance, cluster.map(|cluster| cluster as _));
+        let (root, values) = Instance::resolve(self, values.to_map(&mut library))?;
         let mut gathered = Gathered {
             release: release.to_value(),
             capabilities: capabilities.to_value(),
@@ -177,10 +182,9 @@ impl Chart {
         if !problems.is_empty() {
             return Err(Error::Values(problems));
         }
-        let mut files =
-            execute(sources, &mut Library::new(chance, cluster.map(|cluster| cluster as _)))?;
-        rendered.notes =
-            files.remove(&format!("{}/templates/NOTES.txt", self.name())).unwrap_or_default();
+        let mut files = execute(sources, &mut library)?;
+        let notes = files.remove(&format!("{}/templates/NOTES.txt", self.name()));
+        rendered.set_notes(&notes.unwrap_or_default());
         files.retain(|name, _| !name.ends_with("NOTES.txt"));
         rendered.add_files(files)?;
         Ok(rendered)
@@ -189,7 +193,7 @@ impl Chart {
     /// What a render with these values gives as [`Rendered::crds`]. Helm installs them first, so
     /// templates see their kinds among the capabilities.
     pub fn crds(&self, values: &Json) -> Result<Vec<File>, Error> {
-        Ok(crds(&Instance::resolve(self, values)?.0, self.name()))
+        Ok(crds(&Instance::resolve(self, to_map(values))?.0, self.name()))
     }
 
     fn check_installable(&self, capabilities: &Capabilities) -> Result<(), Error> {
@@ -220,7 +224,7 @@ impl Chart {
 fn execute(
     sources: BTreeMap<String, Source<'_>>,
     library: &mut Library<'_>,
-) -> Result<BTreeMap<String, String>, Error> {
+) -> Result<BTreeMap<String, Value>, Error> {
     // Deepest first, then in reverse by name: so a parent's definitions replace a subchart's.
     let mut sources: Vec<_> = sources.into_iter().collect();
     sources.sort_by_key(|(name, _)| name.bytes().filter(|&b| b == b'/').count());
@@ -237,7 +241,10 @@ fn execute(
             [("Name", name.as_str().into()), ("BasePath", (chart_path + "/templates").into())];
         scope.set("Template", Value::Map(Map::from_iter(about), MapType::Values));
         let text = templates.render(&name, &Value::Map(scope, MapType::Values), library);
-        let text = valid_text(&name, text.map_err(Error::Template)?)?;
+        let text = text.map_err(|error| {
+            Error::Template(isoform_template::Error { message: show(&error.message), ..error })
+        });
+        let text = valid_text(&name, text?)?;
         files.insert(name, text);
     }
     Ok(files)

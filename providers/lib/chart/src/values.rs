@@ -30,7 +30,7 @@ enum Nulls {
     Stay,
 }
 
-fn to_map(json: &Json) -> Map {
+pub fn to_map(json: &Json) -> Map {
     Value::from_json(json).as_map().cloned().unwrap_or_default()
 }
 
@@ -77,8 +77,8 @@ fn pass_globals(parent: &Map, child: &Map) {
 
 impl<'a> Instance<'a> {
     /// Returns the enabled charts, and the values that the root's templates see.
-    pub fn resolve(chart: &'a Chart, user: &Json) -> Result<(Self, Map), Error> {
-        let (mut root, values) = (Self::new(chart, chart.name()), to_map(user));
+    pub fn resolve(chart: &'a Chart, values: Map) -> Result<(Self, Map), Error> {
+        let mut root = Self::new(chart, chart.name());
         root.select(&values, "", &mut 0)?;
         root.import()?;
         root.coalesce(&values, Nulls::Remove)?;
@@ -190,7 +190,7 @@ pub fn import_paths(import: &Json) -> (String, &str) {
 }
 
 fn is_enabled(entry: &Json, values: &Map, path: &str) -> bool {
-    let flag = |value: Value| if let Value::Bool(flag) = value { Some(flag) } else { None };
+    let flag = |value: Value| if let Value::Bool(flag) = *value.bare() { Some(flag) } else { None };
     let mut conditions = text(entry, "condition").trim().split(',');
     let tags =
         list(entry, "tags").iter().filter_map(|tag| flag(at(values, "tags").entry(tag.as_str()?)));

@@ -52,7 +52,7 @@ fn deep_copy(a: &[Value]) -> Outcome {
 }
 
 fn kind(value: &Value) -> &'static str {
-    match value {
+    match value.bare() {
         Value::Nil => "invalid",
         Value::List(..) => "slice",
         Value::Map(..) => "map",
@@ -130,6 +130,7 @@ pub fn deep_equal(a: &Value, b: &Value, walk: &mut Walk) -> Outcome<bool> {
         }
         Ok::<_, String>(true)
     };
+    let (a, b) = (a.bare(), b.bare());
     Ok(match (a, b) {
         _ if a.type_name() != b.type_name() => false,
         (Value::List(a, x), Value::List(b, y)) => {

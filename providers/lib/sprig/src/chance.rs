@@ -1,53 +1,18 @@
 //! Randomness and the clock, made repeatable.
 //!
 //! Each result is filed under the place of its call (see [`Site::path`]) with a digest of its
-//! arguments. It is reused for as long as both stay the same, whatever else is rendered.
+//! arguments. It is reused for as long as both stay the same, unless `restore` offers another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use isoform_template::{Site, Value};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Body::Stateful;
-use crate::encodings::{base64, hex};
-use crate::{Function, Library, Outcome, ok};
-
-const ALPHANUMERIC: &str = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const MAX_RANDOM: usize = 1 << 20;
-
-pub const FUNCTIONS: &[Function] = &[
-    Function("randAlphaNum", "i", Stateful(|l, a, s| letters(l, a, s, ALPHANUMERIC.as_bytes()))),
-    Function(
-        "randAlpha",
-        "i",
-        Stateful(|l, a, s| letters(l, a, s, &ALPHANUMERIC.as_bytes()[10..])),
-    ),
-    Function(
-        "randNumeric",
-        "i",
-        Stateful(|l, a, s| letters(l, a, s, &ALPHANUMERIC.as_bytes()[..10])),
-    ),
-    Function(
-        "randAscii",
-        "i",
-        Stateful(|l, a, s| letters(l, a, s, &(b' '..=b'~').collect::<Vec<_>>())),
-    ),
-    Function(
-        "randBytes",
-        "i",
-        Stateful(|l, a, s| {
-            l.chance.secret("randBytes", a, s, |r| Ok(base64(&r.bytes(length(&a[0])?))))
-        }),
-    ),
-    Function("uuidv4", "", Stateful(|l, a, s| l.chance.secret("uuidv4", a, s, |r| Ok(uuid(r))))),
-    Function(
-        "shuffle",
-        "s",
-        Stateful(|l, a, s| l.chance.secret("shuffle", a, s, |r| Ok(shuffle(a[0].str(), r)))),
-    ),
-    Function("randInt", "ii", Stateful(integer)),
-];
+use crate::Outcome;
+use crate::encodings::hex;
+use crate::random::Random;
+use crate::secrets::{Origin, Secrets};
 
 /// What earlier renders of a release generated. It holds passwords and private keys.
 ///
@@ -62,6 +27,9 @@ struct Entry {
     arguments: String,
     results: Vec<String>,
     secret: bool,
+    /// See [`Restored::stand_ins`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stand_ins: Vec<String>,
 }
 
 impl Memo {
@@ -73,23 +41,79 @@ impl Memo {
             .flat_map(|entry| &entry.results)
             .map(String::as_str)
     }
+
+    /// A result, with the others of its call if they are known: the key of a certificate.
+    pub(crate) fn results_with(&self, index: usize, text: &str) -> Offer {
+        let has_it = |entry: &&Entry| entry.results.get(index).is_some_and(|own| own == text);
+        let Some(Entry { results, stand_ins, .. }) = self.0.values().find(has_it) else {
+            return [(index, text.into())].into();
+        };
+        results.iter().cloned().enumerate().filter(|(_, own)| !stand_ins.contains(own)).collect()
+    }
+
+    /// The keys of the entries with a stand-in that is in use.
+    pub(crate) fn relying_on(&self, is_used: &dyn Fn(&str) -> bool) -> Vec<String> {
+        let relies = |entry: &Entry| entry.stand_ins.iter().any(|text| is_used(text));
+        self.0.iter().filter(|(_, entry)| relies(entry)).map(|(key, _)| key.clone()).collect()
+    }
+
+    pub(crate) fn forget(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+}
+
+/// Those results of a call that an earlier revision shows, by their index.
+pub type Offer = BTreeMap<usize, String>;
+
+/// The results that a call has taken from an [`Offer`].
+pub struct Restored {
+    pub results: Vec<String>,
+    /// Keys and certificates that the render has in the place of lost ones, such as the key of an
+    /// authority that Helm made. The results hold only while nothing uses these.
+    pub stand_ins: Vec<String>,
+}
+
+/// A call of a function that generates something.
+pub struct Call {
+    key: String,
+    arguments: String,
+    pub random: Random,
 }
 
 /// The source of all that would differ between two renders.
 pub struct Chance {
     seed: [u8; 32],
     pub(crate) now: i64,
-    memo: Memo,
-    fresh: Vec<String>,
+    pub(crate) memo: Memo,
+    /// The keys of the entries that came from the seed or the clock.
+    pub(crate) fresh: BTreeSet<String>,
     /// How often each site has been reached in each run of its file.
     visits: BTreeMap<(String, usize), usize>,
+    /// Those of the last render.
+    pub(crate) secrets: Secrets,
+    /// The keys that have signed a new certificate in the last render.
+    pub(crate) signers: BTreeSet<String>,
+    pub(crate) offers: BTreeMap<String, Offer>,
+    /// The keys that get no further offer.
+    pub(crate) settled: BTreeSet<String>,
+    /// What the render before generated, but put in no field.
+    pub(crate) unseen: BTreeSet<String>,
+}
+
+fn digest(text: &str) -> String {
+    hex(&Sha256::digest(text)[..16])
+}
+
+fn digest_of(args: &[Value]) -> Outcome<String> {
+    Ok(digest(&args.iter().map(Value::print).collect::<Outcome<Vec<_>>>()?.join("\0")))
 }
 
 impl Chance {
     /// `seed` must be secret and truly random; `now` is in Unix seconds. Both matter only to
     /// calls that the memo does not answer.
     pub fn new(seed: [u8; 32], now: i64, memo: Memo) -> Self {
-        Self { seed, now, memo, fresh: Vec::new(), visits: BTreeMap::new() }
+        let (fresh, visits, secrets, signers, offers, settled, unseen) = Default::default();
+        Self { seed, now, memo, fresh, visits, secrets, signers, offers, settled, unseen }
     }
 
     /// The memo to keep for the next render.
@@ -97,41 +121,89 @@ impl Chance {
         &self.memo
     }
 
-    /// The results that were not in the memo, times (as Unix seconds) and integers included.
-    /// If there are none, the render depended on neither the seed nor the clock.
-    pub fn fresh(&self) -> &[String] {
-        &self.fresh
+    /// The results that were neither in the memo nor restored, times (as Unix seconds) and
+    /// integers included. If there are none, the render depended on neither the seed nor the clock.
+    pub fn fresh(&self) -> Vec<&str> {
+        let entries = self.fresh.iter().filter_map(|key| self.memo.0.get(key));
+        entries.flat_map(|entry| &entry.results).map(String::as_str).collect()
     }
 
     pub(crate) fn start_render(&mut self) {
-        self.visits.clear();
+        (self.visits, self.secrets, self.signers) = Default::default();
     }
 
-    pub(crate) fn remember(
+    pub(crate) fn call(
         &mut self,
         function: &str,
         args: &[Value],
         site: &Site<'_>,
-        secret: bool,
-        make: &dyn Fn(&mut Random) -> Outcome<Vec<String>>,
-    ) -> Outcome<Vec<String>> {
-        let digest = |text: &str| hex(&Sha256::digest(text)[..16]);
+    ) -> Outcome<Call> {
         let (path, run) = site.path();
         let path = format!("{path}\0{function}");
         let visit = self.visits.entry((path.clone(), run)).or_default();
         *visit += 1;
-        let key = digest(&format!("{path}\0{visit}"));
-        let arguments =
-            digest(&args.iter().map(Value::print).collect::<Outcome<Vec<_>>>()?.join("\0"));
-        if let Some(entry) = self.memo.0.get(&key).filter(|entry| entry.arguments == arguments) {
-            return Ok(entry.results.clone());
-        }
+        let (key, arguments) = (digest(&format!("{path}\0{visit}")), digest_of(args)?);
         let stream =
             Sha256::new().chain_update(self.seed).chain_update(&key).chain_update(&arguments);
-        let results = make(&mut Random { key: stream.finalize().into(), counter: 0 })?;
-        self.fresh.extend(results.iter().cloned());
-        self.memo.0.insert(key, Entry { arguments, results: results.clone(), secret });
+        Ok(Call { key, arguments, random: Random::new(stream.finalize().into()) })
+    }
+
+    /// The results of a call: what `take` makes of an offer, else the memo's, else new ones.
+    fn results(
+        &mut self,
+        call: &mut Call,
+        secret: bool,
+        take: &dyn Fn(&Self, Offer, &mut Random) -> Option<Restored>,
+        make: &dyn Fn(&mut Random) -> Outcome<Vec<String>>,
+    ) -> Outcome<Vec<String>> {
+        let Call { key, arguments, random } = call;
+        let taken = self.offers.remove(key).and_then(|offer| take(self, offer, random));
+        let known = self.memo.0.get(key).filter(|entry| entry.arguments == *arguments);
+        let Restored { results, stand_ins } = match (taken, known) {
+            (Some(restored), _) => {
+                self.fresh.remove(key);
+                restored
+            }
+            (None, Some(entry)) => return Ok(entry.results.clone()),
+            (None, None) => {
+                self.fresh.insert(key.clone());
+                Restored { results: make(random)?, stand_ins: Vec::new() }
+            }
+        };
+        let entry =
+            Entry { arguments: arguments.clone(), results: results.clone(), secret, stand_ins };
+        self.memo.0.insert(key.clone(), entry);
         Ok(results)
+    }
+
+    /// The secret results of a call that has several, and whether they are new.
+    pub(crate) fn secrets(
+        &mut self,
+        mut call: Call,
+        take: &dyn Fn(&Self, Offer, &mut Random) -> Option<Restored>,
+        make: &dyn Fn(&mut Random) -> Outcome<Vec<String>>,
+    ) -> Outcome<(Vec<Value>, bool)> {
+        let results = self.results(&mut call, true, take, make)?.into_iter().enumerate();
+        let results = results.map(|(index, text)| {
+            let origin = Origin::Generated { key: call.key.clone(), index, random: false };
+            self.secrets.add(&text.into(), origin)
+        });
+        Ok((results.collect(), self.fresh.contains(&call.key)))
+    }
+
+    /// The result of a call, which `fits` tells from what the call could not have made.
+    fn single(
+        &mut self,
+        call: &mut Call,
+        secret: bool,
+        fits: &dyn Fn(&str) -> bool,
+        make: &dyn Fn(&mut Random) -> Outcome<String>,
+    ) -> Outcome<String> {
+        let take = |_: &Self, mut offer: Offer, _: &mut Random| {
+            let text = offer.remove(&0).filter(|text| fits(text))?;
+            Some(Restored { results: vec![text], stand_ins: Vec::new() })
+        };
+        Ok(self.results(call, secret, &take, &|random| Ok(vec![make(random)?]))?.concat())
     }
 
     pub(crate) fn secret(
@@ -139,85 +211,64 @@ impl Chance {
         function: &str,
         args: &[Value],
         site: &Site<'_>,
-        make: impl Fn(&mut Random) -> Outcome<String>,
+        fits: &dyn Fn(&str) -> bool,
+        make: &dyn Fn(&mut Random) -> Outcome<String>,
     ) -> Outcome {
-        ok(self.remember(function, args, site, true, &|random| Ok(vec![make(random)?]))?.concat())
+        let mut call = self.call(function, args, site)?;
+        let text = self.single(&mut call, true, fits, make)?;
+        let random = args.iter().all(|arg| arg.str().is_empty());
+        Ok(self.secrets.add(&text.into(), Origin::Generated { key: call.key, index: 0, random }))
     }
 
-    pub(crate) fn number(
+    /// A secret integer in a range that is not empty.
+    pub(crate) fn integer(
+        &mut self,
+        args: &[Value],
+        site: &Site<'_>,
+        range: std::ops::Range<i64>,
+    ) -> Outcome {
+        let mut call = self.call("randInt", args, site)?;
+        let fits = |text: &str| text.parse().is_ok_and(|number| range.contains(&number));
+        let text = self.single(&mut call, false, &fits, &|random| {
+            let offset = random.below(range.end.abs_diff(range.start));
+            Ok(range.start.wrapping_add_unsigned(offset).to_string())
+        })?;
+        let origin = Origin::Generated { key: call.key, index: 0, random: true };
+        Ok(self.secrets.add(&Value::Int(number(&text)?), origin))
+    }
+
+    /// In Unix seconds.
+    pub(crate) fn time(&mut self, site: &Site<'_>) -> Outcome<i64> {
+        let (mut call, now) = (self.call("now", &[], site)?, self.now);
+        number(&self.single(&mut call, false, &|_| false, &|_| Ok(now.to_string()))?)
+    }
+
+    /// The `result` of a function of random values, unless an earlier one has been restored.
+    pub(crate) fn derived(
         &mut self,
         function: &str,
         args: &[Value],
-        site: &Site<'_>,
-        make: impl Fn(&mut Random) -> i64,
-    ) -> Outcome<i64> {
-        let text = self
-            .remember(function, args, site, false, &|random| Ok(vec![make(random).to_string()]))?;
-        text.concat().parse().map_err(|_| "the stored value is damaged".into())
+        sources: Vec<String>,
+        result: &str,
+    ) -> Outcome {
+        let arguments = digest_of(args)?;
+        let key = digest(&format!("{function}\0{arguments}"));
+        let is_alike = |text: &String| {
+            text.len() == result.len()
+                && (result.contains(char::is_whitespace) || !text.contains(char::is_whitespace))
+        };
+        if let Some(text) = self.offers.remove(&key).and_then(|mut o| o.remove(&0)).filter(is_alike)
+        {
+            let entry =
+                Entry { arguments, results: vec![text], secret: true, stand_ins: Vec::new() };
+            self.memo.0.insert(key.clone(), entry);
+        }
+        let restored = self.memo.0.get(&key).map(|entry| entry.results.concat());
+        let origin = Origin::Derived { key, sources, restored: restored.is_some() };
+        Ok(self.secrets.add(&restored.as_deref().unwrap_or(result).into(), origin))
     }
 }
 
-/// SHA-256 in counter mode, under a key that belongs to one call.
-pub struct Random {
-    key: [u8; 32],
-    counter: u64,
-}
-
-impl Random {
-    /// At most 32 bytes.
-    pub fn array<const N: usize>(&mut self) -> [u8; N] {
-        self.counter += 1;
-        let block = Sha256::new()
-            .chain_update(self.key)
-            .chain_update(self.counter.to_le_bytes())
-            .finalize();
-        std::array::from_fn(|at| block[at])
-    }
-
-    pub fn bytes(&mut self, count: usize) -> Vec<u8> {
-        std::iter::repeat_with(|| self.array::<32>()).flatten().take(count).collect()
-    }
-
-    /// The bias is below one part in 2^64.
-    fn below(&mut self, bound: u64) -> u64 {
-        (u128::from_le_bytes(self.array()) % u128::from(bound.max(1))) as u64
-    }
-}
-
-fn length(value: &Value) -> Outcome<usize> {
-    match usize::try_from(value.int().max(0)) {
-        Ok(count @ ..=MAX_RANDOM) => Ok(count),
-        _ => Err(format!("at most {MAX_RANDOM} characters can be generated")),
-    }
-}
-
-fn letters(library: &mut Library<'_>, a: &[Value], site: &Site<'_>, alphabet: &[u8]) -> Outcome {
-    library.chance.secret(&format!("letters{}", alphabet.len()), a, site, |random| {
-        let letter = |_| char::from(alphabet[random.below(alphabet.len() as u64) as usize]);
-        Ok((0..length(&a[0])?).map(letter).collect())
-    })
-}
-
-fn uuid(random: &mut Random) -> String {
-    let mut bytes = random.array::<16>();
-    bytes[6] = bytes[6] & 0x0f | 0x40;
-    bytes[8] = bytes[8] & 0x3f | 0x80;
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&bytes[group])).join("-")
-}
-
-fn shuffle(text: &str, random: &mut Random) -> String {
-    let mut chars: Vec<_> = text.chars().collect();
-    for last in (1..chars.len()).rev() {
-        chars.swap(last, random.below(last as u64 + 1) as usize);
-    }
-    chars.into_iter().collect()
-}
-
-fn integer(library: &mut Library<'_>, a: &[Value], site: &Site<'_>) -> Outcome {
-    let (low, high) = (a[0].int(), a[1].int());
-    if high <= low {
-        return Err("the range is empty".into());
-    }
-    let pick = |random: &mut Random| low.wrapping_add_unsigned(random.below(high.abs_diff(low)));
-    library.chance.number("randInt", a, site, pick).map(Value::Int)
+fn number(stored: &str) -> Outcome<i64> {
+    stored.parse().map_err(|_| "the stored value is damaged".into())
 }

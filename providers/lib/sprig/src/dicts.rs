@@ -1,15 +1,17 @@
 //! Map functions. `set`, `unset` and the merges change their first argument.
 
+use std::rc::Rc;
+
 use isoform_template::{ListType, Map, MapType, Value, Walk};
 
-use crate::Body::Pure;
-use crate::{Function, Outcome, ok, strings};
+use crate::Body::{Pure, Stateful};
+use crate::{Function, Library, Outcome, ok, strings};
 
 pub const FUNCTIONS: &[Function] = &[
-    Function("dict", "a*", Pure(dict)),
+    Function("dict", "a*", Stateful(|l, a, _| dict(l, a))),
     Function("get", "ms", Pure(|a| Ok(get(&a[0], &a[1]).unwrap_or_else(|| "".into())))),
     Function("hasKey", "ms", Pure(|a| ok(get(&a[0], &a[1]).is_some()))),
-    Function("set", "msa", Pure(set)),
+    Function("set", "msa", Stateful(|l, a, _| set(l, a))),
     Function("unset", "ms", Pure(unset)),
     Function(
         "pluck",
@@ -20,18 +22,13 @@ pub const FUNCTIONS: &[Function] = &[
     Function(
         "keys",
         "m*",
-        Pure(|a| {
-            Ok(Value::list(ListType::Strings, a.iter().flat_map(|m| map(m).entries()).map(|e| e.0)))
+        Stateful(|l, a, _| {
+            let entries = a.iter().flat_map(|m| map(m).entries());
+            Ok(Value::list(ListType::Strings, entries.map(|(key, _)| l.chance.secrets.key(key))))
         }),
     ),
     Function("values", "m", Pure(|a| Ok(Value::list(ListType::Any, map(&a[0]).read().values())))),
-    Function(
-        "pick",
-        "ms*",
-        Pure(|a| {
-            ok(a[1..].iter().filter_map(|key| Some((key.str(), get(&a[0], key)?))).collect::<Map>())
-        }),
-    ),
+    Function("pick", "ms*", Stateful(|l, a, _| pick(l, a))),
     Function("omit", "ms*", Pure(omit)),
     Function("merge mustMerge", "mm*", Pure(|a| merge_all(a, false))),
     Function("mergeOverwrite mustMergeOverwrite", "mm*", Pure(|a| merge_all(a, true))),
@@ -46,17 +43,26 @@ fn get(map: &Value, key: &Value) -> Option<Value> {
     map.as_map()?.get(key.str())
 }
 
-fn dict(a: &[Value]) -> Outcome {
+/// The text of a value as a map's key, which stays secret if it is.
+fn key(library: &mut Library<'_>, value: &Value) -> Outcome<Rc<str>> {
+    let (secrets, text) = (&mut library.chance.secrets, strings::text(value)?);
+    Ok(match secrets.masked(value)? {
+        Some(masked) => secrets.as_key(&text, &strings::text(&masked)?),
+        None => text,
+    })
+}
+
+fn dict(library: &mut Library<'_>, a: &[Value]) -> Outcome {
     let map = Map::default();
     for pair in a.chunks(2) {
-        map.set(strings::text(&pair[0])?, pair.get(1).cloned().unwrap_or_else(|| "".into()));
+        map.set(key(library, &pair[0])?, pair.get(1).cloned().unwrap_or_else(|| "".into()));
     }
     ok(map)
 }
 
-fn set(a: &[Value]) -> Outcome {
+fn set(library: &mut Library<'_>, a: &[Value]) -> Outcome {
     let map = a[0].as_map().ok_or("assignment to entry in nil map")?;
-    map.set(a[1].str(), &a[2]);
+    map.set(key(library, &a[1])?, &a[2]);
     ok(map.clone())
 }
 
@@ -64,6 +70,16 @@ fn unset(a: &[Value]) -> Outcome {
     let map = map(&a[0]);
     map.remove(a[1].str());
     ok(map)
+}
+
+fn pick(library: &mut Library<'_>, a: &[Value]) -> Outcome {
+    let picked = Map::default();
+    for name in &a[1..] {
+        if let Some(value) = get(&a[0], name) {
+            picked.set(key(library, name)?, value);
+        }
+    }
+    ok(picked)
 }
 
 fn omit(a: &[Value]) -> Outcome {
@@ -76,7 +92,7 @@ fn dig(a: &[Value]) -> Outcome {
     let [keys @ .., default, start] = a else { return Ok(Value::Nil) };
     let mut value = start.clone();
     for key in keys {
-        let (Value::Map(map, MapType::Any), Value::Str(key)) = (&value, key) else {
+        let (Value::Map(map, MapType::Any), Value::Str(key)) = (&value, key.bare()) else {
             return Err(format!("cannot look up a {} in a {}", key.type_name(), value.type_name()));
         };
         let Some(next) = map.get(key) else { return ok(default) };

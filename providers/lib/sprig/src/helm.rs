@@ -20,7 +20,7 @@ pub trait Cluster {
 }
 
 pub const FUNCTIONS: &[Function] = &[
-    Function("fail", "s", Pure(|a| Err(a[0].str().into()))),
+    Function("fail", "s", Pure(|a| Err(a[0].masked_str().into()))),
     Function("required", "sa", Pure(required)),
     Function("lookup", "ssss", Stateful(|l, a, _| lookup(l, a))),
     Function("getHostByName", "s", Pure(|_| ok(""))),
@@ -43,7 +43,7 @@ pub const FUNCTIONS: &[Function] = &[
             at_path(a)
                 .as_map()
                 .map(|map| Value::Map(map.clone(), MapType::Values))
-                .ok_or_else(|| format!("{:?} is not a table", a[1].str()))
+                .ok_or_else(|| format!("{:?} is not a table", a[1].masked_str()))
         }),
     ),
     Function("Values.PathValue", "as", Pure(path_value)),
@@ -61,7 +61,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn required(a: &[Value]) -> Outcome {
     match &a[1] {
-        Value::Nil | Value::Str(_) if !a[1].is_true() => Err(a[0].str().into()),
+        Value::Nil | Value::Str(_) if !a[1].is_true() => Err(a[0].masked_str().into()),
         value => ok(value),
     }
 }
@@ -71,7 +71,27 @@ fn lookup(library: &mut Library<'_>, a: &[Value]) -> Outcome {
         Some(cluster) => cluster.lookup(a[0].str(), a[1].str(), a[2].str(), a[3].str())?,
         None => None,
     };
-    Ok(found.map_or_else(|| Map::default().into(), |object| with_integers(&object)))
+    let found = found.map_or_else(|| Map::default().into(), |object| with_integers(&object));
+    if a[1].str() == "Secret" {
+        for secret in found.entry("items").items().iter().chain([&found]) {
+            conceal_data(library, secret);
+        }
+    }
+    Ok(found)
+}
+
+/// The keys stay public. kubectl repeats the data in an annotation.
+fn conceal_data(library: &mut Library<'_>, secret: &Value) {
+    const APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    let (data, annotations) = (secret.entry("data"), secret.entry("metadata").entry("annotations"));
+    for (map, only) in [(data, None), (annotations, Some(APPLIED))] {
+        let Some(map) = map.as_map() else { continue };
+        for (key, value) in map.entries() {
+            if only.is_none_or(|only| only == &*key) {
+                map.set(key, library.conceal(&value));
+            }
+        }
+    }
 }
 
 /// Kubernetes clients, unlike values files, decode whole numbers as `int64`.
@@ -116,7 +136,7 @@ fn at_path(a: &[Value]) -> Value {
 
 fn path_value(a: &[Value]) -> Outcome {
     match at_path(a) {
-        Value::Nil | Value::Map(..) => Err(format!("{:?} is not a value", a[1].str())),
+        Value::Nil | Value::Map(..) => Err(format!("{:?} is not a value", a[1].masked_str())),
         value => Ok(value),
     }
 }

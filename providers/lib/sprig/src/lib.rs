@@ -2,13 +2,16 @@
 //!
 //! Nothing here does I/O. `lookup` goes through a [`Cluster`], and whatever would differ between
 //! runs (passwords, keys, the time) goes through [`Chance`], which remembers it in a [`Memo`].
+//! What a function computes from a secret is secret too.
 
+mod align;
 mod builtins;
 mod cases;
 mod chance;
 mod crypto;
 mod dicts;
 mod encodings;
+mod flow;
 mod glob;
 mod helm;
 mod json;
@@ -16,15 +19,20 @@ mod lists;
 mod numbers;
 mod paths;
 mod printf;
+mod random;
 mod regex;
+mod restore;
+mod secrets;
 mod signature;
 mod strings;
 mod time;
 mod toml;
+mod unicode;
 mod url;
 mod versions;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use isoform_template::{Host, Site, Value};
 
@@ -33,6 +41,8 @@ pub use glob::Glob;
 pub use helm::Cluster;
 pub use paths::clean as clean_path;
 pub use regex::Regexes;
+pub use restore::Landing;
+pub use secrets::{MASK, has_placeholder, show};
 
 type Outcome<T = Value> = Result<T, String>;
 
@@ -48,7 +58,6 @@ enum Body {
 const TABLES: &[&[Function]] = &[
     builtins::FUNCTIONS,
     cases::FUNCTIONS,
-    chance::FUNCTIONS,
     crypto::FUNCTIONS,
     dicts::FUNCTIONS,
     encodings::FUNCTIONS,
@@ -57,6 +66,7 @@ const TABLES: &[&[Function]] = &[
     lists::FUNCTIONS,
     numbers::FUNCTIONS,
     paths::FUNCTIONS,
+    random::FUNCTIONS,
     regex::FUNCTIONS,
     strings::FUNCTIONS,
     time::FUNCTIONS,
@@ -90,6 +100,18 @@ impl<'a> Library<'a> {
     pub fn names() -> impl Iterator<Item = &'static str> {
         TABLES.iter().copied().flatten().flat_map(|function| function.0.split(' '))
     }
+
+    /// A copy in which all is secret.
+    pub fn conceal(&mut self, value: &Value) -> Value {
+        self.chance.secrets.conceal(value)
+    }
+
+    fn run(&mut self, function: &Function, args: &[Value], site: &Site<'_>) -> Outcome {
+        match function.2 {
+            Body::Pure(body) => body(args),
+            Body::Stateful(body) => body(self, args, site),
+        }
+    }
 }
 
 impl Host for Library<'_> {
@@ -106,11 +128,12 @@ impl Host for Library<'_> {
     }
 
     fn call(&mut self, number: usize, args: &[Value], site: &Site<'_>) -> Outcome {
-        let &(name, Function(_, takes, body)) =
-            self.functions.get(number).ok_or("no such function")?;
-        let result = signature::check(takes, args).and_then(|()| match body {
-            Body::Pure(body) => body(args),
-            Body::Stateful(body) => body(self, args, site),
+        let &(name, function) = self.functions.get(number).ok_or("no such function")?;
+        let result = signature::check(function.1, args).and_then(|()| {
+            match self.chance.secrets.is_empty() {
+                true => self.run(function, args, site),
+                false => self.follow(name, function, args, site),
+            }
         });
         match result {
             Ok(value) => isoform_template::check_length(value.str().len()).map(|()| value),
@@ -118,6 +141,18 @@ impl Host for Library<'_> {
             Err(message) if matches!(name, "fail" | "required") => Err(message),
             Err(message) => Err(format!("error calling {name}: {message}")),
         }
+    }
+
+    fn conceal(&mut self, text: &str) -> Value {
+        Library::conceal(self, &text.into())
+    }
+
+    fn masked(&self, value: &Value) -> Outcome<Option<Value>> {
+        self.chance.secrets.masked(value)
+    }
+
+    fn key(&self, key: Rc<str>) -> Value {
+        self.chance.secrets.key(key)
     }
 }
 

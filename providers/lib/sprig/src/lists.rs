@@ -64,7 +64,7 @@ fn contains(items: &[Value], wanted: &Value) -> Outcome<bool> {
 fn unique(a: &[Value]) -> Outcome {
     let (mut kept, mut strings) = (Vec::new(), BTreeSet::new());
     for item in a[0].items() {
-        let new = if let Value::Str(text) = item {
+        let new = if let Value::Str(text) = item.bare() {
             strings.insert(text)
         } else {
             !contains(&kept, item)?
@@ -95,7 +95,7 @@ fn slice(a: &[Value]) -> Outcome {
         return Ok(Value::Nil);
     }
     let bound = |at: usize, absent| {
-        a.get(at).map_or(absent, |v| usize::try_from(to_int(v)).unwrap_or(usize::MAX))
+        a.get(at).map_or(absent, |v| usize::try_from(to_int(v.bare())).unwrap_or(usize::MAX))
     };
     let part = items.get(bound(1, 0)..bound(2, items.len())).ok_or("slice index out of bounds")?;
     Ok(Value::list(*kind, part))

@@ -6,7 +6,7 @@ use isoform_template::{ListType, Value, check_length};
 use regex_lite::Regex;
 
 use crate::Body::{Pure, Stateful};
-use crate::{Function, Outcome, ok};
+use crate::{Function, Outcome, ok, unicode};
 
 pub const FUNCTIONS: &[Function] = &[
     Function(
@@ -81,33 +81,6 @@ fn is_repetition(text: &str) -> bool {
     !low.is_empty() && low.bytes().chain(high.bytes()).all(|b| b.is_ascii_digit())
 }
 
-/// Spells out a Unicode class as ranges, for those that the standard library knows.
-fn unicode_class(name: &str, negated: bool) -> Option<String> {
-    let test: fn(char) -> bool = match name {
-        "L" => |c| c.is_alphabetic() && !c.is_numeric(),
-        "Lu" => char::is_uppercase,
-        "Ll" => char::is_lowercase,
-        "N" | "Nd" => char::is_numeric,
-        "Z" | "Zs" => |c| c.is_whitespace() && !c.is_control(),
-        "C" | "Cc" => char::is_control,
-        _ => return None,
-    };
-    let (mut out, mut inside) = (String::new(), false);
-    // Letters and digits all lie in the first four planes.
-    for c in '\0'..'\u{40000}' {
-        if (test(c) != negated) != inside {
-            inside = !inside;
-            let code = u32::from(c);
-            out += &if inside {
-                format!("\\x{{{code:x}}}-")
-            } else {
-                format!("\\x{{{:x}}}", code - 1)
-            };
-        }
-    }
-    Some(if inside { out + "\\x{10ffff}" } else { out })
-}
-
 fn translate(pattern: &str) -> String {
     let (mut out, mut rest) = (String::new(), pattern);
     // Where the open bracket's members start in `out`, and whether the last was itself a class.
@@ -168,7 +141,7 @@ fn escape<'a>(letter: char, rest: &'a str, in_class: bool, out: &mut String) -> 
         ('p' | 'P', _) => {
             let (name, rest) = braced.or(rest.split_at_checked(1)).unwrap_or_default();
             (
-                unicode_class(name, letter == 'P')
+                unicode::class(name, letter == 'P')
                     .map_or_else(|| "\\p".into(), |members| bracket(&members)),
                 rest,
             )

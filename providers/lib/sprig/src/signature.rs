@@ -22,7 +22,7 @@ pub fn check(signature: &str, args: &[Value]) -> Outcome<()> {
         ));
     }
     for (letter, arg) in fixed.iter().chain(repeated.into_iter().cycle()).zip(args) {
-        let wanted = match (letter, arg) {
+        let wanted = match (letter, arg.bare()) {
             (b'a', _)
             | (b's', Value::Str(_))
             | (b'i', Value::Int(_))

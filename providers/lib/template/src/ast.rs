@@ -1,5 +1,7 @@
 //! The syntax tree. Variables are resolved to slots and functions to numbers when it is built.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,6 +10,14 @@ use crate::Value;
 pub struct Source {
     pub name: Rc<str>,
     pub text: Rc<str>,
+    /// The masked form of each text that holds a secret, by its offset.
+    pub masked: OnceCell<BTreeMap<usize, Box<str>>>,
+}
+
+impl Source {
+    pub fn new(name: &str, text: Rc<str>) -> Rc<Self> {
+        Rc::new(Self { name: name.into(), text, masked: OnceCell::new() })
+    }
 }
 
 /// A file, or one `define` in it.

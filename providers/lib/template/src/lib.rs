@@ -8,8 +8,10 @@ mod error;
 mod eval;
 mod expression;
 mod literal;
+mod output;
 mod parse;
 mod print;
+mod secret;
 mod site;
 pub mod text;
 mod value;
@@ -17,6 +19,7 @@ mod value;
 pub use error::{Error, Location};
 pub use eval::{Host, Templates};
 pub use literal::{parse_float, parse_int};
+pub use secret::Secret;
 pub use site::Site;
 pub use value::{Entries, Field, List, ListType, Map, MapType, Struct, Value, Walk};
 

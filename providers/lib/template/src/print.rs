@@ -47,6 +47,7 @@ impl Value {
                     data.fields.iter().map(|field| (None, field.value.clone())).collect(),
                 ),
             },
+            Self::Secret(secret) => return secret.value.print_with(out, walk, scalar),
             _ => {
                 scalar(self, out);
                 return check_length(out.len());

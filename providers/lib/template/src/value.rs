@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use serde_json::Value as Json;
 
+use crate::Secret;
+
 /// A template value.
 #[derive(Clone, Default)]
 pub enum Value {
@@ -28,6 +30,8 @@ pub enum Value {
     Map(Map, MapType),
     /// A struct, or a pointer to one.
     Struct(Rc<Struct>),
+    /// A scalar that must not be shown.
+    Secret(Rc<Secret>),
 }
 
 /// The Go type of a list.
@@ -246,17 +250,18 @@ impl Value {
             Self::List(items, _) => !items.is_empty(),
             Self::Map(map, _) => !map.read().is_empty(),
             Self::Struct(_) => true,
+            Self::Secret(secret) => secret.value.is_true(),
         }
     }
 
     /// The text of a string; empty for anything else.
     pub fn str(&self) -> &str {
-        if let Self::Str(text) = self { text } else { "" }
+        if let Self::Str(text) = self.bare() { text } else { "" }
     }
 
     /// The value of an integer; 0 for anything else.
     pub fn int(&self) -> i64 {
-        if let Self::Int(value) | Self::Int64(value) = self { *value } else { 0 }
+        if let Self::Int(value) | Self::Int64(value) = self.bare() { *value } else { 0 }
     }
 
     /// The items of a list; none for anything else.
@@ -300,6 +305,7 @@ impl Value {
             Self::Map(_, MapType::Values) => "chartutil.Values",
             Self::Map(_, MapType::Files) => "engine.files",
             Self::Struct(data) => data.type_name,
+            Self::Secret(secret) => secret.value.type_name(),
         }
     }
 

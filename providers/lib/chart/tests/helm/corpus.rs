@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use isoform_chart::Chart;
+use isoform_chart::{Chart, Earlier};
 
 use crate::support::{Helm, chance, first_difference, render_with, skip};
 
@@ -22,6 +22,17 @@ fn mask(text: &str, first: &str, second: &str) -> String {
     text.split_inclusive('\n')
         .map(|line| if random.next() == Some(true) { masked(line) } else { line.into() })
         .collect()
+}
+
+/// Where a render that follows Helm's differs from it, though it should keep all generated values.
+fn after_helm(chart: &Chart, values: &str, helms: &str) -> Option<String> {
+    let earlier = || {
+        let mut earlier = Earlier::default();
+        earlier.add(&serde_json::json!({"manifest": helms}));
+        Ok(earlier)
+    };
+    let ours = Earlier::keep(&earlier, &mut chance(3), &mut |c| render_with(chart, values, c));
+    first_difference(&ours.unwrap().template_output(), helms)
 }
 
 #[test]
@@ -54,6 +65,8 @@ fn published_charts_render_as_in_helm() {
                 Some(difference) => failures.push(format!("{case}: {difference}")),
                 None => masked += 1,
             }
+            let restored = after_helm(&chart, &values, &helms);
+            failures.extend(restored.map(|difference| format!("{case}, restored: {difference}")));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

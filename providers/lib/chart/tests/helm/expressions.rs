@@ -1,10 +1,10 @@
 //! Each line of the case files is a template. It must give Helm's text, or fail as Helm does.
 
 use base64::Engine as _;
-use isoform_chart::File;
+use isoform_chart::{Capabilities, Chart, File, Values};
 use isoform_sprig::Library;
 
-use crate::support::{Helm, files, first_difference, render};
+use crate::support::{Helm, RELEASE, chance, files, first_difference, render};
 
 const FUNCTIONS: &str = include_str!("cases/functions.txt");
 const VALUES: &str = include_str!("cases/values.yaml");
@@ -81,6 +81,37 @@ fn reading_and_writing_yaml() {
         format!("{{{{ $v := fromYaml `{text}` }}}}{{{{ toYaml $v }}}} {{{{ toJson $v }}}}\n")
     });
     compare(&cases.collect::<String>());
+}
+
+/// A secret must behave as its value does, wherever it goes.
+#[test]
+fn secret_values_give_the_same_text() {
+    let json = isoform_yaml::parse(VALUES).unwrap();
+    let capabilities = Capabilities::offline("1.34.3").unwrap();
+    let cases = [FUNCTIONS, include_str!("cases/language.txt")].into_iter().flat_map(str::lines);
+    for case in cases.filter(|case| !case.starts_with('!')) {
+        let chart = Chart::from_directory(chart(&[&with_secret_literals(case)])).unwrap();
+        let render = |secret: &[String]| {
+            let mut json = json.clone();
+            json["blank"] = "-".into();
+            let values = Values { json: &json, secret };
+            let rendered = chart.render(&RELEASE, values, &capabilities, &mut chance(0), None);
+            rendered.map(|rendered| results(&rendered.manifest())).ok()
+        };
+        assert_eq!(render(&["".into()]), render(&[]), "{case:.300}");
+    }
+}
+
+/// Makes each plain string among a function's arguments depend on `.Values.blank`.
+fn with_secret_literals(case: &str) -> String {
+    if ["define", "template", "block", "`", "\\\""].iter().any(|word| case.contains(word)) {
+        return case.into();
+    }
+    let wrap = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.into(),
+        _ => format!("(trimPrefix $.Values.blank (print $.Values.blank \"{part}\"))"),
+    };
+    case.split('"').enumerate().map(wrap).collect()
 }
 
 #[test]

@@ -5,5 +5,7 @@ mod bad_input;
 mod corpus;
 mod expressions;
 mod generated;
+mod restored;
+mod secrets;
 mod structure;
 mod support;

@@ -1,18 +1,19 @@
 //! X.509 certificates with the fields that Sprig gives them.
 
 use std::net::IpAddr;
+use std::ops::Range;
 
 use isoform_template::Value;
 use sha2::{Digest, Sha256};
 
-use super::der::{self, INTEGER, OCTETS, OID, SEQUENCE, bits, integer, sequence, tagged};
+use super::der::{self, INTEGER, OCTETS, OID, bits, integer, sequence, tagged};
+use super::issued::{Certificate, SUBJECT_KEY_ID};
 use super::keys::Key;
 use super::primes::number;
 use crate::Outcome;
-use crate::chance::Random;
+use crate::random::Random;
 use crate::time::format_unix;
 
-const SUBJECT_KEY_ID: u8 = 14;
 const KEY_USAGE: u8 = 15;
 const ALTERNATIVE_NAMES: u8 = 17;
 const BASIC_CONSTRAINTS: u8 = 19;
@@ -29,37 +30,6 @@ pub struct Request<'a> {
     pub authority: bool,
     /// The signer's certificate and key; without them the certificate signs itself.
     pub issuer: Option<(&'a str, &'a str)>,
-}
-
-/// What a certificate says about its signer.
-pub struct Issuer {
-    name: Vec<u8>,
-    key_id: Option<Vec<u8>>,
-}
-
-impl Issuer {
-    pub fn parse(pem: &str) -> Outcome<Self> {
-        Self::read(pem).ok_or_else(|| "unable to decode certificate".into())
-    }
-
-    fn read(pem: &str) -> Option<Self> {
-        let (_, bytes) = der::from_pem(pem)?;
-        let fields = der::split(der::open(&bytes)?.first()?.1)?;
-        // Algorithm, issuer and validity come before the subject.
-        let (_, subject) = fields.iter().filter(|(tag, _)| *tag == SEQUENCE).nth(3)?;
-        let extensions =
-            fields.iter().find(|(tag, _)| *tag == 0xa3).and_then(|(_, list)| der::open(list));
-        let key_id =
-            extensions.into_iter().flatten().find_map(|(_, extension)| {
-                match der::split(extension)?[..] {
-                    [(OID, [0x55, 0x1d, SUBJECT_KEY_ID]), .., (OCTETS, id)] => {
-                        Some(der::split(id)?.first()?.1.to_vec())
-                    }
-                    _ => None,
-                }
-            });
-        Some(Self { name: tagged(SEQUENCE, subject), key_id })
-    }
 }
 
 fn flag(set: bool) -> Vec<u8> {
@@ -80,25 +50,50 @@ impl Request<'_> {
     pub fn sign(&self, key: &Key, now: i64, random: &mut Random) -> Outcome<String> {
         let subject = self.subject();
         let (issuer, signer) = match self.issuer {
-            Some((cert, key)) => (Issuer::parse(cert)?, Some(Key::parse(key)?)),
-            None => (Issuer { name: subject.clone(), key_id: None }, None),
+            Some((cert, key)) => (Some(Certificate::parse(cert)?), Some(Key::parse(key)?)),
+            None => (None, None),
         };
         let signer = signer.as_ref().unwrap_or(key);
-        let (algorithm, public) = key.public();
-        let extensions =
-            self.extensions(&public, issuer.key_id.filter(|_| issuer.name != subject))?;
+        let issuer_id = issuer.as_ref().and_then(|issuer| self.authority_id(issuer));
+        let extensions = self.extensions(&key.public().1, issuer_id)?;
         let body = sequence(&[
             tagged(0xa0, &tagged(INTEGER, &[2])),
             integer(&number(128, random)),
             signer.signature_algorithm(),
-            issuer.name,
+            issuer.map_or_else(|| subject.clone(), |issuer| issuer.subject),
             sequence(&[time(now)?, time(now.saturating_add(self.days.saturating_mul(86_400)))?]),
             subject,
-            sequence(&[algorithm, bits(&public)]),
+            key.public_info(),
             tagged(0xa3, &sequence(&extensions)),
         ]);
         let signature = bits(&signer.sign(&body));
         Ok(der::to_pem("CERTIFICATE", &sequence(&[body, signer.signature_algorithm(), signature])))
+    }
+
+    /// Whether a certificate is still valid, and says what this one would about its subject.
+    pub fn is_met_by(&self, certificate: &Certificate, now: i64) -> bool {
+        let lasts = |period: Range<i64>| (period.end - period.start + 60) / 86_400 == self.days;
+        let constraints = sequence(&[flag(self.authority)]);
+        certificate.subject == self.subject()
+            && certificate.period().is_some_and(|period| now < period.end && lasts(period))
+            && certificate.extension(BASIC_CONSTRAINTS) == Some(&constraints[..])
+            && self
+                .names()
+                .is_ok_and(|own| own.as_deref() == certificate.extension(ALTERNATIVE_NAMES))
+    }
+
+    /// Whether a certificate names the signer that this one would.
+    pub fn has_issuer_of(&self, certificate: &Certificate) -> bool {
+        let Some((issuer, _)) = self.issuer else { return certificate.issuer == self.subject() };
+        Certificate::parse(issuer).is_ok_and(|issuer| {
+            certificate.issuer == issuer.subject
+                && certificate.extension(AUTHORITY_KEY_ID) == self.authority_id(&issuer).as_deref()
+        })
+    }
+
+    fn authority_id(&self, issuer: &Certificate) -> Option<Vec<u8>> {
+        let id = issuer.key_id().filter(|_| issuer.subject != self.subject())?;
+        Some(sequence(&[tagged(0x80, id)]))
     }
 
     fn subject(&self) -> Vec<u8> {
@@ -130,27 +125,33 @@ impl Request<'_> {
                 &tagged(OCTETS, &Sha256::digest(public)[..20]),
             ));
         }
-        list.extend(
-            issuer_id.map(|id| extension(AUTHORITY_KEY_ID, false, &sequence(&[tagged(0x80, &id)]))),
-        );
+        list.extend(issuer_id.map(|id| extension(AUTHORITY_KEY_ID, false, &id)));
+        let critical = self.name.is_empty();
+        list.extend(self.names()?.map(|names| extension(ALTERNATIVE_NAMES, critical, &names)));
+        Ok(list)
+    }
+
+    /// The alternative names, if there are any.
+    fn names(&self) -> Outcome<Option<Vec<u8>>> {
+        let shown = |value: &Value| match value {
+            Value::Secret(secret) => secret.masked.to_string(),
+            Value::List(..) | Value::Map(..) | Value::Struct(_) => value.type_name().into(),
+            scalar => scalar.print().unwrap_or_default(),
+        };
         let mut names = Vec::new();
         for host in self.hosts {
-            match host {
+            match host.bare() {
                 Value::Str(host) if host.is_ascii() => names.push(tagged(0x82, host.as_bytes())),
-                _ => return Err(format!("error processing alternate dns name: {}", host.print()?)),
+                _ => return Err(format!("error processing alternate dns name: {}", shown(host))),
             }
         }
         for address in self.addresses {
             names.push(match address.str().parse::<IpAddr>().map(|ip| ip.to_canonical()) {
                 Ok(IpAddr::V4(ip)) => tagged(0x87, &ip.octets()),
                 Ok(IpAddr::V6(ip)) => tagged(0x87, &ip.octets()),
-                Err(_) => return Err(format!("error parsing ip: {}", address.print()?)),
+                Err(_) => return Err(format!("error parsing ip: {}", shown(address))),
             });
         }
-        list.extend(
-            (!names.is_empty())
-                .then(|| extension(ALTERNATIVE_NAMES, self.name.is_empty(), &sequence(&names))),
-        );
-        Ok(list)
+        Ok((!names.is_empty()).then(|| sequence(&names)))
     }
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::der::{self, INTEGER, OCTETS, OID, SEQUENCE, bits, integer, sequence, tagged};
 use super::primes::{number, prime};
 use crate::Outcome;
-use crate::chance::Random;
+use crate::random::Random;
 
 const RSA: &[u8] = b"\x2a\x86\x48\x86\xf7\x0d\x01\x01\x01";
 const RSA_SHA256: &[u8] = b"\x2a\x86\x48\x86\xf7\x0d\x01\x01\x0b";
@@ -40,6 +40,18 @@ pub fn generate(kind: &str, random: &mut Random) -> Outcome<String> {
         "dsa" => dsa(random),
         _ => format!("Unknown type {kind}"),
     })
+}
+
+/// Whether [`generate`] could have made the key.
+pub fn is_of_kind(kind: &str, pem: &str) -> bool {
+    let label = match kind {
+        "" | "rsa" => "RSA PRIVATE KEY",
+        "ecdsa" => "EC PRIVATE KEY",
+        "ed25519" => "PRIVATE KEY",
+        "dsa" => "DSA PRIVATE KEY",
+        _ => return false,
+    };
+    der::from_pem(pem).is_some_and(|(own, _)| own == label)
 }
 
 fn dsa(random: &mut Random) -> String {
@@ -159,6 +171,12 @@ impl Key {
                 (self.signature_algorithm(), key.verifying_key().as_bytes().into())
             }
         }
+    }
+
+    /// The same as a certificate holds it.
+    pub fn public_info(&self) -> Vec<u8> {
+        let (algorithm, public) = self.public();
+        sequence(&[algorithm, bits(&public)])
     }
 
     pub fn signature_algorithm(&self) -> Vec<u8> {

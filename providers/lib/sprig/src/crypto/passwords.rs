@@ -7,11 +7,13 @@ use hmac::{Hmac, Mac};
 use isoform_template::Value;
 use isoform_template::text::{from_bytes, to_bytes};
 
-use crate::chance::Random;
 use crate::encodings::{base64, from_base64};
+use crate::random::Random;
 use crate::{Outcome, ok};
 
-pub fn bcrypt(password: &str, random: &mut Random) -> String {
+const BCRYPT: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
+
+pub fn bcrypt(password: &str, salt: [u8; 16]) -> String {
     const COST: u32 = 10;
     const LONGEST: usize = 72;
     let mut key = to_bytes(password).into_owned();
@@ -20,10 +22,13 @@ pub fn bcrypt(password: &str, random: &mut Random) -> String {
             .into();
     }
     key.extend((key.len() < LONGEST).then_some(0));
-    let salt = random.array();
     let hash = bcrypt::bcrypt(COST, salt, &key);
-    let encoding = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
-    format!("$2a${COST}${}{}", encoding.encode(salt), encoding.encode(&hash[..23]))
+    format!("$2a${COST}${}{}", BCRYPT.encode(salt), BCRYPT.encode(&hash[..23]))
+}
+
+pub fn is_bcrypt_of(password: &str, hash: &str) -> bool {
+    let salt = hash.get(7..29).and_then(|salt| BCRYPT.decode(salt).ok()?.try_into().ok());
+    salt.is_some_and(|salt| bcrypt(password, salt) == hash)
 }
 
 /// Sprig uses the password itself as the key, cut or padded with zeros.

@@ -2,7 +2,7 @@
 
 use num_bigint::BigUint;
 
-use crate::chance::Random;
+use crate::random::Random;
 
 /// Enough for an error below 2^-100 on random candidates of 1024 bits or more (FIPS 186-5, B.1).
 const ROUNDS: usize = 5;

@@ -157,9 +157,13 @@ pub fn format_unix(seconds: i64, layout: &str) -> Outcome<String> {
     Ok(layout::format(Time::at(seconds)?, "", layout))
 }
 
+/// The reverse of [`format_unix`].
+pub fn parse_unix(text: &str, layout: &str) -> Option<i64> {
+    Some(layout::parse(layout, text)?.instant.as_second())
+}
+
 fn now(library: &mut Library<'_>, site: &Site<'_>) -> Outcome<Time> {
-    let now = library.chance.now;
-    Time::at(library.chance.number("now", &[], site, |_| now)?)
+    Time::at(library.chance.time(site)?)
 }
 
 /// Sprig takes anything that is not a time or an integer to mean now.

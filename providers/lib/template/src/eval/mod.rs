@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use crate::ast::{Expr, Function, Node, Pipeline, Source, Template, Unit};
+use crate::output::{NO_VALUE, Output};
 use crate::parse::parse;
 use crate::site::Frame;
 use crate::{Error, Location, Site, Value, check_length};
+
+mod tpl;
 
 /// How deeply includes, blocks and parentheses may nest in all. This is what bounds the stack:
 /// at the limit, optimised WebAssembly needs a call stack of 2 MiB.
 const MAX_DEPTH: usize = 1000;
 /// How many blocks and loop turns one set of templates may execute.
 const MAX_STEPS: usize = 10_000_000;
-const NO_VALUE: &str = "<no value>";
 
 /// Supplies functions and methods.
 pub trait Host {
@@ -23,6 +25,12 @@ pub trait Host {
     fn method(&self, receiver: &Value, name: &str) -> Option<usize>;
     /// Calls a function or a method.
     fn call(&mut self, number: usize, args: &[Value], site: &Site<'_>) -> Result<Value, String>;
+    /// Makes a text secret as a whole.
+    fn conceal(&mut self, text: &str) -> Value;
+    /// A copy with the masked text for each secret; `None` if the value holds none.
+    fn masked(&self, value: &Value) -> Result<Option<Value>, String>;
+    /// The key of a map as a value, which may be secret.
+    fn key(&self, key: Rc<str>) -> Value;
 }
 
 type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
@@ -40,7 +48,7 @@ pub struct Templates {
 impl Templates {
     /// Parses a file. Its definitions replace earlier ones, unless they are blank.
     pub fn add(&mut self, name: &str, text: Rc<str>, host: &dyn Host) -> Result<(), Error> {
-        let (main, defined) = parse(&Rc::new(Source { name: name.into(), text }), host)?;
+        let (main, defined) = parse(&Source::new(name, text), host)?;
         for template in defined.into_iter().chain([main]) {
             if !template.is_blank() || !self.named.contains_key(&template.name) {
                 self.named.insert(template.name.clone(), template);
@@ -49,13 +57,14 @@ impl Templates {
         Ok(())
     }
 
-    /// Executes a template and, like Helm, erases `<no value>` from the result.
+    /// Executes a template and, like Helm, erases `<no value>` from the result, which is a
+    /// string or a secret one.
     pub fn render(
         &mut self,
         name: &str,
         data: &Value,
         host: &mut dyn Host,
-    ) -> Result<String, Error> {
+    ) -> Result<Value, Error> {
         let mut run = Run {
             templates: self,
             host,
@@ -65,11 +74,11 @@ impl Templates {
             stack: Vec::new(),
             base: 0,
             depth: 0,
-            out: String::new(),
+            out: Output::default(),
             inner: Vec::new(),
         };
-        match run.include(name, data) {
-            Ok(()) => Ok(run.out.replace(NO_VALUE, "")),
+        match run.include(&name.into(), data) {
+            Ok(()) => Ok(run.out.take(0, true)),
             // A failure leaves the frames as they were, which makes them its trace.
             Err(message) => {
                 let callers = run.frames.iter().rev().map(|Frame { template, action, .. }| {
@@ -92,7 +101,7 @@ struct Run<'a> {
     stack: Vec<Value>,
     base: usize,
     depth: usize,
-    out: String,
+    out: Output,
     /// The place of a syntax error in text given to `tpl`.
     inner: Vec<Location>,
 }
@@ -123,10 +132,11 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn include(&mut self, name: &str, dot: &Value) -> Outcome<()> {
+    fn include(&mut self, name: &Value, dot: &Value) -> Outcome<()> {
+        let (name, shown) = (name.str(), name.masked_str());
         let local = self.local.iter().rfind(|template| &*template.name == name);
         let template = local.or_else(|| self.templates.named.get(name)).cloned();
-        let template = template.ok_or_else(|| format!("no template {name:?} is defined"))?;
+        let template = template.ok_or_else(|| format!("no template {shown:?} is defined"))?;
         let same_data = dot.as_map().zip(self.root.as_map()).is_some_and(|(a, b)| a.is(b));
         let file_run = (same_data && template.start == 0).then(|| {
             self.templates.file_runs += 1;
@@ -157,11 +167,19 @@ impl Run<'_> {
         let mut flow = Flow::Next;
         for node in nodes {
             match node {
-                Node::Text(span) => self.out.push_str(template.text(span)),
+                Node::Text(span) => {
+                    let start = self.out.text.len();
+                    self.out.text.push_str(template.text(span));
+                    if let Some(masked) =
+                        template.source.masked.get().and_then(|m| m.get(&span.start))
+                    {
+                        self.out.mask(start, masked);
+                    }
+                }
                 Node::Action(pipeline) => match self.action(pipeline, dot)? {
                     _ if !pipeline.targets.is_empty() => {}
-                    Value::Nil => self.out.push_str(NO_VALUE),
-                    value => value.print_to(&mut self.out)?,
+                    Value::Nil => self.out.text.push_str(NO_VALUE),
+                    value => self.print(&value)?,
                 },
                 Node::Choice { rebinds_dot, arms, otherwise } => {
                     let mut chosen = (otherwise, None);
@@ -181,7 +199,7 @@ impl Run<'_> {
                 }
                 Node::Template(name, argument) => {
                     let value = self.action(argument, dot)?;
-                    self.include(name, &value)?;
+                    self.include(&name.clone().into(), &value)?;
                 }
                 Node::Break => flow = Flow::Break,
                 Node::Continue => flow = Flow::Continue,
@@ -191,7 +209,16 @@ impl Run<'_> {
             }
         }
         self.depth -= 1;
-        check_length(self.out.len()).map(|()| flow)
+        check_length(self.out.text.len()).map(|()| flow)
+    }
+
+    fn print(&mut self, value: &Value) -> Outcome<()> {
+        let start = self.out.text.len();
+        value.print_to(&mut self.out.text)?;
+        if let Some(masked) = self.host.masked(value)? {
+            self.out.mask(start, &masked.print()?);
+        }
+        Ok(())
     }
 
     /// Returns whether there was anything to go through.
@@ -203,7 +230,7 @@ impl Run<'_> {
         dot: &Value,
     ) -> Outcome<bool> {
         let source = self.action(over, dot)?;
-        let turns: Box<dyn Iterator<Item = (Value, Value)>> = match &source {
+        let turns: Box<dyn Iterator<Item = (Value, Value)>> = match source.bare() {
             Value::Nil => return Ok(false),
             Value::List(items, _) => {
                 Box::new(items.iter().enumerate().map(|(index, item)| (index.into(), item.clone())))
@@ -211,7 +238,10 @@ impl Run<'_> {
             Value::Map(map, kind) => Box::new(
                 map.entries()
                     .into_iter()
-                    .map(|(key, value)| (key.into(), kind.element(Some(value)))),
+                    .map(|(key, value)| (self.host.key(key), value))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .map(|(key, value)| (key, kind.element(Some(value)))),
             ),
             Value::Int(count) if over.targets.len() < 2 => {
                 Box::new((0..*count).map(|n| (Value::Int(n), Value::Int(n))))
@@ -355,18 +385,13 @@ impl Run<'_> {
             (Function::And | Function::Or, []) => {
                 return Err("and and or need at least one argument".into());
             }
-            (_, [Value::Str(text), data]) => {
-                let (text, data, mark) = (text.clone(), data.clone(), self.out.len());
+            (_, [text, data]) if matches!(text.bare(), Value::Str(_)) => {
+                let (text, data, mark) = (text.clone(), data.clone(), self.out.text.len());
                 match function {
-                    Function::Tpl => self.tpl(text, &data)?,
+                    Function::Tpl => self.tpl(&text, &data)?,
                     _ => self.include(&text, &data)?,
                 }
-                let written = self.out.get(mark..).unwrap_or_default();
-                let erase = matches!(function, Function::Tpl) && written.contains(NO_VALUE);
-                let value =
-                    if erase { written.replace(NO_VALUE, "").into() } else { written.into() };
-                self.out.truncate(mark);
-                value
+                self.out.take(mark, matches!(function, Function::Tpl))
             }
             (_, [other, _]) => {
                 return Err(format!(
@@ -383,32 +408,5 @@ impl Run<'_> {
         };
         self.stack.truncate(start);
         Ok(value)
-    }
-
-    fn tpl(&mut self, text: Rc<str>, data: &Value) -> Outcome<()> {
-        if !text.contains("{{") {
-            self.out.push_str(&text);
-            return Ok(());
-        }
-        let (main, defined) = match self.templates.inline.get(&text) {
-            Some(parsed) => parsed.clone(),
-            None => {
-                let source = Rc::new(Source { name: "tpl".into(), text: text.clone() });
-                let parsed = parse(&source, self.host).map_err(|error| {
-                    self.inner = error.trace;
-                    error.message
-                })?;
-                self.templates.inline.insert(text, parsed.clone());
-                parsed
-            }
-        };
-        let outer = self.local.len();
-        let named = &self.templates.named;
-        self.local.extend(
-            defined.into_iter().filter(|new| !new.is_blank() || !named.contains_key(&new.name)),
-        );
-        self.execute(&main, data, None)?;
-        self.local.truncate(outer);
-        Ok(())
     }
 }

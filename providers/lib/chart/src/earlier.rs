@@ -1,0 +1,207 @@
+//! Pairing the fields of a render with those of an earlier revision, so that generated values stay.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use isoform_sprig::{Chance, Landing, MASK, has_placeholder, show};
+use serde_json::{Value as Json, json};
+
+use crate::manifests::split;
+use crate::metadata::{as_text, list, text};
+use crate::{Rendered, parse_document};
+
+/// One render to see where the values land and one to restore them. An authority that turns out
+/// to need its lost key takes two more.
+const MAX_RENDERS: usize = 4;
+
+/// What earlier revisions of a release held.
+#[derive(Default)]
+pub struct Earlier {
+    /// Those that count most come first.
+    objects: Vec<Json>,
+    /// The texts among their values, which were therefore not generated.
+    given: BTreeSet<String>,
+}
+
+/// The notes as an object, so that they are paired like one.
+pub(crate) fn notes_object(notes: &str) -> Json {
+    json!({"kind": "NOTES.txt", "text": notes})
+}
+
+fn items_or_self(document: &Json) -> &[Json] {
+    match text(document, "kind").ends_with("List") && document["items"].is_array() {
+        true => list(document, "items"),
+        false => std::slice::from_ref(document),
+    }
+}
+
+impl Earlier {
+    /// Takes in a release record. It counts for less than those before it.
+    pub fn add(&mut self, record: &Json) {
+        let hooks = list(record, "hooks").iter().map(|hook| text(hook, "manifest"));
+        for document in split(text(record, "manifest")).into_iter().chain(hooks) {
+            let document = parse_document(document).unwrap_or_default();
+            self.objects.extend(items_or_self(&document).iter().cloned().map(with_both_spellings));
+        }
+        self.objects.push(notes_object(text(&record["info"], "notes")));
+        let mut values = vec![&record["config"], &record["chart"]["values"]];
+        while let Some(value) = values.pop() {
+            match value {
+                Json::Object(map) => values.extend(map.values()),
+                Json::Array(items) => values.extend(items),
+                // A short one may have been generated all the same.
+                Json::String(text) if text.len() > 3 => drop(self.given.insert(text.clone())),
+                _ => {}
+            }
+        }
+    }
+
+    /// Renders until each generated value is the one that its field had. A warning names each
+    /// field that cannot keep its own. `earlier` is called only if the chart generates anything.
+    pub fn keep<E>(
+        earlier: &dyn Fn() -> Result<Self, E>,
+        chance: &mut Chance,
+        render: &mut dyn FnMut(&mut Chance) -> Result<Rendered, E>,
+    ) -> Result<Rendered, E> {
+        let mut rendered = render(chance)?;
+        if !chance.has_generated() {
+            return Ok(rendered);
+        }
+        let earlier = earlier()?;
+        let mut landings = earlier.landings(&rendered);
+        for _ in 1..MAX_RENDERS {
+            if !chance.restore(&landings, &|text| earlier.given.contains(text)) {
+                break;
+            }
+            rendered = render(chance)?;
+            landings = earlier.landings(&rendered);
+        }
+        rendered.warnings.extend(chance.rotated(&landings).iter().map(|place| {
+            format!("{place} gets a new generated value: the chart would not make the one it has")
+        }));
+        Ok(rendered)
+    }
+
+    fn landings(&self, rendered: &Rendered) -> Vec<Landing> {
+        let objects = rendered.masked.iter();
+        let mut objects: Vec<_> = objects
+            .flat_map(|(real, masked)| items_or_self(real).iter().zip(items_or_self(masked)))
+            .collect();
+        // Where the copies of a value disagree, that in a Secret counts.
+        let others =
+            objects.extract_if(.., |(real, _)| real["kind"] != "Secret").collect::<Vec<_>>();
+        let mut found = Vec::new();
+        for (real, masked) in objects.into_iter().chain(others) {
+            let label = [text(real, "kind"), &show(text(&masked["metadata"], "name"))].join("/");
+            let earlier = self.counterpart(real, masked, rendered).unwrap_or(&Json::Null);
+            pair(real, masked, earlier, &format!("{}: ", label.trim_end_matches('/')), &mut found);
+        }
+        found
+    }
+
+    /// The earlier object of the same name, or of a name that differs only in its generated part.
+    fn counterpart(&self, real: &Json, masked: &Json, rendered: &Rendered) -> Option<&Json> {
+        let field = |object: &Json, key| text(&object["metadata"], key).to_owned();
+        let (name, namespace) = (field(real, "name"), field(real, "namespace"));
+        let kin = || self.objects.iter().filter(|own| own["kind"] == real["kind"]);
+        let namesakes = || kin().filter(|own| field(own, "name") == name);
+        let in_namespace = namesakes().find(|own| field(own, "namespace") == namespace);
+        // A template may come to spell out the release's namespace, or cease to.
+        let unplaced = |own: &&Json| namespace.is_empty() || field(own, "namespace").is_empty();
+        in_namespace.or_else(|| namesakes().find(unplaced)).or_else(|| {
+            let shown = show(text(&masked["metadata"], "name"));
+            let (start, end) = (shown.split_once(MASK)?.0, shown.rsplit_once(MASK)?.1);
+            let hooks = rendered.hooks.iter().map(|hook| &hook.manifest);
+            let taken: Vec<_> = rendered.manifests.iter().chain(hooks).map(|m| m.name()).collect();
+            kin().find(|own| {
+                let own = field(own, "name");
+                own.len() == name.len()
+                    && own.starts_with(start)
+                    && own.ends_with(end)
+                    && !taken.contains(&own.as_str())
+            })
+        })
+    }
+}
+
+/// A Secret's entry may move between `data` and `stringData`.
+fn with_both_spellings(mut object: Json) -> Json {
+    if object["kind"] == "Secret" {
+        let entries = |key| object[key].as_object().cloned().unwrap_or_default();
+        let (mut encoded, mut plain) = (entries("data"), entries("stringData"));
+        for (key, value) in &plain {
+            encoded.insert(key.clone(), STANDARD.encode(as_text(value).unwrap_or_default()).into());
+        }
+        for (key, value) in &encoded {
+            let bytes = value.as_str().and_then(|value| STANDARD.decode(value).ok());
+            plain.extend(bytes.map(|b| (key.clone(), String::from_utf8_lossy(&b).into())));
+        }
+        (object["data"], object["stringData"]) = (encoded.into(), plain.into());
+    }
+    object
+}
+
+/// The text of a scalar, or the lines of a list of them, such as a command's arguments.
+fn flat(json: &Json) -> Option<String> {
+    match json {
+        Json::Null | Json::Object(_) => None,
+        Json::Array(items) => Some(items.iter().map(flat).collect::<Option<Vec<_>>>()?.join("\n")),
+        scalar => as_text(scalar),
+    }
+}
+
+fn pair(real: &Json, masked: &Json, earlier: &Json, place: &str, found: &mut Vec<Landing>) {
+    match (real, flat(real).zip(flat(masked))) {
+        _ if real == masked => {}
+        (_, Some((text, masked))) if has_placeholder(&masked) => {
+            let place = place.trim_end_matches('.').into();
+            found.push(Landing { place, text, masked, earlier: flat(earlier) });
+        }
+        (Json::Object(map), _) => {
+            for (key, value) in map {
+                pair(value, &masked[key], &earlier[key], &format!("{place}{key}."), found);
+            }
+        }
+        (Json::Array(items), _) => {
+            let [shown, earlier] =
+                [masked, earlier].map(|l| l.as_array().map_or(&[][..], Vec::as_slice));
+            let counterparts = counterparts(shown, earlier);
+            for (index, (item, earlier)) in items.iter().zip(counterparts).enumerate() {
+                let place = format!("{}[{index}].", place.trim_end_matches('.'));
+                pair(item, &masked[index], earlier.unwrap_or(&Json::Null), &place, found);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// How many scalars are the same and in the same place.
+fn shared(one: &Json, other: &Json) -> usize {
+    match one {
+        Json::Object(map) => map.iter().map(|(key, value)| shared(value, &other[key])).sum(),
+        Json::Array(items) => items.iter().enumerate().map(|(at, v)| shared(v, &other[at])).sum(),
+        scalar => usize::from(scalar == other),
+    }
+}
+
+/// For each masked item, the earlier one that has its name and most else in common with it; of
+/// equals, the first that is left.
+fn counterparts<'a>(items: &[Json], earlier: &'a [Json]) -> Vec<Option<&'a Json>> {
+    let mut pairs = BTreeSet::new();
+    for (index, item) in items.iter().enumerate() {
+        for (other, old) in earlier.iter().enumerate() {
+            if old["name"] == item["name"] || has_placeholder(text(item, "name")) {
+                pairs.insert((Reverse(shared(item, old)), index, other));
+            }
+        }
+    }
+    let (mut found, mut taken) = (vec![None; items.len()], BTreeSet::new());
+    for (_, index, other) in pairs {
+        if found[index].is_none() && taken.insert(other) {
+            found[index] = earlier.get(other);
+        }
+    }
+    found
+}
