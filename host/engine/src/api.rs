@@ -143,14 +143,14 @@ impl Engine {
         offline::validate(self, program).await
     }
 
-    /// A resource's manifests, made with no cluster. Scrub the text unless secrets are asked for.
+    /// A resource's manifests, made with no cluster.
     pub async fn render(
         &self,
         program: &Program,
         state: State,
         address: &Address,
         kube_version: Option<&str>,
-    ) -> Result<String, Vec<Diagnostic>> {
+    ) -> Result<crate::Manifests, Vec<Diagnostic>> {
         offline::render(self, program, state, address, kube_version).await
     }
 

@@ -21,5 +21,6 @@ pub use api::{
     Through,
 };
 pub use event::{Event, Task, TaskKind};
+pub use offline::Manifests;
 pub use plan::{ClusterUse, FieldChange, MemberStep, Operation, Plan, Step};
 pub use saved::SavedPlan;

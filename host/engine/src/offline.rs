@@ -6,18 +6,26 @@ use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
 use isoform_model::provider::Purpose;
 use isoform_model::record::Standing;
 use isoform_model::state::State;
-use isoform_model::{Address, Diagnostic, Map, Value, closest};
+use isoform_model::{Address, Diagnostic, MASK, Map, Value, closest};
 
 use crate::planning::{Inquiry, sole_heir};
 use crate::run::{Fallible, Run, Shared, distinct};
 use crate::walk::{Done, Flow, Phase, Site, Visitor, walk};
 use crate::{Engine, PlanOptions, TaskKind};
 
+/// What a resource would apply, as YAML.
+pub struct Manifests {
+    /// With its secrets.
+    pub text: String,
+    /// With a mask for each secret.
+    pub masked: String,
+}
+
 struct Offline<'a> {
     run: &'a Run,
     /// The resource to render, and for which version of Kubernetes.
     subject: Option<(&'a Address, Option<&'a str>)>,
-    rendered: Shared<Option<String>>,
+    rendered: Shared<Option<Manifests>>,
     warnings: Shared<Vec<Diagnostic>>,
     /// Who claims each name, on the provider and cluster that the program names.
     claims: Shared<HashMap<(String, String), Address>>,
@@ -93,7 +101,7 @@ async fn render_checked(
     mut call: isoform_model::provider::Call,
     inputs: &Value,
     kube_version: Option<&str>,
-) -> Fallible<String> {
+) -> Fallible<Manifests> {
     let blame = &inquiry.blame;
     if let Some(path) = inquiry.declared.unknown_paths().first() {
         let error =
@@ -103,12 +111,18 @@ async fn render_checked(
     }
     call.options.purpose = Some(Purpose::Render);
     call.options.kube_version = kube_version.map(str::to_owned);
-    let text = inquiry.session.instance.lookup(&call, inputs).await;
-    let text = text.map_err(|problems| blame.errors(problems))?;
-    let unfit = || format!("a {} has no manifests", inquiry.spec.subject.resource_type);
-    text.as_str()
-        .map(str::to_owned)
-        .ok_or_else(|| blame.at("type", Diagnostic::mistake(unfit())).into())
+    let reply = inquiry.session.instance.lookup(&call, inputs).await;
+    let reply = reply.map_err(|problems| blame.errors(problems))?;
+    let form = |key| reply.field(key).unwrap_or(&reply);
+    let (Some(text), Some(masked)) = (form("text").as_str(), form("masked").as_str()) else {
+        let unfit = format!("a {} has no manifests", inquiry.spec.subject.resource_type);
+        return Err(blame.at("type", Diagnostic::mistake(unfit)).into());
+    };
+    let masked = match reply.is_secret() || form("masked").is_secret() {
+        true => format!("{MASK}\n"),
+        false => inquiry.run.engine.scrubber.scrub(masked).into(),
+    };
+    Ok(Manifests { text: text.into(), masked })
 }
 
 /// The best guess at outputs: what is declared, over what was last seen.
@@ -157,7 +171,7 @@ pub(crate) async fn render(
     state: State,
     address: &Address,
     kube_version: Option<&str>,
-) -> Fallible<String> {
+) -> Fallible<Manifests> {
     let run = Run::new(engine, state, PlanOptions::default(), None, true)?;
     let visitor = offline(&run, Some((address, kube_version)));
     let holds_it = |id: &NodeId| id.kind == NodeKind::Resource && id.address.contains(address);

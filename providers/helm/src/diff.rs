@@ -126,8 +126,9 @@ impl Comparison<'_> {
         let is_upgrade = self.memory.installed && (options.offline || history.latest().is_some());
         let revision = if options.offline { self.memory.revision + 1 } else { history.next() };
         let memo = std::mem::take(&mut self.memory.memo);
-        let draft =
-            Request { release, chart: &chart, inputs, revision, is_upgrade, memo }.draft()?;
+        let earlier = &|| history.earlier(self.memory.revision);
+        let draft = Request { release, chart: &chart, inputs, revision, is_upgrade, memo, earlier }
+            .draft()?;
         if difference.before.is_some() {
             difference.before = Some(shown(&self.old.inputs, self.old.outputs.get("/version")));
         }

@@ -1,6 +1,6 @@
 //! Rendering a revision.
 
-use isoform_chart::{Capabilities, Chance, Chart, Memo, Rendered};
+use isoform_chart::{Capabilities, Chance, Chart, Earlier, Memo, Rendered, Values};
 use isoform_kube::{Object, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Problem, Result, Value, path};
@@ -9,7 +9,7 @@ use crate::cluster::{self, Lookups};
 use crate::digest::Digest;
 use crate::objects::{self, Scopes};
 use crate::release::{self, Release};
-use crate::secrets::Secrets;
+use crate::secrets::{self, Secrets};
 use crate::{hooks, inputs, record, source};
 
 /// What Helm 3.19 assumes without a cluster.
@@ -25,6 +25,8 @@ pub struct Request<'a> {
     pub revision: u32,
     pub is_upgrade: bool,
     pub memo: Memo,
+    /// Reads the revisions whose generated values are to be kept.
+    pub earlier: &'a dyn Fn() -> Result<Earlier>,
 }
 
 /// A revision that has not been written.
@@ -43,12 +45,13 @@ pub struct Draft {
 pub fn template(call: &Call, inputs: &Value) -> Result<Value> {
     let (chart, _) = source::load(inputs, &[], true)?;
     let release = &Release::declared(call, inputs);
-    let memo = Memo::default();
-    let request = Request { release, chart: &chart, inputs, revision: 1, is_upgrade: false, memo };
+    let request = Request::first(release, &chart, inputs);
     let (capabilities, values) = (request.offline_capabilities()?, inputs::values(inputs)?);
-    let rendered = request.render(&values, &capabilities, &mut request.chance(0), None)?;
+    let mut rendered = request.render(&values, &capabilities, &mut request.chance(0), None)?;
     rendered.warnings.iter().for_each(|warning| report::warn(warning));
-    Ok(Json::from(rendered.template_output()).into())
+    let text = rendered.template_output();
+    secrets::mask(&mut rendered);
+    Ok(isoform_kube::rendered(text, rendered.template_output()))
 }
 
 fn explain(error: isoform_chart::Error) -> Error {
@@ -56,7 +59,13 @@ fn explain(error: isoform_chart::Error) -> Error {
     Problem::new(error.to_string()).at(path).into()
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    /// For an install, with nothing before it.
+    pub fn first(release: &'a Release, chart: &'a Chart, inputs: &'a Value) -> Self {
+        let (memo, earlier) = (Memo::default(), &|| Ok(Earlier::default()));
+        Self { release, chart, inputs, revision: 1, is_upgrade: false, memo, earlier }
+    }
+
     pub fn draft(&self) -> Result<Draft> {
         let (release, options) = (self.release, &self.release.options);
         let values = self.values("unknown-until-apply")?;
@@ -73,6 +82,9 @@ impl Request<'_> {
         secrets.add_generated(chance.memo());
         let record = record::new(self, &values, &rendered);
         let mut outputs = release::outputs(&record);
+        if rendered.notes_are_secret {
+            outputs.conceal("/notes");
+        }
         let mut objects = self.objects(&mut rendered, &definitions)?;
         objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
         objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
@@ -136,18 +148,25 @@ impl Request<'_> {
         let (revision, is_upgrade) = (self.revision, self.is_upgrade);
         let release = isoform_chart::Release { name, namespace, revision, is_upgrade };
         let mut lookups = secrets.filter(|_| !options.offline).map(Lookups);
-        let cluster = lookups.as_mut().map(|lookups| lookups as _);
-        self.chart.render(&release, values, capabilities, chance, cluster).map_err(explain)
+        let values = Values { json: values, secret: &self.inputs.part("/values").secret };
+        Earlier::keep(self.earlier, chance, &mut |chance| {
+            let cluster = lookups.as_mut().map(|lookups| lookups as _);
+            self.chart.render(&release, values, capabilities, chance, cluster).map_err(explain)
+        })
     }
 
     fn objects(&self, rendered: &mut Rendered, definitions: &[Object]) -> Result<Vec<Object>> {
         let (mut objects, mut hooked) = (Vec::new(), Vec::new());
         for manifest in &mut rendered.manifests {
-            objects::add(&mut objects, manifest.object.take(), &manifest.path)?;
+            objects::add(&mut objects, secrets::take_document(manifest), &manifest.path)?;
         }
         // A malformed hook must stop the plan, and not the release half-way.
         for hook in rendered.hooks.iter_mut().filter(|hook| hook.events != ["test"]) {
-            hooks::add(&mut hooked, hook.manifest.object.take(), &hook.manifest.path)?;
+            hooks::add(
+                &mut hooked,
+                secrets::take_document(&mut hook.manifest),
+                &hook.manifest.path,
+            )?;
         }
         let mut scopes = Scopes::of(definitions);
         scopes.learn(&hooked);

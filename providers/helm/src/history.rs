@@ -1,5 +1,6 @@
 //! A release's revisions: one Secret each, as Helm keeps them.
 
+use isoform_chart::Earlier;
 use isoform_kube::{api, items, text};
 use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Problem, Result, json};
@@ -139,6 +140,17 @@ impl<'a> History<'a> {
 
     pub fn record(&self, number: u32) -> Result<Json> {
         Ok(self.open(number)?.1)
+    }
+
+    /// The revisions whose generated values the next must keep: the deployed one, and before it
+    /// the one `on_record` in the state, if that came later and failed.
+    pub fn earlier(&self, on_record: u32) -> Result<Earlier> {
+        let failed = self.latest().filter(|it| it.number == on_record && it.status != "deployed");
+        let mut earlier = Earlier::default();
+        for revision in failed.into_iter().chain(self.deployed()) {
+            earlier.add(&self.record(revision.number)?);
+        }
+        Ok(earlier)
     }
 
     /// Stores a pending revision, which is what keeps others out.

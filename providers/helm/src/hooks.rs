@@ -3,7 +3,7 @@
 use isoform_kube::kinds::CRD;
 use isoform_kube::{Inventory, Object, Removal, Tracked, items, text};
 use isoform_sdk::host::system;
-use isoform_sdk::{Error, Json, Result};
+use isoform_sdk::{Error, Json, Result, Value};
 
 use crate::digest::hex;
 use crate::objects::{self, Scopes};
@@ -24,11 +24,11 @@ pub fn of<'a>(record: &'a Json, event: &str) -> Vec<(usize, &'a Json)> {
 }
 
 /// Adds a hook's objects. One that has only a `generateName` gets its name here.
-pub fn add(objects: &mut Vec<Object>, mut document: Json, origin: &str) -> Result<()> {
-    let metadata = &document["metadata"];
+pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Result<()> {
+    let metadata = &document.json["metadata"];
     if let (Json::Null, Some(prefix)) = (&metadata["name"], metadata["generateName"].as_str()) {
         let prefix: String = prefix.chars().take(57).collect();
-        document["metadata"]["name"] = format!("{prefix}{}", hex(&system::random(3))).into();
+        document.json["metadata"]["name"] = format!("{prefix}{}", hex(&system::random(3))).into();
     }
     objects::add(objects, document, origin)
 }
@@ -45,7 +45,11 @@ pub fn steps(
         let origin = format!("the {event} hook {}", text(&hook["path"]));
         let document = isoform_chart::parse_document(text(&hook["manifest"]));
         let mut objects = Vec::new();
-        add(&mut objects, document.map_err(|e| Error::new(format!("{origin}: {e}")))?, &origin)?;
+        add(
+            &mut objects,
+            document.map_err(|e| Error::new(format!("{origin}: {e}")))?.into(),
+            &origin,
+        )?;
         scopes.learn(&objects);
         scopes.place(release, &mut objects)?;
         for tracked in Inventory::of(objects).0 {

@@ -7,22 +7,25 @@ use isoform_kube::{Object, Reference, Table, items, text};
 use isoform_sdk::{Error, Json, Result, Value};
 
 use crate::release::Release;
+use crate::secrets;
 
 /// Adds a document's object, or those in its list.
-pub fn add(objects: &mut Vec<Object>, mut document: Json, origin: &str) -> Result<()> {
-    if document.is_null() || document.as_object().is_some_and(|map| map.is_empty()) {
+pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Result<()> {
+    let json = &document.json;
+    if json.is_null() || json.as_object().is_some_and(|map| map.is_empty()) {
         return Ok(());
     }
-    if text(&document["kind"]).ends_with("List") && document.get("items").is_some() {
-        let Json::Array(list) = document["items"].take() else { return Ok(()) };
-        return list.into_iter().try_for_each(|item| add(objects, item, origin));
+    if text(&json["kind"]).ends_with("List") && json.get("items").is_some() {
+        let item = |index| document.part(&format!("/items/{index}"));
+        return (0..items(&json["items"]).len()).try_for_each(|at| add(objects, item(at), origin));
     }
-    let Reference { api_version, kind, name, .. } = Reference::of(&document);
+    let Reference { api_version, kind, name, .. } = Reference::of(json);
     for (field, value) in [("apiVersion", api_version), ("kind", kind), ("metadata.name", name)] {
         if value.is_empty() {
             return Err(Error::new(format!("{origin}: an object has no `{field}`")));
         }
     }
+    secrets::show_names(&mut document);
     objects.push(Object::new(document, Some(origin.into())));
     Ok(())
 }
@@ -30,7 +33,7 @@ pub fn add(objects: &mut Vec<Object>, mut document: Json, origin: &str) -> Resul
 fn add_stream(objects: &mut Vec<Object>, stream: &str, origin: &str) -> Result<()> {
     let documents = isoform_kube::parse_manifests(stream);
     let documents = documents.map_err(|error| Error::new(format!("{origin}: {error}")))?;
-    documents.into_iter().try_for_each(|document| add(objects, document.value, origin))
+    documents.into_iter().try_for_each(|document| add(objects, document.value.into(), origin))
 }
 
 /// The objects in the files of `crds/`. Subcharts often bring the same ones; the first counts.

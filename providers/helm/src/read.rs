@@ -2,13 +2,14 @@
 
 use isoform_kube::{Inventory, Session, Table, api, text};
 use isoform_sdk::host::report;
-use isoform_sdk::{Call, Json, Reading, Result, State, json};
+use isoform_sdk::{Call, Json, Reading, Result, State, Value, json};
 
+use crate::draft::{Draft, Request};
 use crate::history::History;
 use crate::objects::{self, is_kept};
 use crate::release::{self, Memory, Release};
-use crate::secrets::Secrets;
-use crate::source::Pin;
+use crate::secrets::{self, Secrets};
+use crate::source::{self, Pin};
 
 pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     let importing = call.options.import && state.outputs.json.is_null();
@@ -56,6 +57,15 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     Ok(Reading::Found { state, trouble })
 }
 
+/// Renders the declared chart in the version of a record, to learn which fields it computes from
+/// secrets. If that fails, so does the next upgrade, which then says why.
+fn redraft(release: &Release, record: &Json, inputs: &Value, memory: &Memory) -> Option<Draft> {
+    let version = text(&record["chart"]["metadata"]["version"]).into();
+    let pins = [Pin { version, ..Pin::default() }];
+    let (chart, _) = source::load(inputs, &pins, true).ok()?;
+    Request { memo: memory.memo.clone(), ..Request::first(release, &chart, inputs) }.draft().ok()
+}
+
 /// Takes in a revision that someone else wrote.
 fn adopt(
     release: &Release,
@@ -69,6 +79,9 @@ fn adopt(
     secrets.add_generated(&memory.memo);
     objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
     objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
+    let declared = Some(&state.inputs).filter(|inputs| !inputs.json.is_null());
+    let draft = declared.and_then(|inputs| redraft(release, record, inputs, memory));
+    draft.iter().for_each(|draft| secrets::copy_marks(&draft.objects, &mut objects));
     // Earlier members stay until they are seen to be gone.
     let listed: Table = objects.iter().map(|object| object.reference().id()).collect();
     let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
@@ -76,6 +89,9 @@ fn adopt(
     *inventory = Inventory::of(objects);
     state.outputs = release::outputs(record);
     secrets.conceal_notes(&mut state.outputs);
+    if draft.is_some_and(|draft| draft.outputs.has_secret("/notes")) {
+        state.outputs.conceal("/notes");
+    }
 
     if state.inputs.json.is_null() {
         let chart = &record["chart"]["metadata"];

@@ -1,9 +1,10 @@
-//! Finding where secret values and generated passwords land in what a chart renders.
+//! Marking the secrets in what a chart renders. The render follows them; a search for their text
+//! is a last net, for a revision that Helm wrote and for what `lookup` finds in other objects.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use isoform_chart::Memo;
-use isoform_kube::{entries, items, text};
+use isoform_chart::{Manifest, Memo, Rendered};
+use isoform_kube::{Object, entries, items, masked, text, with_secrets_of};
 use isoform_sdk::{Json, Value, path};
 
 /// A shorter secret counts only where it is the whole text, since it turns up by chance.
@@ -12,6 +13,52 @@ const SHORTEST_INSIDE: usize = 6;
 const SHORTEST_DATA: usize = 10;
 /// The lines of a key or certificate are found however they are indented.
 const SHORTEST_LINE: usize = 32;
+
+/// What names an object is always shown.
+const NAMES: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+
+/// Takes a document's content, with its marks.
+pub fn take_document(manifest: &mut Manifest) -> Value {
+    Value { json: manifest.object.take(), unknown: Vec::new(), secret: manifest.secret.clone() }
+}
+
+/// Moves the marks that cover an object's names to the parts beside them.
+pub fn show_names(object: &mut Value) {
+    for outer in ["", "/metadata"] {
+        if object.secret.iter().any(|mark| mark == outer) {
+            object.secret.retain(|mark| mark != outer);
+            let parts = entries(object.get(outer)).map(|(key, _)| path::pointer(outer, key));
+            object.secret.extend(parts.collect::<Vec<_>>());
+        }
+    }
+    object.secret.retain(|mark| !NAMES.contains(&mark.as_str()));
+}
+
+/// Makes objects secret wherever their namesakes among `marked` are.
+pub fn copy_marks(marked: &[Object], objects: &mut [Object]) {
+    for object in objects {
+        let id = object.reference().id();
+        if let Some(namesake) = marked.iter().find(|other| other.reference().id() == id) {
+            let copy = with_secrets_of(&namesake.manifest, object.manifest.json.clone());
+            copy.secret.iter().for_each(|mark| object.manifest.conceal(mark));
+        }
+    }
+}
+
+/// Puts a mask in the text of each document for each secret, and for each value of a Secret.
+pub fn mask(rendered: &mut Rendered) {
+    let hooks = rendered.hooks.iter_mut().map(|hook| &mut hook.manifest);
+    for manifest in rendered.manifests.iter_mut().chain(hooks) {
+        let mut document = Value::from(manifest.object.take());
+        if masked(&document) != document.json {
+            document.secret = manifest.secret.clone();
+            manifest.masked = Some(isoform_yaml::to_string(&masked(&document)).trim_end().into());
+        }
+        if let Some(text) = manifest.masked.take() {
+            manifest.text = text;
+        }
+    }
+}
 
 /// Texts that must not be shown.
 #[derive(Default)]
@@ -72,17 +119,15 @@ impl Secrets {
         self.0.iter().any(holds)
     }
 
-    /// Marks each string and number that holds a secret, as it is or in base64. What names an
-    /// object is always shown.
+    /// Marks each string and number that holds a secret, as it is or in base64.
     pub fn conceal(&self, value: &mut Value) {
         if self.0.is_empty() {
             return;
         }
-        let names = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
         let mut marks = Vec::new();
         leaves(&value.json, "", &mut |pointer, leaf| {
             let found = self.is_in(leaf) || decode(leaf).is_some_and(|plain| self.is_in(&plain));
-            if found && !names.contains(&pointer) {
+            if found && !NAMES.contains(&pointer) {
                 marks.push(pointer.to_owned());
             }
         });

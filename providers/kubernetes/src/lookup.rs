@@ -1,7 +1,9 @@
 //! Live objects as data, and manifests as text.
 
 use isoform_kube::api::{self, Served};
-use isoform_kube::{Object, Owner, Reference, entries, text, visible};
+use isoform_kube::{
+    Object, Owner, Reference, entries, masked, rendered, text, visible, with_secrets_of,
+};
 use isoform_sdk::{Call, Error, Json, Problem, Result, Value, json};
 
 use crate::{MANIFESTS, files, single};
@@ -57,9 +59,11 @@ pub fn render(call: &Call, inputs: Value) -> Result<Value> {
     if let Some(place) = objects.iter().find_map(|object| object.manifest.unknown.first()) {
         return Err(Error::new(format!("{place} is not known without a cluster")));
     }
-    let documents =
-        objects.iter().map(|object| format!("---\n{}", isoform_yaml::to_string(&object.wire())));
-    let text = Json::from(documents.collect::<String>());
-    let secret = objects.iter().any(|object| object.manifest.has_secret(""));
-    Ok(if secret { Value::secret(text) } else { text.into() })
+    let (mut text, mut shown) = (String::new(), String::new());
+    for object in &objects {
+        let document = with_secrets_of(&object.manifest, object.wire());
+        text += &format!("---\n{}", isoform_yaml::to_string(&document.json));
+        shown += &format!("---\n{}", isoform_yaml::to_string(&masked(&document)));
+    }
+    Ok(rendered(text, shown))
 }

@@ -1,7 +1,7 @@
 //! `isoform render`
 
 use clap::Args;
-use isoform_engine::DEFAULT_PARALLELISM;
+use isoform_engine::{DEFAULT_PARALLELISM, Manifests};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
 
@@ -35,11 +35,11 @@ pub async fn run(context: &Context, args: &RenderArgs) -> Outcome {
     let state = state_if_any(&project).await?;
     let _phase = context.ui.phase(&format!("rendering {}", args.address));
     let engine = project.engine(DEFAULT_PARALLELISM);
-    let text = engine.render(&program, state, &args.address, args.kube_version.as_deref()).await?;
-    let shown =
-        if args.show_secrets { text.as_str().into() } else { context.ui.cleaner().scrub(&text) };
-    context.ui.document("yaml", &shown);
-    if shown != text && !context.ui.is_json() {
+    let Manifests { text, masked } =
+        engine.render(&program, state, &args.address, args.kube_version.as_deref()).await?;
+    let shown = if args.show_secrets { &text } else { &masked };
+    context.ui.document("yaml", shown);
+    if *shown != text && !context.ui.is_json() {
         context.ui.note("Pass --show-secrets to see what is masked.");
     }
     Ok(())

@@ -127,7 +127,10 @@ fn render_prints_what_helm_template_prints() {
         release(&project, &format!("chart: chart.tgz, namespace: web, valuesFiles: [{files}]"));
         let mut args = vec!["template", "app", "chart.tgz", "-n=web", "--kube-version=1.34.3"];
         args.extend(["-f", files].into_iter().filter(|_| !files.is_empty()));
-        let ours = project.command(&["render", "app", "--kube-version=1.34.3"]).quiet().run();
+        // Only this one has Secrets.
+        let show = (chart == "kube-prometheus-stack").then_some("--show-secrets");
+        let render = ["render", "app", "--kube-version=1.34.3"].into_iter().chain(show);
+        let ours = project.command(&render.collect::<Vec<_>>()).quiet().run();
         assert!(ours.succeeds().stdout == helm(&project, &program, &args).stdout, "{chart}");
     }
 }

@@ -49,6 +49,18 @@ fn validate_and_render_need_no_cluster() {
 }
 
 #[test]
+fn render_masks_the_values_of_a_secret_and_no_more() {
+    let project = Project::new();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {pin: NDcxMQ==}, stringData: {word: abc}}";
+    project.write("secret.yaml", secret);
+    project
+        .stack(&stack(&["app: {type: kubernetes:Manifests, properties: {files: [secret.yaml]}}"]));
+    let masked = project.isoform(&["render", "app"]).succeeds().says("name: login");
+    masked.says("pin: '[secret]'").says("word: '[secret]'").says("--show-secrets");
+    project.isoform(&["render", "app", "--show-secrets"]).succeeds().says("pin: NDcxMQ==");
+}
+
+#[test]
 fn with_no_terminal_and_no_yes_nothing_is_asked_or_written() {
     let ns = Namespace::new("ask");
     let project = ns.project();
