@@ -54,9 +54,7 @@ impl Doors {
         cluster: Option<&Cluster>,
     ) -> Binding {
         let mut config = manifest.config.completed(config, Some(&self.settings));
-        for pattern in manifest.config.schema.marked(Mark::Secret) {
-            config.conceal(pattern);
-        }
+        manifest.config.schema.conceal(&mut config);
         self.settings.scrubber.learn(&config);
         Binding {
             config,

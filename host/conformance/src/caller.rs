@@ -13,7 +13,7 @@ use isoform_model::{Scrubber, Value};
 use tokio::time::{Instant, sleep};
 
 use crate::secrets::Watch;
-use crate::{Suite, random, values};
+use crate::{Suite, random};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 const LONGEST_TIMEOUT_SECONDS: u64 = 24 * 3600;
@@ -91,7 +91,7 @@ impl<'a> Caller<'a> {
 
     /// Marks and learns the secrets of what the user wrote.
     pub fn declare(&self, mut inputs: Value) -> Value {
-        values::conceal(&mut inputs, &self.described.inputs);
+        self.described.inputs.conceal(&mut inputs);
         self.scrubber.learn(&inputs);
         self.watch.learn(&inputs);
         inputs
@@ -249,13 +249,13 @@ impl<'a> Caller<'a> {
 
     fn take_inputs(&self, inputs: &mut Value, declared: &Value) {
         declared.secret_paths().iter().for_each(|path| inputs.conceal(path));
-        values::conceal(inputs, &self.described.inputs);
+        self.described.inputs.conceal(inputs);
         self.scrubber.learn(inputs);
         self.watch.value("the returned inputs", inputs);
     }
 
     fn take_outputs(&self, outputs: &mut Value) {
-        values::conceal(outputs, &self.described.outputs);
+        self.described.outputs.conceal(outputs);
         self.scrubber.learn(outputs);
         self.described.outputs.marked(Mark::Ephemeral).for_each(|path| outputs.remove(path));
         self.watch.value("the outputs", outputs);

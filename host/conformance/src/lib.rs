@@ -76,7 +76,7 @@ impl Suite<'_> {
         };
         let description = self.provider.description();
         let mut config = Value::from(examples.config.clone());
-        values::conceal(&mut config, &description.config);
+        description.config.conceal(&mut config);
         self.scrubber.learn(&config);
         let configured = self.provider.configure(&call, &config, self.cluster.as_ref()).await;
         let instance = configured.map_err(|problems| {
@@ -114,11 +114,11 @@ impl Suite<'_> {
         let described =
             self.provider.description().lookup(&example.kind).cloned().unwrap_or_default();
         let mut inputs = Value::from(example.inputs.clone());
-        values::conceal(&mut inputs, &described.inputs);
+        described.inputs.conceal(&mut inputs);
         self.scrubber.learn(&inputs);
         let reply = instance.lookup(&call, &inputs).await;
         let mut outputs = reply.map_err(|problems| words("lookup", &problems))?;
-        values::conceal(&mut outputs, &described.outputs);
+        described.outputs.conceal(&mut outputs);
         described.outputs.marked(Mark::Ephemeral).for_each(|path| outputs.remove(path));
         require(!outputs.has_unknown(), || "`lookup` returned an unknown value".into())?;
         let breach = values::departure(&example.outputs.clone().into(), &outputs);

@@ -1,7 +1,7 @@
 //! Watches all that a provider returns for copies of its secret inputs.
 //!
-//! The engine marks a copy in a value by itself if it is as written or in base64. It can do nothing
-//! about other forms, nor about text that is stored or shown with no marks.
+//! The engine marks a copy in a value by itself only as a last net. It can do nothing about text
+//! that is stored with no marks.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};

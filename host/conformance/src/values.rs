@@ -1,14 +1,6 @@
-//! Marking and comparing values.
+//! Comparing values.
 
-use isoform_model::description::{Mark, Schema};
 use isoform_model::{Path, Step, Value};
-
-/// Marks what the schema calls secret, as the engine does.
-pub(crate) fn conceal(value: &mut Value, schema: &Schema) {
-    for mark in [Mark::Secret, Mark::Credential, Mark::Ephemeral] {
-        schema.marked(mark).for_each(|pattern| value.conceal(pattern));
-    }
-}
 
 /// The first place where `found` lacks something that `expected` has. An unknown expects anything.
 pub(crate) fn departure(expected: &Value, found: &Value) -> Option<String> {

@@ -1,5 +1,7 @@
 //! What a provider says of itself: types, schemas and their marks.
 
+mod secrets;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::grants::Grants;
-use crate::{Path, Step};
+use crate::{Path, Step, Value};
 
 /// The reply to `describe`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -124,6 +126,7 @@ const MOST_SUBSCHEMAS: usize = 20_000;
 pub struct Schema {
     json: Arc<Json>,
     marks: Arc<[(Mark, Path)]>,
+    has_secret: bool,
 }
 
 impl Schema {
@@ -135,6 +138,13 @@ impl Schema {
     /// The patterns of the properties that bear `mark`.
     pub fn marked(&self, mark: Mark) -> impl Iterator<Item = &Path> {
         self.marks.iter().filter(move |(own, _)| *own == mark).map(|(_, path)| path)
+    }
+
+    /// Marks as secret the parts of `value` that are secrets, credentials or ephemeral.
+    pub fn conceal(&self, value: &mut Value) {
+        let secrets = if self.has_secret { secrets::paths(&self.json, value) } else { Vec::new() };
+        let others = self.marked(Mark::Credential).chain(self.marked(Mark::Ephemeral));
+        secrets.iter().chain(others).for_each(|path| value.conceal(path));
     }
 }
 
@@ -167,7 +177,7 @@ impl From<Json> for Schema {
                 queue.extend(next.inspect(|_| budget -= 1));
             }
         }
-        Self { json: Arc::new(json), marks: marks.into() }
+        Self { has_secret: secrets::has_secret(&json), json: Arc::new(json), marks: marks.into() }
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`provider::Provider`]s found through a [`host::Host`], and appends to a [`state::Journal`].
 
 mod address;
+mod credentials;
 pub mod description;
 mod diagnostic;
 pub mod grants;
@@ -19,5 +20,5 @@ mod value;
 pub use address::{Address, ResourceType};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};
 pub use path::{Path, PathError, Step};
-pub use scrub::{MASK, Scrubber, printable};
+pub use scrub::{Fragments, MASK, Scrubber, masked, printable};
 pub use value::{Map, Value, Wire, WireError};

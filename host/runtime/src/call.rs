@@ -84,7 +84,8 @@ impl Bound {
             };
             let _place = lane.acquire().await;
             let (started, limit) = (Instant::now(), call.limit);
-            let log = Arc::new(Log::new(name, &call, shared.doors.settings(), shared.limits.log));
+            let log = Log::new(name, &call, shared.doors.settings(), shared.limits.log);
+            let log = Arc::new(log.hiding(inputs.iter().map(|(_, value)| value.clone())));
             let opening = inputs.iter().map(|(kind, value)| (&**kind, value));
             let session = Arc::new(Session::new(&bound.binding, &call, mode, opening));
             let kind = call.kind.clone();

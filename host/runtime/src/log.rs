@@ -2,14 +2,14 @@
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
 use bytes::Bytes;
 use isoform_capabilities::Settings;
 use isoform_model::provider::{Call, Report};
-use isoform_model::{Scrubber, printable};
+use isoform_model::{Fragments, Scrubber, Value, masked, printable};
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
@@ -32,6 +32,9 @@ pub(crate) struct Log {
     pub provider: Arc<str>,
     report: Arc<dyn Fn(Report) + Send + Sync>,
     scrubber: Scrubber,
+    /// What the call was given, and once it says anything, the parts of the secrets in that.
+    inputs: Vec<Value>,
+    fragments: OnceLock<Fragments>,
     pub tracing: bool,
     started: Instant,
     state: Mutex<State>,
@@ -56,10 +59,17 @@ impl Log {
             provider: provider.clone(),
             report: call.report.clone(),
             scrubber: settings.scrubber.clone(),
+            inputs: Vec::new(),
+            fragments: OnceLock::new(),
             tracing: settings.trace,
             started: Instant::now(),
             state: Mutex::new(State { left: Some(limit), ..State::default() }),
         }
+    }
+
+    /// Also masks any part of the secrets in these inputs.
+    pub fn hiding(self, inputs: impl Iterator<Item = Value>) -> Self {
+        Self { inputs: inputs.filter(Value::has_secret).collect(), ..self }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -75,7 +85,8 @@ impl Log {
     fn shorten(&self, text: &str, most: usize) -> String {
         // The margin lets a secret that straddles the cut be recognised.
         let start = &text[..text.floor_char_boundary(most + LONGEST_MESSAGE)];
-        let scrubbed = self.scrubber.scrub(start);
+        let fragments = self.fragments.get_or_init(|| Fragments::of(&self.inputs));
+        let scrubbed = masked(start, [self.scrubber.find(start), fragments.find(start)].concat());
         let kept = &scrubbed[..scrubbed.floor_char_boundary(most)];
         let whole = kept.len() == scrubbed.len() && start.len() == text.len();
         printable(kept).into_owned() + if whole { "" } else { " [cut short]" }
@@ -147,6 +158,9 @@ impl Log {
         let mut state = self.state();
         let (printed, cut) = (std::mem::take(&mut state.printed), std::mem::take(&mut state.cut));
         drop(state);
+        if printed.is_empty() {
+            return String::new();
+        }
         let mut text = &*String::from_utf8_lossy(&printed);
         if cut {
             (self.report)(self.too_much());

@@ -165,6 +165,19 @@ impl Value {
         walk(self, false, visit);
     }
 
+    /// Calls `visit` with the text of each string and number that is secret or lies in a secret.
+    pub fn visit_secrets(&self, visit: &mut impl FnMut(&str)) {
+        fn walk(value: &Value, secret: bool, visit: &mut impl FnMut(&str)) {
+            let secret = secret || value.is_secret();
+            match value.unwrapped() {
+                Value::String(text) if secret => visit(text),
+                Value::Number(number) if secret => visit(&number.to_string()),
+                other => other.children().for_each(|child| walk(child, secret, visit)),
+            }
+        }
+        walk(self, false, visit);
+    }
+
     /// The paths of the secret parts.
     pub fn secret_paths(&self) -> Vec<Path> {
         self.paths_where(Self::is_secret)

@@ -151,6 +151,7 @@ fn cause(cause: &Json) -> Problem {
 
 /// Reads `failed to create typed patch object (...): .a.b: fault`, or its list form.
 fn schema_faults(message: &str) -> Vec<Problem> {
+    let message = &*without_odd_keys(message);
     let faults = message.split_once("): ").map_or(message, |(_, faults)| faults);
     let fault = |line: &str| match line.split_once(": ") {
         Some((field, fault)) if field.starts_with('.') => {
@@ -162,6 +163,25 @@ fn schema_faults(message: &str) -> Vec<Problem> {
         _ => Problem::new(line),
     };
     faults.lines().map(str::trim).filter(|line| *line != "errors:").map(fault).collect()
+}
+
+/// Puts `*` for each list key, as in `[port="a, b"]`, that holds more than a name would. Reading
+/// the path would cut such a value apart, and if it is a secret, the host could not find the pieces.
+fn without_odd_keys(message: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), message);
+    while let Some((before, quoted)) = rest.split_once("=\"") {
+        let mut escaped = false;
+        let end = quoted.find(|c| {
+            let closes = c == '"' && !escaped;
+            escaped = c == '\\' && !escaped;
+            closes
+        });
+        let (value, after) = end.map_or((quoted, ""), |end| (&quoted[..end], &quoted[end + 1..]));
+        let is_name = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+        kept += &format!("{before}=\"{}\"", if is_name { value } else { "*" });
+        rest = after;
+    }
+    kept + rest
 }
 
 /// Turns the server's `.ports[port=80,protocol="TCP"].x` or `data[a.b]` into the user's form.
