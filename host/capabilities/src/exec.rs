@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use isoform_model::Value;
 use isoform_model::description::Mark;
+use isoform_system::Tether;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
@@ -79,24 +80,24 @@ impl Drop for Process {
 }
 
 /// A process group, until it has been killed: after that its id may come to mean another.
-struct Group(Mutex<Option<Pid>>);
+struct Group(Mutex<Option<(Pid, Tether)>>);
 
 impl Group {
     fn terminate(&self) {
-        if let Some(id) = *lock(&self.0) {
-            let _ = kill_process_group(id, Signal::TERM);
+        if let Some((id, _)) = &*lock(&self.0) {
+            let _ = kill_process_group(*id, Signal::TERM);
         }
     }
 
     fn kill(&self) {
-        if let Some(id) = lock(&self.0).take() {
+        if let Some((id, _tether)) = lock(&self.0).take() {
             let _ = kill_process_group(id, Signal::KILL);
         }
     }
 }
 
 impl Session {
-    /// Starts a command in a process group of its own.
+    /// Starts a command in a process group of its own, which ends with this process at the latest.
     pub fn spawn(&self, command: Command) -> Result<Process, DoorError> {
         let Some((program, arguments)) = command.arguments.split_first() else {
             return Err(DoorError::failed("the command is empty"));
@@ -111,13 +112,15 @@ impl Session {
         self.caller.trace(|| format!("run {program} with {} arguments", arguments.len()));
         let mut builder = helper::command(settings, program);
         builder.args(arguments).env("PWD", &directory).envs(command.environment);
+        let mut tether = Tether::start();
         let started = builder.current_dir(directory).process_group(0).spawn();
         let child = started.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => DoorError::not_found(format!("`{program}` was not found")),
             _ => DoorError::failed(format!("cannot start `{program}`: {error}")),
         })?;
+        child.id().into_iter().for_each(|leader| tether.hold(leader));
         let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let group = Arc::new(Group(Mutex::new(id)));
+        let group = Arc::new(Group(Mutex::new(id.map(|id| (id, tether)))));
         let (sender, events) = mpsc::channel(16);
         let interrupt = settings.interrupt.clone();
         tokio::spawn(supervise(child, command.input, group.clone(), sender, interrupt));

@@ -31,6 +31,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The `forbidden` paths and the cache, which holds native code that the host trusts.
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        let cache = self.cache.iter().flat_map(|it| [it.join("compiled"), it.join("blobs")]);
+        self.forbidden.iter().cloned().chain(cache).collect()
+    }
+
     /// The variable, unless it is unset or empty.
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str).filter(|value| !value.is_empty())

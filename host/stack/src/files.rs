@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use isoform_model::{Diagnostic, SourceFile};
+use isoform_system::Confinement;
 
 use crate::{limits, yaml};
 
@@ -13,29 +14,39 @@ use crate::{limits, yaml};
 pub struct Files {
     /// The stack file's directory, canonical.
     directory: PathBuf,
-    /// Canonical too.
-    root: PathBuf,
+    confinement: Confinement,
     /// What expressions have read, so that a run sees one version of each file.
     contents: Mutex<HashMap<PathBuf, Arc<[u8]>>>,
 }
 
 impl Files {
-    pub fn new(directory: &Path, root: &Path) -> Self {
-        Self { directory: directory.into(), root: root.into(), contents: Mutex::default() }
+    pub fn new(directory: &Path, root: &Path, forbidden: &[PathBuf]) -> Self {
+        // State that is kept in a directory around the project does not close the project.
+        let is_around =
+            |path: &PathBuf| path.canonicalize().is_ok_and(|it| directory.starts_with(it));
+        let forbidden = forbidden.iter().filter(|path| !is_around(path)).cloned();
+        let confinement = Confinement::new(root.into(), forbidden);
+        Self { directory: directory.into(), confinement, contents: Mutex::default() }
     }
 
-    /// The real place of `path`, written in a file in `directory`.
-    pub fn resolve(&self, directory: &str, path: &str) -> Result<PathBuf, String> {
+    /// The real place of the component `path`, written in a file in `directory`.
+    pub fn component(&self, directory: &str, path: &str) -> Result<PathBuf, String> {
+        self.resolve(directory, path, Confinement::is_private)
+    }
+
+    fn resolve(
+        &self,
+        directory: &str,
+        path: &str,
+        is_closed: fn(&Confinement, &Path) -> bool,
+    ) -> Result<PathBuf, String> {
         let found = self.directory.join(directory).join(path).canonicalize().map_err(reason)?;
-        let Ok(below) = found.strip_prefix(&self.root) else {
+        let Ok(below) = found.strip_prefix(self.confinement.root()) else {
             return Err("it lies outside the project; `root` in the stack file widens that".into());
         };
-        let private = |part: &std::ffi::OsStr| {
-            let part = part.to_string_lossy().to_lowercase();
-            part == ".git" || part == ".isoform"
-        };
-        if below.iter().any(private) {
-            return Err("`.git` and `.isoform` are closed to a stack".into());
+        if is_closed(&self.confinement, below) {
+            let closed = "`.git`, `Isoform.*`, the state, the keys and the cache";
+            return Err(format!("{closed} are closed to a stack"));
         }
         Ok(found)
     }
@@ -55,7 +66,8 @@ impl Files {
         if let Some(content) = contents.get(&written) {
             return Ok(content.clone());
         }
-        let content: Arc<[u8]> = read(&self.resolve(directory, path)?)?.into();
+        let content: Arc<[u8]> =
+            read(&self.resolve(directory, path, Confinement::forbids)?)?.into();
         contents.insert(written, content.clone());
         Ok(content)
     }

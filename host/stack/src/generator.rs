@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use isoform_model::{Diagnostic, Map, Value};
+use isoform_system::Tether;
 
 use crate::graph::duration;
 use crate::report::{Report, mistake};
@@ -108,10 +109,12 @@ impl Generator {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut tether = Tether::start();
         let mut child = command.spawn().map_err(|error| {
             Diagnostic::mistake(format!("cannot run `{name}`: {}", files::reason(error)))
                 .with_help("the first word of `program` must be on PATH, or be a path to run")
         })?;
+        tether.hold(child.id());
         let output = drain(child.stdout.take(), files::read_bounded);
         let errors = drain(child.stderr.take(), last_lines);
         let deadline = Instant::now() + self.timeout;

@@ -14,6 +14,7 @@ mod limits;
 mod load;
 mod report;
 mod schema;
+mod secrets;
 mod stack_file;
 mod template;
 mod yaml;

@@ -86,7 +86,7 @@ impl StackFile {
             name: settings.stack.to_owned(),
             config: Map::default(),
             env: Value::Map(env.collect()),
-            files: Arc::new(Files::new(self.directory(), self.root())),
+            files: Arc::new(Files::new(self.directory(), self.root(), &self.forbidden)),
             report: self.report.clone(),
         };
         let Some(document) = &self.document else { return stack };
@@ -180,7 +180,7 @@ impl Loader<'_> {
             self.stack.report.push(mistake(span, message, help));
             None
         };
-        let path = match files.resolve(directory, written) {
+        let path = match files.component(directory, written) {
             Ok(path) => path,
             Err(why) => {
                 let help = "write the path of a YAML file, from the file that names it";

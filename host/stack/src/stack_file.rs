@@ -31,6 +31,7 @@ pub struct StackFile {
     /// None after a syntax error.
     pub(crate) document: Option<Node>,
     pub(crate) report: Report,
+    pub(crate) forbidden: Vec<PathBuf>,
 }
 
 impl StackFile {
@@ -79,7 +80,14 @@ impl StackFile {
             name,
             document,
             report,
+            forbidden: Vec::new(),
         })
+    }
+
+    /// Closes these files and directories, such as the state and the keys, to its expressions.
+    #[must_use]
+    pub fn forbidding(self, forbidden: Vec<PathBuf>) -> Self {
+        Self { forbidden, ..self }
     }
 
     /// The project's name.

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use isoform_system::is_missing;
+
 use super::pattern::{Cursor, Segment, split};
-use super::scope::{Scope, is_missing};
+use super::scope::Scope;
 use super::{EntryKind, failure, listing};
 use crate::DoorError;
 

@@ -186,7 +186,7 @@ impl Session {
 }
 
 fn failure(verb: &str, path: &str, error: &io::Error) -> DoorError {
-    if scope::is_missing(error) {
+    if isoform_system::is_missing(error) {
         DoorError::not_found(format!("`{path}` does not exist"))
     } else {
         DoorError::failed(format!("cannot {verb} `{path}`: {error}"))

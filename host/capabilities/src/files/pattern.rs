@@ -18,17 +18,6 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
     clean
 }
 
-/// Whether a file or directory of this name is out of reach wherever it is. Case is ignored, as
-/// some file systems ignore it.
-pub(super) fn is_reserved(name: &OsStr) -> bool {
-    let name = name.to_string_lossy();
-    let lower = name.to_ascii_lowercase();
-    let ours = [".yaml", ".yml", ".json", ".lock"].iter().any(|ending| lower.ends_with(ending));
-    matches!(&*lower, ".git" | ".isoform")
-        || name.starts_with("Isoform.")
-        || lower.starts_with("isoform.") && ours
-}
-
 /// Splits a pattern before its first segment with a wildcard. The first part keeps its slash.
 pub(super) fn split(pattern: &str) -> (&str, &str) {
     let Some(wildcard) = pattern.find(['*', '?', '[']) else { return (pattern, "") };
@@ -162,15 +151,5 @@ mod tests {
         assert!(opens("k8s/**/?.y[a]ml", "k8s/a.yaml"));
         assert!(opens("k8s/**/*.yaml", "k8s/x/y/a.yaml"));
         assert!(opens("app/[id]/page", "app/[id]/page"));
-    }
-
-    #[test]
-    fn reserved_names_ignore_case() {
-        for name in [".git", ".GIT", ".isoform", "Isoform.prod.yaml", "isoform.yml", "Isoform.x"] {
-            assert!(is_reserved(name.as_ref()), "{name}");
-        }
-        for name in [".gitignore", "isoform.png", "isoform"] {
-            assert!(!is_reserved(name.as_ref()), "{name}");
-        }
     }
 }

@@ -1,12 +1,12 @@
 //! Which files a call may reach.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
+use isoform_system::{Confinement, resolved};
 
-use super::pattern::{Named, is_reserved, normalised, split};
+use super::pattern::{Named, normalised, split};
 use crate::error::Refusal;
 use crate::{DoorError, Settings};
 
@@ -16,9 +16,8 @@ const UNNAMED: &str = "no path property names it; that needs an input marked `x-
 pub(crate) struct Tree {
     /// Every file is opened through this, so a link made after a check still cannot leave it.
     pub(super) dir: Dir,
-    root: PathBuf,
+    confinement: Confinement,
     project: PathBuf,
-    forbidden: Vec<PathBuf>,
 }
 
 impl Tree {
@@ -27,38 +26,21 @@ impl Tree {
         let project = Path::new(".").join(&settings.project).canonicalize().map_err(failed)?;
         let root = project.join(&settings.root).canonicalize().map_err(failed)?;
         let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(failed)?;
-        // The cache holds native code that the host trusts.
-        let cache = settings.cache.iter().map(|cache| cache.join("compiled"));
-        let blobs = settings.cache.iter().map(|cache| cache.join("blobs"));
-        let forbidden = settings.forbidden.iter().cloned().chain(cache).chain(blobs);
-        let forbidden =
-            forbidden.filter_map(|path| resolved(&std::path::absolute(path).ok()?).ok());
-        Ok(Self { dir, forbidden: forbidden.collect(), root, project })
+        Ok(Self { dir, confinement: Confinement::new(root, settings.private_paths()), project })
     }
 
     /// Whether a path, relative to the root, is out of every provider's reach.
     pub(super) fn forbids(&self, path: &Path) -> bool {
-        let whole = self.root.join(path);
-        path.iter().any(is_reserved) || self.forbidden.iter().any(|own| whole.starts_with(own))
+        self.confinement.forbids(path)
+    }
+
+    fn root(&self) -> &Path {
+        self.confinement.root()
     }
 
     pub(super) fn absolute(&self, path: &Path) -> PathBuf {
-        normalised(&self.root.join(path))
+        normalised(&self.root().join(path))
     }
-}
-
-/// `path` with its links followed, as far as it exists.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Err(error), Some(parent), Some(name)) if is_missing(&error) => {
-            Ok(resolved(parent)?.join(name))
-        }
-        (result, ..) => result,
-    }
-}
-
-pub(super) fn is_missing(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// What the path properties of one call name.
@@ -85,7 +67,7 @@ impl Scope {
     /// The path relative to the root, links not followed; none if it lies outside.
     pub(super) fn written(&self, path: &str) -> Option<PathBuf> {
         let whole = normalised(&self.base.join(path));
-        Some(whole.strip_prefix(&self.tree.root).ok()?.to_owned())
+        Some(whole.strip_prefix(self.tree.root()).ok()?.to_owned())
     }
 
     /// Whether the properties name all that this path or pattern can match.
@@ -104,11 +86,11 @@ impl Scope {
         if anchors.is_empty() || self.tree.forbids(&written) {
             return Err(self.refuse_unnamed(verb, path));
         }
-        let follow = |path: &Path| resolved(&self.tree.root.join(path));
+        let follow = |path: &Path| resolved(&self.tree.root().join(path));
         let real = follow(&written).map_err(|error| super::failure(verb, path, &error))?;
         // A link that a property names itself is the user's choice.
         let holds = |anchor: &PathBuf| follow(anchor).is_ok_and(|to| real.starts_with(to));
-        let inside = real.strip_prefix(&self.tree.root).ok().filter(|inside| {
+        let inside = real.strip_prefix(self.tree.root()).ok().filter(|inside| {
             *inside == written
                 || !self.tree.forbids(inside)
                     && (self.named.iter().any(|named| named.anchor(inside).is_some())

@@ -71,15 +71,15 @@ impl Store {
 impl Project {
     /// The project whose stack file is in the working directory or above it.
     pub fn open(context: &Context) -> Outcome<Self> {
-        Self::new(context, Ok(Arc::new(StackFile::find(&context.directory)?)))
+        Self::new(context, Ok(StackFile::find(&context.directory)?))
     }
 
     /// The same, for a command that needs only the state: the file may be missing or broken.
     pub fn open_for_state(context: &Context) -> Outcome<Self> {
-        Self::new(context, StackFile::find(&context.directory).map(Arc::new))
+        Self::new(context, StackFile::find(&context.directory))
     }
 
-    fn new(context: &Context, mut file: Result<Arc<StackFile>, Vec<Diagnostic>>) -> Outcome<Self> {
+    fn new(context: &Context, mut file: Result<StackFile, Vec<Diagnostic>>) -> Outcome<Self> {
         let directory = match &file {
             Ok(file) => file.directory().to_owned(),
             Err(_) => nearest_project(&context.directory).to_owned(),
@@ -102,7 +102,7 @@ impl Project {
         let keyring = Keyring::new(&environment, &location);
         let cache = context.variable("ISOFORM_CACHE_DIR").map(|dir| context.directory.join(dir));
         let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("isoform")));
-        let runtime = Runtime::new(isoform_runtime::Settings {
+        let settings = isoform_runtime::Settings {
             cache: cache.clone(),
             forbidden: forbidden(&environment, &location, &keyring),
             project: directory.clone(),
@@ -112,7 +112,9 @@ impl Project {
             scrubber: context.ui.scrubber().clone(),
             interrupt: context.interrupt.clone(),
             trace: context.globals.trace,
-        });
+        };
+        let file = file.map(|file| Arc::new(file.forbidding(settings.private_paths())));
+        let runtime = Runtime::new(settings);
         let store =
             Arc::new(Store { environment, location, keyring, runtime, backend: OnceCell::new() });
         let name = file.as_ref().ok().map(|file| file.name().to_owned());
@@ -240,7 +242,7 @@ fn nearest_project(start: &Path) -> &Path {
     start.ancestors().find(is_project).unwrap_or(start)
 }
 
-/// What no provider may read: state and keys.
+/// What no provider or expression may read: state and keys.
 fn forbidden(environment: &Environment, location: &Location, keyring: &Keyring) -> Vec<PathBuf> {
     let mut paths = keyring.files();
     paths.push(environment.project_dir.join(OWN_DIRECTORY));

@@ -89,6 +89,7 @@ impl Project {
 
     async fn compile(&self, stack: Stack) -> Outcome<Program> {
         let descriptions = self.describe(&stack).await?;
+        stack.learn_written_secrets(&descriptions, self.context.ui.scrubber());
         let compile = move || Ok(stack.compile(&descriptions));
         match self.context.wait_blocking("checking the stack file", compile).await? {
             Ok(compiled) => {

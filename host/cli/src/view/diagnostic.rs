@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use isoform_model::{Diagnostic, Span};
+use isoform_model::{Diagnostic, Span, masked, printable};
 
 use super::words::plural;
 use super::wrap::wrap;
@@ -92,11 +92,22 @@ fn excerpt(span: &Span, cleaner: &Cleaner) -> (String, Range<usize>) {
     let first = source[..start].rfind('\n').map_or(0, |at| at + 1);
     let last = end + source[end..].lines().next().map_or(0, str::len);
 
-    let whole = cleaner.text(&source[first..last]);
-    let parts = [first..start, start..end, end..last].map(|part| cleaner.text(&source[part]));
-    // The parts differ from the whole if a secret lies across an end of the span.
-    let exact = parts.concat() == whole;
-    let marked =
-        if exact { parts[0].len()..parts[0].len() + parts[1].len() } else { 0..whole.len() };
-    (whole, marked)
+    let starts = source[first..last].match_indices('\n').map(|(at, _)| first + at + 1);
+    let mut hidden: Vec<_> =
+        starts.chain([first]).flat_map(|line| span.file.credentials(line)).collect();
+    let known = cleaner.0.find(&source[first..last]).into_iter();
+    hidden.extend(known.map(|at| first + at.start..first + at.end));
+    // The mark takes in the whole of a secret that lies across one of its ends.
+    hidden.sort_by_key(|at| at.start);
+    let start =
+        hidden.iter().rfold(start, |start, at| if at.contains(&start) { at.start } else { start });
+    let end = hidden.iter().fold(end, |end, at| if at.start < end { end.max(at.end) } else { end });
+
+    let clean = |part: Range<usize>| {
+        let inside = hidden.iter().filter(|at| part.contains(&at.start));
+        let inside = inside.map(|at| at.start - part.start..at.end - part.start).collect();
+        printable(&masked(source.get(part).unwrap_or_default(), inside)).into_owned()
+    };
+    let parts = [first..start, start..end, end..last].map(clean);
+    (parts.concat(), parts[0].len()..parts[0].len() + parts[1].len())
 }

@@ -236,7 +236,11 @@ impl<'a> Builder<'a> {
     }
 
     fn unknown_tag(&mut self, tag: &Tag, span: &Span) -> Kind {
-        let message = format!("the YAML tag `{}` has no meaning here", tag.original());
+        // A password may start with `!`.
+        let message = match self.file.credentials(span.range.start).is_empty() {
+            true => format!("the YAML tag `{}` has no meaning here", tag.original()),
+            false => "this YAML tag has no meaning here".to_owned(),
+        };
         self.invalid(mistake(span, message, "quote text that starts with `!`"))
     }
 

@@ -50,6 +50,10 @@ impl Scalar {
         let Some(Doubt { message, help }) = Doubt::of_spelling(text, key) else {
             return value.clone();
         };
+        let (message, help) = match span.has_credential() {
+            true => (format!("YAML reads this as {}", value.kind()), "put it in quotes".into()),
+            false => (message, help),
+        };
         let key = key.to_ascii_lowercase();
         let is_version = ["version", "versions", "tag"].iter().any(|end| key.ends_with(end));
         if is_version && matches!(value, Value::Number(_)) {

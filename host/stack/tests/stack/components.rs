@@ -203,6 +203,6 @@ fn a_link_does_not_lead_out_of_the_project_or_into_its_state() {
     std::os::unix::fs::symlink(".isoform/key", stack.path().join("in")).unwrap();
     assert_snapshot!(stack.problems(), @r#"
     2:15: cannot read "out": it lies outside the project; `root` in the stack file widens that
-    2:36: cannot read "in": `.git` and `.isoform` are closed to a stack
+    2:36: cannot read "in": `.git`, `Isoform.*`, the state, the keys and the cache are closed to a stack
     "#);
 }

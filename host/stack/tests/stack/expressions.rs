@@ -123,6 +123,14 @@ fn values_are_computed() {
 }
 
 #[test]
+fn a_file_is_utf8_unless_it_says_otherwise() {
+    let read = |bytes: &[u8]| with("file('it')").with("it", bytes);
+    assert_eq!(read(b"a\0b\0").apply().output("x").as_str(), Some("a\0b\0"));
+    assert_eq!(read(b"\xff\xfea\0b\0").apply().output("x").as_str(), Some("ab"));
+    assert!(read(b"a\0\xe9\0").problems().contains("is not UTF-8 text"));
+}
+
+#[test]
 fn a_docker_config_is_secret() {
     let value = with("dockerConfig('r.example', 'me', 'pw')").apply().output("x");
     assert!(value.is_secret());

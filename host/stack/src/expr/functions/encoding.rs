@@ -44,9 +44,10 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     deep("sha256(text)", 1..=1, |call| Ok(hex::encode(Sha256::digest(call.text(0)?)).into())),
     deep("sha512(text)", 1..=1, |call| Ok(hex::encode(Sha512::digest(call.text(0)?)).into())),
-    deep("file(path)", 1..=1, |call| match isoform_yaml::decode(&content(call)?) {
-        Ok(text) => Ok((*text).into()),
-        Err(_) => Err(Fault::data(format!("{} is not text", call.args[0]))
+    // UTF-8, unless a byte-order mark says otherwise.
+    deep("file(path)", 1..=1, |call| match encoding_rs::UTF_8.decode(&content(call)?) {
+        (text, _, false) => Ok((*text).into()),
+        _ => Err(Fault::data(format!("{} is not UTF-8 text", call.args[0]))
             .with_help("fileBase64(path) reads any file")),
     }),
     deep("fileBase64(path)", 1..=1, |call| Ok(STANDARD.encode(content(call)?).into())),

@@ -61,3 +61,21 @@ fn an_idempotent_command_is_repeated() {
     project.destroy().succeeds();
     assert_eq!(project.read("log"), "create create update update delete delete ");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_a_run_started_does_not_outlive_it() {
+    let command = "resources: {it: {type: 'local:Command', properties: {create: [./start]}}}";
+    for body in [command, "program: [./start]"] {
+        let project = Project::new();
+        project.script("start", "trap '' TERM HUP; sleep 600 & echo $! > new; mv new child; wait");
+        let mut run =
+            project.stack(&format!("name: shop\n{body}")).command(&["up", "--yes"]).spawn();
+        run.until("the child", |_| project.dir().join("child").exists());
+        run.kill();
+        let status = format!("/proc/{}/status", project.read("child").trim());
+        isoform_e2e::eventually("the child to end", || {
+            std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie"))
+        });
+    }
+}
