@@ -97,7 +97,8 @@ async fn learn_keys(run: &Run, session: &Session, record: &mut Record) {
 }
 
 async fn read_live(run: &Run, session: &Session, draft: Record, id: &str) -> Fallible<Record> {
-    let activity = run.start(&draft.address, TaskKind::Preparing(format!("reading {id}")));
+    let activity =
+        run.start(&draft.address, TaskKind::Preparing(format!("reading {}", draft.address)));
     let mut call = activity.call_about(&draft, run.call_options(Some(session)));
     call.options.import = true;
     let blame = Blame::record(&draft);

@@ -9,6 +9,7 @@
 mod backend;
 mod error;
 mod format;
+mod history;
 mod index;
 mod journal;
 mod keys;

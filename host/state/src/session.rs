@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::format::closing::Commit;
 use crate::format::stream::Encoder;
 use crate::format::{JOURNAL, export};
+use crate::history::{self, Marks};
 use crate::journal::Appender;
 use crate::keys::DataKey;
 use crate::layout::directory_name;
@@ -39,6 +40,8 @@ pub struct Session {
     start: u64,
     /// Whether an earlier run left entries that no snapshot holds.
     inherited: bool,
+    /// The secrets that the history is known not to hold in the clear.
+    concealed: Marks,
 }
 
 impl Session {
@@ -63,7 +66,9 @@ impl Session {
         let (tail, alarm) = (tenure.tail.clone(), tenure.alarm.clone());
         let appender = Appender::new(state.clone(), encoder, tail, alarm);
         let (stack, start, inherited) = (stack.clone(), state.serial, uncompacted);
-        Ok((Self { stack, tenure, appender, commit, key, start, inherited }, state))
+        // A run that did not finish has not seen to the history.
+        let concealed = if inherited { Marks::default() } else { Marks::of(&state) };
+        Ok((Self { stack, tenure, appender, commit, key, start, inherited, concealed }, state))
     }
 
     /// Where the run's changes go.
@@ -104,6 +109,10 @@ impl Session {
         let mut commit = self.commit.clone();
         let revision = self.tenure.next_revision(&commit.history, &outcome);
         self.tenure.open_journal(&self.key, self.start).await?;
+        if !self.concealed.cover(state) {
+            let keyring = &self.stack.backend.keyring;
+            history::conceal(&mut commit.history, state, &self.tenure, keyring, &self.key).await?;
+        }
         commit.history.push(self.tenure.snapshot(state, &self.key, revision).await?);
         self.tenure.commit_and_clear(commit).await
     }

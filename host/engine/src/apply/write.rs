@@ -84,7 +84,12 @@ impl Applier<'_> {
         let (declared, kind) = (std::mem::take(&mut record.object.inputs), record.object.kind);
         record.object = old.object.clone();
         if decision.difference.action == Action::Same {
-            Secrets::of(&declared).conceal(&mut record.object.outputs);
+            let (secrets, object) = (Secrets::of(&declared), &mut record.object);
+            secrets.conceal(&mut object.outputs);
+            object.members.iter_mut().for_each(|it| secrets.conceal_copies(&mut it.inputs));
+            // Only the provider knows what it computed from an input that has become secret.
+            let computed = decision.difference.outputs.iter().flat_map(Value::secret_paths);
+            computed.for_each(|path| object.outputs.conceal(&path));
             (record.object.inputs, record.object.kind) = (declared, kind);
         }
         let mut changes = vec![Run::remember(&decision.session)];

@@ -4,6 +4,7 @@ mod clusters;
 mod ledger;
 mod load;
 mod memo;
+mod secrets;
 mod seeds;
 mod sessions;
 mod task;
@@ -63,7 +64,7 @@ pub(crate) struct Learned {
 impl Run {
     pub(crate) fn new(
         engine: &Engine,
-        mut state: State,
+        state: State,
         mut options: PlanOptions,
         seeds: Option<Seeds>,
         converging: bool,
@@ -74,7 +75,7 @@ impl Run {
             let help = "`isoform history` lists earlier states that can be restored";
             return Err(Diagnostic::error(message).with_help(help).into());
         }
-        state.values_mut().for_each(|value| engine.scrubber.learn(value));
+        secrets::learn(&engine.scrubber, &state);
         options.allow_move |= options.mode == Mode::OnlyCreate;
         let seeds = seeds.map_or_else(|| Seeds::new(state.lineage.as_ref()), Ok)?;
         Ok(Self {

@@ -34,6 +34,7 @@ impl Run {
             None | Some("") => Value::Null,
             Some(_) => object.private.clone().secret(),
         };
+        self.conceal_undeclared(&mut object.inputs, &known.inputs, &object.id);
         conceal(&mut object, known, described);
         let members = object.members.iter().map(|member| &member.inputs);
         let shown = members.chain([&object.inputs, &object.outputs]);

@@ -1,16 +1,13 @@
 //! Marking what a provider returns as secret, whatever it says itself.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
-use isoform_model::description::{Mark, Schema};
+use isoform_model::description::Schema;
 use isoform_model::{Path, Scrubber, Step, Value};
 
 /// Marks what the schema calls secret.
 pub(crate) fn conceal_marked(value: &mut Value, schema: &Schema) {
-    for mark in [Mark::Secret, Mark::Credential, Mark::Ephemeral] {
-        schema.marked(mark).for_each(|pattern| value.conceal(pattern));
-    }
+    schema.conceal(value);
 }
 
 /// The secrets of one resource's inputs: where they are, and what they say.
@@ -27,9 +24,9 @@ impl Secrets {
         let (texts, mut public) = (Scrubber::default(), HashSet::new());
         let paths: Vec<_> = inputs.secret_paths().iter().map(|at| by_name(inputs, at)).collect();
         if !paths.is_empty() {
-            inputs.visit_strings(&mut |text, secret| match secret {
-                true => texts.add(text),
-                false => drop(public.insert(text.to_owned())),
+            texts.learn(inputs);
+            inputs.visit_strings(&mut |text, secret| {
+                public.extend((!secret).then(|| text.to_owned()));
             });
         }
         Self { paths, texts, public }
@@ -44,9 +41,7 @@ impl Secrets {
     /// Marks the strings that contain one of the secrets.
     pub(crate) fn conceal_copies(&self, value: &mut Value) {
         if !self.texts.is_empty() {
-            value.conceal_strings(&|text| {
-                !self.public.contains(text) && matches!(self.texts.scrub(text), Cow::Owned(_))
-            });
+            value.conceal_strings(&|text| !self.public.contains(text) && self.texts.is_in(text));
         }
     }
 }

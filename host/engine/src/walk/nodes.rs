@@ -158,6 +158,7 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
             }
             Secrets::of(&properties).conceal(&mut value);
             conceal_marked(&mut value, &described.outputs);
+            run.conceal_found(&mut value, &properties);
             run.engine.scrubber.learn(&value);
             run.learned.lock().lookups.insert(address.clone(), (properties, value.clone()));
             value

@@ -47,7 +47,8 @@ pub async fn run(context: &Context, args: &SettleArgs) -> Outcome {
     };
     project.locked("state settle", &args.lock, settle).await?;
     context.ui.done(&match id {
-        Some(id) => format!("Recorded `{id}` as `{address}`."),
+        // The id may be a secret, such as what a command printed.
+        Some(_) => format!("Recorded that `{address}` was created."),
         None => format!("Recorded that `{address}` was not created."),
     });
     Ok(())

@@ -1,0 +1,119 @@
+//! Encrypting in earlier revisions what has since become secret.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use isoform_model::record::Record;
+use isoform_model::state::State;
+use isoform_model::{Address, Scrubber, Value};
+
+use crate::error::{Result, Unreadable};
+use crate::keys::{DataKey, Keyring};
+use crate::tenure::Tenure;
+use crate::{Revision, load};
+
+/// The secrets of a state, each with its place.
+#[derive(Default)]
+pub(crate) struct Marks(HashSet<(String, String)>);
+
+impl Marks {
+    pub(crate) fn of(state: &State) -> Self {
+        let mut marks = HashSet::new();
+        for (place, value) in places(state) {
+            value.visit_secrets(&mut |secret| _ = marks.insert((place.clone(), secret.to_owned())));
+        }
+        Self(marks)
+    }
+
+    /// Whether `state` has no secret but these.
+    pub(crate) fn cover(&self, state: &State) -> bool {
+        Self::of(state).0.is_subset(&self.0)
+    }
+}
+
+/// The values that come from the stack file or from a provider, by whose they are.
+fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
+    let records = state.records_and_intended().flat_map(|record| {
+        let members = record.object.members.iter().map(|member| &member.inputs);
+        let values = members.chain([&record.object.inputs, &record.object.outputs]);
+        values.map(|value| (record.key.to_string(), value))
+    });
+    let providers = state.providers.iter().map(|(id, it)| (id.to_string(), &it.config));
+    records.chain(providers).chain([(String::new(), &state.outputs)])
+}
+
+/// Stores anew each revision that holds in the clear what is secret in `present`. The old
+/// snapshots go with the next commit.
+pub(crate) async fn conceal(
+    history: &mut [Revision],
+    present: &State,
+    tenure: &Tenure,
+    keyring: &Keyring,
+    key: &DataKey,
+) -> Result<()> {
+    let secrets = Secrets::of(present);
+    for revision in history {
+        let stored = match load::snapshot(&tenure.store, keyring, revision).await {
+            Ok(loaded) => loaded.state,
+            Err(Unreadable::Backend(error)) => return Err(error),
+            // A revision that cannot be read must not keep the present one from being stored.
+            Err(_) => continue,
+        };
+        let concealed = secrets.concealed(stored.clone());
+        if concealed != stored {
+            *revision = tenure.snapshot(&concealed, key, revision.clone()).await?;
+        }
+    }
+    Ok(())
+}
+
+struct Secrets<'a> {
+    present: &'a State,
+    by_address: HashMap<&'a Address, &'a Arc<Record>>,
+    texts: Scrubber,
+    /// What the present state has in the clear, such as a name that is also a Secret's user.
+    public: HashSet<String>,
+}
+
+impl<'a> Secrets<'a> {
+    fn of(present: &'a State) -> Self {
+        let (texts, mut public) = (Scrubber::default(), HashSet::new());
+        for (_, value) in places(present) {
+            texts.learn(value);
+            value.visit_strings(&mut |text, secret| {
+                public.extend((!secret).then(|| text.to_owned()));
+            });
+        }
+        let by_address = present.records.values().map(|it| (&it.address, it)).collect();
+        Self { present, by_address, texts, public }
+    }
+
+    /// Marks what stands where a secret stands now, and copies of a secret anywhere.
+    fn concealed(&self, mut state: State) -> State {
+        for record in state.records.values_mut().map(Arc::make_mut) {
+            self.conceal_record(record);
+        }
+        conceal_like(&mut state.outputs, &self.present.outputs);
+        let is_copy = |text: &str| !self.public.contains(text) && self.texts.is_in(text);
+        state.values_mut().for_each(|value| value.conceal_strings(&is_copy));
+        state
+    }
+
+    fn conceal_record(&self, record: &mut Record) {
+        record.terms.imported.take_if(|id| self.texts.is_in(id));
+        // By address too, since a new secret often replaces the resource.
+        let successor = self.by_address.get(&record.address).copied();
+        let Some(now) = self.present.records.get(&record.key).or(successor) else { return };
+        let (old, now) = (&mut record.object, &now.object);
+        conceal_like(&mut old.inputs, &now.inputs);
+        conceal_like(&mut old.outputs, &now.outputs);
+        for now in now.members.iter().filter(|member| member.inputs.has_secret()) {
+            let same = old.members.iter_mut().filter(|old| old.id == now.id);
+            same.for_each(|old| conceal_like(&mut old.inputs, &now.inputs));
+        }
+    }
+}
+
+fn conceal_like(value: &mut Value, model: &Value) {
+    model.secret_paths().iter().for_each(|path| value.conceal(path));
+}
