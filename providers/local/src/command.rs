@@ -3,7 +3,7 @@
 //! The engine repeats an update or delete that was cut off. So each first has a mark stored in the
 //! state, and runs its command in `advance`: a mark that is still there tells of a crash.
 
-use isoform_process::{Deadline, Echo, MOST_STDOUT, text};
+use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, text};
 use isoform_sdk::host::{exec, report};
 use isoform_sdk::{
     Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
@@ -82,6 +82,9 @@ impl Resource for Command {
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         let Some(old) = old else { return Ok(Action::Create.into()) };
+        if call.options.deleting {
+            return Ok(Action::Same.into());
+        }
         let changed = changed(&old, &inputs);
         let exposed = inputs.has_secret("") && !old.outputs.has_secret("/stdout");
         let same = old.inputs.json == inputs.json && inputs.unknown.is_empty();
@@ -101,7 +104,7 @@ impl Resource for Command {
         } else if !old.private.is_empty() {
             format!("`{verb}` runs, as its last run did not succeed")
         } else {
-            difference.outputs = Some(outputs(stdout(&old), &inputs));
+            difference.outputs = Some(kept(&old, &inputs));
             "nothing runs; the change is only recorded".to_owned()
         };
         details.reasons.extend((!settled).then(|| Problem::new(reason)));
@@ -133,7 +136,7 @@ impl Resource for Command {
             return Err(problem.help("declare it, with `options.import`").into());
         }
         // An import: the user vouches that it has run, and the id is what it printed.
-        let outputs = outputs(&state.id, &state.inputs);
+        let outputs = outputs(&state.id, state.inputs.has_secret(""));
         Ok(State { id: call.options.token.clone(), outputs, ..state }.into())
     }
 
@@ -142,7 +145,7 @@ impl Resource for Command {
             return Err(doubt(call).into());
         }
         if changed(&old, &inputs).is_none() && old.private.is_empty() {
-            let outputs = outputs(stdout(&old), &inputs);
+            let outputs = kept(&old, &inputs);
             return Ok(Outcome::done(State { inputs, outputs, ..old }));
         }
         let message = format!("running `{}`", verb(&inputs));
@@ -174,7 +177,7 @@ impl Resource for Command {
             return Ok(Outcome::done(state));
         }
         let key = if deleting { "delete" } else { verb(&state.inputs) };
-        Ok(match run(call, key, &state.inputs, Some(stdout(&state))) {
+        Ok(match run(call, key, &state.inputs, Some(&state)) {
             Ok(_) if deleting => Outcome::deleted(),
             Ok(outputs) => Outcome::done(State { outputs, private: String::new(), ..state }),
             Err(error) => {
@@ -220,20 +223,31 @@ fn stdout(state: &State) -> &str {
     state.outputs.str("/stdout").unwrap_or_default()
 }
 
-fn outputs(stdout: &str, inputs: &Value) -> Value {
+fn outputs(stdout: &str, secret: bool) -> Value {
     let mut outputs = Value::from(json!({"stdout": stdout}));
-    if inputs.has_secret("") {
+    if secret {
         outputs.conceal("/stdout");
     }
     outputs
 }
 
+/// The outputs after a change that runs nothing.
+fn kept(old: &State, inputs: &Value) -> Value {
+    outputs(stdout(old), sees_secret(inputs, Some(old)))
+}
+
+/// Whether a command gets a secret: in its inputs, or as what the one before it printed.
+fn sees_secret(inputs: &Value, old: Option<&State>) -> bool {
+    inputs.has_secret("") || old.is_some_and(|old| old.outputs.has_secret("/stdout"))
+}
+
 /// Runs the command at `key`, and gives the outputs.
-fn run(call: &Call, key: &str, inputs: &Value, previous: Option<&str>) -> Result<Value> {
+fn run(call: &Call, key: &str, inputs: &Value, old: Option<&State>) -> Result<Value> {
     let arguments = match &inputs.json[key] {
         Json::Array(items) => items.iter().map(text).collect(),
         script => vec!["sh".into(), "-c".into(), text(script)],
     };
+    let previous = old.map(stdout);
     let previous = previous.filter(|text| text.len() <= LONGEST_VARIABLE && !text.contains('\0'));
     let previous = previous.map(|text| ("ISOFORM_PREVIOUS_STDOUT".to_owned(), text.to_owned()));
     let declared = inputs.get("/env").as_object().into_iter().flatten();
@@ -244,7 +258,8 @@ fn run(call: &Call, key: &str, inputs: &Value, previous: Option<&str>) -> Result
         directory: inputs.str("/dir").map(str::to_owned),
         input: inputs.str("/stdin").unwrap_or_default().into(),
     };
-    let echo = if inputs.has_secret("") { Echo::Errors } else { Echo::All };
+    let vocabulary = sees_secret(inputs, old).then(|| Vocabulary::of(inputs));
+    let echo = vocabulary.as_ref().map_or(Echo::All, Echo::Errors);
     let located = |mut error: Error| {
         error.problems.iter_mut().for_each(|problem| problem.path = Some(key.into()));
         error
@@ -254,5 +269,6 @@ fn run(call: &Call, key: &str, inputs: &Value, previous: Option<&str>) -> Result
     if stdout.cut {
         report::warn(&format!("`stdout` has only the first {} MiB", MOST_STDOUT >> 20));
     }
-    Ok(outputs(String::from_utf8_lossy(&stdout.bytes).trim_end_matches(['\r', '\n']), inputs))
+    let printed = String::from_utf8_lossy(&stdout.bytes);
+    Ok(outputs(printed.trim_end_matches(['\r', '\n']), vocabulary.is_some()))
 }

@@ -1,10 +1,13 @@
 //! `local:File`
+//!
+//! A read folds an edit into the inputs. So that it can still be told from what was written, the
+//! state's private part then remembers the digest of that.
 
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::{
-    Call, Checked, Difference, Finding, Json, Outcome, Problem, Reading, Resource, Result, State,
-    Value, json, schema,
+    Action, Call, Checked, Difference, Finding, Json, Loss, Outcome, Problem, Reading, Resource,
+    Result, State, Value, json, schema,
 };
 use sha2::{Digest, Sha256};
 
@@ -36,6 +39,11 @@ impl Resource for File {
     }
 
     fn check(&self, _: &Call, mut inputs: Value, _: Option<Value>) -> Result<Checked> {
+        if inputs.has_secret("/path") {
+            let problem = Problem::new("the path is secret, but paths are always shown");
+            let help = "`env.*` is always secret: read a plain setting through `config`";
+            return Err(problem.at("path").help(help).into());
+        }
         if !inputs.is_known("/mode") || inputs.get("/mode").is_null() && !inputs.is_known("") {
             // What is unknown may turn out to be a secret.
             inputs.set("/mode", Value::unknown());
@@ -51,11 +59,18 @@ impl Resource for File {
         Ok(checked)
     }
 
-    fn diff(&self, _: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+    fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        if let Some(old) = old.as_ref().filter(|_| call.options.deleting) {
+            return plan_delete(old);
+        }
         // Another spelling of the same path is no move.
         let stays = old.as_ref().is_some_and(|old| old.id == id(path(&inputs)));
         let rules = json!({"properties": {"path": {"x-replace": !stays}}});
         let mut difference = schema::diff(&rules, old.as_ref().map(|old| &old.inputs), &inputs);
+        if difference.action == Action::Same && old.is_some_and(|old| !old.private.is_empty()) {
+            difference.action = Action::Update;
+            difference.details.reasons.push(Problem::new("it was edited to what is now declared"));
+        }
         difference.outputs = Some(outputs(&inputs));
         Ok(difference)
     }
@@ -76,16 +91,18 @@ impl Resource for File {
     }
 
     fn read(&self, call: &Call, old: State) -> Result<Reading> {
+        let (written, imported) = (written(&old), old.outputs.json.is_null());
         let mut inputs = old.inputs;
         let Some(path) = inputs.str("/path").filter(|path| id(path) == id(&old.id)) else {
             let problem = Problem::new("only a declared file can be imported");
             return Err(problem.help("declare it, and set `options.import` to its `path`").into());
         };
         let Some(mode) = live_mode(path)? else { return Ok(Reading::Missing) };
-        let content = String::from_utf8_lossy(&files::read(path)?).into_owned();
-        inputs.json["content"] = content.into();
+        let live = files::read(path)?;
+        let private = if imported || note(&live) == written { String::new() } else { written };
+        inputs.json["content"] = String::from_utf8_lossy(&live).into_owned().into();
         inputs.json["mode"] = format!("{mode:04o}").into();
-        Ok(state(call, inputs).into())
+        Ok(State { private, ..state(call, inputs) }.into())
     }
 
     fn update(&self, call: &Call, _: State, inputs: Value) -> Result<Outcome> {
@@ -98,6 +115,26 @@ impl Resource for File {
             _ => Ok(Outcome::deleted()),
         }
     }
+}
+
+/// Deleting a file loses nothing that the stack did not write, unless someone has edited it.
+fn plan_delete(old: &State) -> Result<Difference> {
+    let (path, mut difference) = (path(&old.inputs), Difference::from(Action::Same));
+    if live_mode(path)?.is_some() && note(&files::read(path)?) != written(old) {
+        let message = format!("`{path}` was edited by hand, and deleting it loses the edits");
+        difference.details.losses.push(Loss { message, ..Loss::default() });
+    }
+    Ok(difference)
+}
+
+/// The [`note`] of what was last written.
+fn written(state: &State) -> String {
+    if state.private.is_empty() { note(content(&state.inputs)) } else { state.private.clone() }
+}
+
+/// More than the bare digest, or the output `sha256` would be masked as a copy of private text.
+fn note(content: &[u8]) -> String {
+    format!("written:{}", crate::hex(&Sha256::digest(content)))
 }
 
 fn path(inputs: &Value) -> &str {

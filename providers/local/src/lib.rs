@@ -22,6 +22,7 @@ impl Catalog for Local {
             "version": env!("CARGO_PKG_VERSION"),
             "description": "Commands, files and random values, on the machine that runs Isoform.",
             "config": {"type": "object", "additionalProperties": false},
+            "plansDeletes": true,
             "grants": {"files": "write", "exec": {"commands": true}},
         })
     }

@@ -35,7 +35,11 @@ impl Random {
                 json!({"result": format!("{prefix}{hex}"), "hex": hex})
             }
         };
-        outputs.into()
+        let mut outputs = Value::from(outputs);
+        if inputs.has_secret("/prefix") {
+            outputs.conceal("/result");
+        }
+        outputs
     }
 }
 

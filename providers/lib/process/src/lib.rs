@@ -1,10 +1,14 @@
 //! Runs a command through the `exec` door, streaming its output and remembering how it ended.
 
+mod vocabulary;
+
 use std::collections::VecDeque;
 
 use isoform_sdk::host::exec::{self, Command, Event};
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Call, Json, Problem, Result};
+
+pub use crate::vocabulary::Vocabulary;
 
 /// The most of standard output that is kept.
 pub const MOST_STDOUT: usize = 8 << 20;
@@ -16,12 +20,13 @@ const LAST_LINES: usize = 20;
 const LAST_BYTES: usize = 8 << 10;
 
 /// Which streams go to the step's log.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Echo {
+#[derive(Clone, Copy)]
+pub enum Echo<'a> {
     /// Neither.
     Nothing,
-    /// Only standard error. Standard output is secret, so a failure does not quote it either.
-    Errors,
+    /// Only these words of standard error, for a command that was given secrets. A failure
+    /// quotes no more than that either.
+    Errors(&'a Vocabulary),
     /// Both.
     All,
 }
@@ -48,10 +53,11 @@ pub struct Stdout {
 
 /// Runs `command` to its end. Any failure names it as `what`, and is indeterminate only if the
 /// host lost track of the process.
-pub fn run(what: &str, command: &Command, echo: Echo, deadline: Deadline) -> Result<Stdout> {
+pub fn run(what: &str, command: &Command, echo: Echo<'_>, deadline: Deadline) -> Result<Stdout> {
     let process = exec::spawn(command)?;
     let (mut stdout, mut last) = (Stdout::default(), Last::default());
-    let (mut out, mut err) = (Lines::new(echo == Echo::All), Lines::new(echo != Echo::Nothing));
+    let (mut out, mut err) = (Lines::new(echo), Lines::new(echo));
+    let secret = matches!(echo, Echo::Errors(_));
     let exit = loop {
         let left = deadline.0.saturating_sub(system::now());
         if left == 0 {
@@ -62,7 +68,7 @@ pub fn run(what: &str, command: &Command, echo: Echo, deadline: Deadline) -> Res
                 let room = MOST_STDOUT - stdout.bytes.len();
                 stdout.cut |= bytes.len() > room;
                 stdout.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
-                if echo != Echo::Errors {
+                if !secret {
                     out.take(&bytes, &mut last);
                 }
             }
@@ -81,8 +87,14 @@ pub fn run(what: &str, command: &Command, echo: Echo, deadline: Deadline) -> Res
         None => Problem::new(format!("{what} timed out, and was killed"))
             .help("`options.timeout` allows more time"),
     };
-    if echo == Echo::Errors && !stdout.bytes.is_empty() {
+    if secret && !stdout.bytes.is_empty() {
         problem.message.push_str("; its standard output is secret, and left out");
+    }
+    if secret && !last.0.is_empty() && problem.help.is_none() {
+        problem = problem.help(
+            "it was given a secret, so words that may come from that are masked; to read them, \
+             send its standard error to a file",
+        );
     }
     for line in last.0 {
         problem.message.push('\n');
@@ -111,14 +123,14 @@ impl Last {
 }
 
 /// Gathers whole lines, since the host cannot mask a secret that is split between two messages.
-struct Lines {
+struct Lines<'a> {
     partial: Vec<u8>,
-    shown: bool,
+    echo: Echo<'a>,
 }
 
-impl Lines {
-    fn new(shown: bool) -> Self {
-        Self { partial: Vec::new(), shown }
+impl<'a> Lines<'a> {
+    fn new(echo: Echo<'a>) -> Self {
+        Self { partial: Vec::new(), echo }
     }
 
     fn take(&mut self, bytes: &[u8], last: &mut Last) {
@@ -135,9 +147,12 @@ impl Lines {
         if self.partial.is_empty() {
             return;
         }
-        let line = String::from_utf8_lossy(&self.partial).into_owned();
+        let mut line = String::from_utf8_lossy(&self.partial).into_owned();
         self.partial.clear();
-        if self.shown {
+        if let Echo::Errors(vocabulary) = self.echo {
+            line = vocabulary.censor(&line);
+        }
+        if !matches!(self.echo, Echo::Nothing) {
             report::info(&line);
         }
         last.push(line);
