@@ -1,4 +1,4 @@
-//! SIGINT and SIGTERM: the first stops the run in good order, the second ends the process.
+//! SIGINT, SIGTERM and SIGHUP: the first stops the run in good order, the second ends the process.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -14,6 +14,7 @@ pub fn listen(context: &Context) -> io::Result<()> {
     let _entered = runtime.enter();
     let (sigint, sigterm) = (SignalKind::interrupt(), SignalKind::terminate());
     let (mut interrupts, mut terminations) = (signal(sigint)?, signal(sigterm)?);
+    let mut hangups = hears_hangups().then(|| signal(SignalKind::hangup())).transpose()?;
     let mut next = async move || {
         tokio::select! {
             _ = interrupts.recv() => sigint,
@@ -23,7 +24,11 @@ pub fn listen(context: &Context) -> io::Result<()> {
     let context = context.clone();
     thread::spawn(move || {
         runtime.block_on(async {
-            next().await;
+            // A hangup counts only as the first signal: the kernel and the shell each send one.
+            tokio::select! {
+                _ = next() => {}
+                Some(()) = async { hangups.as_mut()?.recv().await } => {}
+            }
             // The notice should come before what it explains, but a full pipe may hold it up.
             let ((shown, notice), ui) = (mpsc::channel(), context.ui.clone());
             thread::spawn(move || {
@@ -36,4 +41,15 @@ pub fn listen(context: &Context) -> io::Result<()> {
         })
     });
     Ok(())
+}
+
+/// False under `nohup`, whose user wants the run to outlast the terminal.
+#[expect(unsafe_code, reason = "no safe interface reads a signal's disposition")]
+fn hears_hangups() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction != libc::SIG_IGN
+    }
 }

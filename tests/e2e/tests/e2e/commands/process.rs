@@ -42,3 +42,40 @@ fn a_result_that_cannot_be_written_is_a_failure() {
     let run = shell.program("/bin/sh", &["-c", "\"$0\" completions bash > /dev/full"]);
     run.arg(binary()).run().fails().says("standard output");
 }
+
+/// A project whose one command runs until the file `go` appears.
+fn waiting() -> Project {
+    let project = Project::new();
+    project.script("wait", "touch started; until test -e go; do sleep 0.1; done");
+    project.stack(
+        "name: shop\nresources: {it: {type: 'local:Command', properties: {create: [./wait]}}}",
+    );
+    project
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lost_terminal_ends_a_run_in_good_order() {
+    let project = waiting();
+    // util-linux's `script` holds the terminal, so killing it hangs up.
+    let inner = "exec env --default-signal=HUP \"$ISOFORM\" up --yes";
+    let script = project.program("/bin/sh", &["-c", "script -qec \"$0\" /dev/null; exit", inner]);
+    let mut terminal = script.env("ISOFORM", binary()).env("TERM", "xterm").spawn();
+    terminal.until("the command", |_| project.dir().join("started").exists());
+    terminal.kill();
+
+    // Only a run that finishes leaves a revision, and no doubt about its command.
+    isoform_e2e::eventually("the run to finish", || project.isoform(&["history"]).has("failed"));
+    project.write("go", "");
+    project.isoform(&["up", "--yes", "--lock-timeout=1m"]).succeeds();
+}
+
+#[test]
+fn under_nohup_a_hangup_is_ignored() {
+    let project = waiting();
+    let mut run = project.program("nohup", &[]).arg(binary()).arg("up").arg("--yes").spawn();
+    run.until("the command", |_| project.dir().join("started").exists());
+    run.signal(Signal::HUP);
+    project.write("go", "");
+    run.wait().succeeds().never_says("Stopping");
+}
