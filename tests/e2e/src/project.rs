@@ -120,11 +120,16 @@ impl Project {
         self
     }
 
-    /// The files in the project and the home whose bytes hold `text`.
+    /// Each file in the project, the home and the temporary directory, with its bytes.
+    pub fn contents(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        files(self.root.path()).into_iter().map(|file| (file.clone(), fs::read(file).unwrap()))
+    }
+
+    /// Those of them whose bytes hold `text`.
     pub fn files_with(&self, text: &str) -> Vec<PathBuf> {
-        let holds =
-            |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text);
-        files(self.root.path()).into_iter().filter(holds).collect()
+        let holding =
+            self.contents().filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text));
+        holding.map(|(file, _)| file).collect()
     }
 
     /// Prepares any program to run in the project, with its environment.

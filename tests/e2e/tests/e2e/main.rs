@@ -17,5 +17,6 @@ mod images;
 mod kubernetes;
 mod languages;
 mod manual;
+mod secrets;
 mod stacks;
 mod state;

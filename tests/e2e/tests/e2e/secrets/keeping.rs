@@ -1,0 +1,129 @@
+//! The places other than values in which a secret could be kept or shown.
+
+use std::path::PathBuf;
+
+use isoform_e2e::{Namespace, Project, rogue};
+use serde_json::json;
+
+const NOWHERE: [PathBuf; 0] = [];
+
+#[test]
+fn a_value_that_becomes_secret_leaves_the_whole_history() {
+    let mut project = Project::new();
+    project.env("PIN", "planted-pin").stack(
+        "
+        name: shop
+        config: {pin: {type: string, env: PIN}}
+        resources:
+          first: {type: 'local:RandomId', properties: {keepers: 'pin=${config.pin}'}}
+          file: {type: 'local:File', properties: {path: pin, content: '${config.pin}', mode: '0600'}}
+        outputs: {digest: '${file.sha256}', loud: '${config.pin.upperAscii()}'}
+        ",
+    );
+    project.up().succeeds();
+    let digest = project.output("digest");
+    project.edit("first: {", "#").up().succeeds();
+    assert!(project.files_with("planted-pin").len() > 2);
+
+    project.edit("type: string", "secret: true").up().succeeds();
+    assert_eq!(project.files_with("planted-pin"), [project.dir().join("pin")]);
+    assert_eq!(project.files_with("PLANTED-PIN"), NOWHERE);
+    assert_eq!(project.files_with(&digest), NOWHERE);
+    project.isoform(&["history", "--restore", "1", "--yes"]).succeeds();
+    project.isoform(&["state", "show", "first", "--show-secrets"]).says("pin=planted-pin");
+}
+
+#[test]
+fn a_lookup_hides_even_a_tiny_secret_but_no_name_that_a_secret_repeats() {
+    let ns = Namespace::new("lookup");
+    let project = ns.project();
+    project.stack(
+        "
+        name: shop
+        resources:
+          settings:
+            type: kubernetes:v1/ConfigMap
+            properties:
+              metadata: {name: shop-settings}
+              data: {pin: \"${secret('42')}\", size: '42'}
+          login:
+            type: kubernetes:v1/Secret
+            properties: {stringData: {user: shop-settings}}
+        lookups:
+          live: {type: 'kubernetes:v1/ConfigMap', properties: {name: '${settings.metadata.name}'}}
+        outputs: {data: '${live.data}', name: '${live.metadata.name}'}
+        ",
+    );
+    project.up().succeeds();
+    assert_eq!(project.output("data"), r#"{"pin":"[secret]","size":"42"}"#);
+    assert_eq!(project.output("name"), "shop-settings");
+}
+
+#[test]
+fn an_error_does_not_quote_a_secret_that_the_file_spells_out() {
+    let secret = |value| {
+        format!("type: kubernetes:v1/Secret\n    properties:\n      data:\n        a: {value}")
+    };
+    let declarations = [
+        secret("planted-5208"),
+        secret("planted: 5208"),
+        secret("!planted"),
+        secret("00005208e0"),
+        "{type: 'local:Command', properties: {creat: x, env: {DB_PASSWORD: planted}}}".into(),
+        "{type: 'acme:Thing', properties: {pin: planted, size: '${nothing}'}}".into(),
+    ];
+    let project = Project::new();
+    let thing = json!({"inputs": {"properties": {"pin": {"format": "password"}}}});
+    let description = json!({"name": "acme", "version": "1", "resources": {"Thing": thing}});
+    project.write_bytes("acme.wasm", rogue(&description));
+    let header = "name: shop\nproviders: {acme: {source: ./acme.wasm}}";
+    project.stack(header).isoform(&["provider", "add", "./acme.wasm", "--yes"]).succeeds();
+    for declaration in declarations {
+        project.stack(&format!("{header}\nresources:\n  it:\n    {declaration}"));
+        let said = project.isoform(&["validate"]).exits(2).says("Isoform.yaml:").says("[secret]");
+        said.never_says("planted").never_says("5208");
+    }
+}
+
+#[test]
+fn expressions_and_components_cannot_read_the_key_or_the_state() {
+    let mut project = Project::new();
+    project.write_bytes("../note", "open");
+    let reading =
+        |path: &str| format!("name: shop\nroot: ..\noutputs: {{it: \"${{file('{path}')}}\"}}");
+    project.env("ISOFORM_BACKEND", "./kept").stack(&reading("../note")).up().succeeds();
+    let key = "../home/.config/isoform/key";
+    std::os::unix::fs::symlink(key, project.dir().join("link")).unwrap();
+    for path in [key, "link", "kept/shop/dev/lock", "Isoform.yaml"] {
+        project.stack(&reading(path)).preview().exits(2).says("closed to a stack");
+    }
+    project.stack(&format!("name: shop\nroot: ..\nresources: {{it: {{type: {key}}}}}"));
+    project.preview().exits(2).says("closed to a stack").never_says(project.read(key).trim());
+}
+
+#[test]
+fn what_a_command_would_have_printed_stays_secret_when_it_is_given_as_an_id() {
+    let mut project = Project::new();
+    project.env("TOKEN", "any-token").stack(
+        "
+        name: shop
+        resources:
+          it:
+            type: local:Command
+            properties: {create: 'touch started; sleep 600', env: {T: '${env.TOKEN}'}}
+        outputs: {printed: '${it.stdout}'}
+        ",
+    );
+    let mut up = project.command(&["up", "--yes"]).spawn();
+    up.until("the command", |_| project.dir().join("started").exists());
+    up.kill();
+    let settle = ["state", "settle", "it", "--id", "planted-id", "--trace"];
+    project.isoform(&settle).succeeds().never_says("planted-id");
+    project.up().succeeds().never_says("planted-id");
+    project.isoform(&["output", "printed", "--show-secrets"]).succeeds().says("planted-id");
+
+    project.isoform(&["state", "rm", "it"]).succeeds();
+    project.edit("}'}}\n", "}'}}\n    options: {import: planted-id}\n");
+    project.up().succeeds().never_says("planted-id");
+    assert_eq!(project.files_with("planted-id"), [project.dir().join("Isoform.yaml")]);
+}

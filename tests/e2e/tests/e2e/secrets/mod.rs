@@ -1,0 +1,5 @@
+//! Secrets are followed: whatever is made of one is neither shown nor stored in the clear.
+
+mod awkward;
+mod keeping;
+mod planted;
