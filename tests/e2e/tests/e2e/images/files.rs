@@ -60,3 +60,37 @@ fn a_file_is_repaired_moved_and_renamed_but_never_taken_over_unasked() {
     project.up().succeeds();
     assert_eq!(project.read("bin/b.sh"), "ours");
 }
+
+#[test]
+fn a_file_that_was_edited_by_hand_is_deleted_only_by_name() {
+    let project = Project::new();
+    let file = |name| {
+        format!("{name}: {{type: 'local:File', properties: {{path: {name}, content: ours}}}}\n")
+    };
+    declare(&project, &["edited", "moved", "restored", "untouched"].map(file).concat(), "");
+    project.up().succeeds();
+    for name in ["edited", "moved", "restored"] {
+        project.write_bytes(name, "theirs");
+    }
+    // A refresh records the edits, and must not make them ours.
+    project.refresh().succeeds();
+    project.write_bytes("restored", "ours");
+
+    declare(&project, &file("moved").replace("path: moved", "path: elsewhere"), "");
+    let refused = project.up().says("--allow-data-loss").never_says("`restored` was edited");
+    assert!(!refused.says("`edited` was edited").says("`moved` was edited").status.success());
+    assert_eq!(["edited", "moved"].map(|name| project.read(name)), ["theirs"; 2]);
+
+    project
+        .isoform(&["up", "--yes", "--allow-data-loss=edited", "--allow-data-loss=moved"])
+        .succeeds();
+    assert_eq!(
+        project
+            .files_with("theirs")
+            .iter()
+            .filter(|it| it.parent() == Some(&project.dir()))
+            .count(),
+        0
+    );
+    assert!(!project.dir().join("restored").exists() && !project.dir().join("untouched").exists());
+}
