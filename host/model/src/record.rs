@@ -150,6 +150,13 @@ impl Record {
         self.terms.imported.is_some() && self.terms.fingerprint.is_empty()
     }
 
+    /// The id that it was imported by, unless that is a secret, as what a command printed may be.
+    pub fn public_import_id(&self) -> Option<String> {
+        let (id, mut is_secret) = (self.terms.imported.as_ref()?, false);
+        self.object.outputs.visit_secrets(&mut |secret| is_secret |= secret == id);
+        (!is_secret).then(|| id.clone())
+    }
+
     /// Its type as users write it.
     pub fn resource_type(&self) -> ResourceType {
         ResourceType { provider: self.package.clone(), kind: self.object.kind.clone() }

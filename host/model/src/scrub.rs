@@ -34,7 +34,7 @@ const LONGEST_PHRASE: usize = 64;
 #[derive(Clone, Default)]
 pub struct Scrubber(Arc<RwLock<Known>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Known {
     secrets: HashSet<Box<str>>,
     /// Their forms, by their first bytes.
@@ -61,6 +61,12 @@ impl Scrubber {
     /// Learns the secret parts of a value.
     pub fn learn(&self, value: &Value) {
         value.visit_secrets(&mut |secret| self.add(secret));
+    }
+
+    /// One that knows the same secrets now, and learns apart from this one.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        Self(Arc::new(RwLock::new(self.read().clone())))
     }
 
     /// Whether no secret is known.

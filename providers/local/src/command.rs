@@ -76,7 +76,10 @@ impl Resource for Command {
             return Err(problem.at(path::field("env", name)).into());
         }
         let mut checked = Checked::from(inputs);
-        checked.details.locks.extend(checked.inputs.str("/mutex").map(str::to_owned));
+        // Keys are stored in the clear, so all secret mutexes are one.
+        let secret = checked.inputs.has_secret("/mutex");
+        let mutex = checked.inputs.str("/mutex").map(|name| if secret { "secret" } else { name });
+        checked.details.locks.extend(mutex.map(str::to_owned));
         Ok(checked)
     }
 

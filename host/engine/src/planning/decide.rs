@@ -82,7 +82,7 @@ impl Inquiry<'_> {
             None => Key(answer.options.token.as_str().into()),
         };
         let mut draft = self.draft(key, place.unwrap_or_default(), &answer);
-        draft.terms.imported = old.as_ref().and_then(|old| old.terms.imported.clone());
+        draft.terms.imported = old.as_ref().and_then(|old| old.public_import_id());
         let mut decision = Decision {
             operation,
             withheld: false,

@@ -129,7 +129,7 @@ impl Decision {
             (None, None) => Map::default().opened().into(),
         };
         Secrets::of(&self.draft.object.inputs).conceal(&mut outputs);
-        crate::values::conceal_marked(&mut outputs, &described.outputs);
+        described.outputs.conceal(&mut outputs);
         let Some(old) = kept else { return (outputs, None) };
         let stable = |now: &Value, outputs: &mut Value, mark| carry(now, outputs, described, mark);
         stable(&old.object.outputs, &mut outputs, Mark::Stable);

@@ -10,7 +10,7 @@ use isoform_model::record::{Health, Key, Object, Place, Record, Standing, Terms}
 use isoform_model::{Address, Diagnostic, Path, Value};
 
 use crate::run::{Activity, Blame, Fallible, Run, Session, token};
-use crate::values::{Secrets, conceal_marked, keep_old};
+use crate::values::{Secrets, keep_old};
 use crate::walk::{Phase, Site};
 
 /// One resource, ready to be asked about.
@@ -49,8 +49,9 @@ impl<'a> Inquiry<'a> {
     ) -> Fallible<Self> {
         let (blame, kind) = (site.blame(), &spec.subject.resource_type.kind);
         let described = session.resource(kind).map_err(|error| blame.at("type", error))?;
+        run.sources.learn(&spec.subject.properties);
         let mut declared = spec.subject.properties.clone();
-        conceal_marked(&mut declared, &described.inputs);
+        described.inputs.conceal(&mut declared);
         run.engine.scrubber.learn(&declared);
         let (source, role) = (&session.setup.record.source, format!("resource {kind}"));
         let problems = run.validate(source, role, &described.inputs, &declared);
@@ -124,7 +125,7 @@ impl<'a> Inquiry<'a> {
             return Err(self.blame.errors(vec![breach]));
         }
         Secrets::of(&inputs).conceal(&mut checked.inputs);
-        conceal_marked(&mut checked.inputs, &self.described.inputs);
+        self.described.inputs.conceal(&mut checked.inputs);
         self.run.engine.scrubber.learn(&checked.inputs);
         Ok((checked.inputs, checked.details))
     }

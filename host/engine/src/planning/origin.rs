@@ -108,10 +108,8 @@ impl Run {
             None => Err(session.breach("returned no reading")),
         };
         draft.object = object.map_err(|problem| blame.errors(vec![problem]))?;
-        // The id as typed may be a secret, such as what a command printed.
-        let mut is_secret = false;
-        draft.object.outputs.visit_secrets(&mut |secret| is_secret |= secret == id);
-        draft.terms.imported = (!is_secret).then(|| id.into());
+        draft.terms.imported = Some(id.into());
+        draft.terms.imported = draft.public_import_id();
         let ids = draft.object.members.iter().map(|member| &member.id).chain([&draft.object.id]);
         let owned = { ids }.find_map(|id| Some((id, self.ledger.other_owners(&draft, id).pop()?)));
         if let Some((id, owner)) = owned {

@@ -18,7 +18,7 @@ use isoform_model::program::Body;
 use isoform_model::provider::Problem;
 use isoform_model::record::{Key, Record};
 use isoform_model::state::State;
-use isoform_model::{Address, Diagnostic, Path, Step, Value};
+use isoform_model::{Address, Diagnostic, Path, Scrubber, Step, Value};
 pub(crate) use ledger::{Ledger, put};
 pub(crate) use memo::{Memo, Shared};
 pub(crate) use seeds::{Seeds, token};
@@ -43,6 +43,10 @@ pub(crate) struct Run {
     pub(crate) workers: Semaphore,
     /// The program says what should be; otherwise it only helps to reach what the state has.
     pub(crate) converging: bool,
+    /// The secrets of the config, and those that expressions have handed to resources. The
+    /// engine's scrubber knows more: also the host name that a Secret holds beside a password,
+    /// which must not become secret where it came from.
+    pub(crate) sources: Scrubber,
     loads: Memo<load::Unit, Fallible<()>>,
 }
 
@@ -75,6 +79,7 @@ impl Run {
             let help = "`isoform history` lists earlier states that can be restored";
             return Err(Diagnostic::error(message).with_help(help).into());
         }
+        let sources = engine.scrubber.fork();
         secrets::learn(&engine.scrubber, &state);
         options.allow_move |= options.mode == Mode::OnlyCreate;
         let seeds = seeds.map_or_else(|| Seeds::new(state.lineage.as_ref()), Ok)?;
@@ -88,6 +93,7 @@ impl Run {
             sessions: Sessions::default(),
             learned: Shared::default(),
             converging,
+            sources,
             loads: Memo::default(),
         })
     }

@@ -1,9 +1,10 @@
 //! Secrets that come back from the world: one resource wrote them, and something else reads them.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use isoform_model::record::Record;
+use isoform_model::record::{Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Scrubber, Value};
 
@@ -44,21 +45,24 @@ impl Run {
         });
     }
 
-    /// Marks the stack's secrets in the `live` inputs of the object `id`, which an import found or
-    /// which have drifted from the `declared` ones.
-    pub(super) fn conceal_undeclared(&self, live: &mut Value, declared: &Value, id: &str) {
-        if !live.same_data(declared) {
-            let declared = clear_strings(declared);
-            live.conceal_strings(&|text| {
-                !declared.contains(text) && self.holds_secret(text) && !id.contains(text)
-            });
+    /// Marks the stack's secrets where `object` differs from its `known` former self: in drift, in
+    /// what an import found, in what a command took from the environment and printed.
+    pub(super) fn conceal_news(&self, object: &mut Object, known: &Object) {
+        let Object { id, inputs, outputs, .. } = object;
+        for (now, before) in [(inputs, &known.inputs), (outputs, &known.outputs)] {
+            if !self.sources.is_empty() && !now.same_data(before) {
+                let declared = LazyCell::new(|| clear_strings(&known.inputs));
+                now.conceal_strings(&|text| {
+                    self.holds_secret(text) && !declared.contains(text) && !id.contains(text)
+                });
+            }
         }
     }
 
-    /// Whether `text` holds a known secret, and not by chance. A Secret often has plain words such
-    /// as `true` or `production` beside its password, and a name that is marked cannot be used.
+    /// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even
+    /// `true` or `production`, and a name that is marked cannot be used.
     fn holds_secret(&self, text: &str) -> bool {
-        let mut copies = self.engine.scrubber.find(text).into_iter().filter_map(|at| text.get(at));
+        let mut copies = self.sources.find(text).into_iter().filter_map(|at| text.get(at));
         copies.any(|copy| {
             let whole = copy == text.trim();
             let long = copy.len() >= SHORTEST_INSIDE;

@@ -10,7 +10,7 @@ use isoform_model::state::{Change, ProviderRecord};
 use isoform_model::{Diagnostic, Value, closest};
 
 use super::{Blame, Fallible, Link, Memo, Run, Shared};
-use crate::values::{Validator, conceal_marked};
+use crate::values::Validator;
 
 /// A provider and its configuration, which may still hold unknowns.
 pub(crate) struct Setup {
@@ -96,7 +96,7 @@ impl Run {
         let provider = self.engine.host.provider(&record.source).await;
         let provider = provider.map_err(|error| blame.at("source", error))?;
         let schema = &provider.description().config;
-        conceal_marked(&mut record.config, schema);
+        schema.conceal(&mut record.config);
         self.engine.scrubber.learn(&record.config);
         let problems = self.validate(&record.source, "config".into(), schema, &record.config);
         if !problems.is_empty() {

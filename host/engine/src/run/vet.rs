@@ -6,7 +6,7 @@ use isoform_model::record::{Object, Record};
 use isoform_model::{Path, Value};
 
 use super::{Run, Session};
-use crate::values::{Secrets, conceal_marked};
+use crate::values::Secrets;
 
 /// The outputs of one record that are never stored.
 pub(crate) type Ephemerals = Vec<(Path, Value)>;
@@ -34,7 +34,7 @@ impl Run {
             None | Some("") => Value::Null,
             Some(_) => object.private.clone().secret(),
         };
-        self.conceal_undeclared(&mut object.inputs, &known.inputs, &object.id);
+        self.conceal_news(&mut object, known);
         conceal(&mut object, known, described);
         let members = object.members.iter().map(|member| &member.inputs);
         let shown = members.chain([&object.inputs, &object.outputs]);
@@ -75,12 +75,12 @@ impl Run {
 fn conceal(object: &mut Object, known: &Object, described: &TypeDescription) {
     let declared = Secrets::of(&known.inputs);
     declared.conceal(&mut object.inputs);
-    conceal_marked(&mut object.inputs, &described.inputs);
+    described.inputs.conceal(&mut object.inputs);
     // Drift may have put another value in a secret's place, and that one has copies too.
     let live = Secrets::of(&object.inputs);
     live.conceal(&mut object.outputs);
     declared.conceal_copies(&mut object.outputs);
-    conceal_marked(&mut object.outputs, &described.outputs);
+    described.outputs.conceal(&mut object.outputs);
     known.outputs.secret_paths().iter().for_each(|path| object.outputs.conceal(path));
 
     let marked = known.members.iter().filter(|member| member.inputs.has_secret());

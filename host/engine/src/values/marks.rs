@@ -2,13 +2,7 @@
 
 use std::collections::HashSet;
 
-use isoform_model::description::Schema;
 use isoform_model::{Path, Scrubber, Step, Value};
-
-/// Marks what the schema calls secret.
-pub(crate) fn conceal_marked(value: &mut Value, schema: &Schema) {
-    schema.conceal(value);
-}
 
 /// The secrets of one resource's inputs: where they are, and what they say.
 pub(crate) struct Secrets {

@@ -6,7 +6,7 @@ mod schema;
 
 pub(crate) use diff::changes;
 use isoform_model::{Path, Value};
-pub(crate) use marks::{Secrets, conceal_marked};
+pub(crate) use marks::Secrets;
 pub(crate) use schema::Validator;
 
 /// Gives `new` what `old` has at each pattern. What `old` lacks there, `new` loses.

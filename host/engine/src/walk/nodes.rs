@@ -11,7 +11,7 @@ use isoform_model::{Diagnostic, Value};
 use super::{Binding, Done, Flow, Phase, Renewal, Site, Visitor};
 use crate::TaskKind;
 use crate::run::{Fallible, Run};
-use crate::values::{Secrets, conceal_marked};
+use crate::values::Secrets;
 
 pub(super) enum Visit {
     Done(Done),
@@ -134,7 +134,7 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
     let kind = &subject.resource_type.kind;
     let described = session.lookup(kind).map_err(|error| blame.at("type", error))?;
     let mut properties = subject.properties.clone();
-    conceal_marked(&mut properties, &described.inputs);
+    described.inputs.conceal(&mut properties);
     run.engine.scrubber.learn(&properties);
     let source = &session.setup.record.source;
     let problems = run.validate(source, format!("lookup {kind}"), &described.inputs, &properties);
@@ -157,7 +157,7 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
                 return Err(blame.errors(vec![session.breach("looked up an unknown value")]));
             }
             Secrets::of(&properties).conceal(&mut value);
-            conceal_marked(&mut value, &described.outputs);
+            described.outputs.conceal(&mut value);
             run.conceal_found(&mut value, &properties);
             run.engine.scrubber.learn(&value);
             run.learned.lock().lookups.insert(address.clone(), (properties, value.clone()));

@@ -60,6 +60,27 @@ fn a_lookup_hides_even_a_tiny_secret_but_no_name_that_a_secret_repeats() {
 }
 
 #[test]
+fn a_plain_value_does_not_become_secret_at_its_source_when_a_secret_holds_it() {
+    let ns = Namespace::new("source");
+    ns.kubectl(&["create", "configmap", "shared", "--from-literal=host=db-7.example.com"]);
+    let project = ns.project();
+    project.stack(
+        "
+        name: shop
+        lookups:
+          shared: {type: 'kubernetes:v1/ConfigMap', properties: {name: shared}}
+        resources:
+          login: {type: kubernetes:v1/Secret, properties: {stringData: '${shared.data}'}}
+        outputs: {host: '${shared.data.host}'}
+        ",
+    );
+    for _ in 0..2 {
+        project.up().succeeds();
+        assert_eq!(project.output("host"), "db-7.example.com");
+    }
+}
+
+#[test]
 fn an_error_does_not_quote_a_secret_that_the_file_spells_out() {
     let secret = |value| {
         format!("type: kubernetes:v1/Secret\n    properties:\n      data:\n        a: {value}")

@@ -73,7 +73,11 @@ const WORKING: &str = r#"
         forEach: ${vars.all}
         properties:
           create: [bash, print.sh, "${each.value}"]
+          mutex: ${each.value}
           delete: bash print.sh "$ISOFORM_PREVIOUS_STDOUT"
+      inheriting:
+        type: local:Command
+        properties: {create: 'echo "$unicode $digits"'}
       copy:
         type: local:Command
         properties: {create: cp -r .isoform "$(mktemp -d)", triggers: "${command}"}
