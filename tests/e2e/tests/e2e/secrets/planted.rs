@@ -60,6 +60,9 @@ const WORKING: &str = r#"
                     args: ${values(vars.all).map(it, '--password=' + it)}
                     env: "${vars.all.transformList(k, v, {'name': k, 'value': v})}"
                     envFrom: [{secretRef: {name: "${login.metadata.name}"}}]
+      release:
+        type: helm:Release
+        properties: {chart: ./chart, values: {all: "${vars.all}", number: "${config.digits}"}}
       file:
         type: local:File
         forEach: ${vars.all}
@@ -81,7 +84,7 @@ const WORKING: &str = r#"
       copy:
         type: local:Command
         properties: {create: cp -r .isoform "$(mktemp -d)", triggers: "${command}"}
-        options: {dependsOn: [api, settings, file, id]}
+        options: {dependsOn: [api, settings, release, file, id]}
     lookups:
       one:
         type: kubernetes:v1/ConfigMap
@@ -92,6 +95,7 @@ const WORKING: &str = r#"
       number: ${config.digits}
       encoded: ${login.data}
       found: ${one}
+      release: ${release}
       digests: ${file.transformMap(k, v, v.sha256)}
       ids: ${id.transformMap(k, v, v.result)}
       printed: ${command.transformMap(k, v, v.stdout)}
@@ -109,8 +113,36 @@ const PRINT: &str = r#"
     forms "$1" >&2
 "#;
 
+/// A chart's template. It fails if it is given a value to `reject`.
+const TEMPLATE: &str = r#"
+    {{- with .Values.reject }}{{ fail (print "rejected " (upper .) (sha256sum .)) }}{{ end }}
+    {{- range $name, $secret := .Values.all }}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: chart-{{ $name }}
+      annotations: {digest: {{ sha256sum $secret | quote }}}
+    data:
+      plain: {{ quote $secret }}
+      start: {{ trunc 7 $secret | toJson }}
+      url: {{ printf "https://bot:%s@db" (urlquery $secret) | quote }}
+      json: {{ dict "password" $secret | toJson | quote }}
+      yaml: {{ dict "password" $secret | toYaml | quote }}
+      basic: {{ print "bot:" $secret | b64enc }}
+      hex: {{ printf "%x" $secret | quote }}
+      loud: {{ upper $secret | quote }}
+      number: {{ int64 $.Values.number | quote }}
+    {{- end }}
+"#;
+
 /// Resources that fail with `${each.value}` in hand, each with a part of its error.
-const FAILING: [(&str, &str, &str); 7] = [
+const FAILING: [(&str, &str, &str); 8] = [
+    (
+        "helm:Release",
+        "{chart: ./chart, name: '${each.key}', values: {reject: '${each.value}'}}",
+        "settings.yaml",
+    ),
     ("kubernetes:v1/ConfigMap", "{metadata: {labels: {a: '!${each.value}'}}}", "metadata.labels"),
     ("kubernetes:v1/Service", "{spec: {ports: [{port: '${each.value}'}]}}", "spec.ports"),
     ("kubernetes:v1/Secret", "{data: {a: '!${each.value}'}}", "base64"),
@@ -138,6 +170,9 @@ impl Site {
         let ns = Namespace::new("planted");
         let site = Self { project: ns.project(), ns, planted: Vec::new() };
         site.project.write("print.sh", PRINT);
+        site.project.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
+        site.project.write("chart/templates/settings.yaml", TEMPLATE);
+        site.project.write("chart/templates/NOTES.txt", "{{ toJson .Values | upper }}");
         site
     }
 
@@ -216,6 +251,8 @@ fn deploy(site: &Site, format: &[&str]) {
     site.run("up --yes --plan saved.plan", format).succeeds();
     for Secret { name, text } in site.present() {
         assert_eq!(site.ns.get("configmaps", name)["data"]["plain"], *text);
+        let rendered = site.ns.get("configmaps", &format!("chart-{name}"));
+        assert_eq!(rendered["data"]["hex"], hex::encode(text));
         assert_eq!(site.project.read(format!("wanted/{name}")), *text);
     }
 
@@ -223,9 +260,10 @@ fn deploy(site: &Site, format: &[&str]) {
     let [first, second, ..] = site.present() else { unreachable!() };
     let moved = json!({"data": {"plain": second.text, "copy": first.text}});
     site.ns.patch("configmaps", first.name, "someone", &moved);
+    site.ns.patch("configmaps", &format!("chart-{}", first.name), "someone", &moved);
     site.project.write_bytes(format!("wanted/{}", first.name), &second.text);
     site.run("refresh --yes --full", format).succeeds();
-    site.ns.kubectl(&["delete", "configmap", first.name]);
+    site.ns.kubectl(&["delete", "configmap", first.name, &format!("chart-{}", first.name)]);
     site.run("up --yes --full", format).succeeds();
 }
 
@@ -235,6 +273,7 @@ fn inspect(site: &Site, format: &[&str]) {
         "graph",
         "render api",
         "render login",
+        "render release",
         "render settings[quotes]",
         "output",
         "output found",
@@ -243,6 +282,7 @@ fn inspect(site: &Site, format: &[&str]) {
         "state ls",
         "state show settings",
         "state show api",
+        "state show release",
         "state show command",
         "state export",
         "preview --destroy --full",
