@@ -12,19 +12,21 @@ jobs:
   archive:
     strategy:
       matrix:
-        # The binary needs the glibc that it was built with, or a later one.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo xtask dist
+      # A static binary runs on systems that are older than the runner.
+      - run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: cargo xtask dist --static
       - name: Deploy an example from the archive
         run: |
           tar -xzf dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
           cd "$RUNNER_TEMP"
+          test "$(readelf --program-headers isoform | grep --count INTERP)" = 0
           test "$(./isoform --version)" = "isoform ${GITHUB_REF_NAME#v}"
           ./isoform -C examples/hello up --yes
           ./isoform -C examples/hello destroy --yes

@@ -18,13 +18,21 @@ pub struct DistArgs {
     /// Pack this binary instead of building one
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Link statically against musl, so that the binary runs on any Linux; needs `musl-gcc`
+    #[arg(long = "static", conflicts_with = "binary")]
+    is_static: bool,
 }
 
 pub fn run(args: &DistArgs) -> Result<()> {
-    let binary = setup::release_binary(args.binary.as_deref())?;
+    let (binary, platform) = if args.is_static {
+        let target = format!("{}-unknown-linux-musl", std::env::consts::ARCH);
+        (setup::release_binary_for(&target)?, target)
+    } else {
+        let host = shell::read(command("rustc").args(["--print", "host-tuple"]))?;
+        (setup::release_binary(args.binary.as_deref())?, host)
+    };
     let about = shell::read(command(&binary).arg("--version"))?;
     let version = about.trim().strip_prefix("isoform ").context("this binary is not isoform")?;
-    let platform = shell::read(command("rustc").args(["--print", "host-tuple"]))?;
     let name = format!("isoform-{version}-{}", platform.trim());
 
     let dist = root().join("dist");

@@ -17,11 +17,15 @@ pub const WORKSPACES: [&str; 2] = [".", "providers"];
 
 /// Adds the WebAssembly target to the toolchain.
 pub fn wasm_target() -> Result<()> {
-    let args = ["--print", "target-libdir", "--target", WASM_TARGET];
+    add_target(WASM_TARGET)
+}
+
+fn add_target(target: &str) -> Result<()> {
+    let args = ["--print", "target-libdir", "--target", target];
     if Path::new(shell::read(command("rustc").args(args))?.trim()).is_dir() {
         return Ok(());
     }
-    shell::run(command("rustup").args(["target", "add", WASM_TARGET]))
+    shell::run(command("rustup").args(["target", "add", target]))
 }
 
 /// Builds `isoform` and returns its path.
@@ -41,6 +45,14 @@ pub fn release_binary(given: Option<&Path>) -> Result<PathBuf> {
     wasm_target()?;
     shell::run(cargo(".").args(["build", "--locked", "--release"]))?;
     Ok(target_dir().join("release/isoform"))
+}
+
+/// A release build for another target.
+pub fn release_binary_for(target: &str) -> Result<PathBuf> {
+    wasm_target()?;
+    add_target(target)?;
+    shell::run(cargo(".").args(["build", "--locked", "--release", "--target", target]))?;
+    Ok(target_dir().join(target).join("release/isoform"))
 }
 
 /// Finds or installs the programs that tests run, and returns a directory that links to them.

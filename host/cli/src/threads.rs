@@ -7,6 +7,11 @@ use tokio::runtime::{Builder, Runtime};
 /// As much as the main thread has, since expressions and values are walked recursively.
 const STACK_BYTES: usize = 8 << 20;
 
+/// musl's own allocator has one lock, at which the threads that compile a provider would queue.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// On one core a worker thread would only add two context switches to every provider call.
 pub fn runtime() -> io::Result<Runtime> {
     let mut builder =
