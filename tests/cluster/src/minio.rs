@@ -88,6 +88,8 @@ pub enum Fault {
     LoseReplies,
     /// It reports success for writes whose condition fails, as a store that ignores it would.
     IgnoreConditions,
+    /// It answers a DeleteObjects as S3 does without the permission: 200, and an error by key.
+    RefuseDeletes,
 }
 
 /// Stands between a client and [`Minio`].
@@ -156,6 +158,9 @@ impl Shared {
         match fault {
             Fault::Down => return Ok(()),
             Fault::Slow(delay) => thread::sleep(delay),
+            Fault::RefuseDeletes if request.starts_with(b"POST") => {
+                return client.write_all(refuse_each_key(&request).as_bytes());
+            }
             _ => {}
         }
         let reply = exchange(upstream, &request)?;
@@ -168,6 +173,15 @@ impl Shared {
             _ => client.write_all(&reply),
         }
     }
+}
+
+fn refuse_each_key(request: &[u8]) -> String {
+    let request = String::from_utf8_lossy(request);
+    let keys = request.split("<Key>").skip(1).filter_map(|rest| rest.split_once("</Key>"));
+    let why = "<Code>AccessDenied</Code><Message>Access Denied</Message>";
+    let errors: String =
+        keys.map(|(key, _)| format!("<Error><Key>{key}</Key>{why}</Error>")).collect();
+    format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n<DeleteResult>{errors}</DeleteResult>")
 }
 
 fn exchange(port: u16, request: &[u8]) -> io::Result<Vec<u8>> {

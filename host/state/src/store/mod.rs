@@ -152,7 +152,10 @@ impl Store {
              it overwrote {} in spite of `If-None-Match: *`",
             self.describe(key)
         ))
-        .with_help("use a store that honours them, such as AWS S3, R2, Spaces or a recent MinIO"))
+        .with_help(
+            "use a store that honours them, such as AWS S3, R2 or a recent MinIO; Google Cloud \
+             Storage does not",
+        ))
     }
 
     pub(crate) fn describe(&self, key: &str) -> String {

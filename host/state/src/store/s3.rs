@@ -168,7 +168,11 @@ impl Driver for S3 {
         while let Some(result) = results.next().await {
             match result {
                 Ok(_) | Err(Error::NotFound { .. }) => {}
-                Err(error) => return Err(error.into()),
+                Err(error) => match failure_of_key(&error.to_string()) {
+                    Some(("NoSuchKey", _)) => {}
+                    Some((code, said)) => return Err(undeleted(code, said)),
+                    None => return Err(error.into()),
+                },
             }
         }
         Ok(())
@@ -184,6 +188,24 @@ impl Driver for S3 {
 
     fn needs_probe(&self) -> bool {
         true
+    }
+}
+
+/// The code and the message for one key of a DeleteObjects, which answers 200 even if all fail.
+fn failure_of_key(text: &str) -> Option<(&str, &str)> {
+    let (_, rest) = text.split_once("DeleteObjects request failed for key ")?;
+    let (said, code) = rest.split_once(": ")?.1.rsplit_once(" (code: ")?;
+    Some((code.trim_end_matches(')'), said))
+}
+
+fn undeleted(code: &str, said: &str) -> Failure {
+    let message = format!("the server answered {code}: {said}");
+    match code {
+        "InternalError" | "ServiceUnavailable" | "SlowDown" | "OperationAborted" => {
+            Failure::transient(message)
+        }
+        "AccessDenied" => Failure::permanent(format!("{message}; it needs `s3:DeleteObject`")),
+        _ => Failure::permanent(message),
     }
 }
 
@@ -209,7 +231,8 @@ impl From<Error> for Failure {
         let message = message.trim_end_matches([' ', ':']);
         match status {
             401 | 403 => Self::permanent(message).with_help(
-                "check the AWS_* credentials, and that they may list, get, put and delete there",
+                "check the AWS_* credentials; they need `s3:ListBucket`, `s3:GetObject`, \
+                 `s3:PutObject` and `s3:DeleteObject` there",
             ),
             404 => Self::permanent(message).with_help("create the bucket, or correct the address"),
             501 => Self::permanent(message)

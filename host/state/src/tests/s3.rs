@@ -56,6 +56,15 @@ async fn a_store_that_ignores_conditions_is_refused() {
 }
 
 #[tokio::test]
+async fn a_refused_delete_names_the_permission_and_is_not_tried_again() {
+    let (machine, proxy) = machine();
+    let stack = stack(&machine).await;
+    proxy.set(Fault::RefuseDeletes);
+    assert_says(stack.store.delete(["lock/1".to_owned()]).await, "it needs `s3:DeleteObject`");
+    assert_eq!(proxy.writes(), 1);
+}
+
+#[tokio::test]
 async fn a_wrong_bucket_or_password_is_no_empty_state() {
     let (mut machine, proxy) = machine();
     let elsewhere = machine.backend("s3://elsewhere").await.stack("shop", "dev");
