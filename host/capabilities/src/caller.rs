@@ -1,6 +1,7 @@
 //! Who a request is made for: where its reports go and how long it may wait.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -22,12 +23,13 @@ pub(crate) struct Caller {
     /// Weak, because a shared watch outlives the call that started it.
     report: Option<Weak<dyn Fn(Report) + Send + Sync>>,
     deadline: Option<Instant>,
+    written: Arc<AtomicBool>,
 }
 
 impl Caller {
     /// The host itself, which has nobody to report to.
     pub fn host(settings: &Arc<Settings>) -> Self {
-        Self { settings: settings.clone(), report: None, deadline: None }
+        Self { settings: settings.clone(), report: None, deadline: None, written: Arc::default() }
     }
 
     pub fn of(settings: &Arc<Settings>, call: &Call) -> Self {
@@ -35,12 +37,22 @@ impl Caller {
             settings: settings.clone(),
             report: Some(Arc::downgrade(&call.report)),
             deadline: Instant::now().checked_add(call.limit),
+            written: Arc::default(),
         }
     }
 
     /// For work that goes on after the call.
     pub fn detached(&self) -> Self {
         Self { deadline: None, ..self.clone() }
+    }
+
+    /// Notes that one of the call's requests may have changed something.
+    pub fn note_write(&self) {
+        self.written.store(true, Ordering::Relaxed);
+    }
+
+    pub fn may_have_written(&self) -> bool {
+        self.written.load(Ordering::Relaxed)
     }
 
     pub fn trace(&self, line: impl FnOnce() -> String) {

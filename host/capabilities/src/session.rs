@@ -173,6 +173,11 @@ impl Session {
         let _ = tokio::time::timeout(time, self.caller.interruption()).await;
     }
 
+    /// Whether this call has sent a request that changes things, and was not refused.
+    pub fn may_have_written(&self) -> bool {
+        self.caller.may_have_written()
+    }
+
     /// The properties of returned `inputs` that would open a door which this call's do not.
     ///
     /// What a provider returns comes back to it as the next call's inputs, so without this check it

@@ -1,7 +1,7 @@
 //! Pulling from and pushing to one repository of an OCI registry.
 
 use isoform_model::Diagnostic;
-use isoform_runtime::{HttpResponse, Registry, Runtime};
+use isoform_runtime::{DoorErrorKind, HttpResponse, Registry, Runtime};
 use serde_json::Value as Json;
 
 use crate::artifact::{self, MANIFEST};
@@ -40,6 +40,9 @@ impl<'a> Repository<'a> {
     }
 
     pub async fn holds_other_than(&self, digest: &Digest) -> Result<bool> {
+        if self.head(&self.manifest_path()).await?.is_none() {
+            return Ok(false);
+        }
         let is_other = |manifest: Vec<u8>| artifact::component_of(&manifest).as_ref() != Ok(digest);
         Ok(self.manifest().await?.is_some_and(is_other))
     }
@@ -53,8 +56,7 @@ impl<'a> Repository<'a> {
 
     pub async fn upload(&self, blob: &[u8]) -> Result<()> {
         let digest = Digest::of(blob);
-        if self.send("HEAD", &self.path(&format!("blobs/{digest}")), &[], &[]).await?.status == 200
-        {
+        if self.head(&self.path(&format!("blobs/{digest}"))).await? == Some(200) {
             return Ok(());
         }
         let empty = [("content-length", "0")];
@@ -102,6 +104,15 @@ impl<'a> Repository<'a> {
     ) -> Result<HttpResponse> {
         let sent = self.registry.send(method, target, headers, body.to_vec()).await;
         sent.map_err(|error| self.failed("reach", &error.message))
+    }
+
+    /// The status of a HEAD; none if the registry hides whether the repository exists.
+    async fn head(&self, target: &str) -> Result<Option<u16>> {
+        match self.registry.send("HEAD", target, &[], Vec::new()).await {
+            Ok(response) => Ok(Some(response.status)),
+            Err(error) if error.kind == DoorErrorKind::NotFound => Ok(None),
+            Err(error) => Err(self.failed("reach", &error.message)),
+        }
     }
 
     async fn body(&self, response: HttpResponse, limit: usize) -> Result<Vec<u8>> {

@@ -79,6 +79,10 @@ impl Transport {
                     started.elapsed().as_millis()
                 )
             });
+            if !harmless && answer.as_ref().map_or_else(|e| e.sent, |(h, _)| h.status.is_success())
+            {
+                caller.note_write();
+            }
             let (head, body) = match answer {
                 Ok(answer) => answer,
                 Err(broken) => {

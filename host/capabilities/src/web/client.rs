@@ -15,6 +15,7 @@ use url::Url;
 use super::address::{is_plainly_inward, is_public};
 use super::pace::Pacer;
 use super::registry::SignIns;
+use super::spool::Spool;
 use crate::caller::{Caller, backoff, retry_after};
 use crate::error::root_cause;
 use crate::proxy::{is_loopback, proxy_for};
@@ -38,6 +39,8 @@ pub(super) struct Hop {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// Takes the place of `body`.
+    pub spool: Option<Spool>,
     /// It changes nothing, whatever its method.
     pub harmless: bool,
     /// A server chose the URL, so its query may hold a signature.
@@ -46,8 +49,8 @@ pub(super) struct Hop {
 
 impl Hop {
     pub fn get(url: Url) -> Self {
-        let (headers, body) = (HeaderMap::new(), Bytes::new());
-        Self { method: Method::GET, url, headers, body, harmless: true, redirected: false }
+        let (headers, body, spool) = (HeaderMap::new(), Bytes::new(), None);
+        Self { method: Method::GET, url, headers, body, spool, harmless: true, redirected: false }
     }
 
     pub fn is_read(&self) -> bool {
@@ -93,7 +96,8 @@ impl From<Failure> for DoorError {
 pub(crate) struct Web {
     pub(super) settings: Arc<Settings>,
     pub(super) sign_ins: SignIns,
-    clients: [OnceCell<reqwest::Client>; 2],
+    /// By whether they reach only public addresses, and whether they are for long uploads.
+    clients: [[OnceCell<reqwest::Client>; 2]; 2],
     pacers: Mutex<HashMap<url::Origin, Arc<Pacer>>>,
 }
 
@@ -114,7 +118,7 @@ impl Web {
         reach: Reach,
         caller: &Caller,
     ) -> Result<reqwest::Response, Failure> {
-        let client = self.client_for(&hop.url, reach).await?;
+        let client = self.client_for(&hop.url, reach, hop.spool.is_some()).await?;
         let host = hop.url.host_str().unwrap_or_default();
         let pacer = lock(&self.pacers)
             .entry(hop.url.origin())
@@ -136,6 +140,9 @@ impl Web {
                 let time = started.elapsed().as_millis();
                 format!("{}{} -> {result} ({time} ms)", hop.shown(), query.unwrap_or_default())
             });
+            if !hop.harmless && may_have_acted(&answer) {
+                caller.note_write();
+            }
             let pause = match answer {
                 Ok(response) => {
                     let asked = retry_after(response.headers());
@@ -183,7 +190,7 @@ impl Web {
 
     /// Whether a GET gets any response at all, at the first try.
     pub(super) async fn answers(&self, url: &Url) -> bool {
-        let Ok(client) = self.client_for(url, Reach::Any).await else { return false };
+        let Ok(client) = self.client_for(url, Reach::Any, false).await else { return false };
         client.get(url.clone()).timeout(CONNECT_TIMEOUT).send().await.is_ok()
     }
 
@@ -194,7 +201,12 @@ impl Web {
             || direct && response.remote_addr().is_some_and(|own| !is_public(own.ip()))
     }
 
-    async fn client_for(&self, url: &Url, reach: Reach) -> Result<&reqwest::Client, Failure> {
+    async fn client_for(
+        &self,
+        url: &Url,
+        reach: Reach,
+        uploads: bool,
+    ) -> Result<&reqwest::Client, Failure> {
         let proxied = proxy_for(&self.settings, url).map_err(DoorError::failed)?.is_some();
         if reach == Reach::Public {
             // A proxy resolves the name itself, so the most that can be done is to look first.
@@ -209,13 +221,24 @@ impl Web {
         }
         let guarded = reach == Reach::Public && !proxied;
         let settings = self.settings.clone();
-        let build = || blocking(move || build(&settings, guarded));
-        Ok(self.clients[usize::from(guarded)].get_or_try_init(build).await?)
+        let build = || blocking(move || build(&settings, guarded, uploads));
+        Ok(self.clients[usize::from(guarded)][usize::from(uploads)].get_or_try_init(build).await?)
+    }
+}
+
+/// A redirect asks for the request to be sent elsewhere, but a 303 points at its result.
+fn may_have_acted(answer: &reqwest::Result<reqwest::Response>) -> bool {
+    match answer {
+        Ok(response) => !matches!(response.status().as_u16(), 301 | 307 | 308 | 400..500),
+        Err(error) => !error.is_connect() && !error.is_builder(),
     }
 }
 
 fn request(client: &reqwest::Client, hop: &Hop) -> reqwest::RequestBuilder {
     let request = client.request(hop.method.clone(), hop.url.clone()).headers(hop.headers.clone());
+    if let Some(spool) = &hop.spool {
+        return request.header("content-length", spool.length).body(spool.body());
+    }
     match (hop.body.is_empty(), &hop.method) {
         (false, _) => request.body(hop.body.clone()),
         // Some servers refuse these methods without a length.
@@ -226,7 +249,11 @@ fn request(client: &reqwest::Client, hop: &Hop) -> reqwest::RequestBuilder {
     }
 }
 
-fn build(settings: &Arc<Settings>, public_only: bool) -> Result<reqwest::Client, DoorError> {
+fn build(
+    settings: &Arc<Settings>,
+    public_only: bool,
+    uploads: bool,
+) -> Result<reqwest::Client, DoorError> {
     crate::choose_tls();
     let builder = || {
         let settings = settings.clone();
@@ -234,10 +261,11 @@ fn build(settings: &Arc<Settings>, public_only: bool) -> Result<reqwest::Client,
             .user_agent(super::AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
             // An archive served as `Content-Encoding: gzip` must still match its digest.
             .no_gzip()
             .no_proxy();
+        // The wait for a reply is timed from the first byte sent, and a layer can take an hour.
+        let builder = if uploads { builder } else { builder.read_timeout(READ_TIMEOUT) };
         if public_only {
             builder.dns_resolver(PublicOnly)
         } else {
@@ -283,7 +311,7 @@ mod tests {
     async fn a_name_that_resolves_to_loopback_is_refused_before_connecting() {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://localhost:{}/", listener.local_addr().unwrap().port());
-        let error = build(&Arc::default(), true).unwrap().get(url).send().await.unwrap_err();
+        let error = build(&Arc::default(), true, false).unwrap().get(url).send().await.unwrap_err();
         assert_eq!(root_cause(&error), NotPublic.to_string());
         listener.set_nonblocking(true).unwrap();
         assert!(listener.accept().is_err());

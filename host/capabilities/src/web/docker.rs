@@ -27,8 +27,12 @@ impl Login {
     }
 }
 
-/// The first credentials for `host`, which has its port if that is not the usual one.
-pub(super) async fn login(settings: &Settings, host: &str) -> Result<Option<Login>, String> {
+/// The first credentials for a repository of `host`, which has its port if that is not the usual one.
+pub(super) async fn login(
+    settings: &Settings,
+    host: &str,
+    repository: &str,
+) -> Result<Option<Login>, String> {
     let inline = settings
         .variable("DOCKER_AUTH_CONFIG")
         .map(|text| ("DOCKER_AUTH_CONFIG".to_owned(), text.into()));
@@ -38,7 +42,7 @@ pub(super) async fn login(settings: &Settings, host: &str) -> Result<Option<Logi
         inline.into_iter().chain(files(settings).filter_map(read)).collect::<Vec<_>>()
     {
         let found = match serde_json::from_slice(&text) {
-            Ok(config) => from_config(settings, &config, host).await,
+            Ok(config) => from_config(settings, &config, host, repository).await,
             Err(_) if text.trim_ascii().is_empty() => Ok(None),
             Err(error) => Err(format!("{name} is not valid JSON: see line {}", error.line())),
         };
@@ -74,13 +78,20 @@ async fn from_config(
     settings: &Settings,
     config: &Json,
     host: &str,
+    repository: &str,
 ) -> Result<Option<Login>, String> {
-    let entry = |section: &str| {
+    let entry = |section: &str, namespace: &str| {
         let mut entries = config[section].as_object().into_iter().flatten();
-        entries.find(|(key, _)| host_of(key) == host).map(|(_, value)| value)
+        entries.find(|(key, _)| scope_of(key) == (host, namespace)).map(|(_, value)| value)
     };
-    let written = entry("auths").and_then(written);
-    let helper = entry("credHelpers").unwrap_or(&config["credsStore"]).as_str();
+    // Podman signs in to namespaces too, and takes the longest that holds the repository.
+    let namespaces = std::iter::successors(Some(repository), |own| Some(own.rsplit_once('/')?.0));
+    let mut namespaces = namespaces.filter(|namespace| !namespace.is_empty());
+    if let Some(login) = namespaces.find_map(|namespace| written(entry("auths", namespace)?)) {
+        return Ok(Some(login));
+    }
+    let written = entry("auths", "").and_then(written);
+    let helper = entry("credHelpers", "").unwrap_or(&config["credsStore"]).as_str();
     match helper.filter(|name| !name.is_empty()) {
         Some(name) => {
             match ask(settings, name, if host == DOCKER_HUB { HUB_KEY } else { host }).await {
@@ -92,13 +103,16 @@ async fn from_config(
     }
 }
 
-/// Keys may be written as URLs.
-fn host_of(key: &str) -> &str {
-    let rest = key.split_once("://").map_or(key, |(_, rest)| rest);
-    match rest.split('/').next().unwrap_or(rest) {
+/// The host and the namespace that a key names. The path of one that is a URL means nothing.
+fn scope_of(key: &str) -> (&str, &str) {
+    let (is_url, rest) = key.split_once("://").map_or((false, key), |(_, rest)| (true, rest));
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = match host {
         "docker.io" | "index.docker.io" => DOCKER_HUB,
         host => host.strip_suffix(":443").unwrap_or(host),
-    }
+    };
+    let path = path.trim_end_matches('/');
+    (host, if is_url || matches!(path, "v1" | "v2") { "" } else { path })
 }
 
 fn written(entry: &Json) -> Option<Login> {

@@ -6,6 +6,7 @@ mod docker;
 mod pace;
 mod registry;
 mod routes;
+mod spool;
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, LOCATION};
@@ -16,6 +17,7 @@ pub(crate) use address::Address;
 use client::{Failure, Hop};
 pub(crate) use client::{Reach, Web};
 pub use registry::Registry;
+use spool::{BODY_FROM, Spool};
 
 use crate::caller::Caller;
 use crate::error::{Refusal, root_cause};
@@ -77,7 +79,7 @@ impl HttpRequest {
             }
         }
         let harmless = method.is_safe();
-        Ok(Hop { method, url, headers, body: self.body.into(), harmless, redirected: false })
+        Ok(Hop { method, headers, body: self.body.into(), harmless, ..Hop::get(url) })
     }
 }
 
@@ -154,6 +156,24 @@ enum Route {
 impl Session {
     /// Sends a request that the grants allow.
     pub async fn http_send(&self, request: HttpRequest) -> Result<HttpResponse, DoorError> {
+        let mut hop = request.into_hop()?;
+        if let Some(source) = hop.headers.remove(BODY_FROM) {
+            let url = String::from_utf8_lossy(source.as_bytes()).into_owned();
+            let get = HttpRequest { method: "GET".into(), url, ..HttpRequest::default() };
+            hop.spool = Some(self.spool(get.into_hop()?).await?);
+        }
+        self.send_hop(hop).await
+    }
+
+    async fn spool(&self, source: Hop) -> Result<Spool, DoorError> {
+        let shown = source.shown();
+        match self.send_hop(source).await? {
+            response if response.status == 200 => Spool::download(response).await,
+            response => Err(DoorError::failed(format!("{shown} answered {}", response.status))),
+        }
+    }
+
+    async fn send_hop(&self, hop: Hop) -> Result<HttpResponse, DoorError> {
         let inward = |hop: &Hop| {
             let grant = routes::grant_for(&hop.url);
             let reason = format!("the address is not public, so it needs the grant `{grant}`");
@@ -161,7 +181,7 @@ impl Session {
         };
         let route = |hop: &mut Hop, onward| self.route(hop, onward);
         let web = &self.binding.doors.web;
-        let response = follow(web, request.into_hop()?, &self.caller, route, inward).await?;
+        let response = follow(web, hop, &self.caller, route, inward).await?;
         lock(&self.uploads).extend(response.upload.clone());
         Ok(response)
     }
@@ -223,6 +243,7 @@ async fn follow(
         if status == 303 && !hop.is_read() {
             effective |= !hop.harmless;
             (hop.method, hop.body, hop.harmless) = (Method::GET, Bytes::new(), true);
+            hop.spool = None;
             hop.headers.remove(CONTENT_TYPE);
         }
         if next.origin() != hop.url.origin() {

@@ -26,9 +26,13 @@ pub(super) struct SignIns(Mutex<HashMap<String, Arc<Known>>>);
 #[derive(Default)]
 struct Known {
     speaks_tls: OnceCell<bool>,
-    stored: OnceCell<Result<Option<Login>, String>>,
+    /// By repository.
+    stored: Mutex<HashMap<String, Arc<OnceCell<StoredLogin>>>>,
     passes: Mutex<HashMap<Purpose, HeaderValue>>,
 }
+
+/// What Docker's files and helpers have for a repository, or why they cannot be read.
+type StoredLogin = Result<Option<Login>, String>;
 
 /// What a token is good for.
 #[derive(PartialEq, Eq, Hash)]
@@ -123,7 +127,10 @@ impl Registry {
         let stored = match &self.login {
             Some(login) => Ok(Some(login.clone())),
             None => {
-                known.stored.get_or_init(|| docker::login(&self.web.settings, host)).await.clone()
+                let repository = &purpose.repository;
+                let cell = lock(&known.stored).entry(repository.clone()).or_default().clone();
+                let find = || docker::login(&self.web.settings, host, repository);
+                cell.get_or_init(find).await.clone()
             }
         };
         // A broken helper matters only if the registry turns out to want credentials.
@@ -141,7 +148,8 @@ impl Registry {
             })
         };
         let (scheme, parameters) = parse_challenge(challenge);
-        let pass = if scheme.eq_ignore_ascii_case("bearer") {
+        let uses_tokens = scheme.eq_ignore_ascii_case("bearer");
+        let pass = if uses_tokens {
             let reach = if self.web.is_inward(&response) { Reach::Any } else { Reach::Public };
             let token = self.token(&parameters, login.as_ref(), reach, caller).await?;
             token.map(|token| format!("Bearer {token}"))
@@ -154,6 +162,13 @@ impl Registry {
         hop.headers.insert(AUTHORIZATION, pass.clone());
         let response = self.web.exchange(&hop, Reach::Any, caller).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
+            // The token service took the login. Quay answers so until a repository's first push.
+            if let Some(login) = login.as_ref().filter(|_| uses_tokens && hop.is_read()) {
+                return Err(DoorError::not_found(format!(
+                    "the registry {host} has no repository `{}` that `{}` may read (401)",
+                    purpose.repository, login.username
+                )));
+            }
             let mut error = refused();
             error.message += &format!("; it was asked for {}", hop.url.path());
             return Err(error);
@@ -227,7 +242,7 @@ fn repository(url: &Url) -> &str {
         .iter()
         .filter_map(|own| path.rfind(own))
         .max();
-    &path[..end.unwrap_or(0)]
+    path[..end.unwrap_or(0)].strip_prefix("/v2/").unwrap_or_default()
 }
 
 /// The scheme and parameters of a `WWW-Authenticate` header. Quoted values may hold commas.

@@ -115,6 +115,25 @@ async fn dockers_file_and_helpers_sign_in() {
 }
 
 #[tokio::test]
+async fn the_login_for_the_longest_namespace_wins() {
+    let (hub, world) = (Hub::start().await, world());
+    let (right, wrong) = (json!({"auth": &BASIC[6..]}), json!({"username": "x", "password": "y"}));
+    let key = |namespace: &str| format!("{}{namespace}", hub.host);
+    let auths = json!({
+        key(""): wrong, key("/team"): right, key("/team/app/old"): wrong, key("/zoo/app"): right,
+    });
+    world.write("../home/.config/containers/auth.json", json!({"auths": auths}).to_string());
+    let registry = world.doors().registry(&hub.host).unwrap();
+    for (repository, admitted) in
+        [("teams/app", false), ("team/app", true), ("team/app/old", false), ("zoo/app", true)]
+    {
+        let target = format!("/v2/{repository}/manifests/1");
+        let sent = registry.send("GET", &target, &[], Vec::new()).await;
+        assert_eq!(sent.is_ok(), admitted, "{repository}");
+    }
+}
+
+#[tokio::test]
 async fn a_basic_challenge_gets_the_password() {
     let registry = Server::start(|request| match &*request.authorization {
         BASIC => reply(200, &[], ""),

@@ -191,3 +191,36 @@ fn a_required_token_is_missed_before_any_request() {
     world.config = json!({"token": "from-config"});
     assert_eq!(world.binding().unset(), []);
 }
+
+#[tokio::test]
+async fn only_a_write_that_is_not_refused_may_have_changed_something() {
+    let server = Server::start(|seen| {
+        reply(seen.line.rsplit('/').next().unwrap().parse().unwrap(), &[], "")
+    })
+    .await;
+    let world = World::new(json!({"http": [{"url": server.url}]}), json!({}));
+    for (method, status, written) in
+        [("GET", 200, false), ("POST", 422, false), ("POST", 201, true), ("POST", 502, true)]
+    {
+        let session = world.session(Mode::Write, json!({}));
+        send(&session, method, &format!("{}/{status}", server.url)).await.unwrap();
+        assert_eq!(session.may_have_written(), written, "{method} {status}");
+    }
+}
+
+#[tokio::test]
+async fn a_body_comes_only_from_a_url_that_may_be_read() {
+    let (server, other) = (Server::ok().await, Server::ok().await);
+    let world = World::new(json!({"http": [{"url": server.url}]}), json!({}));
+    let session = world.session(Mode::Write, json!({}));
+    let copy = |source: &Server| isoform_capabilities::HttpRequest {
+        method: "PUT".into(),
+        url: server.url.clone(),
+        headers: vec![("isoform-body-from".into(), source.url.clone())],
+        body: Vec::new(),
+    };
+    says(session.http_send(copy(&other)).await.err().unwrap(), "needs the grant");
+    session.http_send(copy(&server)).await.unwrap();
+    assert_eq!(server.lines(), ["GET /", "PUT /"]);
+    assert_eq!(server.seen()[1].body, "ok");
+}
