@@ -3,10 +3,12 @@
 use isoform_process::text;
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
-use isoform_sdk::{Problem, Result, Value};
+use isoform_sdk::{Problem, Result, Value, path, serde_json};
 use sha2::{Digest, Sha256};
 
 use crate::at;
+use crate::builder::Builder;
+use crate::dockerfile::Shipped;
 use crate::ignore::{Rules, Verdict};
 use crate::image::HASHED;
 
@@ -16,11 +18,17 @@ const SCHEME: &str = "isoform image 1";
 /// How many files the host digests in one request.
 const BATCH: usize = 512;
 
+/// What no provider sees, so that no hash covers it: the state, its key, and config with secrets.
+const RESERVED: [&str; 2] = [".isoform", "Isoform.*"];
+const RESERVED_ENDINGS: [&str; 4] = ["yaml", "yml", "json", "lock"];
+
 /// Paths start with `.` or `/`, so that no builder takes one for an option or a URL.
 pub struct Context {
     pub directory: String,
     pub dockerfile: String,
-    pub ignore_file: Option<String>,
+    /// An ignore file that a builder would obey if it exists, but that the hash does not.
+    pub unhashed_ignore_file: Option<String>,
+    ignore_text: String,
     rules: Rules,
 }
 
@@ -47,9 +55,14 @@ impl Context {
         let own = reachable.then(|| format!("{dockerfile}.dockerignore"));
         let places: Vec<_> = own.into_iter().chain([inside(".dockerignore")]).collect();
         let ignore_file = first_file(&places, "context")?;
-        let rules = ignore_file.as_deref().map(files::read).transpose()?.unwrap_or_default();
-        let rules = Rules::parse(&String::from_utf8_lossy(&rules));
-        Ok(Self { directory, dockerfile, ignore_file, rules })
+        let bytes = ignore_file.as_deref().map(files::read).transpose()?.unwrap_or_default();
+        let ignore_text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
+        let unhashed_ignore_file = match reachable {
+            true => ignore_file.is_none().then(|| inside(".containerignore")),
+            false => Some(format!("{dockerfile}.dockerignore")),
+        };
+        let rules = Rules::parse(&ignore_text);
+        Ok(Self { directory, dockerfile, unhashed_ignore_file, ignore_text, rules })
     }
 
     /// The identity of the image. It depends on no time, owner or location.
@@ -62,7 +75,7 @@ impl Context {
                 hasher.record(&[key, name, &text(value)]);
             }
             if value.is_string() || value.is_array() {
-                hasher.record(&[key, &value.to_string()]);
+                hasher.record(&[key, &serde_json::to_string(value)?]);
             }
         }
         hasher.record(&["dockerfile"]);
@@ -102,15 +115,31 @@ impl Context {
         Ok(())
     }
 
-    /// A warning if the builder gets the state and keys, which no provider sees and no hash covers.
-    pub fn exposure(&self) -> Option<Problem> {
-        let exposed = self.directory == "."
-            && !self.rules.ignores(self.rules.judge(".isoform", Verdict::default()));
-        exposed.then(|| {
-            Problem::new("`COPY . .` would put the directory `.isoform` in the image")
-                .at("context")
-                .help("add `.isoform`, `Isoform.*` and `.git` to .dockerignore")
-        })
+    /// The builder's ignore file: the user's, and what the hash cannot cover. The last rule that
+    /// matches decides, so `!.git` brings that one back.
+    pub fn ignored(&self) -> String {
+        let mut text = format!("**/.git\n{}\n", self.ignore_text);
+        text.extend(RESERVED.map(|name| format!("**/{name}\n")));
+        text.extend(RESERVED_ENDINGS.map(|end| format!("**/isoform.{end}\n**/isoform.*.{end}\n")));
+        text
+    }
+
+    /// Fails if the image would show a secret build argument to all who can pull it.
+    pub fn guard_secret_args(&self, inputs: &Value, builder: Option<Builder>) -> Result<()> {
+        let names = inputs.get("/args").as_object().into_iter().flat_map(|args| args.keys());
+        for name in names.filter(|name| inputs.has_secret(&path::pointer("/args", name))) {
+            let dockerfile = files::read(&self.dockerfile)?;
+            let dockerfile = String::from_utf8_lossy(&dockerfile);
+            let shipped = Shipped::of(&dockerfile, inputs.str("/target"));
+            if shipped.records(name) || builder == Some(Builder::Docker) && shipped.declares(name) {
+                let message = format!("the secret argument `{name}` would be stored in the image");
+                let help = format!(
+                    "move it to `secrets`, and read it with `RUN --mount=type=secret,id={name}`"
+                );
+                return Err(Problem::new(message).at(path::field("args", name)).help(help).into());
+            }
+        }
+        Ok(())
     }
 }
 

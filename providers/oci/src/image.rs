@@ -3,15 +3,18 @@
 //! One tag finds the image: that of its `hash`, which `check` adds to the inputs, or else the
 //! hand-picked `tag`. The plan is the digest, or empty if the image is to be built.
 
+use isoform_process::Deadline;
 use isoform_sdk::host::report;
 use isoform_sdk::{
     Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
     Result, State, Value, json, path, schema,
 };
 
+use crate::builder::Builder;
 use crate::context::Context;
 use crate::reference::{self, Repository};
-use crate::{builder, registry};
+use crate::registry;
+use crate::removal::{self, Ownership};
 
 /// The inputs that are part of the hash, beside the files.
 pub const HASHED: [&str; 3] = ["args", "target", "platforms"];
@@ -48,7 +51,7 @@ impl Resource for Image {
         }
         if checked.inputs.get("/deleteOnDestroy") == true {
             checked.details.delete_warning =
-                Some("its image is deleted from the registry, with all tags of it".into());
+                Some("its image is deleted from the registry, unless others have tagged it".into());
         }
         Ok(checked)
     }
@@ -68,8 +71,9 @@ impl Resource for Image {
             difference.plan = digest;
             "nothing is built: the registry has this image".to_owned()
         } else {
-            if inputs.unknown.is_empty() {
-                difference.details.warnings.extend(Context::open(&inputs)?.exposure());
+            let builder = Builder::named(&inputs)?;
+            if ["/context", "/dockerfile", "/target"].iter().all(|at| inputs.is_known(at)) {
+                Context::open(&inputs)?.guard_secret_args(&inputs, builder)?;
             }
             format!("it will be built: {}", cause(old.as_ref(), &inputs))
         };
@@ -80,19 +84,7 @@ impl Resource for Image {
     }
 
     fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
-        let (repository, key) = (Repository::of(&inputs)?, key_tag(&inputs));
-        let planned = Some(call.plan.clone()).filter(|plan| !plan.is_empty());
-        let digest = match planned.map_or_else(|| existing(None, &inputs), |own| Ok(Some(own)))? {
-            Some(digest) => digest,
-            None => build(call, &inputs, &repository, &key)?,
-        };
-        // A hand-picked tag is followed, never moved.
-        if inputs.str("/hash").is_some() {
-            repository.tag(&key, &digest)?;
-            inputs.str("/tag").map(|tag| repository.tag(tag, &digest)).transpose()?;
-        }
-        let outputs = outputs(&inputs, Some(&digest));
-        Ok(Outcome::done(State::new(call, format!("{repository}@{digest}"), inputs, outputs)))
+        provide(call, None, inputs)
     }
 
     /// Creating it again finds what was pushed.
@@ -119,17 +111,35 @@ impl Resource for Image {
         Ok(exists.then_some(state).into())
     }
 
-    fn update(&self, call: &Call, _: State, inputs: Value) -> Result<Outcome> {
-        self.create(call, inputs)
+    fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
+        provide(call, Some(&old), inputs)
     }
 
     fn delete(&self, _: &Call, old: State) -> Result<Outcome> {
         let asked = old.inputs.get("/deleteOnDestroy") == true;
         if let Some(digest) = old.outputs.str("/digest").filter(|_| asked) {
-            Repository::of(&old.inputs)?.delete(digest)?;
+            removal::delete(&old, digest)?;
         }
         Ok(Outcome::deleted())
     }
+}
+
+/// Builds the image unless the registry has it, and tags it.
+fn provide(call: &Call, old: Option<&State>, inputs: Value) -> Result<Outcome> {
+    let (repository, key) = (Repository::of(&inputs)?, key_tag(&inputs));
+    let planned = Some(call.plan.clone()).filter(|plan| !plan.is_empty());
+    let found = planned.map_or_else(|| existing(None, &inputs), |own| Ok(Some(own)))?;
+    let old = old.filter(|_| found.is_some());
+    let digest = found.map_or_else(|| build(call, &inputs, &repository, &key), Ok)?;
+    // A hand-picked tag is followed, never moved.
+    if inputs.str("/hash").is_some() {
+        repository.tag(&key, &digest)?;
+        inputs.str("/tag").map(|tag| repository.tag(tag, &digest)).transpose()?;
+    }
+    let outputs = outputs(&inputs, Some(&digest));
+    let private = old.map(|old| Ownership::after(old, &outputs)).unwrap_or_default().to_private();
+    let state = State::new(call, format!("{repository}@{digest}"), inputs, outputs);
+    Ok(Outcome::done(State { private, ..state }))
 }
 
 fn validate(inputs: &Value) -> Result<()> {
@@ -154,7 +164,7 @@ fn validate(inputs: &Value) -> Result<()> {
     Err(problem.into())
 }
 
-fn hash_tag(hash: &str) -> String {
+pub fn hash_tag(hash: &str) -> String {
     format!("isoform-{hash}")
 }
 
@@ -174,12 +184,11 @@ fn existing(old: Option<&State>, inputs: &Value) -> Result<Option<String>> {
         return Ok(Some(digest.to_owned()));
     }
     let (repository, tag) = (Repository::of(inputs)?, key_tag(inputs));
-    match repository.resolve(&tag)? {
-        None if inputs.get("/build") == "never" => {
-            Err(repository.lacks(&tag).at("tag").help("push it, or allow `build`").into())
-        }
-        found => Ok(found),
+    if inputs.get("/build") != "never" {
+        return repository.resolve_before_push(&tag);
     }
+    let lacks = || repository.lacks(&tag).at("tag").help("push it, or allow `build`");
+    Ok(Some(repository.resolve(&tag)?.ok_or_else(lacks)?))
 }
 
 /// Why the registry does not have the image.
@@ -196,8 +205,10 @@ fn cause(old: Option<&State>, inputs: &Value) -> String {
 }
 
 fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Result<String> {
-    let builder = builder::choose(call, inputs)?;
+    let deadline = Deadline::of(call);
+    let builder = Builder::choose(inputs, deadline)?;
     let context = Context::open(inputs)?;
+    context.guard_secret_args(inputs, Some(builder))?;
     // Everyone who has these sources will trust what is pushed under their hash.
     if let Some(planned) = inputs.str("/hash")
         && context.hash(inputs)? != planned
@@ -207,7 +218,7 @@ fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Res
         return Err(problem.at("context").help(help).into());
     }
     report::progress("building");
-    builder.build_and_push(inputs, &context, repository, tag)?;
+    builder.build_and_push(call, inputs, &context, tag, deadline)?;
     let lost = || Error::new(format!("the builder succeeded, but did not push {repository}:{tag}"));
     repository.resolve(tag)?.ok_or_else(lost)
 }

@@ -3,12 +3,15 @@
 mod builder;
 mod context;
 mod copy;
+mod dockerfile;
 mod ignore;
 mod image;
 mod lookup;
 mod promotion;
 mod reference;
 mod registry;
+mod removal;
+mod scratch;
 
 use isoform_sdk::{
     Catalog, Error, Json, Lookup, Options, Problem, Resource, Result, Target, Value, json,
@@ -38,7 +41,7 @@ impl Catalog for Oci {
         if let Some(registry) = config.str("/registry") {
             reference::registry_host(registry).map_err(|problem| problem.at("registry"))?;
         }
-        Ok(Target { identity: String::new(), context: config.json.to_string() })
+        Ok(Target { identity: String::new(), context: isoform_process::text(&config.json) })
     }
 }
 
@@ -46,7 +49,7 @@ isoform_sdk::export!(Oci);
 
 /// One part of the provider's description.
 fn described(part: &str) -> Json {
-    let all = serde_json::from_str::<Json>(include_str!("description.json"));
+    let all = serde_json::from_slice::<Json>(include_bytes!("description.json"));
     all.unwrap_or_default()[part].take()
 }
 

@@ -1,5 +1,6 @@
 //! Manifests and tags, by the OCI distribution API. The host signs in.
 
+use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::http::{Request, Response};
 use isoform_sdk::{Error, Json, Problem, Result, Value, json};
 use sha2::{Digest, Sha256};
@@ -10,6 +11,9 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
+
+/// How registries say that they delete no tags, no manifests, or none that has a tag.
+const REFUSALS: [u16; 6] = [400, 403, 405, 409, 412, 501];
 
 /// A manifest, byte for byte.
 pub struct Manifest {
@@ -30,7 +34,24 @@ impl Repository {
 
     /// Sends a request whose answer must have one of the `expected` statuses.
     pub fn send(&self, request: &Request, expected: &[u16]) -> Result<Response> {
-        let mut response = request.send()?;
+        self.expect(request, request.send()?, expected)
+    }
+
+    /// Asks whether something that is about to be pushed is there. Until a repository's first
+    /// push, Quay denies access to it; a real lack of access then shows at the push.
+    pub fn probe(&self, request: &Request) -> Result<Option<Response>> {
+        match request.send() {
+            Err(error) if error.kind == DoorErrorKind::NotFound => Ok(None),
+            sent => Ok(Some(self.expect(request, sent?, &[200, 404])?).filter(|r| r.status == 200)),
+        }
+    }
+
+    fn expect(
+        &self,
+        request: &Request,
+        mut response: Response,
+        expected: &[u16],
+    ) -> Result<Response> {
         if expected.contains(&response.status) {
             return Ok(response);
         }
@@ -40,22 +61,50 @@ impl Repository {
             401 | 403 => format!("the registry {host} refused the sign-in to {verb} {}", self.path),
             _ => format!("the registry {host} could not {verb} {}", self.path),
         };
-        message += &format!(" ({status})");
-        let reply = response.json().unwrap_or_default();
-        for error in reply["errors"].as_array().into_iter().flatten() {
-            message.extend(error["message"].as_str().map(|text| format!(": {text}")));
-        }
+        message += &explanation(&mut response);
         Err(Error::new(message))
     }
 
     /// The digest of a tag or digest. None only if the registry says that it has no such image.
     pub fn resolve(&self, version: &str) -> Result<Option<String>> {
         let response = self.send(&self.request("HEAD", version), &[200, 404])?;
-        match response.header("docker-content-digest").filter(|digest| is_digest(digest)) {
-            _ if response.status == 404 => Ok(None),
-            Some(digest) => Ok(Some(digest.to_owned())),
-            None => Ok(Some(self.manifest(version)?.digest)),
+        (response.status == 200).then(|| self.digest(version, &response)).transpose()
+    }
+
+    /// Like [`resolve`](Self::resolve), in a repository that need not exist yet.
+    pub fn resolve_before_push(&self, version: &str) -> Result<Option<String>> {
+        let response = self.probe(&self.request("HEAD", version))?;
+        response.map(|response| self.digest(version, &response)).transpose()
+    }
+
+    fn digest(&self, version: &str, head: &Response) -> Result<String> {
+        match head.header("docker-content-digest").filter(|digest| is_digest(digest)) {
+            Some(digest) => Ok(digest.to_owned()),
+            None => Ok(self.manifest(version)?.digest),
         }
+    }
+
+    pub fn tags(&self) -> Result<Vec<String>> {
+        let (mut tags, mut next) = (Vec::new(), Some(self.url("tags/list")));
+        while let Some(url) = next {
+            let mut page = self.send(&Request::new("GET", url), &[200, 404])?;
+            if page.status == 404 {
+                break;
+            }
+            let links = page.header("link").unwrap_or_default().split(',');
+            let link =
+                links.filter_map(|link| link.split_once('>')).find(|it| it.1.contains("next"));
+            next = link.map(|(url, _)| self.absolute(url.trim_start_matches([' ', '<'])));
+            let listed = page.json()?;
+            let listed = listed["tags"].as_array().into_iter().flatten().filter_map(Json::as_str);
+            tags.extend(listed.map(str::to_owned));
+        }
+        Ok(tags)
+    }
+
+    /// A registry may leave its own origin out of an address.
+    pub fn absolute(&self, url: &str) -> String {
+        if url.starts_with('/') { format!("https://{}{url}", self.host) } else { url.to_owned() }
     }
 
     pub fn manifest(&self, version: &str) -> Result<Manifest> {
@@ -86,8 +135,18 @@ impl Repository {
         self.put(tag, self.manifest(digest)?)
     }
 
-    pub fn delete(&self, digest: &str) -> Result<()> {
-        self.send(&self.request("DELETE", digest), &[200, 202, 204, 404]).map(drop)
+    /// Deletes a tag, or a manifest with all of its tags. Returns why not, if the registry refuses.
+    pub fn delete(&self, version: &str) -> Result<Option<String>> {
+        let request = self.request("DELETE", version);
+        let mut response = request.send()?;
+        if REFUSALS.contains(&response.status) {
+            return Ok(Some(format!(
+                "{} does not delete it{}",
+                self.host,
+                explanation(&mut response)
+            )));
+        }
+        self.expect(&request, response, &[200, 202, 204, 404]).map(|_| None)
     }
 
     pub fn lacks(&self, version: &str) -> Problem {
@@ -104,6 +163,16 @@ impl Repository {
             None => Json::Null,
         })
     }
+}
+
+/// The status, and the registry's own words.
+fn explanation(response: &mut Response) -> String {
+    let mut text = format!(" ({})", response.status);
+    let reply = response.json().unwrap_or_default();
+    for error in reply["errors"].as_array().into_iter().flatten() {
+        text.extend(error["message"].as_str().map(|words| format!(": {words}")));
+    }
+    text
 }
 
 /// The description of a type that gives [`outputs`].

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use isoform_sdk::host::exec::{self, Command, Event};
 use isoform_sdk::host::{report, system};
-use isoform_sdk::{Call, Json, Problem, Result};
+use isoform_sdk::{Call, Json, Problem, Result, serde_json};
 
 pub use crate::vocabulary::Vocabulary;
 
@@ -103,9 +103,10 @@ pub fn run(what: &str, command: &Command, echo: Echo<'_>, deadline: Deadline) ->
     Err(problem.into())
 }
 
-/// A scalar as an argument or the value of a variable.
-pub fn text(scalar: &Json) -> String {
-    scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned)
+/// A string as it is, and any other value as JSON.
+pub fn text(value: &Json) -> String {
+    // `to_string` would add a second serialiser to the component.
+    value.as_str().map_or_else(|| serde_json::to_string(value).unwrap_or_default(), str::to_owned)
 }
 
 /// The last lines of both streams.

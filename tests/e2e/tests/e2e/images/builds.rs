@@ -122,14 +122,11 @@ fn the_dockerfile_stage_arguments_and_platforms_reach_the_builder() {
         "#,
     );
     project.up().succeeds();
-    let json = |text: String| serde_json::from_str::<Value>(&text).unwrap();
-    let index = json(manifest(&registry, &deployed(&project)).unwrap());
+    let index = parsed(&registry, &deployed(&project));
     let mut architectures = Vec::new();
     for entry in index["manifests"].as_array().unwrap() {
-        let image = json(manifest(&registry, entry["digest"].as_str().unwrap()).unwrap());
-        let hex = &image["config"]["digest"].as_str().unwrap()[7..];
-        let blob = registry.storage().join(format!("blobs/sha256/{}/{hex}/data", &hex[..2]));
-        let config = json(fs::read_to_string(blob).unwrap());
+        let image = parsed(&registry, entry["digest"].as_str().unwrap());
+        let config: Value = serde_json::from_slice(&blob(&registry, &image["config"])).unwrap();
         assert_eq!(config["config"]["Labels"]["who"], "a b");
         assert_eq!(config["config"]["Labels"]["token"], "given");
         architectures.push(config["architecture"].to_string());

@@ -6,8 +6,8 @@ use std::path::Path;
 use isoform_e2e::{Project, Registry, dedent, tool, tools};
 use serde_json::{Value, json};
 
-const MANIFESTS: &str =
-    "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+const MANIFESTS: &str = "application/vnd.docker.distribution.manifest.v2+json, \
+    application/vnd.docker.distribution.manifest.list.v2+json";
 
 /// Writes a stack file with these resources, and other top-level sections.
 pub fn declare(project: &Project, resources: &str, sections: &str) {
@@ -110,13 +110,33 @@ pub fn manifest(registry: &Registry, version: &str) -> Option<String> {
     }
 }
 
+pub fn parsed(registry: &Registry, version: &str) -> Value {
+    manifest(registry, version).unwrap().parse().unwrap()
+}
+
+/// The layer or config that a manifest's descriptor names.
+pub fn blob(registry: &Registry, descriptor: &Value) -> Vec<u8> {
+    let hex = &descriptor["digest"].as_str().unwrap()["sha256:".len()..];
+    fs::read(registry.storage().join(format!("blobs/sha256/{}/{hex}/data", &hex[..2]))).unwrap()
+}
+
+/// Bytes that do not compress.
+pub fn noise(length: usize) -> Vec<u8> {
+    let next = |x: &u64| Some(x.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let words = std::iter::successors(Some(1), next);
+    words.flat_map(|x| ((x >> 32) as u32).to_le_bytes()).take(length).collect()
+}
+
+pub fn push_manifest(registry: &Registry, tag: &str, manifest: &str) {
+    let media_type = "application/vnd.docker.distribution.manifest.v2+json";
+    agent().put(url(registry, tag)).header("content-type", media_type).send(manifest).unwrap();
+}
+
 /// Points `tag` at a new image that is much like the one with `digest`, and gives its digest.
 pub fn push_variant(registry: &Registry, digest: &str, tag: &str) -> String {
-    let mut variant: Value = serde_json::from_str(&manifest(registry, digest).unwrap()).unwrap();
+    let mut variant = parsed(registry, digest);
     variant["annotations"] = json!({"variant-of": digest, "tag": tag});
-    let request = agent().put(url(registry, tag));
-    let request = request.header("content-type", "application/vnd.oci.image.manifest.v1+json");
-    request.send(variant.to_string()).unwrap();
+    push_manifest(registry, tag, &variant.to_string());
     tagged(registry, "shop/api", tag).unwrap()
 }
 

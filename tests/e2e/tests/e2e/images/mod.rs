@@ -4,11 +4,14 @@ mod bad_input;
 mod builders;
 mod builds;
 mod commands;
+mod contents;
 mod crashes;
 mod files;
 pub mod fixtures;
+mod proxy;
 mod sign_in;
 mod tags;
+mod vendors;
 
 use isoform_e2e::bundled_provider;
 

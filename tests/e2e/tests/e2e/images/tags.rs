@@ -55,16 +55,28 @@ fn a_hand_picked_tag_is_built_only_if_it_is_missing_and_is_followed() {
 }
 
 #[test]
+fn an_image_that_someone_else_has_tagged_or_pushed_is_not_deleted() {
+    let Some((registry, project)) = building("tag: v1, deleteOnDestroy: true") else { return };
+    project.up().succeeds();
+    let digest = deployed(&project);
+    push_manifest(&registry, "release", &manifest(&registry, &digest).unwrap());
+    project.destroy().succeeds().says("it also has the tag `release`");
+    assert_eq!(tagged(&registry, "shop/api", "release").as_ref(), Some(&digest));
+
+    project.edit("tag: v1", "tag: v1, build: ifTagMissing").up().succeeds();
+    let moved = push_variant(&registry, &digest, "v1");
+    project.up().succeeds();
+    project.destroy().succeeds().says("someone else moved the tag");
+    assert!(manifest(&registry, &moved).is_some());
+}
+
+#[test]
 fn an_image_is_looked_up_and_promoted_with_its_digest() {
     let Some((registry, builder)) = building("tag: rc, platforms: [linux/amd64, linux/arm64]")
     else {
         return;
     };
     let Some(guarded) = Registry::with_password() else { return };
-    // More than one chunk, even when compressed.
-    let next = |x: &u64| Some(x.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-    let noise = std::iter::successors(Some(1), next).flat_map(|x| ((x >> 32) as u32).to_le_bytes());
-    builder.write_bytes("app/noise", noise.take(17 << 20).collect::<Vec<u8>>());
     builder.up().succeeds();
     let digest = deployed(&builder);
 
@@ -96,10 +108,10 @@ fn an_image_is_looked_up_and_promoted_with_its_digest() {
     ] {
         assert_eq!(tagged(registry, repository, tag).as_ref(), Some(&digest));
     }
-    let patches = |registry: &Registry| {
-        registry.requests().iter().filter(|own| own.starts_with("PATCH /v2/prod/")).count()
+    let uploads = |registry: &Registry| {
+        registry.requests().iter().filter(|own| own.starts_with("PUT /v2/prod/api/blobs/")).count()
     };
-    assert!(patches(&registry) == 0 && patches(&guarded) >= 2, "mounted here, uploaded there");
+    assert!(uploads(&registry) == 0 && uploads(&guarded) >= 2, "mounted here, uploaded there");
     project.assert_no_changes();
 
     delete_tag(&registry, "stable");
