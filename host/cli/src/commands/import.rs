@@ -1,6 +1,7 @@
 //! `isoform import`
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use clap::Args;
 use isoform_engine::{DEFAULT_PARALLELISM, Discovered, Import, Through};
@@ -9,6 +10,7 @@ use isoform_model::host::Host;
 use isoform_model::program::{Evaluation, NodeId, NodeKind, Program, Scope};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Path, ResourceType, Value};
+use isoform_sources::Source;
 
 use crate::args::{ConfigArgs, LockArgs, address};
 use crate::context::Context;
@@ -77,7 +79,10 @@ async fn import(
     {
         vec![Import { address, resource_type, id }]
     } else {
-        through.provider.get_or_insert_with(|| NAMESPACE_PROVIDER.into());
+        let entry = through.provider.get_or_insert_with(|| NAMESPACE_PROVIDER.into()).clone();
+        // A second entry for a bundled provider, such as `prod`, serves that provider's types.
+        let source = source_of(program, &entry);
+        let prefix = if Source::is_outside(&source) { &*entry } else { &*source };
         let namespace = args.namespace.as_deref().unwrap_or_default();
         let found = engine.discover(program, state.clone(), &through, namespace).await?;
         let (theirs, found): (Vec<_>, _) = found.into_iter().partition(|it| it.owned_by.is_some());
@@ -86,7 +91,7 @@ async fn import(
                 .with_help("to take it over, name it: `isoform import TYPE NAME ID`")
         };
         ui.diagnostics(&theirs.into_iter().map(left_out).collect::<Vec<_>>());
-        named(found, program, &state)
+        named(found, prefix, program, &state)
     };
     if imports.is_empty() {
         ui.note("There is nothing to import that the stack does not manage already.");
@@ -140,6 +145,14 @@ async fn literal_paths(
     through: &Through,
     resource_type: &ResourceType,
 ) -> Outcome<Vec<Path>> {
+    let name = through.provider.as_deref().unwrap_or(&resource_type.provider);
+    let provider = project.providers.provider(&source_of(program, name)).await?;
+    let described = provider.description().resource(&resource_type.kind);
+    Ok(described.iter().flat_map(|own| own.inputs.marked(Mark::Literal)).cloned().collect())
+}
+
+/// Where the provider called `name` comes from.
+fn source_of(program: &Program, name: &str) -> Arc<str> {
     /// A provider's source is known before any value is.
     struct Unknowns;
     impl Scope for Unknowns {
@@ -147,16 +160,12 @@ async fn literal_paths(
             None
         }
     }
-    let name = through.provider.as_deref().unwrap_or(&resource_type.provider);
     let id = NodeId::new(NodeKind::Provider, name);
     let node = program.nodes.iter().find(|node| node.id == id);
-    let source = match node.map(|node| node.body.evaluate(&Unknowns)) {
+    match node.map(|node| node.body.evaluate(&Unknowns)) {
         Some(Ok(Evaluation::Provider(spec))) => spec.source,
         _ => name.into(),
-    };
-    let provider = project.providers.provider(&source).await?;
-    let described = provider.description().resource(&resource_type.kind);
-    Ok(described.iter().flat_map(|own| own.inputs.marked(Mark::Literal)).cloned().collect())
+    }
 }
 
 /// The resources, lookups and components at the top of the stack file.
@@ -166,7 +175,7 @@ fn declared(program: &Program) -> Vec<&Address> {
 }
 
 /// Gives each object an address, after the name that its provider suggests, that nothing else has.
-fn named(found: Vec<Discovered>, program: &Program, state: &State) -> Vec<Import> {
+fn named(found: Vec<Discovered>, prefix: &str, program: &Program, state: &State) -> Vec<Import> {
     let recorded = state.records_and_intended().map(|record| &record.address);
     let mut taken: HashSet<Address> = recorded.chain(declared(program)).cloned().collect();
     let import = |Discovered { kind, name, id, .. }: Discovered| {
@@ -179,7 +188,7 @@ fn named(found: Vec<Discovered>, program: &Program, state: &State) -> Vec<Import
             }
             address = Address::new(&format!("{stem}-{number}"));
         }
-        let resource_type = ResourceType { provider: NAMESPACE_PROVIDER.into(), kind: kind.into() };
+        let resource_type = ResourceType { provider: prefix.into(), kind: kind.into() };
         Import { address, resource_type, id }
     };
     found.into_iter().map(import).collect()

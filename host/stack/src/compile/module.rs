@@ -90,8 +90,9 @@ fn drafts<'a>(
                 }
                 names.resources.insert(name, index);
                 resolved = types.resolve(entry, report);
-                let single = resolved.as_ref().filter(|_| entry.value.entry("forEach").is_none());
-                names.fields.extend(single.and_then(|own| Some((index, own.fields.clone()?))));
+                let fields = resolved.as_ref().and_then(|own| own.fields.clone());
+                names.fields.extend(fields.map(|fields| (index, fields)));
+                names.repeated.extend(entry.value.entry("forEach").map(|_| index));
             }
             drafts.push(Draft { kind, entry, lookup, resolved });
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use isoform_model::description::{Mark, TypeDescription};
+use isoform_model::description::{Mark, Schema, TypeDescription};
 use isoform_model::program::NodeKind;
 use isoform_model::{Diagnostic, Path, ResourceType, closest};
 
@@ -122,18 +122,20 @@ impl Types<'_> {
 fn component(module: &Arc<Module>) -> Resolved {
     let outputs = module.items.iter().filter(|item| item.kind == NodeKind::Output);
     let names = outputs.map(|output| output.entry.key.clone()).collect();
-    let fields = Some(Arc::new(Fields { names, closed: true }));
+    let fields = Some(Arc::new(Fields { names, closed: true, inputs: Vec::new() }));
     Resolved { kind: Kind::Component(module.clone()), fields }
 }
 
 fn fields(described: &TypeDescription) -> Option<Arc<Fields>> {
-    let (inputs, outputs) = (described.inputs.json(), described.outputs.json());
-    let inputs = inputs["properties"].as_object().into_iter().flat_map(|listed| listed.keys());
-    let names = outputs["properties"].as_object()?.keys().chain(inputs);
-    let mut names: Vec<Arc<str>> = names.map(|name| name.as_str().into()).collect();
-    names.sort();
-    names.dedup();
-    Some(Arc::new(Fields { names, closed: outputs["additionalProperties"] == false }))
+    let listed = |schema: &Schema| {
+        let names = schema.json()["properties"].as_object()?.keys();
+        Some(names.map(|name| name.as_str().into()).collect::<Vec<_>>())
+    };
+    let others = &described.outputs.json()["additionalProperties"];
+    // A type that says that it has further outputs may well have its inputs among them.
+    let inputs = listed(&described.inputs).filter(|_| others.is_null() || *others == false);
+    let (names, inputs) = (listed(&described.outputs)?, inputs.unwrap_or_default());
+    Some(Arc::new(Fields { names, closed: *others == false, inputs }))
 }
 
 /// The fix for a manifest that was pasted in as it is.

@@ -206,12 +206,12 @@ impl<'a> Lowering<'a> {
             }
             _ => self.lower(from),
         };
-        if let (Expr::Root(Root::Item(index)), Key::Name(key)) = (&source, key) {
-            let name = match selection(from) {
+        if let (Some((index, resource)), Key::Name(key)) = (self.instance(&source, from), key) {
+            let name = match selection(resource) {
                 Some((_, Key::Name(name), _)) => name,
-                _ => identifier(from).unwrap_or_default(),
+                _ => identifier(resource).unwrap_or_default(),
             };
-            self.report.extend(names.check_field(*index, name, key));
+            self.report.extend(names.check_field(index, name, key, access == Access::Required));
         }
         // As in CEL, what follows an optional step is optional.
         let chained =
@@ -228,6 +228,17 @@ impl<'a> Lowering<'a> {
             self.uses.reads[read].1 = Some(Selector(key.clone()));
         }
         Expr::Get(Box::new(source), key, if chained { Access::Optional } else { access })
+    }
+
+    /// If `source`, lowered from `tree`, is one resource, as `api` or `shards[key]` is: the position
+    /// of its declaration, and the part of `tree` that names that.
+    fn instance(&self, source: &Expr, tree: &'a IdedExpr) -> Option<(usize, &'a IdedExpr)> {
+        let (item, tree, keyed) = match source {
+            Expr::Get(group, ..) => (&**group, selection(tree)?.0, true),
+            single => (single, tree, false),
+        };
+        let Expr::Root(Root::Item(index)) = item else { return None };
+        (self.names.repeated.contains(index) == keyed).then_some((*index, tree))
     }
 
     fn call(&mut self, call: &'a CallExpr) -> Expr {

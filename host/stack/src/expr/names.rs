@@ -1,6 +1,6 @@
 //! The names that one file's expressions can see, and what to say of those that they cannot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Map, Value, closest};
@@ -38,6 +38,8 @@ pub struct Names {
     pub resources: BTreeMap<Arc<str>, usize>,
     /// What can be read of them, where that is known.
     pub fields: BTreeMap<usize, Arc<Fields>>,
+    /// Those that have a `forEach`, whose `fields` are each instance's.
+    pub repeated: BTreeSet<usize>,
     pub variables: BTreeMap<Arc<str>, usize>,
     /// None in a component.
     pub config: Option<Map>,
@@ -52,6 +54,8 @@ pub struct Fields {
     pub names: Vec<Arc<str>>,
     /// There are no others.
     pub closed: bool,
+    /// The type's inputs, which are easily taken for outputs.
+    pub inputs: Vec<Arc<str>>,
 }
 
 pub fn is_identifier(name: &str) -> bool {
@@ -140,11 +144,22 @@ impl Names {
 
     /// Says so if the resource at `index` has no output `key`. A preview would not: it takes
     /// whatever a new resource lacks for unknown.
-    pub(super) fn check_field(&self, index: usize, name: &str, key: &str) -> Option<Diagnostic> {
-        let Fields { names, closed } = &**self.fields.get(&index)?;
+    pub(super) fn check_field(
+        &self,
+        index: usize,
+        name: &str,
+        key: &str,
+        required: bool,
+    ) -> Option<Diagnostic> {
+        let Fields { names, closed, inputs } = &**self.fields.get(&index)?;
         let known = names.iter().map(|name| &**name);
         if known.clone().any(|name| name == key) {
             return None;
+        }
+        if inputs.iter().any(|input| &**input == key) {
+            let message = format!("`{name}` has no output `{key}`, only an input of that name");
+            let help = "put the value in `variables`, and use that in both places";
+            return required.then(|| Diagnostic::mistake(message).with_help(help));
         }
         let problem = if *closed {
             Diagnostic::mistake(format!("`{name}` has no output `{key}`"))

@@ -152,6 +152,9 @@ impl Guest for Rogue {
     }
 
     fn lookup(call: Call, inputs: Value) -> Reply<Value> {
+        if call.options.parse::<Json>().is_ok_and(|options| options["purpose"] == "discover") {
+            return Ok(plain(r#"[{"kind": "Thing", "name": "found", "id": "rogue"}]"#.into()));
+        }
         outputs(&call, &inputs)
     }
 }

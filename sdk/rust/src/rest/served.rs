@@ -23,6 +23,7 @@ impl crate::Resource for Served<Resource> {
     fn describe(&self) -> Json {
         let mut fields: Vec<_> = self.declared.fields().collect();
         let inputs = schema::of(&fields, Side::Inputs);
+        fields.retain(|field| field.is_readable());
         fields.extend(self.declared.outputs);
         json!({
             "description": self.declared.description,

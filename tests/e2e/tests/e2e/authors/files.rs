@@ -115,3 +115,16 @@ fn what_is_no_provider_is_not_added() {
     }
     assert!(!project.dir().join("Isoform.lock").exists());
 }
+
+#[test]
+fn a_namespace_is_imported_with_the_types_of_the_provider_that_searched_it() {
+    let project = isoform_e2e::Project::new();
+    let description =
+        json!({"name": "acme", "version": "1", "discovers": true, "resources": {"Thing": {}}});
+    project.write_bytes("acme.wasm", isoform_e2e::rogue(&description));
+    project.stack("name: outside\nproviders: {acme: {source: ./acme.wasm}}");
+    project.isoform(&["provider", "add", "./acme.wasm", "--yes"]).succeeds();
+    let output = project.isoform(&["import", "--namespace", "shop", "--provider", "acme"]);
+    output.succeeds().says("type: acme:Thing");
+    project.isoform(&["state", "ls"]).succeeds().has_line(&["found", "acme:Thing"]);
+}
