@@ -24,7 +24,8 @@ typedef struct {
     } error;
 } isoform_call;
 
-// An object as it is now. Without an id, there is no such object.
+// An object as it is now. Without an id, there is no such object. An input that is left out keeps
+// its declared value.
 typedef struct {
     const char *id;
     json *inputs;
@@ -33,7 +34,8 @@ typedef struct {
 
 typedef struct {
     const char *kind;
-    // `description`, and the JSON Schemas `inputs` and `outputs`.
+    // `description`, and the JSON Schemas `inputs` and `outputs`. With `"holdsData": true`, the
+    // user must ask by name before one is deleted or replaced.
     const char *schemas;
     bool (*create)(isoform_call *call, json *inputs, isoform_state *made);
     // Sets no id only if the service says that there is no such object.

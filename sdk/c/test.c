@@ -50,6 +50,18 @@ static void an_unknown_parent_may_replace(void) {
     assert(reasons->count == 1 && !strcmp(json_text(json_at(reasons, 0), "path"), "boot.zone"));
 }
 
+static void references_and_branches_lead_to_marks_and_defaults(void) {
+    json *schema = JSON({"$ref": "#/$defs/node", "$defs": {"size": {"default": 10}, "node": {
+        "allOf": [{"properties": {"zone": {"x-replace": true}, "size": {"$ref": "#/$defs/size"}}}],
+        "properties": {"next": {"$ref": "#/$defs/node"}}}}});
+    json *data = JSON({"next": {"zone": "a"}}), *reasons = JSON([]);
+    assert(plan_replacements(schema, data, JSON({"next": {"zone": "b"}}), NULL, reasons));
+    assert(reasons->count == 1 && !strcmp(json_text(json_at(reasons, 0), "path"), "next.zone"));
+    assert(!plan_replacements(schema, data, JSON({"next": null}), JSON(["/next"]), reasons));
+    plan_fill(schema, data, NULL);
+    assert(json_equal(data, JSON({"next": {"zone": "a", "size": 10}, "size": 10})));
+}
+
 int main(void) {
     text_makes_the_round_trip();
     broken_text_is_refused();
@@ -57,4 +69,5 @@ int main(void) {
     defaults_stay_out_of_an_object_that_may_grow();
     only_marked_changes_replace();
     an_unknown_parent_may_replace();
+    references_and_branches_lead_to_marks_and_defaults();
 }

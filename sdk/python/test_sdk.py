@@ -2,7 +2,7 @@ import unittest
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from isoform_sdk import REPLACE, plan
+from isoform_sdk import REPLACE, omitted, plan
 from isoform_sdk.schema import derive, dump, load
 
 
@@ -31,6 +31,16 @@ class SchemaTest(unittest.TestCase):
         data: object = {"boot": {}, "disks": [{}]}
         plan.fill(SCHEMA, data, ["/boot"])
         self.assertEqual(data, {"boot": {}, "disks": [{"size": 10}]})
+
+    def test_a_default_that_read_never_saw_is_left_out(self) -> None:
+        omitted.watch(Server)
+        server = Server(Disk("a"))
+        self.assertEqual(omitted.dump_given(server), {"boot": {"zone": "a"}})
+        server.disks.append(Disk("b"))
+        server.boot = Disk("a", 10)
+        disks = [{"zone": "b", "size": 10}]
+        expected = {"boot": {"zone": "a", "size": 10}, "disks": disks}
+        self.assertEqual(omitted.dump_given(server), expected)
 
     def test_only_marked_changes_replace(self) -> None:
         old = {"disks": [{"zone": "a", "size": 1}, {"zone": "a"}]}

@@ -5,6 +5,7 @@
 
 mod caller;
 mod examples;
+mod keywords;
 mod rule;
 mod secrets;
 mod trial;
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use crate::caller::{Caller, words};
 pub use crate::examples::Examples;
 use crate::examples::Lookup;
+pub use crate::keywords::check_keywords;
 use crate::rule::{Checked, require};
 pub use crate::rule::{Rule, Verdict};
 use crate::trial::Trial;

@@ -76,10 +76,16 @@ pub struct TypeDescription {
     /// No name identifies one, so what looks like a rename needs `movedFrom` or consent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub guard_renames: bool,
+    /// It returns the declared inputs with drift folded in. Otherwise the host does that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub folds_drift: bool,
     /// Its properties.
     pub inputs: Schema,
     /// What expressions can read of it.
     pub outputs: Schema,
+    /// The keys that mean nothing to this version.
+    #[serde(flatten, skip_serializing)]
+    pub unknown_keys: BTreeMap<String, Json>,
 }
 
 /// A keyword that a schema puts on a property.

@@ -1,24 +1,20 @@
-//! A component as the engine's [`Provider`] and [`Instance`].
+//! A component as the engine's [`Provider`].
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use isoform_capabilities::{Binding, Credentials, Manifest, Mode};
+use isoform_capabilities::{Binding, Manifest};
 use isoform_model::description::Description;
 use isoform_model::host::Cluster;
-use isoform_model::provider::{
-    Call, CallOptions, Checked, Difference, Existence, Finding, Instance, Outcome, Progress,
-    Provider, Reading, Reply,
-};
-use isoform_model::record::Object;
+use isoform_model::provider::{Call, CallOptions, Instance, Provider, Reply};
 use isoform_model::{Address, Diagnostic, Value};
 use sha2::{Digest, Sha256};
 
-use crate::Shared;
 use crate::call::{Bound, Loaded};
-use crate::exchange::{self, Given};
+use crate::instance::Configured;
 use crate::reply::{Breach, plain};
+use crate::{Shared, exchange};
 
 pub(crate) async fn load(
     shared: &Arc<Shared>,
@@ -118,183 +114,5 @@ impl Provider for Component {
 
     fn offline(&self) -> Arc<dyn Instance> {
         Arc::new(Configured { bound: self.unconfigured(), identity: String::new() })
-    }
-}
-
-struct Configured {
-    bound: Bound,
-    identity: String,
-}
-
-/// The kinds and inputs whose properties open doors in a call.
-fn opening<'a>(
-    call: &Call,
-    inputs: Option<&Value>,
-    old: impl IntoIterator<Item = &'a Object>,
-) -> Vec<(Arc<str>, Value)> {
-    let old = old.into_iter().map(|object| (object.kind.clone(), object.inputs.clone()));
-    inputs.map(|inputs| (call.kind.clone(), inputs.clone())).into_iter().chain(old).collect()
-}
-
-/// A write that was stopped, or whose reply cannot be used, may have done anything.
-fn settled(reply: Reply<Outcome>) -> Outcome {
-    reply.unwrap_or_else(|problems| Outcome {
-        progress: Progress::Failed(problems),
-        existence: Existence::Unknown,
-        object: None,
-    })
-}
-
-impl Configured {
-    async fn read_together(&self, call: &Call, batch: Vec<Object>) -> Reply<Vec<Reading>> {
-        let inputs = opening(call, None, &batch);
-        self.bound
-            .run("read", call, inputs, |exports, mut store, exchange| async move {
-                let (states, given): (Vec<_>, Vec<_>) =
-                    batch.iter().map(|own| exchange.state(own)).unzip();
-                let reply = exports.call_read(&mut store, &exchange.call(), &states).await?;
-                drop((states, store));
-                exchange.reply(reply, |readings| exchange.readings(readings, &given))
-            })
-            .await
-    }
-}
-
-#[async_trait]
-impl Instance for Configured {
-    fn target(&self) -> &str {
-        &self.identity
-    }
-
-    async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
-        let (inputs, old) = (inputs.clone(), old.cloned());
-        let both = [&inputs].into_iter().chain(&old).map(|own| (call.kind.clone(), own.clone()));
-        self.bound
-            .run("check", call, both.collect(), |exports, mut store, exchange| async move {
-                let (wire, given) = exchange.inputs(&inputs);
-                let old = old.map(|old| exchange.inputs(&old).0);
-                let reply =
-                    exports.call_check(&mut store, &exchange.call(), &wire, old.as_ref()).await?;
-                exchange.reply(reply, |checked| exchange.checked(checked, &given))
-            })
-            .await
-    }
-
-    async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
-        let opening = opening(call, Some(inputs), old);
-        let (old, inputs) = (old.cloned(), inputs.clone());
-        self.bound
-            .run("diff", call, opening, |exports, mut store, exchange| async move {
-                let (old, inputs) =
-                    (old.map(|old| exchange.state(&old).0), exchange.inputs(&inputs).0);
-                let reply =
-                    exports.call_diff(&mut store, &exchange.call(), old.as_ref(), &inputs).await?;
-                exchange.reply(reply, |difference| exchange.difference(difference, old.is_some()))
-            })
-            .await
-    }
-
-    async fn create(&self, call: &Call, inputs: &Value, plan: &str) -> Outcome {
-        let opening = opening(call, Some(inputs), None);
-        let (inputs, plan) = (inputs.clone(), plan.to_owned());
-        let reply =
-            self.bound.run("create", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let outcome =
-                    exports.call_create(&mut store, &exchange.call(), &inputs, &plan).await?;
-                exchange.outcome(outcome, &given, true)
-            });
-        settled(reply.await)
-    }
-
-    async fn update(&self, call: &Call, old: &Object, inputs: &Value, plan: &str) -> Outcome {
-        let opening = opening(call, Some(inputs), [old]);
-        let (old, inputs, plan) = (old.clone(), inputs.clone(), plan.to_owned());
-        let reply =
-            self.bound.run("update", call, opening, |exports, mut store, exchange| async move {
-                let ((old, before), (inputs, given)) =
-                    (exchange.state(&old), exchange.inputs(&inputs));
-                let outcome =
-                    exports.call_update(&mut store, &exchange.call(), &old, &inputs, &plan).await?;
-                exchange.outcome(outcome, &Given { members: before.members, ..given }, false)
-            });
-        settled(reply.await)
-    }
-
-    async fn delete(&self, call: &Call, old: &Object) -> Outcome {
-        let (opening, old) = (opening(call, None, [old]), old.clone());
-        let reply =
-            self.bound.run("delete", call, opening, |exports, mut store, exchange| async move {
-                let (old, given) = exchange.state(&old);
-                let outcome = exports.call_delete(&mut store, &exchange.call(), &old).await?;
-                exchange.outcome(outcome, &given, false)
-            });
-        settled(reply.await)
-    }
-
-    async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
-        let (opening, object, cursor) =
-            (opening(call, None, [object]), object.clone(), cursor.to_owned());
-        let reply =
-            self.bound.run("advance", call, opening, |exports, mut store, exchange| async move {
-                let (state, given) = exchange.state(&object);
-                let outcome =
-                    exports.call_advance(&mut store, &exchange.call(), &state, &cursor).await?;
-                exchange.outcome(outcome, &given, false)
-            });
-        settled(reply.await)
-    }
-
-    async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>> {
-        // A request does not say which resource it is for, so those with different credentials
-        // are read apart.
-        let mut groups: Vec<(Credentials, Vec<usize>)> = Vec::new();
-        for (index, object) in batch.iter().enumerate() {
-            let own = self.bound.binding.hide(Mode::Read, &object.kind, &mut object.inputs.clone());
-            match groups.iter_mut().find(|(credentials, _)| *credentials == own) {
-                Some((_, members)) => members.push(index),
-                None => groups.push((own, vec![index])),
-            }
-        }
-        let mut readings = Vec::with_capacity(batch.len());
-        for (_, members) in groups {
-            let objects = members.iter().map(|index| batch[*index].clone()).collect();
-            readings.extend(members.into_iter().zip(self.read_together(call, objects).await?));
-        }
-        readings.sort_by_key(|(index, _)| *index);
-        Ok(readings.into_iter().map(|(_, reading)| reading).collect())
-    }
-
-    async fn find(&self, call: &Call, inputs: &Value) -> Reply<Finding> {
-        let (opening, inputs) = (opening(call, Some(inputs), None), inputs.clone());
-        self.bound
-            .run("find", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let reply = exports.call_find(&mut store, &exchange.call(), &inputs).await?;
-                exchange.reply(reply, |finding| exchange.finding(finding, &given))
-            })
-            .await
-    }
-
-    async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object> {
-        let (opening, old) = (opening(call, None, [old]), old.clone());
-        self.bound
-            .run("upgrade", call, opening, |exports, mut store, exchange| async move {
-                let (old, given) = exchange.state(&old);
-                let reply = exports.call_upgrade(&mut store, &exchange.call(), &old).await?;
-                exchange.reply(reply, |state| exchange.unvetted(state, &given))
-            })
-            .await
-    }
-
-    async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value> {
-        let (opening, inputs) = (opening(call, Some(inputs), None), inputs.clone());
-        self.bound
-            .run("lookup", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let reply = exports.call_lookup(&mut store, &exchange.call(), &inputs).await?;
-                exchange.reply(reply, |outputs| exchange.looked_up(outputs, &given))
-            })
-            .await
     }
 }

@@ -220,6 +220,17 @@ impl Exchange {
         })
     }
 
+    /// Overrules a write that says it failed without effect, leaving the object `untouched`, although
+    /// a service has accepted one of its requests.
+    pub fn doubt(&self, outcome: &mut wit::Outcome, untouched: wit::Existence) {
+        let denied = matches!(outcome.progress, wit::Progress::Failed(_))
+            && outcome.existence == untouched
+            && outcome.state.is_none();
+        if denied && self.session.may_have_written() {
+            outcome.existence = wit::Existence::Unknown;
+        }
+    }
+
     /// `creating` means that the engine has no state of the object yet.
     pub fn outcome(
         &self,

@@ -2,7 +2,7 @@
 
 import door from "isoform:provider/http@0.1.0";
 
-import { ProviderError } from "./error.js";
+import { finished, ProviderError } from "./error.js";
 import * as http from "./http.js";
 import { equal, fill, replacements } from "./plan.js";
 import type { Call, Provider, State } from "./provider.js";
@@ -77,7 +77,7 @@ function difference(action: string, details = {}) {
 /** `untouched` is the object's existence if the write fails without effect. */
 function write(call: RawCall, untouched: string, work: () => State<unknown, unknown> | null) {
   try {
-    const state = work();
+    const state = finished(work());
     const existence = state ? "exists" : "absent";
     return { progress: { tag: "done" }, existence, state: state && store(call, state) };
   } catch (error) {
@@ -110,7 +110,7 @@ export function component<Config>(provider: Provider<Config>) {
       reply(() => {
         const data = parse(config) as Config;
         fill(provider.config, data, []);
-        return { identity: provider.identity?.(data) ?? "", context: JSON.stringify(data) };
+        return { identity: finished(provider.identity?.(data)) ?? "", context: JSON.stringify(data) };
       }),
 
     check: (call: RawCall, inputs: Value) =>
@@ -141,7 +141,9 @@ export function component<Config>(provider: Provider<Config>) {
 
     delete: (call: RawCall, old: Stored) =>
       write(call, "exists", () => {
-        resource(call).delete(typed(call), old.id);
+        // The type `void` admits any result.
+        const one: { delete(call: Call<Config>, id: string): unknown } = resource(call);
+        finished(one.delete(typed(call), old.id));
         return null;
       }),
 
@@ -151,7 +153,7 @@ export function component<Config>(provider: Provider<Config>) {
     read: (call: RawCall, batch: Stored[]) =>
       batch.map(({ id }) => {
         try {
-          const state = resource(call).read(typed(call), id);
+          const state = finished(resource(call).read(typed(call), id));
           if (!state) return { tag: "missing" };
           return { tag: "found", val: { state: store(call, state), trouble: null } };
         } catch (error) {
@@ -164,7 +166,7 @@ export function component<Config>(provider: Provider<Config>) {
         const one = resource(call);
         const why = `the provider cannot search for a \`${call.kind}\``;
         if (!one.find) return { tag: "undecided", val: why };
-        const state = one.find(typed(call), parse(inputs));
+        const state = finished(one.find(typed(call), parse(inputs)));
         return state ? { tag: "found", val: store(call, state) } : { tag: "absent" };
       }),
 
@@ -177,7 +179,7 @@ export function component<Config>(provider: Provider<Config>) {
         }
         const [one, data] = [named(provider.lookups, call), parse(inputs)];
         fill(one.inputs, data, []);
-        return value(one.lookup(typed(call), data));
+        return value(finished(one.lookup(typed(call), data)));
       }),
   };
 }

@@ -16,3 +16,13 @@ export class ProviderError extends Error {
     super(message);
   }
 }
+
+/**
+ * What a provider's method returned, unless that is a promise. A call ends when the method
+ * returns, so whatever follows an `await` would never run, and a rejection would go unseen.
+ */
+export function finished<T>(result: T): T {
+  if (typeof (result as { then?: unknown } | null | undefined)?.then !== "function") return result;
+  const message = "the provider returned a promise; its methods cannot be `async`";
+  throw new ProviderError(message, { indeterminate: true });
+}

@@ -1,7 +1,9 @@
 /** A JSON Schema, with Isoform's `x-` keywords. */
 export interface Schema {
   properties?: Record<string, Schema>;
+  patternProperties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
+  prefixItems?: Schema[];
   items?: Schema;
   [keyword: string]: unknown;
 }
@@ -16,7 +18,7 @@ export interface Call<Config> {
   options: Record<string, unknown>;
 }
 
-/** An object as it is now. */
+/** An object as it is now. An input that is left out keeps its declared value. */
 export interface State<Inputs, Outputs> {
   id: string;
   inputs: Inputs;
@@ -31,6 +33,8 @@ interface Described {
 
 /** One type of resource. */
 export interface Resource<Config, Inputs, Outputs> extends Described {
+  /** Deleting or replacing one loses data, so the user must ask for that by name. */
+  holdsData?: boolean;
   /** Makes the object. */
   create(call: Call<Config>, inputs: Inputs): State<Inputs, Outputs>;
   /** The live object, or undefined if the service says that there is none. */

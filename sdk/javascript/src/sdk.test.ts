@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { finished } from "./error.js";
 import { equal, fill, replacements } from "./plan.js";
 import { decode, encode } from "./utf8.js";
 
@@ -22,6 +23,22 @@ await test("only marked changes replace", () => {
 await test("an unknown parent may replace", () => {
   const found = replacements(schema, { boot: { zone: "a" } }, { boot: null }, ["/boot"]);
   assert.deepEqual(found, [{ path: "boot.zone", certain: false }]);
+});
+
+await test("references and branches lead to marks and defaults", () => {
+  const node = { allOf: [disk], properties: { next: { $ref: "#/$defs/node" } } };
+  const linked = { patternProperties: { "^d": { $ref: "#/$defs/node" } }, $defs: { node } };
+  const data = { d1: { next: { zone: "a" } } };
+  const found = replacements(linked, data, { d1: { next: { zone: "b" } } }, []);
+  assert.deepEqual(found, [{ path: "d1.next.zone", certain: true }]);
+  assert.equal(replacements(linked, data, { d1: null }, ["/d1"]).at(0)?.certain, false);
+  fill(linked, data, []);
+  assert.deepEqual(data, { d1: { next: { zone: "a", size: 10 }, size: 10 } });
+});
+
+await test("a promise is no result", () => {
+  assert.equal(finished(1), 1);
+  assert.throws(() => finished(Promise.resolve()), { details: { indeterminate: true } });
 });
 
 await test("the order of keys is no difference", () => {

@@ -7,14 +7,16 @@ dataclasses. `isoform_sdk.component.export` makes the component's entry point.
 from . import http
 from .error import ProviderError
 from .provider import Call, Lookup, Provider, Resource, State
-from .schema import CREDENTIAL, REPLACE, SECRET, STABLE, URL, env
+from .schema import CREDENTIAL, REPLACE, SECRET, SERVER_DEFAULT, STABLE, URL, WRITE_ONLY, env
 
 __all__ = [
     "CREDENTIAL",
     "REPLACE",
     "SECRET",
+    "SERVER_DEFAULT",
     "STABLE",
     "URL",
+    "WRITE_ONLY",
     "Call",
     "Lookup",
     "Provider",

@@ -9,7 +9,7 @@ from wit_world import exports
 from wit_world.imports import http as door
 from wit_world.imports import types as wit
 
-from . import http, plan
+from . import http, omitted, plan
 from .error import ProviderError
 from .provider import Call, Lookup, Provider, Resource, State
 from .schema import derive, dump, load
@@ -70,7 +70,8 @@ def _value(data: object) -> wit.Value:
 
 
 def _state(call: wit.Call, state: State[Any, Any]) -> wit.State:
-    return wit.State(call.kind, state.id, _value(state.inputs), _value(state.outputs), 0, "", [])
+    inputs = _value(omitted.dump_given(state.inputs))
+    return wit.State(call.kind, state.id, inputs, _value(state.outputs), 0, "", [])
 
 
 def _inputs(one: object, inputs: wit.Value) -> Any:
@@ -82,6 +83,9 @@ def export(provider: Provider[Any]) -> type[exports.Lifecycle]:
     http.transport = _send
     (config_type,) = _hints(provider)
     resources, lookups = _describe(provider.resources), _describe(provider.lookups)
+    for kind, resource in provider.resources.items():
+        resources[kind]["holdsData"] = resource.holds_data
+        omitted.watch(_hints(resource)[1])
     # Made while the component is built, so that a faulty hint fails the build.
     description = {
         "name": provider.name,

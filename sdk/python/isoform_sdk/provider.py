@@ -24,7 +24,7 @@ class Call(Generic[Config]):
 
 @dataclass
 class State(Generic[Inputs, Outputs]):
-    """An object as it is now."""
+    """An object as it is now. An input that is None or not given keeps its declared value."""
 
     id: str
     inputs: Inputs
@@ -33,6 +33,9 @@ class State(Generic[Inputs, Outputs]):
 
 class Resource(ABC, Generic[Config, Inputs, Outputs]):
     """One type of resource. The subclass's docstring describes it to users."""
+
+    holds_data: bool = False
+    """Deleting or replacing one loses data, so the user must ask for that by name."""
 
     @abstractmethod
     def create(self, call: Call[Config], inputs: Inputs) -> State[Inputs, Outputs]:

@@ -9,6 +9,8 @@ Schema = dict[str, Any]
 REPLACE: Schema = {"x-replace": True}
 STABLE: Schema = {"x-stable": True}
 SECRET: Schema = {"x-secret": True}
+WRITE_ONLY: Schema = {"x-write-only": True}
+SERVER_DEFAULT: Schema = {"x-server-default": True}
 URL: Schema = {"x-url": True}
 CREDENTIAL: Schema = {"x-credential": True}
 

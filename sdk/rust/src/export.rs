@@ -113,7 +113,15 @@ fn state_out(state: State) -> wit::State {
 impl<P: Provider> Guest for Exported<P> {
     fn describe() -> String {
         report_panics();
-        encode(&P::describe())
+        let mut description = P::describe();
+        let resources = description.get_mut("resources").and_then(Json::as_object_mut);
+        // `read` gets the declared inputs and folds drift into them, unless a type says otherwise.
+        for described in resources.into_iter().flat_map(|all| all.values_mut()) {
+            if let Json::Object(keys) = described {
+                keys.entry("foldsDrift").or_insert(true.into());
+            }
+        }
+        encode(&description)
     }
 
     fn configure(config: wit::Value, options: String) -> Reply<wit::Target> {

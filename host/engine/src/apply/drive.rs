@@ -17,8 +17,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 /// How long one call may block while it only waits.
 const BUDGET: Duration = Duration::from_secs(5);
-/// How long after its timeout a call may take to say what went wrong.
-const GRACE: Duration = Duration::from_secs(60);
+/// How long after the timeout the first call may take to say what went wrong.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long the last call may take to gather the events and logs that explain a timeout.
+const LAST_CHANCE: Duration = Duration::from_secs(60);
 /// Between two questions that got the same answer at once.
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -52,6 +54,8 @@ pub(super) struct Driver<'a> {
     blame: &'a Blame,
     timeout: Duration,
     deadline: Instant,
+    /// When the host stops the latest call.
+    cutoff: Option<Instant>,
 }
 
 impl<'a> Driver<'a> {
@@ -67,7 +71,18 @@ impl<'a> Driver<'a> {
         let timeout = record.terms.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
         let timeout = timeout.min(LONGEST_TIMEOUT);
         let (run, record, deadline) = (applier.run, record.clone(), Instant::now() + timeout);
-        Self { activity, applier, run, session, call, record, blame, timeout, deadline }
+        Self {
+            activity,
+            applier,
+            run,
+            session,
+            call,
+            record,
+            blame,
+            timeout,
+            deadline,
+            cutoff: None,
+        }
     }
 
     /// Sees the write through, storing the object whenever a crash would otherwise lose something.
@@ -81,12 +96,17 @@ impl<'a> Driver<'a> {
         let deleting = matches!(start, Start::Delete(_));
         let mut outcome = self.begin(start).await?;
         let mut stored = false;
-        let mut last = None;
+        let mut last: Option<Pending> = None;
         loop {
             let finished = deleting && outcome.progress == Progress::Done;
             let fresh = self.take(outcome.object.filter(|_| !finished), outcome.existence)?;
             let (pending, working) = match outcome.progress {
                 Progress::Done if deleting => return Ok(()),
+                Progress::Failed(_) if self.was_cut_off(outcome.existence) && !fresh => {
+                    let status = last.map(|last| last.message).filter(|text| !text.is_empty());
+                    let status = status.as_deref().unwrap_or("the provider has not answered");
+                    return Err(Halt { existence: Existence::Unknown, ..self.timed_out(status) });
+                }
                 Progress::Failed(problems) => {
                     if fresh && outcome.existence != Existence::Absent {
                         self.save(store, Health::Unready).await?;
@@ -131,7 +151,7 @@ impl<'a> Driver<'a> {
             return Err(Halt { errors, existence, touched: false });
         }
         self.deadline = Instant::now() + self.timeout;
-        self.pace();
+        self.pace(GRACE);
         let (instance, call) = (&self.session.instance, &self.call);
         Ok(match start {
             Start::Create(inputs, plan) => instance.create(call, inputs, plan).await,
@@ -180,8 +200,8 @@ impl<'a> Driver<'a> {
         if self.run.engine.interrupt.is_cancelled() || self.run.ledger.is_broken() {
             return Err(self.interrupted(&pending.message));
         }
-        self.pace();
         self.call.options.last_chance = Instant::now() >= self.deadline;
+        self.pace(if self.call.options.last_chance { LAST_CHANCE } else { BUDGET });
         let advance =
             self.session.instance.advance(&self.call, &self.record.object, &pending.cursor);
         // A provider that does not block would otherwise be asked as fast as it can answer.
@@ -233,6 +253,7 @@ impl<'a> Driver<'a> {
             }
             let delay = pause.map_or(PAUSE, |last: Duration| (last * 3 / 2).min(BUDGET));
             pause = Some(delay);
+            self.pace(BUDGET);
             let read = async {
                 sleep(delay).await;
                 let batch = std::slice::from_ref(&self.record.object);
@@ -255,13 +276,19 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Tells the next call how much time there is.
-    fn pace(&mut self) {
+    /// Whether the latest call, which failed with `existence`, was stopped for lack of time.
+    pub(super) fn was_cut_off(&self, existence: Existence) -> bool {
+        existence == Existence::Unknown && self.cutoff.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// Tells the next call how much time there is. It is stopped `grace` after that.
+    fn pace(&mut self, grace: Duration) {
         let remaining = self.deadline.saturating_duration_since(Instant::now());
         let milliseconds = |time: Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
         self.call.options.remaining_ms = milliseconds(remaining);
         self.call.options.budget_ms = milliseconds(remaining.min(BUDGET));
-        self.call.limit = remaining + GRACE;
+        self.call.limit = remaining + grace;
+        self.cutoff = Some(Instant::now() + self.call.limit);
     }
 
     fn timed_out(&self, message: &str) -> Halt {

@@ -129,7 +129,8 @@ impl Applier<'_> {
             // If there is no telling now, the intent stays open for the next run.
             _ if run.engine.interrupt.is_cancelled() || run.ledger.is_broken() => {}
             _ => {
-                let settled = run.settle(driver.activity, session, draft, &seed).await;
+                let in_flight = driver.was_cut_off(halt.existence);
+                let settled = run.settle(driver.activity, session, draft, &seed, in_flight).await;
                 return Err([halt.errors, settled.err().unwrap_or_default()].concat());
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use isoform_model::description::{Mark, TypeDescription};
@@ -14,6 +15,9 @@ use super::{Activity, Blame, Fallible, Run, Session, all, put};
 
 /// Bounds a guest's memory; each batch may cost a list of the whole kind.
 const BATCH: usize = 2500;
+
+/// How long to search for an object whose create has just timed out. The service may be hanging.
+const BRIEF_SEARCH: Duration = Duration::from_secs(5);
 
 /// The records that are loaded together: a provider record, a cluster and a kind.
 pub(super) type Unit = (Arc<str>, Option<Arc<str>>, Arc<str>);
@@ -64,7 +68,8 @@ impl Run {
         let loaded = async {
             let upgrades = stored.iter().map(|r| self.upgrade(&activity, session, described, r));
             all(join_all(upgrades).await)?;
-            let finds = creates.iter().map(|(r, seed)| self.settle(&activity, session, r, seed));
+            let finds =
+                creates.iter().map(|(r, seed)| self.settle(&activity, session, r, seed, false));
             all(join_all(finds).await)?;
             self.refresh(&activity, session, described, members()).await?;
             let closed = members().iter().flat_map(|record| self.close(record)).collect();
@@ -103,17 +108,22 @@ impl Run {
         self.ledger.commit(self.ledger.edit(&record.key, |record| record.object = object)).await
     }
 
-    /// Asks whether a create whose result was never recorded took place.
+    /// Asks whether a create whose result was never recorded took place. If its request may still
+    /// be `in_flight`, "absent" proves nothing, and the intent stays open for the next run.
     pub(crate) async fn settle(
         &self,
         activity: &Activity,
         session: &Session,
         intended: &Record,
         seed: &Value,
+        in_flight: bool,
     ) -> Fallible<()> {
         let blame = Blame::record(intended);
         let mut call = activity.call_about(intended, self.call_options(Some(session)));
         call.options.seed = seed.as_str().unwrap_or_default().to_owned();
+        if in_flight {
+            call.limit = BRIEF_SEARCH;
+        }
         let finding = self.work(session.instance.find(&call, &intended.object.inputs)).await;
         // It may have been renamed while the provider was looking.
         let Some(Intent::Create { record: intended, .. }) = self.ledger.intent(&intended.key)
@@ -127,6 +137,7 @@ impl Run {
                 let object = object.map_err(|problem| blame.errors(vec![problem]))?;
                 self.ledger.commit(self.adopt(session, intended, object, Health::Unready)).await
             }
+            Finding::Absent if in_flight => Ok(()),
             Finding::Absent => {
                 self.learned.lock().retry_seeds.insert(address.clone(), call.options.seed);
                 self.ledger.commit(vec![Change::CloseIntent(intended.key.clone())]).await

@@ -14,7 +14,8 @@ use crate::{Call, Finding, Json, Outcome, Reading, Resource, Result, State, Valu
 pub struct Object<Inputs, Outputs> {
     /// What finds the object again.
     pub id: String,
-    /// The live values, so that a change made elsewhere shows as drift.
+    /// The live values, so that a change made elsewhere shows as drift. An input that the service
+    /// does not return is `None`, and keeps its declared value.
     pub inputs: Inputs,
     /// What expressions can read.
     pub outputs: Outputs,
@@ -27,6 +28,8 @@ pub type Live<T> = Object<<T as Typed>::Inputs, <T as Typed>::Outputs>;
 pub trait Typed {
     /// What the type is, for users.
     const DESCRIPTION: &str;
+    /// Deleting or replacing one loses data, so the user must ask for that by name.
+    const HOLDS_DATA: bool = false;
     /// Read from the call's context, which is the provider's configuration by default.
     type Config: Data;
     /// What users declare.
@@ -72,6 +75,8 @@ impl<T: Typed> Resource for T {
     fn describe(&self) -> Json {
         let fields = Fields::default().write("description", &T::DESCRIPTION.to_owned());
         fields
+            .write("holdsData", &T::HOLDS_DATA)
+            .write("foldsDrift", &false)
             .write("inputs", &T::Inputs::schema())
             .write("outputs", &T::Outputs::schema())
             .object()

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use isoform_sdk::json;
-use isoform_sdk::typed::{Credential, Data};
+use isoform_sdk::typed::{Credential, Data, Live, Object, Typed};
+use isoform_sdk::{Call, Json, Result, json};
 
 isoform_sdk::data! {
     struct Disk {
@@ -52,4 +52,36 @@ fn data_of_another_shape_names_its_field() {
     let given = json!({"disks": [{"zone": "a", "size": 70000}]});
     let error = Server::from_json(&given).unwrap_err();
     assert_eq!(error.to_string(), "disks: size: expected a JSON integer");
+}
+
+struct Volume;
+
+impl Typed for Volume {
+    const DESCRIPTION: &str = "A disk.";
+    const HOLDS_DATA: bool = true;
+    type Config = Json;
+    type Inputs = Disk;
+    type Outputs = Json;
+
+    fn create(_: &Call, _: &Json, inputs: Disk) -> Result<Live<Self>> {
+        Ok(Object { id: inputs.zone.clone(), inputs, outputs: Json::Null })
+    }
+
+    fn read(_: &Call, _: &Json, _: &str) -> Result<Option<Live<Self>>> {
+        Ok(None)
+    }
+
+    fn update(call: &Call, config: &Json, _: &str, inputs: Disk) -> Result<Live<Self>> {
+        <Self as Typed>::create(call, config, inputs)
+    }
+
+    fn delete(_: &Call, _: &Json, _: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_type_says_that_it_holds_data_and_leaves_drift_to_the_host() {
+    let described = isoform_sdk::Resource::describe(&Volume);
+    assert_eq!((&described["holdsData"], &described["foldsDrift"]), (&json!(true), &json!(false)));
 }

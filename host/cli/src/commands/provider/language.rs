@@ -77,8 +77,8 @@ impl Language {
     pub fn sdk(self) -> &'static [File] {
         match self {
             Self::Python => embed!("python/isoform_sdk/" => "isoform_sdk/":
-                "__init__.py", "component.py", "error.py", "http.py", "plan.py", "provider.py",
-                "py.typed", "schema.py",
+                "__init__.py", "component.py", "error.py", "http.py", "omitted.py", "plan.py",
+                "provider.py", "py.typed", "schema.py",
             ),
             Self::Typescript => embed!("javascript/src/" => "sdk/":
                 "component.ts", "doors.d.ts", "error.ts", "http.ts", "index.ts", "plan.ts",

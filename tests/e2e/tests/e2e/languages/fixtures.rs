@@ -28,7 +28,7 @@ pub static RUST: Language = Language::new("rust", 200_000, |project| {
 pub static PYTHON: Language = Language::new("python", 25_000_000, |project| {
     project.program(python()?, &["-m", "unittest"]).run().succeeds().says("Ran 3 tests");
     copy_sdk_test(project, "python/test_sdk.py", "test_sdk.py");
-    project.program(python()?, &["-m", "unittest", "test_sdk"]).run().succeeds().says("Ran 4");
+    project.program(python()?, &["-m", "unittest", "test_sdk"]).run().succeeds().says("Ran 5");
     Some(())
 });
 
@@ -38,7 +38,7 @@ pub static TYPESCRIPT: Language = Language::new("typescript", 2_000_000, |projec
     with_toolchains(project.program("npm", &install)).succeeds();
     copy_sdk_test(project, "javascript/src/sdk.test.ts", "sdk/sdk.test.ts");
     with_toolchains(project.program("npm", &["test"])).succeeds().says("pass 3");
-    project.program("node", &["--test", "build/sdk/sdk.test.js"]).run().succeeds().says("pass 5");
+    project.program("node", &["--test", "build/sdk/sdk.test.js"]).run().succeeds().says("pass 7");
     Some(())
 });
 
@@ -96,7 +96,7 @@ pub fn new_provider(language: &str) -> Project {
 }
 
 /// Runs with the toolchains and package settings of whoever runs the tests.
-fn with_toolchains(mut invocation: Invocation) -> Output {
+pub fn with_toolchains(mut invocation: Invocation) -> Output {
     for (name, value) in env::vars().filter(|(name, _)| name != "CARGO_TARGET_DIR") {
         invocation = invocation.env(&name, value);
     }

@@ -1,6 +1,7 @@
 //! Each language's template, from `provider new` to a deployed stack.
 
 mod fixtures;
+mod pitfalls;
 
 use isoform_e2e::Project;
 

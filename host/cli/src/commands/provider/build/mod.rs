@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use clap::{Args, ValueEnum};
+use isoform_conformance::check_keywords;
 use isoform_model::Diagnostic;
 use serde_json::Value as Json;
 use tokio::process::Command;
@@ -15,6 +16,7 @@ use tokio::process::Command;
 use super::language::Language;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::project::Project;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
 /// Where tools write, so that a build that fails leaves the last component as it is.
@@ -40,8 +42,22 @@ pub async fn run(context: &Context, _: &BuildArgs) -> Outcome {
         Language::C => c::build(context).await?,
     };
     let file = directory.join(format!("{name}.wasm"));
+    check_description(context, &name, &built).await?;
     let size = fs::copy(&built, &file).map_err(|error| Failure::io("write", &file, error))?;
     context.ui.done(&format!("Built {name}.wasm ({} KB)", size.div_ceil(1000)));
+    Ok(())
+}
+
+async fn check_description(context: &Context, name: &str, built: &Path) -> Outcome {
+    let bytes = fs::read(built).map_err(|error| Failure::io("read", built, error))?;
+    let project = Project::open_for_state(context)?;
+    let loading = project.store.runtime.load(name, bytes);
+    let provider = context.wait("loading the provider", loading).await?;
+    let findings = check_keywords(provider.description());
+    if findings.iter().any(Diagnostic::is_error) {
+        return Err(findings.into());
+    }
+    context.ui.diagnostics(&findings);
     Ok(())
 }
 
