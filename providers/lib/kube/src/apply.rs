@@ -103,7 +103,8 @@ impl Write<'_> {
                 Problem::new(format!("{reference} now {owner}")).help(help).into(),
             ));
         }
-        if fields::managers(live).is_empty() {
+        let has_history = self.old.is_some_and(|old| !old.uid().is_empty());
+        if has_history && fields::managers(live).is_empty() {
             // The first apply gives all fields to a predecessor, and so shows how they merge.
             let metadata = json!({"name": reference.name});
             let mut nothing = json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata});

@@ -189,20 +189,11 @@ impl<'a> Planner<'a> {
         if suspects.is_empty() {
             self.judge(new, refusal)?;
             self.note_update(old, new);
-            let (Some(served), Some(live)) = (served, live) else {
-                return Ok((Action::Update, None));
-            };
-            let sides = preview::sides(&write, &old.object, &live, &result, self.details);
-            // An import names what any tool has set, and so must tell the defaults among it.
-            let fresh = adopt.then(|| verify::fresh(&write, &served)).flatten().unwrap_or_default();
-            let explained = |field: &Field| {
-                field.get(&live) == field.get(&fresh)
-                    || sides.dropped.iter().any(|dropped| dropped.contains(field))
-            };
-            let seen = if adopt { &live } else { &old.live.json };
-            self.details.warnings.extend(additions::warning(seen, new, ignored, &explained));
-            let is_same = is_same && sides.before.manifest.json == new.manifest.json;
-            return Ok((if is_same && adopt { Action::Same } else { Action::Update }, Some(sides)));
+            let seen = served.zip(live);
+            let sides = seen.map(|(served, live)| self.show(&write, old, &served, &live, &result));
+            let shows_nothing = |sides: &Sides| sides.before.manifest.json == new.manifest.json;
+            let is_same = is_same && adopt && sides.as_ref().is_some_and(shows_nothing);
+            return Ok((if is_same { Action::Same } else { Action::Update }, sides));
         }
         self.judge(new, refusal.filter(|refusal| matches!(refusal, Refusal::Malformed(_))))?;
         if new.origin.is_some() && !options.offline {
@@ -221,6 +212,28 @@ impl<'a> Planner<'a> {
         }
         self.note_content(old, new);
         Ok((Action::Replace, None))
+    }
+
+    /// What an update does to the live object, with a warning of the undeclared fields that stay.
+    fn show(
+        &mut self,
+        write: &Write,
+        old: &Tracked,
+        served: &Served,
+        live: &Json,
+        result: &Json,
+    ) -> Sides {
+        let sides = preview::sides(write, &old.object, live, result, self.details);
+        // An import names what any tool has set, and so must tell the defaults among it.
+        let fresh = write.adopt.then(|| verify::fresh(write, served)).flatten().unwrap_or_default();
+        let explained = |field: &Field| {
+            field.get(live) == field.get(&fresh)
+                || sides.dropped.iter().any(|dropped| dropped.contains(field))
+        };
+        let seen = if write.adopt { live } else { &old.live.json };
+        let warning = additions::warning(seen, write.object, write.ignored, &explained);
+        self.details.warnings.extend(warning);
+        sides
     }
 
     fn note_update(&mut self, old: &Tracked, new: &Object) {

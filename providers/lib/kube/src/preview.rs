@@ -7,7 +7,7 @@ use crate::apply::Write;
 use crate::field::Field;
 use crate::handover::replicas;
 use crate::update::Update;
-use crate::verify::means;
+use crate::verify::{is_allocated, means};
 use crate::{Object, drift, kinds, places};
 
 /// An object before and after a write.
@@ -33,19 +33,28 @@ pub fn sides(
     let filled = with_unknowns_filled(new);
     let write = Write { object: &filled, ..*write };
     let update = Update::new(&write, live);
-    let handover = update.handover();
+    let mut handover = update.handover();
+    // A Service keeps its address and ports when its manifest stops naming them.
+    let is_kept =
+        |field: &mut Field| is_allocated(live, field) && field.get(result) == field.get(live);
+    let kept = handover.removed.extract_if(.., is_kept);
+    handover.ceded.extend(kept.map(|field| (field, "the server".into())));
 
     // Only the server can say whether it keeps a declared `false` that the object lacks.
     let is_import = write.session.options.import && !result.is_null();
     let mut before =
         if is_import { drift::fold(old, result, live, &write.session.owner) } else { old.clone() };
     let mut json = before.manifest.json.clone();
-    let view = drift::as_declared(&new.manifest.json, live);
+    let [view, outcome] = [live, result].map(|it| drift::as_declared(&new.manifest.json, it));
     for (field, wanted) in handover.shape.values(&filled.manifest.json) {
         let now = field.get(&view);
-        let is_lost = match wanted {
-            Json::Null => field.pointer(result).is_some() && field.get(result).is_null(),
-            _ => !means(wanted, now) && !drift::is_placeholder(field.name(), wanted),
+        let is_lost = match result {
+            Json::Null => {
+                !wanted.is_null()
+                    && !means(wanted, now)
+                    && !drift::is_placeholder(field.name(), wanted)
+            }
+            _ => field.get(&outcome) != now,
         };
         // Named items merge, although no manager may have any yet to show it.
         let merges = !handover.shape.has(&field) && now[0]["name"].is_string();

@@ -6,7 +6,9 @@ use isoform_sdk::{Json, Result};
 use crate::api::{self, Served};
 use crate::marks::Marks;
 use crate::readiness;
-use crate::{Inventory, Reference, Session, Table, Tracked, drift, import, text, visible};
+use crate::{
+    Inventory, Reference, Session, Table, Tracked, additions, drift, import, text, visible,
+};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
 const WORTH_LISTING: usize = 4;
@@ -123,7 +125,8 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     let before = &tracked.live.json;
     let trouble = readiness::trouble(&live).map(|why| format!("{}: {why}", Reference::of(&live)));
     let same = |field| text(&before["metadata"][field]) == text(&live["metadata"][field]);
-    if same("uid") && same("resourceVersion") && !tracked.uid().is_empty() {
+    let is_as_seen = same("uid") && same("resourceVersion") && !tracked.uid().is_empty();
+    if is_as_seen && additions::by_hand(&live, &tracked.object).is_empty() {
         return Seen::Found(trouble);
     }
     // Fields of another version cannot be compared.

@@ -64,8 +64,9 @@ impl Superseded {
 
 /// Whether the undeclared field `name` of `parent` was derived from a value that now changes.
 fn is_stale_default(parent: &str, name: &str, Views { old, new, live }: Views) -> bool {
-    let derived =
-        |default: fn(&Json) -> Json| default(live) == live[name] && default(new) != live[name];
+    let derived = |default: fn(&Json) -> Json| {
+        default(old) != default(new) && default(live) == live[name] && default(new) != live[name]
+    };
     match (parent, name) {
         ("strategy" | "updateStrategy", "rollingUpdate") => {
             matches!(text(&new["type"]), "Recreate" | "OnDelete")
@@ -134,7 +135,7 @@ mod tests {
 
     fn found(new: &Json, mut live: Json, tree: &Json) -> Vec<String> {
         live["metadata"]["managedFields"] = json!([{"fieldsV1": tree}]);
-        let found = Superseded::find(&Shape::of(&live), Views { old: new, new, live: &live });
+        let found = Superseded::find(&Shape::of(&live), Views { old: &live, new, live: &live });
         found.rivals.iter().chain(&found.defaults).map(Field::to_string).collect()
     }
 

@@ -8,9 +8,8 @@ use crate::field::Field;
 use crate::handover::Handover;
 use crate::object::decode;
 use crate::superseded::Views;
-use crate::{drift, items, quantity, take};
+use crate::{Reference, drift, items, quantity, take};
 
-/// Fields of a Service that the server picks a value for, and for which any value will do.
 const ALLOCATED: [&str; 5] =
     ["clusterIP", "clusterIPs", "healthCheckNodePort", "ipFamilies", "nodePort"];
 
@@ -48,13 +47,17 @@ pub fn kept(
     let Some(fresh) = fresh(write, served) else { return kept };
     for field in doubtful {
         let default = field.get(&fresh);
-        let is_assigned = (new["kind"] == "Service" && ALLOCATED.contains(&field.name()))
-            || api::encode(default).contains(STAND_IN);
+        let is_assigned = is_allocated(live, &field) || api::encode(default).contains(STAND_IN);
         if default != field.get(live) && (default.is_null() || !is_assigned) {
             kept.push((field, default.clone()));
         }
     }
     kept
+}
+
+/// Whether it is one of those fields of a Service for which the server picks a value.
+pub fn is_allocated(object: &Json, field: &Field) -> bool {
+    Reference::of(object).group_kind() == ("", "Service") && ALLOCATED.contains(&field.name())
 }
 
 /// The object as it would be if it were new, unless the server will not say.

@@ -146,3 +146,23 @@ fn a_pod_template_loses_its_account() {
     declare(&project, &[&plain], "").up().succeeds();
     assert!(!ns.get("deployments", "api")["spec"].to_string().contains("admin"));
 }
+
+#[test]
+fn an_assigned_port_is_said_to_stay_and_a_policy_returns_to_its_default() {
+    let ns = Namespace::new("assigned");
+    let project = ns.project();
+    let service = |policy: &str, port: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: web}}, \
+             spec: {{type: NodePort, {policy} ports: [{{port: 80, {port}}}]}}}}"
+        )
+    };
+    let spec = || ns.get("services", "web")["spec"].clone();
+    declare(&project, &[&service("", "")], "").up().succeeds();
+    let before = spec();
+    let port = format!("nodePort: {}", before["ports"][0]["nodePort"]);
+    declare(&project, &[&service("ipFamilyPolicy: PreferDualStack,", &port)], "").up().succeeds();
+
+    declare(&project, &[&service("", "")], "").up().succeeds().says("nodePort stays as it is");
+    assert_eq!(spec(), before);
+}
