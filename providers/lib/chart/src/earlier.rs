@@ -1,8 +1,5 @@
 //! Pairing the fields of a render with those of an earlier revision, so that generated values stay.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use isoform_sprig::{Chance, Landing, MASK, has_placeholder, show};
@@ -22,7 +19,7 @@ pub struct Earlier {
     /// Those that count most come first.
     objects: Vec<Json>,
     /// The texts among their values, which were therefore not generated.
-    given: BTreeSet<String>,
+    given: Vec<String>,
 }
 
 /// The notes as an object, so that they are paired like one.
@@ -52,7 +49,7 @@ impl Earlier {
                 Json::Object(map) => values.extend(map.values()),
                 Json::Array(items) => values.extend(items),
                 // A short one may have been generated all the same.
-                Json::String(text) if text.len() > 3 => drop(self.given.insert(text.clone())),
+                Json::String(text) if text.len() > 3 => self.given.push(text.clone()),
                 _ => {}
             }
         }
@@ -72,7 +69,7 @@ impl Earlier {
         let earlier = earlier()?;
         let mut landings = earlier.landings(&rendered);
         for _ in 1..MAX_RENDERS {
-            if !chance.restore(&landings, &|text| earlier.given.contains(text)) {
+            if !chance.restore(&landings, &|text| earlier.given.iter().any(|own| own == text)) {
                 break;
             }
             rendered = render(chance)?;
@@ -189,18 +186,20 @@ fn shared(one: &Json, other: &Json) -> usize {
 /// For each masked item, the earlier one that has its name and most else in common with it; of
 /// equals, the first that is left.
 fn counterparts<'a>(items: &[Json], earlier: &'a [Json]) -> Vec<Option<&'a Json>> {
-    let mut pairs = BTreeSet::new();
+    let mut pairs_by_score = Vec::<Vec<(usize, usize)>>::new();
     for (index, item) in items.iter().enumerate() {
         for (other, old) in earlier.iter().enumerate() {
             if old["name"] == item["name"] || has_placeholder(text(item, "name")) {
-                pairs.insert((Reverse(shared(item, old)), index, other));
+                let score = shared(item, old);
+                pairs_by_score.resize(pairs_by_score.len().max(score + 1), Vec::new());
+                pairs_by_score[score].push((index, other));
             }
         }
     }
-    let (mut found, mut taken) = (vec![None; items.len()], BTreeSet::new());
-    for (_, index, other) in pairs {
-        if found[index].is_none() && taken.insert(other) {
-            found[index] = earlier.get(other);
+    let (mut found, mut left) = (vec![None; items.len()], Vec::from_iter(earlier.iter().map(Some)));
+    for &(index, other) in pairs_by_score.iter().rev().flatten() {
+        if found[index].is_none() {
+            found[index] = left[other].take();
         }
     }
     found

@@ -3,7 +3,7 @@
 //! Each result is filed under the place of its call (see [`Site::path`]) with a digest of its
 //! arguments. It is reused for as long as both stay the same, unless `restore` offers another.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use isoform_template::{Site, Value};
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ use crate::secrets::{Origin, Secrets};
 #[serde(transparent)]
 pub struct Memo(BTreeMap<String, Entry>);
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Entry {
     arguments: String,
     results: Vec<String>,
@@ -30,6 +30,9 @@ struct Entry {
     /// See [`Restored::stand_ins`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     stand_ins: Vec<String>,
+    /// Whether it has just come from the seed or the clock.
+    #[serde(skip)]
+    fresh: bool,
 }
 
 impl Memo {
@@ -42,13 +45,16 @@ impl Memo {
             .map(String::as_str)
     }
 
-    /// A result, with the others of its call if they are known: the key of a certificate.
-    pub(crate) fn results_with(&self, index: usize, text: &str) -> Offer {
+    /// Adds a result to an offer, with the other of its call if that is known here.
+    pub(crate) fn complete(&self, offer: &mut Offer, index: usize, text: &str) {
         let has_it = |entry: &&Entry| entry.results.get(index).is_some_and(|own| own == text);
-        let Some(Entry { results, stand_ins, .. }) = self.0.values().find(has_it) else {
-            return [(index, text.into())].into();
-        };
-        results.iter().cloned().enumerate().filter(|(_, own)| !stand_ins.contains(own)).collect()
+        let entry = self.0.values().find(has_it);
+        for (at, result) in offer.iter_mut().enumerate() {
+            let known =
+                entry.and_then(|e| e.results.get(at).filter(|it| !e.stand_ins.contains(it)));
+            *result =
+                if at == index { Some(text.into()) } else { result.take().or(known.cloned()) };
+        }
     }
 
     /// The keys of the entries with a stand-in that is in use.
@@ -57,13 +63,18 @@ impl Memo {
         self.0.iter().filter(|(_, entry)| relies(entry)).map(|(key, _)| key.clone()).collect()
     }
 
+    pub(crate) fn is_fresh(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|entry| entry.fresh)
+    }
+
     pub(crate) fn forget(&mut self, key: &str) {
         self.0.remove(key);
     }
 }
 
-/// Those results of a call that an earlier revision shows, by their index.
-pub type Offer = BTreeMap<usize, String>;
+/// Those results of a call that an earlier revision shows, in their order. Only a certificate
+/// has two: itself and its key.
+pub type Offer = [Option<String>; 2];
 
 /// The results that a call has taken from an [`Offer`].
 pub struct Restored {
@@ -85,19 +96,18 @@ pub struct Chance {
     seed: [u8; 32],
     pub(crate) now: i64,
     pub(crate) memo: Memo,
-    /// The keys of the entries that came from the seed or the clock.
-    pub(crate) fresh: BTreeSet<String>,
     /// How often each site has been reached in each run of its file.
     visits: BTreeMap<(String, usize), usize>,
     /// Those of the last render.
     pub(crate) secrets: Secrets,
     /// The keys that have signed a new certificate in the last render.
-    pub(crate) signers: BTreeSet<String>,
-    pub(crate) offers: BTreeMap<String, Offer>,
+    pub(crate) signers: Vec<String>,
+    /// For the next render, by the key of the call.
+    pub(crate) offers: Vec<(String, Offer)>,
     /// The keys that get no further offer.
-    pub(crate) settled: BTreeSet<String>,
+    pub(crate) settled: Vec<String>,
     /// What the render before generated, but put in no field.
-    pub(crate) unseen: BTreeSet<String>,
+    pub(crate) unseen: Vec<String>,
 }
 
 fn digest(text: &str) -> String {
@@ -111,9 +121,10 @@ fn digest_of(args: &[Value]) -> Outcome<String> {
 impl Chance {
     /// `seed` must be secret and truly random; `now` is in Unix seconds. Both matter only to
     /// calls that the memo does not answer.
-    pub fn new(seed: [u8; 32], now: i64, memo: Memo) -> Self {
-        let (fresh, visits, secrets, signers, offers, settled, unseen) = Default::default();
-        Self { seed, now, memo, fresh, visits, secrets, signers, offers, settled, unseen }
+    pub fn new(seed: [u8; 32], now: i64, mut memo: Memo) -> Self {
+        memo.0.values_mut().for_each(|entry| entry.fresh = false);
+        let (visits, secrets, signers, offers, settled, unseen) = Default::default();
+        Self { seed, now, memo, visits, secrets, signers, offers, settled, unseen }
     }
 
     /// The memo to keep for the next render.
@@ -124,7 +135,7 @@ impl Chance {
     /// The results that were neither in the memo nor restored, times (as Unix seconds) and
     /// integers included. If there are none, the render depended on neither the seed nor the clock.
     pub fn fresh(&self) -> Vec<&str> {
-        let entries = self.fresh.iter().filter_map(|key| self.memo.0.get(key));
+        let entries = self.memo.0.values().filter(|entry| entry.fresh);
         entries.flat_map(|entry| &entry.results).map(String::as_str).collect()
     }
 
@@ -148,6 +159,11 @@ impl Chance {
         Ok(Call { key, arguments, random: Random::new(stream.finalize().into()) })
     }
 
+    fn take_offer(&mut self, key: &str) -> Option<Offer> {
+        let index = self.offers.iter().position(|(own, _)| own == key)?;
+        Some(self.offers.swap_remove(index).1)
+    }
+
     /// The results of a call: what `take` makes of an offer, else the memo's, else new ones.
     fn results(
         &mut self,
@@ -157,21 +173,15 @@ impl Chance {
         make: &dyn Fn(&mut Random) -> Outcome<Vec<String>>,
     ) -> Outcome<Vec<String>> {
         let Call { key, arguments, random } = call;
-        let taken = self.offers.remove(key).and_then(|offer| take(self, offer, random));
+        let taken = self.take_offer(key).and_then(|offer| take(self, offer, random));
         let known = self.memo.0.get(key).filter(|entry| entry.arguments == *arguments);
-        let Restored { results, stand_ins } = match (taken, known) {
-            (Some(restored), _) => {
-                self.fresh.remove(key);
-                restored
-            }
+        let (Restored { results, stand_ins }, fresh) = match (taken, known) {
+            (Some(restored), _) => (restored, false),
             (None, Some(entry)) => return Ok(entry.results.clone()),
-            (None, None) => {
-                self.fresh.insert(key.clone());
-                Restored { results: make(random)?, stand_ins: Vec::new() }
-            }
+            (None, None) => (Restored { results: make(random)?, stand_ins: Vec::new() }, true),
         };
-        let entry =
-            Entry { arguments: arguments.clone(), results: results.clone(), secret, stand_ins };
+        let arguments = arguments.clone();
+        let entry = Entry { arguments, results: results.clone(), secret, stand_ins, fresh };
         self.memo.0.insert(key.clone(), entry);
         Ok(results)
     }
@@ -188,7 +198,7 @@ impl Chance {
             let origin = Origin::Generated { key: call.key.clone(), index, random: false };
             self.secrets.add(&text.into(), origin)
         });
-        Ok((results.collect(), self.fresh.contains(&call.key)))
+        Ok((results.collect(), self.memo.is_fresh(&call.key)))
     }
 
     /// The result of a call, which `fits` tells from what the call could not have made.
@@ -199,8 +209,8 @@ impl Chance {
         fits: &dyn Fn(&str) -> bool,
         make: &dyn Fn(&mut Random) -> Outcome<String>,
     ) -> Outcome<String> {
-        let take = |_: &Self, mut offer: Offer, _: &mut Random| {
-            let text = offer.remove(&0).filter(|text| fits(text))?;
+        let take = |_: &Self, [text, _]: Offer, _: &mut Random| {
+            let text = text.filter(|text| fits(text))?;
             Some(Restored { results: vec![text], stand_ins: Vec::new() })
         };
         Ok(self.results(call, secret, &take, &|random| Ok(vec![make(random)?]))?.concat())
@@ -257,10 +267,8 @@ impl Chance {
             text.len() == result.len()
                 && (result.contains(char::is_whitespace) || !text.contains(char::is_whitespace))
         };
-        if let Some(text) = self.offers.remove(&key).and_then(|mut o| o.remove(&0)).filter(is_alike)
-        {
-            let entry =
-                Entry { arguments, results: vec![text], secret: true, stand_ins: Vec::new() };
+        if let Some(text) = self.take_offer(&key).and_then(|[text, _]| text).filter(is_alike) {
+            let entry = Entry { arguments, results: vec![text], secret: true, ..Entry::default() };
             self.memo.0.insert(key.clone(), entry);
         }
         let restored = self.memo.0.get(&key).map(|entry| entry.results.concat());

@@ -5,12 +5,11 @@
 //! the same field of the earlier revision. What stood there is offered to the call that made the
 //! value, which takes it in the next render if it could have made that too.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use isoform_template::text::from_bytes;
 
 use crate::Chance;
 use crate::align::{EXACT, Match, Pattern, is_pem};
+use crate::chance::Offer;
 use crate::encodings::from_base64;
 use crate::secrets::{Origin, Part, Piece, Secrets, pieces};
 
@@ -77,12 +76,11 @@ fn sightings<'a>(secrets: &'a Secrets, landings: &'a [Landing]) -> Vec<Sighting<
         }
     }
     // An earlier value belongs to the field that matches it best: not to a new line that is like it.
-    let mut best = BTreeMap::<String, usize>::new();
-    for Match { text, score } in found.iter().filter_map(|sighting| sighting.earlier.clone()) {
-        best.entry(text).and_modify(|best| *best = score.max(*best)).or_insert(score);
-    }
+    let matches: Vec<_> = found.iter().filter_map(|sighting| sighting.earlier.clone()).collect();
     for sighting in &mut found {
-        sighting.earlier.take_if(|own| best.get(&own.text).is_some_and(|best| own.score < *best));
+        let is_outdone =
+            |own: &mut Match| matches.iter().any(|m| m.score > own.score && m.text == own.text);
+        sighting.earlier.take_if(is_outdone);
     }
     found
 }
@@ -124,27 +122,29 @@ impl Chance {
             .filter(|part| matches!(part.origin, Origin::Generated { .. }) && !is_seen(&part.text));
         self.unseen = unseen.map(|part| part.text.to_string()).collect();
 
-        let mut claims = BTreeMap::<(&str, usize), &str>::new();
+        // Where the fields of one value disagree, the first counts.
+        let (mut claims, mut offers) = (Vec::new(), Vec::<(String, Offer)>::new());
         for sighting in seen.iter().filter(|sighting| self.may_restore(sighting, &seen)) {
-            if let Some(earlier) = sighting.earlier.as_ref().filter(|own| !was_given(&own.text)) {
-                // Where the fields of one value disagree, the first counts.
-                claims.entry(sighting.slot()).or_insert(&earlier.text);
-            }
-        }
-        let mut offers = BTreeMap::<String, BTreeMap<usize, String>>::new();
-        for sighting in &seen {
             let (key, index) = sighting.slot();
-            if let Some(&text) = claims.get(&(key, index)).filter(|t| **t != &*sighting.part.text) {
-                offers.entry(key.into()).or_default().extend(self.memo.results_with(index, text));
+            let Some(Match { text, .. }) = &sighting.earlier else { continue };
+            if was_given(text) || claims.contains(&(key, index)) {
+                continue;
+            }
+            claims.push((key, index));
+            if sighting.differs() && !self.settled.iter().any(|own| own == key) {
+                let place = offers.iter().position(|(own, _)| own == key).unwrap_or(offers.len());
+                offers.extend((place == offers.len()).then(|| (key.into(), Offer::default())));
+                self.memo.complete(&mut offers[place].1, index, text);
             }
         }
-        offers.retain(|key, _| !self.settled.contains(key));
 
-        let mut doomed = self.memo.relying_on(&|text| is_seen(text) || self.signers.contains(text));
-        self.settled.extend(doomed.iter().chain(offers.keys()).cloned());
+        let has_signed = |text: &str| self.signers.iter().any(|own| own == text);
+        let mut doomed = self.memo.relying_on(&|text| is_seen(text) || has_signed(text));
+        self.settled.extend(doomed.iter().chain(offers.iter().map(|(key, _)| key)).cloned());
         // A new line may have got the value of the line below it from the memo.
-        let is_offered = |text: &str| offers.values().flat_map(|o| o.values()).any(|t| t == text);
-        let has_claim = |key: &str| claims.keys().any(|(own, _)| *own == key);
+        let is_offered =
+            |text: &str| offers.iter().flat_map(|(_, o)| o).flatten().any(|t| t == text);
+        let has_claim = |key: &str| claims.iter().any(|(own, _)| *own == key);
         for sighting in seen.iter().filter(|s| !has_claim(s.slot().0) && is_offered(&s.part.text)) {
             match &sighting.part.origin {
                 Origin::Derived { sources, .. } => {
@@ -164,15 +164,17 @@ impl Chance {
     fn may_restore(&self, sighting: &Sighting<'_>, seen: &[Sighting<'_>]) -> bool {
         let Origin::Derived { sources, .. } = &sighting.part.origin else { return true };
         let earlier = sighting.earlier.as_ref().map_or("", |earlier| &earlier.text);
-        let is_wrong = sources.iter().any(|key| self.fresh.contains(key))
+        let is_wrong = sources.iter().any(|key| self.memo.is_fresh(key))
             || seen.iter().any(|other| *other.part.text == *earlier);
         is_wrong && !seen.iter().any(|other| sources.iter().any(|key| key == other.slot().0))
     }
 
     /// The places at which the last render put a generated value where another stood before.
-    pub fn rotated(&self, landings: &[Landing]) -> BTreeSet<String> {
+    pub fn rotated(&self, landings: &[Landing]) -> Vec<String> {
         let seen = sightings(&self.secrets, landings);
         let rotated = seen.iter().filter(|own| own.differs() && self.may_restore(own, &seen));
-        rotated.map(|sighting| sighting.place.into()).collect()
+        let mut places: Vec<_> = rotated.map(|sighting| sighting.place.into()).collect();
+        places.dedup();
+        places
     }
 }

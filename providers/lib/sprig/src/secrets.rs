@@ -1,6 +1,6 @@
 //! The secrets of one render, and the placeholders that stand for them in masked text.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::rc::Rc;
 
@@ -39,7 +39,7 @@ pub enum Origin {
 pub struct Secrets {
     parts: Vec<Part>,
     /// Secrets that are keys of maps, by the address of their text: copies of a map share it.
-    keys: BTreeMap<usize, Value>,
+    keys: HashMap<usize, Value>,
 }
 
 /// A stretch of masked text.

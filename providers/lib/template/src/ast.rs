@@ -1,7 +1,6 @@
 //! The syntax tree. Variables are resolved to slots and functions to numbers when it is built.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -10,13 +9,18 @@ use crate::Value;
 pub struct Source {
     pub name: Rc<str>,
     pub text: Rc<str>,
-    /// The masked form of each text that holds a secret, by its offset.
-    pub masked: OnceCell<BTreeMap<usize, Box<str>>>,
+    /// The masked form of each text that holds a secret, after its offset.
+    pub masked: OnceCell<Vec<(usize, Box<str>)>>,
 }
 
 impl Source {
     pub fn new(name: &str, text: Rc<str>) -> Rc<Self> {
         Rc::new(Self { name: name.into(), text, masked: OnceCell::new() })
+    }
+
+    /// The masked form of the text at an offset, if it holds a secret.
+    pub fn masked_at(&self, offset: usize) -> Option<&str> {
+        self.masked.get()?.iter().find(|(own, _)| *own == offset).map(|(_, masked)| &**masked)
     }
 }
 

@@ -4,7 +4,7 @@ use base64::Engine as _;
 use isoform_chart::{Capabilities, Chart, File, Values};
 use isoform_sprig::Library;
 
-use crate::support::{Helm, RELEASE, chance, files, first_difference, render};
+use crate::support::{Helm, RELEASE, chance, files, first_difference, render, with_large_stack};
 
 const FUNCTIONS: &str = include_str!("cases/functions.txt");
 const VALUES: &str = include_str!("cases/values.yaml");
@@ -98,7 +98,8 @@ fn secret_values_give_the_same_text() {
             let rendered = chart.render(&RELEASE, values, &capabilities, &mut chance(0), None);
             rendered.map(|rendered| results(&rendered.manifest())).ok()
         };
-        assert_eq!(render(&["".into()]), render(&[]), "{case:.300}");
+        let (secret, plain) = with_large_stack(|| (render(&["".into()]), render(&[])));
+        assert_eq!(secret, plain, "{case:.300}");
     }
 }
 

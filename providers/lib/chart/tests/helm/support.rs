@@ -71,8 +71,13 @@ pub fn render_with(chart: &Chart, values: &str, chance: &mut Chance) -> Result<R
 }
 
 pub fn render(files: &[File], values: &str) -> Result<Rendered, Error> {
-    let work = || render_with(&Chart::from_directory(files.to_vec())?, values, &mut chance(0));
-    // Frames are several times larger without optimisation.
+    with_large_stack(|| {
+        render_with(&Chart::from_directory(files.to_vec())?, values, &mut chance(0))
+    })
+}
+
+/// Frames are several times larger without optimisation.
+pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let thread = std::thread::Builder::new().stack_size(16 << 20);
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
 }

@@ -124,14 +124,15 @@ fn issue(
 fn restore(
     request: &Request<'_>,
     given_key: Option<&str>,
-    mut offer: Offer,
+    [cert, offered_key]: Offer,
     chance: &Chance,
     random: &mut Random,
 ) -> Option<Restored> {
-    let (cert, offered_key, mut stand_ins) = (offer.remove(&0), offer.remove(&1), Vec::new());
+    let mut stand_ins = Vec::new();
     // A key or an authority that was generated but is in no field is lost, and not missed.
-    let mut do_without =
-        |text: &str| chance.unseen.contains(text).then(|| stand_ins.push(text.into()));
+    let mut do_without = |text: &str| {
+        chance.unseen.iter().any(|own| own == text).then(|| stand_ins.push(text.into()))
+    };
     let public = |pem: &str| Some(Key::parse(pem).ok()?.public_info());
     let earlier = cert.as_deref().map(Certificate::parse).transpose().ok()?;
     let wanted = match &earlier {

@@ -1,6 +1,7 @@
 //! Executes parsed templates.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::ast::{Expr, Function, Node, Pipeline, Source, Template, Unit};
@@ -167,15 +168,7 @@ impl Run<'_> {
         let mut flow = Flow::Next;
         for node in nodes {
             match node {
-                Node::Text(span) => {
-                    let start = self.out.text.len();
-                    self.out.text.push_str(template.text(span));
-                    if let Some(masked) =
-                        template.source.masked.get().and_then(|m| m.get(&span.start))
-                    {
-                        self.out.mask(start, masked);
-                    }
-                }
+                Node::Text(span) => self.text(template, span),
                 Node::Action(pipeline) => match self.action(pipeline, dot)? {
                     _ if !pipeline.targets.is_empty() => {}
                     Value::Nil => self.out.text.push_str(NO_VALUE),
@@ -210,6 +203,14 @@ impl Run<'_> {
         }
         self.depth -= 1;
         check_length(self.out.text.len()).map(|()| flow)
+    }
+
+    fn text(&mut self, template: &Template, span: &Range<usize>) {
+        let start = self.out.text.len();
+        self.out.text.push_str(template.text(span));
+        if let Some(masked) = template.source.masked_at(span.start) {
+            self.out.mask(start, masked);
+        }
     }
 
     fn print(&mut self, value: &Value) -> Outcome<()> {

@@ -1,6 +1,5 @@
 //! `tpl`, whose text may hold secrets.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -73,22 +72,28 @@ impl Run<'_> {
     }
 }
 
-/// The masked form of each text between the actions of `real`, by its offset. `masked` is the same
+/// The masked form of each text between the actions of `real`, after its offset. `masked` is the same
 /// source with placeholders. `None` if their actions differ, so that a secret is part of the code.
-fn masked_texts(real: &Unit, masked: &Unit) -> Option<BTreeMap<usize, Box<str>>> {
+fn masked_texts(real: &Unit, masked: &Unit) -> Option<Vec<(usize, Box<str>)>> {
     let (own, others) = (texts(real), texts(masked));
     let differing = own.iter().zip(&others).filter(|(a, b)| real.0.text(a) != masked.0.text(b));
     (actions(real, &own) == actions(masked, &others))
         .then(|| differing.map(|(a, b)| (a.start, masked.0.text(b).into())).collect())
 }
 
+/// In their order.
 fn texts((main, defined): &Unit) -> Vec<Range<usize>> {
-    let mut spans = BTreeMap::new();
+    let mut spans = Vec::<Range<usize>>::new();
     let mut blocks: Vec<_> = defined.iter().chain([main]).map(|template| &template.body).collect();
     while let Some(block) = blocks.pop() {
         for node in block {
             match node {
-                Node::Text(span) => drop(spans.insert(span.start, span.clone())),
+                Node::Text(span) => {
+                    spans.insert(
+                        spans.partition_point(|other| other.start < span.start),
+                        span.clone(),
+                    );
+                }
                 Node::Choice { arms, otherwise, .. } => {
                     blocks.extend(arms.iter().map(|(_, body)| body).chain([otherwise]));
                 }
@@ -97,7 +102,7 @@ fn texts((main, defined): &Unit) -> Vec<Range<usize>> {
             }
         }
     }
-    spans.into_values().collect()
+    spans
 }
 
 /// What stands before, between and after the texts.

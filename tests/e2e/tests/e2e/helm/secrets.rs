@@ -60,7 +60,7 @@ fn what_is_computed_from_a_secret_is_neither_shown_nor_stored() {
     project.assert_no_changes();
 
     let rendered = project.isoform(&["render", "app"]).succeeds().says("public: readable-red");
-    said += &rendered.says("hash: '[secret]'").never_says("administrator").text;
+    said += &rendered.says(r#"hash: "[secret]""#).never_says("administrator").text;
     assert_hidden(&ns, &project, &said);
     let hash = &ns.get("configmaps", "computed")["data"]["hash"];
     project.isoform(&["render", "app", "--show-secrets"]).succeeds().says(hash.as_str().unwrap());
