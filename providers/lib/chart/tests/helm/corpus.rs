@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use isoform_chart::{Chart, Earlier};
+use isoform_chart::{Chart, Earlier, Manifest};
 
 use crate::support::{Helm, chance, first_difference, render_with, skip};
 
@@ -32,7 +32,16 @@ fn after_helm(chart: &Chart, values: &str, helms: &str) -> Option<String> {
         Ok(earlier)
     };
     let ours = Earlier::keep(&earlier, &mut chance(3), &mut |c| render_with(chart, values, c));
-    first_difference(&ours.unwrap().template_output(), helms)
+    let ours = ours.unwrap();
+    for Manifest { path, object, secret, .. } in &ours.manifests {
+        let is_field = |mark: &String| object.pointer(mark).is_some_and(|part| part.is_string());
+        assert!(secret.iter().all(is_field), "{path} masks more than fields: {secret:?}");
+    }
+    // Helm generates other passwords for a Secret's checksum than for the Secret, and keeps none.
+    let kept = |text: &str| -> String {
+        text.split_inclusive('\n').filter(|line| !line.contains(" checksum/secret")).collect()
+    };
+    first_difference(&kept(&ours.template_output()), &kept(helms))
 }
 
 #[test]
