@@ -95,7 +95,7 @@ impl Comparison<'_> {
             true => History::empty(release),
             false => History::read(release)?,
         };
-        let may_stand = self.memory.deployed && inputs.unknown.is_empty();
+        let may_stand = self.memory.deployed && inputs.unknown.is_empty() && !self.has_new_secret();
         let is_intact = may_stand && self.is_intact(&history);
         let is_ours = !self.memory.content.is_empty();
         // Charts branch on `IsUpgrade` and on what `lookup` finds, so a render would prove nothing.
@@ -168,9 +168,18 @@ impl Comparison<'_> {
             () if content.is_empty() => {
                 format!("revision {revision}, which Helm wrote, has another chart or other values")
             }
+            () if self.has_new_secret() => "a value has become secret".into(),
             () if before != now => "its chart or its values files have changed".into(),
             () => return None,
         })
+    }
+
+    /// Whether a value that was deployed in the clear is secret now. Only a render can tell which
+    /// fields of the members come from it.
+    fn has_new_secret(&self) -> bool {
+        let old = &self.old.inputs;
+        let was_clear = |mark: &String| !old.has_secret(mark) && !old.get(mark).is_null();
+        !self.memory.content.is_empty() && self.inputs.secret.iter().any(was_clear)
     }
 
     fn content(&self, chart: &Chart, values: &Json) -> String {

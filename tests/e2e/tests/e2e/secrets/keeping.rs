@@ -34,6 +34,29 @@ fn a_value_that_becomes_secret_leaves_the_whole_history() {
 }
 
 #[test]
+fn what_a_chart_made_of_a_value_becomes_secret_with_it() {
+    let ns = Namespace::new("later");
+    let mut project = ns.project();
+    project.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
+    project.write(
+        "chart/templates/settings.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {a: {{ upper .Values.pin }}}}",
+    );
+    project.env("PIN", "planted-pin").stack(
+        "
+        name: shop
+        config: {pin: {type: string, env: PIN}}
+        resources:
+          app: {type: 'helm:Release', properties: {chart: ./chart, values: {pin: '${config.pin}'}}}
+        ",
+    );
+    project.up().succeeds();
+    assert_ne!(project.files_with("PLANTED-PIN"), NOWHERE);
+    project.edit("type: string", "secret: true").up().succeeds().never_says("PLANTED-PIN");
+    assert_eq!(project.files_with("PLANTED-PIN"), NOWHERE);
+}
+
+#[test]
 fn a_lookup_hides_even_a_tiny_secret_but_no_name_that_a_secret_repeats() {
     let ns = Namespace::new("lookup");
     let project = ns.project();
