@@ -5,7 +5,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use isoform_process::{Deadline, Echo, run, text};
 use isoform_sdk::host::exec::Command;
-use isoform_sdk::{Call, Json, Result, json, serde_json};
+use isoform_sdk::{Call, Error, Json, Result, json, serde_json};
 
 use crate::builder::{Builder, command};
 use crate::context::Context;
@@ -84,7 +84,9 @@ pub fn docker_config(
 ) -> Result<Option<Json>> {
     let Some(auth) = configured_auth(call, repository) else { return Ok(None) };
     let read = command(&["sh", "-c", READ_DOCKER_CONFIG]);
-    let bytes = run("reading Docker's config", &read, Echo::Errors, deadline)?.bytes;
+    // The command's own error would quote the file, with its passwords.
+    let unreadable = |_| Error::new("cannot read Docker's config.json");
+    let bytes = run("cat", &read, Echo::Nothing, deadline).map_err(unreadable)?.bytes;
     let mut config = match serde_json::from_slice(&bytes) {
         Ok(Json::Object(config)) => config,
         _ => serde_json::Map::new(),
