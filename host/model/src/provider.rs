@@ -127,6 +127,10 @@ pub struct CallOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub restart_unknown: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub follows_change: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ensure: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub ignore_changes: Vec<Path>,
     #[serde(skip_serializing_if = "is_default")]
     pub force_conflicts: bool,
@@ -201,6 +205,8 @@ pub struct Details {
     pub claims: Vec<String>,
     pub provides: Vec<String>,
     pub contains: Vec<String>,
+    pub ensures: Vec<String>,
+    pub can_ensure: bool,
     pub uses: Vec<String>,
     pub needs: Vec<KeyedProblem>,
     pub locks: Vec<String>,

@@ -1,5 +1,7 @@
 //! What templates can learn of the cluster.
 
+use std::cell::RefCell;
+
 use isoform_chart::Capabilities;
 use isoform_kube::api::{self, Reply, Served};
 use isoform_kube::{Object, Reference, items, text};
@@ -12,7 +14,7 @@ const AGGREGATED: &str =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
 /// A GET for another representation than the usual one.
-pub fn get_as(path: &str, accept: &str) -> Result<Json> {
+fn get_as(path: &str, accept: &str) -> Result<Json> {
     let response = cluster::send(&Request {
         method: "GET".into(),
         path: path.into(),
@@ -62,12 +64,43 @@ pub fn capabilities(definitions: &[Object]) -> Result<Capabilities> {
     Ok(Capabilities { version, major, minor, api_versions })
 }
 
+/// What a render has asked of the cluster that another step could change: the objects that it has
+/// looked up, and the APIs that it has missed.
+#[derive(Default)]
+pub struct Questions(RefCell<Vec<String>>);
+
+impl Questions {
+    fn add(&self, subject: &str) {
+        let mut all = self.0.borrow_mut();
+        if !all.iter().any(|known| known == subject) {
+            all.push(subject.into());
+        }
+    }
+
+    /// A list for people; none if nothing was asked.
+    pub fn summary(&self) -> Option<String> {
+        let all = self.0.borrow();
+        match all.split_at_checked(3) {
+            Some((first, rest @ [_, ..])) => {
+                Some(format!("{} and {} more", first.join(", "), rest.len()))
+            }
+            _ => (!all.is_empty()).then(|| all.join(", ")),
+        }
+    }
+}
+
 /// Answers `lookup`, and notes the secrets that it hands out.
-pub struct Lookups<'a>(pub &'a mut Secrets);
+pub struct Lookups<'a>(pub &'a mut Secrets, pub Option<&'a Questions>);
 
 impl Lookups<'_> {
+    fn note(&self, subject: &str) {
+        self.1.iter().for_each(|questions| questions.add(subject));
+    }
+
     fn find(&mut self, reference: &Reference) -> Result<Option<Json>> {
-        let Some(served) = Served::find(reference, false)? else { return Ok(None) };
+        self.note(&reference.to_string());
+        // An earlier step of the run may have defined the kind.
+        let Some(served) = Served::find_current(reference)? else { return Ok(None) };
         if reference.name.is_empty() {
             let mut found = api::list_all(&served.collection(&reference.namespace), "")?;
             for object in &mut found {
@@ -91,5 +124,9 @@ impl isoform_chart::Cluster for Lookups<'_> {
         name: &str,
     ) -> Result<Option<Json>, String> {
         self.find(&Reference::new(api_version, kind, namespace, name)).map_err(|e| e.to_string())
+    }
+
+    fn note_unserved(&mut self, api: &str) {
+        self.note(api);
     }
 }

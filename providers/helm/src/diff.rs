@@ -3,14 +3,16 @@
 use isoform_chart::Chart;
 use isoform_kube::{Inventory, Object, Session, Table, plan, relate, text};
 use isoform_sdk::{
-    Action, Call, Details, Difference, Json, Options, Problem, Result, State, Value, json, path,
+    Action, Call, Details, Difference, Json, MemberChange, Options, Problem, Result, State, Value,
+    json, path,
 };
 
+use crate::cluster::Questions;
 use crate::digest::Digest;
 use crate::draft::{Draft, Request};
 use crate::history::History;
 use crate::objects::{self, is_kept};
-use crate::prerequisites::Prerequisites;
+use crate::prerequisites::{self, Prerequisites};
 use crate::release::{Memory, Release, members_digest};
 use crate::write::{self, Plan};
 use crate::{hooks, inputs, record, source};
@@ -37,21 +39,41 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     }
     let release = &Release::declared(call, inputs);
     let (memory, inventory) = (Memory::of(&old)?, Inventory::take_from(&mut old));
-    let mut comparison = Comparison { release, inputs, old, memory, inventory };
+    let former_stack = memory.former_stack.clone().filter(|_| release.importing);
+    let questions = &Questions::default();
+    let mut comparison = Comparison { release, inputs, old, memory, inventory, questions };
     let certain = inputs.unknown.is_empty() && !call.options.offline;
-    if certain {
-        return comparison.decide(difference);
-    }
     let named = inputs.is_known("/name") && inputs.is_known("/namespace");
     let has_values = inputs.is_known("/values") || inputs.get("/values").is_object();
-    if named && has_values && inputs::is_located(inputs) {
-        match comparison.decide(difference.clone()) {
-            Ok(guess) => difference = guess,
-            // The real values and the real cluster may well do better than their stand-ins.
-            Err(error) => difference.details.warnings.push(Problem::new(format!(
-                "its objects cannot be shown until all that it depends on is known: {error}"
-            ))),
-        }
+    let can_render = named && has_values && inputs::is_located(inputs);
+    let attempt = can_render.then(|| comparison.decide(difference.clone()));
+    // What the chart has asked of the cluster may have another answer once those steps are taken.
+    let waits = call.options.follows_change && !call.options.applying;
+    let pending = questions.summary().filter(|_| waits);
+    let is_rendered = matches!(attempt, Some(Ok(_)));
+    match attempt {
+        Some(Ok(guess)) => difference = guess,
+        Some(Err(error)) if certain && pending.is_none() => return Err(error),
+        // The real values and the real cluster may well do better than their stand-ins.
+        Some(Err(error)) => difference.details.warnings.push(Problem::new(format!(
+            "its objects cannot be shown until all that it depends on is known: {error}"
+        ))),
+        None => difference.details.reasons.push(Problem::new(
+            "its objects cannot be shown until its chart, name and values are known",
+        )),
+    }
+    if !is_rendered && inputs.is_known("/namespace") {
+        prerequisites::foresee_namespace(release, inputs, &mut difference.details)?;
+    }
+    difference.details.owned_by = former_stack;
+    if let Some(asked) = pending {
+        difference.details.uncertain = true;
+        difference.details.reasons.push(Problem::new(format!(
+            "it is rendered again after what it depends on, since the chart looks for {asked}"
+        )));
+    }
+    if certain && is_rendered {
+        return Ok(difference);
     }
     if difference.action != Action::Same {
         let known = ["name", "namespace", "chart", "version", "appVersion"];
@@ -86,6 +108,7 @@ struct Comparison<'a> {
     old: State,
     memory: Memory,
     inventory: Inventory,
+    questions: &'a Questions,
 }
 
 impl Comparison<'_> {
@@ -121,39 +144,40 @@ impl Comparison<'_> {
         if is_current && is_intact {
             return Ok(self.same(&history));
         }
-        history.admit(self.memory.claimed)?;
+        history.admit(&self.memory)?;
 
         let is_upgrade = self.memory.installed && (options.offline || history.latest().is_some());
         let revision = if options.offline { self.memory.revision + 1 } else { history.next() };
         let memo = std::mem::take(&mut self.memory.memo);
         let earlier = &|| history.earlier(self.memory.revision);
-        let draft = Request { release, chart: &chart, inputs, revision, is_upgrade, memo, earlier }
-            .draft()?;
+        let (chart, questions) = (&chart, Some(self.questions));
+        let draft =
+            Request { release, chart, inputs, revision, is_upgrade, memo, earlier, questions }
+                .draft()?;
         if difference.before.is_some() {
             difference.before = Some(shown(&self.old.inputs, self.old.outputs.get("/version")));
         }
-        let mut after = shown(inputs, draft.outputs.get("/version"));
-        for event in write::events(inputs, is_upgrade) {
-            let name =
-                |(_, hook): (_, &Json)| format!("{}/{}", text(&hook["kind"]), text(&hook["name"]));
-            let names: Vec<_> = hooks::of(&draft.record, event).into_iter().map(name).collect();
-            if !names.is_empty() {
-                after.set(&format!("/hooks/{event}"), Json::from(names.join(", ")));
-            }
-        }
-        difference.after = Some(after);
+        difference.after = Some(shown(inputs, draft.outputs.get("/version")));
+        let events = write::events(inputs, is_upgrade);
+        let [before, after] = events.map(|event| hooks::preview(&draft, event, &self.memory));
+        let awaited = self.memory.started.as_ref().map(|hook| {
+            format!("an earlier run started {hook}, which gets to finish if it is still running")
+        });
         let reason = self.reason(is_current);
         self.memory = Memory {
             revision,
             installed: is_upgrade,
             claimed: self.memory.claimed,
+            former_stack: self.memory.former_stack.take(),
+            started: self.memory.started.take(),
+            hooks: draft.hooks.iter().map(Into::into).collect(),
             content,
             pins,
             kinds: draft.definitions.iter().filter_map(objects::kind_key).collect(),
             ..Memory::default()
         };
-        self.plan(draft, &mut difference)?;
-        difference.details.reasons.extend(reason.map(Problem::new));
+        self.plan(draft, [before, after], &mut difference)?;
+        difference.details.reasons.extend(reason.into_iter().chain(awaited).map(Problem::new));
         Ok(difference)
     }
 
@@ -227,14 +251,25 @@ impl Comparison<'_> {
         let additions = self.inventory.0.iter().map(|it| it.additions(&self.release.options));
         details.warnings.extend(additions.flatten());
         self.relate(&objects, &mut details);
-        Difference { details, ..Action::Same.into() }
+        if !self.release.importing || self.release.options.offline || history.is_marked() {
+            return Difference { details, ..Action::Same.into() };
+        }
+        details.reasons.push(Problem::new("its record gets this stack's mark, and no more"));
+        let mut state = State { outputs: self.old.outputs.clone(), ..State::default() };
+        self.inventory.clone().store_in(&mut state);
+        let inputs = Some(shown(self.inputs, &Json::Null));
+        let (before, after, outputs) = (inputs.clone(), inputs, Some(state.outputs));
+        Difference { before, after, outputs, details, ..Action::Update.into() }
     }
 
     fn relate(&self, objects: &[&Object], details: &mut Details) {
         let Details { claims, mut provides, mut uses, .. } = relate(objects.iter().copied());
         provides.extend(self.memory.kinds.iter().cloned());
+        uses.extend(hooks::uses(&self.memory.hooks));
         uses.push(self.release.namespace_key());
         uses.retain(|key| !provides.contains(key) && !details.provides.contains(key));
+        // Another resource may declare the namespace that this one would create.
+        uses.extend(details.ensures.iter().cloned());
         details.provides.extend(provides);
         (details.claims, details.uses) = (claims, uses);
         let (kept, doomed): (Vec<&Object>, Vec<_>) =
@@ -246,14 +281,21 @@ impl Comparison<'_> {
         details.delete_warning = (!warnings.is_empty()).then(|| warnings.join("; "));
     }
 
-    /// Fills in the members, the outputs and the plan.
-    fn plan(&mut self, draft: Draft, difference: &mut Difference) -> Result<()> {
+    /// Fills in the members, between the hooks that run before and after, the outputs and the plan.
+    fn plan(
+        &mut self,
+        draft: Draft,
+        [before, after]: [Vec<MemberChange>; 2],
+        difference: &mut Difference,
+    ) -> Result<()> {
         let (release, objects) = (self.release, draft.objects);
         let Prerequisites { missing, existing, changes, lacks_namespace } =
             Prerequisites::of(release, self.inputs, draft.definitions, &objects)?;
         let mut options = release.options.clone();
         // A dry run would judge stand-ins, or meet the objects of the release that this replaces.
         options.offline |= !self.inputs.unknown.is_empty();
+        // The plan may have had to leave the objects unseen, and so untried.
+        options.applying &= !options.follows_change || self.questions.summary().is_none();
         options.applying |= !options.replacing.is_empty();
         let ids: Table = objects.iter().map(|object| object.reference().id()).collect();
         let extra = || missing.iter().filter(|object| !ids.contains(&object.reference().id()));
@@ -268,6 +310,9 @@ impl Comparison<'_> {
 
         let mut details = planned.details;
         details.provides = relate(&missing).provides;
+        details
+            .ensures
+            .extend(details.provides.iter().find(|key| **key == release.namespace_key()).cloned());
         self.relate(&objects.iter().collect::<Vec<_>>(), &mut details);
         // Charts see to their own restarts, and a release cannot list itself in `restartOn`.
         details.stale.retain(|(key, _)| !ids.contains(key));
@@ -291,7 +336,7 @@ impl Comparison<'_> {
             replaced: planned.replaced,
             memory: Memory { memo: draft.memo, ..std::mem::take(&mut self.memory) },
         })?;
-        difference.members = changes.into_iter().chain(planned.members).collect();
+        difference.members = [changes, before, planned.members, after].concat();
         (difference.outputs, difference.details) = (Some(outputs), details);
         Ok(())
     }

@@ -5,7 +5,7 @@ use isoform_kube::{Object, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Problem, Result, Value, path};
 
-use crate::cluster::{self, Lookups};
+use crate::cluster::{self, Lookups, Questions};
 use crate::digest::Digest;
 use crate::objects::{self, Scopes};
 use crate::release::{self, Release};
@@ -27,6 +27,8 @@ pub struct Request<'a> {
     pub memo: Memo,
     /// Reads the revisions whose generated values are to be kept.
     pub earlier: &'a dyn Fn() -> Result<Earlier>,
+    /// Takes what the chart asks of the cluster, even if the render then fails.
+    pub questions: Option<&'a Questions>,
 }
 
 /// A revision that has not been written.
@@ -34,6 +36,8 @@ pub struct Draft {
     /// Its release record.
     pub record: Json,
     pub objects: Vec<Object>,
+    /// Those of the hooks that a revision or an uninstall runs.
+    pub hooks: Vec<Object>,
     /// Those of `crds/`.
     pub definitions: Vec<Object>,
     pub outputs: Value,
@@ -63,7 +67,16 @@ impl<'a> Request<'a> {
     /// For an install, with nothing before it.
     pub fn first(release: &'a Release, chart: &'a Chart, inputs: &'a Value) -> Self {
         let (memo, earlier) = (Memo::default(), &|| Ok(Earlier::default()));
-        Self { release, chart, inputs, revision: 1, is_upgrade: false, memo, earlier }
+        Self {
+            release,
+            chart,
+            inputs,
+            revision: 1,
+            is_upgrade: false,
+            memo,
+            earlier,
+            questions: None,
+        }
     }
 
     pub fn draft(&self) -> Result<Draft> {
@@ -85,7 +98,7 @@ impl<'a> Request<'a> {
         if rendered.notes_are_secret {
             outputs.conceal("/notes");
         }
-        let mut objects = self.objects(&mut rendered, &definitions)?;
+        let (mut objects, members) = self.objects(&mut rendered, &definitions)?;
         objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
         objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
         secrets.conceal_notes(&mut outputs);
@@ -96,16 +109,27 @@ impl<'a> Request<'a> {
             let (values, mut chance) = (self.values("not-known-yet")?, self.chance(guessed.into()));
             let mut second =
                 self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
-            for (own, other) in objects.iter_mut().zip(self.objects(&mut second, &definitions)?) {
+            let (others, _) = self.objects(&mut second, &definitions)?;
+            for (own, other) in objects.iter_mut().zip(others) {
                 if own.origin == other.origin {
                     objects::blur(&mut own.manifest, &other.manifest.json, "");
                 }
             }
             objects::blur(&mut outputs, &second.notes.into(), "/notes");
         }
+        objects.iter().try_for_each(Object::validate_string_data)?;
+        let hooks = objects.split_off(members);
         let objects = objects::finish(objects, &self.inputs.part("/restart"))?;
         let memo = chance.memo().clone();
-        Ok(Draft { record, objects, definitions, outputs, memo, warnings: rendered.warnings })
+        Ok(Draft {
+            record,
+            objects,
+            hooks,
+            definitions,
+            outputs,
+            memo,
+            warnings: rendered.warnings,
+        })
     }
 
     /// The values, with `stand_in` for each that is unknown.
@@ -147,7 +171,8 @@ impl<'a> Request<'a> {
         let namespace = if namespace.is_empty() { "default" } else { namespace };
         let (revision, is_upgrade) = (self.revision, self.is_upgrade);
         let release = isoform_chart::Release { name, namespace, revision, is_upgrade };
-        let mut lookups = secrets.filter(|_| !options.offline).map(Lookups);
+        let mut lookups =
+            secrets.filter(|_| !options.offline).map(|it| Lookups(it, self.questions));
         let values = Values { json: values, secret: &self.inputs.part("/values").secret };
         Earlier::keep(self.earlier, chance, &mut |chance| {
             let cluster = lookups.as_mut().map(|lookups| lookups as _);
@@ -155,23 +180,24 @@ impl<'a> Request<'a> {
         })
     }
 
-    fn objects(&self, rendered: &mut Rendered, definitions: &[Object]) -> Result<Vec<Object>> {
-        let (mut objects, mut hooked) = (Vec::new(), Vec::new());
+    /// The members followed by the hooks, and how many members there are.
+    fn objects(
+        &self,
+        rendered: &mut Rendered,
+        definitions: &[Object],
+    ) -> Result<(Vec<Object>, usize)> {
+        let mut objects = Vec::new();
         for manifest in &mut rendered.manifests {
             objects::add(&mut objects, secrets::take_document(manifest), &manifest.path)?;
         }
-        // A malformed hook must stop the plan, and not the release half-way.
+        let members = objects.len();
         for hook in rendered.hooks.iter_mut().filter(|hook| hook.events != ["test"]) {
-            hooks::add(
-                &mut hooked,
-                secrets::take_document(&mut hook.manifest),
-                &hook.manifest.path,
-            )?;
+            let document = secrets::take_document(&mut hook.manifest);
+            hooks::add(&mut objects, document, &hook.manifest.path, "")?;
         }
         let mut scopes = Scopes::of(definitions);
-        scopes.learn(&hooked);
         scopes.learn(&objects);
         scopes.place(self.release, &mut objects)?;
-        Ok(objects)
+        Ok((objects, members))
     }
 }

@@ -1,29 +1,13 @@
 //! A release's revisions: one Secret each, as Helm keeps them.
 
 use isoform_chart::Earlier;
-use isoform_kube::{api, items, text};
+use isoform_kube::records::{self, HOLDER, Revision};
+use isoform_kube::{STACK_LABEL, api, text};
 use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Problem, Result, json};
 
-use crate::release::Release;
-use crate::{cluster, record};
-
-/// Says which stack wrote a revision. Helm would copy a label to the revisions that follow.
-const HOLDER: &str = "isoform/holder";
-
-/// What a Secret's metadata says of its revision.
-pub struct Revision {
-    pub number: u32,
-    pub status: String,
-    /// Whether this stack wrote it.
-    pub is_ours: bool,
-}
-
-impl Revision {
-    pub fn is_pending(&self) -> bool {
-        self.status.starts_with("pending")
-    }
-}
+use crate::record;
+use crate::release::{Memory, Release};
 
 /// The revisions of one release.
 pub struct History<'a> {
@@ -38,19 +22,29 @@ impl<'a> History<'a> {
     }
 
     pub fn read(release: &'a Release) -> Result<Self> {
-        let mut history = Self::empty(release);
-        let query = api::label_query([("owner", "helm"), ("name", &*release.name)].into_iter());
-        let list =
-            cluster::get_as(&format!("{}?{query}", history.collection()), api::METADATA_ONLY)
-                .map_err(|error| error.context("cannot list the release's records"))?;
-        for metadata in items(&list["items"]).iter().map(|secret| &secret["metadata"]) {
-            let Ok(number) = text(&metadata["labels"]["version"]).parse() else { continue };
-            let status = text(&metadata["labels"]["status"]).into();
-            let is_ours = metadata["annotations"][HOLDER] == *release.options.owner;
-            let place = history.revisions.partition_point(|other| other.number < number);
-            history.revisions.insert(place, Revision { number, status, is_ours });
-        }
-        Ok(history)
+        let revisions = records::revisions(&release.namespace, &release.name)
+            .map_err(|error| error.context("cannot list the release's records"))?;
+        Ok(Self { release, revisions })
+    }
+
+    /// Whether this stack wrote the revision.
+    pub fn is_ours(&self, revision: &Revision) -> bool {
+        revision.holder == self.release.options.owner
+    }
+
+    /// Whether the release bears this stack's mark.
+    pub fn is_marked(&self) -> bool {
+        records::stack_of(&self.revisions) == Some(&self.release.options.owner)
+    }
+
+    /// The stack whose mark the release bears, if that is not this one.
+    pub fn other_stack(&self) -> Option<&str> {
+        records::stack_of(&self.revisions).filter(|_| !self.is_marked())
+    }
+
+    /// Whether it is another stack's, and was not imported from that one.
+    pub fn is_foreign(&self, memory: &Memory) -> bool {
+        self.other_stack().is_some_and(|stack| memory.former_stack.as_deref() != Some(stack))
     }
 
     /// The last revision, unless all that is left is the history of an uninstalled release.
@@ -65,14 +59,14 @@ impl<'a> History<'a> {
     /// The revision to write. One that this stack left pending is taken up again.
     pub fn next(&self) -> u32 {
         match self.revisions.last() {
-            Some(last) if last.is_pending() && last.is_ours => last.number,
+            Some(last) if last.is_pending() && self.is_ours(last) => last.number,
             last => last.map_or(0, |last| last.number).saturating_add(1),
         }
     }
 
     /// Says so if someone else is in the middle of changing the release.
     pub fn held(&self) -> Option<Problem> {
-        let last = self.latest().filter(|last| last.is_pending() && !last.is_ours)?;
+        let last = self.latest().filter(|last| last.is_pending() && !self.is_ours(last))?;
         let Release { name, namespace, .. } = self.release;
         let problem = Problem::new(format!(
             "someone else holds the release {namespace}/{name}: its revision {} is {}",
@@ -85,31 +79,57 @@ impl<'a> History<'a> {
         )))
     }
 
-    /// Fails unless the release may be written. `claimed` says that it is this resource's.
-    pub fn admit(&self, claimed: bool) -> Result<()> {
+    /// Fails if another stack has taken the release from the resource that remembers this.
+    pub fn refuse_foreign(&self, memory: &Memory) -> Result<()> {
+        if memory.claimed && self.is_foreign(memory) {
+            let id = self.release.id();
+            let problem = Problem::new(format!("the release {id} now belongs to another stack"));
+            let help = "stop declaring it here, which leaves it in place; or import it again";
+            return Err(problem.help(help).into());
+        }
+        Ok(())
+    }
+
+    /// Fails unless the resource that remembers this may write the release.
+    pub fn admit(&self, memory: &Memory) -> Result<()> {
+        self.refuse_foreign(memory)?;
         if let Some(problem) = self.held() {
             return Err(problem.into());
         }
-        match self.latest() {
-            Some(last) if !(claimed || last.is_ours && last.status != "deployed") => {
-                let id = self.release.id();
-                let help = match last.is_ours {
-                    true => "if the resource was renamed, give its old name in `options.movedFrom`"
-                        .into(),
-                    false => {
-                        format!("choose another name, or adopt it with `options: {{import: {id}}}`")
-                    }
-                };
-                Err(Problem::new(format!("the release {id} already exists")).help(help).into())
-            }
-            _ => Ok(()),
+        let is_unfinished = |last: &Revision| self.is_ours(last) && last.status != "deployed";
+        if memory.claimed || self.latest().is_none_or(is_unfinished) {
+            return Ok(());
         }
+        let id = self.release.id();
+        let whose = if self.other_stack().is_some() { " and belongs to another stack" } else { "" };
+        let help = match self.is_marked() {
+            true => "if the resource was renamed, give its old name in `options.movedFrom`".into(),
+            false => format!("choose another name, or adopt it with `options: {{import: {id}}}`"),
+        };
+        Err(Problem::new(format!("the release {id} already exists{whose}")).help(help).into())
     }
 
     /// The same, for the very revision that was planned.
-    pub fn admit_revision(&self, claimed: bool, number: u32) -> Result<()> {
-        self.admit(claimed)?;
-        if self.next() == number { Ok(()) } else { Err(self.overtaken()) }
+    pub fn admit_revision(&self, memory: &Memory) -> Result<()> {
+        self.admit(memory)?;
+        if self.next() == memory.revision { Ok(()) } else { Err(self.overtaken()) }
+    }
+
+    /// Gives the release this stack's mark. No revision keeps another's, since `helm rollback`
+    /// copies the labels of the one that it returns to.
+    pub fn take_over(&self) -> Result<()> {
+        let (stack, latest) = (&self.release.options.owner, self.latest().map(|it| it.number));
+        let patch = json!({"metadata": {"labels": {STACK_LABEL: stack}}});
+        for revision in &self.revisions {
+            if revision.stack().map_or(Some(revision.number) == latest, |other| other != stack) {
+                let path = format!("{}?fieldManager=helm", self.path(revision.number));
+                let body = Some(("application/merge-patch+json", &patch));
+                api::send_idempotent("PATCH", &path, body)?
+                    .into_body()
+                    .map_err(|error| error.context("cannot mark the release's record"))?;
+            }
+        }
+        Ok(())
     }
 
     fn overtaken(&self) -> Error {
@@ -170,6 +190,8 @@ impl<'a> History<'a> {
                 "annotations": {HOLDER: self.release.options.owner},
             },
         });
+        // Helm copies the label to its own revisions, so the release stays this stack's.
+        secret["metadata"]["labels"][STACK_LABEL] = self.release.options.owner.as_str().into();
         isoform_kube::take(&mut secret, "/metadata/labels/modifiedAt");
         if before["metadata"]["name"] == secret["metadata"]["name"] {
             secret["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();

@@ -4,6 +4,7 @@
 //! the list of steps that follows from that render.
 
 mod cluster;
+mod credentials;
 mod diff;
 mod digest;
 mod draft;

@@ -120,7 +120,11 @@ impl Scopes {
             let reference = object.reference();
             let known = self.0.slot(format!("{}/{}//", reference.group(), reference.kind));
             if known.is_none() && !release.options.offline {
-                *known = Served::find(&reference, false)?.map(|served| served.namespaced);
+                let served = match release.options.applying {
+                    true => Served::find_current(&reference)?,
+                    false => Served::find(&reference, false)?,
+                };
+                *known = served.map(|served| served.namespaced);
             }
             let guess = kinds::is_namespaced(reference.group_kind()).unwrap_or(true);
             object.place(*known.get_or_insert(guess), &release.namespace);

@@ -1,7 +1,7 @@
 //! A release's namespace, and the definitions in its chart's `crds/`.
 
-use isoform_kube::{Inventory, Object, api};
-use isoform_sdk::{Action, MemberChange, Result, Value, json};
+use isoform_kube::{Object, api, rehearse};
+use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value, json};
 
 use crate::release::Release;
 
@@ -25,9 +25,7 @@ impl Prerequisites {
         members: &[Object],
     ) -> Result<Self> {
         let (mut all, offline) = (Self::default(), release.options.offline);
-        let path = format!("/api/v1/namespaces/{}", api::escape(&release.namespace));
-        // An account that may not read its namespace could not create it either.
-        if !release.namespace.is_empty() && (offline || api::get(&path)?.is_not_found()) {
+        if may_lack_namespace(release)? {
             let mut metadata =
                 json!({"name": release.namespace, "labels": {"name": release.namespace}});
             if members.iter().any(|own| own.reference().id() == release.namespace_key()) {
@@ -45,26 +43,56 @@ impl Prerequisites {
             }
         }
         for definition in definitions {
-            let (reference, mut live) =
-                (definition.reference(), Inventory::of(vec![definition.clone()]));
-            if !offline {
-                live.refresh(&release.loose_session())?;
-            }
-            let Some(live) = live.0.pop().filter(|_| !offline) else {
+            let live = if offline { None } else { api::fetch(&definition.reference())? };
+            let Some(live) = live else {
                 all.missing.push(definition);
                 continue;
             };
-            if inputs.get("/crds") != "upgrade" {
-                continue;
+            if inputs.get("/crds") == "upgrade" {
+                if !release.options.applying {
+                    all.changes.extend(upgrade(release, &definition, live)?);
+                }
+                all.existing.push(definition);
             }
-            if live.object.manifest.json != definition.manifest.json {
-                let (before, after) =
-                    (Some(live.object.manifest), Some(definition.manifest.clone()));
-                let (id, name, action) = (reference.id(), live.name, Action::Update);
-                all.changes.push(MemberChange { id, name, action, before, after });
-            }
-            all.existing.push(definition);
         }
         Ok(all)
     }
+}
+
+/// Says what becomes of the namespace of a release that cannot be rendered yet.
+pub fn foresee_namespace(release: &Release, inputs: &Value, details: &mut Details) -> Result<()> {
+    if release.namespace.is_empty() {
+        return Ok(());
+    }
+    details.can_ensure = true;
+    details.uses.push(release.namespace_key());
+    if inputs.get("/createNamespace") == true && may_lack_namespace(release)? {
+        details.provides.push(release.namespace_key());
+        details.ensures.push(release.namespace_key());
+        let reason = format!("it creates the namespace `{}`", release.namespace);
+        details.reasons.push(Problem::new(reason));
+    }
+    Ok(())
+}
+
+fn may_lack_namespace(release: &Release) -> Result<bool> {
+    let path = format!("/api/v1/namespaces/{}", api::escape(&release.namespace));
+    // An account that may not read its namespace could not create it either.
+    Ok(!release.namespace.is_empty()
+        && (release.options.offline || api::get(&path)?.is_not_found()))
+}
+
+/// How writing a definition changes the live one, which may also lose versions and fields.
+fn upgrade(release: &Release, definition: &Object, live: Json) -> Result<Option<MemberChange>> {
+    let reference = definition.reference();
+    let result = rehearse(&release.loose_session(), definition, None)?;
+    let before = Object::new(live, None).manifest;
+    let after = result.map_or(definition.manifest.clone(), |json| Object::new(json, None).manifest);
+    Ok((before != after).then(|| MemberChange {
+        id: reference.id(),
+        name: format!("{}/{}", reference.kind, reference.name),
+        action: Action::Update,
+        before: Some(before),
+        after: Some(after),
+    }))
 }

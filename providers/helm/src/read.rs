@@ -1,9 +1,10 @@
 //! Reading a release: its own revisions, those of the helm CLI, and imports.
 
-use isoform_kube::{Inventory, Session, Table, api, text};
+use isoform_kube::{Inventory, Object, Session, Table, api, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Json, Reading, Result, State, Value, json};
 
+use crate::credentials;
 use crate::draft::{Draft, Request};
 use crate::history::History;
 use crate::objects::{self, is_kept};
@@ -20,24 +21,31 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     let release = &Release::stored(call, &state);
     let history = History::read(release)?;
     let mut memory = Memory::of(&state)?;
-    let mut inventory = Inventory::take_from(&mut state);
     let latest = history.latest();
-    memory.claimed |= latest.is_some_and(|last| importing || last.is_ours);
+    memory.claimed |= latest.is_some_and(|last| importing || history.is_ours(last));
     if !memory.claimed {
         return Ok(Reading::Missing);
     }
+    if importing {
+        memory.former_stack = history.other_stack().map(Into::into);
+    } else if history.is_foreign(&memory) {
+        // What its new owner does to it is no drift.
+        report::warn(&format!("the release {} now belongs to another stack", release.id()));
+        return Ok(Reading::Found { state, trouble: None });
+    }
 
+    let mut inventory = Inventory::take_from(&mut state);
     let deployed = history.deployed();
     let current = deployed.or(latest.filter(|_| importing));
     let is_known = |number, is_ours| {
         number < memory.revision
             || (number == memory.revision && (is_ours || memory.content.is_empty()))
     };
-    if let Some(new) = current.filter(|own| !is_known(own.number, own.is_ours)) {
+    if let Some(new) = current.filter(|own| !is_known(own.number, history.is_ours(own))) {
         let record = history.record(new.number)?;
         adopt(release, &record, &mut state, &memory, &mut inventory)?;
         (memory.revision, memory.installed) = (new.number, true);
-        (memory.content, memory.members) = Default::default();
+        (memory.content, memory.members, memory.hooks) = Default::default();
         // The installed version stays for as long as the declared range admits it.
         let version = text(state.outputs.get("/version")).to_owned();
         memory.pins.retain(|pin| !pin.place.is_empty() || pin.version == version);
@@ -48,6 +56,7 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     memory.installed &= latest.is_none_or(|last| last.status != "uninstalling");
 
     let trouble = inventory.refresh(&Session::new(release.owner(), &call.options))?;
+    inventory.forget_unstored_fields(&release.session());
     // Without records, objects that still stand are installed over, with the same passwords.
     if latest.is_none() && inventory.0.iter().all(|tracked| is_kept(&tracked.live.json)) {
         return Ok(Reading::Missing);
@@ -75,11 +84,15 @@ fn adopt(
     inventory: &mut Inventory,
 ) -> Result<()> {
     let mut objects = objects::recorded(release, record, &state.inputs.part("/restart"))?;
+    let is_undeclared = state.inputs.json.is_null();
+    if is_undeclared {
+        state.inputs = properties(record, &objects);
+    }
     let mut secrets = Secrets::of(&state.inputs);
     secrets.add_generated(&memory.memo);
     objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
     objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
-    let declared = Some(&state.inputs).filter(|inputs| !inputs.json.is_null());
+    let declared = Some(&state.inputs).filter(|_| !is_undeclared);
     let draft = declared.and_then(|inputs| redraft(release, record, inputs, memory));
     draft.iter().for_each(|draft| secrets::copy_marks(&draft.objects, &mut objects));
     // Earlier members stay until they are seen to be gone.
@@ -93,17 +106,25 @@ fn adopt(
         state.outputs.conceal("/notes");
     }
 
-    if state.inputs.json.is_null() {
-        let chart = &record["chart"]["metadata"];
-        state.inputs = json!({"chart": chart["name"], "version": chart["version"]}).into();
-        if record["config"].as_object().is_some_and(|values| !values.is_empty()) {
-            let mut values = record["config"].clone().into();
-            secrets.conceal(&mut values);
+    if is_undeclared {
+        let mut values = state.inputs.part("/values");
+        secrets.conceal(&mut values);
+        if !values.json.is_null() {
             state.inputs.set("/values", values);
         }
-        report::warn("Helm does not record where a chart came from: add `repo`, or set `chart`");
     }
     state.inputs.set("/name", Json::from(release.name.as_str()));
     state.inputs.set("/namespace", Json::from(release.namespace.as_str()));
     Ok(())
+}
+
+/// The properties that would install what Helm has recorded.
+fn properties(record: &Json, objects: &[Object]) -> Value {
+    report::warn("Helm does not record where a chart came from: add `repo`, or set `chart`");
+    let chart = &record["chart"]["metadata"];
+    let mut inputs = Value::from(json!({"chart": chart["name"], "version": chart["version"]}));
+    if record["config"].as_object().is_some_and(|values| !values.is_empty()) {
+        inputs.set("/values", credentials::marked(record["config"].clone(), objects));
+    }
+    inputs
 }

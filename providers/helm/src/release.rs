@@ -1,14 +1,14 @@
 //! A release's identity, and what the state remembers of it.
 
 use isoform_chart::Memo;
+use isoform_kube::records::HELM_MANAGER;
 use isoform_kube::{Inventory, Owner, Session, text};
 use isoform_sdk::{Call, Json, Options, Result, State, Value, json};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::hooks::{LastHook, Started};
 use crate::source::Pin;
-
-const MANAGER: &str = "helm";
 
 /// One release, as one call deals with it.
 pub struct Release {
@@ -16,6 +16,8 @@ pub struct Release {
     /// Empty while there is no cluster to give the default.
     pub namespace: String,
     pub options: Options,
+    /// Whether it is being adopted.
+    pub importing: bool,
     /// For hooks and definitions, which no release owns and no option is about.
     loose: Options,
 }
@@ -26,7 +28,8 @@ impl Release {
         let options = Options { import: false, ..call.options.clone() };
         let loose =
             Options { force_conflicts: true, ignore_changes: Vec::new(), ..options.clone() };
-        Self { name: name.into(), namespace: namespace.into(), options, loose }
+        let importing = call.options.import;
+        Self { name: name.into(), namespace: namespace.into(), options, importing, loose }
     }
 
     pub fn declared(call: &Call, inputs: &Value) -> Self {
@@ -53,7 +56,7 @@ impl Release {
     /// Helm's own manager and marks, so that either can take over from the other.
     pub fn owner(&self) -> Owner {
         Owner {
-            manager: MANAGER.into(),
+            manager: HELM_MANAGER.into(),
             labels: vec![("app.kubernetes.io/managed-by".into(), "Helm".into())],
             annotations: vec![
                 ("meta.helm.sh/release-name".into(), self.name.clone()),
@@ -88,6 +91,8 @@ pub struct Memory {
     pub installed: bool,
     /// Whether the release's name has been taken for this resource.
     pub claimed: bool,
+    /// The stack that it was imported from, until it bears this stack's mark.
+    pub former_stack: Option<String>,
     /// A digest of the revision's chart and values; empty if someone else wrote it.
     pub content: String,
     /// A digest of the members as they were deployed.
@@ -96,6 +101,10 @@ pub struct Memory {
     /// The keys of the kinds that `crds/` defines.
     pub kinds: Vec<String>,
     pub memo: Memo,
+    /// The revision's hooks; none if someone else wrote it.
+    pub hooks: Vec<LastHook>,
+    /// The hook that was at work when the last run ended.
+    pub started: Option<Started>,
 }
 
 impl Memory {

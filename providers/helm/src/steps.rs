@@ -1,11 +1,14 @@
 //! Carrying a write out, step by step. A run that is killed starts its steps again from the top,
 //! so each is safe to repeat.
 
-use isoform_kube::{Inventory, Object, Removal, Rollout, Session, Stage, api};
+use isoform_kube::{
+    Inventory, Object, Removal, Rollout, Session, Stage, Tracked, api, ensure_namespace,
+};
 use isoform_sdk::{Call, Error, Existence, Json, Outcome, Result, State, json};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
+use crate::hooks::Started;
 use crate::record;
 use crate::release::{Memory, Release, members_digest};
 
@@ -20,6 +23,12 @@ impl Put {
         let mut inventory = Inventory::default();
         let rollout = Rollout::start(&release.loose_session(), &mut inventory, vec![object], &[]);
         Self(rollout.to_completion(), inventory, awaited)
+    }
+
+    /// Only waits for a hook that an earlier run has written.
+    pub fn resume(written: Tracked) -> Self {
+        let inventory = Inventory(vec![written]);
+        Self(Rollout::default().to_completion().watching(&inventory), inventory, true)
     }
 
     fn advance(&mut self, session: &Session) -> Result<Stage> {
@@ -40,8 +49,12 @@ pub enum Step {
     Prepare(Put),
     /// Stores this record of the pending revision.
     Begin(String),
+    /// Gives an imported release this stack's mark.
+    TakeOver,
     /// Deletes hooks.
     Clear(Removal),
+    /// Puts on record the Job or Pod that the next step starts.
+    Start(Started),
     /// Runs the hook at this place in the record; the removal follows a failure.
     Hook(usize, Put, Removal),
     /// Puts the revision's objects on record; with the ids of those that must be made anew.
@@ -118,7 +131,7 @@ pub fn run(call: &Call, mut state: State, mut work: Work) -> Result<Outcome> {
     let Runner { memory, inventory, changed, .. } = runner;
     inventory.store_in(&mut state);
     memory.store_in(&mut state)?;
-    let state = (changed && !work.deleting).then_some(state);
+    let state = changed.then_some(state);
     match stage {
         Ok(Stage::Done) if work.deleting => Ok(Outcome::deleted()),
         Ok(stage) => stage.outcome(state, &work),
@@ -147,6 +160,11 @@ impl Runner<'_> {
         match step {
             Step::Prepare(put) => return put.advance(&self.loose),
             Step::Clear(removal) => return removal.advance(&self.loose),
+            Step::Start(hook) if self.memory.started.as_ref() != Some(hook) => {
+                (self.memory.started, self.changed) = (Some(hook.clone()), true);
+                return Ok(Stage::Working(format!("starting {hook}")));
+            }
+            Step::Start(_) => {}
             Step::Hook(index, put, cleanup) => {
                 let mut stage = self.hook(&mut work.runs[index.to_string()], put, cleanup);
                 if let (Err(error), true) = (&mut stage, work.deleting) {
@@ -164,15 +182,23 @@ impl Runner<'_> {
             Step::Members(rollout) => return self.members(rollout),
             Step::Remove(removal) => return removal.advance(&self.session),
             Step::Begin(record) => {
+                ensure_namespace(&self.release.options, &self.release.namespace)?;
                 let history = History::read(self.release)?;
-                history.admit_revision(self.memory.claimed, self.memory.revision)?;
+                history.admit_revision(&self.memory)?;
                 history.begin(self.memory.revision, &mut api::parse(record)?)?;
                 (work.begun, self.memory.claimed, self.changed) = (true, true, true);
+            }
+            Step::TakeOver => {
+                let history = History::read(self.release)?;
+                history.refuse_foreign(&self.memory)?;
+                history.take_over()?;
+                (self.memory.former_stack, self.changed) = (None, true);
             }
             Step::Finish => {
                 let verb = if self.memory.installed { "Upgrade" } else { "Install" };
                 self.conclude("deployed", &format!("{verb} complete"), work)?;
                 (self.memory.deployed, self.memory.installed) = (true, true);
+                self.memory.started = None;
                 self.memory.members = members_digest(&self.inventory);
                 (work.begun, self.changed) = (false, true);
             }
@@ -203,7 +229,7 @@ impl Runner<'_> {
         }
     }
 
-    fn hook(&self, run: &mut Json, put: &mut Put, cleanup: &mut Removal) -> Result<Stage> {
+    fn hook(&mut self, run: &mut Json, put: &mut Put, cleanup: &mut Removal) -> Result<Stage> {
         if run["phase"] != "Running" {
             *run = json!({"phase": "Running", "started_at": record::now()});
         }
@@ -212,7 +238,20 @@ impl Runner<'_> {
             run["phase"] = if stage.is_ok() { "Succeeded" } else { "Failed" }.into();
             run["completed_at"] = record::now();
         }
+        if stage == Ok(Stage::Done) {
+            self.changed |= self.memory.started.take_if(|hook| hook.is_in(&put.1)).is_some();
+        }
         stage.map_err(|mut error: Error| {
+            if let Some(hook) = self.memory.started.as_mut().filter(|hook| hook.is_in(&put.1)) {
+                // It keeps all that it uses, and the next run waits for it.
+                if hook.is_under_way() {
+                    let help = "the hook is still running, and the next run waits for it";
+                    error.problems.iter_mut().for_each(|problem| problem.help = Some(help.into()));
+                    return error;
+                }
+                hook.give_up();
+                self.changed = true;
+            }
             // The error holds the hook's logs by now. Time may be up, but these must still go.
             let mut options = self.loose.options.clone();
             (options.last_chance, options.budget_ms) = (false, 10_000);
@@ -230,7 +269,7 @@ impl Runner<'_> {
     fn conclude(&self, status: &str, description: &str, work: &Work) -> Result<()> {
         let history = History::read(self.release)?;
         // A rollback or an uninstall ignores a pending revision.
-        history.admit_revision(true, self.memory.revision)?;
+        history.admit_revision(&self.memory)?;
         history.mark(self.memory.revision, status, &|record| {
             record["info"]["description"] = description.into();
             let hooks = record["hooks"].as_array_mut().into_iter().flatten();

@@ -1,7 +1,10 @@
 //! The steps of an install, an upgrade and an uninstall.
 
-use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, api, plan_removal};
-use isoform_sdk::{Call, Difference, Json, Outcome, Result, State, Value};
+use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, Tracked, api, plan_removal};
+use isoform_sdk::host::report;
+use isoform_sdk::{
+    Action, Call, Difference, Json, MemberChange, Outcome, Problem, Result, State, Value,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
@@ -43,12 +46,16 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
     let mut old = old.unwrap_or_default();
     let inventory = Inventory::take_from(&mut old);
     let steps = if call.plan.is_empty() {
-        // Nothing differs, but an earlier run did not see its end.
-        (state.outputs, state.private) = (old.outputs, old.private);
-        vec![Step::Members(Rollout::resume(&inventory)), Step::Tidy]
+        // Nothing differs, so an uninstall that had begun is given up, with its hook's result.
+        Memory { started: None, ..Memory::of(&old)? }.store_in(&mut state)?;
+        state.outputs = old.outputs;
+        match release.importing {
+            true => vec![Step::TakeOver],
+            false => vec![Step::Members(Rollout::resume(&inventory)), Step::Tidy],
+        }
     } else {
         let plan: Plan = serde_json::from_slice(call.plan.as_bytes())?;
-        History::read(release)?.admit_revision(plan.memory.claimed, plan.memory.revision)?;
+        History::read(release)?.admit_revision(&plan.memory)?;
         plan.memory.store_in(&mut state)?;
         state.outputs = release::outputs(&plan.record);
         if plan.notes_are_secret {
@@ -64,28 +71,79 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
 fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<Step>> {
     let mut scopes = Scopes::of(&plan.prerequisites);
     scopes.learn(&plan.objects);
-    let [before, after] = events(inputs, plan.memory.installed);
+    let events = events(inputs, plan.memory.installed);
+    let [before, after] = hooks::steps(release, &plan.record, events, &plan.memory, &mut scopes)?;
     let prepare = |object| Step::Prepare(Put::new(release, object, true));
     let mut steps: Vec<_> = plan.prerequisites.into_iter().map(prepare).collect();
     steps.push(Step::Begin(api::encode(&plan.record)));
-    steps.extend(hooks::steps(release, &plan.record, before, &mut scopes)?);
+    steps.extend(plan.memory.former_stack.is_some().then_some(Step::TakeOver));
+    steps.extend(before);
     steps.push(Step::Declare(plan.objects, plan.replaced));
-    steps.extend(hooks::steps(release, &plan.record, after, &mut scopes)?);
+    steps.extend(after);
     steps.extend([Step::Finish, Step::Tidy]);
     Ok(steps)
+}
+
+/// The events whose hooks an uninstall has yet to run, by the status of the last revision.
+fn uninstall_events(inputs: &Value, status: &str) -> [&'static str; 2] {
+    match (skips_hooks(inputs), status) {
+        (true, _) => ["", ""],
+        (false, "uninstalling") => ["", "post-delete"],
+        (false, _) => ["pre-delete", "post-delete"],
+    }
+}
+
+/// Why the release that there is by now is not this resource's to uninstall, if it is not.
+fn why_spared(history: &History, memory: &Memory) -> Option<&'static str> {
+    if history.is_foreign(memory) {
+        return Some("belongs to another stack");
+    }
+    let is_unclaimed = !memory.claimed && !history.is_ours(history.latest()?);
+    is_unclaimed.then_some("was not installed by this stack")
 }
 
 pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
     let mut release = Release::stored(call, &old);
     // A release is uninstalled in the same way whether or not another follows it.
     release.options.replacing.clear();
-    plan_removal(&release.session(), &Inventory::take_from(&mut old).0, is_kept)
+    let (memory, members) = (Memory::of(&old)?, Inventory::take_from(&mut old).0);
+    let history = match call.options.offline {
+        true => History::empty(&release),
+        false => History::read(&release)?,
+    };
+    if let Some(why) = why_spared(&history, &memory) {
+        let mut plan = Difference::from(Action::Delete);
+        let reason = format!("the release {} is left in place: it {why}", release.id());
+        plan.details.reasons.push(Problem::new(reason));
+        let left = |Tracked { name, object, .. }| MemberChange {
+            id: object.reference().id(),
+            name,
+            action: Action::Same,
+            before: None,
+            after: None,
+        };
+        plan.members.extend(members.into_iter().map(left));
+        return Ok(plan);
+    }
+    let mut plan = plan_removal(&release.session(), &members, is_kept)?;
+    if let Some(last) = history.latest().filter(|_| !call.options.members_only) {
+        let events = uninstall_events(&old.inputs, &last.status);
+        // The delete itself says what is wrong with a record that cannot be read.
+        let record = history.record(last.number).unwrap_or_default();
+        plan.details.reasons.extend(hooks::announce(&record, events).map(Problem::new));
+    }
+    Ok(plan)
 }
 
-pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
+pub fn delete(call: &Call, old: State) -> Result<Outcome> {
     let release = &Release::stored(call, &old);
+    let (history, memory) = (History::read(release)?, Memory::of(&old)?);
+    if let Some(why) = why_spared(&history, &memory) {
+        report::warn(&format!("the release {} is left in place: it {why}", release.id()));
+        return Ok(Outcome::deleted());
+    }
     let mut doomed = Vec::new();
-    for tracked in Inventory::take_from(&mut old).0 {
+    for tracked in Inventory::take_from(&mut old.clone()).0 {
         // Dropped members are not read before they go.
         let fetched = match call.options.members_only {
             true => api::fetch(&tracked.object.reference())?.unwrap_or_default(),
@@ -99,22 +157,19 @@ pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
     if call.options.members_only {
         return steps::run(call, old, Work::new(vec![remove], true));
     }
-    let history = History::read(release)?;
     let Some(last) = history.latest() else {
         return steps::run(call, old, Work::new(vec![remove, Step::Purge], true));
     };
-    if !Memory::of(&old)?.claimed && !last.is_ours {
-        return Ok(Outcome::deleted());
+    if let Some(problem) = history.held() {
+        return Err(problem.into());
     }
-    history.admit(true)?;
+    let events = uninstall_events(&old.inputs, &last.status);
     let record = if skips_hooks(&old.inputs) { Json::Null } else { history.record(last.number)? };
-    let (mut steps, mut scopes) = (Vec::new(), Scopes::default());
-    if last.status != "uninstalling" {
-        steps.extend(hooks::steps(release, &record, "pre-delete", &mut scopes)?);
-        steps.push(Step::Condemn);
-    }
+    let [mut steps, after] =
+        hooks::steps(release, &record, events, &memory, &mut Scopes::default())?;
+    steps.extend((last.status != "uninstalling").then_some(Step::Condemn));
     steps.push(remove);
-    steps.extend(hooks::steps(release, &record, "post-delete", &mut scopes)?);
+    steps.extend(after);
     steps.push(Step::Purge);
     steps::run(call, old, Work::new(steps, true))
 }

@@ -53,6 +53,11 @@ pub struct Options {
     pub restart: String,
     /// There will be such a digest, but it is not known yet.
     pub restart_unknown: bool,
+    /// Something that the resource follows changes in this run: before the write, and if
+    /// `applying`, before this call.
+    pub follows_change: bool,
+    /// Keys that some step of the run `ensures`. A write that finds one missing makes it.
+    pub ensure: Vec<String>,
     /// Paths whose live values must be kept.
     pub ignore_changes: Vec<Vec<Step>>,
     /// Take fields from other owners.
@@ -87,6 +92,7 @@ impl From<&Json> for Options {
         let flag = |key: &str| json[key] == true;
         let number = |key: &str| json[key].as_u64().unwrap_or_default();
         let paths = json["ignoreChanges"].as_array().into_iter().flatten();
+        let ensure = json["ensure"].as_array().into_iter().flatten();
         Self {
             stack: text("stack"),
             owner: text("owner"),
@@ -98,6 +104,8 @@ impl From<&Json> for Options {
             applying: flag("applying"),
             restart: text("restart"),
             restart_unknown: flag("restartUnknown"),
+            follows_change: flag("followsChange"),
+            ensure: ensure.filter_map(Json::as_str).map(Into::into).collect(),
             ignore_changes: paths
                 .filter_map(Json::as_array)
                 .map(|steps| steps.iter().map(Step::from_json).collect())

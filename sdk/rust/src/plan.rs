@@ -76,6 +76,10 @@ pub struct Details {
     pub provides: Vec<String>,
     /// Those of them whose users are deleted with it.
     pub contains: Vec<String>,
+    /// Those of them that it makes only if they are missing, and that their users may make first.
+    pub ensures: Vec<String>,
+    /// Its writes make the keys in the option `ensure`, so it need not wait for them.
+    pub can_ensure: bool,
     /// It is applied after the resources that provide these keys, and deleted before them.
     pub uses: Vec<String>,
     /// Keys of what does not exist yet, each with the error if nothing in the run supplies it.
@@ -142,6 +146,8 @@ impl Details {
             ("claims", keys(&self.claims)),
             ("provides", keys(&self.provides)),
             ("contains", keys(&self.contains)),
+            ("ensures", keys(&self.ensures)),
+            ("canEnsure", self.can_ensure.into()),
             ("uses", keys(&self.uses)),
             ("needs", self.needs.iter().map(need).collect()),
             ("locks", keys(&self.locks)),

@@ -46,7 +46,8 @@ impl Applier<'_> {
             operation
         };
         let activity = run.start(&draft.address, TaskKind::Step(shown, draft.resource_type()));
-        let call = activity.call_about(&draft, decision.options.clone());
+        let mut call = activity.call_about(&draft, decision.options.clone());
+        call.options.ensure = self.ensured(decision);
         let (session, blame) = (&decision.session, &decision.blame);
         let driver = Driver::new(self, session, &activity, call.clone(), &draft, blame);
         let written = match decision.live().filter(|_| !operation.creates()) {
@@ -61,6 +62,14 @@ impl Applier<'_> {
         };
         activity.finish(written)?;
         self.stored(&draft.key)
+    }
+
+    /// The keys that the write may make. The plan's scope counts, since a cluster that the run
+    /// creates has got its id only since.
+    fn ensured(&self, decision: &Decision) -> Vec<String> {
+        let planned = self.approved.decisions.get(&decision.draft.address);
+        let scope = planned.map_or(&decision.scope, |planned| &planned.scope);
+        self.approved.ensured.get(scope).into_iter().flatten().cloned().collect()
     }
 
     fn was_replaced(&self, decision: &Decision) -> bool {

@@ -73,6 +73,11 @@ impl Decision {
         self.old.as_ref().filter(|old| old.standing != Standing::Gone)
     }
 
+    /// The keys that this run makes for it if they are missing.
+    pub(super) fn ensured(&self) -> &[String] {
+        if self.effective() == Operation::Same { &[] } else { &self.details.ensures }
+    }
+
     /// Turns a replacement into one that deletes first, and says whether it was not one yet.
     pub(super) fn fall_victim(&mut self, cause: &Address) -> bool {
         let Some(old) = self.old.as_ref().filter(|_| self.operation == Operation::Replace) else {

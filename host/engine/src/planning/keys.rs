@@ -1,6 +1,7 @@
 //! What follows from providers' keys: orderings, clashes, and warnings.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use isoform_model::program::NodeId;
 use isoform_model::{Address, Diagnostic};
@@ -75,6 +76,23 @@ fn following_a_change(walked: &Walked) -> HashSet<&Address> {
     found.into_iter().map(|id| &id.address).collect()
 }
 
+/// Whether `user` can make the key itself, in place of waiting for `provider`. A Secret does so
+/// with the namespace of a release whose pods read that Secret.
+fn can_make_for(user: &Decision, provider: &Decision, key: &String) -> bool {
+    user.details.can_ensure && provider.ensured().contains(key)
+}
+
+/// The keys that the steps in each scope ensure.
+pub(super) fn ensured<'a>(
+    decisions: impl Iterator<Item = &'a Decision>,
+) -> HashMap<Arc<str>, BTreeSet<String>> {
+    let mut keys: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for decision in decisions.filter(|decision| !decision.ensured().is_empty()) {
+        keys.entry(decision.scope.clone()).or_default().extend(decision.ensured().iter().cloned());
+    }
+    keys
+}
+
 /// The orderings that keys imply, and the `after` that the caller wants, less any that would
 /// close a cycle.
 pub(super) fn orderings(
@@ -87,6 +105,7 @@ pub(super) fn orderings(
     for user in decisions {
         for key in user.details.uses.iter().chain(user.details.needs.iter().map(|need| &need.key)) {
             let providers = provided.get(&(&*user.scope, &**key)).into_iter().flatten();
+            let providers = providers.filter(|other| !can_make_for(user, other, key));
             let pair =
                 |other: &&Decision| (user.draft.address.clone(), other.draft.address.clone());
             uses.extend(providers.map(pair));

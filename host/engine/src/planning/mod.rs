@@ -20,7 +20,7 @@ mod show;
 mod steps;
 mod ties;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use clearing::{Clearing, Held, Outlasting, Way};
@@ -57,6 +57,8 @@ pub(crate) struct Approved {
     pub(crate) serial: u64,
     pub(crate) decisions: HashMap<Address, Arc<Decision>>,
     pub(crate) extra: HashMap<NodeId, Extra>,
+    /// For each scope, the keys that any write may make if they are missing.
+    pub(crate) ensured: HashMap<Arc<str>, BTreeSet<String>>,
     /// The records whose objects may be deleted.
     pub(crate) deletes: HashSet<Key>,
     /// The records that may be dropped without that.
@@ -135,6 +137,7 @@ pub(crate) async fn plan(
             run,
             program: if let Goal::Up(program) = goal { Some(program) } else { None },
             serial,
+            ensured: keys::ensured(draft.notes.decisions.values().map(|it| &**it)),
             decisions: draft.notes.decisions,
             extra: draft.extra,
             deletes,

@@ -53,6 +53,8 @@ impl Write<'_> {
             match result {
                 Err(Refusal::Modified) => expected = true,
                 Err(Refusal::Conflicts(_)) if live.is_none() => expected = true,
+                Err(Refusal::NoNamespace)
+                    if crate::ensure_namespace(self.session.options, &reference.namespace)? => {}
                 result => return result,
             }
         }

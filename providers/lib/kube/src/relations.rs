@@ -7,7 +7,7 @@ use crate::{Object, Reference, Table, at, items, text};
 
 /// The claims, keys and delete warning of a resource that consists of these objects.
 pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
-    let mut details = Details::default();
+    let mut details = Details { can_ensure: true, ..Details::default() };
     let (mut uses, mut losses) = (Table::default(), Vec::new());
     for object in objects {
         let reference = object.reference();

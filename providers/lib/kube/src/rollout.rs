@@ -122,13 +122,18 @@ impl Rollout {
 
     /// Only waits, for those objects that were not ready when they were last seen.
     pub fn resume(inventory: &Inventory) -> Self {
-        let mut rollout = Self::default();
+        Self::default().watching(inventory)
+    }
+
+    /// Makes it wait for these objects, which are written already.
+    #[must_use]
+    pub fn watching(mut self, inventory: &Inventory) -> Self {
         for (index, tracked) in
             inventory.0.iter().enumerate().filter(|(_, own)| !own.uid().is_empty())
         {
-            rollout.watch(index, &tracked.live.json, None);
+            self.watch(index, &tracked.live.json, None);
         }
-        rollout
+        self
     }
 
     /// Makes it wait for pods to succeed, as for a hook, and even if the user waits for nothing.

@@ -45,6 +45,15 @@ impl Object {
         Err(self.blame(Problem::new(message)))
     }
 
+    /// Checks a Secret's `stringData`, which is sent as `data` and so never seen by the server.
+    pub fn validate_string_data(&self) -> Result<()> {
+        let mut problems = Vec::new();
+        if self.reference().group_kind() == ("", "Secret") {
+            self.check_strings("stringData", &mut problems);
+        }
+        if problems.is_empty() { Ok(()) } else { Err(self.blame(problems)) }
+    }
+
     fn check_names(&self, problems: &mut Vec<Problem>) {
         let reference = self.reference();
         let own = reference.group_kind();

@@ -17,6 +17,9 @@ pub trait Cluster {
         namespace: &str,
         name: &str,
     ) -> Result<Option<serde_json::Value>, String>;
+
+    /// Learns that a template has asked `.Capabilities` for an API that is not served.
+    fn note_unserved(&mut self, _api: &str) {}
 }
 
 pub const FUNCTIONS: &[Function] = &[
@@ -47,11 +50,7 @@ pub const FUNCTIONS: &[Function] = &[
         }),
     ),
     Function("Values.PathValue", "as", Pure(path_value)),
-    Function(
-        "VersionSet.Has",
-        "as",
-        Pure(|a| ok(a[0].items().iter().any(|v| v.str() == a[1].str()))),
-    ),
+    Function("VersionSet.Has", "as", Stateful(|l, a, _| is_served(l, a))),
     Function(
         "KubeVersion.GitVersion KubeVersion.String",
         "a",
@@ -64,6 +63,14 @@ fn required(a: &[Value]) -> Outcome {
         Value::Nil | Value::Str(_) if !a[1].is_true() => Err(a[0].masked_str().into()),
         value => ok(value),
     }
+}
+
+fn is_served(library: &mut Library<'_>, a: &[Value]) -> Outcome {
+    let served = a[0].items().iter().any(|api| api.str() == a[1].str());
+    if let Some(cluster) = library.cluster.as_mut().filter(|_| !served) {
+        cluster.note_unserved(a[1].str());
+    }
+    ok(served)
 }
 
 fn lookup(library: &mut Library<'_>, a: &[Value]) -> Outcome {

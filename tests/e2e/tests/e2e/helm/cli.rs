@@ -37,7 +37,7 @@ fn helm_4_manages_our_release() {
 }
 
 #[test]
-fn an_import_writes_nothing() {
+fn an_import_only_marks_the_release() {
     let Some(program) = tool(&tools::HELM) else { return };
     let ns = Namespace::new("helm-import");
     let project = project(&ns);
@@ -51,7 +51,7 @@ fn an_import_writes_nothing() {
     other.isoform(&["import", "helm:Release", "app", "app"]).succeeds().says("color: red");
 
     append(&project, "    options: {import: app}");
-    ns.assert_no_writes(|| project.up().succeeds());
+    assert_only_marks(&ns, "app", || project.up().succeeds());
     project.assert_no_changes();
     project.edit("red", "blue").up().succeeds();
     assert!(statuses(&ns) == ["superseded", "deployed"] && color(&ns) == "blue");
@@ -70,7 +70,7 @@ fn public_charts_that_helm_installed_are_imported_as_they_are() {
         helm(&project, &program, &["install", name, "chart.tgz"]);
         release(&project, &format!("chart: chart.tgz, name: {name}"));
         append(&project, &format!("    options: {{import: {name}}}"));
-        ns.assert_no_writes(|| project.up().succeeds());
+        assert_only_marks(&ns, name, || project.up().succeeds());
         project.destroy().succeeds();
     }
 }
@@ -110,7 +110,7 @@ fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
     let script = |ns: &Namespace| ns.get("configmaps", "script")["data"].clone();
     assert_eq!(script(&ours), script(&theirs));
     append(&project, "    options: {import: app}");
-    theirs.assert_no_writes(|| project.up().succeeds());
+    assert_only_marks(&theirs, "app", || project.up().succeeds());
     project.edit("port: 80", "port: 81").up().succeeds();
     assert_eq!(theirs.get("services", "web")["spec"]["ports"][0]["port"], 81);
 }

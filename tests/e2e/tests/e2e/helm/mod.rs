@@ -2,8 +2,12 @@
 
 mod bad_input;
 mod cli;
+mod dependencies;
 mod drift;
+mod hooks;
 mod lifecycle;
+mod ownership;
+mod schemas;
 mod secrets;
 mod sources;
 
@@ -67,6 +71,38 @@ fn release(project: &Project, properties: &str) {
 
 fn append(project: &Project, text: &str) {
     project.stack(&(project.read("Isoform.yaml").trim_end().to_owned() + "\n" + text));
+}
+
+/// A definition of the kind `Gadget` in `group`, whose spec has these properties.
+fn gadgets(group: &str, properties: &str) -> String {
+    let spec = format!("{{type: object, properties: {{{properties}}}}}");
+    format!(
+        "
+        apiVersion: apiextensions.k8s.io/v1
+        kind: CustomResourceDefinition
+        metadata: {{name: gadgets.{group}}}
+        spec:
+          group: {group}
+          scope: Namespaced
+          names: {{kind: Gadget, plural: gadgets}}
+          versions:
+            - name: v1
+              served: true
+              storage: true
+              schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {spec}}}}}}}
+        "
+    )
+}
+
+/// Asserts that `action` does no more to the release `name` than label its first record.
+#[track_caller]
+fn assert_only_marks<T>(ns: &Namespace, name: &str, action: impl FnOnce() -> T) {
+    let record = format!("sh.helm.release.v1.{name}.v1");
+    let data = ns.get("secrets", &record)["data"].clone();
+    let writes = ns.writes(action);
+    assert!(matches!(&writes[..], [only] if only.name == record), "{writes:?}");
+    let marked = ns.get("secrets", &record);
+    assert!(marked["data"] == data && marked["metadata"]["labels"]["isoform/owner"].is_string());
 }
 
 /// The status of each revision, the oldest first.

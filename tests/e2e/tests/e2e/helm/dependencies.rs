@@ -1,0 +1,97 @@
+//! Releases that need what the same run makes, and whose namespace others need.
+
+use isoform_e2e::unique;
+
+use super::*;
+
+const LOGIN: &str = "  login: {type: kubernetes:v1/Secret, \
+                     properties: {metadata: {name: login}, stringData: {user: shop}}}";
+
+#[test]
+fn a_lookup_finds_what_a_dependency_makes() {
+    let ns = Namespace::new("helm-lookup");
+    let project = project(&ns);
+    project.write(
+        "chart/templates/copy.yaml",
+        r#"
+        {{ $login := lookup "v1" "Secret" .Release.Namespace "login" }}
+        {apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {uid: {{ $login.metadata.uid | quote }} }}
+        "#,
+    );
+    append(&project, LOGIN);
+    ns.assert_no_writes(|| project.up().fails().says("copy.yaml"));
+
+    project.edit(
+        "    type: helm:Release\n",
+        "    type: helm:Release\n    options: {dependsOn: [login]}\n",
+    );
+    project.preview().succeeds().says("may create app").says("cannot be shown");
+    project.up().succeeds();
+    assert_eq!(ns.get("configmaps", "copy")["data"]["uid"], ns.uid("secrets", "login"));
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_mistake_that_no_dependency_can_mend_stops_the_plan() {
+    let ns = Namespace::new("helm-mistake");
+    let project = project(&ns);
+    project.write("chart/templates/bad.yaml", r#"{{ required "give a size" .Values.size }}"#);
+    append(&project, &format!("    options: {{dependsOn: [login]}}\n{LOGIN}"));
+    ns.assert_no_writes(|| project.up().fails().says("give a size"));
+}
+
+#[test]
+fn capabilities_have_the_kinds_that_a_dependency_defines() {
+    let ns = Namespace::new("helm-capable");
+    let (project, group) = (project(&ns), unique("capable") + ".example.com");
+    project.write("crd.yaml", &gadgets(&group, ""));
+    let template = r#"
+        {{ if .Capabilities.APIVersions.Has "GROUP/v1/Gadget" }}
+        {apiVersion: GROUP/v1, kind: Gadget, metadata: {name: one}}
+        {{ end }}
+    "#;
+    project.write("chart/templates/gadget.yaml", &template.replace("GROUP", &group));
+    let crd = "  crd: {type: kubernetes:Manifests, properties: {files: [crd.yaml]}}";
+    append(&project, &format!("    options: {{dependsOn: [crd]}}\n{crd}"));
+    project.up().succeeds().has_line(&["rendered again", &group]);
+    ns.kubectl(&["get", &format!("gadgets.{group}"), "one"]);
+    project.assert_no_changes();
+    project.destroy().succeeds();
+}
+
+/// A release with `createNamespace` whose pods read a Secret that the stack declares there.
+fn shares_its_namespace(secret_name: &str, values: &str) {
+    let ns = Namespace::new("helm-ensure");
+    let (project, made) = (project(&ns), unique("helm-made"));
+    let reads = r#"envFrom: [{secretRef: {name: "{{ .Values.secret }}"}}], command:"#;
+    project.edit_file("chart/templates/objects.yaml", "command:", reads);
+    let place = format!("namespace: {made}");
+    release(&project, &format!("chart: ./chart, {place}, createNamespace: true, values: {values}"));
+    append(&project, &LOGIN.replace("name: login", &format!("{secret_name}{place}")));
+    append(
+        &project,
+        "  tuning: {type: local:Command, properties: {create: 'echo {\\\"secret\\\": \\\"login\\\"}'}}",
+    );
+    ns.assert_no_writes(|| project.preview().succeeds());
+    project.up().succeeds();
+    let found = ns.kubectl(&["get", "secrets,deployments", "-o=name", "--namespace", &made]);
+    found.says("secret/login").says("deployment.apps/web");
+    project.assert_no_changes();
+    project.destroy().succeeds();
+    ns.kubectl(&["delete", "namespace", &made, "--wait=false"]);
+}
+
+#[test]
+fn a_secret_that_the_pods_read_can_be_in_the_created_namespace() {
+    shares_its_namespace("name: login, ", "{secret: login}");
+}
+
+#[test]
+fn a_secret_that_the_values_name_can_be_in_the_created_namespace() {
+    shares_its_namespace("", "{secret: '${login.metadata.name}'}");
+}
+
+#[test]
+fn the_namespace_is_created_even_if_the_values_are_unknown() {
+    shares_its_namespace("name: login, ", "'${json.decode(tuning.stdout)}'");
+}
