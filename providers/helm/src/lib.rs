@@ -11,7 +11,6 @@ mod draft;
 mod history;
 mod hooks;
 mod inputs;
-mod leniency;
 mod objects;
 mod prerequisites;
 mod read;

@@ -62,7 +62,7 @@ impl Release {
                 ("meta.helm.sh/release-name".into(), self.name.clone()),
                 ("meta.helm.sh/release-namespace".into(), self.namespace.clone()),
             ],
-            mend: Some(crate::leniency::drop_rejected),
+            drops_unknown_fields: true,
         }
     }
 

@@ -7,10 +7,13 @@ use crate::api::{self, Reply, Served};
 use crate::marks::Marks;
 use crate::refusal::Refusal;
 use crate::update::Update;
-use crate::{Object, Owner, Reference, Session, Tracked, fields, nulls, text};
+use crate::{Object, Owner, Reference, Session, Tracked, ensure_namespace, fields, text};
 
 /// How often a write is tried anew after losing a race.
 const ATTEMPTS: usize = 8;
+
+/// The query that has the server refuse unknown fields.
+pub const STRICT: &str = "fieldValidation=Strict";
 
 /// The name under which an object is tried if its own is taken or not known.
 pub const STAND_IN: &str = "isoform-dry-run";
@@ -54,7 +57,7 @@ impl Write<'_> {
                 Err(Refusal::Modified) => expected = true,
                 Err(Refusal::Conflicts(_)) if live.is_none() => expected = true,
                 Err(Refusal::NoNamespace)
-                    if crate::ensure_namespace(self.session.options, &reference.namespace)? => {}
+                    if ensure_namespace(self.session.options, &reference.namespace)? => {}
                 result => return result,
             }
         }
@@ -94,7 +97,11 @@ impl Write<'_> {
             return Err(Refusal::Blocked(format!("an earlier {reference} is still being deleted")));
         }
         let is_ours = owner.recognises(live, self.old.map_or("", Tracked::uid));
-        if !self.adopt && !is_ours && !self.came_with_our_namespace(live)? {
+        if !self.adopt
+            && !is_ours
+            && !self.came_with_our_namespace(live)?
+            && !self.take_from_sibling(&served.path(&reference), live)?
+        {
             return Err(Refusal::Fatal(foreign(&reference, live).into()));
         }
         if let Some(old) = self.old.filter(|old| !self.adopt && !old.uid().is_empty())
@@ -144,50 +151,29 @@ impl Write<'_> {
         body.json
     }
 
-    /// Applies `body`, less what the server refuses and what means the same if it is left out.
-    pub fn apply(&self, path: &str, body: &mut Json, force: bool) -> Result<Reply, Refusal> {
-        let mut warnings = Vec::new();
-        loop {
-            let query = if force { "&force=true" } else { "" };
-            let mut result = self.patch(path, "application/apply-patch+yaml", query, body);
-            if let Err(Refusal::Malformed(problems) | Refusal::Invalid(problems)) = &result
-                && nulls::drop_rejected(body, problems)
-            {
-                continue;
-            }
-            let known = warnings.len();
-            match (&mut result, self.session.owner.mend) {
-                (Ok(reply), _) => reply.warnings.append(&mut warnings),
-                (Err(Refusal::Malformed(problems)), Some(mend)) => {
-                    for problem in problems.iter().filter(|problem| mend(body, problem)) {
-                        warnings.push(format!("{}; it is left out", problem.message));
-                    }
-                }
-                _ => {}
-            }
-            if warnings.len() <= known {
-                return result;
-            }
-        }
+    pub fn patch(&self, path: &str, sort: &str, body: &Json) -> Result<Reply, Refusal> {
+        accepted(self.send("PATCH", path, STRICT, (sort, body))?)
     }
 
-    pub fn patch(
+    /// Sends a request as the owner. `body` is a content type and the content.
+    pub fn send(
         &self,
+        method: &str,
         path: &str,
-        sort: &str,
         query: &str,
-        body: &Json,
+        body: (&str, &Json),
     ) -> Result<Reply, Refusal> {
         let manager = api::escape(&self.session.owner.manager);
         let dry_run = if self.dry_run { "&dryRun=All" } else { "" };
-        let path = format!("{path}?fieldManager={manager}&fieldValidation=Strict{dry_run}{query}");
-        let reply = api::send("PATCH", &path, Some((sort, body)))?;
-        if reply.is_ok() && reply.body["metadata"].is_object() {
-            Ok(reply)
-        } else {
-            Err(Refusal::of(&reply))
-        }
+        let path = format!("{path}?fieldManager={manager}&{query}{dry_run}");
+        Ok(api::send(method, &path, Some(body))?)
     }
+}
+
+/// The reply to a write, if it holds the object.
+pub fn accepted(reply: Reply) -> Result<Reply, Refusal> {
+    let has_object = reply.is_ok() && reply.body["metadata"].is_object();
+    if has_object { Ok(reply) } else { Err(Refusal::of(&reply)) }
 }
 
 /// Whose the object is, if it bears a mark.

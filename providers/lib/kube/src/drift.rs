@@ -182,9 +182,19 @@ impl<'a> Place<'a> {
             };
             entries(sample).map(part).collect()
         };
-        let now: Table<_> = live.iter().map(|item| (key(item), item)).collect();
-        let before: Table<_> =
-            baseline.map(items).unwrap_or_default().iter().map(|item| (key(item), item)).collect();
+        // Of several items with one key, the second is matched with the second.
+        let in_turn = |list: &[Json]| -> Vec<String> {
+            let mut counts = Table::<usize>::default();
+            let numbered = |key: String| {
+                let count = counts.slot(&key).get_or_insert(0);
+                *count += 1;
+                format!("{key} {count}")
+            };
+            list.iter().map(key).map(numbered).collect()
+        };
+        let now: Table<_> = in_turn(live).into_iter().zip(live).collect();
+        let before = baseline.map(items).unwrap_or_default();
+        let before: Table<_> = in_turn(before).into_iter().zip(before).collect();
         let mut trees: Table<Vec<Tree>> = Table::default();
         for tree in &self.trees {
             for (name, fields) in entries(tree.fields) {
@@ -193,23 +203,23 @@ impl<'a> Place<'a> {
                 }
             }
         }
-        let item = |own: &Json| {
-            let key = key(own);
+        let item = |(turn, own): (String, &Json)| {
             // A key field with a default of its own keeps the item from being found by its key.
             let has_keys = |item: &&Json| {
                 entries(sample).all(|(field, _)| own[field].is_null() || own[field] == item[field])
             };
             let partial = entries(sample).any(|(f, _)| own[f].is_null() && f != "protocol");
-            let current = if partial { live.iter().find(has_keys) } else { now.get(&key).copied() };
+            let current =
+                if partial { live.iter().find(has_keys) } else { now.get(&turn).copied() };
             let Some(current) = current else {
-                return (baseline.is_some() && !partial && !before.contains(&key))
+                return (baseline.is_some() && !partial && !before.contains(&turn))
                     .then(|| own.clone());
             };
-            let trees = trees.get(&key).cloned().unwrap_or_default();
+            let trees = trees.get(&key(own)).cloned().unwrap_or_default();
             let place = Place { trees, atomic: false, quantity: false };
-            Some(place.fold(own, before.get(&key).copied(), current))
+            Some(place.fold(own, before.get(&turn).copied(), current))
         };
-        declared.iter().filter_map(item).collect()
+        in_turn(declared).into_iter().zip(declared).filter_map(item).collect()
     }
 
     fn children(&self) -> impl Iterator<Item = &'a str> {

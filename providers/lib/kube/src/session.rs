@@ -1,9 +1,10 @@
 //! Who writes, and under which options.
 
 use isoform_sdk::host::system;
-use isoform_sdk::{Json, Options, Problem};
+use isoform_sdk::{Json, Options};
 
 use crate::marks::STACK_LABEL;
+use crate::records::HELM_MANAGER;
 use crate::text;
 
 /// The field manager, and the marks that tell its objects from other people's.
@@ -15,8 +16,8 @@ pub struct Owner {
     pub labels: Vec<(String, String)>,
     /// Annotations added to each object.
     pub annotations: Vec<(String, String)>,
-    /// Takes what does not fit the kind's schema out of a body, and says whether it did.
-    pub mend: Option<fn(&mut Json, &Problem) -> bool>,
+    /// Whether a field that the kind's schema lacks is left out with a warning, as by Helm 3.
+    pub drops_unknown_fields: bool,
 }
 
 impl Owner {
@@ -45,7 +46,12 @@ impl Owner {
     /// Whether fields are taken from this manager unasked: it stands for an edit by hand, or for
     /// this owner's own writes of another sort.
     pub(crate) fn overrides(&self, manager: &str) -> bool {
-        manager == self.manager || manager.starts_with("kubectl") || manager == "before-first-apply"
+        // Flux, Terraform and Pulumi embed Helm, and write a release under names of their own.
+        let embeds_helm = manager.contains("helm") || manager.starts_with("pulumi");
+        (self.manager == HELM_MANAGER && embeds_helm)
+            || manager == self.manager
+            || manager.starts_with("kubectl")
+            || manager == "before-first-apply"
     }
 }
 

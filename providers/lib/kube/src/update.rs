@@ -160,7 +160,7 @@ impl<'a> Update<'a> {
         ];
         let removals = self.unremovable(handover).into_iter();
         steps.extend(removals.map(|pointer| json!({"op": "remove", "path": pointer})));
-        let mut reply = self.write.patch(path, JSON_PATCH, "", &steps.into())?;
+        let mut reply = self.write.patch(path, JSON_PATCH, &steps.into())?;
         Ok(reply.body["metadata"]["resourceVersion"].take())
     }
 
@@ -189,7 +189,7 @@ impl<'a> Update<'a> {
             let pointer = isoform_sdk::path::pointer("", key);
             steps.push(json!({"op": "add", "path": pointer, "value": value}));
         }
-        let reply = self.write.patch(path, JSON_PATCH, "", &steps.into())?;
+        let reply = self.write.patch(path, JSON_PATCH, &steps.into())?;
         Ok(Reply { warnings: warnings.unwrap_or(reply.warnings), ..reply })
     }
 

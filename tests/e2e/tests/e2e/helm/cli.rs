@@ -97,12 +97,11 @@ fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
         project
     };
     let project = prepare(&ours);
-    let env = "env: [{name: A, value: first}, {name: A, value: last}], command:";
-    project.edit_file("chart/templates/objects.yaml", "command:", env);
-    project.up().succeeds().says("spec.enabled: unknown field; it is left out");
+    let dotted = "labels: {app: web}, example.com/team: shop}\n    spec";
+    project.edit_file("chart/templates/objects.yaml", "labels: {app: web}}\n    spec", dotted);
+    let installed = project.up().succeeds().says("spec.enabled: unknown field; it is left out");
+    installed.says("metadata.example.com/team: unknown field");
     project.assert_no_changes();
-    let pod = &ours.get("deployments", "web")["spec"]["template"]["spec"];
-    assert_eq!(pod["containers"][0]["env"], serde_json::json!([{"name": "A", "value": "last"}]));
 
     let project = prepare(&theirs);
     project.edit_file("chart/templates/lax.yaml", " enabled: true,", "");

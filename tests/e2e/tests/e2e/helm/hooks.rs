@@ -86,7 +86,9 @@ fn a_hook_that_outlives_a_kill_is_not_run_again() {
 fn a_hook_that_outlives_a_timeout_is_not_run_again() {
     let ns = Namespace::new("helm-hooklate");
     let project = with_slow_hook(&ns, "name: migrate-{{ .Release.Revision }}");
-    project.isoform(&["up", "--yes", "--timeout=8s"]).fails().says("still running");
+    append(&project, "    options: {timeout: 8s}");
+    project.up().fails().says("still running");
+    project.edit("8s", "5m");
     assert_eq!(finish(&ns, &project, "up"), 0);
     assert!(statuses(&ns) == ["failed", "deployed"] && ns.names("jobs") == ["migrate-1"]);
 }

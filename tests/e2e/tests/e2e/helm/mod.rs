@@ -7,6 +7,7 @@ mod drift;
 mod hooks;
 mod lifecycle;
 mod ownership;
+mod repeats;
 mod schemas;
 mod secrets;
 mod sources;

@@ -1,6 +1,7 @@
 //! Whose a release is, and whose its objects are.
 
 use isoform_e2e::{tool, tools};
+use serde_json::json;
 
 use super::*;
 
@@ -43,4 +44,68 @@ fn an_import_prints_and_stores_no_credential() {
     let printed = project.isoform(&["import", "helm:Release", "app", "app"]).succeeds();
     printed.says("size: large").says("${config.app_color}").never_says("marker-");
     assert!(project.files_with("marker-").is_empty());
+}
+
+#[test]
+fn a_release_of_a_tool_that_embeds_helm_is_upgraded() {
+    let Some(program) = tool(&tools::HELM) else { return };
+    let ns = Namespace::new("helm-embedded");
+    let project = project(&ns);
+    helm(&project, &program, &["install", "app", "./chart", "--set=color=red"]);
+    // One tool has installed it, and another has upgraded it.
+    let rename =
+        r#"[{"op": "replace", "path": "/metadata/managedFields/0/manager", "value": "deployer"}]"#;
+    ns.kubectl(&["patch", "configmap", "settings", "--type=json", "--patch", rename]);
+    ns.patch("configmaps", "settings", "helm-controller", &json!({"data": {"color": "pink"}}));
+    append(&project, "    options: {import: app}");
+    project.edit("color: red", "color: blue, token: new").up().succeeds();
+    assert_eq!(
+        ns.get("configmaps", "settings")["data"],
+        json!({"color": "blue", "token": "Bearer new"})
+    );
+}
+
+#[test]
+fn an_object_moves_between_releases_and_manifests() {
+    let ns = Namespace::new("helm-move");
+    let project = ns.project();
+    project.write("chart/Chart.yaml", "{apiVersion: v2, name: maps, version: 1.0.0}");
+    let map = |name: &str, key: &str| {
+        format!(
+            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata:\n  {key}: x\n"
+        )
+    };
+    let theme = map("theme", "{{ .Release.Name }}");
+    project.write(
+        "chart/templates/theme.yaml",
+        &format!("{{{{ if .Values.has }}}}\n{theme}{{{{ end }}}}"),
+    );
+    let declare = |holders: &[&str]| {
+        let release = |name| {
+            let properties =
+                format!("{{chart: ./chart, values: {{has: {}}}}}", holders.contains(&name));
+            format!("  {name}: {{type: helm:Release, properties: {properties}}}\n")
+        };
+        let theme = if holders.contains(&"plain") { map("theme", "plain") } else { String::new() };
+        project.write("plain.yaml", &(map("other", "a") + &theme));
+        let plain = "  plain: {type: kubernetes:Manifests, properties: {files: [plain.yaml]}}";
+        project.stack(&format!(
+            "name: demo\nresources:\n{}{}{plain}",
+            release("front"),
+            release("back")
+        ))
+    };
+    declare(&["front"]).up().succeeds();
+    let uid = ns.uid("configmaps", "theme");
+    ns.assert_no_writes(|| declare(&["front", "back"]).up().exits(2).says("declared twice"));
+
+    for holder in ["back", "plain", "front"] {
+        declare(&[holder]).up().succeeds();
+        let live = ns.get("configmaps", "theme");
+        assert_eq!((&live["data"], &live["metadata"]["uid"]), (&json!({holder: "x"}), &json!(uid)));
+        let release = live["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str();
+        assert_eq!(release.unwrap_or("plain"), holder);
+        assert_eq!(live["metadata"]["labels"]["isoform/owner"].is_string(), holder == "plain");
+        project.assert_no_changes();
+    }
 }
