@@ -24,6 +24,8 @@ struct Field<'a> {
     member: Option<(&'a str, &'a str)>,
     path: Path,
     before: Option<Value>,
+    /// What the preview gave as its old value, if the provider chose that.
+    shown: Option<Value>,
 }
 
 impl Applier<'_> {
@@ -36,7 +38,12 @@ impl Applier<'_> {
         written: &Record,
     ) -> Fallible<()> {
         let (run, blame) = (self.run, &decision.blame);
-        let fields = changed_fields(old, &decision.draft.object.inputs, &written.object);
+        let mut fields = changed_fields(old, &decision.draft.object.inputs, &written.object);
+        // A field that is declared for the first time had the live value that the preview showed.
+        let shown = decision.difference.before.as_ref();
+        for field in fields.iter_mut().filter(|field| field.member.is_none()) {
+            field.shown = shown.and_then(|before| before.get(&field.path));
+        }
         if fields.is_empty() || decision.difference.action == Action::Same {
             return Ok(());
         }
@@ -97,7 +104,12 @@ fn changed_fields<'a>(old: &'a Object, inputs: &Value, written: &'a Object) -> V
     let parts = members.chain([(None, &old.inputs, inputs)]);
     let fields = parts.flat_map(|(member, before, after)| {
         let changes = changes(Some(before), Some(after)).into_iter();
-        changes.map(move |change| Field { member, path: change.path, before: change.before })
+        changes.map(move |change| Field {
+            member,
+            path: change.path,
+            before: change.before,
+            shown: None,
+        })
     });
     fields.collect()
 }
@@ -110,13 +122,15 @@ impl Field<'_> {
         };
         inputs.is_some_and(|inputs| match (inputs.get(&self.path), &self.before) {
             (Some(now), Some(before)) => now.same_data(before),
-            (now, before) => now.is_none() && before.is_none(),
+            (Some(now), None) => self.shown.as_ref().is_some_and(|shown| now.same_data(shown)),
+            (None, before) => before.is_none(),
         })
     }
 
     fn problem(&self) -> Problem {
         let owner = self.member.map(|(_, name)| format!(" of {name}")).unwrap_or_default();
-        let what = if self.before.is_some() { "has its old value" } else { "is not set" };
+        let had_one = self.before.is_some() || self.shown.is_some();
+        let what = if had_one { "has its old value" } else { "is not set" };
         Problem {
             message: format!("the write was accepted, but `{}`{owner} still {what}", self.path),
             path: self.member.is_none().then(|| self.path.to_string()),

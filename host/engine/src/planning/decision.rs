@@ -10,7 +10,7 @@ use isoform_model::{Address, Map, Path, Step, Value};
 
 use crate::Operation;
 use crate::run::{Blame, Run, Seeds, Session};
-use crate::values::Secrets;
+use crate::values::{Secrets, withheld_as_unknown};
 use crate::walk::{Done, Flow, Renewal};
 
 pub(crate) struct Decision {
@@ -102,13 +102,22 @@ impl Decision {
         seeds.digest(parts.iter().chain(&inputs).map(String::as_str))
     }
 
+    /// The record of the data that the step may lose. A create can overwrite some too.
+    pub(crate) fn holder(&self) -> &Record {
+        self.live().map_or(&self.draft, |old| old)
+    }
+
     /// What dependents see of it in a plan.
     pub(crate) fn foreseen(&self, run: &Run) -> Done {
         let fingerprint = Some(self.draft.terms.fingerprint.clone()).filter(|f| !f.is_empty());
         let untouched = self.operation == Operation::Same
             || (self.operation == Operation::Import && self.difference.action == Action::Same);
         if let Some(old) = self.live().filter(|_| untouched) {
-            return Done { fingerprint, ..Done::record(run, old) };
+            let mut done = Done { fingerprint, ..Done::record(run, old) };
+            if let Ok(described) = self.session.resource(&old.object.kind) {
+                withheld_as_unknown(&mut done.value, &described.outputs);
+            }
+            return done;
         }
         let (value, steady) = self.outputs(run);
         let renewal = match self.operation {

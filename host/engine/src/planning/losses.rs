@@ -90,7 +90,10 @@ pub(crate) fn of_step(
     effects: Option<&Effects>,
     deleted: &ObjectSet,
 ) -> Vec<String> {
-    let Some(old) = decision.live().filter(|_| !decision.withheld) else { return Vec::new() };
+    if decision.withheld {
+        return Vec::new();
+    }
+    let old = decision.holder();
     let deleting = effects.map_or(&[][..], |effects| &effects.losses);
     let mut messages = in_words(deleting, &old.place, deleted);
     for message in in_words(&decision.details.losses, &old.place, deleted) {
@@ -130,7 +133,7 @@ impl Losses {
             }
         }
         for decision in decisions.filter(|decision| !decision.withheld) {
-            let Some(old) = decision.live() else { continue };
+            let old = decision.holder();
             let effects = deletions.get(&old.key).map(|(_, effects)| effects);
             let messages = of_step(decision, effects, &losses.deleted);
             // A replacement that may not come about is held to the rule once it does.

@@ -42,7 +42,7 @@ impl Listing<'_> {
                     let implied = implied.flat_map(|it| &it.uses).map(|id| id.address.clone());
                     let dependencies: BTreeSet<Address> = stated.chain(implied).collect();
                     let step = show::decided(run, decision, &heirs, Vec::from_iter(dependencies));
-                    decision.live().into_iter().fold(step, |step, old| self.with_effects(step, old))
+                    self.with_effects(step, decision.holder())
                 }
             };
             step.moved_from = notes.moved.get(address).cloned();

@@ -5,9 +5,20 @@ mod marks;
 mod schema;
 
 pub(crate) use diff::changes;
+use isoform_model::description::{Mark, Schema};
 use isoform_model::{Path, Value};
 pub(crate) use marks::Secrets;
 pub(crate) use schema::Validator;
+
+/// Lets a plan go on without the ephemeral outputs that a read-only credential is not given.
+pub(crate) fn withheld_as_unknown(outputs: &mut Value, schema: &Schema) {
+    let is_exact = |path: &&Path| !path.0.contains(&isoform_model::Step::Any);
+    for path in schema.marked(Mark::Ephemeral).filter(is_exact) {
+        if outputs.as_map().is_some() && outputs.get(path).is_none() {
+            outputs.set(path, Value::Unknown);
+        }
+    }
+}
 
 /// Gives `new` what `old` has at each pattern. What `old` lacks there, `new` loses.
 pub(crate) fn keep_old(new: &mut Value, old: &Value, patterns: &[Path]) {

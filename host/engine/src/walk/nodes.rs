@@ -146,7 +146,7 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
     }
 
     let planned = run.learned.lock().lookups.get(address).cloned();
-    let value = match planned.filter(|(asked, _)| *asked == properties) {
+    let mut value = match planned.filter(|(asked, _)| *asked == properties) {
         Some((_, value)) => value,
         None => {
             let activity = run.start(address, TaskKind::Preparing(format!("looking up {address}")));
@@ -168,6 +168,9 @@ async fn lookup(run: &Run, site: &Site, spec: LookupSpec, phase: Phase) -> Falli
         let error = Diagnostic::error(format!("no {} matches", subject.resource_type));
         let help = "with `optional: true` a lookup that finds nothing is null";
         return Err(blame.at("properties", error.with_help(help)).into());
+    }
+    if phase == Phase::Plan {
+        crate::values::withheld_as_unknown(&mut value, &described.outputs);
     }
     let mut steady = value.clone();
     for pattern in described.outputs.marked(Mark::Ephemeral) {
