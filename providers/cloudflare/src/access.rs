@@ -1,8 +1,10 @@
-//! Access applications, policies and service tokens.
+//! Access applications and policies.
 
 use crate::api::{ACCOUNT_ID, ENVELOPED, ID};
-use isoform_sdk::json;
-use isoform_sdk::rest::{Error, Field, Resource, Update, any, boolean, items, object, take, text};
+use isoform_sdk::Json;
+use isoform_sdk::rest::{
+    Error, Field, Marker, Resource, Result, Update, any, boolean, items, object, take, text,
+};
 
 const DURATION: &str = r"^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$";
 const SESSION: Field =
@@ -15,7 +17,11 @@ pub const APPLICATION: Resource = Resource {
     path: "/accounts/{account_id}/access/apps/{id}",
     inputs: &[
         ACCOUNT_ID,
-        text("domain", "The host, and perhaps path, that it guards.").any_case().required(),
+        text(
+            "domain",
+            "The host, and perhaps path, that it guards; by default the first of `destinations`.",
+        )
+        .any_case(),
         text("type", "What is behind it; by default `self_hosted`.")
             .one_of(&["self_hosted", "ssh", "vnc"])
             .default("\"self_hosted\"")
@@ -35,7 +41,7 @@ pub const APPLICATION: Resource = Resource {
         )
         .open()
         .set(),
-        SESSION,
+        SESSION.default("\"24h\""),
         text("allowed_idps", "The identity providers on offer; by default all.").set(),
         boolean(
             "auto_redirect_to_identity",
@@ -71,6 +77,7 @@ pub const APPLICATION: Resource = Resource {
     identity: &["domain"],
     filter: "domain={domain}&exact=true",
     update: Update::Put,
+    check: default_domain,
     body: |job, body| {
         // Live destinations that only mirror the old domain would undo a new one.
         if job.inputs["destinations"].is_null() && items(&body["destinations"]).len() <= 1 {
@@ -86,6 +93,22 @@ pub const APPLICATION: Resource = Resource {
     },
     ..ENVELOPED
 };
+
+fn default_domain(app: &mut Json) -> Result<()> {
+    if app.get("domain").is_some() {
+        return Ok(());
+    }
+    // What is unknown is null, and makes the domain unknown too.
+    let uri = |to: &Json| if to.is_null() { Some(Json::Null) } else { to.get("uri").cloned() };
+    let first = match app.get("destinations") {
+        Some(Json::Array(all)) => all.iter().find_map(uri),
+        other => other.cloned(),
+    };
+    app["domain"] = first.ok_or_else(|| {
+        Error::new("an application needs `domain`, or a destination with a `uri`").at("domain")
+    })?;
+    Ok(())
+}
 
 /// A rule is one of these keys, with that selector's fields.
 const SELECTORS: &[Field] = &[
@@ -152,6 +175,7 @@ pub const POLICY: Resource = Resource {
     outputs: &[ID],
     identity: &["name"],
     unique: false,
+    marker: Marker::Name("name"),
     update: Update::Put,
     timeout_seconds: 120,
     check: |policy| {
@@ -171,41 +195,5 @@ pub const POLICY: Resource = Resource {
     },
     // An application that has just let go of it can still count.
     busy: |error| error.status() == Some(409),
-    ..ENVELOPED
-};
-
-pub const SERVICE_TOKEN: Resource = Resource {
-    description: "Credentials with which a program passes Access.",
-    path: "/accounts/{account_id}/access/service_tokens/{id}",
-    inputs: &[
-        ACCOUNT_ID,
-        text("name", "Its name.").required(),
-        text("duration", "How long it lasts, like `8760h`, the default, or `forever`.")
-            .pattern(r"^(forever|(\d+(\.\d+)?(ns|us|ms|s|m|h))+)$")
-            .default("\"8760h\""),
-    ],
-    outputs: &[
-        ID,
-        text("client_id", "The value of the CF-Access-Client-Id header.").stable(),
-        text(
-            "client_secret",
-            "The value of the CF-Access-Client-Secret header. An imported token has none.",
-        )
-        .secret()
-        .stable(),
-        text("expires_at", "When it expires."),
-    ],
-    identity: &["name"],
-    unique: false,
-    filter: "name={name}",
-    update: Update::Put,
-    // The secret is shown once. If that reply was lost, nobody can be using the token yet.
-    steps: Some(|job, _| {
-        if job.was_recovered() && job.outputs["client_secret"].is_null() {
-            let reply = job.client.send("POST", &job.path("/rotate"), &json!({}))?;
-            job.outputs["client_secret"] = reply["result"]["client_secret"].clone();
-        }
-        Ok(None)
-    }),
     ..ENVELOPED
 };

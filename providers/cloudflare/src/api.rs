@@ -1,7 +1,8 @@
 //! Cloudflare's protocol, and what its resource types share.
 
 use isoform_sdk::Json;
-use isoform_sdk::rest::{Api, Error, Field, Resource, items, str_of, text};
+use isoform_sdk::rest::{Api, Client, Error, Field, Resource, items, str_of, text};
+
 pub const API: Api = Api {
     vendor: "Cloudflare",
     default_url: "https://api.cloudflare.com/client/v4",
@@ -16,8 +17,23 @@ pub const API: Api = Api {
     is_deleted: |object| {
         ["deleted_at", "revoked_at"].iter().any(|field| !str_of(&object[field]).is_empty())
     },
+    explain: |client, _, path, error| match is_zone_gone(client, path, &error) {
+        true => error.gone(),
+        false => error,
+    },
     ..Api::DEFAULT
 };
+
+/// A deleted zone answers 400 with code 1001, and an unknown one 403 with 9109. Both codes have
+/// other meanings too, so the message must agree and the list of zones must lack it.
+fn is_zone_gone(client: &Client, path: &str, error: &Error) -> bool {
+    let Some(id) = path.strip_prefix("/zones/").and_then(|rest| rest.split('/').next()) else {
+        return false;
+    };
+    (has_code(error, 1001) || has_code(error, 9109))
+        && error.mentions("invalid zone identifier")
+        && client.list("/zones", "/result", 50).is_ok_and(|all| all.iter().all(|z| z["id"] != id))
+}
 
 /// An object in Cloudflare's envelope.
 pub const ENVELOPED: Resource = Resource { one: "/result", many: "/result", ..Resource::DEFAULT };

@@ -6,8 +6,8 @@ use crate::api::{ENVELOPED, ID, ZONE_ID};
 use crate::names;
 use isoform_sdk::Json;
 use isoform_sdk::rest::{
-    Client, Error, Field, Job, Marker, Paging, Resource, Result, Update, any, boolean, encode,
-    integer, object, str_of, take, text,
+    Client, Error, Field, Job, Marker, Paging, Plan, Resource, Result, Update, any, boolean,
+    encode, integer, object, str_of, take, text,
 };
 
 const TYPES: &[&str] = &[
@@ -59,8 +59,8 @@ pub const RECORD: Resource = Resource {
         integer("priority", "For MX and URI: lower is tried first.").between(0, 65535),
         integer(
             "ttl",
-            "Its lifetime in seconds, from 30. The default, 1, leaves it to \
-             Cloudflare, as a proxied record always does.",
+            "Its lifetime in seconds, from 60, or from 30 in an Enterprise zone. The default, 1, \
+             leaves it to Cloudflare, as a proxied record always does.",
         )
         .between(1, 86400)
         .default("1")
@@ -91,7 +91,7 @@ pub const RECORD: Resource = Resource {
         // A CNAME cannot share its name with an address, even for a moment.
         plan.delete_first = !plan.changes("zone_id")
             && [plan.old, plan.new].iter().any(|record| record["type"] == "CNAME");
-        Ok(())
+        check_short_ttl(plan)
     },
     search: Some(search),
     view,
@@ -138,6 +138,23 @@ fn check(record: &mut Json) -> Result<()> {
     let error =
         Error::new(format!("a record of type {kind} holds an {family} address")).at("content");
     Err(error.help("to point at a host name, use `type: CNAME`"))
+}
+
+/// Refuses, before the run writes anything, a lifetime that the zone's plan does not allow.
+fn check_short_ttl(plan: &Plan) -> Result<()> {
+    let is_short = plan.new["ttl"].as_u64().is_some_and(|ttl| (30..60).contains(&ttl));
+    let is_sent = plan.new["proxied"] != true && (plan.old.is_null() || plan.changes("ttl"));
+    let Some((client, zone_id)) =
+        plan.client.zip(plan.new["zone_id"].as_str()).filter(|_| is_short && is_sent)
+    else {
+        return Ok(());
+    };
+    // If the plan cannot be read, Cloudflare has the last word.
+    let zone = client.get(&format!("/zones/{}", encode(zone_id))).unwrap_or_default();
+    match zone["result"]["plan"]["legacy_id"].as_str() {
+        None | Some("enterprise") => Ok(()),
+        Some(_) => Err(Error::new("only an Enterprise zone allows less than 60 seconds").at("ttl")),
+    }
 }
 
 pub fn zone_name(client: &Client, zone_id: &Json) -> Result<String> {

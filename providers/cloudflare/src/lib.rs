@@ -4,12 +4,15 @@ mod access;
 mod api;
 mod certificate;
 mod dns;
+mod form;
 mod lookups;
 mod names;
 mod ruleset;
+mod service_token;
 mod storage;
 mod tunnel;
 mod worker;
+mod worker_route;
 mod zone;
 
 use isoform_sdk::{Catalog, Json, Lookup, Resource, json};
@@ -22,7 +25,7 @@ impl Catalog for Cloudflare {
     const RESOURCES: &[(&str, &dyn Resource)] = &[
         ("AccessApplication", &API.serve(&access::APPLICATION)),
         ("AccessPolicy", &API.serve(&access::POLICY)),
-        ("AccessServiceToken", &API.serve(&access::SERVICE_TOKEN)),
+        ("AccessServiceToken", &API.serve(&service_token::SERVICE_TOKEN)),
         ("DnsRecord", &API.serve(&dns::RECORD)),
         ("KvNamespace", &API.serve(&storage::NAMESPACE)),
         ("OriginCertificate", &API.serve(&certificate::CERTIFICATE)),
@@ -31,7 +34,7 @@ impl Catalog for Cloudflare {
         ("Tunnel", &API.serve(&tunnel::TUNNEL)),
         ("TunnelConfig", &API.serve(&tunnel::CONFIG)),
         ("TunnelRoute", &API.serve(&tunnel::ROUTE)),
-        ("WorkerRoute", &API.serve(&worker::ROUTE)),
+        ("WorkerRoute", &API.serve(&worker_route::ROUTE)),
         ("WorkerScript", &API.serve(&worker::SCRIPT)),
         ("Zone", &API.serve(&zone::ZONE)),
         ("ZoneSetting", &API.serve(&zone::SETTING)),
@@ -73,6 +76,7 @@ impl Catalog for Cloudflare {
                 "required": ["token"],
                 "additionalProperties": false,
             },
+            "plansDeletes": true,
             "grants": {
                 "http": [{"url": API.default_url, "property": "url", "auth": auth}],
                 "files": "read",

@@ -30,6 +30,14 @@ pub const BUCKET: Resource = Resource {
     ],
     identity: &["jurisdiction"],
     holds_data: true,
+    plan: |plan| {
+        if plan.changes("locationHint") && !plan.is_replacement() {
+            let location = str_of(&plan.outputs["location"]);
+            let reason = format!("it counts only at creation, so the bucket stays in {location}");
+            plan.explain("locationHint", &reason);
+        }
+        Ok(())
+    },
     body: |_, body| {
         take(body, "jurisdiction");
         Ok(())

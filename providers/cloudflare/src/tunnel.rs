@@ -95,6 +95,20 @@ const ORIGIN: &[Field] = &[
     ),
 ];
 
+const INGRESS: Field = object(
+    "ingress",
+    "Rules, of which the first that matches counts. The last must match everything.",
+    &[
+        text("hostname", "The host that it matches; by default any.").any_case(),
+        text("path", "A regular expression for the paths that it matches."),
+        text("service", "Where requests go, like `http://web.shop:80` or `http_status:404`.")
+            .required(),
+        object("originRequest", "How the service is reached.", ORIGIN),
+    ],
+)
+.list()
+.required();
+
 pub const CONFIG: Resource = Resource {
     description: "Where a tunnel sends its traffic. Deleting it makes the \
          tunnel answer 404 to everything.",
@@ -106,23 +120,7 @@ pub const CONFIG: Resource = Resource {
             "config",
             "The whole configuration.",
             &[
-                object(
-                    "ingress",
-                    "Rules, of which the first that matches counts. The \
-                 last must match everything.",
-                    &[
-                        text("hostname", "The host that it matches; by default any.").any_case(),
-                        text("path", "A regular expression for the paths that it matches."),
-                        text(
-                            "service",
-                            "Where requests go, like `http://web.shop:80` or `http_status:404`.",
-                        )
-                        .required(),
-                        object("originRequest", "How the service is reached.", ORIGIN),
-                    ],
-                )
-                .list()
-                .required(),
+                INGRESS,
                 object(
                     "originRequest",
                     "How services are reached, unless a rule says otherwise.",
@@ -144,12 +142,20 @@ pub const CONFIG: Resource = Resource {
                 .help("add `{service: \"http_status:404\"}` at the end")),
         }
     },
-    remove: Some(|job| {
-        let closed = json!({"config": {"ingress": [{"service": "http_status:404"}]}});
-        job.client.send("PUT", &job.path(""), &closed).map(|_| None)
-    }),
+    plan: |plan| {
+        if plan.overwritten["config"]["ingress"] != closed()["config"]["ingress"] {
+            plan.lose_undeclared("/config/ingress", &INGRESS);
+        }
+        Ok(())
+    },
+    remove: Some(|job| job.client.send("PUT", &job.path(""), &closed()).map(|_| None)),
     ..ENVELOPED
 };
+
+/// What a deleted configuration leaves behind.
+fn closed() -> Json {
+    json!({"config": {"ingress": [{"service": "http_status:404"}]}})
+}
 
 pub const ROUTE: Resource = Resource {
     description: "A private network that is reached through a tunnel.",

@@ -1,30 +1,35 @@
-//! Worker scripts and their routes.
+//! Worker scripts.
 
 use isoform_sdk::host::files;
 use isoform_sdk::rest::{
-    Error, Job, Paging, Resource, Result, Update, any, boolean, encode, items, object, str_of, text,
+    Error, Job, Resource, Result, any, boolean, encode, items, object, str_of, take, text,
 };
 use isoform_sdk::{Json, json};
-use sha2::{Digest, Sha256};
 
-use crate::api::{ACCOUNT_ID, ENVELOPED, ID, ZONE_ID};
+use crate::api::{ACCOUNT_ID, ENVELOPED};
+use crate::form::{self, Part, digest};
 
-const MODULE: &str = "worker.js";
-/// The inputs that go into an upload's metadata as they are.
-const SETTINGS: [&str; 8] = [
+/// What an upload resets if it omits it. Those that are not declared are sent as they are.
+const SETTINGS: [&str; 12] = [
     "bindings",
+    "cache_options",
     "compatibility_date",
     "compatibility_flags",
+    "exports",
+    "limits",
     "logpush",
     "observability",
     "placement",
-    "limits",
     "tags",
+    "tail_consumers",
+    "usage_model",
 ];
+/// The types of binding whose values are never shown.
+const SECRETS: [&str; 2] = ["secret_text", "secret_key"];
 
 pub const SCRIPT: Resource = Resource {
-    description: "A Worker made of one ES module. Secrets that were set by \
-         other means survive its uploads.",
+    description: "A Worker's main ES module and settings. Its other modules, its assets and the \
+         secrets that were set by other means survive its uploads.",
     path: "/accounts/{account_id}/workers/scripts/{name}",
     inputs: &[
         ACCOUNT_ID,
@@ -67,12 +72,18 @@ pub const SCRIPT: Resource = Resource {
         any("observability", "Logs and traces, like `{enabled: true}`."),
         any("placement", "Where it runs, like `{mode: smart}`.").default("{}"),
         any("limits", "Its limits, like `{cpu_ms: 50}`."),
-        text("tags", "Its tags.").set(),
+        text("tags", "Its tags.").set().default("[]"),
     ],
+    outputs: &[text("durable_objects", "The Durable Object classes whose data it holds.").set()],
     identity: &["name"],
     check: |script| {
         script["content_sha256"] = code(script)?.map(|code| digest(&code)).into();
         Ok(())
+    },
+    plan_delete: |plan| {
+        for class in items(&plan.outputs["durable_objects"]) {
+            plan.lose(format!("the data of its Durable Objects of class {} goes", str_of(class)));
+        }
     },
     fetch: Some(fetch),
     view,
@@ -92,14 +103,24 @@ fn code(script: &Json) -> Result<Option<Vec<u8>>> {
     }
 }
 
-fn digest(code: &[u8]) -> String {
-    Sha256::digest(code).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 fn fetch(job: &mut Job) -> Result<Option<Json>> {
     let Some(mut script) = job.client.find_at(&job.path("/settings"), "/result")? else {
         return Ok(None);
     };
+    // Only the list of all Workers shows this.
+    let all = job.client.list(&job.collection(), "/result", 0)?;
+    let listed = all.iter().find(|listed| listed["id"] == job.key());
+    script["exports"] = listed.map(|listed| listed["exports"].clone()).unwrap_or_default();
+    let main = download(job)?.into_iter().next().map(|main| main.content).unwrap_or_default();
+    script["content_sha256"] = digest(&main).into();
+    if job.inputs.get("name").is_none() {
+        script["content"] = String::from_utf8_lossy(&main).into();
+    }
+    Ok(Some(script))
+}
+
+/// The live modules, the main one first.
+fn download(job: &Job) -> Result<Vec<Part>> {
     let reply = job.client.exchange(&job.request("GET", &job.path("/content/v2")))?;
     let header = |name: &str| {
         reply.headers.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
@@ -107,45 +128,61 @@ fn fetch(job: &mut Job) -> Result<Option<Json>> {
     if header("content-type").starts_with("text/html") {
         return Err(Error::new("an HTML page came in place of the Worker's code"));
     }
-    let body = String::from_utf8_lossy(&reply.body);
-    let code = match header("content-type").split_once("boundary=") {
-        Some((_, boundary)) => {
-            main_module(&body, boundary.trim_matches('"'), header("cf-entrypoint"))
-        }
-        None => &body,
+    let Some((_, boundary)) = header("content-type").split_once("boundary=") else {
+        return Ok(vec![main_module(reply.body)]);
     };
-    script["content_sha256"] = digest(code.as_bytes()).into();
-    if job.inputs.get("name").is_none() {
-        script["content"] = code.into();
+    let mut modules = form::parse(&reply.body, boundary.trim_matches('"'));
+    if let Some(main) = modules.iter().position(|module| module.name == header("cf-entrypoint")) {
+        modules.swap(0, main);
     }
-    Ok(Some(script))
+    Ok(modules)
 }
 
-/// The part of a form with this name, or else the first.
-fn main_module<'a>(form: &'a str, boundary: &str, name: &str) -> &'a str {
-    let delimiter = format!("\r\n--{boundary}");
-    let parts: Vec<_> =
-        form.split(&delimiter).filter_map(|part| part.split_once("\r\n\r\n")).collect();
-    let named = parts.iter().find(|(head, _)| head.contains(&format!(" name=\"{name}\"")));
-    named.or(parts.first()).map_or("", |(_, code)| code)
+fn main_module(content: Vec<u8>) -> Part {
+    Part { name: "worker.js".into(), content_type: "application/javascript+module".into(), content }
 }
 
 fn is_secret(binding: &Json) -> bool {
-    binding["type"] == "secret_text"
+    SECRETS.contains(&str_of(&binding["type"]))
 }
 
 fn binding<'a>(script: &'a Json, like: &Json) -> Option<&'a Json> {
     items(&script["bindings"]).iter().find(|binding| binding["name"] == like["name"])
 }
 
-/// Secrets are never shown: a declared one is trusted, and any other is not ours.
 fn view(job: &mut Job, script: &mut Json) -> Result<()> {
+    script["durable_objects"] = durable_objects(script).into();
+    // Secrets are never shown. A declared one is trusted unless the Worker's last change was to a
+    // secret, and any other is not ours.
+    let is_trusted = script["annotations"]["workers/triggered_by"] != "secret";
     let shown = items(&script["bindings"]).iter().filter_map(|live| match is_secret(live) {
-        true => binding(&job.inputs, live).map(|own| if is_secret(own) { own } else { live }),
+        true => binding(&job.inputs, live)
+            .map(|own| if is_secret(own) && is_trusted { own } else { live }),
         false => Some(live),
     });
     script["bindings"] = shown.cloned().collect();
+    if let Some(placement) = script.get_mut("placement") {
+        take(placement, "status");
+        take(placement, "last_analyzed_at");
+    }
     Ok(())
+}
+
+/// The Durable Object classes that the script itself exports or binds.
+fn durable_objects(script: &Json) -> Vec<String> {
+    let exports = script["exports"].as_object().into_iter().flatten();
+    let mut classes: Vec<_> = exports
+        .filter(|(_, export)| export["type"] == "durable-object")
+        .map(|(class, _)| class.clone())
+        .collect();
+    for binding in items(&script["bindings"]) {
+        let is_own = ["", str_of(&script["name"])].contains(&str_of(&binding["script_name"]));
+        let class = str_of(&binding["class_name"]).to_owned();
+        if binding["type"] == "durable_object_namespace" && is_own && !classes.contains(&class) {
+            classes.push(class);
+        }
+    }
+    classes
 }
 
 fn upload(job: &mut Job) -> Result<()> {
@@ -157,10 +194,17 @@ fn upload(job: &mut Job) -> Result<()> {
     }
     let live = job.live.clone();
     let shown = job.view(&live)?;
-    let mut metadata =
-        json!({"main_module": MODULE, "keep_bindings": ["secret_text", "secret_key"]});
+    let mut modules = if live.is_null() { Vec::new() } else { download(job)? };
+    match modules.first_mut() {
+        Some(main) => main.content = code,
+        None => modules.push(main_module(code)),
+    }
+    // Without `migrations`, the Worker stays at the one that it has.
+    let mut metadata = json!({"main_module": modules[0].name, "keep_bindings": SECRETS});
+    if !live.is_null() {
+        metadata["keep_assets"] = true.into();
+    }
     for name in SETTINGS {
-        // An upload resets what it omits.
         let value = if job.inputs[name].is_null() && job.previous[name].is_null() {
             shown[name].clone()
         } else {
@@ -170,43 +214,25 @@ fn upload(job: &mut Job) -> Result<()> {
             metadata[name] = value;
         }
     }
-    let dropped = items(&live["bindings"]).iter().filter(|live| {
+    let (boundary, body) = form::encode(&metadata.to_string(), &modules);
+    let mut request = job
+        .request("PUT", &job.path(""))
+        .header("content-type", format!("multipart/form-data; boundary={boundary}"));
+    request.body = body;
+    job.client.json(&request)?;
+
+    let mut dropped = items(&live["bindings"]).to_vec();
+    dropped.retain(|live| {
         is_secret(live)
             && binding(&job.previous, live).is_some()
             && binding(&job.inputs, live).is_none()
     });
-
-    // No text contains its own digest.
-    let boundary = digest(&[&code, metadata.to_string().as_bytes()].concat());
-    let head = format!(
-        "--{boundary}\r\nContent-Disposition: form-data; name=\"metadata\"\r\n\
-         Content-Type: application/json\r\n\r\n{metadata}\r\n\
-         --{boundary}\r\n\
-         Content-Disposition: form-data; name=\"{MODULE}\"; filename=\"{MODULE}\"\r\n\
-         Content-Type: application/javascript+module\r\n\r\n"
-    );
-    let mut request = job
-        .request("PUT", &job.path(""))
-        .header("content-type", format!("multipart/form-data; boundary={boundary}"));
-    request.body = [head.as_bytes(), &code, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
-    job.client.json(&request)?;
-    for secret in dropped {
+    for secret in &dropped {
         job.client.delete(&job.path(&format!("/secrets/{}", encode(str_of(&secret["name"])))))?;
+    }
+    // The last change must be an upload, for the next read to trust the declared secrets.
+    if !dropped.is_empty() && items(&job.inputs["bindings"]).iter().any(is_secret) {
+        job.client.json(&request)?;
     }
     Ok(())
 }
-
-pub const ROUTE: Resource = Resource {
-    description: "The addresses in a zone that a Worker answers.",
-    path: "/zones/{zone_id}/workers/routes/{id}",
-    inputs: &[
-        ZONE_ID,
-        text("pattern", "The addresses, like `example.com/api/*`.").required(),
-        text("script", "The Worker's name. Without one, no Worker runs there."),
-    ],
-    outputs: &[ID],
-    identity: &["pattern"],
-    paging: Paging::Whole,
-    update: Update::Put,
-    ..ENVELOPED
-};

@@ -88,6 +88,13 @@ pub const SETTING: Resource = Resource {
     ],
     part_of_parent: true,
     check: check_setting,
+    plan: |plan| {
+        let live = &plan.overwritten["value"];
+        if !live.is_null() && !VALUE.agrees(&plan.new["value"], live) {
+            plan.explain("value", &format!("it is {live} now"));
+        }
+        Ok(())
+    },
     write: Some(|job| {
         let setting = job.client.get(&job.path(""))?["result"].clone();
         if VALUE.agrees(&job.inputs["value"], &setting["value"]) {

@@ -2,12 +2,15 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use isoform_sdk::rest::{
-    Error, Field, Job, Resource, Result, Step, Update, boolean, integer, items, str_of, take, text,
+    Error, Field, Job, Resource, Result, Step, Update, boolean, encode, integer, items, str_of,
+    take, text,
 };
 use isoform_sdk::{Json, json};
 use md5::{Digest, Md5};
 
 use crate::api::{CREATED, ID};
+
+pub const PROJECT_ID: Field = text("project_id", "Its project.").by_steps().sticky();
 
 pub const KEY_OUTPUTS: &[Field] = &[
     integer("id", "The id that DigitalOcean gave it.").stable(),
@@ -69,6 +72,7 @@ pub const PROJECT: Resource = Resource {
         )
         .pattern("^do:[a-z]+:.+$")
         .set()
+        .default("[]")
         .by_steps(),
     ],
     outputs: &[ID, CREATED, boolean("is_default", "Whether new resources land in it.")],
@@ -128,4 +132,26 @@ fn gather(job: &mut Job, project: &Json) -> Step {
         return move_to(job, "/v2/projects/default/resources", leaving);
     }
     if joining.is_empty() { Ok(None) } else { move_to(job, &job.path("/resources"), joining) }
+}
+
+/// Trusts the declared `project_id` of an object, where the token may not see the live one.
+pub fn show_project(job: &Job, object: &mut Json) {
+    if str_of(&object["project_id"]).is_empty() {
+        object["project_id"] = job.inputs["project_id"].clone();
+    }
+}
+
+/// Moves an object, as the API shows it, to its declared project.
+pub fn assign_project(job: &mut Job, live: &Json) -> Step {
+    let (wanted, shown) = (str_of(&job.inputs["project_id"]), str_of(&live["project_id"]));
+    let path = format!("/v2/projects/{}/resources", encode(wanted));
+    let is_there = match shown {
+        "" => job.is_creating() || job.previous["project_id"] == wanted || job.memo[&path] == true,
+        shown => shown == wanted,
+    };
+    if wanted.is_empty() || is_there {
+        return Ok(None);
+    }
+    let urn = job.view(live)?["urn"].take();
+    move_to(job, &path, vec![urn])
 }

@@ -1,7 +1,10 @@
 //! DigitalOcean's protocol, and what its resource types share.
 
-use isoform_sdk::rest::{Api, Client, Error, Field, Job, Result, Step, items, plain, str_of, text};
-use isoform_sdk::{Json, json};
+use isoform_sdk::Json;
+use isoform_sdk::host::system;
+use isoform_sdk::rest::{Api, Client, Error, Field, Job, Result, Step, plain, str_of, text};
+
+use crate::{scopes, tags};
 
 pub const API: Api = Api {
     vendor: "DigitalOcean",
@@ -11,16 +14,37 @@ pub const API: Api = Api {
     complaint: |body| body["id"].as_str().and(body["message"].as_str()).map(str::to_owned),
     has_more: |page, _| page["links"]["pages"]["next"].is_string(),
     account: team,
+    account_help: "give the token the scope `account:read` or `project:read`",
+    explain: |_, method, path, error| match scopes::needed(method, path) {
+        Some(scope) if error.status() == Some(403) => {
+            error.help(format!("check that the token has the scope `{scope}`"))
+        }
+        _ => error,
+    },
+    delete_tag: tags::delete,
     ..Api::DEFAULT
 };
 
 /// Paths do not name the team, so with another team's token everything would seem deleted.
 fn team(client: &Client) -> Result<Option<String>> {
-    match client.get("/v2/account") {
-        Ok(reply) => Ok(reply["account"]["team"]["uuid"].as_str().map(str::to_owned)),
-        // A token need not have the scope `account:read`.
-        Err(error) if matches!(error.status(), Some(403 | 404)) => Ok(None),
-        Err(error) => Err(error),
+    let sources = [
+        ("/v2/account", &["/account/team/uuid", "/account/uuid"][..]),
+        ("/v2/projects/default", &["/project/owner_uuid"]),
+    ];
+    for (path, pointers) in sources {
+        let reply = unless_forbidden(client.find(path))?.flatten().unwrap_or_default();
+        if let Some(team) = pointers.iter().find_map(|pointer| reply.pointer(pointer)?.as_str()) {
+            return Ok(Some(team.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// None if the token lacks the scope.
+pub fn unless_forbidden<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.status() == Some(403) => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -42,11 +66,17 @@ pub fn locate(object: &mut Json, urn_kind: &str, id_field: &str) {
     object["urn"] = format!("do:{urn_kind}:{}", plain(&object[id_field])).into();
 }
 
+/// A new action can read as missing for a while.
+const ACTION_APPEARS_WITHIN_MS: u64 = 20_000;
+
 /// Starts an action by a POST to `path`. [`await_action`] follows it.
 pub fn act(job: &mut Job, path: &str, action: &Json) -> Step {
     let name = str_of(&action["type"]);
     match job.client.send("POST", path, action) {
-        Ok(reply) => job.memo["action"] = reply["action"]["id"].clone(),
+        Ok(reply) => {
+            job.memo["action"] = reply["action"]["id"].clone();
+            job.memo["action seen"] = system::now().into();
+        }
         Err(error) if error.status() == Some(422) && error.mentions("pending event") => {
             return Ok(Some("waiting for the droplet to finish another action".into()));
         }
@@ -61,38 +91,23 @@ pub fn await_action(job: &mut Job) -> Step {
     if id.is_null() {
         return Ok(None);
     }
-    // A new action can read as missing for a while.
-    let reply = job.client.find(&format!("/v2/actions/{id}"))?.unwrap_or_default();
-    let name = reply["action"]["type"].as_str().unwrap_or("just started");
+    let Some(reply) = job.client.find(&format!("/v2/actions/{id}"))? else {
+        let seen = job.memo["action seen"].as_u64().unwrap_or_default();
+        if system::now() > seen + ACTION_APPEARS_WITHIN_MS {
+            let error =
+                Error::new(format!("DigitalOcean accepted the action {id}, but has lost it"));
+            return Err(error.help("run again; what is still to do is then done"));
+        }
+        return Ok(Some("waiting for the action to start".into()));
+    };
+    job.memo["action seen"] = system::now().into();
+    let name = str_of(&reply["action"]["type"]);
     match str_of(&reply["action"]["status"]) {
         "errored" => return Err(Error::new(format!("the action {name} (id {id}) failed"))),
         "completed" => job.memo["action"] = Json::Null,
         _ => {}
     }
     Ok(Some(format!("waiting for the action {name}")))
-}
-
-/// An account keeps the spelling that a tag first had.
-pub fn has_tag(object: &Json, tag: &Json) -> bool {
-    items(&object["tags"]).iter().any(|own| str_of(own).eq_ignore_ascii_case(str_of(tag)))
-}
-
-/// Adds and removes the tags of a droplet, volume or database cluster, which have no update of their own.
-pub fn retag(job: &mut Job, live: &Json, resource_type: &str) -> Step {
-    let wanted = job.wanted("tags");
-    if !job.differs("tags", live)? || !job.first_time("tags") {
-        return Ok(None);
-    }
-    let body = json!({"resources": [{"resource_id": job.key(), "resource_type": resource_type}]});
-    for tag in items(&wanted).iter().filter(|tag| !has_tag(live, tag)).map(str_of) {
-        job.client.send("POST", "/v2/tags", &json!({"name": tag}))?;
-        job.client.send("POST", &format!("/v2/tags/{tag}/resources"), &body)?;
-    }
-    let (shown, wanted) = (job.view(live)?, json!({"tags": wanted}));
-    for tag in items(&shown["tags"]).iter().filter(|tag| !has_tag(&wanted, tag)).map(str_of) {
-        job.client.send("DELETE", &format!("/v2/tags/{tag}/resources"), &body)?;
-    }
-    Ok(Some("changing tags".into()))
 }
 
 /// Readiness by a status word.

@@ -7,6 +7,7 @@ use isoform_sdk::rest::{
 use isoform_sdk::{Json, json};
 
 use crate::api::{CREATED, ID, REGION, URN, locate, until};
+use crate::tags;
 
 const RULE: &[Field] = &[
     text("entry_protocol", "The protocol that clients use.")
@@ -45,7 +46,8 @@ pub const LOAD_BALANCER: Resource = Resource {
         integer("droplet_ids", "The droplets behind it. Not with `tag`.").set(),
         text("tag", "Put the droplets with this tag behind it. Not with `droplet_ids`.").any_case(),
         integer("size_unit", "How many nodes it has. This can change once an hour.")
-            .between(1, 100),
+            .between(1, 100)
+            .default("1"),
         object("health_check", "How droplets are probed.", HEALTH_CHECK),
         object(
             "sticky_sessions",
@@ -68,9 +70,13 @@ pub const LOAD_BALANCER: Resource = Resource {
         ),
         boolean("enable_backend_keepalive", "Reuse connections to the droplets."),
         boolean("disable_lets_encrypt_dns_records", "Make no DNS records for its certificates."),
-        integer("http_idle_timeout_seconds", "When an idle connection is closed.").between(30, 600),
-        text("tls_cipher_policy", "Which ciphers are offered.").one_of(&["DEFAULT", "STRONG"]),
-        text("project_id", "Its project."),
+        integer("http_idle_timeout_seconds", "When an idle connection is closed.")
+            .between(30, 600)
+            .default("60"),
+        text("tls_cipher_policy", "Which ciphers are offered.")
+            .one_of(&["DEFAULT", "STRONG"])
+            .default("\"DEFAULT\""),
+        text("project_id", "Its project.").sticky(),
         text("vpc_uuid", "Its VPC; by default the region's.").replaces().always_sent(),
         text("type", "Whether it works on requests or on packets.")
             .one_of(&["REGIONAL", "REGIONAL_NETWORK"])
@@ -107,7 +113,8 @@ pub const LOAD_BALANCER: Resource = Resource {
             body["droplet_ids"] = json!([]);
         }
         body["region"] = str_of(&body["region"]).to_lowercase().into();
-        Ok(())
+        drop_inapplicable(body, &job.inputs);
+        tags::create_missing(job.client, body.get("tag").into_iter())
     },
     view: |_, balancer| {
         locate(balancer, "loadbalancer", "id");
@@ -119,6 +126,19 @@ pub const LOAD_BALANCER: Resource = Resource {
     ready: Some(|balancer| until(&balancer["status"], &["active"], "errored", "load balancer")),
     ..Resource::DEFAULT
 };
+
+/// Takes out the live settings that the declared ones leave no use for.
+fn drop_inapplicable(body: &mut Json, declared: &Json) {
+    for (object, switch, off, settings) in [
+        ("health_check", "protocol", "tcp", &["path"][..]),
+        ("sticky_sessions", "type", "none", &["cookie_name", "cookie_ttl_seconds"]),
+    ] {
+        let Some(sent) = body.get_mut(object).filter(|sent| sent[switch] == off) else { continue };
+        for setting in settings.iter().filter(|setting| declared[object][setting].is_null()) {
+            take(sent, setting);
+        }
+    }
+}
 
 /// Known by its name, because each renewal gives it a new id.
 pub const CERTIFICATE: Resource = Resource {
@@ -178,7 +198,9 @@ pub const CERTIFICATE: Resource = Resource {
         }
         None => Ok(None),
     }),
-    busy: |error| error.status() == Some(403) && error.mentions("in use"),
+    busy: |error| {
+        error.status() == Some(403) && (error.mentions("in use") || error.mentions("being used"))
+    },
     ..Resource::DEFAULT
 };
 

@@ -1,15 +1,18 @@
 //! Kubernetes clusters.
 
+use isoform_sdk::host::report;
 use isoform_sdk::rest::{
     Client, Error, Field, Job, Marker, Plan, Resource, Result, Step, Update, boolean, items,
     number, object, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, until};
+use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, unless_forbidden, until};
 use crate::{cluster_pools, node_pool, versions};
 
 const SWITCH: &[Field] = &[boolean("enabled", "Whether it is on.").required()];
+const WITH_ASSOCIATED: &str = "destroy_with_associated_resources";
+const OFF: &str = r#"{"enabled": false}"#;
 const DAYS: &[&str] =
     &["any", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
@@ -38,7 +41,11 @@ const INPUTS: &[Field] = &[
     text("service_subnet", "The range of service addresses.").replaces(),
     text("worker_subnet_uuid", "The VPC subnet of the nodes.").replaces(),
     boolean("isolated_workers", "Give the nodes no public address.").replaces(),
-    boolean("ha", "Run a replicated control plane. It cannot be switched off again."),
+    // From Kubernetes 1.36 on, DigitalOcean takes silence for a yes.
+    boolean("ha", "Run a replicated control plane, which costs extra and cannot be switched off.")
+        .default("false")
+        .always_sent()
+        .sticky(),
     boolean("auto_upgrade", "Take new patch releases in the maintenance window.").default("false"),
     boolean("surge_upgrade", "Add nodes before draining old ones in an upgrade.").default("false"),
     object(
@@ -49,15 +56,17 @@ const INPUTS: &[Field] = &[
             text("start_time", "The time in UTC, like `03:00`.")
                 .canon(|time| time.trim_start_matches('0').into()),
         ],
-    ),
+    )
+    .sticky(),
     object(
         "control_plane_firewall",
         "Who may reach the API server.",
         &[
             boolean("enabled", "Whether access is restricted.").required(),
-            text("allowed_addresses", "Addresses and ranges that are let in.").set(),
+            text("allowed_addresses", "Addresses and ranges that are let in.").set().default("[]"),
         ],
-    ),
+    )
+    .default(r#"{"enabled": false, "allowed_addresses": []}"#),
     object(
         "cluster_autoscaler_configuration",
         "How the autoscaler decides.",
@@ -71,15 +80,17 @@ const INPUTS: &[Field] = &[
                 "How long a node must be unneeded first, like `1m0s`.",
             ),
             text("expanders", "How to choose the pool that grows.")
-                .one_of(&["random", "priority", "least_waste"])
-                .list(),
+                .one_of(&["random", "priority", "least_waste", "least-waste"])
+                .canon(|expander| expander.replace('-', "_"))
+                .list()
+                .default("[]"),
         ],
     ),
-    object("routing_agent", "The agent that manages routes on the nodes.", SWITCH),
-    object("coredns_autoscaler", "Scaling CoreDNS with the cluster.", SWITCH),
+    object("routing_agent", "The agent that manages routes on the nodes.", SWITCH).default(OFF),
+    object("coredns_autoscaler", "Scaling CoreDNS with the cluster.", SWITCH).sticky(),
     TAGS,
     boolean(
-        "destroy_with_associated_resources",
+        WITH_ASSOCIATED,
         "On deletion, also delete the load balancers, volumes and \
          snapshots that the cluster made.",
     )
@@ -110,9 +121,15 @@ pub const CLUSTER: Resource = Resource {
     update: Update::Put,
     timeout_seconds: 1800,
     lingers: true,
+    holds_data: true,
     delete_warning: "everything that runs in the cluster goes with it",
     check: |inputs| cluster_pools::check(&inputs["node_pools"]),
     plan,
+    plan_delete: |plan| {
+        if plan.old[WITH_ASSOCIATED] == true {
+            plan.lose("the load balancers, volumes and snapshots that it made are deleted too");
+        }
+    },
     body,
     view: |job, cluster| {
         cluster_pools::show(cluster, &job.inputs["node_pools"]);
@@ -134,11 +151,7 @@ pub const CLUSTER: Resource = Resource {
         Ok(running(cluster)?.or_else(|| pools.next()))
     }),
     complete: Some(|job, cluster| add_kubeconfig(job.client, cluster)),
-    remove: Some(|job| {
-        let all = job.inputs["destroy_with_associated_resources"] == true;
-        let path = job.path(if all { "/destroy_with_associated_resources/dangerous" } else { "" });
-        job.client.delete(&path).map(|()| None)
-    }),
+    remove: Some(remove),
     ..Resource::DEFAULT
 };
 
@@ -157,9 +170,34 @@ pub fn add_kubeconfig(client: &Client, cluster: &mut Json) -> Result<()> {
         let id = str_of(&cluster["id"]);
         let path =
             format!("/v2/kubernetes/clusters/{id}/kubeconfig?expiry_seconds=21600&type=token");
-        cluster["kubeconfig"] = client.get_text(&path)?.into();
+        match unless_forbidden(client.get_text(&path))? {
+            Some(kubeconfig) => cluster["kubeconfig"] = kubeconfig.into(),
+            None => report::warn(&format!(
+                "the cluster {} has no `kubeconfig` in this run: the token lacks the scope \
+                 `kubernetes:access_cluster`",
+                str_of(&cluster["name"])
+            )),
+        }
     }
     Ok(())
+}
+
+fn remove(job: &mut Job) -> Step {
+    let associated = job.path("/destroy_with_associated_resources");
+    if job.inputs[WITH_ASSOCIATED] == true {
+        return job.client.delete(&(associated + "/dangerous")).map(|()| None);
+    }
+    // They cannot be listed afterwards, and a failure to list them is no reason to keep it.
+    let left = job.client.get(&associated).unwrap_or_default();
+    job.client.delete(&job.path(""))?;
+    for kind in ["load_balancers", "volumes", "volume_snapshots"] {
+        let names: Vec<_> = items(&left[kind]).iter().map(|one| str_of(&one["name"])).collect();
+        if !names.is_empty() {
+            let (kind, names) = (kind.replace('_', " "), names.join(", "));
+            report::warn(&format!("these {kind} of the cluster stay, and are billed: {names}"));
+        }
+    }
+    Ok(None)
 }
 
 fn running(cluster: &Json) -> Step {
@@ -194,7 +232,7 @@ fn plan(plan: &mut Plan) -> Result<()> {
     if plan.is_replacement() {
         return Ok(());
     }
-    if plan.old["ha"] == true && plan.new["ha"] == false {
+    if plan.outputs["ha"] == true && plan.new["ha"] == false {
         return Err(Error::new("a replicated control plane cannot be switched off").at("ha"));
     }
     let (wanted, slug) = (str_of(&plan.new["version"]), str_of(&plan.outputs["version_slug"]));

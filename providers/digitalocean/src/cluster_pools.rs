@@ -4,8 +4,8 @@ use isoform_sdk::host::system;
 use isoform_sdk::rest::{Error, Job, Plan, Result, Step, items, str_of};
 use isoform_sdk::{Json, json};
 
-use crate::api::has_tag;
 use crate::node_pool::{self, INLINE};
+use crate::tags::has_tag;
 
 /// Added to the name of a pool that makes way for one of another size.
 const RETIRING: &str = "-retiring";

@@ -1,15 +1,16 @@
-//! Managed database clusters, with their databases, users and firewall.
+//! Managed database clusters.
 
 use isoform_sdk::rest::{
-    Error, Field, Job, Marker, Paging, Plan, Resource, Result, Step, Update, boolean, integer,
-    items, object, plain, str_of, take, text,
+    Error, Field, Job, Marker, Paging, Plan, Resource, Result, Step, boolean, integer, object,
+    plain, str_of, take, text,
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, retag, until};
+use crate::account::{PROJECT_ID, assign_project, show_project};
+use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, until};
+use crate::tags::retag;
 use crate::versions::numbers;
 
-const PARENT: Field = text("cluster_id", "The database cluster.");
 const CONNECTION: &[Field] = &[
     text("uri", "The connection string, with the password.").secret(),
     text("host", "The host name."),
@@ -38,14 +39,21 @@ pub const CLUSTER: Resource = Resource {
             .canon(|engine| engine.replace("redis", "valkey"))
             .required()
             .replaces(),
-        text("version", "The engine's major version. It can only rise.").or_integer().by_steps(),
+        text(
+            "version",
+            "The engine's major version, like `17` or `\"8.4\"`. A new cluster needs it, and it \
+             can only rise.",
+        )
+        .or_integer()
+        .required_to_create()
+        .by_steps(),
         REGION.described("The region's slug. A change migrates it.").by_steps(),
         text("size", "The nodes' size, like `db-s-1vcpu-1gb`.").any_case().required().by_steps(),
         integer("num_nodes", "How many nodes, standbys included.")
             .between(1, 15)
             .required()
             .by_steps(),
-        integer("storage_size_mib", "Its disk, in MiB.").by_steps(),
+        integer("storage_size_mib", "The least size of its disk, in MiB.").by_steps(),
         object(
             "maintenance_window",
             "When updates may happen.",
@@ -58,14 +66,16 @@ pub const CLUSTER: Resource = Resource {
             ],
         )
         .by_steps(),
-        text("private_network_uuid", "Its VPC; by default the region's.").replaces(),
-        text("project_id", "The project that it is created in.").replaces().unread(),
+        text("private_network_uuid", "Its VPC; by default the region's. A change migrates it.")
+            .by_steps(),
+        PROJECT_ID,
         TAGS.by_steps(),
     ],
     outputs: &[
         ID,
         URN,
         CREATED,
+        text("running_version", "The version that it runs, which DigitalOcean may have raised."),
         object("connection", "How to reach it from the internet.", CONNECTION).stable(),
         object("private_connection", "How to reach it from its VPC.", CONNECTION).stable(),
     ],
@@ -95,7 +105,7 @@ fn plan(plan: &mut Plan) -> Result<()> {
     if plan.old.is_null() || plan.is_replacement() {
         return Ok(());
     }
-    let (old, new) = (plain(&plan.old["version"]), plain(&plan.new["version"]));
+    let (old, new) = (plain(&plan.outputs["version"]), plain(&plan.new["version"]));
     if !new.is_empty() && numbers(&new) < numbers(&old) {
         return Err(
             Error::new(format!("the cluster runs version {old} and cannot go back")).at("version")
@@ -106,13 +116,16 @@ fn plan(plan: &mut Plan) -> Result<()> {
 
 fn view(job: &mut Job, cluster: &mut Json) -> Result<()> {
     locate(cluster, "dbaas", "id");
-    // Redis versions are raised by force.
-    let ahead = numbers(&plain(&cluster["version"])) > numbers(&plain(&job.inputs["version"]));
-    if ahead
-        && !job.inputs["version"].is_null()
-        && ["redis", "valkey"].contains(&str_of(&cluster["engine"]))
-    {
-        cluster["version"] = job.inputs["version"].clone();
+    show_project(job, cluster);
+    cluster["running_version"] = cluster["version"].clone();
+    // DigitalOcean raises a version at its end of life, and a disk with the size or when it fills.
+    for field in ["version", "storage_size_mib"] {
+        let declared = &job.inputs[field];
+        let is_new = job.previous.is_object() && job.previous[field] != *declared;
+        let is_ahead = numbers(&plain(&cluster[field])) > numbers(&plain(declared));
+        if is_ahead && !declared.is_null() && (field == "version" || !is_new) {
+            cluster[field] = declared.clone();
+        }
     }
     // MongoDB, and a token without the scope for credentials, give a URI with no password.
     for key in ["connection", "private_connection"] {
@@ -126,15 +139,17 @@ fn view(job: &mut Job, cluster: &mut Json) -> Result<()> {
     Ok(())
 }
 
+const SIZE: &[&str] = &["size", "num_nodes", "storage_size_mib"];
+const PLACE: &[&str] = &["region", "private_network_uuid"];
+
 fn steps(job: &mut Job, cluster: &Json) -> Step {
     let inputs = job.inputs.clone();
-    let mut resize = json!({"size": inputs["size"], "num_nodes": inputs["num_nodes"]});
-    if let Some(storage) = inputs.get("storage_size_mib") {
-        resize["storage_size_mib"] = storage.clone();
-    }
+    let given = |names: &[&str]| -> Json {
+        names.iter().filter_map(|name| Some((*name, inputs.get(name)?.clone()))).collect()
+    };
     let changes: [(&[&str], &str, Json); 4] = [
-        (&["size", "num_nodes", "storage_size_mib"], "/resize", resize),
-        (&["region"], "/migrate", json!({"region": inputs["region"]})),
+        (SIZE, "/resize", given(SIZE)),
+        (PLACE, "/migrate", given(PLACE)),
         (&["version"], "/upgrade", json!({"version": plain(&inputs["version"])})),
         (&["maintenance_window"], "/maintenance", inputs["maintenance_window"].clone()),
     ];
@@ -147,151 +162,26 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
                 return Ok(Some(busy));
             }
             if job.first_time(path) {
-                job.client.send("PUT", &job.path(path), &body)?;
+                change(job, cluster, path, body)?;
             }
             return Ok(Some(format!("changing `{field}`")));
         }
     }
-    retag(job, cluster, "database")
+    match assign_project(job, cluster)? {
+        None => retag(job, cluster, "database"),
+        busy => Ok(busy),
+    }
 }
 
-pub const DATABASE: Resource = Resource {
-    description: "A database in a database cluster.",
-    path: "/v2/databases/{cluster_id}/dbs/{name}",
-    one: "/db",
-    inputs: &[PARENT, text("name", "Its name.")],
-    identity: &["name"],
-    holds_data: true,
-    ..Resource::DEFAULT
-};
-
-const USER_SETTINGS: &[Field] = &[
-    boolean("pg_allow_replication", "For PostgreSQL: let it replicate."),
-    object(
-        "acl",
-        "For Kafka: its rights by topic.",
-        &[
-            text("topic", "A topic or a pattern.").required(),
-            text("permission", "What it may do.")
-                .one_of(&["admin", "consume", "produce", "produceconsume"])
-                .required(),
-        ],
-    )
-    .set(),
-    object(
-        "opensearch_acl",
-        "For OpenSearch: its rights by index.",
-        &[
-            text("index", "An index or a pattern.").required(),
-            text("permission", "What it may do.")
-                .one_of(&["deny", "admin", "read", "readwrite", "write"])
-                .required(),
-        ],
-    )
-    .set(),
-    object(
-        "mongo_user_settings",
-        "For MongoDB: its rights.",
-        &[
-            text("databases", "The databases that it may use.").set(),
-            text("role", "What it may do in them.").one_of(&["readOnly", "readWrite", "dbAdmin"]),
-        ],
-    ),
-];
-
-pub const USER: Resource = Resource {
-    description: "A user of a database cluster, with a generated password.",
-    path: "/v2/databases/{cluster_id}/users/{name}",
-    one: "/user",
-    inputs: &[
-        PARENT,
-        text("name", "Its name."),
-        object(
-            "settings",
-            "Its rights. The API does not show them, so drift in them is not seen.",
-            USER_SETTINGS,
-        )
-        .unread()
-        .default("{}"),
-        object(
-            "mysql_settings",
-            "For MySQL. A change gives it a new password.",
-            &[text("auth_plugin", "How it signs in.")
-                .one_of(&["mysql_native_password", "caching_sha2_password"])
-                .required()],
-        )
-        .by_steps(),
-    ],
-    outputs: &[
-        text("role", "`primary` for the administrator, else `normal`.").stable(),
-        text("password", "Its password.").secret(),
-        text("access_cert", "For Kafka: its client certificate.").secret(),
-        text("access_key", "For Kafka: its client key.").secret(),
-    ],
-    identity: &["name"],
-    update: Update::Put,
-    plan: |plan| {
-        plan.lock("cluster_id");
-        Ok(())
-    },
-    steps: Some(|job, user| {
-        // MongoDB shows a password only once, and that reply may have been lost.
-        let lost =
-            job.was_recovered() && user["password"].is_null() && job.outputs["password"].is_null();
-        if !(lost || job.differs("mysql_settings", user)?) || !job.first_time("reset") {
-            return Ok(None);
-        }
-        let body = job
-            .inputs
-            .get("mysql_settings")
-            .map_or(json!({}), |settings| json!({"mysql_settings": settings}));
-        let reply = job.client.send("POST", &job.path("/reset_auth"), &body)?;
-        job.outputs["password"] = reply["user"]["password"].clone();
-        Ok(Some("setting a new password".into()))
-    }),
-    ..Resource::DEFAULT
-};
-
-pub const FIREWALL: Resource = Resource {
-    description: "The whole list of who may connect to a database cluster.",
-    path: "/v2/databases/{cluster_id}/firewall",
-    inputs: &[
-        PARENT,
-        object(
-            "rules",
-            "The trusted sources, at most 100.",
-            &[
-                text("type", "What `value` names.")
-                    .one_of(&["droplet", "k8s", "ip_addr", "tag", "app"])
-                    .required(),
-                text("value", "An id, a tag, or an IPv4 address or range.").or_integer().required(),
-            ],
-        )
-        .set()
-        .required(),
-    ],
-    part_of_parent: true,
-    update: Update::Put,
-    delete_warning: "the database cluster will accept connections from anywhere",
-    check: |inputs| {
-        let rules = items(&inputs["rules"]);
-        let ipv6 = |rule: &Json| rule["type"] == "ip_addr" && str_of(&rule["value"]).contains(':');
-        match rules.iter().position(ipv6) {
-            Some(index) => {
-                Err(Error::new("IPv6 is not supported here").at(format!("rules[{index}].value")))
-            }
-            None if rules.len() > 100 => {
-                Err(Error::new("at most 100 rules are allowed").at("rules"))
-            }
-            None => Ok(()),
-        }
-    },
-    body: |_, body| {
-        for rule in body["rules"].as_array_mut().into_iter().flatten() {
-            rule["value"] = plain(&rule["value"]).into();
-        }
-        Ok(())
-    },
-    remove: Some(|job| job.client.send("PUT", &job.path(""), &json!({"rules": []})).map(|_| None)),
-    ..Resource::DEFAULT
-};
+fn change(job: &mut Job, cluster: &Json, path: &str, mut body: Json) -> Result<()> {
+    let sent = job.client.send("PUT", &job.path(path), &body);
+    // A larger size comes with a larger disk, and is refused together with the old one.
+    let is_refused = sent.as_ref().is_err_and(|error| error.status() == Some(422));
+    if is_refused
+        && !job.differs("storage_size_mib", cluster)?
+        && !take(&mut body, "storage_size_mib").is_null()
+    {
+        return job.client.send("PUT", &job.path(path), &body).map(drop);
+    }
+    sent.map(drop)
+}

@@ -1,7 +1,10 @@
 //! Domains and their records.
 
 use isoform_sdk::Json;
-use isoform_sdk::rest::{Error, Job, Resource, Result, Update, encode, integer, str_of, text};
+use isoform_sdk::host::report;
+use isoform_sdk::rest::{
+    Client, Error, Job, Plan, Resource, Result, Update, encode, integer, str_of, text,
+};
 
 use crate::api::{URN, locate};
 
@@ -14,6 +17,7 @@ pub const DOMAIN: Resource = Resource {
     outputs: &[URN, integer("ttl", "The default lifetime of its records, in seconds.")],
     identity: &["name"],
     refuses_twins: |_| true,
+    holds_data: true,
     delete_warning: "all its records go with it",
     view: |_, domain| {
         locate(domain, "domain", "name");
@@ -42,7 +46,8 @@ pub const RECORD: Resource = Resource {
             .required()
             .always_sent(),
         integer("ttl", "Its lifetime in seconds, which records of one name and type share.")
-            .between(30, 2_147_483_647),
+            .between(30, 2_147_483_647)
+            .default("1800"),
         integer("priority", "For MX and SRV: lower is tried first.").between(0, 65535),
         integer("port", "For SRV: the service's port.").between(0, 65535),
         integer("weight", "For SRV: its share among equal priorities.").between(0, 65535),
@@ -83,10 +88,19 @@ pub const RECORD: Resource = Resource {
     plan: |plan| {
         // A CNAME cannot share its name with any other record.
         plan.delete_first = [plan.old, plan.new].iter().any(|record| record["type"] == "CNAME");
-        Ok(())
+        note_shared_ttl(plan)
     },
     body: |job, body| {
-        body["name"] = relative(&job.inputs["name"], job).into();
+        body["name"] = relative(&job.inputs).into();
+        // A new record's lifetime becomes that of all with its name and type.
+        match (&job.memo["shared ttl"], &job.inputs["ttl"]) {
+            (Json::Null, _) => {}
+            (shared, Json::Null) => body["ttl"] = shared.clone(),
+            (shared, own) if shared != own => report::warn(&format!(
+                "the other records of this name and type go from a `ttl` of {shared} to {own}"
+            )),
+            _ => {}
+        }
         let data = str_of(&job.inputs["data"]);
         if names_a_host(&job.inputs) && data != "@" && !data.ends_with('.') {
             body["data"] = format!("{data}.").into();
@@ -95,8 +109,8 @@ pub const RECORD: Resource = Resource {
     },
     search: Some(search),
     view: |job, record| {
-        record["fqdn"] = full(str_of(&record["name"]), job).into();
-        if job.inputs["name"].is_string() && record["name"] == relative(&job.inputs["name"], job) {
+        record["fqdn"] = full(str_of(&record["name"]), &job.inputs).into();
+        if job.inputs["name"].is_string() && record["name"] == relative(&job.inputs) {
             record["name"] = job.inputs["name"].clone();
         }
         if same_data(record, job) {
@@ -107,12 +121,13 @@ pub const RECORD: Resource = Resource {
     ..Resource::DEFAULT
 };
 
-fn domain(job: &Job) -> String {
-    str_of(&job.inputs["domain_id"]).to_lowercase()
+fn domain(declared: &Json) -> String {
+    str_of(&declared["domain_id"]).to_lowercase()
 }
 
-fn relative(name: &Json, job: &Job) -> String {
-    let (name, domain) = (str_of(name).trim_end_matches('.').to_lowercase(), domain(job));
+fn relative(declared: &Json) -> String {
+    let name = str_of(&declared["name"]).trim_end_matches('.').to_lowercase();
+    let domain = domain(declared);
     match name.strip_suffix(&format!(".{domain}")) {
         Some(relative) => relative.to_owned(),
         None if name == domain => "@".to_owned(),
@@ -120,8 +135,8 @@ fn relative(name: &Json, job: &Job) -> String {
     }
 }
 
-fn full(relative: &str, job: &Job) -> String {
-    if relative == "@" { domain(job) } else { format!("{relative}.{}", domain(job)) }
+fn full(relative: &str, declared: &Json) -> String {
+    if relative == "@" { domain(declared) } else { format!("{relative}.{}", domain(declared)) }
 }
 
 fn names_a_host(record: &Json) -> bool {
@@ -133,7 +148,7 @@ fn names_a_host(record: &Json) -> bool {
 
 fn same_data(record: &Json, job: &Job) -> bool {
     let canon = |data: &Json| match str_of(data) {
-        "@" if names_a_host(record) => domain(job),
+        "@" if names_a_host(record) => domain(&job.inputs),
         data if names_a_host(record) => data.trim_end_matches('.').to_lowercase(),
         data if record["type"] == "AAAA" => {
             data.parse::<std::net::Ipv6Addr>().map_or(data.into(), |ip| ip.to_string())
@@ -143,11 +158,31 @@ fn same_data(record: &Json, job: &Job) -> bool {
     canon(&record["data"]) == canon(&job.inputs["data"])
 }
 
+/// The live records with a declaration's name and type.
+fn record_set(client: &Client, declared: &Json) -> Result<Vec<Json>> {
+    let (domain, name) = (encode(&domain(declared)), encode(&full(&relative(declared), declared)));
+    let path =
+        format!("/v2/domains/{domain}/records?name={name}&type={}", str_of(&declared["type"]));
+    client.list(&path, "/domain_records", 200)
+}
+
+fn note_shared_ttl(plan: &mut Plan) -> Result<()> {
+    let is_updated = plan.changes("ttl") && !plan.is_replacement() && plan.new["name"].is_string();
+    let Some(client) = plan.client.filter(|_| is_updated) else { return Ok(()) };
+    let records = record_set(client, plan.new)?;
+    let others = records.iter().filter(|record| record["id"] != plan.outputs["id"]);
+    let others: Vec<_> = others.map(|record| str_of(&record["data"])).collect();
+    if !others.is_empty() {
+        let others = others.join(", ");
+        plan.explain("ttl", &format!("the records of this name and type share it: {others}"));
+    }
+    Ok(())
+}
+
 /// The records that this one would duplicate. A name has only one CNAME, whatever its target.
 fn search(job: &mut Job) -> Result<Vec<Json>> {
-    let name = encode(&full(&relative(&job.inputs["name"], job), job));
-    let path = format!("{}?name={name}&type={}", job.collection(), str_of(&job.inputs["type"]));
-    let mut records = job.client.list(&path, "/domain_records", 200)?;
+    let mut records = record_set(job.client, &job.inputs)?;
+    job.memo["shared ttl"] = records.first().map(|first| first["ttl"].clone()).unwrap_or_default();
     records.retain(|record| {
         let alike =
             |field: &&str| job.inputs[field].is_null() || record[field] == job.inputs[field];

@@ -1,18 +1,19 @@
 //! Droplets.
 
 use isoform_sdk::rest::{
-    Field, Job, Marker, Resource, Result, Step, boolean, integer, items, str_of, text,
+    Field, Job, Marker, Resource, Result, Step, boolean, encode, integer, items, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, REGION, TAGS, URN, act, await_action, locate, retag};
+use crate::api::{CREATED, REGION, TAGS, URN, act, await_action, locate};
+use crate::tags::retag;
 
 const INPUTS: &[Field] = &[
     text("name", "Its host name.")
         .pattern("^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$")
         .required()
         .by_steps(),
-    REGION.replaces(),
+    REGION.described("The region's slug, like `nyc1`, or `nyc` for any region there.").replaces(),
     text(
         "size",
         "Its size, like `s-1vcpu-1gb`. A change powers it off for \
@@ -53,6 +54,7 @@ pub const DROPLET: Resource = Resource {
         integer("id", "The id that DigitalOcean gave it.").stable(),
         URN,
         CREATED,
+        text("region_slug", "The region that it is in.").stable(),
         text("ipv4_address", "Its public IPv4 address.").stable(),
         text("ipv4_address_private", "Its address in the VPC.").stable(),
         text("ipv6_address", "Its public IPv6 address."),
@@ -62,16 +64,23 @@ pub const DROPLET: Resource = Resource {
     marker: Marker::Tag("tags"),
     timeout_seconds: 1800,
     lingers: true,
+    holds_data: true,
     delete_warning: "its disk goes with it",
     plan: |plan| {
-        if plan.old["ipv6"] == true && plan.new["ipv6"] == false {
+        if is_within(&plan.outputs["region_slug"], &plan.new["region"]) {
+            plan.accept("region");
+        }
+        if plan.outputs["ipv6"] == true && plan.new["ipv6"] == false {
             plan.replace("ipv6", "IPv6 cannot be turned off");
         }
         Ok(())
     },
     search: Some(search),
-    view: |_, droplet| {
+    view: |job, droplet| {
         view(droplet);
+        if is_within(&droplet["region_slug"], &job.inputs["region"]) {
+            droplet["region"] = job.inputs["region"].clone();
+        }
         Ok(())
     },
     steps: Some(steps),
@@ -84,17 +93,25 @@ pub const DROPLET: Resource = Resource {
     ..Resource::DEFAULT
 };
 
+/// Whether the region `slug` is the `declared` one, or one of those that it stands for.
+fn is_within(slug: &Json, declared: &Json) -> bool {
+    let (Some(slug), Some(declared)) = (slug.as_str(), declared.as_str()) else { return false };
+    let city = slug.trim_end_matches(|c: char| c.is_ascii_digit());
+    [slug, city].iter().any(|name| name.eq_ignore_ascii_case(declared))
+}
+
 fn search(job: &mut Job) -> Result<Vec<Json>> {
     // GPU droplets are left out of the usual list.
     let filter = match str_of(&job.inputs["size"]).to_lowercase().starts_with("gpu-") {
         true => "type=gpus".to_owned(),
-        false => format!("tag_name={}", job.mark()),
+        false => format!("name={}", encode(str_of(&job.inputs["name"]))),
     };
     job.client.list(&format!("/v2/droplets?{filter}"), "/droplets", 200)
 }
 
 fn view(droplet: &mut Json) {
     locate(droplet, "droplet", "id");
+    droplet["region_slug"] = droplet["region"].clone();
     droplet["size"] = droplet["size_slug"].clone();
     let image = &droplet["image"];
     droplet["image"] = image[if image["slug"].is_string() { "slug" } else { "id" }].clone();

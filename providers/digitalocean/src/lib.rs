@@ -6,12 +6,15 @@ mod balancer;
 mod cluster;
 mod cluster_pools;
 mod database;
+mod database_parts;
 mod dns;
 mod droplet;
 mod lookups;
 mod network;
 mod node_pool;
 mod registry;
+mod scopes;
+mod tags;
 mod versions;
 mod volume;
 
@@ -25,10 +28,10 @@ impl Catalog for DigitalOcean {
     const RESOURCES: &[(&str, &dyn Resource)] = &[
         ("Certificate", &API.serve(&balancer::CERTIFICATE)),
         ("ContainerRegistry", &API.serve(&registry::REGISTRY)),
-        ("Database", &API.serve(&database::DATABASE)),
+        ("Database", &API.serve(&database_parts::DATABASE)),
         ("DatabaseCluster", &API.serve(&database::CLUSTER)),
-        ("DatabaseFirewall", &API.serve(&database::FIREWALL)),
-        ("DatabaseUser", &API.serve(&database::USER)),
+        ("DatabaseFirewall", &API.serve(&database_parts::FIREWALL)),
+        ("DatabaseUser", &API.serve(&database_parts::USER)),
         ("DnsRecord", &API.serve(&dns::RECORD)),
         ("Domain", &API.serve(&dns::DOMAIN)),
         ("Droplet", &API.serve(&droplet::DROPLET)),
@@ -66,6 +69,12 @@ impl Catalog for DigitalOcean {
             "x-url": true,
             "x-env": ["DIGITALOCEAN_API_URL"],
         });
+        let revocation_url = json!({
+            "type": "string",
+            "description": "Where registry credentials are revoked, if `url` is not the usual one.",
+            "x-url": true,
+            "x-env": ["DIGITALOCEAN_REVOCATION_URL"],
+        });
         let auth = json!({"scheme": "bearer", "token": "token"});
         json!({
             "name": "digitalocean",
@@ -73,11 +82,15 @@ impl Catalog for DigitalOcean {
             "description": "Clusters, droplets, networks, databases and DNS at DigitalOcean.",
             "config": {
                 "type": "object",
-                "properties": {"token": token, "url": url},
+                "properties": {"token": token, "url": url, "revocation_url": revocation_url},
                 "required": ["token"],
                 "additionalProperties": false,
             },
-            "grants": {"http": [{"url": API.default_url, "property": "url", "auth": auth}]},
+            "plansDeletes": true,
+            "grants": {"http": [
+                {"url": API.default_url, "property": "url", "auth": auth},
+                {"url": registry::REVOCATION_URL, "property": "revocation_url"},
+            ]},
         })
     }
 }

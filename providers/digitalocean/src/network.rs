@@ -7,7 +7,12 @@ use isoform_sdk::rest::{
 };
 use isoform_sdk::{Json, json};
 
+use crate::account::{PROJECT_ID, assign_project, show_project};
 use crate::api::{CREATED, ID, REGION, TAGS, URN, act, await_action, locate, until};
+use crate::tags;
+
+const DEFAULT_STAYS: &str =
+    "the VPC is left in place: it is its region's default, which cannot be deleted";
 
 pub const VPC: Resource = Resource {
     description: "A private network in one region.",
@@ -33,11 +38,14 @@ pub const VPC: Resource = Resource {
         plan.lock("region");
         Ok(())
     },
+    plan_delete: |plan| {
+        if plan.outputs["default"] == true {
+            plan.note(DEFAULT_STAYS);
+        }
+    },
     remove: Some(|job| {
         if job.client.get(&job.path(""))?["vpc"]["default"] == true {
-            report::warn(
-                "the VPC is left in place: it is its region's default, which cannot be deleted",
-            );
+            report::warn(DEFAULT_STAYS);
             return Ok(None);
         }
         job.client.delete(&job.path("")).map(|()| None)
@@ -120,7 +128,10 @@ pub const FIREWALL: Resource = Resource {
         }
         Ok(())
     },
-    body: |_, body| {
+    body: |job, body| {
+        let rules = DIRECTIONS.iter().flat_map(|direction| items(&body[direction]));
+        let peers = rules.flat_map(|rule| [&rule["sources"], &rule["destinations"]]);
+        tags::create_missing(job.client, peers.chain([&*body]).flat_map(|it| items(&it["tags"])))?;
         for direction in DIRECTIONS {
             for rule in body[direction].as_array_mut().into_iter().flatten() {
                 // All ports read back as `0`, which is refused in a request.
@@ -147,17 +158,20 @@ pub const RESERVED_IP: Resource = Resource {
     inputs: &[
         REGION.replaces(),
         integer("droplet_id", "The droplet that it leads to.").default("0").by_steps(),
-        text("project_id", "The project that it is created in.").replaces().unread(),
+        PROJECT_ID,
     ],
     outputs: &[text("ip", "The address.").stable(), URN],
     identity: &["region"],
     unique: false,
+    holds_data: true,
+    delete_warning: "the address cannot be had again",
     // The API takes a region or a droplet, not both; a later step assigns it.
     body: |_, body| {
         take(body, "droplet_id");
         Ok(())
     },
-    view: |_, address| {
+    view: |job, address| {
+        show_project(job, address);
         locate(address, "floatingip", "ip");
         address["droplet_id"] = address["droplet"]["id"].clone();
         Ok(())
@@ -167,7 +181,7 @@ pub const RESERVED_IP: Resource = Resource {
             return Ok(Some(busy));
         }
         match job.inputs["droplet_id"].as_u64() {
-            _ if !job.differs("droplet_id", address)? => Ok(None),
+            _ if !job.differs("droplet_id", address)? => assign_project(job, address),
             None | Some(0) => unassign(job),
             Some(id) => {
                 act(job, &job.path("/actions"), &json!({"type": "assign", "droplet_id": id}))

@@ -6,7 +6,8 @@ use isoform_sdk::rest::{
     str_of, text,
 };
 
-use crate::api::{ID, TAGS, has_tag};
+use crate::api::{ID, TAGS};
+use crate::tags::has_tag;
 
 const TAINT: &[Field] = &[
     text("key", "The taint's key.").required(),

@@ -1,12 +1,17 @@
 //! Container registries and credentials for them.
 
-use isoform_sdk::host::system;
-use isoform_sdk::rest::{Error, Job, Resource, Result, boolean, integer, str_of, text};
-use isoform_sdk::{Json, json};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use isoform_sdk::host::http::Request;
+use isoform_sdk::host::{report, system};
+use isoform_sdk::rest::{
+    Error, Job, Resource, Result, Step, boolean, encode, integer, items, str_of, text,
+};
+use isoform_sdk::{Json, json, serde_json};
 
-use crate::api::CREATED;
+use crate::api::{API, CREATED};
 
 const SERVER: &str = "registry.digitalocean.com";
+pub const REVOCATION_URL: &str = "https://cloud.digitalocean.com/v1/oauth/revoke";
 const SUBSCRIPTION: &str = "/v2/registries/subscription";
 
 pub const REGISTRY: Resource = Resource {
@@ -54,7 +59,7 @@ const DEFAULT_LIFETIME: u64 = 90 * 24 * 3600;
 /// The API can neither list nor show these, so only the state knows them.
 pub const CREDENTIALS: Resource = Resource {
     description: "Docker credentials for a registry. Once two thirds of their life have \
-         passed, the next `up` issues new ones. Deleting them does not revoke them.",
+         passed, the next `up` issues new ones. Deleting the resource revokes all that it issued.",
     path: "/v2/registries/{registry_id}",
     inputs: &[
         text("registry_id", "The registry's name."),
@@ -86,7 +91,7 @@ pub const CREDENTIALS: Resource = Resource {
         Ok(registry.map(|_| json!({"expires_at": job.outputs["expires_at"]})))
     }),
     write: Some(issue),
-    remove: Some(|_| Ok(None)),
+    remove: Some(revoke),
     ..Resource::DEFAULT
 };
 
@@ -101,9 +106,52 @@ fn issue(job: &mut Job) -> Result<()> {
     if str_of(&config["auths"][SERVER]["auth"]).is_empty() {
         return Err(Error::new("DigitalOcean's reply holds no credentials"));
     }
+    // Their users change over only later in the run, so they are revoked with the resource.
+    job.private["superseded"] = unexpired(job).into();
     job.outputs["docker_config"] = config.to_string().into();
     job.outputs["expires_at"] = (system::now() / 1000 + seconds).into();
     Ok(())
+}
+
+/// The credentials that it has issued and that are still valid.
+fn unexpired(job: &Job) -> Vec<Json> {
+    let outputs = &job.outputs;
+    let current =
+        json!({"docker_config": outputs["docker_config"], "expires_at": outputs["expires_at"]});
+    let all = items(&job.private["superseded"]).iter().cloned().chain([current]);
+    all.filter(|issued| issued["expires_at"].as_u64() > Some(system::now() / 1000)).collect()
+}
+
+/// The token in a Docker configuration, where it stands as the password.
+fn token(docker_config: &Json) -> Option<String> {
+    let config: Json = serde_json::from_slice(str_of(docker_config).as_bytes()).ok()?;
+    let login = BASE64_STANDARD.decode(config["auths"][SERVER]["auth"].as_str()?).ok()?;
+    Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned())
+}
+
+fn revoke(job: &mut Job) -> Step {
+    let config = &job.client.config;
+    // Tokens from another address are not DigitalOcean's to see.
+    let is_usual =
+        config["url"].as_str().is_none_or(|url| url.trim_end_matches('/') == API.default_url);
+    let Some(url) = config["revocation_url"].as_str().or(is_usual.then_some(REVOCATION_URL)) else {
+        report::warn("the credentials stay valid until they expire: `revocation_url` is not set");
+        return Ok(None);
+    };
+    for token in unexpired(job).iter().filter_map(|issued| token(&issued["docker_config"])) {
+        let mut request = Request::new("POST", url)
+            .header("authorization", format!("Bearer {token}"))
+            .header("content-type", "application/x-www-form-urlencoded");
+        request.body = format!("token={}", encode(&token)).into_bytes();
+        // A token that is turned away with 401 is revoked already.
+        let status = request.send()?.status;
+        if !matches!(status, 200..300 | 401) {
+            return Err(Error::new(format!(
+                "DigitalOcean answered their revocation with {status}"
+            )));
+        }
+    }
+    Ok(None)
 }
 
 #[cfg(test)]
@@ -111,7 +159,6 @@ mod tests {
     use isoform_sdk::{Action, Call, Resource as _, State};
 
     use super::*;
-    use crate::api::API;
 
     #[test]
     fn credentials_are_renewed_in_the_last_third_of_their_life() {

@@ -3,7 +3,8 @@
 use isoform_sdk::rest::{Error, Job, Marker, Resource, Result, Step, integer, items, plain, text};
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, ID, REGION, TAGS, URN, act, await_action, locate, retag};
+use crate::api::{CREATED, ID, REGION, TAGS, URN, act, await_action, locate};
+use crate::tags::retag;
 
 pub const VOLUME: Resource = Resource {
     description: "A block storage volume.",

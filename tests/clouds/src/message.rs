@@ -18,6 +18,8 @@ pub(crate) struct Request {
     pub body: Value,
     /// The other parts of a form, by file name.
     pub parts: BTreeMap<String, String>,
+    /// The fields of a URL-encoded form.
+    pub fields: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -39,6 +41,10 @@ impl Request {
         let kind = self.header("content-type").unwrap_or_default().to_owned();
         if kind.starts_with("application/json") {
             self.body = parse(text)?;
+            return Ok(());
+        }
+        if kind == "application/x-www-form-urlencoded" {
+            self.fields = url::form_urlencoded::parse(text.as_bytes()).into_owned().collect();
             return Ok(());
         }
         let Some((_, boundary)) = kind.split_once("boundary=") else {

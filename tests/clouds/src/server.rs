@@ -32,6 +32,8 @@ pub(crate) struct Server {
     pub store: Store,
     pub limit: Limit,
     pub faults: Vec<Fault>,
+    /// Whether the token has a scope.
+    pub has_scope: fn(&str) -> bool,
     pub log: Vec<Exchange>,
     pub breaches: Vec<String>,
     served: usize,
@@ -54,6 +56,7 @@ impl Server {
             store: Store::new(),
             limit: Limit::new(vendor.limit.0, vendor.limit.1),
             faults: Vec::new(),
+            has_scope: |_| true,
             log: Vec::new(),
             breaches: Vec::new(),
             served: 0,
@@ -82,6 +85,13 @@ impl Server {
         let refusal = self.vendor.refusal;
         if request.header("authorization") != Some(&format!("Bearer {}", self.vendor.token)) {
             return Delivery::Send(refusal(401, "Unable to authenticate you"));
+        }
+        let scopes = (self.vendor.contract)().map(|contract| contract.scopes(request));
+        if !scopes.into_iter().flatten().all(self.has_scope) {
+            return Delivery::Send(refusal(
+                403,
+                "You are not authorized to perform this operation",
+            ));
         }
         if !usage.admitted {
             let mut reply = refusal(429, "API rate limit exceeded");

@@ -29,6 +29,13 @@ pub struct Api {
     /// For an API whose paths do not name the account: which one the credential leads to, if that
     /// can be told. An object counts as gone only in the account that it was seen in.
     pub account: fn(&Client) -> Result<Option<String>>,
+    /// What lets [`account`](Self::account) tell. If this is not empty, an object that vanishes
+    /// while the account is not known is an error.
+    pub account_help: &'static str,
+    /// Amends one of the vendor's own refusals, given the request's method and path.
+    pub explain: fn(&Client, &str, &str, Error) -> Error,
+    /// For an API whose tags outlive what bears them: deletes the mark of a deleted object.
+    pub delete_tag: fn(&Client, &str) -> Result<()>,
 }
 
 impl Api {
@@ -44,6 +51,9 @@ impl Api {
         is_misrouted: |_| false,
         is_deleted: |_| false,
         account: |_| Ok(None),
+        account_help: "",
+        explain: |_, _, _, error| error,
+        delete_tag: |_, _| Ok(()),
     };
 }
 
@@ -104,17 +114,24 @@ impl Client {
         };
         let error =
             Error { status: official.then_some(status), ..Error::new(message).because(cause) };
-        Err(match status {
+        let error = match status {
             401 => error.help("check that the token is right and has not expired"),
             403 => error.help("check that the token has the permissions for this"),
             _ => error,
+        };
+        Err(match official {
+            true => (self.api.explain)(self, &request.method, self.path_of(request), error),
+            false => error,
         })
     }
 
-    fn answered(&self, request: &Request) -> String {
+    fn path_of<'a>(&self, request: &'a Request) -> &'a str {
         let target = request.url.strip_prefix(self.base()).unwrap_or(&request.url);
-        let path = target.split('?').next().unwrap_or_default();
-        format!("{} answered {} {path}", self.api.vendor, request.method)
+        target.split('?').next().unwrap_or_default()
+    }
+
+    fn answered(&self, request: &Request) -> String {
+        format!("{} answered {} {}", self.api.vendor, request.method, self.path_of(request))
     }
 
     fn unexpected(&self, request: &Request, body: &[u8]) -> Error {

@@ -1,10 +1,21 @@
 //! Comparing declared values with live ones, and folding the differences in.
 
-use super::field::{Field, Flag, Shape, any};
+use super::field::{ANY, Field, Flag, Shape};
 use super::{items, plain};
 use crate::Json;
 
-const ANY: Field = any("", "");
+/// How much of an object is compared.
+#[derive(Clone, Copy)]
+struct Scope {
+    /// The fields that the declaration leaves out must be at their defaults.
+    whole: bool,
+    /// Both sides are declarations, so the fields that the API does not show count too.
+    unread: bool,
+}
+
+const LIVE: Scope = Scope { whole: false, unread: false };
+const LIVE_ITEM: Scope = Scope { whole: true, ..LIVE };
+const DECLARED: Scope = Scope { unread: true, ..LIVE };
 
 /// Absent, null, empty, false and zero are alike. An empty object is not: `everyone: {}` means
 /// something.
@@ -16,33 +27,32 @@ fn is_blank(value: &Json) -> bool {
         || value.as_array().is_some_and(Vec::is_empty)
 }
 
-fn keys(value: &Json) -> impl Iterator<Item = &str> {
+pub(super) fn keys(value: &Json) -> impl Iterator<Item = &str> {
     value.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str)
-}
-
-/// The field of an object that describes `key`.
-fn inner<'a>(fields: &'a [Field], key: &str) -> &'a Field {
-    fields.iter().find(|field| field.name == key).unwrap_or(&ANY)
 }
 
 impl Field {
     /// Whether `live` means what `declared` says. A null on either side stands for the default.
     pub fn agrees(&self, declared: &Json, live: &Json) -> bool {
-        self.covers(declared, live, false)
+        self.covers(declared, live, LIVE)
     }
 
-    /// With `whole`, the fields that an object leaves out must be at their defaults.
-    fn covers(&self, declared: &Json, live: &Json, whole: bool) -> bool {
+    /// Whether two declarations mean the same.
+    pub(super) fn is_same(&self, a: &Json, b: &Json) -> bool {
+        self.covers(a, b, DECLARED) && self.covers(b, a, DECLARED)
+    }
+
+    fn covers(&self, declared: &Json, live: &Json, scope: Scope) -> bool {
         if declared == live {
             return true;
         }
         let [declared, live] =
             &[declared, live].map(|side| self.or_default(side).unwrap_or_default());
         if !self.is_many() {
-            return self.covers_one(declared, live, whole);
+            return self.covers_one(declared, live, scope);
         }
         let (declared, live) = (items(declared), items(live));
-        let agree = |a, b| self.covers_one(a, b, true);
+        let agree = |a, b| self.covers_one(a, b, Scope { whole: true, ..scope });
         if self.is(Flag::Set) {
             declared.iter().all(|a| live.iter().any(|b| agree(a, b)))
                 && live.iter().all(|b| declared.iter().any(|a| agree(a, b)))
@@ -51,13 +61,15 @@ impl Field {
         }
     }
 
-    fn covers_one(&self, declared: &Json, live: &Json, whole: bool) -> bool {
+    fn covers_one(&self, declared: &Json, live: &Json, scope: Scope) -> bool {
         match (self.shape, declared, live) {
             (Shape::Object(fields), ..) => {
-                let left_out = fields.iter().map(|field| field.name).filter(|_| whole);
-                keys(declared)
-                    .chain(left_out)
-                    .all(|key| inner(fields, key).covers(&declared[key], &live[key], whole))
+                let left_out = fields.iter().map(|field| field.name).filter(|_| scope.whole);
+                keys(declared).chain(left_out).all(|key| {
+                    let part = self.part(key);
+                    !(scope.unread || part.is_readable())
+                        || part.covers(&declared[key], &live[key], scope)
+                })
             }
             (Shape::Map, ..) => {
                 keys(declared).chain(keys(live)).all(|key| declared[key] == live[key])
@@ -91,7 +103,7 @@ impl Field {
         match self.shape {
             _ if self.is_many() => {
                 let place =
-                    |item| items(declared).iter().position(|a| self.covers_one(a, item, true));
+                    |item| items(declared).iter().position(|a| self.covers_one(a, item, LIVE_ITEM));
                 let mut placed: Vec<_> =
                     items(live).iter().map(|item| (place(item), item)).collect();
                 if self.is(Flag::Set) {
@@ -103,12 +115,29 @@ impl Field {
                 };
                 placed.into_iter().map(spelt).collect()
             }
-            Shape::Object(fields) if declared.is_object() => {
-                let fold = |key| (key, inner(fields, key).fold(&declared[key], &live[key]));
+            Shape::Object(_) if declared.is_object() => {
+                let fold = |key| match self.part(key) {
+                    part if part.is_readable() => (key, part.fold(&declared[key], &live[key])),
+                    _ => (key, declared[key].clone()),
+                };
                 keys(declared).map(fold).collect()
             }
             _ => self.project(live),
         }
+    }
+
+    /// `old`, with the live value of each key that `new` declares for the first time.
+    pub(super) fn extend(&self, old: &Json, new: &Json, live: &Json) -> Json {
+        let mut extended = old.clone();
+        for key in keys(new).filter(|_| self.is_divisible(old)) {
+            let part = self.part(key);
+            extended[key] = match &old[key] {
+                Json::Null if live[key].is_null() || !part.is_readable() => continue,
+                Json::Null => part.fold(&new[key], &live[key]),
+                old => part.extend(old, &new[key], &live[key]),
+            };
+        }
+        extended
     }
 
     /// What a user would write to declare `live`.
@@ -124,9 +153,10 @@ impl Field {
     fn project_one(&self, live: &Json) -> Json {
         match self.shape {
             Shape::Object(fields) if live.is_object() => {
-                let mut projected = project(fields, live);
-                for key in keys(live)
-                    .filter(|key| self.is(Flag::Open) && inner(fields, key).name.is_empty())
+                // What stands in the place of an unread part, like `********`, is not its value.
+                let mut projected = project(fields.iter().filter(|it| it.is_readable()), live);
+                for key in
+                    keys(live).filter(|key| self.is(Flag::Open) && self.part(key).name.is_empty())
                 {
                     projected[key] = live[key].clone();
                 }
@@ -138,24 +168,20 @@ impl Field {
 }
 
 /// The fields of `live` that are worth declaring.
-pub(super) fn project(fields: &[Field], live: &Json) -> Json {
+pub(super) fn project<'a>(fields: impl Iterator<Item = &'a Field>, live: &Json) -> Json {
     let worth = |field: &&Field| {
         let value = &live[field.name];
-        let says_something = value.is_number() || !field.covers(&Json::Null, value, true);
+        let says_something = value.is_number() || !field.covers(&Json::Null, value, LIVE_ITEM);
         !value.is_null() && (field.is(Flag::Required) || says_something)
     };
-    fields
-        .iter()
-        .filter(worth)
-        .map(|field| (field.name, field.project(&live[field.name])))
-        .collect()
+    fields.filter(worth).map(|field| (field.name, field.project(&live[field.name]))).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::json;
-    use crate::rest::{boolean, integer, map, object, text};
+    use crate::rest::{any, boolean, integer, map, object, text};
 
     const RULE: &[Field] = &[
         text("port", "").or_integer(),

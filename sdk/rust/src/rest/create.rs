@@ -3,7 +3,7 @@
 //! An object that can carry a marker is sent at once and known by it. For any other, `create`
 //! only looks at what exists and has the engine record that; the POST follows in `advance`.
 
-use super::client::object_at;
+use super::client::{object_at, unless_gone};
 use super::error::Cause;
 use super::field::Flag;
 use super::job::{ADDRESS, BYSTANDERS, RECOVERED, UNSEEN_SINCE};
@@ -46,7 +46,7 @@ pub(super) fn create(mut job: Job) -> Result<Outcome> {
 /// The second half of a `create` without a marker.
 pub(super) fn send(mut job: Job) -> Outcome {
     let sent = match job.resource.write.is_some() || job.resource.part_of_parent {
-        true => write::send(&mut job, &Json::Null)
+        true => super::update::send(&mut job, &Json::Null)
             .map(|_| write::begin(&job, Phase::Settle, "creating")),
         false => post(&mut job),
     };
@@ -70,10 +70,15 @@ pub(super) fn find(mut job: Job) -> Result<Finding> {
 /// The field that carries the marker, if one does.
 fn marker(job: &Job) -> Option<&'static str> {
     match job.resource.marker {
-        Marker::Tag(field) => Some(field),
+        Marker::Tag(field) | Marker::Name(field) => Some(field),
         Marker::Note(field) if job.inputs[field].is_null() => Some(field),
         _ => None,
     }
+}
+
+/// The name that an object has until its id is recorded, under [`Marker::Name`].
+pub(super) fn marked_name(job: &Job, field: &str) -> Json {
+    format!("{} {}", plain(&job.inputs[field]), job.mark()).into()
 }
 
 fn body(job: &mut Job) -> Result<Json> {
@@ -93,6 +98,7 @@ fn body(job: &mut Job) -> Result<Json> {
         (Marker::Tag(field), _) => {
             body[field] = items(&body[field]).iter().cloned().chain([job.mark().into()]).collect();
         }
+        (Marker::Name(field), _) => body[field] = marked_name(job, field),
         (_, Some(field)) => body[field] = job.mark().into(),
         _ => {}
     }
@@ -129,10 +135,10 @@ fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
     for pause in SEARCH_PAUSES_MS {
         system::sleep(pause);
         let found = ours(job).map_err(|mut error| {
-            error.problem.message = format!(
-                "{}\nthe search for it failed too: {}",
-                doubt.problem.message, error.problem.message
-            );
+            let failed = error.status.is_some() || error.is_passing();
+            let lead = if failed { "the search for it failed too: " } else { "" };
+            error.problem.message =
+                format!("{}\n{lead}{}", doubt.problem.message, error.problem.message);
             error.because(Cause::Unsure)
         })?;
         if found.is_some() {
@@ -142,19 +148,49 @@ fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
     Ok(None)
 }
 
-/// The object that this resource's POST made, if it made one.
-pub(super) fn ours(job: &mut Job) -> Result<Option<Json>> {
-    let mut found = super::client::unless_gone(job.search())?.unwrap_or_default();
-    let (mark, id_field) = (Json::from(job.mark()), job.resource.id_field);
-    found.retain(|object| match marker(job).filter(|_| job.private.get(BYSTANDERS).is_none()) {
-        Some(field) => object[field] == mark || items(&object[field]).contains(&mark),
-        None => !items(&job.private[BYSTANDERS]).contains(&object[id_field]),
+/// The objects that this resource's POST may have made.
+fn candidates(job: &mut Job, marked: bool) -> Result<Vec<Json>> {
+    let search = |job: &mut Job| unless_gone(job.search()).map(Option::unwrap_or_default);
+    if let (Marker::Name(field), true) = (job.resource.marker, marked) {
+        let name = marked_name(job, field);
+        let declared = std::mem::replace(&mut job.inputs[field], name);
+        let found = search(job);
+        job.inputs[field] = declared;
+        return found;
+    }
+    let mut found = search(job)?;
+    found.retain(|object| match marked {
+        true => job.bears_token(object),
+        false => !items(&job.private[BYSTANDERS]).contains(&object[job.resource.id_field]),
     });
-    if found.len() > 1 {
-        let ids: Vec<_> = found.iter().map(|object| plain(&object[id_field])).collect();
+    Ok(found)
+}
+
+/// Whether an unmarked object is ours: no other can have its identity, and it is as it was sent.
+fn is_proven(job: &mut Job, object: &Json) -> Result<bool> {
+    let shown = job.view(object)?;
+    let mut sent = job.resource.fields().filter(|field| {
+        field.is_readable() && !field.is(Flag::BySteps) && !job.inputs[field.name].is_null()
+    });
+    Ok((job.resource.unique || job.resource.identity_is_proof)
+        && sent.all(|field| field.agrees(&job.inputs[field.name], &shown[field.name])))
+}
+
+/// The object that this resource's POST made, if it made one. Fails where only the user can tell.
+pub(super) fn ours(job: &mut Job) -> Result<Option<Json>> {
+    let marked = marker(job).is_some() && job.private.get(BYSTANDERS).is_none();
+    let mut found = candidates(job, marked)?;
+    let doubt = match found.as_slice() {
+        [] => None,
+        [only] if marked || is_proven(job, only)? => None,
+        [_] => Some("this may be the one that was created, or somebody else's"),
+        _ => Some("any of these may be the one that was created"),
+    };
+    if let Some(doubt) = doubt {
+        let ids: Vec<_> =
+            found.iter().map(|object| plain(&object[job.resource.id_field])).collect();
         let address = job.private[ADDRESS].as_str().unwrap_or(&job.call.address);
-        let message = format!("any of these may be the one that was created: {}", ids.join(", "));
-        return Err(Error::new(message).help(format!(
+        return Err(Error::new(format!("{doubt}: {}", ids.join(", "))).help(format!(
             "look, and then run one of these:\n  \
              isoform state settle '{address}' --id ID\n  \
              isoform state settle '{address}' --not-created"
@@ -180,7 +216,7 @@ pub(super) fn adopt(job: &mut Job, object: &Json) -> Result<()> {
         job.private[UNSEEN_SINCE] = system::now().into();
     }
     // Whatever else fails now, the id must reach the state. The next read fills in the rest.
-    if let Ok(shown) = job.view(object) {
+    if let Ok(shown) = job.observe(object) {
         job.absorb(&shown);
     }
     Ok(())

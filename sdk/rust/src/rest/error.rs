@@ -44,6 +44,12 @@ impl Error {
         Self { problem: self.problem.help(help), ..self }
     }
 
+    /// Takes a refusal other than a 404 to mean that there is no such object.
+    #[must_use]
+    pub fn gone(self) -> Self {
+        self.because(Cause::Gone)
+    }
+
     /// The HTTP status, if the API itself answered rather than a gateway before it.
     pub fn status(&self) -> Option<u16> {
         self.status

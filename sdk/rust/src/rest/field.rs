@@ -32,6 +32,8 @@ pub(super) enum Limit {
     Between(u32, u32),
 }
 
+pub(super) const ANY: Field = any("", "");
+
 const fn field(name: &'static str, description: &'static str, shape: Shape) -> Field {
     Field { name, description, shape, limit: Limit::None, default: "", canon: None, flags: 0 }
 }
@@ -115,6 +117,10 @@ flags! {
     file: File,
     /// A change replaces the resource, as one to a field in its path always does.
     replaces: Replaces,
+    /// It must be given for a new object. One that exists, or is imported, can do without.
+    required_to_create: RequiredToCreate,
+    /// It keeps its live value when it is no longer declared, since no request resets it.
+    sticky: Sticky,
     /// The API does not show it, so the saved input is trusted.
     unread: Unread,
     /// Sent at creation; later changes are left to [`Resource::steps`](super::Resource::steps).
@@ -186,5 +192,24 @@ impl Field {
 
     pub(super) fn is_readable(&self) -> bool {
         !self.is(Flag::Unread) && !self.is(Flag::Local)
+    }
+
+    /// The fields that it lists, if it is an object.
+    pub(super) fn parts(&self) -> &'static [Field] {
+        if let Shape::Object(fields) = self.shape { fields } else { &[] }
+    }
+
+    /// The field that describes one of its keys; [`ANY`] for a key that it does not list.
+    pub(super) fn part(&self, key: &str) -> &'static Field {
+        self.parts().iter().find(|field| field.name == key).unwrap_or(&ANY)
+    }
+
+    pub(super) fn has_unread_part(&self) -> bool {
+        self.parts().iter().any(|part| part.is(Flag::Unread) || part.has_unread_part())
+    }
+
+    /// Whether a value of it is an object whose keys are declared, and watched, one by one.
+    pub(super) fn is_divisible(&self, value: &Json) -> bool {
+        value.is_object() && matches!(self.shape, Shape::Object(_) | Shape::Any)
     }
 }

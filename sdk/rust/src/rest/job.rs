@@ -2,18 +2,18 @@
 
 use super::client::{object_at, unless_gone};
 use super::field::{Field, Flag, Shape};
+use super::marks::is_mark;
 use super::route::{self, ID};
-use super::{Client, Error, Marker, Paging, Resource, Result, plain, str_of, take};
+use super::{Client, Marker, Paging, Resource, Result, plain, str_of, take};
 use crate::host::http::Request;
 use crate::host::system;
 use crate::{Call, Json, State, Value, json};
 
-const MARK: &str = "isoform:";
 /// Starts the id of an object whose POST has not been answered yet. `state settle` knows it too.
 const UNBORN: &str = "pending:";
 const APPEARS_WITHIN_MS: u64 = 30_000;
 /// Keys of `private` that this module keeps.
-const ACCOUNT: &str = "account";
+pub(super) const OBJECTS: &str = "objects";
 pub(super) const PREVIOUS: &str = "previous";
 pub(super) const UNSEEN_SINCE: &str = "unseen since";
 pub(super) const RECOVERED: &str = "recovered";
@@ -143,11 +143,6 @@ impl<'a> Job<'a> {
         self.resource.keys().last().map(|key| plain(&self.keys[key])).unwrap_or_default()
     }
 
-    /// What its [`Marker`] holds.
-    pub fn mark(&self) -> String {
-        format!("{MARK}{}", self.call.options.token)
-    }
-
     /// Whether the write under way is the one that made it.
     pub fn is_creating(&self) -> bool {
         self.memo["creating"] == true
@@ -167,9 +162,9 @@ impl<'a> Job<'a> {
     /// What a field is to be: as declared, or its default if it was declared until now. Null if
     /// it is not ours to set.
     pub fn wanted(&self, name: &str) -> Json {
-        let ours = !self.inputs[name].is_null() || !self.previous[name].is_null();
-        let field = self.resource.field(name).filter(|_| ours);
-        field.and_then(|field| field.or_default(&self.inputs[name])).unwrap_or_default()
+        let merge =
+            |field: Field| field.merge(&self.previous[name], &self.inputs[name], &Json::Null);
+        self.resource.field(name).map(merge).unwrap_or_default()
     }
 
     /// Whether a field of the object, as the API shows it, is not as [wanted](Self::wanted).
@@ -185,12 +180,10 @@ impl<'a> Job<'a> {
         match self.resource.marker {
             Marker::Tag(field) => {
                 if let Some(tags) = shown[field].as_array_mut() {
-                    tags.retain(|tag| !str_of(tag).starts_with(MARK));
+                    tags.retain(|tag| !is_mark(tag));
                 }
             }
-            Marker::Note(field) if str_of(&shown[field]).starts_with(MARK) => {
-                shown[field] = Json::Null
-            }
+            Marker::Note(field) if is_mark(&shown[field]) => shown[field] = Json::Null,
             _ => {}
         }
         for field in self.resource.fields().filter(|field| self.resource.is_key(field.name)) {
@@ -203,6 +196,12 @@ impl<'a> Job<'a> {
         }
         (self.resource.view)(self, &mut shown)?;
         Ok(shown)
+    }
+
+    /// Views its own object, and notes whose it is.
+    pub(super) fn observe(&mut self, live: &Json) -> Result<Json> {
+        self.note_marks(live);
+        self.view(live)
     }
 
     /// A request with the type's headers.
@@ -285,27 +284,14 @@ impl<'a> Job<'a> {
             .iter()
             .map(|f| (f.name, output(f, &shown[f.name], &self.outputs[f.name])));
         self.outputs = outputs.chain(own).filter(|(_, value)| !value.is_null()).collect();
-    }
 
-    pub(super) fn remember_account(&mut self) -> Result<()> {
-        if let Some(account) = self.client.account()? {
-            self.private[ACCOUNT] = account.into();
-        }
-        Ok(())
-    }
-
-    /// Fails if "not found" may only mean that the credential is another account's.
-    pub(super) fn confirm_account(&self) -> Result<()> {
-        let Some(then) = self.private[ACCOUNT].as_str() else { return Ok(()) };
-        match self.client.account()? {
-            Some(now) if now != then => {
-                let vendor = self.client.api.vendor;
-                Err(Error::new(format!(
-                    "it is in the {vendor} account {then}, but the token is for {now}"
-                ))
-                .help("use a token of the account that it was created in"))
+        // In the outputs a declared object hides the live one, whose other keys `diff` needs.
+        take(&mut self.private, OBJECTS);
+        for field in self.resource.inputs {
+            let (declared, live) = (&self.inputs[field.name], &shown[field.name]);
+            if field.is_divisible(declared) && declared != live {
+                self.private[OBJECTS][field.name] = live.clone();
             }
-            _ => Ok(()),
         }
     }
 }

@@ -39,6 +39,8 @@
 //! }
 //! ```
 
+mod account;
+mod check;
 mod client;
 mod compare;
 mod create;
@@ -46,14 +48,17 @@ mod error;
 mod field;
 mod job;
 mod lookup;
+mod marks;
 mod plan;
 mod read;
+mod reset;
 mod resource;
 mod route;
 mod schema;
 mod served;
 #[cfg(test)]
 mod tests;
+mod update;
 mod write;
 
 pub use client::{Api, Client, Reply, list_at};

@@ -1,6 +1,6 @@
 //! Reading, for drift and for import.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::client::unless_gone;
 use super::field::Flag;
@@ -16,49 +16,71 @@ pub(super) fn batch(jobs: Vec<Result<Job>>) -> Result<Vec<Reading>> {
     for job in jobs.iter().flatten().filter(|job| job.resource.read_by_listing) {
         collections.entry(job.collection()).or_default().push(job);
     }
-    let mut listed = BTreeMap::new();
+    let (mut listed, mut gone) = (BTreeMap::new(), BTreeSet::new());
     for (collection, jobs) in collections.iter().filter(|(_, jobs)| jobs.len() >= WORTH_LISTING) {
-        for object in unless_gone(jobs[0].list(""))?.unwrap_or_default() {
+        let Some(objects) = unless_gone(jobs[0].list(""))? else {
+            gone.insert(collection.clone());
+            continue;
+        };
+        for object in objects {
             let id = plain(&object[jobs[0].resource.id_field]);
             listed.insert((collection.clone(), id), object);
         }
     }
-    let read = |job: Result<Job>| {
-        let job = job?;
+    let read = |job: &mut Job| {
+        if gone.contains(&job.collection()) {
+            return Ok(Reading::Missing);
+        }
         // Pages shift while they are read, so what a list lacks is still asked for by itself.
         let object = listed.get(&(job.collection(), plain(&job.keys[ID]))).cloned();
-        one(job, object)
+        look(job, object)
     };
-    Ok(jobs
+    let readings: Vec<Result<_>> =
+        jobs.into_iter().map(|job| job.and_then(|mut job| Ok((read(&mut job)?, job)))).collect();
+    // One recorded object that is there shows that the credential leads to their account.
+    let witnessed =
+        readings.iter().flatten().any(|(reading, _)| !matches!(reading, Reading::Missing));
+    Ok(readings
         .into_iter()
-        .map(read)
-        .map(|r| r.unwrap_or_else(|e| Reading::Failed(e.into())))
+        .map(|read| read.and_then(|(reading, job)| confirm(&job, reading, witnessed)))
+        .map(|reading| reading.unwrap_or_else(|error| Reading::Failed(error.into())))
         .collect())
 }
 
-pub(super) fn one(mut job: Job, listed: Option<Json>) -> Result<Reading> {
+pub(super) fn one(mut job: Job) -> Result<Reading> {
+    let reading = look(&mut job, None)?;
+    confirm(&job, reading, false)
+}
+
+fn confirm(job: &Job, reading: Reading, witnessed: bool) -> Result<Reading> {
+    if matches!(reading, Reading::Missing) {
+        // An object that was never seen has not vanished.
+        job.confirm_account(witnessed || job.is_unborn() || job.call.options.import)?;
+    }
+    Ok(reading)
+}
+
+fn look(job: &mut Job, listed: Option<Json>) -> Result<Reading> {
     let live = match listed {
         Some(object) => Some(object),
-        None if job.is_unborn() => create::ours(&mut job)?,
+        None if job.is_unborn() => create::ours(job)?,
         None => job.fetch_patiently()?,
     };
-    let Some(live) = live else {
-        job.confirm_account()?;
-        return Ok(Reading::Missing);
-    };
+    let Some(live) = live else { return Ok(Reading::Missing) };
     if job.is_unborn() {
-        create::adopt(&mut job, &live)?;
+        create::adopt(job, &live)?;
     }
     if job.call.options.import {
-        job.remember_account()?;
+        job.note_import(&live);
     }
-    let mut shown = job.view(&live)?;
+    job.remember_account()?;
+    let mut shown = job.observe(&live)?;
     if let Some(complete) = job.resource.complete {
-        complete(&mut job, &mut shown)?;
+        complete(job, &mut shown)?;
     }
     job.absorb(&shown);
     let trouble = job.resource.ready.and_then(|ready| ready(&shown).err());
-    fold(&mut job, &shown);
+    fold(job, &shown);
     Ok(Reading::Found { state: job.state(), trouble: trouble.map(|error| error.problem.message) })
 }
 
@@ -66,7 +88,7 @@ fn fold(job: &mut Job, shown: &Json) {
     let mut fields: Vec<_> = job.resource.fields().collect();
     if job.inputs.as_object().is_some_and(|declared| declared.is_empty()) {
         fields.retain(|field| !field.is(Flag::Derived));
-        job.inputs = compare::project(&fields, shown);
+        job.inputs = compare::project(fields.iter(), shown);
         return;
     }
     for field in fields.iter().filter(|field| field.is_readable()) {

@@ -33,16 +33,21 @@ pub enum Paging {
     Whole,
 }
 
-/// Where a new object carries `isoform:TOKEN`, by which it is known if the reply is lost.
+/// Where a new object carries `isoform:TOKEN:OWNER`. By the token it is known if the reply is
+/// lost, and by the owner other stacks know to leave it alone.
 #[derive(Clone, Copy)]
 pub enum Marker {
-    /// Nowhere. The engine first records what matches [`Resource::identity`], and the object is
-    /// the one that matches later and did not before.
+    /// Nowhere. The engine first records what matches [`Resource::identity`]. What matches later
+    /// and did not before is adopted if no other object can have that identity; otherwise the user
+    /// is asked.
     None,
     /// In this list of tags.
     Tag(&'static str),
     /// In this text field, unless the user declares it.
     Note(&'static str),
+    /// At the end of this name, which is part of the identity, and only until the id is recorded.
+    /// An update then gives it the declared name.
+    Name(&'static str),
 }
 
 /// A type of resource. Start from [`Resource::DEFAULT`]; most types need none of the hooks.
@@ -75,6 +80,8 @@ pub struct Resource {
     pub identity: &'static [&'static str],
     /// Two objects cannot share an identity: one that exists must be imported.
     pub unique: bool,
+    /// Objects can share an identity, but nobody else can make one with ours: it holds a key, say.
+    pub identity_is_proof: bool,
     /// Whether the API refuses a second object like these inputs. That spares a marked object a
     /// search, and makes it safe to repeat a POST whose reply was lost.
     pub refuses_twins: fn(&Json) -> bool,
@@ -95,15 +102,18 @@ pub struct Resource {
     pub lingers: bool,
     /// Whether a refused delete is worth repeating.
     pub busy: fn(&Error) -> bool,
-    /// Replacing it loses data, so the user must ask for that by name.
+    /// Deleting or replacing it loses data, so the user must name it.
     pub holds_data: bool,
     /// What the preview says of its deletion.
     pub delete_warning: &'static str,
 
-    /// Checks the inputs against each other, with no request. An unknown one is there, and null.
+    /// Checks the inputs against each other, with no request. An unknown one is there, and null,
+    /// and one that it adds as null is unknown too.
     pub check: fn(&mut Json) -> Result<()>,
     /// Amends or refuses a planned change.
     pub plan: fn(&mut Plan) -> Result<()>,
+    /// Says what a delete entails, in a provider that `plansDeletes`.
+    pub plan_delete: fn(&mut Plan),
     /// Amends a request's body. [`Job::live`] is null at creation.
     pub body: Edit,
     /// Turns an object as the API shows it into the shape of the inputs and outputs.
@@ -139,6 +149,7 @@ impl Resource {
         update: Update::None,
         identity: &[],
         unique: true,
+        identity_is_proof: false,
         refuses_twins: |_| false,
         marker: Marker::None,
         filter: "",
@@ -152,6 +163,7 @@ impl Resource {
         delete_warning: "",
         check: |_| Ok(()),
         plan: |_| Ok(()),
+        plan_delete: |_| {},
         body: |_, _| Ok(()),
         view: |_, _| Ok(()),
         steps: None,
@@ -181,5 +193,6 @@ impl Resource {
             && self.ready.is_none()
             && self.complete.is_none()
             && self.fetch.is_none()
+            && !matches!(self.marker, Marker::Name(_))
     }
 }

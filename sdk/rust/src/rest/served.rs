@@ -1,7 +1,8 @@
 //! Declarations as the SDK's own [`Resource`](crate::Resource) and [`Lookup`](crate::Lookup).
 
+use super::field::{Field, Flag};
 use super::schema::{self, Side};
-use super::{Api, Client, Job, Lookup, Resource, create, plan, read, write};
+use super::{Api, Client, Job, Lookup, Resource, check, create, plan, read, write};
 use crate::{
     Call, Checked, Difference, Finding, Json, Outcome, Reading, Result, State, Value, json,
 };
@@ -28,17 +29,18 @@ impl crate::Resource for Served<Resource> {
         json!({
             "description": self.declared.description,
             "timeoutSeconds": self.declared.timeout_seconds,
+            "holdsData": self.declared.holds_data,
             "inputs": inputs,
             "outputs": schema::of(&fields, Side::Outputs),
         })
     }
 
-    fn check(&self, call: &Call, inputs: Value, _old: Option<Value>) -> Result<Checked> {
-        Ok(plan::check(self.declared, &Client::new(self.api, call), call, inputs)?)
+    fn check(&self, call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
+        Ok(check::check(self.declared, &Client::new(self.api, call), call, inputs, old.is_none())?)
     }
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
-        Ok(plan::diff(self.declared, call, old.as_ref(), &inputs)?)
+        Ok(plan::diff(self.declared, &Client::new(self.api, call), call, old.as_ref(), &inputs)?)
     }
 
     fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
@@ -66,7 +68,7 @@ impl crate::Resource for Served<Resource> {
 
     fn read(&self, call: &Call, state: State) -> Result<Reading> {
         let client = Client::new(self.api, call);
-        Ok(read::one(Job::resume(self.declared, &client, call, state)?, None)?)
+        Ok(read::one(Job::resume(self.declared, &client, call, state)?)?)
     }
 
     fn read_batch(&self, call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
@@ -88,7 +90,10 @@ impl crate::Lookup for Served<Lookup> {
     fn lookup(&self, call: &Call, inputs: Value) -> Result<Option<Value>> {
         let found = (self.declared.find)(&Client::new(self.api, call), &inputs.json)?;
         let outputs = |found: Json| {
-            let fields = self.declared.outputs.iter();
+            // A null kubeconfig would stand for none given; a missing one is an error to use.
+            let withheld =
+                |field: &&Field| field.is(Flag::Ephemeral) && found[field.name].is_null();
+            let fields = self.declared.outputs.iter().filter(|field| !withheld(field));
             fields.map(|field| (field.name, field.project(&found[field.name]))).collect::<Json>()
         };
         Ok(found.map(outputs).map(Value::from))

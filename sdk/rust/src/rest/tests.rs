@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use super::{Api, Resource, Update, text};
+use super::{Api, Field, Resource, Update, object, text};
 use crate::host::mock::{self, Reply};
 use crate::host::{DoorResult, http};
-use crate::{Call, Existence, Json, Outcome, Progress, Reading, Resource as _, State, json};
+use crate::{
+    Action, Call, Existence, Json, Outcome, Progress, Reading, Resource as _, State, json,
+};
 
 const API: Api = Api { default_url: "https://api.invalid", has_more: |_, _| false, ..Api::DEFAULT };
 const THING: Resource = Resource {
@@ -47,18 +49,18 @@ fn refusal(method: &'static str, status: u16) -> (&'static str, u16, Json) {
     (method, status, json!({"message": "no"}))
 }
 
-fn advance(outcome: &Outcome) -> Option<Outcome> {
+fn advance(served: &super::Served<Resource>, outcome: &Outcome) -> Option<Outcome> {
     let (Progress::Working { cursor, .. } | Progress::Waiting { cursor, .. }) = &outcome.progress
     else {
         return None;
     };
-    Some(SERVED.advance(&Call::default(), outcome.state.clone().unwrap(), cursor).unwrap())
+    Some(served.advance(&Call::default(), outcome.state.clone().unwrap(), cursor).unwrap())
 }
 
 /// Every outcome of a create, as the engine would see them.
 fn create() -> Vec<Outcome> {
     let first = SERVED.create(&Call::default(), json!({"name": "a"}).into()).unwrap();
-    std::iter::successors(Some(first), advance).take(100).collect()
+    std::iter::successors(Some(first), |last| advance(&SERVED, last)).take(100).collect()
 }
 
 fn failure(outcome: &Outcome) -> &str {
@@ -133,4 +135,64 @@ fn an_import_id_cannot_lead_to_another_path() {
         super::route::fill("/things/{id}", &json!({"id": "a?b#{id}"})),
         "/things/a%3Fb%23%7Bid%7D"
     );
+}
+
+const SIGNING: &[Field] = &[text("url", ""), text("secret", "").unread()];
+const HOOK: Resource = Resource {
+    path: "/hooks/{id}",
+    inputs: &[
+        object("config", "", SIGNING),
+        object("mirrors", "", SIGNING).set(),
+        text("mode", "").default("\"push\""),
+    ],
+    update: Update::Patch,
+    ..Resource::DEFAULT
+};
+const HOOKS: super::Served<Resource> = API.serve(&HOOK);
+
+fn signed(secret: &str) -> Json {
+    let part = json!({"url": "a", "secret": secret});
+    json!({"id": 1, "config": part, "mirrors": [part]})
+}
+
+fn hook(inputs: Json) -> State {
+    State::new(&Call::default(), "1", inputs, json!({}))
+}
+
+#[test]
+fn a_nested_field_that_is_not_shown_is_no_drift() {
+    script(&[("GET", 200, signed("********"))]);
+    let Ok(Reading::Found { state, .. }) = HOOKS.read(&Call::default(), hook(signed("one"))) else {
+        panic!("not found");
+    };
+    assert_eq!(state.inputs.json, signed("one"));
+    let difference = HOOKS.diff(&Call::default(), Some(state), signed("one").into()).unwrap();
+    assert_eq!(difference.action, Action::Same);
+
+    let Ok(Reading::Found { state, .. }) = HOOKS.read(&Call::default(), hook(Json::Null)) else {
+        panic!("not found");
+    };
+    assert_eq!(state.inputs.json, json!({"config": {"url": "a"}, "mirrors": [{"url": "a"}]}));
+}
+
+#[test]
+fn a_change_to_a_nested_field_that_is_not_shown_is_sent() {
+    for pointer in ["/config/secret", "/mirrors/0/secret"] {
+        let (old, mut new) = (hook(signed("one")), signed("one"));
+        *new.pointer_mut(pointer).unwrap() = "two".into();
+        let difference = HOOKS.diff(&Call::default(), Some(old.clone()), new.clone().into());
+        assert_eq!(difference.unwrap().action, Action::Update);
+        script(&[("GET", 200, signed("********")), refusal("PATCH", 418)]);
+        let error = HOOKS.update(&Call::default(), old, new.into()).unwrap_err();
+        assert!(error.to_string().contains("PATCH"), "{error}");
+    }
+}
+
+#[test]
+fn a_dropped_field_that_the_api_does_not_reset_fails_the_update() {
+    let live = json!({"id": 1, "mode": "pull"});
+    script(&[("GET", 200, live.clone()), ("PATCH", 200, live.clone()), ("GET", 200, live)]);
+    let first = HOOKS.update(&Call::default(), hook(json!({"mode": "pull"})), json!({}).into());
+    let last = std::iter::successors(first.ok(), |last| advance(&HOOKS, last)).last().unwrap();
+    assert!(failure(&last).contains("`mode` is no longer declared"), "{}", failure(&last));
 }

@@ -1,11 +1,10 @@
 //! Updates, deletes, and the polling that carries any write to its end.
 
-use super::client::object_at;
 use super::error::Cause;
-use super::field::Flag;
 use super::job::{PREVIOUS, UNSEEN_SINCE};
-use super::{Error, Job, Result, Update, create, str_of, take};
-use crate::host::system;
+use super::update::send;
+use super::{Error, Job, Marker, Result, create, marks, reset, str_of, take};
+use crate::host::{report, system};
 use crate::{Json, Outcome, Value, json};
 
 /// How many polls in a row may fail for a passing reason.
@@ -76,72 +75,34 @@ pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
         true => create::ours(&mut job)?,
         false => job.fetch_patiently()?,
     };
-    job.live = match live {
+    let live = match live {
         Some(live) => live,
         None if job.resource.part_of_parent => Json::Null,
         None => return Err(vanished()),
     };
     if job.is_unborn() {
-        let live = job.live.clone();
         create::adopt(&mut job, &live)?;
     }
-    match send(&mut job, &before)? {
-        Some(object) if job.resource.is_done_at_once() => finish(&mut job, &object),
-        _ => Ok(poll(job, Cursor::at(Phase::Settle))),
+    job.note_marks(&live);
+    if let Some(mark) = job.ownership().other_owner() {
+        return Err(marks::not_ours(mark));
     }
+    job.live = live;
+    if let Some(object) = send(&mut job, &before)?.filter(|_| job.resource.is_done_at_once()) {
+        let shown = job.view(&object)?;
+        if reset::unreset(&job, &shown).is_empty() {
+            return finish(&mut job, &object);
+        }
+    }
+    Ok(poll(job, Cursor::at(Phase::Settle)))
 }
 
 fn vanished() -> Error {
     Error::new("it no longer exists").help("run again to create it anew")
 }
 
-/// Sends the fields that a PUT or PATCH covers, if any has changed since `before` or differs
-/// from the live object. Returns the object as it is then, if that is known.
-pub(super) fn send(job: &mut Job, before: &Json) -> Result<Option<Json>> {
-    if let Some(write) = job.resource.write {
-        return write(job).map(|()| None);
-    }
-    let (live, put) = (job.live.clone(), job.resource.update == Update::Put);
-    let shown = job.view(&live)?;
-    let (mut body, mut needed) = (json!({}), live.is_null());
-    for field in job.resource.fields() {
-        let apart = [Flag::Replaces, Flag::BySteps, Flag::Local, Flag::Derived]
-            .into_iter()
-            .any(|flag| field.is(flag));
-        if apart && !field.is(Flag::AlwaysSent) {
-            continue;
-        }
-        let (wanted, had) = (job.wanted(field.name), &job.previous[field.name]);
-        let changed = match field.is(Flag::Unread) {
-            true => before[field.name] != job.inputs[field.name] && (put || !wanted.is_null()),
-            false if wanted.is_null() => put && !had.is_null(),
-            // The second test sees a part that is no longer declared, and so is to be reset.
-            false => {
-                !field.agrees(&wanted, &shown[field.name])
-                    || put && !had.is_null() && !field.agrees(had, &wanted)
-            }
-        };
-        needed |= changed && !apart;
-        let value = match wanted {
-            Json::Null if (had.is_null() || apart) && shown[field.name] != "" => {
-                field.project(&shown[field.name])
-            }
-            wanted => wanted,
-        };
-        if !value.is_null() && (put || changed || field.is(Flag::AlwaysSent)) {
-            body[field.name] = value;
-        }
-    }
-    if !needed || job.resource.update == Update::None {
-        return Ok(Some(live));
-    }
-    (job.resource.body)(job, &mut body)?;
-    let request = job.request(if put { "PUT" } else { "PATCH" }, &job.path("")).json(&body);
-    Ok(object_at(job.client.json(&request)?, job.resource.one).ok())
-}
-
 fn finish(job: &mut Job, live: &Json) -> Result<Outcome> {
-    let mut shown = job.view(live)?;
+    let mut shown = job.observe(live)?;
     if let Some(complete) = job.resource.complete {
         complete(job, &mut shown)?;
     }
@@ -230,12 +191,24 @@ fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
                 .help("run again to create it anew"));
         }
     };
+    if let Marker::Name(field) = job.resource.marker
+        && job.is_creating()
+        && live[field] == create::marked_name(job, field)
+    {
+        let declared = job.inputs.clone();
+        job.live = live;
+        return send(job, &declared).map(|_| Turn::Pending("naming it".into()));
+    }
+    job.note_marks(&live);
     if let Some(message) = steps.map_or(Ok(None), |steps| steps(job, &live))? {
+        return Ok(Turn::Pending(message));
+    }
+    let shown = job.view(&live)?;
+    if let Some(message) = reset::verify(job, &shown)? {
         return Ok(Turn::Pending(message));
     }
     cursor.phase = Phase::Wait;
     take(&mut job.private, PREVIOUS);
-    let shown = job.view(&live)?;
     job.absorb(&shown);
     match job.resource.ready.map_or(Ok(None), |ready| ready(&shown))? {
         Some(message) => Ok(Turn::Pending(message)),
@@ -243,8 +216,30 @@ fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
     }
 }
 
+/// Whether the object is another stack's by now, as its marks say at this moment.
+fn is_taken(job: &mut Job) -> Result<bool> {
+    if !matches!(job.resource.marker, Marker::Tag(_) | Marker::Note(_)) {
+        return Ok(false);
+    }
+    let Some(live) = job.fetch()? else { return Ok(false) };
+    job.note_marks(&live);
+    let other = job.ownership().other_owner();
+    Ok(other.inspect(|mark| report::warn(&marks::left_in_place(mark))).is_some())
+}
+
+fn deleted(job: &Job) -> Turn {
+    if let Some(mark) = job.ownership().own_mark() {
+        // The object is gone either way, and the token need not be allowed to delete tags.
+        drop((job.client.api.delete_tag)(job.client, mark));
+    }
+    Turn::End(Outcome::deleted().into())
+}
+
 fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
     if cursor.phase == Phase::Remove {
+        if job.first_time("owner") && is_taken(job)? {
+            return Ok(Turn::End(Outcome::deleted().into()));
+        }
         let removed = match job.resource.remove {
             Some(remove) => remove(job),
             None => job.client.json(&job.request("DELETE", &job.path(""))).map(|_| None),
@@ -260,8 +255,9 @@ fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
                 if error.cause == Cause::Gone
                     && (job.resource.remove.is_none() || job.fetch()?.is_none()) =>
             {
-                job.confirm_account()?;
-                return Ok(Turn::End(Outcome::deleted().into()));
+                // After an earlier turn, it is most likely our own DELETE that took it.
+                job.confirm_account(cursor.polls > 0)?;
+                return Ok(deleted(job));
             }
             Err(error) => return Err(error),
         }
@@ -269,5 +265,5 @@ fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
     if job.resource.lingers && job.fetch()?.is_some() {
         return Ok(Turn::Pending("it is being deleted".into()));
     }
-    Ok(Turn::End(Outcome::deleted().into()))
+    Ok(deleted(job))
 }

@@ -34,7 +34,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
                 "policies" => policy(given),
                 _ => {
                     let own = json!({"duration": "8760h", "client_id": format!("{id}.access")});
-                    overlay(overlay(own, &old), &given)
+                    let token = overlay(overlay(own, &old), &given);
+                    if route.is_empty() { with_full_life(token) } else { token }
                 }
             };
             let object = store.put(&path, object);
@@ -45,6 +46,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
             }
         }
         ("POST", "service_tokens", [_, "rotate"]) => ok(issue_secret(store, &path, old)),
+        ("POST", "service_tokens", [_, "refresh"]) => ok(store.put(&path, with_full_life(old))),
         ("DELETE", _, [_]) => {
             let uses =
                 |app: &Value| items(&app["policies"]).iter().any(|policy| policy["id"] == id);
@@ -56,6 +58,13 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
         }
         _ => unsupported(),
     }
+}
+
+fn with_full_life(mut token: Value) -> Value {
+    if let Ok(life) = text(&token["duration"]).parse::<jiff::SignedDuration>() {
+        token["expires_at"] = format!("{:.0}", jiff::Timestamp::now() + life).into();
+    }
+    token
 }
 
 fn issue_secret(store: &mut Store, path: &str, token: Value) -> Value {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::protocol::{error, fetch, ok, page, unsupported};
-use crate::message::{Answer, Request, items, now, overlay, text};
+use crate::message::{Answer, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
@@ -36,12 +36,14 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             let id = store.number().to_string();
             let own = json!({
                 "id": id, "expires_on": "2099-01-01 00:00:00 +0000 UTC",
-                "certificate": format!("-----BEGIN CERTIFICATE-----\n{id}\n"),
+                // Not a real one, but like one it holds the request's key.
+                "certificate": request.text("csr").replace(" REQUEST-----", "-----"),
                 "hostnames": hostnames.iter().rev().collect::<Vec<_>>(),
-                // Reads do not give the validity that was asked for.
-                "requested_validity": 5475,
             });
-            ok(store.put(&format!("/certificates/{id}"), overlay(request.body.clone(), &own)))
+            let issued = overlay(request.body.clone(), &own);
+            let shown = without(issued.clone(), &["csr", "requested_validity"]);
+            store.put(&format!("/certificates/{id}"), shown);
+            ok(issued)
         }
         ("GET", [_]) => ok(fetch(store, &request.path, 1101)?),
         ("DELETE", [id]) => {

@@ -80,6 +80,10 @@ fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
         }
         record["ttl"] = 1.into();
     }
+    let is_short = record["ttl"].as_u64().is_some_and(|ttl| (2..60).contains(&ttl));
+    if is_short && zone["plan"]["legacy_id"] != "enterprise" {
+        return Err(invalid(9021, "TTL must be between 60 and 86400 seconds, or 1 for Automatic."));
+    }
     if text(&record["comment"]).chars().count() > 100 {
         return Err(invalid(
             9313,

@@ -76,6 +76,9 @@ impl Deref for Cloudflare {
 }
 
 fn handle(store: &mut Store, request: &Request) -> Answer {
+    if let ["zones", id, ..] = request.segments().as_slice() {
+        zones::ensure_exists(store, id)?;
+    }
     match request.segments().as_slice() {
         ["certificates", rest @ ..] => certificates::handle(store, request, rest),
         route @ ([_] | [_, _]) => zones::handle(store, request, route),

@@ -36,6 +36,7 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
                     bindings.retain(|binding| binding["name"] != *secret);
                 }
             }
+            script["_settings"]["annotations"] = json!({"workers/triggered_by": "secret"});
             store.put(&script_path(name), script);
             ok(Value::Null)
         }
@@ -63,8 +64,9 @@ fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
     if !request.parts.contains_key(main) {
         return Err(error(400, 10021, &format!("No such module: {main}")));
     }
+    let previous = store.get(&request.path).unwrap_or_default();
     let mut all = items(&metadata["bindings"]).to_vec();
-    for old in items(&store.get(&request.path).unwrap_or_default()["_bindings"]) {
+    for old in items(&previous["_bindings"]) {
         let kept = items(&metadata["keep_bindings"]).contains(&old["type"]);
         if kept && !all.iter().any(|binding| binding["name"] == old["name"]) {
             all.push(old.clone());
@@ -74,15 +76,20 @@ fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
         without(binding.clone(), if binding["type"] == "secret_text" { &["text"] } else { &[] })
     });
     let defaults = json!({"compatibility_flags": [], "logpush": false, "usage_model": "standard"});
-    let mut settings =
-        overlay(defaults, &without(metadata.clone(), &["main_module", "keep_bindings"]));
+    let mut settings = overlay(
+        defaults,
+        &without(metadata.clone(), &["main_module", "keep_bindings", "keep_assets", "exports"]),
+    );
     settings["bindings"] = bindings.collect();
+    settings["annotations"] = json!({"workers/triggered_by": "upload"});
     let script = json!({
+        "has_assets": previous["has_assets"] == true && metadata["keep_assets"] == true,
         "id": name, "etag": store.hex(), "has_modules": true, "modified_on": now(),
         "startup_time_ms": 1,
         "_settings": settings, "_modules": request.parts, "_main": main, "_bindings": all,
     });
-    ok(store.put(&request.path, script))
+    let exports = metadata.get("exports").map(|exports| json!({"exports": exports}));
+    ok(store.put(&request.path, overlay(script, &exports.unwrap_or_default())))
 }
 
 fn download(script: &Value) -> Reply {

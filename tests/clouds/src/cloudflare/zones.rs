@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::dns::ascii_name;
 use super::protocol::{error, fetch, ok, page, unsupported};
-use crate::message::{Answer, Request, now, overlay};
+use crate::message::{Answer, Reply, Request, now, overlay};
 use crate::store::Store;
 
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
@@ -36,19 +36,31 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
     }
 }
 
+/// Holds the id of every zone that there has been.
+const ISSUED: &str = "zone ids";
+
+pub(super) fn ensure_exists(store: &Store, id: &str) -> Result<(), Reply> {
+    match (store.get(&format!("/zones/{id}")), store.get(&format!("{ISSUED}/{id}"))) {
+        (Some(_), _) => Ok(()),
+        (None, Some(_)) => Err(error(400, 1001, "Invalid zone identifier")),
+        (None, None) => Err(error(403, 9109, "Invalid zone identifier")),
+    }
+}
+
 fn create(store: &mut Store, request: &Request) -> Answer {
     let name = json!(ascii_name(request.text("name")));
     if store.has("/zones", "name", &name) {
         return Err(error(400, 1061, "The zone already exists"));
     }
     let id = store.hex();
+    store.put(&format!("{ISSUED}/{id}"), Value::Null);
     let zone = json!({
         "id": id, "name": name, "account": request.body["account"], "status": "pending",
         "type": request.body["type"].as_str().unwrap_or("full"), "paused": false,
         "name_servers": ["ada.ns.cloudflare.com", "bob.ns.cloudflare.com"],
         "activated_on": null, "created_on": now(), "modified_on": now(), "development_mode": 0,
         "original_dnshost": null, "original_name_servers": null, "original_registrar": null,
-        "meta": {}, "owner": {}, "plan": {"name": "Free Website"},
+        "meta": {}, "owner": {}, "plan": {"name": "Free Website", "legacy_id": "free"},
     });
     for (name, value, editable) in settings() {
         let setting =

@@ -19,6 +19,10 @@ enum Mend {
     Nullable,
     /// Adds a value to an `enum`.
     Choice(&'static str),
+    /// Adds a text field.
+    Field(&'static str),
+    /// Adds a path that takes a POST and answers 200, neither with JSON.
+    Post(&'static str),
     /// Adds query parameters, each with its type.
     Parameters(&'static [(&'static str, &'static str)]),
 }
@@ -47,6 +51,31 @@ const DEFECTS: &[Defect] = &[
         name: "an ingress rule requires `hostname`, which the closing catch-all rule cannot have",
         at: &["/components/schemas/tunnel_ingressRule"],
         mend: Mend::Optional(&["hostname"]),
+    },
+    Defect {
+        vendor: "cloudflare",
+        name: "an origin certificate requires two fields that no read returns",
+        at: &["/components/schemas/tls-certificates-and-hostnames_certificates"],
+        mend: Mend::Optional(&["csr", "requested_validity"]),
+    },
+    Defect {
+        vendor: "digitalocean",
+        name: "an expander lacks the spelling that the vendor's Terraform provider documents",
+        at: &["/components/schemas/cluster_autoscaler_configuration/properties/expanders/items"],
+        mend: Mend::Choice("least-waste"),
+    },
+    Defect {
+        vendor: "digitalocean",
+        name: "a database's migration lacks the VPC that the vendor's own clients send",
+        at: &["/paths/~1v2~1databases~1{database_cluster_uuid}~1migrate/put/requestBody/content/\
+               application~1json/schema"],
+        mend: Mend::Field("private_network_uuid"),
+    },
+    Defect {
+        vendor: "digitalocean",
+        name: "tokens are revoked at another host, which the file does not describe",
+        at: &["/paths"],
+        mend: Mend::Post("/v1/oauth/revoke"),
     },
     Defect {
         vendor: "digitalocean",
@@ -92,6 +121,8 @@ impl Mend {
     fn apply(&self, node: &mut Value) {
         match self {
             Self::Nullable => node["nullable"] = true.into(),
+            Self::Field(name) => node["properties"][*name] = json!({"type": "string"}),
+            Self::Post(path) => node[*path] = json!({"post": {"responses": {"200": {}}}}),
             Self::Choice(choice) => {
                 if let Some(choices) = node["enum"].as_array_mut() {
                     choices.push((*choice).into());

@@ -73,6 +73,13 @@ impl Contract {
             .ok_or_else(|| "the API has no such operation".to_owned())
     }
 
+    /// The token scopes that DigitalOcean asks for, less the aliases for all of them.
+    pub fn scopes(&self, request: &Request) -> Vec<&str> {
+        let listed =
+            self.operation(request).map(|(_, op)| items(&op["security"][0]["bearer_auth"]));
+        listed.unwrap_or_default().iter().map(text).filter(|it| !it.starts_with("api:")).collect()
+    }
+
     pub fn check_request(&self, request: &Request) -> Result<(), String> {
         let (name, operation) = self.operation(request)?;
         self.check_parameters(&name, operation, request)?;

@@ -11,7 +11,9 @@ use super::protocol::{
 use crate::message::{Answer, Reply, Request, items, now, overlay, text};
 use crate::store::Store;
 
-const DEFAULT_PROJECT: &str = "5ca1ab1e-0000-4000-8000-000000000001";
+pub(super) const REVOCATION: &str = "/v1/oauth/revoke";
+const TEAM: &str = "5ca1ab1e-0000-4000-8000-000000000002";
+pub(super) const DEFAULT_PROJECT: &str = "5ca1ab1e-0000-4000-8000-000000000001";
 /// Holds, under each URN, the project that it belongs to.
 const MEMBERS: &str = "members";
 const SUBSCRIPTION: &str = "subscription";
@@ -31,10 +33,12 @@ pub(super) fn open(store: &mut Store) {
     let account = json!({
         "uuid": "user", "email": "user@example.com", "email_verified": true, "status": "active",
         "status_message": "", "droplet_limit": 25, "floating_ip_limit": 5,
-        "team": {"uuid": "5ca1ab1e-0000-4000-8000-000000000002", "name": "Example"},
+        "team": {"uuid": TEAM, "name": "Example"},
     });
     store.put("/v2/account", account);
-    let project = json!({"id": DEFAULT_PROJECT, "name": "first-project", "is_default": true});
+    let project = json!({
+        "id": DEFAULT_PROJECT, "name": "first-project", "is_default": true, "owner_uuid": TEAM,
+    });
     store.put(&format!("/v2/projects/{DEFAULT_PROJECT}"), project);
 }
 
@@ -133,6 +137,12 @@ fn projects(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
                     Some(_) => store.patch_later(&path, member.clone()),
                     None => drop(store.put(&path, member.clone())),
                 }
+                let collection = match text(urn).split(':').nth(1) {
+                    Some("dbaas") => "databases",
+                    _ => "reserved_ips",
+                };
+                let key = text(urn).rsplit(':').next().unwrap_or_default();
+                store.patch_later(&format!("/v2/{collection}/{key}"), json!({"project_id": id}));
                 member
             });
             one(200, "resources", moved.collect())
@@ -173,9 +183,16 @@ fn registries(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
                 "expiry_seconds": request.number("expiry_seconds"),
             });
             store.put(&format!("{}/{token}", request.path), grant);
+            store.put(&format!("registry tokens/{token}"), json!({"registry": name}));
             let auth = BASE64_STANDARD.encode(format!("{token}:{token}"));
             Ok(Reply::json(200, json!({"auths": {"registry.digitalocean.com": {"auth": auth}}})))
         }
         _ => unsupported(),
     }
+}
+
+pub(super) fn revoke(store: &mut Store, request: &Request) -> Answer {
+    let token = request.fields.get("token").map_or("", String::as_str);
+    let revoked = store.remove(&format!("registry tokens/{token}"));
+    revoked.map(|_| Reply::empty(200)).ok_or_else(|| refusal(401, "Unable to authenticate you"))
 }

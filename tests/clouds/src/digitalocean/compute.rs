@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::account::DEFAULT_PROJECT;
 use super::network;
 use super::protocol::{
     REGIONS, SIZES, delete, ensure, fetch, hide_at_first, list, make_tags, missing, one, page,
@@ -56,6 +57,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             let path = format!("/v2/tags/{}", request.text("name"));
             one(201, "tag", store.put(&path, request.body.clone()))
         }
+        ("GET", ["tags", _]) => show(store, request, "tag"),
         ("DELETE", ["tags", _]) => delete(store, request),
         ("POST" | "DELETE", ["tags", tag, "resources"]) => retag(store, request, tag),
         _ => unsupported(),
@@ -113,7 +115,10 @@ fn act(
 
 fn create_droplet(store: &mut Store, request: &Request) -> Answer {
     let body = &request.body;
-    let place = slug(request.text("region"), &REGIONS, "region")?;
+    // A prefix such as `nyc` stands for any region there.
+    let wanted = request.text("region");
+    let within = REGIONS.into_iter().rfind(|it| it.trim_end_matches(char::is_numeric) == wanted);
+    let place = slug(within.unwrap_or(wanted), &REGIONS, "region")?;
     let size_slug = slug(request.text("size"), &SIZES, "size")?;
     let image = image(&segment(&body["image"]));
     ensure(image.is_some(), "You specified an invalid image for Droplet creation.")?;
@@ -230,7 +235,10 @@ fn reserve(store: &mut Store, request: &Request) -> Answer {
     let place = droplet["region"]["slug"].as_str().unwrap_or(request.text("region"));
     let place = slug(place, &REGIONS, "region")?;
     let ip = format!("198.51.100.{}", store.number() % 250);
-    let address = json!({"ip": ip, "region": region(&place), "droplet": droplet, "locked": false});
+    let address = json!({
+        "ip": ip, "region": region(&place), "droplet": droplet, "locked": false,
+        "project_id": request.body["project_id"].as_str().unwrap_or(DEFAULT_PROJECT),
+    });
     let address = store.put(&format!("/v2/reserved_ips/{ip}"), address);
     Ok(Reply::json(202, json!({"reserved_ip": address, "links": {}})))
 }

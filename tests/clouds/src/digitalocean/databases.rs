@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::account::DEFAULT_PROJECT;
 use super::network;
 use super::protocol::{
     REGIONS, delete, ensure, ensure_free, fetch, has_tag, hide_at_first, make_tags, one, show,
@@ -22,8 +23,14 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
     }
 }
 
+/// The disk that comes with the requested size, in MiB.
+fn base_storage(request: &Request) -> u64 {
+    if request.text("size").ends_with("-1gb") { 10240 } else { 30720 }
+}
+
 fn create(store: &mut Store, request: &Request) -> Answer {
     ensure_free(store, request)?;
+    ensure(request.body["version"].is_string(), "invalid cluster engine version")?;
     let region = slug(request.text("region"), &REGIONS, "region")?;
     let vpc = network::place(store, &region, &request.body["private_network_uuid"])?;
     make_tags(store, request);
@@ -37,8 +44,9 @@ fn create(store: &mut Store, request: &Request) -> Answer {
         })
     };
     let defaults = json!({
-        "id": id, "version": "17", "tags": null, "status": "creating", "created_at": now(),
-        "storage_size_mib": 10240, "maintenance_window": {"day": "sunday", "hour": "03:00:00"},
+        "id": id, "project_id": DEFAULT_PROJECT, "tags": null, "status": "creating",
+        "created_at": now(), "storage_size_mib": base_storage(request),
+        "maintenance_window": {"day": "sunday", "hour": "03:00:00"},
         "connection": connection(format!("{id}.db.invalid")),
         "private_connection": connection(format!("private-{id}.db.invalid")),
     });
@@ -70,10 +78,21 @@ fn cluster(store: &mut Store, request: &Request, path: &str, route: &[&str]) -> 
             network::leave(store, &cluster["private_network_uuid"]);
             delete(store, request)
         }
-        ("PUT", [change @ ("resize" | "migrate")]) => {
-            let status = if *change == "resize" { "resizing" } else { "migrating" };
-            store.patch(path, &json!({"status": status}));
-            store.patch_later(path, overlay(json!({"status": "online"}), body));
+        ("PUT", ["resize"]) => {
+            let base = base_storage(request);
+            let kept = cluster["storage_size_mib"].as_u64().unwrap_or_default().max(base);
+            let storage = body["storage_size_mib"].as_u64().unwrap_or(kept);
+            ensure(storage >= base, "storage_size_mib is below the base storage of this size")?;
+            store.patch(path, &json!({"status": "resizing"}));
+            let resized = json!({"status": "online", "storage_size_mib": storage});
+            store.patch_later(path, overlay(resized, body));
+            Ok(Reply::empty(202))
+        }
+        ("PUT", ["migrate"]) => {
+            let vpc = network::place(store, request.text("region"), &body["private_network_uuid"])?;
+            store.patch(path, &json!({"status": "migrating"}));
+            let moved = json!({"status": "online", "private_network_uuid": vpc});
+            store.patch_later(path, overlay(moved, body));
             Ok(Reply::empty(202))
         }
         ("PUT", ["upgrade"]) => {

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::network;
-use super::protocol::{REGIONS, SIZES, ensure, ensure_free, fetch, one, page, slug, unsupported};
+use super::protocol::{
+    REGIONS, SIZES, ensure, ensure_free, fetch, make_tags, one, page, slug, unsupported,
+};
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
@@ -71,6 +73,7 @@ fn create(store: &mut Store, request: &Request) -> Answer {
         slug(text(&pool["size"]), &SIZES, "size")?;
     }
     let vpc = network::place(store, &region, &request.body["vpc_uuid"])?;
+    make_tags(store, request);
     let id = store.uuid();
     let defaults = json!({
         "cluster_subnet": "10.244.0.0/16", "service_subnet": "10.245.0.0/16",
@@ -110,6 +113,10 @@ fn cluster(store: &mut Store, request: &Request, id: &str, route: &[&str]) -> An
             store.remove_later(&path);
             network::leave(store, &cluster["vpc_uuid"]);
             Ok(Reply::empty(204))
+        }
+        ("GET", ["destroy_with_associated_resources"]) => {
+            let none = json!({"load_balancers": [], "volumes": [], "volume_snapshots": []});
+            Ok(Reply::json(200, overlay(none, &cluster["_associated"])))
         }
         ("GET", ["kubeconfig"]) => {
             let kubeconfig = store.get(KUBECONFIG).unwrap_or_default();

@@ -45,9 +45,18 @@ impl DigitalOcean {
         self.server().store.put(kubernetes::KUBECONFIG, json!(kubeconfig));
     }
 
+    /// Leaves the token only these of the scopes that the OpenAPI file asks for.
+    pub fn limit_scopes(&self, has_scope: fn(&str) -> bool) {
+        self.server().has_scope = has_scope;
+    }
+
     /// The variables that point a client here.
     pub fn env(&self) -> Vec<(&'static str, String)> {
-        vec![("DIGITALOCEAN_API_URL", self.url()), ("DIGITALOCEAN_TOKEN", self.token().into())]
+        vec![
+            ("DIGITALOCEAN_API_URL", self.url()),
+            ("DIGITALOCEAN_REVOCATION_URL", self.url() + account::REVOCATION),
+            ("DIGITALOCEAN_TOKEN", self.token().into()),
+        ]
     }
 }
 
@@ -60,6 +69,9 @@ impl Deref for DigitalOcean {
 }
 
 fn handle(store: &mut Store, request: &Request) -> Answer {
+    if request.path == account::REVOCATION {
+        return account::revoke(store, request);
+    }
     let segments = request.segments();
     let Some((&"v2", route)) = segments.split_first() else { return protocol::unsupported() };
     let handler = match route.first().copied().unwrap_or_default() {

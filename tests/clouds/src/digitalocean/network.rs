@@ -122,6 +122,12 @@ fn save_firewall(store: &mut Store, id: &str, given: &Value) -> Result<Value, Re
         "droplet_ids": [], "tags": [], "inbound_rules": [], "outbound_rules": [],
     });
     let mut firewall = overlay(defaults, given);
+    let rules = ["inbound_rules", "outbound_rules"].into_iter().flat_map(|it| items(&given[it]));
+    let selectors = rules.flat_map(|rule| [&rule["sources"], &rule["destinations"]]).chain([given]);
+    for tag in selectors.flat_map(|selector| items(&selector["tags"])).map(text) {
+        let exists = store.get(&format!("/v2/tags/{tag}")).is_some();
+        ensure(exists, &format!("tag {tag} does not exist"))?;
+    }
     for direction in ["inbound_rules", "outbound_rules"] {
         let Some(rules) = firewall[direction].as_array_mut() else { continue };
         // Rules are a set: the order in which they were given is not kept.

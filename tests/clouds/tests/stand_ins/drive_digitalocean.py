@@ -153,6 +153,7 @@ db = do.databases
 spec = {
     "name": "pg",
     "engine": "pg",
+    "version": "17",
     "region": "nyc1",
     "size": "db-s-1vcpu-1gb",
     "num_nodes": 1,

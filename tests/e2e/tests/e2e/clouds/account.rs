@@ -98,7 +98,7 @@ impl Account {
         }
         .unwrap();
         let text = reply.body_mut().read_to_string().unwrap();
-        if reply.status() == 404 {
+        if reply.status() == 404 || text.contains("Invalid zone identifier") {
             return None;
         }
         assert!(reply.status().is_success(), "{method} {path}: {text}");

@@ -1,9 +1,9 @@
 //! Cloudflare's quirks, among them those that other tools' users have reported.
 
-use isoform_test_clouds::{Cloudflare, Effect, Fault};
+use isoform_test_clouds::{Effect, Fault};
 use serde_json::json;
 
-use super::{append, assert_changes, declare, on_cloudflare, only};
+use super::{append, assert_changes, declare, in_account, on_cloudflare, only};
 
 const WWW: &str = "
     www:
@@ -16,10 +16,6 @@ const TUNNEL: &str = "
       type: cloudflare:TunnelRoute
       properties: {tunnel_id: '${tunnel.id}', network: 10.0.0.0/24}
 ";
-
-fn in_account(path: &str) -> String {
-    format!("/accounts/{}/{path}", Cloudflare::ACCOUNT)
-}
 
 #[test]
 fn a_clash_prints_the_line_that_imports_the_record_with_no_write() {

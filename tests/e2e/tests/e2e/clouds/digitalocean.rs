@@ -263,7 +263,8 @@ fn volumes_attach_to_one_droplet_in_turn_and_come_back_when_detached_by_hand() {
     project.up().succeeds();
     attached_to(&droplet);
 
-    project.edit("debian-13-x64", "ubuntu-24-04-x64").up().succeeds();
+    project.edit("debian-13-x64", "ubuntu-24-04-x64");
+    project.isoform(&["up", "--yes", "--replace", "web"]).succeeds();
     let successor = cloud.objects("/v2/droplets")[0]["id"].clone();
     assert_ne!(successor, droplet);
     attached_to(&successor);
@@ -281,7 +282,8 @@ fn passwords_that_are_shown_once_are_kept_and_never_printed() {
         "
         db:
           type: digitalocean:DatabaseCluster
-          properties: {name: db, engine: mongodb, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}
+          properties: {name: db, engine: mongodb, version: 8,
+            region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}
         app:
           type: digitalocean:DatabaseUser
           properties: {cluster_id: '${db.id}', name: app,
@@ -333,6 +335,7 @@ fn registry_credentials_are_issued_once_and_again_when_they_change() {
     assert_changes(&project).says("starter");
     project.destroy().succeeds();
     assert!(cloud.objects("/v2/registries").is_empty());
+    assert_eq!(cloud.objects("registry tokens").len(), 2, "those that `state rm` forgot");
 }
 
 #[test]

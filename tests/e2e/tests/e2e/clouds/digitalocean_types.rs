@@ -22,7 +22,8 @@ const CLUSTER: &str = "k8s:
     node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]}\n";
 const DATABASES: &str = "db:
   type: digitalocean:DatabaseCluster
-  properties: {name: $NAME, engine: mysql, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}\n";
+  properties: {name: $NAME, engine: mysql, version: 8,
+    region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}\n";
 const DOMAIN: &str = "domain: {type: 'digitalocean:Domain', properties: {name: $NAME.com}}\n";
 
 #[test]
@@ -39,6 +40,7 @@ fn kubernetes_cluster() {
         updated: ("/kubernetes_cluster/auto_upgrade", "true"),
         drift: Some(("PUT", "", r#"{"name": "$NAME", "auto_upgrade": false}"#)),
         replace: Some(("NYC1", "fra1")),
+        holds_data: true,
         ..Case::default()
     });
 }
@@ -75,6 +77,7 @@ fn droplet() {
         updated: ("/droplet/name", r#""b""#),
         drift: Some(("POST", "/actions", r#"{"type": "rename", "name": "c"}"#)),
         replace: Some(("#one", "#two")),
+        holds_data: true,
         ..Case::default()
     });
 }
@@ -165,6 +168,8 @@ fn reserved_ip() {
         updated: ("/reserved_ip/droplet/name", r#""$NAME""#),
         drift: Some(("POST", "/actions", r#"{"type": "unassign"}"#)),
         replace: Some(("region: nyc1, droplet_id: '${web.id}'", "region: fra1")),
+        is_anonymous: true,
+        holds_data: true,
         ..Case::default()
     });
 }
@@ -212,6 +217,7 @@ fn domain() {
         path: "/v2/domains/${it.name}",
         id: "${it.name}",
         replace: Some((".com", ".net")),
+        holds_data: true,
         ..Case::default()
     });
 }

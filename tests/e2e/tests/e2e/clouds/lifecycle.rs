@@ -32,6 +32,8 @@ pub struct Case<'a> {
     pub cannot_be_written: bool,
     /// Replacing it needs consent.
     pub holds_data: bool,
+    /// It has neither name nor tag, so after a lost reply only the user can say that it is ours.
+    pub is_anonymous: bool,
     /// It is a setting that outlives its resource: what is at `updated` after the delete.
     pub left_behind: Option<&'a str>,
 }
@@ -183,6 +185,12 @@ impl Run<'_> {
         cloud.clear_log();
         cloud.inject(Fault::once("POST", collection, Effect::LoseReply));
         cloud.inject(Fault::once("PUT", "/workers/scripts/", Effect::LoseReply));
+        if self.case.is_anonymous {
+            self.project.up().fails().says("isoform state settle");
+            let made = cloud.objects(collection).pop().unwrap();
+            let settle = ["state", "settle", "it", "--id", made["ip"].as_str().unwrap()];
+            self.project.isoform(&settle).succeeds();
+        }
         let path = self.up(&[]);
         assert_eq!(cloud.objects(collection).len(), count);
         assert!(

@@ -3,12 +3,18 @@
 mod account;
 mod bad_input;
 mod cloudflare;
+mod cloudflare_changes;
 mod cloudflare_types;
+mod data;
 mod digitalocean;
+mod digitalocean_changes;
 mod digitalocean_types;
 mod doks;
+mod fields;
 mod lifecycle;
+mod ownership;
 mod recovery;
+mod scopes;
 
 use isoform_e2e::{Project, dedent};
 use isoform_test_clouds::{Cloudflare, DigitalOcean};
@@ -45,6 +51,15 @@ fn on_cloudflare(resources: &str) -> (Cloudflare, Project, String) {
     let zone = cloud.add_zone("example.com");
     let project = project(cloud.env(), &resources.replace("ZONE", &zone));
     (cloud, project, format!("/zones/{zone}/dns_records"))
+}
+
+fn in_account(path: &str) -> String {
+    format!("/accounts/{}/{path}", Cloudflare::ACCOUNT)
+}
+
+/// `up`, with leave to destroy the data of one resource.
+fn up_losing(project: &Project, address: &str) -> isoform_e2e::Output {
+    project.isoform(&["up", "--yes", "--allow-data-loss", address])
 }
 
 fn assert_changes(project: &Project) -> isoform_e2e::Output {

@@ -3,22 +3,19 @@
 use isoform_test_clouds::{Effect, Fault};
 use serde_json::json;
 
-use super::{on_digitalocean, only};
+use super::{in_account, on_cloudflare, on_digitalocean, only};
 
 const DROPLET: &str = "it: {type: 'digitalocean:Droplet', properties: {name: web, \
      region: nyc1, size: s-1vcpu-1gb, image: 102}}";
 const PROJECT: &str = "it: {type: 'digitalocean:Project', properties: {name: shop, purpose: IoT}}";
 const ADDRESS: &str = "it: {type: 'digitalocean:ReservedIp', properties: {region: nyc1}}";
 
-/// One that carries a marker, one with a unique name, and one with neither; each beside an object
-/// that is not ours.
+/// One that carries a marker and one with a unique name, each beside an object that is not ours.
 fn each_kind(test: impl Fn(&isoform_test_clouds::DigitalOcean, &isoform_e2e::Project, &str)) {
     let droplet = json!({"name": "web", "region": "nyc1", "size": "s-1vcpu-1gb", "image": 102});
-    for (resources, collection, bystander) in [
-        (DROPLET, "/v2/droplets", Some(droplet)),
-        (PROJECT, "/v2/projects", None),
-        (ADDRESS, "/v2/reserved_ips", Some(json!({"region": "nyc1"}))),
-    ] {
+    for (resources, collection, bystander) in
+        [(DROPLET, "/v2/droplets", Some(droplet)), (PROJECT, "/v2/projects", None)]
+    {
         let (cloud, project) = on_digitalocean(resources);
         if let Some(bystander) = bystander {
             cloud.by_hand("POST", collection, bystander);
@@ -98,6 +95,56 @@ fn among_several_candidates_the_user_decides() {
         assert_eq!(cloud.objects(ADDRESSES).len(), if created { 2 } else { 3 });
         project.destroy().succeeds();
         assert_eq!(cloud.objects(ADDRESSES), both[usize::from(created)..]);
+    }
+}
+
+#[test]
+fn an_object_that_somebody_else_made_meanwhile_is_not_adopted() {
+    for (resources, collection, theirs) in [
+        (ADDRESS, "/v2/reserved_ips", json!({"region": "nyc1"})),
+        (PROJECT, "/v2/projects", json!({"name": "shop", "purpose": "Web Application"})),
+    ] {
+        let (cloud, project) = on_digitalocean(resources);
+        cloud.inject(Fault::always("POST", collection, Effect::LoseRequest));
+        project.up().fails();
+        cloud.clear_faults();
+        cloud.by_hand("POST", collection, theirs);
+        let all = cloud.objects(collection);
+
+        project.up().fails().says("or somebody else's").says("--not-created");
+        project.destroy().fails().says("or somebody else's");
+        project.isoform(&["state", "settle", "it", "--not-created"]).succeeds();
+        project.destroy().succeeds();
+        assert_eq!(cloud.objects(collection), all);
+    }
+}
+
+#[test]
+fn of_two_with_one_name_only_the_one_that_we_made_is_ours() {
+    let policy = json!({"name": "ci", "decision": "allow", "include": [{"everyone": {}}]});
+    for (kind, collection, properties) in [
+        ("AccessServiceToken", "access/service_tokens", json!({"name": "ci"})),
+        ("AccessPolicy", "access/policies", policy),
+    ] {
+        for arrives in [false, true] {
+            let resource = format!("it: {{type: 'cloudflare:{kind}', properties: {properties}}}");
+            let ((cloud, project, _), collection) =
+                (on_cloudflare(&resource), in_account(collection));
+            let effect = if arrives { Effect::Stall } else { Effect::LoseRequest };
+            cloud.inject(Fault::once("POST", &collection, effect));
+            let mut up = project.command(&["up", "--yes"]).spawn();
+            up.until("the POST", |_| !cloud.writes().is_empty());
+            up.kill();
+            cloud.by_hand("POST", &collection, properties.clone());
+            let theirs = cloud.objects(&collection).pop().unwrap();
+
+            project.up().succeeds();
+            let names: Vec<_> =
+                cloud.objects(&collection).iter().map(|it| it["name"].clone()).collect();
+            assert_eq!(names, ["ci", "ci"]);
+            project.destroy().succeeds();
+            assert_eq!(cloud.objects(&collection), [theirs]);
+        }
     }
 }
 

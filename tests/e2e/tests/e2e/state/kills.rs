@@ -48,6 +48,9 @@ const TEMPLATE: &str = r#"
     data: {role: chart, round: "{{ .Values.round }}"}
 "#;
 
+/// Droplets come and go with their keys.
+const UP: &[&str] = &["up", "--yes", "--allow-data-loss", "server"];
+
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap())
 }
@@ -117,7 +120,7 @@ fn the_next_plain_run_converges(backend: Backend) {
         project.write("Isoform.dev.yaml", &format!("config: {{round: {round}}}"));
         let destroying = round % 5 == 3;
         let command =
-            project.command(&[if destroying { "destroy" } else { "up" }, "--yes", "--json"]);
+            project.command(if destroying { &["destroy", "--yes"] } else { UP }).arg("--json");
         let mut run = command.env("ISOFORM_LOCK_LEASE", "2").quiet().spawn();
 
         // Counting steps puts the kill among the writes, however slow the machine is.
@@ -134,12 +137,12 @@ fn the_next_plain_run_converges(backend: Backend) {
             assert_eq!(world(), <[Vec<String>; 4]>::default());
             continue;
         }
-        project.up().succeeds();
+        project.isoform(UP).succeeds();
         assert_eq!(world(), expected(round));
         assert!(site.statuses().iter().all(|status| status.ends_with(" ready")));
         assert!(round < 900, "every run ended before it could be killed");
     }
-    project.up().succeeds();
+    project.isoform(UP).succeeds();
     project.assert_no_changes();
     project.destroy().succeeds();
     assert_eq!(world(), <[Vec<String>; 4]>::default());
