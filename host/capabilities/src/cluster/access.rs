@@ -1,24 +1,23 @@
 //! A client and credentials for one context, renewed as they expire.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderValue;
 use jiff::{SignedDuration, Timestamp};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use url::Url;
 
-use super::kubeconfig::{Selection, User};
-use super::plugin;
+use super::kubeconfig::User;
+use super::oidc::Oidc;
+use super::selection::Selection;
+use super::tls::{self, Trust};
+use super::{client, plugin};
 use crate::Settings;
 use crate::error::root_cause;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::proxy::{is_loopback, proxy_for};
 
 /// How long before its end a credential is renewed.
 const MARGIN: SignedDuration = SignedDuration::from_secs(10);
@@ -32,13 +31,22 @@ pub(super) struct Pass {
     pub authorization: Option<HeaderValue>,
     certificate: Option<String>,
     expires: Option<Timestamp>,
+    /// With the tokens that were last issued.
+    oidc: Option<Oidc>,
+}
+
+/// Whether a credential that ends then can still be used.
+pub(super) fn is_valid(end: Timestamp) -> bool {
+    Timestamp::now().duration_until(end) > MARGIN
 }
 
 pub(super) struct Access {
     settings: Arc<Settings>,
     selection: Selection,
-    /// Without the user.
+    /// The address, and whom to impersonate.
     config: kube::Config,
+    trust: Trust,
+    proxy: Option<Url>,
     /// The server's address, without credentials.
     pub server: String,
     /// The fingerprint of the authority that vouches for the server, if one does.
@@ -48,63 +56,68 @@ pub(super) struct Access {
 
 impl Access {
     /// Checks the settings; sends nothing.
-    pub fn new(settings: &Arc<Settings>, selection: Selection) -> Result<Self, String> {
-        let (server, context) = (&selection.server, &selection.context);
+    pub fn new(settings: &Arc<Settings>, mut selection: Selection) -> Result<Self, String> {
+        let context = selection.context.clone();
         let wrong = |what: &str| format!("in the kubeconfig's context `{context}`, {what}");
-        let address =
-            server.server.as_deref().ok_or_else(|| wrong("the cluster has no `server`"))?;
-        let scheme = if address.contains("://") { "" } else { "https://" };
-        let url = Url::parse(&format!("{scheme}{address}")).ok();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| wrong("`server` is not an HTTP address"))?;
+        let url = address(&selection).map_err(wrong)?;
+        let (server, user) = (&selection.server, &mut selection.user);
         let shown = url.origin().ascii_serialization() + url.path().trim_end_matches('/');
         let mut config =
             kube::Config::new(shown.parse().map_err(|_| wrong("`server` is not valid"))?);
-        config.default_namespace.clone_from(&selection.namespace);
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.default_retry = false;
         config.tls_server_name.clone_from(&server.tls_server_name);
-        config.accept_invalid_certs = server.insecure_skip_tls_verify == Some(true);
-        if let Some(data) = &server.certificate_authority_data {
-            if config.accept_invalid_certs {
-                return Err(wrong(
-                    "`insecure-skip-tls-verify` and a certificate authority are both set",
-                ));
-            }
-            let unreadable =
-                || wrong("the certificate authority is not PEM, in a file or in base64");
-            config.root_cert = Some(certificates(data).ok_or_else(unreadable)?);
-        }
+        config.auth_info.impersonate.clone_from(&user.r#as);
+        config.auth_info.impersonate_uid.clone_from(&user.as_uid);
+        config.auth_info.impersonate_groups.clone_from(&user.as_groups);
+        config.auth_info.impersonate_user_extra =
+            user.as_user_extra.clone().map(|extra| extra.into_iter().collect());
+
+        let is_plain = url.scheme() == "http";
         let proxy = match &server.proxy_url {
             Some(proxy) => Some(Url::parse(proxy).map_err(|_| wrong("`proxy-url` is not a URL"))?),
-            None => crate::proxy::proxy_for(settings, &url)?,
+            None => proxy_for(settings, &url)?,
         };
-        if let Some(proxy) = proxy {
+        if let Some(proxy) = &proxy {
             proxy.password().into_iter().for_each(|password| settings.scrubber.add(password));
-            let known = matches!(proxy.scheme(), "http" | "https" | "socks5" | "socks5h");
-            let uri = with_port(&proxy).parse().ok().filter(|_| known);
-            config.proxy_url =
-                Some(uri.ok_or_else(|| wrong("the proxy is not http, https or socks5"))?);
+            if !matches!(proxy.scheme(), "http" | "https" | "socks5" | "socks5h") {
+                return Err(wrong("the proxy is not http, https or socks5"));
+            }
         }
-        if let Some(provider) =
-            selection.user.auth_provider.as_ref().filter(|own| own.name != "oidc")
-        {
+        let insecure = server.insecure_skip_tls_verify == Some(true);
+        let trust = match &server.certificate_authority_data {
+            // The machine need not have any authorities then.
+            _ if is_plain && proxy.is_none() => Trust::Only(Vec::new()),
+            Some(_) if insecure => {
+                let both = "`insecure-skip-tls-verify` and a certificate authority are both set";
+                return Err(wrong(both));
+            }
+            Some(data) => Trust::Only(tls::certificates(data).ok_or_else(|| {
+                wrong("the certificate authority is not PEM, in a file or in base64")
+            })?),
+            None if insecure => Trust::Any,
+            None => Trust::System,
+        };
+        let authority = match &trust {
+            Trust::Only(all) if !is_plain => {
+                all.first().map(|der| format!("sha256:{}", hex::encode(Sha256::digest(der))))
+            }
+            _ => None,
+        };
+
+        // Like kubectl, send no credential over a network in the clear.
+        if is_plain && (proxy.is_some() || !is_loopback(&url)) {
+            *user = User::default();
+        }
+        if let Some((name, password)) = client::userinfo(&url).filter(|_| !user.has_credentials()) {
+            (user.username, user.password) = (Some(name), Some(password));
+        }
+        if let Some(provider) = user.auth_provider.as_ref().filter(|own| own.name != "oidc") {
             let name = &provider.name;
             return Err(wrong(&format!(
                 "the `auth-provider` `{name}` is retired; use its `exec` plugin"
             )));
         }
-        let first = config.root_cert.iter().flatten().next().filter(|_| url.scheme() == "https");
-        let authority = first.map(|der| format!("sha256:{}", hex::encode(Sha256::digest(der))));
-        let settings = settings.clone();
-        Ok(Self {
-            settings,
-            selection,
-            config,
-            server: shown,
-            authority,
-            current: Mutex::default(),
-        })
+        let (settings, current) = (settings.clone(), Mutex::default());
+        Ok(Self { settings, selection, config, trust, proxy, server: shown, authority, current })
     }
 
     pub fn namespace(&self) -> &str {
@@ -114,7 +127,7 @@ impl Access {
     /// Whether asking again can give other credentials.
     pub fn is_renewable(&self) -> bool {
         let user = &self.selection.user;
-        user.token_file.is_some() || user.exec.is_some() && user.token.is_none()
+        user.token_file.is_some() || user.plugin().is_some()
     }
 
     /// Valid credentials; new ones if the server has `refused` those in hand. Parallel requests
@@ -123,7 +136,7 @@ impl Access {
         let mut current = self.current.lock().await;
         let good = |pass: &&Arc<Pass>| {
             !refused.is_some_and(|refused| Arc::ptr_eq(refused, pass))
-                && pass.expires.is_none_or(|end| Timestamp::now().duration_until(end) > MARGIN)
+                && pass.expires.is_none_or(is_valid)
         };
         if let Some(pass) = current.as_ref().filter(good) {
             return Ok(pass.clone());
@@ -139,19 +152,28 @@ impl Access {
             user.token = tokio::fs::read_to_string(path).await.ok().or(user.token);
             expires = Timestamp::now().checked_add(TOKEN_FILE_AGE).ok();
         }
-        if let Some(exec) = user.exec.take().filter(|_| user.token.is_none()) {
-            let issued = plugin::run(&self.settings, &exec, &self.selection.server).await?;
-            if let (Some(certificate), Some(key)) =
-                (issued.client_certificate_data, issued.client_key_data)
-            {
-                user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
-                user.client_key_data = Some(BASE64_STANDARD.encode(key));
-            }
+        if let Some(exec) = self.selection.user.plugin() {
+            let issued = plugin::run(&self.settings, exec, &self.selection.server).await?;
+            let encode = |pem: Option<String>| pem.map(|pem| BASE64_STANDARD.encode(pem));
+            user.client_certificate_data = encode(issued.client_certificate_data);
+            user.client_key_data = encode(issued.client_key_data);
             (user.token, expires) = (issued.token, issued.expiration_timestamp);
         }
-        self.teach(&user);
-        let bearer = user.token.take().map(|token| format!("Bearer {}", token.trim()));
-        let authorization = bearer.map(HeaderValue::try_from).transpose();
+        let declared = user.auth_provider.take().map(|provider| Oidc(provider.config));
+        let mut oidc = last.and_then(|last| last.oidc.clone()).or(declared);
+        if let Some(oidc) = oidc.as_mut().filter(|_| user.token.is_none()) {
+            let (token, end) = oidc.id_token(&self.settings, &self.selection.files).await?;
+            (user.token, expires) = (Some(token), end);
+        }
+        let own = [&user.token, &user.password, &user.client_key_data].into_iter().flatten();
+        for secret in own.map(String::as_str).chain(oidc.iter().flat_map(Oidc::secrets)) {
+            self.settings.scrubber.add(secret);
+        }
+
+        let password = user.password.as_deref().unwrap_or_default();
+        let basic = || user.username.as_ref().map(|name| client::basic(name, password));
+        let bearer = user.token.as_ref().map(|token| format!("Bearer {}", token.trim()));
+        let authorization = bearer.or_else(basic).map(HeaderValue::try_from).transpose();
         let authorization =
             authorization.map_err(|_| "the cluster's token has a line break or control code")?;
         let certificate = user.client_certificate_data.clone();
@@ -159,44 +181,35 @@ impl Access {
             Some(last) => last.client.clone(),
             None => self.client(&user)?,
         };
-        Ok(Pass { client, authorization, certificate, expires })
+        Ok(Pass { client, authorization, certificate, expires, oidc })
     }
 
     fn client(&self, user: &User) -> Result<kube::Client, String> {
-        let unusable = |error: &(dyn std::error::Error + 'static)| {
-            let context = &self.selection.context;
-            format!(
-                "cannot use the certificates or user of context `{context}`: {}",
-                root_cause(error)
-            )
-        };
-        let mut config = self.config.clone();
-        let user = serde_json::to_value(user).and_then(serde_json::from_value);
-        config.auth_info = user.map_err(|error| unusable(&error))?;
-        crate::choose_tls();
-        kube::Client::try_from(config).map_err(|error| unusable(&error))
-    }
-
-    fn teach(&self, user: &User) {
-        let oidc = user.auth_provider.iter().flat_map(|provider| &provider.config);
-        let oidc = oidc.filter(|(key, _)| key.ends_with("-token") || key.ends_with("-secret"));
-        let own = [&user.token, &user.password, &user.client_key_data].into_iter().flatten();
-        own.chain(oidc.map(|(_, value)| value))
-            .for_each(|secret| self.settings.scrubber.add(secret));
+        let key = user.client_key_data.as_deref().unwrap_or_default();
+        let identity = user.client_certificate_data.as_deref().map(|chain| (chain, key));
+        let built = tls::config(&self.trust, identity).and_then(|tls| {
+            let client = client::build(&self.config, &tls, self.proxy.as_ref());
+            client.map_err(|error| root_cause(&*error))
+        });
+        let context = &self.selection.context;
+        built.map_err(|why| {
+            format!("cannot use the certificates or user of context `{context}`: {why}")
+        })
     }
 }
 
-fn certificates(base64: &str) -> Option<Vec<Vec<u8>>> {
-    let pem = BASE64_STANDARD.decode(base64).ok()?;
-    let each = CertificateDer::pem_slice_iter(&pem).map(|der| Some(der.ok()?.to_vec()));
-    each.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
-}
-
-/// The connector knows no default port for SOCKS.
-fn with_port(proxy: &Url) -> String {
-    let mut proxy = proxy.clone();
-    if proxy.port_or_known_default().is_none() {
-        let _ = proxy.set_port(Some(1080));
-    }
-    proxy.into()
+/// Without a scheme, the address is plain HTTP unless something in the context calls for TLS.
+fn address(Selection { server, user, .. }: &Selection) -> Result<Url, &'static str> {
+    let address = server.server.as_deref().ok_or("the cluster has no `server`")?;
+    let is_secured = server.certificate_authority_data.is_some()
+        || server.insecure_skip_tls_verify == Some(true)
+        || user.has_credentials();
+    let scheme = match address.contains("://") {
+        true => "",
+        false if is_secured => "https://",
+        false => "http://",
+    };
+    let url = Url::parse(&format!("{scheme}{address}")).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("`server` is not an HTTP address")
 }

@@ -3,27 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use isoform_model::{Diagnostic, closest};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-/// Variables through which a kubeconfig could turn an allowed program into any other.
-const STEERING: [&str; 12] = [
-    "PATH",
-    "HOME",
-    "ENV",
-    "BASH_",
-    "SHELLOPTS",
-    "LD_",
-    "DYLD_",
-    "PYTHON",
-    "NODE_",
-    "PERL",
-    "RUBY",
-    "XDG_",
-];
+use super::selection::Selection;
 
 /// One or more kubeconfig files.
 #[derive(Default, Deserialize)]
@@ -88,6 +72,21 @@ pub(super) struct User {
     pub exec: Option<Plugin>,
 }
 
+impl User {
+    pub fn has_credentials(&self) -> bool {
+        self.has_own_credentials() || self.exec.is_some() || self.auth_provider.is_some()
+    }
+
+    /// The plugin to run. kubectl runs none for a user who has credentials without it.
+    pub fn plugin(&self) -> Option<&Plugin> {
+        self.exec.as_ref().filter(|_| !self.has_own_credentials())
+    }
+
+    fn has_own_credentials(&self) -> bool {
+        self.token.is_some() || self.username.is_some() || self.client_certificate_data.is_some()
+    }
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct AuthProvider {
@@ -122,6 +121,21 @@ fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(d: D) -> R
     Ok(Option::deserialize(d)?.unwrap_or_default())
 }
 
+/// To kubectl, null is the same as nothing at any depth.
+fn drop_nulls(json: &mut Json) {
+    match json {
+        Json::Object(map) => {
+            map.retain(|_, value| !value.is_null());
+            map.values_mut().for_each(drop_nulls);
+        }
+        Json::Array(list) => {
+            list.retain(|item| !item.is_null());
+            list.iter_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
+}
+
 impl Kubeconfig {
     /// Reads YAML or JSON. `name` says what it is, for errors; paths are relative to `directory`.
     pub fn parse(bytes: &[u8], name: &str, directory: &Path) -> Result<Self, Diagnostic> {
@@ -131,7 +145,13 @@ impl Kubeconfig {
         if text.lines().all(|line| line.trim().is_empty() || line.trim().starts_with('#')) {
             return Ok(Self::default());
         }
-        let parsed = serde_json::from_str(&text).or_else(|_| serde_saphyr::from_str(&text));
+        let document = serde_json::from_str(&text).ok().or_else(|| isoform_yaml::parse(&text).ok());
+        let as_kubectl = document.and_then(|mut document| {
+            drop_nulls(&mut document);
+            serde_json::from_value(document).ok()
+        });
+        // This parser also takes `123` or `no` for a name, and says where it fails.
+        let parsed = as_kubectl.map_or_else(|| serde_saphyr::from_str(&text), Ok);
         // The parser's own words may quote a credential.
         let mut config: Self = parsed.map_err(|error| {
             let at = error.location();
@@ -164,8 +184,8 @@ impl Kubeconfig {
         for own in self.users.iter_mut().filter_map(|entry| entry.user.as_mut()) {
             let User { token_file, client_certificate, client_key, .. } = own;
             [token_file, client_certificate, client_key].into_iter().for_each(path);
-            let User { token, username, password, r#as, .. } = own;
-            [token, username, password, r#as].into_iter().for_each(text);
+            let User { token, username, password, r#as, as_uid, .. } = own;
+            [token, username, password, r#as, as_uid].into_iter().for_each(text);
             [&mut own.client_certificate_data, &mut own.client_key_data].into_iter().for_each(text);
             if let Some(plugin) = own.exec.as_mut().filter(|plugin| plugin.command.contains('/')) {
                 plugin.command = anchored(&plugin.command);
@@ -208,118 +228,24 @@ impl Kubeconfig {
         };
         let cluster = context.cluster.unwrap_or_default();
         let server = find(&self.clusters, &cluster).ok_or_else(|| lacks("cluster", &cluster))?;
-        let user = match context.user.filter(|user| !user.is_empty()) {
-            Some(user) => {
-                find(&self.users, &user).ok_or_else(|| lacks("user", &user))?.user.clone()
-            }
-            None => None,
-        };
+        let (server, user) = (server.cluster.clone().unwrap_or_default(), context.user);
+        let user = user.unwrap_or_default();
+        // Behind `kubectl proxy` no user is needed, and the context may name one that is not there.
+        let needs_user = server.server.as_ref().is_some_and(|own| own.starts_with("https://"));
+        let entry = find(&self.users, &user);
+        if entry.is_none() && needs_user && !user.is_empty() {
+            return Err(lacks("user", &user));
+        }
         Ok(Selection {
             context: chosen.to_owned(),
             namespace: context.namespace.filter(|own| !own.is_empty()).unwrap_or("default".into()),
-            server: server.cluster.clone().unwrap_or_default(),
-            user: user.unwrap_or_default(),
+            server,
+            user: entry.and_then(|entry| entry.user.clone()).unwrap_or_default(),
+            files: Vec::new(),
         })
     }
 }
 
 fn find<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
     entries.iter().find(|entry| entry.name == name)
-}
-
-/// One context with its cluster and user.
-#[derive(Clone)]
-pub(super) struct Selection {
-    pub context: String,
-    pub namespace: String,
-    pub server: Server,
-    pub user: User,
-}
-
-impl Selection {
-    /// Refuses whatever would let the provider that wrote it read a file or run a program.
-    pub fn require_embedded(&self, allowed: &[String], directory: &Path) -> Result<(), Diagnostic> {
-        let refuse = |what: String| {
-            Diagnostic::error(format!("a kubeconfig that a provider computed may not {what}"))
-        };
-        let user = &self.user;
-        let oidc =
-            user.auth_provider.iter().flat_map(|own| own.config.get("idp-certificate-authority"));
-        let files = [
-            ("certificate-authority", self.server.certificate_authority.as_ref()),
-            ("client-certificate", user.client_certificate.as_ref()),
-            ("client-key", user.client_key.as_ref()),
-            ("tokenFile", user.token_file.as_ref()),
-            ("idp-certificate-authority", oidc.last()),
-        ];
-        if let Some((key, _)) = files.iter().find(|(_, path)| path.is_some()) {
-            let help =
-                "it may hold embedded data only; to use a kubeconfig of your own, set `path`";
-            return Err(refuse(format!("name a file, as its `{key}` does")).with_help(help));
-        }
-        let exec = user.exec.iter().map(|plugin| ("exec", &plugin.command));
-        for (key, name) in
-            exec.chain(user.auth_provider.iter().map(|own| ("auth-provider", &own.name)))
-        {
-            let same = |own: &String| {
-                own == name || own.contains('/') && directory.join(own) == Path::new(name)
-            };
-            if !allowed.iter().any(same) {
-                let help = format!("if you trust it, add `allowExec: [{name}]` to the cluster");
-                return Err(refuse(format!("run `{name}`, as its `{key}` does")).with_help(help));
-            }
-        }
-        let steers = |own: &&Variable| STEERING.iter().any(|start| own.name.starts_with(start));
-        match user.exec.iter().flat_map(|plugin| &plugin.env).find(steers) {
-            Some(variable) => Err(refuse(format!("set `{}` for its `exec`", variable.name))),
-            None => Ok(()),
-        }
-    }
-
-    /// Reads in the files that it names. A token file stays named too, since tokens rotate.
-    pub fn embed_files(&mut self) -> Result<(), Diagnostic> {
-        let read = |key: &str, path: &str| {
-            let failed = |error| format!("cannot read the kubeconfig's `{key}`, {path}: {error}");
-            std::fs::read(path).map_err(|error| Diagnostic::error(failed(error)))
-        };
-        let (server, user) = (&mut self.server, &mut self.user);
-        let authority = (&mut server.certificate_authority, &mut server.certificate_authority_data);
-        for (key, (path, data)) in [
-            ("certificate-authority", authority),
-            (
-                "client-certificate",
-                (&mut user.client_certificate, &mut user.client_certificate_data),
-            ),
-            ("client-key", (&mut user.client_key, &mut user.client_key_data)),
-        ] {
-            if let Some(path) = path.take().filter(|_| data.is_none()) {
-                *data = Some(BASE64_STANDARD.encode(read(key, &path)?));
-            }
-            data.iter_mut().for_each(|data| data.retain(|c| !c.is_whitespace()));
-        }
-        match user.token_file.as_ref().map(|path| read("tokenFile", path)) {
-            Some(Ok(token)) => user.token = Some(String::from_utf8_lossy(&token).trim().to_owned()),
-            Some(Err(error)) if user.token.is_none() => return Err(error),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// A kubeconfig with this context alone, on one line.
-    pub fn to_text(&self) -> String {
-        let set = |mut part: Json| {
-            part.as_object_mut().into_iter().for_each(|map| map.retain(|_, own| !own.is_null()));
-            part
-        };
-        let context = json!({"cluster": "cluster", "user": "user", "namespace": self.namespace});
-        json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": self.context,
-            "contexts": [{"name": self.context, "context": context}],
-            "clusters": [{"name": "cluster", "cluster": set(json!(self.server))}],
-            "users": [{"name": "user", "user": set(json!(self.user))}],
-        })
-        .to_string()
-    }
 }

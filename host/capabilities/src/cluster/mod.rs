@@ -1,13 +1,17 @@
 //! The cluster door: transport, discovery and watches. What objects mean is the provider's affair.
 
 mod access;
+mod client;
 mod connect;
 mod discovery;
 mod feed;
 mod kubeconfig;
+mod oidc;
 mod plugin;
 mod rules;
+mod selection;
 mod source;
+mod tls;
 mod transport;
 mod watch;
 

@@ -66,7 +66,13 @@ pub(super) async fn run(
     let reply = serde_json::from_slice::<Reply>(&output.stdout)
         .ok()
         .or_else(|| serde_saphyr::from_str(std::str::from_utf8(&output.stdout).ok()?).ok());
-    let issued = reply.map(|reply| reply.status);
+    let issued = reply.map(|Reply { mut status }| {
+        let Issued { token, client_certificate_data, client_key_data, .. } = &mut status;
+        for part in [token, client_certificate_data, client_key_data] {
+            part.take_if(|text| text.is_empty());
+        }
+        status
+    });
     let issued = issued.filter(|own| own.token.is_some() || own.client_key_data.is_some());
     issued.ok_or_else(|| format!("{name} printed no ExecCredential with a token or a certificate"))
 }

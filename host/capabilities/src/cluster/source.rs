@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::{Diagnostic, Value};
 
-use super::kubeconfig::{Kubeconfig, Selection, Server, User};
+use super::kubeconfig::{Kubeconfig, Server, User};
+use super::selection::Selection;
 use crate::Settings;
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -99,9 +100,8 @@ fn from_files(paths: &[PathBuf], context: Option<&str>) -> Result<Selection, Dia
     }
     let shown: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
     let name = format!("the kubeconfig {}", shown.join(":"));
-    merged
-        .ok_or_else(|| Diagnostic::error(format!("{name} does not exist")))?
-        .select(context, &name)
+    let merged = merged.ok_or_else(|| Diagnostic::error(format!("{name} does not exist")))?;
+    Ok(Selection { files: paths.to_vec(), ..merged.select(context, &name)? })
 }
 
 fn in_cluster(settings: &Settings, account: &Path) -> Result<Selection, Diagnostic> {
@@ -120,13 +120,14 @@ fn in_cluster(settings: &Settings, account: &Path) -> Result<Selection, Diagnost
     })?;
     Ok(Selection {
         context: "in-cluster".into(),
-        namespace: namespace.trim().into(),
+        namespace: settings.variable("POD_NAMESPACE").unwrap_or(namespace.trim()).into(),
         server: Server {
             server: Some(format!("https://{host}:{port}")),
             certificate_authority: Some(file("ca.crt")),
             ..Server::default()
         },
         user: User { token_file: Some(file("token")), ..User::default() },
+        files: Vec::new(),
     })
 }
 

@@ -176,7 +176,7 @@ fn broken(error: kube::Error) -> Broken {
         kube::Error::Service(inner) => inner
             .downcast_ref::<hyper_util::client::legacy::Error>()
             .is_some_and(hyper_util::client::legacy::Error::is_connect),
-        other => matches!(other, kube::Error::Auth(_)),
+        _ => false,
     };
     let first: &dyn std::error::Error = &error;
     let timed_out = std::iter::successors(Some(first), |error| error.source())

@@ -148,6 +148,81 @@ async fn a_plugin_runs_once_and_again_when_its_token_is_refused() {
 }
 
 #[tokio::test]
+async fn a_kubeconfig_means_what_it_means_to_kubectl() {
+    let (api, world) = (Server::start(|_| identity()).await, world());
+    world.program("broken", "exit 1");
+    let host = api.url.trim_start_matches("http://");
+    let (plain, with_login) = (api.url.as_str(), &*format!("http://me:p%40ss@{host}"));
+    for (server, users, expected) in [
+        (plain, "[{name: u, user: {token: old, token: new}}]\n---\nignored", "Bearer new"),
+        (plain, "[null, {name: null}, {name: u, user: {token: a, exec: null}}]", "Bearer a"),
+        (plain, "[{name: u, user: {token: b, client-key: /no/such/file}}]", "Bearer b"),
+        (plain, "[{name: u, user: {username: me, exec: {command: broken}}}]", "Basic bWU6"),
+        (with_login, "[]", "Basic bWU6cEBzcw=="),
+        (host, "[{name: another}]", ""),
+    ] {
+        let kubeconfig = format!(
+            "current-context: x\ncontexts: [{{name: x, context: {{cluster: c, user: u}}}}]\n\
+             clusters: [{{name: c, cluster: {{server: '{server}'}}}}]\nusers: {users}"
+        );
+        world.write("config", kubeconfig);
+        connect(&world, &connection(ConnectionSource::Path("config".into()))).await;
+        assert_eq!(api.authorizations().pop().unwrap(), expected, "{users}");
+    }
+}
+
+/// Answers one CONNECT on `proxy` by joining it to `server`, and returns the request's head.
+async fn tunnel(proxy: &tokio::net::TcpListener, server: &str) -> String {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (mut client, mut head) = (proxy.accept().await.unwrap().0, Vec::new());
+    while !head.ends_with(b"\r\n\r\n") {
+        head.push(client.read_u8().await.unwrap());
+    }
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+    let address = server.split_once("://").unwrap().1;
+    let mut server = tokio::net::TcpStream::connect(address).await.unwrap();
+    tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut server).await });
+    String::from_utf8(head).unwrap()
+}
+
+#[tokio::test]
+async fn no_token_crosses_a_network_in_the_clear() {
+    let (api, world) = (Server::start(|_| identity()).await, world());
+    let proxy = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut config = kubeconfig(&api.url, json!({"token": "private"}));
+    config["clusters"][0]["cluster"]["proxy-url"] =
+        json!(format!("http://me:p%40ss@{}", proxy.local_addr().unwrap()));
+    let config = text(&config, false);
+    let (_, head) = tokio::join!(connect(&world, &config), tunnel(&proxy, &api.url));
+    says(head, "Basic bWU6cEBzcw==");
+    assert_eq!(api.authorizations(), [""]);
+}
+
+#[tokio::test]
+async fn an_oidc_token_is_renewed_without_a_client_secret_and_written_back() {
+    let token =
+        |exp: u64| format!("head.{}.tail", BASE64_STANDARD.encode(format!(r#"{{"exp":{exp}}}"#)));
+    let (expired, fresh) = (token(1_000_000_000), token(9_000_000_000));
+    let issued = json!({"id_token": fresh, "refresh_token": "second-refresh-token"}).to_string();
+    let tokens = Server::start(move |_| reply(200, &[], &issued)).await;
+    let metadata = json!({"token_endpoint": tokens.url}).to_string();
+    let issuer = Server::start(move |_| reply(200, &[], &metadata)).await;
+    let (api, world) = (Server::start(|_| identity()).await, world());
+    let config = json!({
+        "idp-issuer-url": issuer.url, "client-id": "cli",
+        "id-token": expired, "refresh-token": "first-refresh-token",
+    });
+    let user = json!({"auth-provider": {"name": "oidc", "config": config}});
+    world.write("config", kubeconfig(&api.url, user).to_string());
+    for _ in 0..2 {
+        connect(&world, &connection(ConnectionSource::Path("config".into()))).await;
+    }
+    assert_eq!(api.authorizations(), [format!("Bearer {fresh}"), format!("Bearer {fresh}")]);
+    assert_eq!(tokens.seen().len(), 1);
+    says(world.read("config"), "second-refresh-token");
+}
+
+#[tokio::test]
 async fn what_is_no_api_server_is_no_cluster() {
     let (page, world) = (Server::start(|_| reply(403, &[], "<html>Sign in")).await, world());
     let named =
@@ -177,19 +252,8 @@ async fn a_real_cluster_is_the_same_by_token_certificate_file_and_proxy() {
     config["clusters"][0]["cluster"]["proxy-url"] =
         json!(format!("http://{}", proxy.local_addr().unwrap()));
     world.write("kube/config", config.to_string());
-    let tunnel = async {
-        use tokio::io::{AsyncReadExt, AsyncWriteExt};
-        let (mut client, mut head) = (proxy.accept().await.unwrap().0, Vec::new());
-        while !head.ends_with(b"\r\n\r\n") {
-            head.push(client.read_u8().await.unwrap());
-        }
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
-        let mut server =
-            tokio::net::TcpStream::connect(real.server().replace("https://", "")).await.unwrap();
-        tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut server).await });
-    };
     let from_file = connection(ConnectionSource::Path("kube/config".into()));
-    let (proxied, ()) = tokio::join!(connect(&world, &from_file), tunnel);
+    let (proxied, _) = tokio::join!(connect(&world, &from_file), tunnel(&proxy, real.server()));
     assert_eq!(proxied.identity, by_token.identity);
 }
 
