@@ -85,7 +85,11 @@ impl Backend {
             ))
             .with_help("set ISOFORM_BACKEND to `s3://bucket/prefix` or `kubernetes://namespace`")
         };
-        (self.location.is_local() && self.environment.is_ci()).then(warning).into_iter().collect()
+        if !self.environment.is_ci() {
+            return Vec::new();
+        }
+        let unpinned = self.witness.as_ref().and_then(Witness::warning_for_ci);
+        self.location.is_local().then(warning).into_iter().chain(unpinned).collect()
     }
 
     /// The names of a project's stacks, sorted.

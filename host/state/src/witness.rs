@@ -1,37 +1,38 @@
-//! Telling a `kubernetes://` backend whose context was switched from one that is empty.
+//! Telling a `kubernetes://` backend on the wrong cluster from one that is empty.
 //!
-//! The address can pin the cluster. Otherwise the project's directory remembers where each stack
-//! was last written, which helps on any machine that keeps that directory between runs.
+//! The address can pin the cluster. Otherwise a file beside the stack file records where each stack
+//! was last written. It is meant to be committed, so that a fresh checkout knows too.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use isoform_model::Diagnostic;
 use isoform_model::host::Identity;
-use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::layout::short_digest;
-use crate::store::files;
 use crate::{ClusterApi, Environment, Location, Stack};
+
+const FILE: &str = "Isoform.backend.lock";
+
+/// By the backend's address, then by `PROJECT/STACK`.
+type Clusters = BTreeMap<String, BTreeMap<String, Identity>>;
 
 #[derive(Clone)]
 pub(crate) struct Witness {
-    work_dir: PathBuf,
+    path: PathBuf,
     address: String,
-    now: Sighting,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Sighting {
+    /// The cluster that the address leads to now.
     identity: Identity,
     label: String,
 }
 
-impl Sighting {
-    fn describe(&self) -> String {
-        format!("{}, identity {}", self.label, self.identity.best().unwrap_or("unknown"))
-    }
+fn id(identity: &Identity) -> &str {
+    identity.best().unwrap_or("unknown")
+}
+
+fn key(stack: &Stack) -> String {
+    format!("{}/{}", stack.project, stack.name)
 }
 
 impl Witness {
@@ -42,61 +43,91 @@ impl Witness {
         pinned: Option<&str>,
         environment: &Environment,
     ) -> Result<Option<Self>> {
-        let now = Sighting { identity: api.identity(), label: api.label() };
+        let (identity, label) = (api.identity(), api.label());
         let Some(pinned) = pinned else {
-            let (work_dir, address) = (environment.work_dir(), location.to_string());
-            return Ok(Some(Self { work_dir, address, now }));
+            let (path, address) = (environment.project_dir.join(FILE), location.to_string());
+            let witness = Self { path, address, identity, label };
+            return witness.read().map(|_| Some(witness));
         };
-        if [&now.identity.uid, &now.identity.authority]
-            .iter()
-            .any(|id| id.as_deref() == Some(pinned))
-        {
+        if [&identity.uid, &identity.authority].iter().any(|id| id.as_deref() == Some(pinned)) {
             return Ok(None);
         }
         Err(Diagnostic::error(format!(
             "the state backend is on another cluster\n\
-             its address names {pinned}, but the kubeconfig leads to {}",
-            now.describe()
+             its address names {pinned}, but the kubeconfig leads to {label}, identity {}",
+            id(&identity)
         ))
         .with_help("switch to that cluster's context, or add `context=NAME` to the address"))
     }
 
     /// The error for not finding `stack` here, if it was last written somewhere else.
     pub(crate) fn objection(&self, stack: &Stack) -> Option<Diagnostic> {
-        let before = self.recall(stack).filter(|it| !it.identity.matches(&self.now.identity))?;
+        let before = self.recall(stack).filter(|before| !before.matches(&self.identity))?;
         let error = Diagnostic::error(format!(
             "the state of stack `{}` is on another cluster\n\
-             {} last led to {}\nit now leads to {}, which has no such stack",
+             {FILE} says that {} led to the cluster {}\n\
+             it now leads to {}, identity {}, which has no such stack",
             stack.name,
             self.address,
-            before.describe(),
-            self.now.describe(),
+            id(&before),
+            self.label,
+            id(&self.identity),
         ));
         Some(error.with_help(format!(
             "switch the context back, or add `?context=NAME` to the backend's address; to start \
-             anew on this cluster, delete {}",
-            self.path(stack).display()
+             anew on this cluster, take `{}` out of {FILE}",
+            key(stack)
         )))
     }
 
-    /// Failing to is no error: the project's directory may well be read-only.
+    /// The warning for a checkout that will be thrown away, if nothing in it names the cluster.
+    pub(crate) fn warning_for_ci(&self) -> Option<Diagnostic> {
+        let is_recorded = self.read().is_ok_and(|all| all.contains_key(&self.address));
+        (!is_recorded).then(|| {
+            let message = format!("nothing says which cluster {} must be on", self.address);
+            let help = format!("commit {FILE}, or add `?cluster={}` to it", id(&self.identity));
+            Diagnostic::warning(message).with_help(help)
+        })
+    }
+
     pub(crate) fn remember(&self, stack: &Stack) {
-        if self.recall(stack).as_ref() != Some(&self.now) {
-            let _ = files::make_own_dir(&self.work_dir)
-                .and_then(|()| fs::write(self.path(stack), serde_json::to_vec(&self.now)?));
+        if !self.recall(stack).is_some_and(|before| before.matches(&self.identity)) {
+            self.edit(|stacks| drop(stacks.insert(key(stack), self.identity.clone())));
         }
     }
 
     pub(crate) fn forget(&self, stack: &Stack) {
-        let _ = fs::remove_file(self.path(stack));
+        self.edit(|stacks| drop(stacks.remove(&key(stack))));
     }
 
-    fn recall(&self, stack: &Stack) -> Option<Sighting> {
-        serde_json::from_slice(&fs::read(self.path(stack)).ok()?).ok()
+    fn recall(&self, stack: &Stack) -> Option<Identity> {
+        self.read().ok()?.remove(&self.address)?.remove(&key(stack))
     }
 
-    fn path(&self, stack: &Stack) -> PathBuf {
-        let digest = short_digest(&format!("{:?}", [&self.address, &stack.project, &stack.name]));
-        self.work_dir.join(format!("backend-{digest}.json"))
+    fn read(&self) -> Result<Clusters> {
+        let unreadable = |why: String| {
+            Diagnostic::error(format!("cannot read {}: {why}", self.path.display()))
+                .with_help("restore it; or delete it, once you are sure of the current context")
+        };
+        match fs::read(&self.path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|why| unreadable(why.to_string())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Clusters::new()),
+            Err(error) => Err(unreadable(error.to_string())),
+        }
+    }
+
+    /// Failing to is no error: the project's directory may well be read-only.
+    fn edit(&self, change: impl FnOnce(&mut BTreeMap<String, Identity>)) {
+        let Ok(mut all) = self.read() else { return };
+        change(all.entry(self.address.clone()).or_default());
+        all.retain(|_, stacks| !stacks.is_empty());
+        let _ = if all.is_empty() { fs::remove_file(&self.path) } else { self.write(&all) };
+    }
+
+    /// Runs of other stacks may be reading it.
+    fn write(&self, all: &Clusters) -> io::Result<()> {
+        let draft = self.path.with_extension(format!("lock.{}", std::process::id()));
+        fs::write(&draft, serde_json::to_string_pretty(all)? + "\n")?;
+        fs::rename(draft, &self.path)
     }
 }

@@ -125,8 +125,14 @@ fn a_switched_context_is_no_empty_state() {
     let up = || site.project.command(&["up", "--yes"]).env("KUBECONFIG", twin.kubeconfig());
     twin.assert_no_writes(|| up().run().fails().says("is on another cluster"));
 
-    // A fresh checkout remembers nothing, but the address can pin the cluster.
-    std::fs::remove_dir_all(site.project.dir().join(".isoform")).unwrap();
+    // A fresh checkout has only what is committed.
+    let _ = std::fs::remove_dir_all(site.project.dir().join(".isoform"));
+    twin.assert_no_writes(|| up().run().fails().says("is on another cluster"));
+    site.project.write("Isoform.backend.lock", "<<<<<<< HEAD");
+    twin.assert_no_writes(|| up().run().fails().says("cannot read"));
+
+    std::fs::remove_file(site.project.dir().join("Isoform.backend.lock")).unwrap();
+    site.project.command(&["preview"]).env("CI", "true").run().succeeds().says("?cluster=");
     let id = site.resources()[0]["cluster"].as_str().unwrap().to_owned();
     let pinned = format!("{}?cluster={id}", site.address(Backend::Kubernetes));
     twin.assert_no_writes(|| up().env("ISOFORM_BACKEND", &pinned).run().fails().says(&id));
