@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cli;
+mod deletion;
 mod dependencies;
 mod drift;
 mod hooks;

@@ -130,3 +130,70 @@ fn the_default_account_is_ours_only_in_a_namespace_of_ours() {
     project.assert_no_changes();
     ns.cluster().api().delete(&format!("/api/v1/namespaces/{ours}")).unwrap();
 }
+
+#[test]
+fn an_import_marks_the_object_so_that_the_next_stack_must_take_it_over() {
+    let single = config_map("settings", "MODE: theirs", "import: settings");
+    let set = "settings: {type: kubernetes:Manifests, properties: {files: [app.yaml]}, \
+        options: {import: all}}";
+    for resource in [&single, set] {
+        let ns = Namespace::new("take-over");
+        ns.apply(THEIRS);
+        let [first, second] = [ns.project(), ns.project()];
+        for project in [&first, &second] {
+            project.write("app.yaml", THEIRS);
+            project.stack(&stack(&[resource]));
+        }
+        first.up().succeeds();
+        ns.assert_no_writes(|| second.up().fails().says("--take-over"));
+        second.isoform(&["up", "--yes", "--take-over", "settings"]).succeeds();
+
+        first.write("app.yaml", &THEIRS.replace("theirs", "mine"));
+        first.stack(&stack(&[&resource.replace("theirs", "mine")]));
+        ns.assert_no_writes(|| first.up().fails().says("now belongs to another stack"));
+        first.destroy().succeeds().says("is left in place");
+        assert_eq!(ns.get("configmaps", "settings")["data"]["MODE"], "theirs");
+        second.destroy().succeeds();
+        assert!(ns.list("configmaps").is_empty());
+    }
+}
+
+#[test]
+fn the_import_command_takes_another_stacks_object_only_by_name() {
+    let ns = Namespace::new("take-over");
+    let [first, second] = [ns.project(), ns.project()];
+    first.stack(&stack(&[&config_map("settings", "MODE: ours", "")])).up().succeeds();
+    second.stack("name: shop").isoform(&["import", "--namespace", ns.name()]).says("is left out");
+    second.isoform(&["state", "rm", &format!("{}-namespace", ns.name())]).succeeds();
+
+    let import = second.isoform(&["import", "kubernetes:v1/ConfigMap", "settings", "settings"]);
+    second.write_bytes("Isoform.yaml", format!("name: shop\n{}", import.succeeds().stdout));
+    second.up().succeeds();
+    first.destroy().succeeds().says("is left in place");
+    assert_eq!(ns.names("configmaps"), ["settings"]);
+}
+
+#[test]
+fn helms_annotations_count_only_if_they_came_after_the_import() {
+    let ns = Namespace::new("annotated");
+    let project = ns.project();
+    let map = |name| THEIRS.replace("settings", name) + "\n---\n";
+    let annotate = |name| {
+        let annotations = json!({
+            "meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": ns.name(),
+        });
+        ns.patch("configmaps", name, "helm", &json!({"metadata": {"annotations": annotations}}));
+    };
+    let all = ["kept", "before", "after"].map(map).concat();
+    ns.apply(&all);
+    annotate("before");
+    project.write("app.yaml", &all);
+    let set = "app: {type: kubernetes:Manifests, properties: {files: [app.yaml]}, \
+        options: {import: all}}";
+    project.stack(&stack(&[set])).up().succeeds();
+
+    annotate("after");
+    project.write("app.yaml", &map("kept"));
+    project.up().succeeds().says("left in place: it belongs to the Helm release");
+    assert_eq!(ns.names("configmaps"), ["after", "kept"]);
+}

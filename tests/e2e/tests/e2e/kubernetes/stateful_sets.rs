@@ -1,0 +1,93 @@
+//! A StatefulSet's claims through replacement, scaling and deletion.
+
+use isoform_e2e::{Namespace, Project, eventually};
+
+use super::fixtures::*;
+use super::losses::{assert_guarded, up_losing};
+
+const CLAIMS: &str = "persistentvolumeclaims";
+
+fn deployed(ns: &Namespace, retention: &str) -> Project {
+    let project = ns.project();
+    project.stack(&stack(&[&format!(
+        "
+        db:
+          type: kubernetes:apps/v1/StatefulSet
+          properties:
+            metadata: {{name: db}}
+            spec:
+              replicas: 2
+              persistentVolumeClaimRetentionPolicy: {{{retention}}}
+              selector: {{matchLabels: {{app: first}}}}
+              template:
+                metadata: {{labels: {{app: first}}}}
+                spec: {{containers: [{{name: db, image: db:1}}]}}
+              volumeClaimTemplates:
+                - metadata: {{name: disk}}
+                  spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 2Gi}}}}}}
+        "
+    )]));
+    project.up().succeeds();
+    let bound = || ns.list(CLAIMS).iter().filter(|own| own["status"]["phase"] == "Bound").count();
+    eventually("its volumes", || bound() == 2);
+    project
+}
+
+#[test]
+fn claims_that_go_with_the_set_outlive_its_replacement_but_not_its_removal() {
+    let ns = Namespace::new("when-deleted");
+    let project = deployed(&ns, "whenDeleted: Delete");
+    let is_owned = || ns.get(CLAIMS, "disk-db-0")["metadata"]["ownerReferences"].is_array();
+    eventually("the owner reference", is_owned);
+    let uid = ns.uid(CLAIMS, "disk-db-0");
+
+    project.edit("app: first", "app: second").up().succeeds();
+    let claim = ns.get(CLAIMS, "disk-db-0");
+    assert!(claim["metadata"]["uid"] == *uid && claim["metadata"]["deletionTimestamp"].is_null());
+    assert_eq!(ns.get("pods", "db-0")["metadata"]["labels"]["app"], "second");
+    assert_eq!(ns.list("apps/v1/controllerrevisions").len(), 1);
+
+    assert_guarded(&ns, project.stack("name: shop"), "its claims disk-db-0, disk-db-1");
+}
+
+#[test]
+fn a_set_that_leaves_its_claims_is_removed_unasked() {
+    let ns = Namespace::new("retained");
+    deployed(&ns, "").stack("name: shop").up().succeeds();
+    assert_eq!(ns.names(CLAIMS), ["disk-db-0", "disk-db-1"]);
+}
+
+#[test]
+fn scaling_down_needs_consent_if_it_deletes_claims() {
+    let ns = Namespace::new("when-scaled");
+    let project = deployed(&ns, "whenScaled: Delete");
+    assert_guarded(&ns, project.edit("replicas: 2", "replicas: 1"), "the claims disk-db-1");
+    up_losing(&project, "db");
+    project.edit("replicas: 1", "replicas: 3").up().succeeds();
+    project.edit("whenScaled: Delete", "").edit("replicas: 3", "replicas: 1").up().succeeds();
+}
+
+#[test]
+fn a_successor_that_would_start_empty_needs_consent() {
+    let ns = Namespace::new("abandoned");
+    let project = deployed(&ns, "");
+    assert_guarded(&ns, project.edit("{name: db}", "{name: other}"), "disk-db-0");
+    project.edit("{name: other}", "{name: db}");
+    assert_guarded(&ns, project.edit("{name: disk}", "{name: data}"), "disk-db-0");
+}
+
+#[test]
+fn claims_grow_with_their_template_and_what_they_cannot_follow_is_refused() {
+    let ns = Namespace::new("resized");
+    let project = deployed(&ns, "");
+    ns.assert_no_writes(|| project.edit("2Gi", "1Gi").up().fails().says("disk-db-0 cannot shrink"));
+    project.edit("1Gi", "3Gi").edit("ReadWriteOnce", "ReadWriteMany");
+    ns.assert_no_writes(|| project.up().fails().says("would keep its accessModes"));
+
+    project.edit("ReadWriteMany", "ReadWriteOnce");
+    project.up().succeeds().says("disk-db-1 grows from 2Gi to 3Gi");
+    for claim in ns.list(CLAIMS) {
+        assert_eq!(claim["spec"]["resources"]["requests"]["storage"], "3Gi");
+    }
+    project.assert_no_changes();
+}
