@@ -272,13 +272,8 @@ impl Comparison<'_> {
         uses.extend(details.ensures.iter().cloned());
         details.provides.extend(provides);
         (details.claims, details.uses) = (claims, uses);
-        let (kept, doomed): (Vec<&Object>, Vec<_>) =
-            objects.iter().partition(|object| is_kept(&object.manifest.json));
-        let kept = kept.iter().map(|it| format!("its resource policy keeps {}", it.reference()));
-        let Details { contains, delete_warning, .. } = relate(doomed);
-        let warnings: Vec<_> = delete_warning.into_iter().chain(kept).collect();
-        details.contains = contains;
-        details.delete_warning = (!warnings.is_empty()).then(|| warnings.join("; "));
+        let doomed = objects.iter().copied().filter(|object| !is_kept(&object.manifest.json));
+        details.contains = relate(doomed).contains;
     }
 
     /// Fills in the members, between the hooks that run before and after, the outputs and the plan.

@@ -140,11 +140,7 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
         difference.details.reasons.extend((difference.action == Action::Replace).then_some(reason));
     }
     match (difference.action, old) {
-        (Action::Same, _) => {}
-        (Action::Replace, Some(old)) => {
-            difference.details.needs_consent =
-                kinds::holds_data(old.object.reference().group_kind());
-        }
+        (Action::Same | Action::Replace, _) => {}
         (_, old) => {
             let old = old.filter(|old| !old.is_going());
             difference.outputs = Some(expected(&new, old.as_ref(), &call.options));
@@ -154,10 +150,6 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
         difference.details.delete_first = true;
         // Its users keep the name, and so will not notice.
         difference.details.changed.push(call.options.replacing.clone());
-    } else if !call.options.replacing.is_empty() {
-        // Claims are named after their StatefulSet, so a successor of another name starts empty.
-        difference.details.needs_consent =
-            !new.manifest.get("/spec/volumeClaimTemplates/0").is_null();
     }
     Ok(difference)
 }

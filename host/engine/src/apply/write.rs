@@ -235,7 +235,8 @@ impl Applier<'_> {
         progress.dropped.push(key.clone());
         Some(put(before, |record| {
             (record.key, record.standing) = (key, Standing::Dropped);
-            (record.object.members, record.object.outputs) = (members, Value::Null);
+            // The outputs stay, since they tell a delete what each member was last seen to be.
+            record.object.members = members;
             record.terms.claims.clear();
             record.terms.contains.retain(|key| !decision.draft.terms.contains.contains(key));
             record.terms.delete_warning = None;

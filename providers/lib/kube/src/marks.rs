@@ -3,7 +3,7 @@
 use isoform_sdk::Json;
 
 use crate::stored::stored;
-use crate::{Session, Tracked, text};
+use crate::{Reference, Session, Tracked, text};
 
 /// The label that holds the id of a stack's state.
 pub const STACK_LABEL: &str = "isoform/owner";
@@ -60,10 +60,11 @@ impl Session<'_> {
         stack.map(|_| "belongs to another stack".into())
     }
 
-    /// Why the live object is not this owner's to delete, if it is not.
-    pub(crate) fn why_foreign(&self, live: &Json, uid: &str, accepted: &Marks) -> Option<String> {
-        let unmarked = !self.owner.recognises(live, uid);
-        self.new_owner(live, accepted)
-            .or_else(|| unmarked.then(|| "was not created by this stack".into()))
+    /// Says that the live object is left in place and why, if it is not this owner's to delete.
+    pub(crate) fn why_left(&self, live: &Json, uid: &str, accepted: &Marks) -> Option<String> {
+        let unmarked = || "was not created by this stack".into();
+        let why = self.new_owner(live, accepted);
+        let why = why.or_else(|| (!self.owner.recognises(live, uid)).then(unmarked))?;
+        Some(format!("{} is left in place: it {why}", Reference::of(live)))
     }
 }

@@ -69,7 +69,6 @@ pub fn plan(session: &Session, old: &Inventory, wanted: &[Object]) -> Result<Pla
         if succession::must_make_way(session, &old.0[index], &mut plan.members, &mut plan.details) {
             plan.replaced.push(id.clone());
         }
-        plan.details.warnings.extend(relations::loss(object).map(Problem::new));
         let (name, before) = (name.clone(), Some(object.manifest.clone()));
         plan.members.push(MemberChange { id, name, action: Action::Delete, before, after: None });
     }
@@ -246,13 +245,6 @@ impl<'a> Planner<'a> {
         let held = spec["paused"] == true || spec["updateStrategy"]["type"] == "OnDelete";
         let rolls = (!new.manifest.is_known(pointer) || !respelt) && !held;
         self.note_restart(new, rolls);
-        if !respelt
-            && (held || spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64() > Some(0))
-        {
-            let warning = "some of its pods keep the old template, so keep what they use: \
-                           `up --no-delete` spares a ConfigMap or Secret that is replaced";
-            self.details.warnings.push(new.unplaced().locate(Problem::new(warning)));
-        }
         if rolls && kinds::rolls_out(new.reference().group_kind()) {
             let reason = Problem::new("spec.template changes, so new pods are rolled out");
             self.details.reasons.push(new.unplaced().locate(reason.at("spec.template")));

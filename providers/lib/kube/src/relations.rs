@@ -5,10 +5,10 @@ use isoform_sdk::{Details, Json};
 use crate::kinds::{self, CRD};
 use crate::{Object, Reference, Table, at, items, text};
 
-/// The claims, keys and delete warning of a resource that consists of these objects.
+/// The claims and keys of a resource that consists of these objects.
 pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
     let mut details = Details { can_ensure: true, ..Details::default() };
-    let (mut uses, mut losses) = (Table::default(), Vec::new());
+    let mut uses = Table::default();
     for object in objects {
         let reference = object.reference();
         if !reference.name.is_empty() && object.manifest.is_known("/metadata/namespace") {
@@ -21,17 +21,11 @@ pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
         for key in used(&reference, &object.manifest.json) {
             uses.add(key);
         }
-        losses.extend(loss(object));
     }
     for key in &details.provides {
         uses.remove(key);
     }
     details.uses = uses.into_keys();
-    if losses.len() > 3 {
-        let more = losses.split_off(3).len();
-        losses.push(format!("{more} more of its objects take data with them"));
-    }
-    details.delete_warning = (!losses.is_empty()).then(|| losses.join("; "));
     details
 }
 
@@ -41,21 +35,6 @@ pub(crate) fn provided(object: &Object) -> impl Iterator<Item = String> {
     let kind = || format!("{}/{}//", text(&spec["group"]), text(&spec["names"]["kind"]));
     let kind = (reference.group_kind() == CRD).then(kind);
     (!reference.name.is_empty()).then(|| reference.id()).into_iter().chain(kind)
-}
-
-/// What deleting the object takes with it.
-pub(crate) fn loss(object: &Object) -> Option<String> {
-    let reference = object.reference();
-    let lost = match reference.group_kind() {
-        ("", "Namespace") => "deletes everything in it".to_owned(),
-        ("", "PersistentVolumeClaim") => "may delete its volume and the data on it".to_owned(),
-        CRD => format!(
-            "deletes every {} on the cluster",
-            text(object.manifest.get("/spec/names/kind"))
-        ),
-        _ => return None,
-    };
-    Some(format!("deleting {reference} {lost}"))
 }
 
 fn used(reference: &Reference, json: &Json) -> Vec<String> {

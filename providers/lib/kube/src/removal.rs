@@ -211,8 +211,8 @@ impl Doomed {
         let Some(live) = live else {
             return if self.uid.is_empty() { self.phase = Phase::Gone } else { self.vanish() };
         };
-        if let Some(why) = session.why_foreign(&live, &self.uid, &self.accepted) {
-            report::warn(&format!("{} is left in place: it {why}", self.reference));
+        if let Some(why) = session.why_left(&live, &self.uid, &self.accepted) {
+            report::warn(&why);
             self.phase = Phase::Gone;
             return;
         }

@@ -22,14 +22,13 @@ pub fn plan_removal(
         let live = if is_read { api::fetch(&reference)? } else { Some(tracked.live.json.clone()) };
         let Some(live) = live else { continue };
         let spared = if is_kept(&tracked.object.manifest.json) || is_kept(&live) {
-            Some("is kept by its resource policy".to_owned())
+            Some(format!("its resource policy keeps {reference}"))
         } else if is_read {
-            session.why_foreign(&live, tracked.uid(), &Marks::accepted(tracked))
+            session.why_left(&live, tracked.uid(), &Marks::accepted(tracked))
         } else {
             None
         };
-        if let Some(why) = spared {
-            let reason = format!("{reference} is left in place: it {why}");
+        if let Some(reason) = spared {
             plan.details.reasons.push(Problem::new(reason));
             plan.members.extend(tracked.object.origin.is_some().then(|| MemberChange {
                 id: reference.id(),

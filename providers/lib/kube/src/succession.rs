@@ -5,7 +5,7 @@ use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result};
 
 use crate::losses::{self, Losses};
 use crate::relations::{mounted_claims, pod_spec};
-use crate::{Object, Reference, Session, Table, Tracked};
+use crate::{Object, Reference, STACK_LABEL, Session, Table, Tracked};
 use crate::{api, claims, count, items, kinds, readiness, text};
 
 /// Adds the losses of taking this action on an object, and who it is taken from.
@@ -17,8 +17,9 @@ pub(crate) fn review(
     details: &mut Details,
 ) -> Result<()> {
     let (options, reference) = (session.options, new.reference());
-    if let Some(old) = old.filter(|_| options.import) {
-        details.owned_by = details.owned_by.take().or(session.other_stack(&old.live.json));
+    let imported = old.filter(|_| options.import);
+    if let Some(stack) = imported.and_then(|old| session.other_stack(&old.live.json)) {
+        details.owned_by = Some(format!("{reference} has the label {STACK_LABEL}={stack}"));
     }
     // The engine asks about the old object of a resource itself.
     let replaces_member = action == Action::Replace && new.origin.is_some();

@@ -30,6 +30,6 @@ fn a_claim_goes_only_by_name_and_one_that_is_kept_needs_no_consent() {
     ns.assert_no_writes(|| project.up().fails().says("--allow-data-loss"));
 
     ns.kubectl(&["annotate", "pvc", "data", "helm.sh/resource-policy=keep"]);
-    project.up().succeeds().says("kept by its resource policy");
+    project.up().succeeds().says("its resource policy keeps PersistentVolumeClaim");
     assert_eq!(ns.names("persistentvolumeclaims"), ["data"]);
 }

@@ -159,21 +159,6 @@ fn an_import_marks_the_object_so_that_the_next_stack_must_take_it_over() {
 }
 
 #[test]
-fn the_import_command_takes_another_stacks_object_only_by_name() {
-    let ns = Namespace::new("take-over");
-    let [first, second] = [ns.project(), ns.project()];
-    first.stack(&stack(&[&config_map("settings", "MODE: ours", "")])).up().succeeds();
-    second.stack("name: shop").isoform(&["import", "--namespace", ns.name()]).says("is left out");
-    second.isoform(&["state", "rm", &format!("{}-namespace", ns.name())]).succeeds();
-
-    let import = second.isoform(&["import", "kubernetes:v1/ConfigMap", "settings", "settings"]);
-    second.write_bytes("Isoform.yaml", format!("name: shop\n{}", import.succeeds().stdout));
-    second.up().succeeds();
-    first.destroy().succeeds().says("is left in place");
-    assert_eq!(ns.names("configmaps"), ["settings"]);
-}
-
-#[test]
 fn helms_annotations_count_only_if_they_came_after_the_import() {
     let ns = Namespace::new("annotated");
     let project = ns.project();

@@ -64,7 +64,7 @@ fn data_is_replaced_only_on_request() {
           type: kubernetes:apps/v1/StatefulSet
           properties:
             spec:
-              replicas: 0
+              replicas: 1
               selector: {{matchLabels: {{app: db}}}}
               template: {{metadata: {{labels: {{app: db}}}}, spec: {{containers: [{{name: db, image: db}}]}}}}
               volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {spec}}}]
