@@ -202,6 +202,7 @@ impl Inquiry<'_> {
         if fresh.difference.before.is_some() != fresh.difference.after.is_some() {
             (fresh.difference.before, fresh.difference.after) = (None, None);
         }
+        choice.reasons.extend(fresh.details.reasons.iter().map(reason));
         fresh.details.needs_consent |= first.details.needs_consent;
         fresh.details.losses.append(&mut first.details.losses);
         Ok(Choice { answer: fresh, ..choice })

@@ -21,7 +21,7 @@ pub(crate) fn review(
     if let Some(stack) = imported.and_then(|old| session.other_stack(&old.live.json)) {
         details.owned_by = Some(format!("{reference} has the label {STACK_LABEL}={stack}"));
     }
-    // The engine asks about the old object of a resource itself.
+    // For a resource that is one object, the engine asks about the old one and the new one apart.
     let replaces_member = action == Action::Replace && new.origin.is_some();
     if options.offline {
         details.losses.extend(losses::by_kind(&reference).filter(|_| replaces_member));
@@ -35,7 +35,7 @@ pub(crate) fn review(
             details.losses.extend(claims::scaled_away(old, new));
             return Ok(());
         }
-        (Action::Replace, Some(old)) => old.live.json.clone(),
+        (Action::Replace, Some(old)) if replaces_member => old.live.json.clone(),
         (Action::Create, _) => replaced_set(&options.replacing)?.unwrap_or_default(),
         _ => return Ok(()),
     };

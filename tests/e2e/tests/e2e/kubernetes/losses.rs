@@ -105,7 +105,6 @@ fn a_namespace_whose_contents_cannot_be_listed_holds_data() {
     let home = format!(
         "home: {{type: kubernetes:v1/Namespace, properties: {{metadata: {{name: {name}}}}}}}"
     );
-    project.stack(&stack(&[&home])).up().succeeds();
     let user = ns.cluster().service_account(ns.name(), "limited").unwrap();
     ns.kubectl(&["create", "clusterrole", &name, "--verb=*", "--resource=namespaces"]);
     ns.kubectl(&[
@@ -121,7 +120,8 @@ fn a_namespace_whose_contents_cannot_be_listed_holds_data() {
     eventually("the binding", || ns.kubectl_command(&can_i).quiet().run().status.success());
 
     let path = project.write("limited", &user.kubeconfig(ns.name()).to_string());
-    project.env("KUBECONFIG", path).stack("name: shop").up().fails().says("cannot be listed");
+    project.env("KUBECONFIG", path).stack(&stack(&[&home])).up().succeeds();
+    project.stack("name: shop").up().fails().says("cannot be listed");
     up_losing(&project, "home");
     ns.kubectl(&["delete", "clusterrole,clusterrolebinding", &name]);
 }
