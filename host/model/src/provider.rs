@@ -203,6 +203,7 @@ pub struct KeyedProblem {
 #[expect(missing_docs, reason = "docs/provider-interface.md describes each key")]
 pub struct Details {
     pub claims: Vec<String>,
+    pub occupies: Vec<String>,
     pub provides: Vec<String>,
     pub contains: Vec<String>,
     pub ensures: Vec<String>,

@@ -188,6 +188,9 @@ pub struct Terms {
     /// The unique names that it holds.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<String>,
+    /// The keys of what it may be unable to share, such as a port.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub occupies: Vec<String>,
     /// The keys whose users are deleted with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub contains: Vec<String>,

@@ -263,7 +263,8 @@ impl Comparison<'_> {
     }
 
     fn relate(&self, objects: &[&Object], details: &mut Details) {
-        let Details { claims, mut provides, mut uses, .. } = relate(objects.iter().copied());
+        let Details { claims, occupies, mut provides, mut uses, .. } =
+            relate(objects.iter().copied());
         provides.extend(self.memory.kinds.iter().cloned());
         uses.extend(hooks::uses(&self.memory.hooks));
         uses.push(self.release.namespace_key());
@@ -271,7 +272,7 @@ impl Comparison<'_> {
         // Another resource may declare the namespace that this one would create.
         uses.extend(details.ensures.iter().cloned());
         details.provides.extend(provides);
-        (details.claims, details.uses) = (claims, uses);
+        (details.claims, details.occupies, details.uses) = (claims, occupies, uses);
         let doomed = objects.iter().copied().filter(|object| !is_kept(&object.manifest.json));
         details.contains = relate(doomed).contains;
     }

@@ -72,6 +72,8 @@ pub struct MemberChange {
 pub struct Details {
     /// Unique names that the resource will hold.
     pub claims: Vec<String>,
+    /// Keys of what it may be unable to share, such as a port. A removed holder is deleted first.
+    pub occupies: Vec<String>,
     /// Keys that others may use.
     pub provides: Vec<String>,
     /// Those of them whose users are deleted with it.
@@ -144,6 +146,7 @@ impl Details {
         };
         object(&mut [
             ("claims", keys(&self.claims)),
+            ("occupies", keys(&self.occupies)),
             ("provides", keys(&self.provides)),
             ("contains", keys(&self.contains)),
             ("ensures", keys(&self.ensures)),

@@ -13,7 +13,7 @@ use isoform_model::{Address, Diagnostic};
 
 use super::leftovers::{Leftovers, in_use};
 use super::ties::{is_tied, mentions};
-use super::{Decision, Fate, Notes};
+use super::{Decision, Fate, Heirs, Notes};
 use crate::Operation;
 use crate::run::Run;
 
@@ -76,6 +76,7 @@ impl Clearing {
                     blocking.extend(clearing.clash(notes, decision, name, holder, *fate));
                 }
             }
+            blocking.extend(occupants(notes, leftovers, decision).cloned());
             let own = decision.live().filter(|_| decision.operation == Operation::DeleteThenCreate);
             let own = own.map(|old| (**old).clone()).into_iter().collect();
             let [own, names] =
@@ -173,4 +174,29 @@ impl Clearing {
             *known = known.take().or(cause.filter(|_| other.standing == Standing::Current));
         }
     }
+}
+
+/// The removed resources that occupy what the step is about to, as a Deployment does the host port
+/// of the DaemonSet that follows it.
+fn occupants<'a>(
+    notes: &'a Notes,
+    leftovers: &'a Leftovers,
+    decision: &'a Decision,
+) -> impl Iterator<Item = &'a Record> {
+    let (draft, mut wanted) = (&decision.draft, decision.draft.terms.occupies.clone());
+    wanted.retain(|key| !decision.live().is_some_and(|old| old.terms.occupies.contains(key)));
+    let heirs = (!wanted.is_empty()).then(|| Heirs::of(notes));
+    let candidates = heirs.is_some().then(|| leftovers.fates.values()).into_iter().flatten();
+    let deleted = candidates.filter(|(_, fate)| matches!(fate, Fate::Delete));
+    deleted.map(|(record, _)| &**record).filter(move |record| {
+        // Members that another resource takes over must not go early.
+        let is_inherited =
+            |id| heirs.as_ref().is_some_and(|heirs| heirs.get(&record.place, id).is_some());
+        record.standing == Standing::Current
+            && record.address != draft.address
+            && (&record.place.cluster, &record.place.target)
+                == (&draft.place.cluster, &draft.place.target)
+            && record.terms.occupies.iter().any(|key| wanted.contains(key))
+            && !record.object.members.iter().any(|member| is_inherited(&member.id))
+    })
 }

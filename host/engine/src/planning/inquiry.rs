@@ -190,6 +190,7 @@ impl<'a> Inquiry<'a> {
             directory: subject.directory.clone(),
             imported: None,
             claims: answer.details.claims.clone(),
+            occupies: answer.details.occupies.clone(),
             contains: answer.details.contains.clone(),
             uses: if guarded { answer.details.uses.clone() } else { Vec::new() },
             locks: answer.details.locks.clone(),
@@ -245,6 +246,7 @@ fn merged(first: Details, second: Details) -> Details {
     }
     Details {
         claims: union(first.claims, second.claims),
+        occupies: union(first.occupies, second.occupies),
         provides: union(first.provides, second.provides),
         contains: union(first.contains, second.contains),
         ensures: union(first.ensures, second.ensures),

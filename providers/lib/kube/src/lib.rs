@@ -15,6 +15,7 @@ mod dependents;
 mod diagnosis;
 mod documents;
 mod drift;
+mod eviction;
 mod field;
 mod fields;
 mod handover;

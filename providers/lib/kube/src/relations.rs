@@ -3,7 +3,7 @@
 use isoform_sdk::{Details, Json};
 
 use crate::kinds::{self, CRD};
-use crate::{Object, Reference, Table, at, items, text};
+use crate::{Object, Reference, Table, at, count, items, text};
 
 /// The claims and keys of a resource that consists of these objects.
 pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
@@ -15,6 +15,7 @@ pub fn relate<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Details {
             details.claims.push(reference.id());
         }
         details.provides.extend(provided(object));
+        details.occupies.extend(ports(&object.manifest.json));
         if matches!(reference.group_kind(), ("", "Namespace") | CRD) {
             details.contains.extend(provided(object).last());
         }
@@ -84,6 +85,24 @@ fn used(reference: &Reference, json: &Json) -> Vec<String> {
         _ => {}
     }
     keys
+}
+
+/// The ports on nodes that an object takes for itself.
+pub(crate) fn ports(object: &Json) -> Vec<String> {
+    let reference = Reference::of(object);
+    let (pod, mut taken) = (pod_spec(&reference, object), Vec::new());
+    let field = if pod["hostNetwork"] == true { "containerPort" } else { "hostPort" };
+    let containers = items(&pod["containers"]).iter().chain(items(&pod["initContainers"]));
+    for port in containers.flat_map(|container| items(&container["ports"])) {
+        let protocol = port["protocol"].as_str().unwrap_or("TCP");
+        let number = count(&port[field]);
+        taken.extend((number != 0).then(|| format!("hostPort {number}/{protocol}")));
+    }
+    if reference.group_kind() == ("", "Service") {
+        let numbers = items(&object["spec"]["ports"]).iter().map(|port| count(&port["nodePort"]));
+        taken.extend(numbers.filter(|number| *number != 0).map(|n| format!("nodePort {n}")));
+    }
+    taken
 }
 
 /// The names of the claims in a pod's spec.

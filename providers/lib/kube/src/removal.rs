@@ -11,7 +11,7 @@ use crate::readiness::explain;
 use crate::refusal::Refusal;
 use crate::stored::stored;
 use crate::{Reference, Session, Stage, Tracked};
-use crate::{claims, count, diagnosis, items, kinds, text, usage};
+use crate::{claims, count, diagnosis, eviction, items, kinds, text, usage};
 
 /// How long a deleted workload's pods are waited for. Those on a lost node never end.
 const POD_GRACE_MS: u64 = 90_000;
@@ -71,8 +71,8 @@ impl Removal {
         Self::of(objects.into_iter().map(|tracked| Doomed::new(tracked, false)).collect())
     }
 
-    /// The same for objects that are replaced: a running Job gets to finish, and a StatefulSet
-    /// leaves its claims whatever its retention policy.
+    /// The same for objects that are replaced: a running Job gets to finish, a StatefulSet leaves
+    /// its claims whatever its retention policy, and a claim is freed of the owner's pods.
     pub fn before_successors<'a>(objects: impl IntoIterator<Item = &'a Tracked>) -> Self {
         Self::of(objects.into_iter().map(|tracked| Doomed::new(tracked, true)).collect())
     }
@@ -149,11 +149,15 @@ impl Doomed {
             Phase::Terminating => self.observe(0)?,
             Phase::Draining(_) | Phase::Gone => {}
         }
+        if self.phase == Phase::Terminating && self.replaced && self.reference.kind == claims::KIND
+        {
+            eviction::unmount(session, &self.reference)?;
+        }
         if let Phase::Draining(until) = self.phase {
             let mut pods = diagnosis::selected_pods(&self.reference.namespace, &self.selector);
             pods.retain(|pod| self.made(pod));
             if self.orphans {
-                self.delete_orphans(&pods)?;
+                eviction::delete_orphans(&self.reference, &pods)?;
             }
             self.obstacle = format!("{} of its pods have yet to stop", pods.len());
             // A successor must not start beside a pod that is within its own grace period.
@@ -229,29 +233,6 @@ impl Doomed {
         }
     }
 
-    /// Deletes what a StatefulSet has left besides its claims: these pods, and its revisions.
-    fn delete_orphans(&self, pods: &[Json]) -> Result<()> {
-        let Reference { namespace, name, .. } = &self.reference;
-        let collection = format!("/apis/apps/v1/namespaces/{namespace}/controllerrevisions");
-        let mut revisions = api::list_all(&collection, "").unwrap_or_default();
-        revisions.retain(|revision| is_orphan_of(revision, name));
-        let pods = (format!("/api/v1/namespaces/{namespace}/pods"), pods);
-        for (collection, objects) in [pods, (collection, &revisions)] {
-            let all = objects.iter().map(|object| &object["metadata"]);
-            for metadata in all.filter(|metadata| metadata["deletionTimestamp"].is_null()) {
-                let path = format!("{collection}/{}", text(&metadata["name"]));
-                let options = json!({"preconditions": {"uid": metadata["uid"]}});
-                let reply =
-                    api::send_idempotent("DELETE", &path, Some(("application/json", &options)))?;
-                // The successor adopts what stays, if its selector matches.
-                if !reply.is_ok() && !matches!(reply.status, 404 | 409) {
-                    report::warn(&format!("{}: {}", self.reference, reply.message()));
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn observe(&mut self, milliseconds: u32) -> Result<()> {
         let Some(served) = Served::find_any_version(&self.reference)? else {
             self.phase = Phase::Gone;
@@ -294,8 +275,9 @@ impl Doomed {
             obstacles.push(format!("it waits for the finalizers {}", finalizers.join(", ")));
         }
         if finalizers.contains(&"kubernetes.io/pvc-protection") {
-            let pod = usage::mounting_pod(&self.reference);
-            obstacles.extend(pod.map(|pod| format!("the pod {pod} mounts it")));
+            let mounts =
+                |pod: Json| format!("the pod {} mounts it", text(&pod["metadata"]["name"]));
+            obstacles.extend(eviction::mounting_pods(&self.reference).pop().map(mounts));
         }
         self.obstacle =
             if obstacles.is_empty() { "it is terminating".into() } else { obstacles.join("; ") };
@@ -313,7 +295,7 @@ impl Doomed {
         let set = format!("{}-{hash}", self.reference.name);
         let is_owner = |owner: &Json| owner["uid"] == *self.uid || owner["name"] == *set;
         items(&pod["metadata"]["ownerReferences"]).iter().any(is_owner)
-            || (self.orphans && is_orphan_of(pod, &self.reference.name))
+            || (self.orphans && eviction::is_orphan_of(pod, &self.reference.name))
     }
 
     fn timeout(&self) -> Problem {
@@ -324,13 +306,4 @@ impl Doomed {
         Problem::new(format!("{} was not deleted in time: {}", self.reference, self.obstacle))
             .help(help)
     }
-}
-
-/// Whether the object has no owner, and is named as the StatefulSet `set` names its dependents.
-fn is_orphan_of(object: &Json, set: &str) -> bool {
-    let metadata = &object["metadata"];
-    items(&metadata["ownerReferences"]).is_empty()
-        && text(&metadata["name"]).rsplit_once('-').is_some_and(|(stem, _)| stem == set)
-        && (object["revision"].is_number()
-            || metadata["labels"]["statefulset.kubernetes.io/pod-name"].is_string())
 }

@@ -4,9 +4,9 @@
 use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result};
 
 use crate::losses::{self, Losses};
-use crate::relations::{mounted_claims, pod_spec};
+use crate::relations::{mounted_claims, pod_spec, ports};
 use crate::{Object, Reference, STACK_LABEL, Session, Table, Tracked};
-use crate::{api, claims, count, items, kinds, readiness, text};
+use crate::{api, claims, items, kinds, readiness, text};
 
 /// Adds the losses of taking this action on an object, and who it is taken from.
 pub(crate) fn review(
@@ -95,28 +95,10 @@ pub fn why_delete_first(session: &Session, old: &Tracked, new: &Json) -> Option<
         let wanted = mounted_claims(pod_spec(&successor, new));
         let mut held = mounted_claims(pod_spec(&reference, live)).into_iter();
         let shared = held.find(|name| wanted.contains(name) && is_exclusive(&reference, name));
-        shared.map(|name| format!("the claim {name}"))
+        shared.map(|name| format!("claim {name}"))
     };
     let held = port.or_else(|| (is_neighbour && !session.options.offline).then(claim)?)?;
-    Some(Problem::new(format!("{reference} goes first, since its successor needs {held}")))
-}
-
-/// The ports on nodes that an object takes for itself.
-fn ports(object: &Json) -> Vec<String> {
-    let reference = Reference::of(object);
-    let (pod, mut taken) = (pod_spec(&reference, object), Vec::new());
-    let field = if pod["hostNetwork"] == true { "containerPort" } else { "hostPort" };
-    let containers = items(&pod["containers"]).iter().chain(items(&pod["initContainers"]));
-    for port in containers.flat_map(|container| items(&container["ports"])) {
-        let protocol = port["protocol"].as_str().unwrap_or("TCP");
-        let number = count(&port[field]);
-        taken.extend((number != 0).then(|| format!("the hostPort {number}/{protocol}")));
-    }
-    if reference.group_kind() == ("", "Service") {
-        let numbers = items(&object["spec"]["ports"]).iter().map(|port| count(&port["nodePort"]));
-        taken.extend(numbers.filter(|number| *number != 0).map(|n| format!("the nodePort {n}")));
-    }
-    taken
+    Some(Problem::new(format!("{reference} goes first, since its successor needs the {held}")))
 }
 
 /// Whether a claim beside `user` can be mounted by only one node or pod at a time.

@@ -61,10 +61,3 @@ pub fn running_pod(job: &Json) -> Option<String> {
     let pods = selected_pods(text(&job["metadata"]["namespace"]), &job["spec"]["selector"]);
     pods.iter().find(is_running).map(|pod| text(&pod["metadata"]["name"]).into())
 }
-
-/// The name of a pod that mounts the claim, and so keeps it from being deleted.
-pub fn mounting_pod(claim: &Reference) -> Option<String> {
-    let mounts = |pod: &&Json| relations::mounted_claims(&pod["spec"]).contains(&&*claim.name);
-    let pods = selected_pods(&claim.namespace, &Json::Null);
-    pods.iter().find(mounts).map(|pod| text(&pod["metadata"]["name"]).into())
-}

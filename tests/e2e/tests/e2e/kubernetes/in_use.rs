@@ -117,6 +117,16 @@ fn the_holder_of_a_host_port_goes_before_its_successor_comes() {
 }
 
 #[test]
+fn a_removed_resource_gives_up_its_host_port_before_a_new_one_needs_it() {
+    let ns = Namespace::new("host-port");
+    let project = ns.project();
+    let edge = |name| deployment(name, "image: a, ports: [{containerPort: 80, hostPort: 81}]", "");
+    project.stack(&stack(&[&edge("old")])).up().succeeds();
+    let writes = ns.writes(|| project.stack(&stack(&[&edge("new")])).up().succeeds());
+    assert_eq!(summary(&writes), ["delete deployments", "put deployments"]);
+}
+
+#[test]
 fn the_config_map_of_a_paused_rollout_goes_in_a_later_run() {
     let ns = Namespace::new("paused");
     let project = ns.project();

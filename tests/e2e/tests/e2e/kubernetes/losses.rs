@@ -1,6 +1,6 @@
 //! Which objects hold data, judged from what is live.
 
-use isoform_e2e::{Namespace, Project, eventually, unique};
+use isoform_e2e::{Behaviour, Namespace, Project, eventually, unique};
 use serde_json::json;
 
 use super::fixtures::*;
@@ -29,10 +29,27 @@ fn a_member_claim_is_replaced_or_dropped_only_by_name() {
     let ns = Namespace::new("member-claim");
     let project = ns.project();
     project.write("k8s/claim.yaml", &claim("name: data"));
-    project.write("k8s/other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}");
+    project.write(
+        "k8s/user.yaml",
+        "
+        apiVersion: apps/v1
+        kind: Deployment
+        metadata: {name: db, annotations: {isoform/wait: 'false'}}
+        spec:
+          selector: {matchLabels: {app: db}}
+          template:
+            metadata: {labels: {app: db}}
+            spec:
+              containers: [{name: db, image: 'db:1'}]
+              volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+        ",
+    );
     project.stack(&stack(&["app: {type: kubernetes:Manifests, properties: {files: [k8s]}}"]));
     project.up().succeeds();
     let uid = ns.uid("persistentvolumeclaims", "data");
+    eventually("a pod to mount it", || is_rolled_out(&ns, "db"));
+    // As a scheduler treats a pod whose claim is being deleted.
+    ns.behave("db:1", Behaviour::Unschedulable);
 
     project.edit_file("k8s/claim.yaml", "ReadWriteOnce", "ReadWriteMany");
     assert_guarded(&ns, &project, "PersistentVolumeClaim");
