@@ -31,7 +31,7 @@ pub struct Handover<'a> {
     pub ceded: Vec<(Field, String)>,
     /// They cannot go, since another manager has set the same value.
     pub shared: Vec<(Field, String)>,
-    /// Those of `removed` that are all that a map holds, while the map itself stays.
+    /// Those of `removed` that leave a map or list which is now declared empty.
     pub emptying: Vec<Field>,
 }
 
@@ -159,7 +159,7 @@ impl<'a> Handover<'a> {
                 inner => self.compare(&field.child(&key), inner),
             }
         }
-        if here.new.as_object().is_some_and(|map| map.is_empty()) {
+        if *here.new == json!({}) || *here.new == json!([]) {
             self.emptying.extend_from_slice(&self.removed[earlier..]);
         }
     }

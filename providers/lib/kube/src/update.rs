@@ -120,10 +120,13 @@ impl<'a> Update<'a> {
     /// `managedFields` as they must be before the apply, if they are not so already.
     fn managers(&self, handover: &Handover) -> Result<Option<Vec<Json>>, Refusal> {
         let moved = handover.managers();
-        let mut needed = moved.is_some() || !self.unremovable(handover).is_empty();
+        let unremovable = self.unremovable(handover);
+        let mut needed = moved.is_some() || !unremovable.is_empty();
         let mut all = Vec::new();
         let reference = Reference::of(&self.new);
         for mut entry in moved.unwrap_or_else(|| fields::managers(self.live).to_vec()) {
+            // If the server fills one in again, the apply must not take it for its own.
+            unremovable.iter().for_each(|field| field.remove_from_tree(&mut entry["fieldsV1"]));
             let api_version = text(&entry["apiVersion"]).to_owned();
             // The server converts the object to the version of each entry, and fails if it is gone.
             if api_version != reference.api_version
@@ -137,18 +140,21 @@ impl<'a> Update<'a> {
         Ok(needed.then_some(all))
     }
 
-    /// The pointers of fields that no apply can remove. It overlooks an empty list, and leaves null
-    /// where it takes the last key out of a map.
-    fn unremovable(&self, handover: &Handover) -> Vec<String> {
+    /// The fields that no apply can remove. It overlooks an empty list, and takes a map or list
+    /// away with its last entry.
+    fn unremovable(&self, handover: &Handover) -> Vec<Field> {
+        let reference = Reference::of(&self.new);
         // A second write would roll the pods twice, and to them null and empty mean the same.
-        if kinds::pod_template(Reference::of(&self.new).group_kind()).is_some() {
+        if kinds::pod_template(reference.group_kind()).is_some() {
             return Vec::new();
         }
+        // The built-in kinds store no empty list.
+        let keeps_lists = !kinds::is_built_in(reference.group());
         let is_unremovable = |field: &&Field| {
-            handover.emptying.contains(field) || *field.get(self.live) == json!([])
+            (handover.emptying.contains(field) && (keeps_lists || !field.is_item()))
+                || *field.get(self.live) == json!([])
         };
-        let fields = handover.removed.iter().filter(is_unremovable);
-        fields.filter_map(|field| field.pointer(self.live)).collect()
+        handover.removed.iter().filter(is_unremovable).cloned().collect()
     }
 
     /// Hands the fields over, and returns the object's new version.
@@ -158,8 +164,12 @@ impl<'a> Update<'a> {
             json!({"op": "add", "path": "/metadata/resourceVersion", "value": version}),
             json!({"op": "add", "path": "/metadata/managedFields", "value": all}),
         ];
-        let removals = self.unremovable(handover).into_iter();
-        steps.extend(removals.map(|pointer| json!({"op": "remove", "path": pointer})));
+        // Each removal of an item moves those after it.
+        let mut rest = self.live.clone();
+        for field in self.unremovable(handover) {
+            steps.extend(field.pointer(&rest).map(|path| json!({"op": "remove", "path": path})));
+            field.remove(&mut rest);
+        }
         let mut reply = self.write.patch(path, JSON_PATCH, &steps.into())?;
         Ok(reply.body["metadata"]["resourceVersion"].take())
     }

@@ -29,6 +29,8 @@ impl<'a> Gadgets<'a> {
         let (api, group) = (self.0.cluster().api(), self.group());
         let spec = json!({"type": "object", "properties": {
             "size": {"type": "integer"},
+            "tags": {"type": "array", "x-kubernetes-list-type": "set", "items": {"type": "string"}},
+            "options": {"type": "object", "additionalProperties": {"type": "string"}},
             "expiry": {"type": "integer", "nullable": true, "default": 7},
         }});
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
@@ -80,6 +82,20 @@ fn a_null_is_a_value_only_where_the_schema_allows_it() {
     ns.patch(&gadgets.resource(), "one", "kubectl-edit", &json!({"spec": {"expiry": 1}}));
     project.up().succeeds().says("spec.expiry");
     assert_eq!(spec(), json!({"expiry": null, "size": 2}));
+}
+
+#[test]
+fn a_list_or_map_can_be_emptied_and_then_dropped() {
+    let ns = Namespace::new("emptied");
+    let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
+    for spec in [
+        json!({"expiry": 1, "tags": ["a", "b"], "options": {"a": "b"}}),
+        json!({"expiry": 1, "tags": [], "options": {}}),
+        json!({"expiry": 1}),
+    ] {
+        project.stack(&gadgets.stack("v1", &spec.to_string())).up().succeeds();
+        assert_eq!(ns.get(&gadgets.resource(), "one")["spec"], spec);
+    }
 }
 
 #[test]

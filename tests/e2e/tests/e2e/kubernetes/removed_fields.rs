@@ -166,3 +166,35 @@ fn an_assigned_port_is_said_to_stay_and_a_policy_returns_to_its_default() {
     declare(&project, &[&service("", "")], "").up().succeeds().says("nodePort stays as it is");
     assert_eq!(spec(), before);
 }
+
+#[test]
+fn an_import_removes_a_key_that_was_applied_as_string_data() {
+    let ns = Namespace::new("import");
+    let secret = |keys| {
+        format!(
+            "{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, stringData: {{{keys}}}}}"
+        )
+    };
+    let apply = ns.kubectl_command(&["apply", "--server-side", "--filename=-"]);
+    apply.stdin(format!("---\n{}", secret("user: ada, old: hunter2"))).run().succeeds();
+    let project = ns.project();
+    let up = declare(&project, &[&secret("user: ada")], "import: all").up().succeeds();
+    up.says("- data.old: [secret]");
+    assert_eq!(ns.get("secrets", "login")["data"], json!({"user": "YWRh"}));
+}
+
+#[test]
+fn a_map_that_is_emptied_gets_its_defaults_back() {
+    let ns = Namespace::new("emptied");
+    let project = ns.project();
+    let scaler =
+        |rules| SCALER.replace("minReplicas", &format!("behavior: {{{rules}}}, minReplicas"));
+    let behavior =
+        || ns.get("autoscaling/v2/horizontalpodautoscalers", "api")["spec"]["behavior"].clone();
+    declare(&project, &[&scaler("")], "").up().succeeds();
+    let defaults = behavior();
+    let rules = "scaleUp: {}, scaleDown: {stabilizationWindowSeconds: 60}";
+    declare(&project, &[&scaler(rules)], "").up().succeeds();
+    declare(&project, &[&scaler("")], "").up().succeeds();
+    assert_eq!(behavior(), defaults);
+}
