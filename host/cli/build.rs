@@ -62,19 +62,28 @@ fn build(root: &Path, out: &Path) -> Result<Components> {
         }
         // One at a time, or each would carry the dependency features of all.
         let mut cargo = nested_cargo()?;
-        cargo.current_dir(&workspace).args(["build", "--locked", "--release", "--target", TARGET]);
-        cargo.args(["--package", &package]).arg("--target-dir").arg(&target_dir);
+        let profile = setting(&manifest, "profile").unwrap_or("release");
+        cargo.current_dir(&workspace).args(["rustc", "--locked", "--target", TARGET]);
+        cargo.args(["--profile", profile, "--package", &package]);
+        cargo.arg("--target-dir").arg(&target_dir).arg("--");
+        cargo.args(setting(&manifest, "rustc-flags").unwrap_or_default().split_whitespace());
         let status = cargo.status().map_err(|error| format!("cannot run cargo: {error}"))?;
         if !status.success() {
             return Err(format!("the bundled provider `{name}` did not build"));
         }
         // A copy, since a build with another profile may be writing the original.
         let file = format!("{}.wasm", package.replace('-', "_"));
-        let (built, copy) = (target_dir.join(TARGET).join("release").join(&file), out.join(file));
+        let (built, copy) = (target_dir.join(TARGET).join(profile).join(&file), out.join(file));
         fs::copy(&built, &copy).map_err(|error| format!("{}: {error}", built.display()))?;
         components.insert(name.to_owned(), copy);
     }
     Ok(components)
+}
+
+/// A string under `[package.metadata.isoform]` in a provider's manifest.
+fn setting<'a>(manifest: &'a str, key: &str) -> Option<&'a str> {
+    let (_, table) = manifest.split_once("[package.metadata.isoform]")?;
+    table.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = \"")?.strip_suffix('"'))
 }
 
 fn require_target() -> Result<()> {

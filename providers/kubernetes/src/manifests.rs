@@ -1,6 +1,6 @@
 //! `Manifests`: the objects in some files, as members of one resource.
 
-use isoform_kube::{Inventory, Object, Rollout, Stage, plan, relate};
+use isoform_kube::{Inventory, Object, Rollout, Stage, Stored, plan, relate};
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
     Value, json,
@@ -90,7 +90,7 @@ pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Differ
 }
 
 pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> {
-    let (objects, replaced): Planned = serde_json::from_slice(call.plan.as_bytes())?;
+    let (objects, replaced) = Planned::parse(&call.plan)?;
     let id = format!("manifests/{}", call.options.token);
     let mut state = old.unwrap_or_else(|| State::new(call, id, Json::Null, json!({})));
     state.inputs = inputs;
@@ -102,7 +102,7 @@ pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> 
     // New members go on record first, so that a crash loses none.
     let stage = Stage::Working(format!("applying {} objects", inventory.0.len()));
     inventory.store_in(&mut state);
-    stage.outcome(Some(state), &Work::Rollout(rollout))
+    stage.outcome::<Work>(Some(state), &(Some(rollout), None))
 }
 
 pub fn read(call: &Call, mut state: State) -> Result<Reading> {

@@ -1,17 +1,12 @@
 //! Carrying writes on from call to call, for both sorts of resource.
 
-use isoform_kube::{Inventory, Removal, Rollout, Stage, Tracked, plan_removal};
+use isoform_kube::{Inventory, Removal, Rollout, Stage, Stored, Tracked, plan_removal};
 use isoform_sdk::{Call, Difference, Error, Existence, Outcome, Result, State};
-use serde::{Deserialize, Serialize};
 
 use crate::{MANIFESTS, session, single};
 
-/// What a cursor holds.
-#[derive(Serialize, Deserialize)]
-pub enum Work {
-    Rollout(Rollout),
-    Removal(Removal),
-}
+/// What a cursor holds: one of these.
+pub type Work = (Option<Rollout>, Option<Removal>);
 
 fn take_inventory(state: &mut State) -> Result<Inventory> {
     match state.kind.as_str() {
@@ -33,12 +28,10 @@ pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
 }
 
 pub fn advance(call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {
-    let work = (!cursor.is_empty()).then(|| serde_json::from_slice(cursor.as_bytes()));
-    let rollout = match work.transpose()? {
-        Some(Work::Removal(removal)) => return remove(call, removal),
-        Some(Work::Rollout(rollout)) => Some(rollout),
-        None => None,
-    };
+    let (rollout, removal) = if cursor.is_empty() { (None, None) } else { Work::parse(cursor)? };
+    if let Some(removal) = removal {
+        return remove(call, removal);
+    }
     let inventory = take_inventory(&mut state)?;
     roll(call, state, rollout.unwrap_or_else(|| Rollout::resume(&inventory)), inventory)
 }
@@ -46,7 +39,7 @@ pub fn advance(call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {
 fn remove(call: &Call, mut removal: Removal) -> Result<Outcome> {
     match removal.advance(&session(call))? {
         Stage::Done => Ok(Outcome::deleted()),
-        stage => stage.outcome(None, &Work::Removal(removal)),
+        stage => stage.outcome::<Work>(None, &(None, Some(removal))),
     }
 }
 
@@ -71,7 +64,7 @@ pub fn roll(
         state = single::state(tracked);
     }
     match stage {
-        Ok(stage) => stage.outcome(Some(state), &Work::Rollout(rollout)),
+        Ok(stage) => stage.outcome::<Work>(Some(state), &(Some(rollout), None)),
         Err(error) => Ok(Outcome::failed(state, error)),
     }
 }

@@ -2,13 +2,12 @@
 
 use std::marker::PhantomData;
 
-use crate::bindings::exports::isoform::provider::lifecycle::Guest;
-use crate::bindings::isoform::provider::types as wit;
+use crate::abi::{self, List, Optional, Parameters, Reply, Text};
 use crate::host::report;
 use crate::value::{encode, parse};
 use crate::{
-    Call, Existence, Finding, Json, Member, Options, Outcome, Problem, Progress, Provider, Reading,
-    Result, State, Value,
+    Call, Existence, Finding, Json, Member, MemberChange, Options, Outcome, Problem, Progress,
+    Provider, Reading, Result, State, Value,
 };
 
 /// Makes a [`Provider`] or [`Catalog`](crate::Catalog) the one that this component exports.
@@ -19,22 +18,20 @@ macro_rules! export {
         const _: () = {
             type Component = $crate::Exported<$provider>;
             #[cfg(target_arch = "wasm32")]
-    $crate::bindings::export_world!(Component with_types_in $crate::bindings);
+    $crate::bindings::export_world!(Component with_types_in $crate::abi);
             // Keeps the provider from counting as dead code in native builds.
             let _ = Component::USED;
         };
     };
 }
 
-/// A provider as the bindings want it.
+/// A provider as the host calls it.
 pub struct Exported<P>(PhantomData<P>);
 
 impl<P: Provider> Exported<P> {
     /// Names the provider's code.
     pub const USED: fn() -> Json = P::describe;
 }
-
-type Reply<T> = std::result::Result<T, Vec<Problem>>;
 
 /// A panic ends in a trap, which says nothing by itself.
 fn report_panics() {
@@ -43,75 +40,125 @@ fn report_panics() {
 
 fn reply<T>(work: impl FnOnce() -> Result<T>) -> Reply<T> {
     report_panics();
-    work().map_err(|error| error.problems)
+    work().map_or_else(|error| Reply::Err(problems_out(error.problems)), Reply::Ok)
 }
 
 /// `untouched` is the object's existence if the write failed without effect.
-fn write(untouched: Existence, work: impl FnOnce() -> Result<Outcome>) -> wit::Outcome {
+fn write(untouched: Existence, work: impl FnOnce() -> Result<Outcome>) -> abi::Outcome {
     report_panics();
     outcome_out(untouched, work())
 }
 
-fn outcome_out(untouched: Existence, result: Result<Outcome>) -> wit::Outcome {
-    let outcome = result.unwrap_or_else(|error| Outcome {
+fn outcome_out(untouched: Existence, result: Result<Outcome>) -> abi::Outcome {
+    let Outcome { progress, existence, state } = result.unwrap_or_else(|error| Outcome {
         existence: if error.indeterminate { Existence::Unknown } else { untouched },
         progress: Progress::Failed(error.problems),
         state: None,
     });
-    let pending = |message, cursor| wit::Pending { message, cursor };
-    let progress = match outcome.progress {
-        Progress::Done => wit::Progress::Done,
-        Progress::Working { message, cursor } => wit::Progress::Working(pending(message, cursor)),
-        Progress::Waiting { message, cursor } => wit::Progress::Waiting(pending(message, cursor)),
-        Progress::Failed(problems) => wit::Progress::Failed(problems),
+    let progress = match progress {
+        Progress::Done => abi::Progress::Done,
+        Progress::Working { message, cursor } => {
+            abi::Progress::Working { message: message.into(), cursor: cursor.into() }
+        }
+        Progress::Waiting { message, cursor } => {
+            abi::Progress::Waiting { message: message.into(), cursor: cursor.into() }
+        }
+        Progress::Failed(problems) => abi::Progress::Failed(problems_out(problems)),
     };
-    wit::Outcome { progress, existence: outcome.existence, state: outcome.state.map(state_out) }
+    abi::Outcome { progress, existence, state: Optional::of(state, state_out) }
 }
 
-fn call_in(call: wit::Call, plan: String) -> Result<Call> {
-    let options = Options::from(&parse(&call.options)?);
-    Ok(Call { kind: call.kind, address: call.address, context: call.context, plan, options })
+fn problems_out(problems: Vec<Problem>) -> List<abi::Problem> {
+    List::of(problems, |Problem { message, path, help }| abi::Problem {
+        message: message.into(),
+        path: Optional::of(path, Text::from),
+        help: Optional::of(help, Text::from),
+    })
 }
 
-fn value_in(value: wit::Value) -> Result<Value> {
-    Ok(Value { json: parse(&value.json)?, unknown: value.unknown, secret: value.secret })
+fn json_in(text: Text) -> Result<Json> {
+    parse(&String::from(text))
 }
 
-fn value_out(value: Value) -> wit::Value {
-    wit::Value { json: encode(&value.json), unknown: value.unknown, secret: value.secret }
+fn call_in(call: abi::Call) -> Result<Call> {
+    let options = Options::from(&json_in(call.options)?);
+    let (kind, address, context) = (call.kind.into(), call.address.into(), call.context.into());
+    Ok(Call { kind, address, context, plan: String::new(), options })
 }
 
-fn state_in(state: wit::State) -> Result<State> {
-    let mut members = Vec::with_capacity(state.members.len());
-    for member in state.members {
-        members.push(Member { id: member.id, name: member.name, inputs: value_in(member.inputs)? });
+fn call_with_plan(call: abi::Call, plan: Text) -> Result<Call> {
+    let mut call = call_in(call)?;
+    call.plan = plan.into();
+    Ok(call)
+}
+
+fn value_in(value: abi::Value) -> Result<Value> {
+    let pointers = |list: List<Text>| list.into_vec().into_iter().map(String::from).collect();
+    let json = json_in(value.json)?;
+    Ok(Value { json, unknown: pointers(value.unknown), secret: pointers(value.secret) })
+}
+
+fn value_out(Value { json, unknown, secret }: Value) -> abi::Value {
+    let (unknown, secret) = (List::of(unknown, Text::from), List::of(secret, Text::from));
+    abi::Value { json: encode(&json).into(), unknown, secret }
+}
+
+fn state_in(state: abi::State) -> Result<State> {
+    let mut members = Vec::new();
+    for abi::Member { id, name, inputs } in state.members.into_vec() {
+        members.push(Member { inputs: value_in(inputs)?, id: id.into(), name: name.into() });
     }
     Ok(State {
-        kind: state.kind,
-        id: state.id,
         inputs: value_in(state.inputs)?,
         outputs: value_in(state.outputs)?,
+        kind: state.kind.into(),
+        id: state.id.into(),
         schema_version: state.schema_version,
-        private: state.private,
+        private: state.private.into(),
         members,
     })
 }
 
-fn state_out(state: State) -> wit::State {
-    let member = |Member { id, name, inputs }| wit::Member { id, name, inputs: value_out(inputs) };
-    wit::State {
-        kind: state.kind,
-        id: state.id,
+fn state_out(state: State) -> abi::State {
+    abi::State {
+        kind: state.kind.into(),
+        id: state.id.into(),
         inputs: value_out(state.inputs),
         outputs: value_out(state.outputs),
         schema_version: state.schema_version,
-        private: state.private,
-        members: state.members.into_iter().map(member).collect(),
+        private: state.private.into(),
+        members: List::of(state.members, |Member { id, name, inputs }| abi::Member {
+            id: id.into(),
+            name: name.into(),
+            inputs: value_out(inputs),
+        }),
     }
 }
 
-impl<P: Provider> Guest for Exported<P> {
-    fn describe() -> String {
+fn member_change_out(member: MemberChange) -> abi::MemberChange {
+    abi::MemberChange {
+        id: member.id.into(),
+        name: member.name.into(),
+        action: member.action,
+        before: Optional::of(member.before, value_out),
+        after: Optional::of(member.after, value_out),
+    }
+}
+
+fn reading_out(reading: Reading) -> abi::Reading {
+    match reading {
+        Reading::Found { state, trouble } => {
+            let trouble = Optional::of(trouble, Text::from);
+            abi::Reading::Found { state: state_out(state), trouble }
+        }
+        Reading::Missing => abi::Reading::Missing,
+        Reading::Failed(error) => abi::Reading::Failed(problems_out(error.problems)),
+    }
+}
+
+#[allow(missing_docs, reason = "wit/world.wit describes each export")]
+impl<P: Provider> Exported<P> {
+    pub fn describe((): ()) -> Text {
         report_panics();
         let mut description = P::describe();
         let resources = description.get_mut("resources").and_then(Json::as_object_mut);
@@ -121,98 +168,97 @@ impl<P: Provider> Guest for Exported<P> {
                 keys.entry("foldsDrift").or_insert(true.into());
             }
         }
-        encode(&description)
+        encode(&description).into()
     }
 
-    fn configure(config: wit::Value, options: String) -> Reply<wit::Target> {
-        let target = reply(|| P::configure(value_in(config)?, &Options::from(&parse(&options)?)))?;
-        Ok(wit::Target { identity: target.identity, context: target.context })
-    }
-
-    fn check(call: wit::Call, inputs: wit::Value, old: Option<wit::Value>) -> Reply<wit::Checked> {
-        let checked = reply(|| {
-            let old = old.map(value_in).transpose()?;
-            P::check(&call_in(call, String::new())?, value_in(inputs)?, old)
-        })?;
-        let details = encode(&checked.details.to_json());
-        Ok(wit::Checked { inputs: value_out(checked.inputs), details })
-    }
-
-    fn diff(
-        call: wit::Call,
-        old: Option<wit::State>,
-        inputs: wit::Value,
-    ) -> Reply<wit::Difference> {
-        let difference = reply(|| {
-            let old = old.map(state_in).transpose()?;
-            P::diff(&call_in(call, String::new())?, old, value_in(inputs)?)
-        })?;
-        let members = difference.members.into_iter().map(|member| wit::MemberChange {
-            id: member.id,
-            name: member.name,
-            action: member.action,
-            before: member.before.map(value_out),
-            after: member.after.map(value_out),
-        });
-        Ok(wit::Difference {
-            action: difference.action,
-            before: difference.before.map(value_out),
-            after: difference.after.map(value_out),
-            members: members.collect(),
-            outputs: difference.outputs.map(value_out),
-            plan: difference.plan,
-            details: encode(&difference.details.to_json()),
+    pub fn configure(given: Parameters<abi::Value, Text>) -> Reply<abi::Target> {
+        let Parameters(config, options, ..) = given;
+        reply(|| {
+            let target = P::configure(value_in(config)?, &Options::from(&json_in(options)?))?;
+            Ok(abi::Target { identity: target.identity.into(), context: target.context.into() })
         })
     }
 
-    fn create(call: wit::Call, inputs: wit::Value, plan: String) -> wit::Outcome {
-        write(Existence::Absent, || P::create(&call_in(call, plan)?, value_in(inputs)?))
+    pub fn check(
+        given: Parameters<abi::Call, abi::Value, Optional<abi::Value>>,
+    ) -> Reply<abi::Checked> {
+        let Parameters(call, inputs, old, ()) = given;
+        reply(|| {
+            let checked = P::check(&call_in(call)?, value_in(inputs)?, old.lift(value_in)?)?;
+            let details = encode(&checked.details.to_json()).into();
+            Ok(abi::Checked { inputs: value_out(checked.inputs), details })
+        })
     }
 
-    fn update(call: wit::Call, old: wit::State, inputs: wit::Value, plan: String) -> wit::Outcome {
+    pub fn diff(
+        given: Parameters<abi::Call, Optional<abi::State>, abi::Value>,
+    ) -> Reply<abi::Difference> {
+        let Parameters(call, old, inputs, ()) = given;
+        reply(|| {
+            let difference = P::diff(&call_in(call)?, old.lift(state_in)?, value_in(inputs)?)?;
+            Ok(abi::Difference {
+                action: difference.action,
+                before: Optional::of(difference.before, value_out),
+                after: Optional::of(difference.after, value_out),
+                members: List::of(difference.members, member_change_out),
+                outputs: Optional::of(difference.outputs, value_out),
+                plan: difference.plan.into(),
+                details: encode(&difference.details.to_json()).into(),
+            })
+        })
+    }
+
+    pub fn create(given: Parameters<abi::Call, abi::Value, Text>) -> abi::Outcome {
+        let Parameters(call, inputs, plan, ()) = given;
+        write(Existence::Absent, || P::create(&call_with_plan(call, plan)?, value_in(inputs)?))
+    }
+
+    pub fn update(given: Parameters<abi::Call, abi::State, abi::Value, Text>) -> abi::Outcome {
+        let Parameters(call, old, inputs, plan) = given;
         write(Existence::Exists, || {
-            P::update(&call_in(call, plan)?, state_in(old)?, value_in(inputs)?)
+            P::update(&call_with_plan(call, plan)?, state_in(old)?, value_in(inputs)?)
         })
     }
 
-    fn delete(call: wit::Call, old: wit::State) -> wit::Outcome {
-        write(Existence::Exists, || P::delete(&call_in(call, String::new())?, state_in(old)?))
+    pub fn delete(Parameters(call, old, ..): Parameters<abi::Call, abi::State>) -> abi::Outcome {
+        write(Existence::Exists, || P::delete(&call_in(call)?, state_in(old)?))
     }
 
-    fn advance(call: wit::Call, state: wit::State, cursor: String) -> wit::Outcome {
-        write(Existence::Exists, || {
-            P::advance(&call_in(call, String::new())?, state_in(state)?, &cursor)
-        })
+    pub fn advance(given: Parameters<abi::Call, abi::State, Text>) -> abi::Outcome {
+        let Parameters(call, state, cursor, ()) = given;
+        let cursor = String::from(cursor);
+        write(Existence::Exists, || P::advance(&call_in(call)?, state_in(state)?, &cursor))
     }
 
-    fn read(call: wit::Call, batch: Vec<wit::State>) -> Reply<Vec<wit::Reading>> {
-        let readings = reply(|| {
-            let batch = batch.into_iter().map(state_in).collect::<Result<_>>()?;
-            P::read(&call_in(call, String::new())?, batch)
-        })?;
-        let reading = |reading| match reading {
-            Reading::Found { state, trouble } => {
-                wit::Reading::Found(wit::Found { state: state_out(state), trouble })
+    pub fn read(given: Parameters<abi::Call, List<abi::State>>) -> Reply<List<abi::Reading>> {
+        let Parameters(call, states, ..) = given;
+        reply(|| {
+            let mut batch = Vec::new();
+            for state in states.into_vec() {
+                batch.push(state_in(state)?);
             }
-            Reading::Missing => wit::Reading::Missing,
-            Reading::Failed(error) => wit::Reading::Failed(error.problems),
-        };
-        Ok(readings.into_iter().map(reading).collect())
-    }
-
-    fn find(call: wit::Call, inputs: wit::Value) -> Reply<wit::Finding> {
-        Ok(match reply(|| P::find(&call_in(call, String::new())?, value_in(inputs)?))? {
-            Finding::Found(state) => wit::Finding::Found(state_out(state)),
-            Finding::Absent => wit::Finding::Absent,
-            Finding::Undecided(reason) => wit::Finding::Undecided(reason),
+            Ok(List::of(P::read(&call_in(call)?, batch)?, reading_out))
         })
     }
 
-    fn upgrade(call: wit::Call, old: wit::State) -> Reply<wit::State> {
-        reply(|| P::upgrade(&call_in(call, String::new())?, state_in(old)?)).map(state_out)
+    pub fn find(given: Parameters<abi::Call, abi::Value>) -> Reply<abi::Finding> {
+        let Parameters(call, inputs, ..) = given;
+        reply(|| {
+            Ok(match P::find(&call_in(call)?, value_in(inputs)?)? {
+                Finding::Found(state) => abi::Finding::Found(state_out(state)),
+                Finding::Absent => abi::Finding::Absent,
+                Finding::Undecided(reason) => abi::Finding::Undecided(reason.into()),
+            })
+        })
     }
 
-    fn lookup(call: wit::Call, inputs: wit::Value) -> Reply<wit::Value> {
-        reply(|| P::lookup(&call_in(call, String::new())?, value_in(inputs)?)).map(value_out)
+    pub fn upgrade(given: Parameters<abi::Call, abi::State>) -> Reply<abi::State> {
+        let Parameters(call, old, ..) = given;
+        reply(|| P::upgrade(&call_in(call)?, state_in(old)?).map(state_out))
+    }
+
+    pub fn lookup(given: Parameters<abi::Call, abi::Value>) -> Reply<abi::Value> {
+        let Parameters(call, inputs, ..) = given;
+        reply(|| P::lookup(&call_in(call)?, value_in(inputs)?).map(value_out))
     }
 }

@@ -5,6 +5,8 @@
 //! advance implements [`Provider`] instead. The outside world is reached through [`host`].
 
 #[doc(hidden)]
+pub mod abi;
+#[doc(hidden)]
 #[rustfmt::skip]
 #[allow(missing_docs, unsafe_code, unused, clippy::all, clippy::restriction, reason = "generated")]
 pub mod bindings;

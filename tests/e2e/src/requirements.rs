@@ -57,7 +57,8 @@ pub fn bundled_provider(name: &str) -> PathBuf {
     match env::var_os("ISOFORM_PREBUILT_PROVIDERS").filter(|dir| !dir.is_empty()) {
         Some(dir) => checkout().join(dir).join(format!("{name}.wasm")),
         None => profile_dir()
-            .with_file_name("bundled-providers/wasm32-wasip2/release")
+            .with_file_name("bundled-providers/wasm32-wasip2")
+            .join(if name == "kubernetes" { "small" } else { "release" })
             .join(format!("isoform_provider_{name}.wasm")),
     }
 }

@@ -77,6 +77,7 @@ pub use removal::Removal;
 pub use removal_plan::plan_removal;
 pub use rollout::{Rollout, Stage};
 pub use session::{Owner, Session};
+pub use stored::Stored;
 pub use succession::why_delete_first;
 pub use table::Table;
 pub use unstored::rehearse;

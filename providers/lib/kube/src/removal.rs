@@ -3,13 +3,13 @@
 use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Error, Json, Problem, Result, json};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::api::{self, Served};
 use crate::marks::Marks;
 use crate::readiness::explain;
 use crate::refusal::Refusal;
-use crate::stored::stored;
+use crate::stored::{Stored, stored};
 use crate::{Reference, Session, Stage, Tracked};
 use crate::{claims, count, diagnosis, eviction, items, kinds, text, usage};
 
@@ -18,7 +18,7 @@ const POD_GRACE_MS: u64 = 90_000;
 /// How often in a row a delete is tried anew because the object has changed since it was read.
 const ATTEMPTS: usize = 4;
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize)]
 enum Phase {
     /// No delete has been accepted.
     #[default]
@@ -30,6 +30,17 @@ enum Phase {
     /// It is gone, and its pods get until then to follow.
     Draining(u64),
     Gone,
+}
+
+impl Stored for Phase {
+    fn restore(json: Json) -> Self {
+        match text(&json) {
+            "Running" => Self::Running,
+            "Terminating" => Self::Terminating,
+            "Gone" => Self::Gone,
+            _ => json["Draining"].as_u64().map_or(Self::Standing, Self::Draining),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -28,7 +28,7 @@ pub enum Stage {
 
 impl Stage {
     /// The outcome that says so. `work` becomes the cursor.
-    pub fn outcome(self, state: Option<State>, work: &impl Serialize) -> Result<Outcome> {
+    pub fn outcome<W: Serialize>(self, state: Option<State>, work: &W) -> Result<Outcome> {
         Ok(match self {
             Self::Working(message) => {
                 Outcome::working(state, message, serde_json::to_string(work)?)

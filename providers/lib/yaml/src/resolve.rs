@@ -63,7 +63,9 @@ pub(crate) fn as_whole(value: f64) -> Option<Value> {
     if value.fract() != 0.0 || value.abs() > 2e19 {
         return None;
     }
-    whole(value.to_string().parse().ok()?)
+    let (digits, exponent) = shortest(value);
+    let zeros = u32::try_from(exponent + 1 - digits.len() as i32).ok()?;
+    whole(digits.parse::<i128>().ok()? * 10i128.pow(zeros) * value.signum() as i128)
 }
 
 pub(crate) fn scalar(text: Cow<'_, str>, tag: Option<&str>, plain: bool) -> Result<Value, String> {
@@ -112,12 +114,32 @@ pub(crate) fn key(key: Value) -> Result<String, &'static str> {
 
 /// The shortest form of a finite float in Go's `%g` style, such as `1.5`, `1e+06` and `1e-07`.
 pub fn format_float(value: f64) -> String {
-    if value == 0.0 || (1e-4..1e6).contains(&value.abs()) {
-        return value.to_string();
+    let (sign, (digits, exponent)) =
+        (if value.is_sign_negative() { "-" } else { "" }, shortest(value));
+    let with_point = |after: usize| match digits.split_at_checked(after) {
+        Some((whole, fraction)) if !fraction.is_empty() => format!("{whole}.{fraction}"),
+        _ => format!("{digits:0<after$}"),
+    };
+    match exponent {
+        0..6 => format!("{sign}{}", with_point(exponent as usize + 1)),
+        -4..0 => format!("{sign}0.{}{digits}", "0".repeat((-exponent - 1) as usize)),
+        _ => format!("{sign}{}e{exponent:+03}", with_point(1)),
     }
-    let text = format!("{value:e}");
-    let Some((digits, exponent)) = text.split_once('e') else { return text };
-    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+}
+
+/// The fewest digits that tell a float, and the power of ten of the first. They come from
+/// serde_json, since the standard library's formatter would add 20 KB to a component.
+fn shortest(value: f64) -> (String, i32) {
+    let text = Value::from(value.abs()).to_string();
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = [whole, fraction].concat();
+    let significant = all.trim_start_matches('0');
+    let first = significant.len() as i32 - fraction.len() as i32 - 1;
+    match significant.trim_end_matches('0') {
+        "" => ("0".into(), 0),
+        digits => (digits.into(), first + exponent.parse::<i32>().unwrap_or(0)),
+    }
 }
 
 /// Whether some YAML 1.1 reader would take this text, unquoted, for another type.

@@ -144,3 +144,18 @@ fn doubts_have_their_lines() {
     ];
     assert_eq!(found.collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn floats_have_the_digits_that_the_standard_library_gives() {
+    let digits = [0.0, 1.0, 1.5, -2.25, 1.0 / 3.0, 9.999_999, 1.234_567_890_123_456_7];
+    for value in digits.iter().flat_map(|it| (-25..25).map(move |power| it * 10f64.powi(power))) {
+        let expected = match format!("{value:e}").split_once('e') {
+            _ if value == 0.0 || (1e-4..1e6).contains(&value.abs()) => value.to_string(),
+            Some((digits, power)) => format!("{digits}e{:+03}", power.parse::<i32>().unwrap()),
+            None => unreachable!(),
+        };
+        assert_eq!(crate::format_float(value), expected);
+        let whole = value.to_string().parse::<i64>().ok().map(Into::into);
+        assert!(whole.is_none() || crate::resolve::as_whole(value) == whole, "{value}");
+    }
+}

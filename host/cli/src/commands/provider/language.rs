@@ -90,15 +90,17 @@ impl Language {
             ),
             Self::Rust => embed!("rust/" => "sdk/":
                 "Cargo.toml",
-                "src/bindings.rs", "src/call.rs", "src/error.rs", "src/export.rs",
+                "src/abi.rs", "src/bindings.rs", "src/call.rs", "src/error.rs", "src/export.rs",
                 "src/host/mock.rs", "src/host/mod.rs", "src/lib.rs", "src/outcome.rs",
                 "src/path.rs", "src/plan.rs", "src/provider.rs", "src/resource.rs",
-                "src/rest/client.rs", "src/rest/compare.rs", "src/rest/create.rs",
-                "src/rest/error.rs", "src/rest/field.rs", "src/rest/job.rs",
-                "src/rest/lookup.rs", "src/rest/mod.rs", "src/rest/plan.rs", "src/rest/read.rs",
+                "src/rest/account.rs", "src/rest/check.rs", "src/rest/client.rs",
+                "src/rest/compare.rs", "src/rest/create.rs", "src/rest/error.rs",
+                "src/rest/field.rs", "src/rest/job.rs", "src/rest/lookup.rs", "src/rest/marks.rs",
+                "src/rest/mod.rs", "src/rest/plan.rs", "src/rest/read.rs", "src/rest/reset.rs",
                 "src/rest/resource.rs", "src/rest/route.rs", "src/rest/schema.rs",
-                "src/rest/served.rs", "src/rest/tests.rs", "src/rest/write.rs", "src/schema.rs",
-                "src/typed/data.rs", "src/typed/mod.rs", "src/value.rs",
+                "src/rest/served.rs", "src/rest/tests.rs", "src/rest/update.rs",
+                "src/rest/write.rs", "src/schema.rs", "src/typed/data.rs", "src/typed/mod.rs",
+                "src/value.rs",
             ),
         }
     }
