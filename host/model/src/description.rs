@@ -37,6 +37,9 @@ pub struct Description {
     /// Whether its `diff` says what a delete would do.
     #[serde(default)]
     pub plans_deletes: bool,
+    /// Whether its writes fail for a field that keeps its old value, so that none is read back.
+    #[serde(default)]
+    pub verifies_writes: bool,
     /// What it asks to reach.
     #[serde(default)]
     pub grants: Grants,

@@ -44,7 +44,8 @@ impl Applier<'_> {
         for field in fields.iter_mut().filter(|field| field.member.is_none()) {
             field.shown = shown.and_then(|before| before.get(&field.path));
         }
-        if fields.is_empty() || decision.difference.action == Action::Same {
+        let verified = decision.session.setup.provider.description().verifies_writes;
+        if verified || fields.is_empty() || decision.difference.action == Action::Same {
             return Ok(());
         }
         call.options.import = false;

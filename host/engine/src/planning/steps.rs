@@ -73,15 +73,17 @@ impl Listing<'_> {
 
     /// Adds what the step does to the object of `record`: the data lost, and the members left.
     fn with_effects(&self, mut step: Step, record: &Record) -> Step {
-        if let Some(losses) = self.losses.by_record.get(&record.key) {
-            step.reasons.retain(|reason| !losses.iter().any(|loss| loss.starts_with(reason)));
-            step.losses.clone_from(losses);
-        }
         if let Some((_, effects)) = self.deletions.get(&record.key) {
             let spared = record.object.members.iter().filter(|it| effects.spared.contains(&it.id));
             let spared: HashSet<&String> = spared.map(|member| &member.name).collect();
             step.members.retain(|it| it.action != Action::Delete || !spared.contains(&it.name));
-            step.reasons.extend(effects.reasons.iter().cloned());
+            // That a container takes its contents along is worth saying even where that is no loss.
+            let containers = effects.losses.iter().map(|loss| &loss.message);
+            step.reasons.extend(effects.reasons.iter().chain(containers).cloned());
+        }
+        if let Some(losses) = self.losses.by_record.get(&record.key) {
+            step.reasons.retain(|reason| !losses.iter().any(|loss| loss.starts_with(reason)));
+            step.losses.clone_from(losses);
         }
         step
     }

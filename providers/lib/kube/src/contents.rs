@@ -25,8 +25,11 @@ pub fn namespaced_kinds(verbs: &[&str]) -> Result<(Vec<Reference>, Vec<String>)>
     // The preferred version comes first. A kind may be served only in a later one.
     let versions = items(&groups["groups"]).iter().flat_map(|group| items(&group["versions"]));
     for version in ["v1"].into_iter().chain(versions.map(|own| text(&own["groupVersion"]))) {
-        let Ok(list) = api::get(&api::root(version))?.into_body() else {
-            unavailable.push(version.to_owned());
+        let reply = api::get(&api::root(version))?;
+        // A version whose definition has just come or gone has no objects.
+        let is_served = reply.status != 404;
+        let Ok(list) = reply.into_body() else {
+            unavailable.extend(is_served.then(|| version.to_owned()));
             continue;
         };
         for entry in items(&list["resources"]).iter().filter(|entry| entry["namespaced"] == true) {
@@ -112,10 +115,14 @@ fn each_object(
     each: &mut dyn FnMut(Reference, Json),
 ) -> Result<()> {
     let Some(served) = Served::find_current(kind)? else { return Ok(()) };
-    api::list_as(Some(api::METADATA_ONLY), &served.collection(namespace), "", &mut |object| {
+    let collection = served.collection(namespace);
+    let listed = api::list_as(Some(api::METADATA_ONLY), &collection, "", &mut |object| {
         if object["metadata"]["deletionTimestamp"].is_null() {
             let Reference { namespace, name, .. } = Reference::of(&object);
             each(Reference { namespace, name, ..kind.clone() }, object);
         }
-    })
+    });
+    // The kind's definition may have been deleted meanwhile, and its objects with it.
+    let is_gone = || api::get(&format!("{collection}?limit=1")).is_ok_and(|it| it.status == 404);
+    listed.or_else(|error| if is_gone() { Ok(()) } else { Err(error) })
 }

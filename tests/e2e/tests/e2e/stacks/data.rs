@@ -79,13 +79,15 @@ fn an_imported_claim_is_guarded_before_and_after_it_is_declared() {
     );
     project.stack("name: shop\n");
     let id = format!("{}/data", ns.name());
-    project.isoform(&["import", "kubernetes:v1/PersistentVolumeClaim", "data", &id]).succeeds();
+    let import = ["import", "kubernetes:v1/PersistentVolumeClaim", "data", &id];
+    let yaml = project.isoform(&import).succeeds().stdout;
     ns.assert_no_writes(|| {
         project.up().succeeds().says("data: it was imported but is not declared")
     });
     project.isoform(&["preview", "--destroy"]).succeeds().says("Data is lost:");
 
-    project.stack(&stack(&[CLAIM])).up().succeeds();
+    project.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
+    project.up().succeeds().never_says("not declared");
     ns.assert_no_writes(|| project.stack("name: shop\n").up().fails().says("data would be lost"));
     project.destroy().succeeds().says("Data is lost:");
 }
