@@ -47,7 +47,7 @@ pub fn run(args: &DistArgs) -> Result<()> {
         fs::write(content.join("completions").join(file), script)?;
     }
     // Only what git tracks, since an example that was tried holds state and secrets.
-    let listing = ["ls-files", "-z", "LICENSE", "README.md", "docs", "examples"];
+    let listing = ["ls-files", "-z", "CHANGELOG.md", "LICENSE", "README.md", "docs", "examples"];
     for file in shell::read(command("git").args(listing))?.split_terminator('\0') {
         let copy = content.join(file);
         fs::create_dir_all(copy.parent().unwrap_or(&content))?;
