@@ -21,7 +21,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .add("fuzz", text.into(), &library)
         .and_then(|()| templates.render("fuzz", &Value::from_json(&data), &mut library));
     match rendered {
-        Ok(out) if !text.contains("{{") && !text.contains("<no value>") => assert_eq!(out.str(), text),
+        Ok(out) if !text.contains("{{") && !text.contains("<no value>") => {
+            assert_eq!(out.str(), text)
+        }
         Ok(_) => {}
         Err(error) => assert!(!error.to_string().is_empty()),
     }
