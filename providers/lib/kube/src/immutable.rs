@@ -2,8 +2,9 @@
 
 use isoform_sdk::Json;
 
+use crate::field::Field;
 use crate::kinds::{CRD, GroupKind};
-use crate::{Object, Table, Tracked, at, drift, entries};
+use crate::{Object, Reference, Table, Tracked, at, drift, entries};
 
 fn listed(kind: GroupKind, old: &Json) -> &'static str {
     match kind {
@@ -37,6 +38,15 @@ fn listed(kind: GroupKind, old: &Json) -> &'static str {
         CRD => "spec.scope spec.names.kind",
         _ => "",
     }
+}
+
+/// Whether the field is, or is in, one of the listed ones.
+pub fn covers(live: &Json, field: &Field) -> bool {
+    let mut paths = listed(Reference::of(live).group_kind(), live).split_whitespace();
+    paths.any(|path| {
+        let names: Vec<_> = path.split('.').filter(|name| *name != "*").collect();
+        Field::at(&names).contains(field)
+    })
 }
 
 /// Fields under `spec.*` that can change, in most cases.

@@ -8,7 +8,8 @@ use crate::field::Field;
 use crate::handover::{self, Handover};
 use crate::refusal::Refusal;
 use crate::superseded::Views;
-use crate::{Reference, autoscaling, entries, fields, ignore, import, kinds, text, verify};
+use crate::{Reference, entries, text};
+use crate::{autoscaling, fields, ignore, immutable, import, kinds, verify};
 
 const JSON_PATCH: &str = "application/json-patch+json";
 
@@ -50,7 +51,25 @@ impl<'a> Update<'a> {
             handover.removed.retain(|field| *field != replicas);
             handover.ceded.push((replicas, "its autoscaler".into()));
         }
+        self.keep_fixed_defaults(&mut handover);
         handover
+    }
+
+    /// Keeps the immutable fields that a new object would be given too. Admission fills in a
+    /// claim's default class only at creation, so taking it away would force a replacement.
+    fn keep_fixed_defaults(&self, handover: &mut Handover) {
+        let is_fixed = |field: &Field| immutable::covers(self.live, field);
+        if !handover.removed.iter().any(is_fixed) {
+            return;
+        }
+        let served = Served::find(&Reference::of(&self.new), false).ok().flatten();
+        let Some(fresh) = served.and_then(|served| verify::fresh(self.write, &served)) else {
+            return;
+        };
+        let is_default =
+            |field: &mut Field| is_fixed(field) && field.get(&fresh) == field.get(self.live);
+        let kept = handover.removed.extract_if(.., is_default);
+        handover.ceded.extend(kept.map(|field| (field, "the server".into())));
     }
 
     /// Writes, and fails unless all that was to change has changed.

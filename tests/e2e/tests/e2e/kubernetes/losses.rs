@@ -1,6 +1,6 @@
 //! Which objects hold data, judged from what is live.
 
-use isoform_e2e::{Behaviour, Namespace, Project, eventually, unique};
+use isoform_e2e::{Behaviour, Cluster, Namespace, Parts, Project, eventually, unique};
 use serde_json::json;
 
 use super::fixtures::*;
@@ -60,6 +60,42 @@ fn a_member_claim_is_replaced_or_dropped_only_by_name() {
     assert_guarded(&ns, &project, "PersistentVolumeClaim");
     up_losing(&project, "app");
     assert!(ns.list("persistentvolumeclaims").is_empty());
+}
+
+#[test]
+fn a_claim_keeps_the_default_class_when_its_manifest_stops_naming_it() {
+    // A default class would reach the claims of other tests.
+    let cluster = Cluster::start(Parts::ApiServer).unwrap();
+    let ns = Namespace::on(&cluster, "default-class");
+    let project = ns.project();
+    ns.apply(
+        "{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/disks, \
+         metadata: {name: usual, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}}",
+    );
+    let declare = |name: &str, class: &str| {
+        format!(
+            "{name}: {{type: kubernetes:v1/PersistentVolumeClaim, properties: {{metadata: \
+             {{name: {name}}}, spec: {}}}, options: {{wait: false}}}}",
+            CLAIM_SPEC.replacen('{', &format!("{{{class}"), 1)
+        )
+    };
+    let named = declare("named", "storageClassName: usual, ");
+    project.stack(&stack(&[&named, &declare("other", "storageClassName: rare, ")]));
+    project.up().succeeds();
+    ns.apply(&claim("name: found"));
+    let id = format!("{}/found", ns.name());
+    let imported =
+        project.isoform(&["import", "kubernetes:v1/PersistentVolumeClaim", "found", &id]);
+    imported.succeeds().says("storageClassName: usual");
+    let uids = || ["named", "found"].map(|name| ns.uid("persistentvolumeclaims", name));
+    let before = uids();
+
+    project.edit("storageClassName: usual, ", "");
+    project.stack(&(project.read("Isoform.yaml") + "\n  " + &declare("found", "")));
+    project.up().succeeds().says("spec.storageClassName stays as it is");
+    project.assert_no_changes();
+    assert_eq!(uids(), before);
+    assert_guarded(&ns, project.edit("storageClassName: rare, ", ""), "other");
 }
 
 #[test]
