@@ -3,7 +3,7 @@
 use isoform_model::description::Mark;
 use isoform_model::provider::{Action, Existence, Finding, Progress};
 use isoform_model::record::Object;
-use isoform_model::{Diagnostic, Path, Step, Value};
+use isoform_model::{Diagnostic, Id, Path, Step, Value};
 use serde_json::Value as Json;
 
 use crate::Suite;
@@ -158,7 +158,7 @@ impl<'a> Trial<'a> {
         inputs: &Value,
         before: Result<Finding, String>,
         after: Result<Finding, String>,
-        first_id: Option<String>,
+        first_id: Option<Id>,
         unwritten: bool,
     ) -> Checked {
         if let Finding::Found(found) = before? {
@@ -299,7 +299,7 @@ impl<'a> Trial<'a> {
         let current = self.updated.as_ref().unwrap_or(&self.inputs);
         let held = self.caller.plan(current, Some(&old)).await?;
         let next = self.caller.successor()?;
-        let replacing = next.with(|options| options.replacing = Some(old.id.clone()));
+        let replacing = next.with(|options| options.replacing = Some(old.id.as_str().into()));
         let plan = replacing.plan(&inputs, None).await?;
         let first = [&verdict, &plan].iter().any(|plan| plan.difference.details.delete_first)
             || claims(&plan).any(|claim| claims(&held).any(|own| own == claim));

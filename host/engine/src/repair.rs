@@ -35,7 +35,7 @@ pub(crate) async fn import(
     let (mut addresses, mut objects) = (HashSet::new(), HashSet::new());
     for (session, record) in &read {
         if !addresses.insert(&record.address)
-            || !objects.insert((&record.object.kind, &record.object.id))
+            || !objects.insert((&record.object.kind, record.object.id.as_str()))
         {
             return Err(Diagnostic::mistake("it is imported twice").about(&record.address).into());
         }
@@ -137,10 +137,8 @@ pub(crate) async fn discover(
     let here = records
         .iter()
         .filter(|record| session.reaches(record) && record.standing != Standing::Gone);
-    let managed: HashSet<&String> = here
-        .flat_map(|record| record.object.members.iter().map(|m| &m.id).chain([&record.object.id]))
-        .collect();
-    found.retain(|object| !managed.contains(&object.id));
+    let managed: HashSet<&str> = here.flat_map(|record| record.object.ids()).collect();
+    found.retain(|object| !managed.contains(object.id.as_str()));
     Ok(found)
 }
 

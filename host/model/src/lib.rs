@@ -9,6 +9,7 @@ pub mod description;
 mod diagnostic;
 pub mod grants;
 pub mod host;
+mod id;
 mod path;
 pub mod program;
 pub mod provider;
@@ -19,6 +20,7 @@ mod value;
 
 pub use address::{Address, ResourceType};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};
+pub use id::Id;
 pub use path::{Path, PathError, Step};
 pub use scrub::{Fragments, MASK, Scrubber, masked, printable};
 pub use value::{Map, Value, Wire, WireError};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, ResourceType, Value};
+use crate::{Address, Id, ResourceType, Value};
 
 /// Names a record for as long as it exists, whatever becomes of its address.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Object {
     /// The type, less the provider's name.
     pub kind: Arc<str>,
     /// What the target calls it.
-    pub id: String,
+    pub id: Id,
     /// The checked inputs, with any drift folded in.
     pub inputs: Value,
     /// What expressions can read of it.
@@ -43,10 +43,16 @@ pub struct Object {
 }
 
 impl Object {
+    /// Its id, and those of its members.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|member| &*member.id).chain([self.id.as_str()])
+    }
+
     /// Every value in it.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let members = self.members.iter_mut().map(|member| &mut member.inputs);
-        [&mut self.inputs, &mut self.outputs, &mut self.private].into_iter().chain(members)
+        let own = [&mut self.id.0, &mut self.inputs, &mut self.outputs, &mut self.private];
+        own.into_iter().chain(members)
     }
 }
 

@@ -67,7 +67,7 @@ impl Exchange {
         });
         let state = wit::State {
             kind: object.kind.to_string(),
-            id: object.id.clone(),
+            id: object.id.as_str().into(),
             inputs,
             outputs: value(&object.outputs),
             schema_version: object.schema_version,

@@ -206,7 +206,7 @@ impl Exchange {
         given.credentials.restore(&mut inputs);
         Ok(Object {
             kind,
-            id: plain("id", state.id)?,
+            id: plain("id", state.id)?.into(),
             inputs,
             outputs: known("outputs", state.outputs)?,
             // By claiming an old version, a provider could have its state pass through `upgrade`.

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::Record;
+use isoform_model::record::{Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Address, Scrubber, Value};
 
@@ -34,8 +34,8 @@ impl Marks {
 /// The values that come from the stack file or from a provider, by whose they are.
 fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
     let records = state.records_and_intended().flat_map(|record| {
-        let members = record.object.members.iter().map(|member| &member.inputs);
-        let values = members.chain([&record.object.inputs, &record.object.outputs]);
+        let Object { id, inputs, outputs, members, .. } = &record.object;
+        let values = members.iter().map(|it| &it.inputs).chain([id.value(), inputs, outputs]);
         values.map(|value| (record.key.to_string(), value))
     });
     let providers = state.providers.iter().map(|(id, it)| (id.to_string(), &it.config));

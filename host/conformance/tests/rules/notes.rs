@@ -196,7 +196,7 @@ impl Instance for Notes {
         }
         if !self.has(UpdatesNothing) {
             let mut notes = self.notes.lock().unwrap();
-            let Some(note) = notes.get_mut(&old.id) else { return failed("404") };
+            let Some(note) = notes.get_mut(old.id.as_str()) else { return failed("404") };
             (note.inputs, note.revision) = (inputs.clone(), note.revision + 1);
         }
         done(Some(Object { inputs: inputs.clone(), ..self.object(&old.id).unwrap() }))
@@ -207,9 +207,11 @@ impl Instance for Notes {
         match self.fault {
             Some(DeletesNothing) => {}
             Some(RefusesToDelete) => return failed("403"),
-            Some(CannotDeleteTwice) if !notes.contains_key(&old.id) => return failed("404"),
+            Some(CannotDeleteTwice) if !notes.contains_key(old.id.as_str()) => {
+                return failed("404");
+            }
             Some(DeletesTheSuccessor) => notes.clear(),
-            _ => drop(notes.remove(&old.id)),
+            _ => drop(notes.remove(old.id.as_str())),
         }
         done(None)
     }
@@ -226,8 +228,10 @@ impl Instance for Notes {
         let read = |old: &Object| {
             let Some(mut object) = self.object(&old.id) else { return Reading::Missing };
             match self.fault {
-                Some(ImportsOnlyItsOwn) if call.options.token != old.id => return Reading::Missing,
-                Some(ReadsAnotherId) => object.id.push('/'),
+                Some(ImportsOnlyItsOwn) if call.options.token != old.id.as_str() => {
+                    return Reading::Missing;
+                }
+                Some(ReadsAnotherId) => object.id = format!("{}/", object.id).into(),
                 Some(ReadsTheState) if !old.inputs.is_null() => object = old.clone(),
                 Some(ReadsInCapitals) => {
                     let body = text(&object.inputs, "body").to_uppercase();

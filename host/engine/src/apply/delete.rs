@@ -116,7 +116,7 @@ impl Applier<'_> {
             }
 
             let mut in_use = run.unless_interrupted(self.review(&deletion)).await?;
-            in_use.retain(|held| spare_used && deletion.ids().any(|id| *id == held.key));
+            in_use.retain(|held| spare_used && deletion.ids().any(|id| id == held.key));
             if in_use.is_empty() {
                 return self.remove(&deletion, &[]).await;
             }
@@ -191,7 +191,7 @@ impl Applier<'_> {
         let going = |other: &Arc<Record>| {
             self.approved.deletes.contains(&other.key) && !self.is_taken(other)
         };
-        let claimed = |id: &String| !self.run.ledger.other_owners(record, id).iter().all(going);
+        let claimed = |id: &str| !self.run.ledger.other_owners(record, id).iter().all(going);
         let mut deletion = Deletion::of(record, claimed);
         let successor = self.approved.decisions.get(&record.address);
         deletion.replaced |=

@@ -94,6 +94,7 @@ impl Applier<'_> {
         record.object = old.object.clone();
         if decision.difference.action == Action::Same {
             let (secrets, object) = (Secrets::of(&declared), &mut record.object);
+            secrets.conceal_id(&mut object.id);
             secrets.conceal(&mut object.outputs);
             object.members.iter_mut().for_each(|it| secrets.conceal_copies(&mut it.inputs));
             // Only the provider knows what it computed from an input that has become secret.

@@ -98,7 +98,7 @@ impl Clearing {
         fate: Option<&Fate>,
     ) -> Option<Record> {
         // On a cluster, claiming an object's id takes the object over. Other names must be free.
-        let is_id = holder.object.id == name || holder.object.members.iter().any(|m| m.id == name);
+        let is_id = holder.object.ids().any(|id| id == name);
         let in_the_way = match holder.place.cluster {
             Some(_) => !is_id,
             None => holder.package == claimant.draft.package,

@@ -161,7 +161,7 @@ fn unchanged(old: &Record, inputs: &Value) -> Value {
     let kept =
         outputs.filter(|(key, value)| match (old.object.inputs.field(key), inputs.field(key)) {
             (Some(before), Some(after)) => before.same_data(after),
-            _ => *key == "id" && value.to_json_text().trim_matches('"') == old.object.id,
+            _ => *key == "id" && value.to_json_text().trim_matches('"') == old.object.id.as_str(),
         });
     let inherit = |key: &str| old.object.outputs.get(&Path(vec![Step::Key(key.into())]));
     kept.filter_map(|(key, _)| Some((key, inherit(key)?))).collect::<Map>().opened().into()

@@ -37,7 +37,7 @@ pub(super) type Deletions = BTreeMap<Key, (Deletion, Effects)>;
 
 impl Deletion {
     /// Deletes all of `record` but the objects that are `claimed` by a resource that stays.
-    pub(crate) fn of(record: &Arc<Record>, claimed: impl Fn(&String) -> bool) -> Self {
+    pub(crate) fn of(record: &Arc<Record>, claimed: impl Fn(&str) -> bool) -> Self {
         let mut object = record.object.clone();
         object.members.retain(|member| !claimed(&member.id));
         let members_only = record.standing == Standing::Dropped || claimed(&object.id);
@@ -56,8 +56,8 @@ impl Deletion {
     fn of_dropped(decision: &Decision, heirs: &Heirs) -> Option<Self> {
         let (old, members) = (decision.live()?, decision.difference.members.iter());
         let dropped = members.filter(|member| member.action == Action::Delete);
-        let dropped: HashSet<&String> = dropped.map(|member| &member.id).collect();
-        let stays = |id: &String| !dropped.contains(id) || heirs.get(&old.place, id).is_some();
+        let dropped: HashSet<&str> = dropped.map(|member| &*member.id).collect();
+        let stays = |id: &str| !dropped.contains(id) || heirs.get(&old.place, id).is_some();
         (!dropped.is_empty() && !decision.draft.terms.retain).then(|| Self::of(old, stays))
     }
 
@@ -66,16 +66,16 @@ impl Deletion {
     }
 
     /// The ids of the objects that go.
-    pub(crate) fn ids(&self) -> impl Iterator<Item = &String> {
-        let members = self.object.members.iter().map(|member| &member.id);
-        members.chain((!self.members_only).then_some(&self.object.id))
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
+        let members = self.object.members.iter().map(|member| &*member.id);
+        members.chain((!self.members_only).then_some(&*self.object.id))
     }
 
     /// The options of the calls that plan it and carry it out.
     pub(crate) fn options(&self, run: &Run, session: &Session) -> CallOptions {
         CallOptions {
             members_only: self.members_only,
-            replacing: self.replaced.then(|| self.object.id.clone()),
+            replacing: self.replaced.then(|| self.object.id.as_str().into()),
             ..run.call_options(Some(session))
         }
     }

@@ -78,7 +78,7 @@ impl Leftovers {
         deletions: &mut Deletions,
     ) -> Vec<Diagnostic> {
         let is_held = |(deletion, effects): &(Deletion, Effects)| {
-            deletion.ids().all(|id| effects.in_use.iter().any(|held| held.key == *id))
+            deletion.ids().all(|id| effects.in_use.iter().any(|held| held.key == id))
         };
         let mut operations = notes.decisions.values().map(|decision| decision.effective());
         if operations.any(|it| it != Operation::Same) || !deletions.values().all(is_held) {

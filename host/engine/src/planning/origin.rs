@@ -110,8 +110,8 @@ impl Run {
         draft.object = object.map_err(|problem| blame.errors(vec![problem]))?;
         draft.terms.imported = Some(id.into());
         draft.terms.imported = draft.public_import_id();
-        let ids = draft.object.members.iter().map(|member| &member.id).chain([&draft.object.id]);
-        let owned = { ids }.find_map(|id| Some((id, self.ledger.other_owners(&draft, id).pop()?)));
+        let owner = |id| self.ledger.other_owners(&draft, id).pop();
+        let owned = draft.object.ids().find_map(|id| Some((id, owner(id)?)));
         if let Some((id, owner)) = owned {
             let error = refuse(format!("`{id}` is already managed as `{}`", owner.address));
             let help = format!("to rename it, use `options.movedFrom: {}`", owner.address);

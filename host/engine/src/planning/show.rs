@@ -21,7 +21,7 @@ pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
         operation: Operation::Same,
         withheld: false,
         uncertain: false,
-        id: (record.standing != Standing::Gone).then(|| record.object.id.clone()),
+        id: (record.standing != Standing::Gone).then(|| record.object.id.to_string()),
         cluster: record.place.cluster.as_deref().map(str::to_owned),
         moved_from: None,
         changes: Vec::new(),
@@ -44,7 +44,7 @@ pub(super) fn decided(
         operation: decision.operation,
         withheld: decision.withheld,
         uncertain: decision.uncertain && decision.operation != Operation::Same,
-        id: old.map(|old| old.object.id.clone()),
+        id: old.map(|old| old.object.id.to_string()),
         reasons: decision.reasons.clone(),
         dependencies,
         ..unchanged(run, &decision.draft)

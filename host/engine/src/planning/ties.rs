@@ -37,7 +37,7 @@ pub(super) async fn can_outlast(run: &Run, leaver: &Record, used: &Record) -> Fa
 }
 
 fn is_name(text: &str, record: &Record) -> bool {
-    text == record.object.id || record.terms.claims.iter().any(|name| name == text)
+    text == record.object.id.as_str() || record.terms.claims.iter().any(|name| name == text)
 }
 
 /// The value, with each mention of `used` unknown.

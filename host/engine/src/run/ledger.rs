@@ -1,5 +1,6 @@
 //! The state as a run sees it. A plan's changes wait in memory; an apply's go to the journal.
 
+use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -47,7 +48,10 @@ impl<K: Eq + Hash + Clone> Index<K> {
         }
     }
 
-    fn get(&self, under: &K) -> impl Iterator<Item = &Key> {
+    fn get<Q: Eq + Hash + ?Sized>(&self, under: &Q) -> impl Iterator<Item = &Key>
+    where
+        K: Borrow<Q>,
+    {
         self.0.get(under).into_iter().flatten()
     }
 }
@@ -56,8 +60,7 @@ impl Books {
     fn index(&mut self, key: &Key, present: bool) {
         if let Some(record) = self.state.records.get(key) {
             self.by_address.set(&record.address, key, present);
-            let members = record.object.members.iter().map(|member| &member.id);
-            members.chain([&record.object.id]).for_each(|id| self.by_id.set(id, key, present));
+            record.object.ids().for_each(|id| self.by_id.set(&id.into(), key, present));
             record.dependencies.iter().for_each(|on| self.by_dependency.set(on, key, present));
         }
         if let Some(Intent::Create { record, .. }) = self.state.intents.get(key) {
@@ -223,7 +226,7 @@ impl Ledger {
     }
 
     /// The other records in use that own the object `id`, which `record` names too.
-    pub(crate) fn other_owners(&self, record: &Record, id: &String) -> Vec<Arc<Record>> {
+    pub(crate) fn other_owners(&self, record: &Record, id: &str) -> Vec<Arc<Record>> {
         let books = self.books.lock();
         let mut owners = books.records(books.by_id.get(id));
         owners.retain(|other| {

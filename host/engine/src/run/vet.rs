@@ -80,6 +80,7 @@ fn conceal(object: &mut Object, known: &Object, described: &TypeDescription) {
     let live = Secrets::of(&object.inputs);
     live.conceal(&mut object.outputs);
     declared.conceal_copies(&mut object.outputs);
+    declared.conceal_id(&mut object.id);
     described.outputs.conceal(&mut object.outputs);
     known.outputs.secret_paths().iter().for_each(|path| object.outputs.conceal(path));
 

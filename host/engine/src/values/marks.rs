@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use isoform_model::{Path, Scrubber, Step, Value};
+use isoform_model::{Id, Path, Scrubber, Step, Value};
 
 /// The secrets of one resource's inputs: where they are, and what they say.
 pub(crate) struct Secrets {
@@ -30,6 +30,16 @@ impl Secrets {
     pub(crate) fn conceal(&self, value: &mut Value) {
         self.paths.iter().for_each(|path| value.conceal(path));
         self.conceal_copies(value);
+    }
+
+    /// Marks an id that was made from one of the secrets. `Secret/shop/postgres-db` was not made
+    /// from `postgres`, if the name `postgres-db` is written in the clear.
+    pub(crate) fn conceal_id(&self, id: &mut Id) {
+        let is_public =
+            |copy: &str| self.public.iter().any(|text| text.contains(copy) && id.contains(text));
+        if !self.texts.find(id).into_iter().filter_map(|at| id.get(at)).all(is_public) {
+            id.conceal();
+        }
     }
 
     /// Marks the strings that contain one of the secrets.
@@ -75,5 +85,8 @@ mod tests {
         Secrets::of(&inputs).conceal(&mut outputs);
         let marked: Vec<_> = outputs.secret_paths().iter().map(Path::to_string).collect();
         assert_eq!(marked, ["encoded", "env[1].value", "url"]);
+        let mut ids = ["postgres/7", "Secret/shop/postgres-db"].map(Id::from);
+        ids.iter_mut().for_each(|id| Secrets::of(&inputs).conceal_id(id));
+        assert_eq!(ids.map(|id| id.value().is_secret()), [true, false]);
     }
 }

@@ -275,7 +275,7 @@ async fn play(stack: &mut Stack, round: &Round) {
     for record in before
         .records
         .values()
-        .filter(|r| r.standing == Standing::Current && things.contains_key(&r.object.id))
+        .filter(|r| r.standing == Standing::Current && things.contains_key(r.object.id.as_str()))
     {
         let address = &record.address;
         let unselected = options.excludes.contains(address)
@@ -289,7 +289,7 @@ async fn play(stack: &mut Stack, round: &Round) {
         let retained = record.terms.retain && !declared && !lifted;
         if record.terms.protect || ((unselected || retained) && !renamed.contains(address)) {
             assert!(
-                stack.cloud.lock().things.contains_key(&record.object.id),
+                stack.cloud.lock().things.contains_key(record.object.id.as_str()),
                 "{address} was deleted: {writes:?}"
             );
         }
@@ -316,7 +316,7 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
     assert!(state.intents.is_empty(), "{:?}", state.intents);
     assert_eq!(state.records.len(), resources.len(), "{:#?}", state.records);
     let id_of = |name: &str| {
-        state.records.values().find(|r| r.address.as_str() == name).unwrap().object.id.clone()
+        state.records.values().find(|r| r.address.as_str() == name).unwrap().object.id.to_string()
     };
     for record in state.records.values() {
         assert_eq!((record.standing, &record.health), (Standing::Current, &Health::Ready));

@@ -135,11 +135,11 @@ impl Bound {
                 difference.members.push(MemberChange { id: id.clone(), ..<_>::default() });
             }
         }
-        for id in old.members.iter().map(|member| &member.id).chain([&old.id]) {
+        for id in old.ids() {
             let exists = |user: &&String| inner.parts.keys().any(|(_, part)| part == *user);
             let user = inner.in_use.get(id).filter(|user| *user == "pod" || exists(user));
             let problem = user.map(|user| Problem::new(format!("{user} needs it")));
-            details.in_use.extend(problem.map(|problem| KeyedProblem { key: id.clone(), problem }));
+            details.in_use.extend(problem.map(|problem| KeyedProblem { key: id.into(), problem }));
         }
         difference
     }
@@ -238,7 +238,7 @@ impl Instance for Bound {
         let dropped = had.iter().filter(|name| !wanted.contains(name)).map(change);
         let members = dropped.chain(added).collect();
         let uncertain = fixed.iter().any(|(_, new)| new.is_some_and(Value::has_unknown));
-        let owned_by = self.cloud.lock().owners.get(&old.id).cloned();
+        let owned_by = self.cloud.lock().owners.get(old.id.as_str()).cloned();
         Ok(Difference {
             action,
             members,
@@ -273,7 +273,9 @@ impl Instance for Bound {
     async fn delete(&self, call: &Call, old: &Object) -> Outcome {
         self.write(call, Existence::Exists, || {
             let mut inner = self.cloud.lock();
-            assert!(inner.things.get(&old.id).is_none_or(|thing| thing.place == self.place));
+            assert!(
+                inner.things.get(old.id.as_str()).is_none_or(|thing| thing.place == self.place)
+            );
             if !call.options.members_only {
                 inner.delete(&old.id)?;
             }
@@ -295,13 +297,13 @@ impl Instance for Bound {
         for member in &object.members {
             if inner
                 .parts
-                .insert((self.place.clone(), member.name.clone()), object.id.clone())
+                .insert((self.place.clone(), member.name.clone()), object.id.to_string())
                 .is_none()
             {
                 inner.log("create", &member.id);
             }
         }
-        let name = inner.things[&object.id].name().split('~').next().unwrap().to_owned();
+        let name = inner.things[object.id.as_str()].name().split('~').next().unwrap().to_owned();
         let sick = (cursor == "sick" || inner.sick.contains(&name)) && !call.options.skip_readiness;
         match sick {
             true => failed(format!("{name} never got ready"), Existence::Exists, None),

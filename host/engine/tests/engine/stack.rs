@@ -172,7 +172,11 @@ impl Stack {
         }
         let mut owned = HashSet::new();
         for record in state.records.values().filter(|record| record.standing == Standing::Current) {
-            assert!(owned.insert(&record.object.id), "two records own {}", record.object.id);
+            assert!(
+                owned.insert(record.object.id.as_str()),
+                "two records own {}",
+                record.object.id
+            );
         }
     }
 }

@@ -55,7 +55,7 @@ pub fn event(state: &State, record: &Record) -> Json {
     json!({
         "address": record.address,
         "type": record.resource_type().to_string(),
-        "id": record.object.id,
+        "id": record.object.id.to_string(),
         "status": status(state, record),
         "cluster": record.place.cluster,
     })

@@ -60,7 +60,7 @@ fn details(state: &State, record: &Record) -> Map {
     let list = |items: Vec<Value>| (!items.is_empty()).then(|| Value::from(items));
     let needed = record.dependencies.iter().filter_map(|key| state.records.get(key));
     let entries = [
-        ("id", Some(object.id.as_str().into())),
+        ("id", Some(object.id.value().clone())),
         ("cluster", record.place.cluster.as_deref().map(Value::from)),
         ("dependsOn", list(needed.map(|other| other.address.as_str().into()).collect())),
         ("protect", terms.protect.then_some(true.into())),

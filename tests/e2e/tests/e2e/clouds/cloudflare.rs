@@ -237,6 +237,33 @@ fn a_bucket_is_reached_in_its_jurisdiction_and_its_class_is_repaired() {
 }
 
 #[test]
+fn an_id_that_is_made_from_a_secret_is_neither_stored_nor_shown() {
+    let (cloud, mut project, _) = on_cloudflare(
+        "files: {type: 'cloudflare:R2Bucket', properties: {name: '${config.bucket}'}}",
+    );
+    append(&project, "config: {bucket: {type: string, env: BUCKET}}");
+    project.env("BUCKET", "planted-bucket").up().succeeds();
+    assert!(!project.files_with("planted-bucket").is_empty());
+    project.edit("type: string", "secret: true").up().succeeds();
+    let assert_hidden = |project: &isoform_e2e::Project, name: &str| {
+        assert_eq!(project.files_with(name), Vec::<std::path::PathBuf>::new());
+        project.isoform(&["state", "ls"]).succeeds().never_says(name);
+        project.isoform(&["state", "ls", "--json"]).succeeds().never_says(name);
+        project.isoform(&["state", "show", "files", "--show-secrets"]).says(name);
+        project.assert_no_changes();
+    };
+    assert_hidden(&project, "planted-bucket");
+
+    project.env("BUCKET", "second-bucket");
+    super::up_losing(&project, "files").succeeds().never_says("second-bucket");
+    assert_hidden(&project, "second-bucket");
+    let bucket = in_account("r2/buckets/second-bucket");
+    assert!(cloud.object(&bucket).is_some());
+    project.destroy().succeeds();
+    assert_eq!(cloud.object(&bucket), None);
+}
+
+#[test]
 fn a_service_token_whose_reply_was_lost_gets_a_secret_that_works() {
     let (cloud, project, _) =
         on_cloudflare("ci: {type: 'cloudflare:AccessServiceToken', properties: {name: ci}}");
