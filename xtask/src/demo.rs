@@ -1,5 +1,6 @@
 //! `cargo xtask demo`
 
+use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -9,8 +10,19 @@ use isoform_test_cluster::{Cluster, Parts, tools};
 use crate::setup;
 use crate::shell::{self, command, root};
 
-pub fn run() -> Result<()> {
-    let isoform = setup::binary()?;
+/// Deploy an example to a throwaway cluster, change its config and watch the rollout
+#[derive(clap::Args)]
+pub struct DemoArgs {
+    /// Run this binary instead of building one
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+pub fn run(args: &DemoArgs) -> Result<()> {
+    let isoform = match &args.binary {
+        Some(given) => setup::release_binary(Some(given))?,
+        None => setup::binary()?,
+    };
     let kubectl = tools::KUBECTL.ensure()?;
     eprintln!("\n# Starting a throwaway cluster: a real control plane and a simulated node");
     let cluster = Cluster::start(Parts::All)?;

@@ -19,8 +19,7 @@ enum Task {
     Test(test::TestArgs),
     /// Check formatting and run the linters, with warnings denied
     Lint,
-    /// Deploy an example to a throwaway cluster, change its config and watch the rollout
-    Demo,
+    Demo(demo::DemoArgs),
     Cluster(cluster::ClusterArgs),
     Bench(bench::BenchArgs),
     Dist(dist::DistArgs),
@@ -30,7 +29,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test(args) => test::run(&args),
         Task::Lint => lint::run(),
-        Task::Demo => demo::run(),
+        Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(&args),
         Task::Cluster(args) => cluster::run(&args),
