@@ -10,8 +10,30 @@ use crate::{MASK, Value};
 /// An object's id. One that was made from a secret input is secret: it is stored encrypted, and
 /// `Display` masks it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Id(pub(crate) Value);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Public(String),
+    Secret(Value),
+}
+
+impl From<Stored> for Id {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Public(text) => text.into(),
+            Stored::Secret(value) => Self(value),
+        }
+    }
+}
+
+impl From<Id> for Stored {
+    fn from(id: Id) -> Self {
+        if id.0.is_secret() { Self::Secret(id.0) } else { Self::Public(id.as_str().into()) }
+    }
+}
 
 impl Id {
     /// The text, secret or not.
