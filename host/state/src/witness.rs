@@ -1,4 +1,4 @@
-//! Telling a `kubernetes://` backend on the wrong cluster from one that is empty.
+//! Telling a `kubernetes://` backend that is on the wrong cluster, or was wiped, from a new one.
 //!
 //! The address can pin the cluster. Otherwise a file beside the stack file records where each stack
 //! was last written. It is meant to be committed, so that a fresh checkout knows too.
@@ -60,9 +60,20 @@ impl Witness {
         .with_help("switch to that cluster's context, or add `context=NAME` to the address"))
     }
 
-    /// The error for not finding `stack` here, if it was last written somewhere else.
+    /// The error for not finding `stack` here, if it has been written here or somewhere else.
     pub(crate) fn objection(&self, stack: &Stack) -> Option<Diagnostic> {
-        let before = self.recall(stack).filter(|before| !before.matches(&self.identity))?;
+        let before = self.recall(stack)?;
+        if before.matches(&self.identity) {
+            let error = Diagnostic::error(format!(
+                "the state of stack `{}` is gone\n{FILE} says that it was stored at {}",
+                stack.name, self.address,
+            ));
+            return Some(error.with_help(format!(
+                "restore its Secrets; or take `{}` out of {FILE}, and then start anew or load a \
+                 copy with `isoform state import FILE`",
+                key(stack)
+            )));
+        }
         let error = Diagnostic::error(format!(
             "the state of stack `{}` is on another cluster\n\
              {FILE} says that {} led to the cluster {}\n\

@@ -117,6 +117,15 @@ fn a_missing_namespace_or_right_is_no_empty_state() {
 }
 
 #[test]
+fn a_wiped_backend_is_no_empty_state() {
+    let site = Site::new(Backend::Kubernetes);
+    site.declare(&[("settings", "")]);
+    site.project.up().succeeds();
+    site.ns.kubectl(&["delete", "secrets", "--all"]).succeeds();
+    site.ns.assert_no_writes(|| site.project.up().fails().says("stack `dev` is gone"));
+}
+
+#[test]
 fn a_switched_context_is_no_empty_state() {
     let site = Site::new(Backend::Kubernetes);
     site.declare(&[("settings", "")]);
