@@ -110,6 +110,12 @@ impl Resource for Command {
             difference.outputs = Some(kept(&old, &inputs));
             "nothing runs; the change is only recorded".to_owned()
         };
+        if difference.outputs.is_none() && exposed {
+            // What it printed before may be made of what is secret now.
+            let mut outputs = Value::default();
+            outputs.set("/stdout", Value { secret: vec![String::new()], ..Value::unknown() });
+            difference.outputs = Some(outputs);
+        }
         details.reasons.extend((!settled).then(|| Problem::new(reason)));
         Ok(difference)
     }

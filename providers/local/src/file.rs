@@ -5,6 +5,7 @@
 
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
+use isoform_sdk::path::Step;
 use isoform_sdk::{
     Action, Call, Checked, Difference, Finding, Json, Loss, Outcome, Problem, Reading, Resource,
     Result, State, Value, json, schema,
@@ -67,7 +68,8 @@ impl Resource for File {
         let stays = old.as_ref().is_some_and(|old| old.id == id(path(&inputs)));
         let rules = json!({"properties": {"path": {"x-replace": !stays}}});
         let mut difference = schema::diff(&rules, old.as_ref().map(|old| &old.inputs), &inputs);
-        if difference.action == Action::Same && old.is_some_and(|old| !old.private.is_empty()) {
+        let is_edited = old.is_some_and(|old| !old.private.is_empty());
+        if difference.action == Action::Same && is_edited && !keeps_edits(call) {
             difference.action = Action::Update;
             difference.details.reasons.push(Problem::new("it was edited to what is now declared"));
         }
@@ -82,7 +84,7 @@ impl Resource for File {
             let help = format!("remove it, or take it over with `options.import: {path}`");
             return Err(problem.at("path").help(help).into());
         }
-        write(call, inputs)
+        write(call, inputs, String::new())
     }
 
     fn find(&self, call: &Call, inputs: Value) -> Result<Finding> {
@@ -105,8 +107,8 @@ impl Resource for File {
         Ok(State { private, ..state(call, inputs) }.into())
     }
 
-    fn update(&self, call: &Call, _: State, inputs: Value) -> Result<Outcome> {
-        write(call, inputs)
+    fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
+        write(call, inputs, if keeps_edits(call) { old.private } else { String::new() })
     }
 
     fn delete(&self, _: &Call, old: State) -> Result<Outcome> {
@@ -125,6 +127,13 @@ fn plan_delete(old: &State) -> Result<Difference> {
         difference.details.losses.push(Loss { message, ..Loss::default() });
     }
     Ok(difference)
+}
+
+/// Whether `ignoreChanges` puts the live content in the place of the declared one.
+fn keeps_edits(call: &Call) -> bool {
+    let is_content =
+        |step: &Step| matches!(step, Step::Any) || *step == Step::Key("content".into());
+    call.options.ignore_changes.iter().any(|path| path.iter().all(is_content))
 }
 
 /// The [`note`] of what was last written.
@@ -196,9 +205,9 @@ fn holds(inputs: &Value) -> Result<Option<bool>> {
     Ok(Some(files::read(path(inputs))? == content(inputs)))
 }
 
-fn write(call: &Call, inputs: Value) -> Result<Outcome> {
+fn write(call: &Call, inputs: Value, private: String) -> Result<Outcome> {
     files::write(path(&inputs), content(&inputs), mode(&inputs)?)?;
-    Ok(Outcome::done(state(call, inputs)))
+    Ok(Outcome::done(State { private, ..state(call, inputs) }))
 }
 
 fn state(call: &Call, inputs: Value) -> State {

@@ -94,3 +94,17 @@ fn a_file_that_was_edited_by_hand_is_deleted_only_by_name() {
     );
     assert!(!project.dir().join("restored").exists() && !project.dir().join("untouched").exists());
 }
+
+#[test]
+fn edits_that_ignore_changes_keeps_are_still_deleted_only_by_name() {
+    let project = Project::new();
+    let file = "notes: {type: 'local:File', properties: {path: notes, content: ours}, \
+                options: {ignoreChanges: [content]}}";
+    declare(&project, file, "");
+    project.up().succeeds();
+    project.write_bytes("notes", "theirs");
+    project.assert_no_changes();
+    project.edit("content: ours", "content: ours, mode: '0600'").up().succeeds();
+    project.edit("notes: {type", "#").up().fails().says("`notes` was edited by hand");
+    assert_eq!(project.read("notes"), "theirs");
+}
