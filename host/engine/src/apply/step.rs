@@ -114,13 +114,17 @@ impl Applier<'_> {
     }
 
     /// What would now happen to members, and was not in the plan. A plan that could not tell which
-    /// there are has said so. One that is applied at once may repair what earlier steps changed.
+    /// there are has said so. One that is applied at once may repair what earlier steps changed, and
+    /// may do more where it said "may", short of deleting.
     fn unshown_members(&self, decision: &Decision, planned: &Decision) -> Vec<String> {
         let members = planned.difference.members.iter().filter(|it| it.action != Action::Same);
         let shown: HashMap<&String, Action> = members.map(|it| (&it.id, it.action)).collect();
         let unknown = planned.draft.object.inputs.has_unknown() || planned.session.offline;
         let saved = self.approved.saved;
-        let open = if saved { unknown && shown.is_empty() } else { unknown || planned.uncertain };
+        if unknown && shown.is_empty() {
+            return Vec::new();
+        }
+        let open = !saved && (unknown || planned.uncertain);
         let unshown = |member: &MemberChange| {
             let done = match (member.action, shown.get(&member.id)) {
                 (Action::Same, _) | (Action::Create | Action::Update, Some(_)) => return None,
@@ -128,6 +132,7 @@ impl Applier<'_> {
                 (Action::Delete | Action::Replace, _) if planned.operation.creates() => {
                     return None;
                 }
+                (Action::Create | Action::Replace, _) if open => return None,
                 (Action::Update, None) if !saved => return None,
                 (Action::Create, None) => "created",
                 (Action::Update, None) => "changed",
@@ -136,7 +141,7 @@ impl Applier<'_> {
             };
             Some(format!("its {} would be {done}", member.name))
         };
-        decision.difference.members.iter().filter(|_| !open).filter_map(unshown).collect()
+        decision.difference.members.iter().filter_map(unshown).collect()
     }
 
     fn stands(

@@ -95,3 +95,22 @@ fn a_secret_that_the_values_name_can_be_in_the_created_namespace() {
 fn the_namespace_is_created_even_if_the_values_are_unknown() {
     shares_its_namespace("name: login, ", "'${json.decode(tuning.stdout)}'");
 }
+
+#[test]
+fn a_second_render_deletes_nothing_that_the_plan_did_not_show() {
+    let ns = Namespace::new("helm-unshown");
+    let project = project(&ns);
+    project.write(
+        "chart/templates/fallback.yaml",
+        r#"
+        {{ if not (lookup "v1" "Secret" .Release.Namespace "login") }}
+        {apiVersion: v1, kind: ConfigMap, metadata: {name: fallback}}
+        {{ end }}
+        "#,
+    );
+    project.up().succeeds();
+    append(project.edit("red", "blue"), &format!("    options: {{dependsOn: [login]}}\n{LOGIN}"));
+    project.up().fails().says("its ConfigMap/fallback would be deleted");
+    assert!(ns.find("configmaps", "fallback").is_some());
+    project.up().succeeds().says("delete ConfigMap/fallback");
+}
