@@ -11,7 +11,7 @@ use crate::cluster::Questions;
 use crate::digest::Digest;
 use crate::draft::{Draft, Request};
 use crate::history::History;
-use crate::objects::{self, is_kept};
+use crate::objects::{self, Scopes, is_kept};
 use crate::prerequisites::{self, Prerequisites};
 use crate::release::{Memory, Release, members_digest};
 use crate::write::{self, Plan};
@@ -149,7 +149,7 @@ impl Comparison<'_> {
         let is_upgrade = self.memory.installed && (options.offline || history.latest().is_some());
         let revision = if options.offline { self.memory.revision + 1 } else { history.next() };
         let memo = std::mem::take(&mut self.memory.memo);
-        let earlier = &|| history.earlier(self.memory.revision);
+        let earlier = &|rendered: &_| history.earlier(self.memory.revision, rendered);
         let (chart, questions) = (&chart, Some(self.questions));
         let draft =
             Request { release, chart, inputs, revision, is_upgrade, memo, earlier, questions }
@@ -160,6 +160,8 @@ impl Comparison<'_> {
         difference.after = Some(shown(inputs, draft.outputs.get("/version")));
         let events = write::events(inputs, is_upgrade);
         let [before, after] = events.map(|event| hooks::preview(&draft, event, &self.memory));
+        let mut scopes = Scopes::of(&draft.definitions);
+        let losses = hooks::guards::losses(release, &draft.record, events, &mut scopes)?;
         let awaited = self.memory.started.as_ref().map(|hook| {
             format!("an earlier run started {hook}, which gets to finish if it is still running")
         });
@@ -177,6 +179,7 @@ impl Comparison<'_> {
             ..Memory::default()
         };
         self.plan(draft, [before, after], &mut difference)?;
+        difference.details.losses.extend(losses);
         difference.details.reasons.extend(reason.into_iter().chain(awaited).map(Problem::new));
         Ok(difference)
     }

@@ -26,7 +26,7 @@ pub struct Request<'a> {
     pub is_upgrade: bool,
     pub memo: Memo,
     /// Reads the revisions whose generated values are to be kept.
-    pub earlier: &'a dyn Fn() -> Result<Earlier>,
+    pub earlier: &'a dyn Fn(&Rendered) -> Result<Earlier>,
     /// Takes what the chart asks of the cluster, even if the render then fails.
     pub questions: Option<&'a Questions>,
 }
@@ -66,7 +66,7 @@ fn explain(error: isoform_chart::Error) -> Error {
 impl<'a> Request<'a> {
     /// For an install, with nothing before it.
     pub fn first(release: &'a Release, chart: &'a Chart, inputs: &'a Value) -> Self {
-        let (memo, earlier) = (Memo::default(), &|| Ok(Earlier::default()));
+        let (memo, earlier) = (Memo::default(), &|_: &_| Ok(Earlier::default()));
         Self {
             release,
             chart,

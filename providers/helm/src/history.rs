@@ -1,11 +1,12 @@
 //! A release's revisions: one Secret each, as Helm keeps them.
 
-use isoform_chart::Earlier;
+use isoform_chart::{Earlier, Rendered};
 use isoform_kube::records::{self, HOLDER, Revision};
-use isoform_kube::{STACK_LABEL, api, text};
+use isoform_kube::{Reference, STACK_LABEL, api, text};
 use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Problem, Result, json};
 
+use crate::objects::is_kept;
 use crate::record;
 use crate::release::{Memory, Release};
 
@@ -163,14 +164,28 @@ impl<'a> History<'a> {
     }
 
     /// The revisions whose generated values the next must keep: the deployed one, and before it
-    /// the one `on_record` in the state, if that came later and failed.
-    pub fn earlier(&self, on_record: u32) -> Result<Earlier> {
+    /// the one `on_record` in the state, if that came later and failed. Objects that the release is
+    /// about to take over, such as a Secret that an uninstall has kept, count too.
+    pub fn earlier(&self, on_record: u32, rendered: &Rendered) -> Result<Earlier> {
         let failed = self.latest().filter(|it| it.number == on_record && it.status != "deployed");
         let mut earlier = Earlier::default();
         for revision in failed.into_iter().chain(self.deployed()) {
             earlier.add(&self.record(revision.number)?);
         }
+        if !self.release.options.offline {
+            earlier.add_live(rendered, |manifest| self.survivor(manifest))?;
+        }
         Ok(earlier)
+    }
+
+    /// The live object that a manifest names, unless it goes with the release that this replaces.
+    fn survivor(&self, manifest: &Json) -> Result<Option<Json>> {
+        let mut reference = Reference::of(manifest);
+        if reference.namespace.is_empty() {
+            reference.namespace = self.release.namespace.clone();
+        }
+        let is_reinstalled = self.release.options.replacing == self.release.id();
+        Ok(api::fetch(&reference)?.filter(|live| !is_reinstalled || is_kept(live)))
     }
 
     /// Stores a pending revision, which is what keeps others out.

@@ -1,11 +1,12 @@
 //! Reading a release: its own revisions, those of the helm CLI, and imports.
 
+use isoform_chart::Chart;
 use isoform_kube::{Inventory, Object, Session, Table, api, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Json, Reading, Result, State, Value, json};
 
 use crate::credentials;
-use crate::draft::{Draft, Request};
+use crate::draft::Request;
 use crate::history::History;
 use crate::objects::{self, is_kept};
 use crate::release::{self, Memory, Release};
@@ -66,13 +67,11 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     Ok(Reading::Found { state, trouble })
 }
 
-/// Renders the declared chart in the version of a record, to learn which fields it computes from
-/// secrets. If that fails, so does the next upgrade, which then says why.
-fn redraft(release: &Release, record: &Json, inputs: &Value, memory: &Memory) -> Option<Draft> {
+/// The declared chart in the version of a record. If it cannot be had, the next upgrade says why.
+fn declared_chart(record: &Json, inputs: &Value) -> Option<Chart> {
     let version = text(&record["chart"]["metadata"]["version"]).into();
     let pins = [Pin { version, ..Pin::default() }];
-    let (chart, _) = source::load(inputs, &pins, true).ok()?;
-    Request { memo: memory.memo.clone(), ..Request::first(release, &chart, inputs) }.draft().ok()
+    source::load(inputs, &pins, true).ok().map(|(chart, _)| chart)
 }
 
 /// Takes in a revision that someone else wrote.
@@ -91,10 +90,25 @@ fn adopt(
     let mut secrets = Secrets::of(&state.inputs);
     secrets.add_generated(&memory.memo);
     objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
-    objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
-    let declared = Some(&state.inputs).filter(|_| !is_undeclared);
-    let draft = declared.and_then(|inputs| redraft(release, record, inputs, memory));
-    draft.iter().for_each(|draft| secrets::copy_marks(&draft.objects, &mut objects));
+    if is_undeclared && !state.inputs.get("/values").is_null() {
+        let mut values = state.inputs.part("/values");
+        secrets.conceal(&mut values);
+        state.inputs.set("/values", values);
+    }
+
+    // Only a render tells which fields the chart computes from secrets.
+    let inputs = &state.inputs;
+    let declared = (!is_undeclared).then(|| declared_chart(record, inputs)).flatten();
+    let chart = &declared.unwrap_or_else(|| Chart::from_record(&record["chart"]));
+    let request = Request { memo: memory.memo.clone(), ..Request::first(release, chart, inputs) };
+    let draft = request.draft().ok();
+    let drafted = draft.as_ref().map_or(&[][..], |draft| &draft.objects);
+    for object in &mut objects {
+        secrets.conceal(&mut object.manifest);
+        if !secrets::copy_marks(drafted, object) {
+            secrets::conceal_derived(&mut object.manifest, inputs, record);
+        }
+    }
     // Earlier members stay until they are seen to be gone.
     let listed: Table = objects.iter().map(|object| object.reference().id()).collect();
     let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
@@ -102,16 +116,8 @@ fn adopt(
     *inventory = Inventory::of(objects);
     state.outputs = release::outputs(record);
     secrets.conceal_notes(&mut state.outputs);
-    if draft.is_some_and(|draft| draft.outputs.has_secret("/notes")) {
+    if draft.map_or(state.inputs.has_secret("/values"), |it| it.outputs.has_secret("/notes")) {
         state.outputs.conceal("/notes");
-    }
-
-    if is_undeclared {
-        let mut values = state.inputs.part("/values");
-        secrets.conceal(&mut values);
-        if !values.json.is_null() {
-            state.inputs.set("/values", values);
-        }
     }
     state.inputs.set("/name", Json::from(release.name.as_str()));
     state.inputs.set("/namespace", Json::from(release.namespace.as_str()));

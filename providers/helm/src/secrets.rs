@@ -13,6 +13,8 @@ const SHORTEST_INSIDE: usize = 6;
 const SHORTEST_DATA: usize = 10;
 /// The lines of a key or certificate are found however they are indented.
 const SHORTEST_LINE: usize = 32;
+/// A shorter run of letters and digits is as likely a name, such as `postgres16`.
+const SHORTEST_DIGEST: usize = 16;
 
 /// What names an object is always shown.
 const NAMES: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
@@ -34,15 +36,45 @@ pub fn show_names(object: &mut Value) {
     object.secret.retain(|mark| !NAMES.contains(&mark.as_str()));
 }
 
-/// Makes objects secret wherever their namesakes among `marked` are.
-pub fn copy_marks(marked: &[Object], objects: &mut [Object]) {
-    for object in objects {
-        let id = object.reference().id();
-        if let Some(namesake) = marked.iter().find(|other| other.reference().id() == id) {
-            let copy = with_secrets_of(&namesake.manifest, object.manifest.json.clone());
-            copy.secret.iter().for_each(|mark| object.manifest.conceal(mark));
-        }
+/// Makes an object secret wherever its namesake among `marked` is. False if it has none.
+pub fn copy_marks(marked: &[Object], object: &mut Object) -> bool {
+    let id = object.reference().id();
+    let Some(namesake) = marked.iter().find(|other| other.reference().id() == id) else {
+        return false;
+    };
+    let copy = with_secrets_of(&namesake.manifest, object.manifest.json.clone());
+    copy.secret.iter().for_each(|mark| object.manifest.conceal(mark));
+    true
+}
+
+/// For an object that cannot be rendered again, such as a subchart's in a release record: marks
+/// the secret values in another case, and what looks like a digest that the values do not hold.
+pub fn conceal_derived(object: &mut Value, inputs: &Value, record: &Json) {
+    let Secrets(secrets) = Secrets::of(inputs);
+    let secrets = Secrets(secrets.iter().map(|secret| secret.to_lowercase()).collect());
+    let given = [&record["config"], &record["chart"]["values"]].map(Json::to_string).concat();
+    let is_opaque = |word: &str| {
+        word.len() >= SHORTEST_DIGEST
+            && word.contains(|c: char| c.is_ascii_digit())
+            && word.contains(|c: char| c.is_ascii_alphabetic())
+            && !given.contains(word)
+    };
+    if !secrets.0.is_empty() {
+        conceal_leaves(object, &|leaf| {
+            secrets.is_in(&leaf.to_lowercase())
+                || leaf.split(|c: char| !c.is_ascii_alphanumeric()).any(is_opaque)
+        });
     }
+}
+
+fn conceal_leaves(value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
+    let mut marks = Vec::new();
+    leaves(&value.json, "", &mut |pointer, leaf| {
+        if is_secret(leaf) && !NAMES.contains(&pointer) {
+            marks.push(pointer.to_owned());
+        }
+    });
+    marks.iter().for_each(|mark| value.conceal(mark));
 }
 
 /// Puts a mask in the text of each document for each secret, and for each value of a Secret.
@@ -121,17 +153,11 @@ impl Secrets {
 
     /// Marks each string and number that holds a secret, as it is or in base64.
     pub fn conceal(&self, value: &mut Value) {
-        if self.0.is_empty() {
-            return;
+        if !self.0.is_empty() {
+            conceal_leaves(value, &|leaf| {
+                self.is_in(leaf) || decode(leaf).is_some_and(|plain| self.is_in(&plain))
+            });
         }
-        let mut marks = Vec::new();
-        leaves(&value.json, "", &mut |pointer, leaf| {
-            let found = self.is_in(leaf) || decode(leaf).is_some_and(|plain| self.is_in(&plain));
-            if found && !NAMES.contains(&pointer) {
-                marks.push(pointer.to_owned());
-            }
-        });
-        marks.iter().for_each(|mark| value.conceal(mark));
     }
 
     /// The same for a release's notes.

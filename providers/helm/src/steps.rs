@@ -2,13 +2,13 @@
 //! so each is safe to repeat.
 
 use isoform_kube::{
-    Inventory, Object, Removal, Rollout, Session, Stage, Tracked, api, ensure_namespace,
+    Inventory, Object, Reference, Removal, Rollout, Session, Stage, Tracked, api, ensure_namespace,
 };
 use isoform_sdk::{Call, Error, Existence, Json, Outcome, Result, State, json};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
-use crate::hooks::Started;
+use crate::hooks::{Started, guards};
 use crate::record;
 use crate::release::{Memory, Release, members_digest};
 
@@ -51,8 +51,12 @@ pub enum Step {
     Begin(String),
     /// Gives an imported release this stack's mark.
     TakeOver,
+    /// Fails if someone else's object has this hook's name.
+    Admit(Reference),
     /// Deletes hooks.
     Clear(Removal),
+    /// Deletes a hook that has succeeded, unless it is in use.
+    Discard(Reference, Removal),
     /// Puts on record the Job or Pod that the next step starts.
     Start(Started),
     /// Runs the hook at this place in the record; the removal follows a failure.
@@ -159,7 +163,11 @@ impl Runner<'_> {
     fn take(&mut self, step: &mut Step, work: &mut Work) -> Result<Stage> {
         match step {
             Step::Prepare(put) => return put.advance(&self.loose),
-            Step::Clear(removal) => return removal.advance(&self.loose),
+            Step::Admit(hook) => drop(guards::admit(self.release, hook)?),
+            Step::Discard(hook, _) if guards::spares(hook) => {}
+            Step::Clear(removal) | Step::Discard(_, removal) => {
+                return removal.advance(&self.loose);
+            }
             Step::Start(hook) if self.memory.started.as_ref() != Some(hook) => {
                 (self.memory.started, self.changed) = (Some(hook.clone()), true);
                 return Ok(Stage::Working(format!("starting {hook}")));

@@ -131,6 +131,8 @@ pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
         // The delete itself says what is wrong with a record that cannot be read.
         let record = history.record(last.number).unwrap_or_default();
         plan.details.reasons.extend(hooks::announce(&record, events).map(Problem::new));
+        let mut scopes = Scopes::default();
+        plan.details.losses.extend(hooks::guards::losses(&release, &record, events, &mut scopes)?);
     }
     Ok(plan)
 }

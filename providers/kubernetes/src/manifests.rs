@@ -76,7 +76,9 @@ pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Differ
         return Ok(difference);
     }
     let objects = files::load(call, &inputs, &mut Vec::new())?;
-    let plan = plan(&session(call), &inventory, &objects)?;
+    let mut plan = plan(&session(call), &inventory, &objects)?;
+    let adopted = inventory.0.iter().filter(|_| call.options.import);
+    plan.details.reasons.extend(adopted.map(|it| Problem::new(format!("{} is adopted", it.name))));
     // Adopted objects must get the owner's mark, by which they are known when they are dropped.
     if difference.before.is_some() && plan.members.is_empty() && !call.options.import {
         difference.action = Action::Same;

@@ -173,8 +173,12 @@ impl<'a> PlanView<'a> {
         }
         let note = |text| Line::new(Tone::Note, format!("    {text}"));
         let mut lines: Vec<Line> = notes.into_iter().map(note).collect();
+        // A create that takes an object over has live values to lose.
+        let is_new = step.changes.iter().all(|change| change.before.is_none());
         lines.extend(match step.operation {
-            Operation::Create => diff::creation(&step.changes, "    ", self.full, cleaner),
+            Operation::Create if is_new => {
+                diff::creation(&step.changes, "    ", self.full, cleaner)
+            }
             _ => diff::fields(&step.changes, "    ", cleaner),
         });
         lines.extend(step.members.iter().flat_map(|member| self.member(member, cleaner)));

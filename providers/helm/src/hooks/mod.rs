@@ -1,5 +1,6 @@
 //! Turning a release record's hooks into steps.
 
+pub mod guards;
 mod preview;
 mod started;
 
@@ -147,6 +148,7 @@ fn run(
             // The earlier Jobs have run. The other objects are in use, so they are not made anew.
             (!hook.runs()).then_some(put)
         } else {
+            steps.extend(hook.is_deletable().then(|| Step::Admit(hook.tracked.object.reference())));
             steps.extend(
                 hook.replaces().then(|| Step::Clear(Removal::before_successors([&hook.tracked]))),
             );
@@ -157,6 +159,7 @@ fn run(
         steps.extend(put.map(|put| Step::Hook(hook.index, put, Removal::new(doomed))));
         passed.extend(hook.has("hook-succeeded").then_some(hook.tracked));
     }
-    steps.extend(passed.iter().rev().map(|tracked| Step::Clear(Removal::new([tracked]))));
+    let discard = |hook: &Tracked| Step::Discard(hook.object.reference(), Removal::new([hook]));
+    steps.extend(passed.iter().rev().map(discard));
     steps
 }

@@ -87,6 +87,19 @@ impl Chart {
         Self::load(files, "", 0, &mut budget)
     }
 
+    /// The chart in the field `chart` of a release record, which lacks its subcharts.
+    pub fn from_record(record: &Json) -> Self {
+        let decode = |file: &Json| {
+            File::new(text(file, "name"), STANDARD.decode(text(file, "data")).unwrap_or_default())
+        };
+        let files = |key| metadata::list(record, key).iter().map(decode).collect();
+        let mut metadata = record["metadata"].clone();
+        metadata.as_object_mut().map(|fields| fields.remove("dependencies"));
+        let values = record["values"].as_object().cloned().unwrap_or_default().into();
+        let (templates, files) = (files("templates"), files("files"));
+        Self { metadata, values, templates, files, ..Self::default() }
+    }
+
     fn load(
         files: Vec<File>,
         place: &str,

@@ -13,6 +13,9 @@ use crate::{Rendered, parse_document};
 /// to need its lost key takes two more.
 const MAX_RENDERS: usize = 4;
 
+/// The kind of [`notes_object`].
+const NOTES: &str = "NOTES.txt";
+
 /// What earlier revisions of a release held.
 #[derive(Default)]
 pub struct Earlier {
@@ -24,7 +27,7 @@ pub struct Earlier {
 
 /// The notes as an object, so that they are paired like one.
 pub(crate) fn notes_object(notes: &str) -> Json {
-    json!({"kind": "NOTES.txt", "text": notes})
+    json!({"kind": NOTES, "text": notes})
 }
 
 fn items_or_self(document: &Json) -> &[Json] {
@@ -32,6 +35,12 @@ fn items_or_self(document: &Json) -> &[Json] {
         true => list(document, "items"),
         false => std::slice::from_ref(document),
     }
+}
+
+/// Each object that holds a secret, and the same with placeholders.
+fn masked_objects(rendered: &Rendered) -> impl Iterator<Item = (&Json, &Json)> {
+    let documents = rendered.masked.iter();
+    documents.flat_map(|(real, masked)| items_or_self(real).iter().zip(items_or_self(masked)))
 }
 
 impl Earlier {
@@ -55,10 +64,24 @@ impl Earlier {
         }
     }
 
+    /// Takes in what `fetch` finds for each object that holds a secret and that no record has.
+    pub fn add_live<E>(
+        &mut self,
+        rendered: &Rendered,
+        fetch: impl Fn(&Json) -> Result<Option<Json>, E>,
+    ) -> Result<(), E> {
+        for (real, masked) in masked_objects(rendered) {
+            if real["kind"] != NOTES && self.counterpart(real, masked, rendered).is_none() {
+                self.objects.extend(fetch(real)?.map(with_both_spellings));
+            }
+        }
+        Ok(())
+    }
+
     /// Renders until each generated value is the one that its field had. A warning names each
     /// field that cannot keep its own. `earlier` is called only if the chart generates anything.
     pub fn keep<E>(
-        earlier: &dyn Fn() -> Result<Self, E>,
+        earlier: &dyn Fn(&Rendered) -> Result<Self, E>,
         chance: &mut Chance,
         render: &mut dyn FnMut(&mut Chance) -> Result<Rendered, E>,
     ) -> Result<Rendered, E> {
@@ -66,7 +89,7 @@ impl Earlier {
         if !chance.has_generated() {
             return Ok(rendered);
         }
-        let earlier = earlier()?;
+        let earlier = earlier(&rendered)?;
         let mut landings = earlier.landings(&rendered);
         for _ in 1..MAX_RENDERS {
             if !chance.restore(&landings, &|text| earlier.given.iter().any(|own| own == text)) {
@@ -82,10 +105,7 @@ impl Earlier {
     }
 
     fn landings(&self, rendered: &Rendered) -> Vec<Landing> {
-        let objects = rendered.masked.iter();
-        let mut objects: Vec<_> = objects
-            .flat_map(|(real, masked)| items_or_self(real).iter().zip(items_or_self(masked)))
-            .collect();
+        let mut objects: Vec<_> = masked_objects(rendered).collect();
         // Where the copies of a value disagree, that in a Secret counts.
         let others =
             objects.extract_if(.., |(real, _)| real["kind"] != "Secret").collect::<Vec<_>>();

@@ -102,7 +102,7 @@ impl Write<'_> {
             && !self.came_with_our_namespace(live)?
             && !self.take_from_sibling(&served.path(&reference), live)?
         {
-            return Err(Refusal::Fatal(foreign(&reference, live).into()));
+            return Err(Refusal::Fatal(self.foreign(live).into()));
         }
         if let Some(old) = self.old.filter(|old| !self.adopt && !old.uid().is_empty())
             && let Some(owner) = self.session.new_owner(live, &Marks::accepted(old))
@@ -123,6 +123,25 @@ impl Write<'_> {
             }
         }
         Update::new(self, live).send(served)
+    }
+
+    fn foreign(&self, live: &Json) -> Problem {
+        let reference = self.object.reference();
+        let whose = whose(live).unwrap_or_else(|| "was not created by this stack".into());
+        // `options.import` adopts a whole resource, and only one that is not in the state yet.
+        let adopt = if self.object.origin.is_some() {
+            let mark =
+                |(field, key, value): (&str, _, _)| format!("\nmetadata.{field}: {key}={value}");
+            format!(
+                "by giving it these marks{}",
+                self.session.owner.marks().map(mark).collect::<String>()
+            )
+        } else {
+            format!("with `options: {{import: {}}}`", reference.qualified_name())
+        };
+        Problem::new(format!("{reference} already exists and {whose}"))
+            .at("metadata.name")
+            .help(format!("choose another name, or adopt it {adopt}"))
     }
 
     /// Whether it is an object that the cluster puts in every namespace, in one of the stack's.
@@ -184,12 +203,4 @@ fn whose(live: &Json) -> Option<String> {
         "" => Some("belongs to another stack".into()),
         release => Some(format!("belongs to the Helm release `{release}`")),
     }
-}
-
-fn foreign(reference: &Reference, live: &Json) -> Problem {
-    let whose = whose(live).unwrap_or_else(|| "was not created by this stack".into());
-    let id = reference.qualified_name();
-    Problem::new(format!("{reference} already exists and {whose}"))
-        .at("metadata.name")
-        .help(format!("choose another name, or adopt it with `options: {{import: {id}}}`"))
 }

@@ -63,6 +63,7 @@ mod wait;
 pub use contents::namespaced_kinds;
 pub use documents::parse_manifests;
 pub use inventory::{Inventory, Tracked};
+pub use losses::loss_of_replacing;
 pub use marks::STACK_LABEL;
 pub use masked::{masked, rendered};
 pub use namespaces::ensure_namespace;
@@ -81,7 +82,7 @@ pub use stored::Stored;
 pub use succession::why_delete_first;
 pub use table::Table;
 pub use unstored::rehearse;
-pub use usage::running_pod;
+pub use usage::{running_pod, why_needed};
 
 use isoform_sdk::Json;
 

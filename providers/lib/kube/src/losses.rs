@@ -3,7 +3,7 @@
 use isoform_sdk::{Json, Loss, Result};
 
 use crate::dependents::{self, Owners};
-use crate::kinds::{self, CRD};
+use crate::kinds::{self, CRD, GroupKind};
 use crate::{Reference, Table, api, claims, contents, text};
 
 /// Judges the objects that are deleted together.
@@ -59,8 +59,9 @@ impl<'a> Losses<'a> {
                     Err(_) => Some(loss("deletes its claims")),
                 }
             }
-            // An operator's object may stand for a database.
-            (group, _) if !kinds::is_built_in(group) => {
+            ("apps", "StatefulSet") => None,
+            // An operator's object may stand for a database, and its claims go with their owner.
+            kind if may_own_claims(kind) => {
                 let is_dependent = |claim: &Json, owners: &mut Owners| {
                     // An ephemeral volume goes with its pod anyway.
                     dependents::owner(claim).is_some_and(|owner| owner.kind != "Pod")
@@ -97,6 +98,16 @@ impl<'a> Losses<'a> {
         let all = all.as_ref().map_err(Clone::clone)?;
         Ok(claims::names(all.iter().filter(|claim| chosen(claim, &mut self.owners))))
     }
+}
+
+/// The other built-in kinds are not made owners, and asking costs a request for each.
+fn may_own_claims(kind: GroupKind) -> bool {
+    !kinds::is_built_in(kind.0) || kinds::holds_config(kind) || kinds::pod_template(kind).is_some()
+}
+
+/// What is destroyed when the live object makes way for a successor.
+pub fn loss_of_replacing(reference: &Reference, live: &Json) -> Option<Loss> {
+    Losses::new(&Table::default(), true).of(reference, live)
 }
 
 /// What can be said without the cluster.

@@ -3,7 +3,7 @@
 use isoform_sdk::path::Step;
 use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value};
 
-use crate::api::Served;
+use crate::api::{self, Served};
 use crate::apply::Write;
 use crate::autoscaling::Targets;
 use crate::field::Field;
@@ -13,7 +13,7 @@ use crate::refusal::Refusal;
 use crate::rehearsal::validate_successor;
 use crate::{Inventory, Object, Session, Table, Tracked};
 use crate::{additions, drift, expected, ignore, immutable, kinds, relate, relations};
-use crate::{succession, verify};
+use crate::{import, succession, verify};
 
 /// The changes to a set of objects.
 #[derive(Debug, Default)]
@@ -104,6 +104,10 @@ pub fn plan_object(
             .push(Problem::new("a path in `ignoreChanges` leads nowhere in this object"));
     }
     let (action, sides) = Planner::new(session, &mut details, &[]).decide(old, new, &ignored)?;
+    if old.is_none() {
+        // The resource is new, even if it takes an object over.
+        return Ok((Action::Create, details, sides));
+    }
     // An adopted object must get the owner's mark.
     let is_adopted = action == Action::Same && session.options.import;
     Ok((if is_adopted { Action::Update } else { action }, details, sides))
@@ -146,8 +150,12 @@ impl<'a> Planner<'a> {
         let Some(old) = old else {
             new.check_depth()?;
             if !options.offline && !options.applying {
-                let refusal = self.rehearse(&Write { ignored: &[], ..write }, None).err();
-                self.judge(new, refusal)?;
+                let result = self.rehearse(&Write { ignored: &[], ..write }, None);
+                // The dry run of a create gives no version.
+                if result.as_ref().is_ok_and(|it| it["metadata"]["resourceVersion"].is_string()) {
+                    return self.take_over(new);
+                }
+                self.judge(new, result.err())?;
             }
             return Ok((Action::Create, None));
         };
@@ -211,6 +219,17 @@ impl<'a> Planner<'a> {
         }
         self.note_content(old, new);
         Ok((Action::Replace, None))
+    }
+
+    /// Shows what becomes of an object that is new to this resource but exists, such as one that
+    /// another release gives up.
+    fn take_over(&mut self, new: &Object) -> Result<(Action, Option<Sides>)> {
+        let (reference, owner) = (new.reference(), &self.session.owner);
+        self.details.reasons.push(Problem::new(format!("{reference} exists, and is taken over")));
+        let Some(live) = api::fetch(&reference)? else { return Ok((Action::Create, None)) };
+        let found = drift::fold(new, &Json::Null, &live, owner);
+        let before = import::with_previous_fields(&found, &live, owner);
+        Ok((Action::Update, Some(Sides { before, after: new.clone(), dropped: Vec::new() })))
     }
 
     /// What an update does to the live object, with a warning of the undeclared fields that stay.

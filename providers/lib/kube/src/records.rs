@@ -1,6 +1,6 @@
 //! What the Secrets that record a Helm release say of it in their metadata.
 
-use isoform_sdk::Result;
+use isoform_sdk::{Json, Result};
 
 use crate::marks::STACK_LABEL;
 use crate::{api, text};
@@ -34,6 +34,14 @@ impl Revision {
     pub fn stack(&self) -> Option<&str> {
         [&self.label, &self.holder].into_iter().find(|id| !id.is_empty()).map(String::as_str)
     }
+}
+
+/// The namespace and the name of the release that an object says it is a member of.
+pub fn release_of(object: &Json) -> Option<(&str, &str)> {
+    let annotations = &object["metadata"]["annotations"];
+    let [namespace, name] =
+        ["namespace", "name"].map(|key| text(&annotations[format!("meta.helm.sh/release-{key}")]));
+    (!namespace.is_empty() && !name.is_empty()).then_some((namespace, name))
 }
 
 /// A release's revisions, the oldest first.

@@ -3,10 +3,9 @@
 
 use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result};
 
-use crate::losses::{self, Losses};
 use crate::relations::{mounted_claims, pod_spec, ports};
-use crate::{Object, Reference, STACK_LABEL, Session, Table, Tracked};
-use crate::{api, claims, items, kinds, readiness, text};
+use crate::{Object, Reference, STACK_LABEL, Session, Tracked};
+use crate::{api, claims, items, kinds, losses, readiness, records, text};
 
 /// Adds the losses of taking this action on an object, and who it is taken from.
 pub(crate) fn review(
@@ -27,8 +26,11 @@ pub(crate) fn review(
         details.losses.extend(losses::by_kind(&reference).filter(|_| replaces_member));
         return Ok(());
     }
+    if let Some(old) = imported {
+        review_release(session, &old.live.json, details);
+    }
     if replaces_member && let Some(live) = api::fetch(&reference)? {
-        details.losses.extend(Losses::new(&Table::default(), true).of(&reference, &live));
+        details.losses.extend(losses::loss_of_replacing(&reference, &live));
     }
     let predecessor = match (action, old) {
         (Action::Update, Some(old)) => {
@@ -41,6 +43,21 @@ pub(crate) fn review(
     };
     details.losses.extend(claims::abandoned(&predecessor, &new.manifest.json));
     claims::review(&predecessor, new, details)
+}
+
+/// Says so if an object to import is a member of a release, and so of that release's stack.
+fn review_release(session: &Session, live: &Json, details: &mut Details) {
+    let Some((namespace, name)) = records::release_of(live) else { return };
+    let revisions = records::revisions(namespace, name).unwrap_or_default();
+    let member = format!("{} is in the Helm release `{namespace}/{name}`", Reference::of(live));
+    match records::stack_of(&revisions) {
+        Some(stack) if stack != session.options.owner => details.owned_by = Some(member),
+        _ if revisions.is_empty() => {}
+        _ => details.warnings.push(
+            Problem::new(member)
+                .help("Helm still changes and deletes it, until it leaves the chart"),
+        ),
+    }
 }
 
 /// The live StatefulSet with this id, if it is the id of one.

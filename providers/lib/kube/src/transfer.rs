@@ -9,7 +9,7 @@ use crate::apply::Write;
 use crate::marks::STACK_LABEL;
 use crate::records::{self, HELM_MANAGER};
 use crate::refusal::Refusal;
-use crate::{Owner, Session, fields, text};
+use crate::{Owner, Session, fields};
 
 impl Write<'_> {
     /// Takes the object over if another resource of this stack has it, and says whether one does.
@@ -32,11 +32,7 @@ fn former_manager(session: &Session, live: &Json) -> Result<Option<String>> {
     if let Some(label) = metadata["labels"][STACK_LABEL].as_str() {
         return Ok((label == stack).then(|| Owner::stack(session.options).manager));
     }
-    let [namespace, name] = ["namespace", "name"]
-        .map(|key| text(&metadata["annotations"][format!("meta.helm.sh/release-{key}")]));
-    if namespace.is_empty() || name.is_empty() {
-        return Ok(None);
-    }
+    let Some((namespace, name)) = records::release_of(live) else { return Ok(None) };
     // A release whose records this account may not list is not this stack's.
     let revisions =
         records::revisions(namespace, name).or_else(|error| match error.indeterminate {

@@ -37,6 +37,11 @@ pub fn needed(configs: &[Reference], deleted: &Table) -> Vec<(String, String)> {
     needed
 }
 
+/// Who needs one ConfigMap or Secret, if anyone does.
+pub fn why_needed(config: &Reference) -> Option<String> {
+    needed(std::slice::from_ref(config), &Table::default()).pop().map(|(_, why)| why)
+}
+
 fn is_active(user: &Reference, live: &Json) -> bool {
     match user.kind.as_str() {
         "Pod" => !matches!(text(&live["status"]["phase"]), "Succeeded" | "Failed"),

@@ -26,7 +26,7 @@ fn mask(text: &str, first: &str, second: &str) -> String {
 
 /// Where a render that follows Helm's differs from it, though it should keep all generated values.
 fn after_helm(chart: &Chart, values: &str, helms: &str) -> Option<String> {
-    let earlier = || {
+    let earlier = |_: &_| {
         let mut earlier = Earlier::default();
         earlier.add(&serde_json::json!({"manifest": helms}));
         Ok(earlier)

@@ -22,7 +22,7 @@ impl Release {
         let memo = serde_json::from_str(&serde_json::to_string(&self.memo).unwrap()).unwrap();
         let mut chance = Chance::new([self.count; 32], self.now.max(NOW), memo);
         let chart = Chart::from_directory(files(given)).unwrap();
-        let earlier = || {
+        let earlier = |_: &_| {
             let mut earlier = Earlier::default();
             earlier.add(&self.record);
             Ok(earlier)

@@ -5,6 +5,7 @@ mod cli;
 mod deletion;
 mod dependencies;
 mod drift;
+mod hook_guards;
 mod hooks;
 mod lifecycle;
 mod ownership;

@@ -109,3 +109,40 @@ fn an_object_moves_between_releases_and_manifests() {
         project.assert_no_changes();
     }
 }
+
+#[test]
+fn an_object_that_is_taken_over_keeps_its_generated_values() {
+    let ns = Namespace::new("helm-inherit");
+    let project = project(&ns);
+    project.write(
+        "chart/templates/objects.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: login, labels: {color: {{ .Values.color }} }, \
+         annotations: {helm.sh/resource-policy: keep}}, stringData: {password: {{ randAlpha 12 }} }}",
+    );
+    project.up().succeeds();
+    let password = || ns.get("secrets", "login")["data"]["password"].take();
+    let first = password();
+
+    project.destroy().succeeds();
+    let reinstalled = project.edit("red", "blue").up().succeeds();
+    reinstalled.says("update Secret/login").has_line(&["labels.color", "\"red\" -> \"blue\""]);
+    assert_eq!(password(), first);
+    project.edit("  app:", "  shop:").up().succeeds().says("exists, and is taken over");
+    assert_eq!(password(), first);
+    project.assert_no_changes();
+}
+
+#[test]
+fn a_member_of_another_stacks_release_is_imported_only_by_name() {
+    let ns = Namespace::new("helm-member");
+    project(&ns).up().succeeds();
+    let other = ns.project();
+    other.write("settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
+    other.stack(
+        "{name: other, resources: {all: {type: 'kubernetes:Manifests', \
+         properties: {files: [settings.yaml]}, options: {import: all}}}}",
+    );
+    ns.assert_no_writes(|| other.up().fails().says("is in the Helm release").says("--take-over"));
+    let preview = other.isoform(&["preview", "--take-over=all"]);
+    preview.succeeds().says("ConfigMap/settings is adopted");
+}

@@ -227,3 +227,16 @@ fn a_snapshot_holds_data() {
     project.stack(&stack(&[snapshot])).up().succeeds();
     assert_guarded(&ns, project.stack("name: shop"), "the snapshot's data");
 }
+
+#[test]
+fn the_owner_of_a_claim_is_deleted_only_by_name() {
+    let ns = Namespace::new("owner");
+    let project = ns.project();
+    let parent = "parent: {type: kubernetes:v1/ConfigMap, properties: {metadata: {name: parent}}}";
+    project.stack(&stack(&[parent])).up().succeeds();
+    let uid = ns.uid("configmaps", "parent");
+    ns.apply(&claim(&format!(
+        "name: data, ownerReferences: [{{apiVersion: v1, kind: ConfigMap, name: parent, uid: {uid}}}]"
+    )));
+    assert_guarded(&ns, project.stack("name: shop"), "deletes the claims that it owns: data");
+}

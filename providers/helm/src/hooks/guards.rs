@@ -1,0 +1,60 @@
+//! Hooks delete and overwrite by name alone, so they are held to the rules on ownership, data and
+//! use here.
+
+use isoform_kube::records::HELM_MANAGER;
+use isoform_kube::{Reference, STACK_LABEL, api, items, kinds, text, why_needed};
+use isoform_sdk::host::report;
+use isoform_sdk::{Json, Loss, Problem, Result};
+
+use super::Hook;
+use crate::objects::Scopes;
+use crate::release::Release;
+
+/// The data that the hooks of these events would destroy. Fails as [`admit`] does.
+pub fn losses(
+    release: &Release,
+    record: &Json,
+    events: [&str; 2],
+    scopes: &mut Scopes,
+) -> Result<Vec<Loss>> {
+    let mut losses = Vec::new();
+    for event in events.into_iter().filter(|_| !release.options.offline) {
+        let hooks = Hook::all(release, record, event, scopes)?;
+        for hook in hooks.iter().filter(|hook| hook.is_deletable()) {
+            let reference = hook.tracked.object.reference();
+            let Some(live) = admit(release, &reference)? else { continue };
+            losses.extend(isoform_kube::loss_of_replacing(&reference, &live).map(|loss| Loss {
+                message: format!("for its {event} hook, {}", loss.message),
+                ..loss
+            }));
+        }
+    }
+    Ok(losses)
+}
+
+/// The object that has a hook's name, if any. Fails unless it is a hook or this release's member.
+pub fn admit(release: &Release, hook: &Reference) -> Result<Option<Json>> {
+    match api::fetch(hook)? {
+        Some(live) if !is_hook(&live) && !release.owner().owns(&live) => {
+            let message = format!("a hook would replace {hook}, which this release did not create");
+            Err(Problem::new(message).help("rename the hook, or delete that object first").into())
+        }
+        live => Ok(live),
+    }
+}
+
+fn is_hook(live: &Json) -> bool {
+    let metadata = &live["metadata"];
+    let has = |annotation: &str| metadata["annotations"][annotation].is_string();
+    // The items of a List lack its annotation, but Helm marks all else that it writes.
+    let is_by_helm = |entry: &Json| text(&entry["manager"]) == HELM_MANAGER;
+    let is_item = items(&metadata["managedFields"]).iter().any(is_by_helm)
+        && !has("meta.helm.sh/release-name");
+    metadata["labels"][STACK_LABEL].is_null() && (has("helm.sh/hook") || is_item)
+}
+
+/// Whether a hook that has done its work must stay, since a pod needs it. Warns if so.
+pub fn spares(hook: &Reference) -> bool {
+    let why = kinds::holds_config(hook.group_kind()).then(|| why_needed(hook)).flatten();
+    why.inspect(|why| report::warn(&format!("the hook {hook} is left in place: {why}"))).is_some()
+}
