@@ -30,7 +30,8 @@ pub(crate) async fn import(
     let run = Run::new(engine, state, PlanOptions::default(), None, true)?;
     let walked = reach(&run, program).await;
     let reads = imports.iter().map(|import| read(&run, program, &walked, through, import));
-    let read = all(join_all(reads).await)?;
+    let mut read = all(join_all(reads).await)?;
+    run.conceal_among(read.iter_mut().map(|(_, record)| &mut record.object).collect());
     let mut changes = vec![Change::Begin(run.seeds.lineage())];
     let (mut addresses, mut objects) = (HashSet::new(), HashSet::new());
     for (session, record) in &read {

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use isoform_model::record::{Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Scrubber, Value};
@@ -57,6 +58,24 @@ impl Run {
                 });
             }
         }
+    }
+
+    /// Marks in objects that are imported together the copies of each other's secrets. The name of
+    /// one of them is no secret, even if a Secret holds it beside a password.
+    pub(crate) fn conceal_among(&self, objects: Vec<&mut Object>) {
+        let own: HashSet<&str> = objects.iter().flat_map(|it| it.ids()).flat_map(names).collect();
+        for object in &objects {
+            object.inputs.visit_secrets(&mut |secret| {
+                // APIs that store bytes hand them out in base64.
+                let decoded = BASE64_STANDARD.decode(secret).unwrap_or_default();
+                for text in [secret, str::from_utf8(&decoded).unwrap_or_default()] {
+                    if text.len() >= SHORTEST_INSIDE && !own.contains(text) {
+                        self.sources.add(text);
+                    }
+                }
+            });
+        }
+        objects.into_iter().for_each(|object| self.conceal_news(object, &Object::default()));
     }
 
     /// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even

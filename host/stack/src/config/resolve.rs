@@ -42,15 +42,15 @@ pub fn resolve(declarations: &Declarations, settings: &Settings, report: &mut Re
     for entry in file.written().filter(|entry| !declarations.contains_key(&*entry.key)) {
         // No snippet: the line may hold a secret under a misspelt key.
         let origin = format!(", which is set at {:?}", entry.key_span);
-        let problem = undeclared(declarations, &entry.key, &origin);
+        let mut problem = undeclared(declarations, &entry.key, &origin);
         let (known, key) = (problem.help.clone().unwrap_or_default(), &entry.key);
-        let mut problem =
-            problem.with_help(format!("{known}\n`isoform config rm {key}` removes it"));
+        let mut help = format!("{known}\n`isoform config rm {key}` removes it");
         // `import` stores secrets before their declarations are pasted in.
         if file.is_secret(key) {
             problem.severity = Severity::Warning;
+            help += ", unless `import` stored it for YAML that is still to be added";
         }
-        report.push(problem);
+        report.push(problem.with_help(help));
     }
     let values = declarations.iter().map(|(key, declared)| {
         let value = value(key, declared, settings, report).unwrap_or_else(|problem| {

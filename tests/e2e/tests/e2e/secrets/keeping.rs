@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use isoform_e2e::{Namespace, Project, rogue};
+use isoform_e2e::{Namespace, Project, rogue, tool, tools};
 use serde_json::json;
 
 const NOWHERE: [PathBuf; 0] = [];
@@ -170,4 +170,58 @@ fn what_a_command_would_have_printed_stays_secret_when_it_is_given_as_an_id() {
     project.edit("}'}}\n", "}'}}\n    options: {import: planted-id}\n");
     project.up().succeeds().never_says("planted-id");
     assert_eq!(project.files_with("planted-id"), [project.dir().join("Isoform.yaml")]);
+}
+
+#[test]
+fn what_a_command_printed_is_masked_in_the_plan_that_makes_its_input_secret() {
+    let mut project = Project::new();
+    project.env("PIN", "planted-pin").stack(
+        "
+        name: shop
+        config: {pin: {type: string, env: PIN}}
+        resources:
+          loud:
+            type: local:Command
+            properties: {create: 'echo $PIN | tr a-z A-Z', env: {PIN: '${config.pin}'}, triggers: 1}
+        outputs: {loud: '${loud.stdout}'}
+        ",
+    );
+    project.up().succeeds().says("PLANTED-PIN");
+    project.edit("type: string", "secret: true").edit("triggers: 1", "triggers: 2");
+    project.up().succeeds().never_says("PLANTED-PIN");
+}
+
+#[test]
+fn an_import_follows_secrets_into_what_a_chart_made_of_them_and_into_other_objects() {
+    let Some(helm) = tool(&tools::HELM) else { return };
+    let ns = Namespace::new("derived");
+    let (source, project) = (ns.project(), ns.project());
+    let derived = |name, value| {
+        format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{plain: shown, \
+             loud: {{{{ upper {value} }}}}, sum: x{{{{ sha256sum {value} }}}} }}}}"
+        )
+    };
+    source.write("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
+    source.write("templates/own.yaml", &derived("own", "(trunc 9 .Values.global.password)"));
+    source.write("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}");
+    source.write("charts/sub/templates/sub.yaml", &derived("sub", ".Values.global.password"));
+    let install = ["install", "app", ".", "--set=global.password=planted-pin-1"];
+    source.program(helm, &install).quiet().run().succeeds();
+    project.stack("name: shop").isoform(&["import", "helm:Release", "app", "app"]).succeeds();
+    assert_eq!(project.files_with("PLANTED"), NOWHERE);
+    for name in ["own", "sub"] {
+        let sum = ns.get("configmaps", name)["data"]["sum"].take();
+        assert_eq!(project.files_with(sum.as_str().unwrap()), NOWHERE);
+    }
+    project.isoform(&["state", "show", "app"]).succeeds().says("plain: \"shown\"");
+
+    let literals = ["--from-literal=password=planted-pin-2", "--from-literal=host=postgres-1"];
+    ns.kubectl(&[&["create", "secret", "generic", "login"], &literals[..]].concat()).succeeds();
+    let url = "--from-literal=url=pg://shop:planted-pin-2@postgres-1";
+    ns.kubectl(&["create", "configmap", "postgres-1", url, "--from-literal=to=postgres-1"])
+        .succeeds();
+    let imported = project.isoform(&["import", "--namespace", ns.name()]);
+    imported.succeeds().never_says("planted-pin-2").says("to: postgres-1");
+    assert_eq!(project.files_with("planted-pin-2"), NOWHERE);
 }
