@@ -13,7 +13,7 @@ use crate::refusal::Refusal;
 use crate::rehearsal::validate_successor;
 use crate::{Inventory, Object, Session, Table, Tracked};
 use crate::{additions, drift, expected, ignore, immutable, kinds, relate, relations};
-use crate::{import, succession, verify};
+use crate::{import, succession, text, verify};
 
 /// The changes to a set of objects.
 #[derive(Debug, Default)]
@@ -151,8 +151,8 @@ impl<'a> Planner<'a> {
             new.check_depth()?;
             if !options.offline && !options.applying {
                 let result = self.rehearse(&Write { ignored: &[], ..write }, None);
-                // The dry run of a create gives no version.
-                if result.as_ref().is_ok_and(|it| it["metadata"]["resourceVersion"].is_string()) {
+                let version = result.as_ref().map(|it| text(&it["metadata"]["resourceVersion"]));
+                if version.is_ok_and(|version| !["", api::NO_VERSION].contains(&version)) {
                     return self.take_over(new);
                 }
                 self.judge(new, result.err())?;

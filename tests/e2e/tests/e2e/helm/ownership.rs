@@ -119,7 +119,7 @@ fn an_object_that_is_taken_over_keeps_its_generated_values() {
         "{apiVersion: v1, kind: Secret, metadata: {name: login, labels: {color: {{ .Values.color }} }, \
          annotations: {helm.sh/resource-policy: keep}}, stringData: {password: {{ randAlpha 12 }} }}",
     );
-    project.up().succeeds();
+    project.up().succeeds().never_says("taken over");
     let password = || ns.get("secrets", "login")["data"]["password"].take();
     let first = password();
 
