@@ -23,8 +23,8 @@ pub struct SavedPlan {
     options: PlanOptions,
     steps: BTreeMap<Address, SavedStep>,
     deletes: BTreeSet<Key>,
-    /// The resources that it showed to lose data.
-    losses: BTreeSet<Address>,
+    /// Each loss that it showed, in words.
+    losses: BTreeSet<(Address, String)>,
     incomplete: Vec<Address>,
 }
 
@@ -44,7 +44,10 @@ impl Plan {
             operation: decision.effective(),
             wanted: decision.wanted(seeds),
         };
-        let losing = self.steps.iter().filter(|step| !step.losses.is_empty());
+        let losses = self
+            .steps
+            .iter()
+            .flat_map(|step| step.losses.iter().map(|loss| (step.address.clone(), loss.clone())));
         SavedPlan {
             stack: approved.run.engine.stack.to_string(),
             serial: approved.serial,
@@ -52,7 +55,7 @@ impl Plan {
             options: approved.run.options.clone(),
             steps: approved.decisions.iter().map(|(at, d)| (at.clone(), step(d))).collect(),
             deletes: approved.deletes.iter().cloned().collect(),
-            losses: losing.map(|step| step.address.clone()).collect(),
+            losses: losses.collect(),
             incomplete: self.incomplete.clone(),
         }
     }
@@ -94,8 +97,8 @@ pub(crate) async fn resume(
         let address = ledger.record(key).map(|record| record.address.clone());
         excess.entry(address.unwrap_or_default()).or_insert("it did not delete this resource");
     }
-    for address in now.losses.difference(&saved.losses) {
-        excess.entry(address.clone()).or_insert("it did not show that data would be lost");
+    for (address, _) in now.losses.difference(&saved.losses) {
+        excess.entry(address.clone()).or_insert("it did not show all the data that would be lost");
     }
     // Doing less would report success for a change that was approved and never made.
     for (address, old) in saved.steps.iter().filter(|(_, s)| s.operation != Operation::Same) {

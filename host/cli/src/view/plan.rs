@@ -107,7 +107,7 @@ impl<'a> PlanView<'a> {
             }
         };
         let held = |step| Line::new(Tone::Faint, format!("  {}", self.heading(step, cleaner).text));
-        section("Withheld until a plain `isoform up`:", withheld.into_iter().map(held).collect());
+        section("Withheld for a later run:", withheld.into_iter().map(held).collect());
         let open = |address| {
             Line::new(Tone::Note, format!("  ? {}", name(address))).with(Priority::Heading)
         };

@@ -148,7 +148,7 @@ fn a_plan_shows_fields_reasons_members_and_what_is_withheld() {
     > rename is (acme:Thing)
         renamed from was
 
-    Withheld until a plain `isoform up`:
+    Withheld for a later run:
       - delete old (acme:Thing) shop/old on a1
 
     Outputs:

@@ -192,6 +192,14 @@ impl Inquiry<'_> {
                 .with_help("give the successor another name, or allow `deleteBeforeReplace`");
             return Err(self.blame.at("options.deleteBeforeReplace", error).into());
         }
+        let is_due = !choice.uncertain && self.run.options.mode == Mode::Full;
+        if clash && is_due && self.spec.options.retain_on_delete {
+            let message = "it would be replaced, but its old object is retained and keeps the name";
+            let lines = [message.to_owned()].into_iter().chain(choice.reasons);
+            let error = Diagnostic::mistake(lines.collect::<Vec<_>>().join("\n"))
+                .with_help("give the successor another name, or remove `retainOnDelete`");
+            return Err(self.blame.at("options.retainOnDelete", error).into());
+        }
         choice.operation = match delete_first {
             true => Operation::DeleteThenCreate,
             false => Operation::Replace,

@@ -95,15 +95,17 @@ pub(crate) async fn plan(
     let run = Run::new(engine, state, options, seeds, matches!(goal, Goal::Up(_)))?;
     let mut draft = match &goal {
         Goal::Up(program) => up(&run, program).await?,
-        Goal::Refresh(program) | Goal::Destroy(program) => {
+        Goal::Refresh(program) => {
             if let Some(program) = program {
                 reach(&run, program).await;
             }
-            if matches!(goal, Goal::Refresh(_)) {
-                refresh(&run).await?
-            } else {
-                destroy(&run).await?
+            refresh(&run).await?
+        }
+        Goal::Destroy(program) => {
+            if let Some(program) = program {
+                passive::reach_to_destroy(&run, program).await?;
             }
+            destroy(&run).await?
         }
     };
     draft.diagnostics.extend(guards::selectors(&run, &draft.notes));

@@ -88,8 +88,8 @@ fn loss(set: &Json, what: &str, lost: &dyn Fn(&Json) -> bool) -> Option<Loss> {
 }
 
 /// The claims that an update deletes along with the pods that it no longer wants.
-pub fn scaled_away(old: &Tracked, new: &Object) -> Option<Loss> {
-    let (live, wanted) = (&old.live.json, &new.manifest.json);
+pub fn scaled_away(old: &Tracked, live: &Json, new: &Object) -> Option<Loss> {
+    let wanted = &new.manifest.json;
     let was_declared = !old.object.manifest.get("/spec/replicas").is_null();
     let replicas = match wanted["spec"]["replicas"].as_i64() {
         _ if !new.manifest.is_known("/spec/replicas") => return None,
@@ -107,7 +107,10 @@ pub fn scaled_away(old: &Tracked, new: &Object) -> Option<Loss> {
     let goes = |claim: &Json| {
         origin(claim, live).is_some_and(|(_, at)| before.contains(&at) && !after.contains(&at))
     };
-    let deletes = shrinks && deletes_claims(wanted, "whenScaled");
+    // A policy that neither manifest has was set by someone else, and stays.
+    let policy = "/spec/persistentVolumeClaimRetentionPolicy/whenScaled";
+    let is_declared = [&old.object, new].iter().any(|it| !it.manifest.get(policy).is_null());
+    let deletes = shrinks && deletes_claims(if is_declared { wanted } else { live }, "whenScaled");
     deletes.then(|| loss(live, "is scaled down, which deletes the claims", &goes))?
 }
 

@@ -33,8 +33,10 @@ pub(crate) fn review(
         details.losses.extend(losses::loss_of_replacing(&reference, &live));
     }
     let predecessor = match (action, old) {
-        (Action::Update, Some(old)) => {
-            details.losses.extend(claims::scaled_away(old, new));
+        (Action::Update, Some(old)) if reference.group_kind() == ("apps", "StatefulSet") => {
+            // The recorded view is stale in a run that skips the refresh.
+            let live = api::fetch(&reference)?.unwrap_or_default();
+            details.losses.extend(claims::scaled_away(old, &live, new));
             return Ok(());
         }
         (Action::Replace, Some(old)) if replaces_member => old.live.json.clone(),

@@ -240,3 +240,37 @@ fn the_owner_of_a_claim_is_deleted_only_by_name() {
     )));
     assert_guarded(&ns, project.stack("name: shop"), "deletes the claims that it owns: data");
 }
+
+#[test]
+fn a_guard_holds_before_it_is_recorded_and_a_retained_name_is_not_replaced() {
+    let ns = Namespace::new("unrecorded");
+    let project = ns.project();
+    let settings = "settings: {type: kubernetes:v1/ConfigMap, \
+                    properties: {metadata: {name: settings}}, options: {timeout: 1h}}";
+    project.stack(&stack(&[settings])).up().succeeds();
+    project.edit("timeout: 1h", "protect: true");
+    ns.assert_no_writes(|| project.destroy().fails().says("`protect`, which is not recorded"));
+    project.edit("protect", "retainOnDelete");
+    ns.assert_no_writes(|| project.destroy().fails().says("`retainOnDelete`, which is not"));
+    let replace = || project.isoform(&["up", "--yes", "--replace=settings"]);
+    ns.assert_no_writes(|| replace().fails().says("is retained and keeps the name"));
+    project.up().succeeds();
+    ns.assert_no_writes(|| project.destroy().succeeds());
+}
+
+#[test]
+fn a_saved_plan_loses_no_more_than_it_showed() {
+    let (ns, name) = (Namespace::new("saved-loss"), unique("inner"));
+    let project = ns.project();
+    let home = format!(
+        "home: {{type: kubernetes:v1/Namespace, properties: {{metadata: {{name: {name}}}}}}}"
+    );
+    project.stack(&stack(&[&home])).up().succeeds();
+    let add = |map| ns.kubectl(&["--namespace", &name, "create", "configmap", map]).succeeds();
+    add("scratch");
+    project.stack("name: shop");
+    project.isoform(&["preview", "--out=plan", "--allow-data-loss=home"]).succeeds();
+    add("precious");
+    let up = || project.isoform(&["up", "--plan=plan", "--yes"]);
+    ns.assert_no_writes(|| up().fails().says("did not show all the data"));
+}

@@ -1,6 +1,7 @@
 //! A StatefulSet's claims through replacement, scaling and deletion.
 
 use isoform_e2e::{Namespace, Project, eventually};
+use serde_json::json;
 
 use super::fixtures::*;
 use super::losses::{assert_guarded, up_losing};
@@ -65,6 +66,18 @@ fn scaling_down_needs_consent_if_it_deletes_claims() {
     up_losing(&project, "db");
     project.edit("replicas: 1", "replicas: 3").up().succeeds();
     project.edit("whenScaled: Delete", "").edit("replicas: 3", "replicas: 1").up().succeeds();
+}
+
+#[test]
+fn the_live_set_decides_what_scaling_loses_even_without_a_refresh() {
+    let ns = Namespace::new("scaled-by-hand");
+    let project = deployed(&ns, "");
+    let policy = json!({"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}});
+    ns.patch("statefulsets", "db", "kubectl-edit", &json!({"spec": policy}));
+    ns.patch("statefulsets", "db", "kubectl-edit", &json!({"spec": {"replicas": 3}}));
+    eventually("the third claim", || ns.list(CLAIMS).len() == 3);
+    let up = || project.edit("db:1", "db:2").isoform(&["up", "--yes", "--no-refresh"]);
+    ns.assert_no_writes(|| up().fails().says("the claims disk-db-2"));
 }
 
 #[test]
