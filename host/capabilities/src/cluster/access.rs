@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::HeaderValue;
+use http::{HeaderName, HeaderValue};
 use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
@@ -65,9 +65,15 @@ impl Access {
         let mut config =
             kube::Config::new(shown.parse().map_err(|_| wrong("`server` is not valid"))?);
         config.tls_server_name.clone_from(&server.tls_server_name);
-        config.auth_info.impersonate.clone_from(&user.r#as);
+        // The library's own fields for these take only ASCII.
+        let users = user.r#as.iter().map(|name| ("impersonate-user", name));
+        let groups = user.as_groups.iter().flatten().map(|name| ("impersonate-group", name));
+        for (header, name) in users.chain(groups) {
+            let name = HeaderValue::from_bytes(name.as_bytes());
+            let name = name.map_err(|_| wrong("`as` or `as-groups` is not valid"))?;
+            config.headers.push((HeaderName::from_static(header), name));
+        }
         config.auth_info.impersonate_uid.clone_from(&user.as_uid);
-        config.auth_info.impersonate_groups.clone_from(&user.as_groups);
         config.auth_info.impersonate_user_extra =
             user.as_user_extra.clone().map(|extra| extra.into_iter().collect());
 

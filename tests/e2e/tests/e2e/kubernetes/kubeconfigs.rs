@@ -56,6 +56,21 @@ fn the_default_file_in_the_home_directory() {
 }
 
 #[test]
+fn any_name_can_be_impersonated() {
+    let (ns, project) = (Namespace::new("impersonated"), Project::new());
+    let mut kubeconfig = ns.user().kubeconfig(ns.name());
+    let mut save = |key: &str, value: Value| {
+        kubeconfig["users"][0]["user"][key] = value;
+        project.write(project.home().join(".kube/config"), &kubeconfig.to_string());
+    };
+    save("as", json!("Zoë"));
+    project.stack(&stack(&[&config_map("settings", "a: b", "")]));
+    project.preview().says("User \"Zoë\" cannot");
+    save("as-groups", json!(["système", "system:masters"]));
+    assert_reaches(&ns, &project, "");
+}
+
+#[test]
 fn a_tab_is_named_and_no_credential_is_quoted() {
     let project = Project::new();
     project.write(project.home().join(".kube/config"), "users:\n- user:\n\ttoken: planted");
