@@ -6,6 +6,7 @@ use std::sync::Arc;
 use isoform_model::record::{Record, Standing, Terms};
 use isoform_model::{Address, Diagnostic};
 
+use super::deletion::{Deletion, Deletions};
 use super::{Fate, Leftovers, Notes};
 use crate::run::{Blame, Run};
 use crate::{Mode, Operation};
@@ -58,17 +59,33 @@ pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Dia
     for record in run.ledger.all().iter().filter(|record| record.standing != Standing::Gone) {
         let undecided = !notes.decisions.contains_key(&record.address);
         let Some(cause) = cause(record, &record.terms.uses).filter(|_| undecided) else { continue };
-        let option = match record.terms {
-            Terms { protect: true, .. } => "protect",
-            Terms { retain: true, .. } => "retainOnDelete",
-            _ => continue,
-        };
-        let message = format!("it would be deleted along with `{cause}`, in spite of `{option}`");
-        let help = format!(
-            "keep `{cause}` too: first apply `retainOnDelete` to it, or run \
-             `isoform state rm --force '{cause}'`"
-        );
-        found.push(Blame::record(record).at("", Diagnostic::error(message).with_help(help)));
+        found.extend(overruled(record, &cause));
     }
     found
+}
+
+/// The same for what a provider says a delete takes along, as an owner does its claims.
+pub(super) fn review_contents(run: &Run, deletions: &Deletions) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (Deletion { record, .. }, effects) in deletions.values() {
+        let contents = effects.losses.iter().flat_map(|loss| &loss.contents);
+        let owners = contents.flat_map(|id| run.ledger.other_owners(record, id));
+        found.extend(owners.filter_map(|owner| overruled(&owner, &record.address)));
+    }
+    found
+}
+
+/// The error for a record that would go with `cause`, if an option says that it must stay.
+fn overruled(record: &Record, cause: &Address) -> Option<Diagnostic> {
+    let option = match record.terms {
+        Terms { protect: true, .. } => "protect",
+        Terms { retain: true, .. } => "retainOnDelete",
+        _ => return None,
+    };
+    let message = format!("it would be deleted along with `{cause}`, in spite of `{option}`");
+    let help = format!(
+        "keep `{cause}` too: first apply `retainOnDelete` to it, or run \
+         `isoform state rm --force '{cause}'`"
+    );
+    Some(Blame::record(record).at("", Diagnostic::error(message).with_help(help)))
 }

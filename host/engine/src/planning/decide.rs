@@ -196,7 +196,7 @@ impl Inquiry<'_> {
         if clash && is_due && self.spec.options.retain_on_delete {
             let message = "it would be replaced, but its old object is retained and keeps the name";
             let lines = [message.to_owned()].into_iter().chain(choice.reasons);
-            let error = Diagnostic::mistake(lines.collect::<Vec<_>>().join("\n"))
+            let error = Diagnostic::error(lines.collect::<Vec<_>>().join("\n"))
                 .with_help("give the successor another name, or remove `retainOnDelete`");
             return Err(self.blame.at("options.retainOnDelete", error).into());
         }

@@ -198,6 +198,7 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     let early = clearing.ways.values().flat_map(|way| way.own.iter().chain(&way.names)).collect();
     let mut deletions = plan_deletions(run, &notes, &leftovers, &early).await?;
     diagnostics.extend(leftovers.spare_in_use(run, &notes, &mut deletions));
+    diagnostics.extend(containers::review_contents(run, &deletions));
     diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
     let losses = Losses::of(notes.decisions.values().map(|d| &**d), &deletions, false);
     let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
@@ -310,7 +311,8 @@ async fn destroy(run: &Run) -> Fallible<Draft> {
     let losses = Losses::of(std::iter::empty(), &deletions, true);
     let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
     let steps = listing.of_leftovers(&leftovers, &HashSet::new());
-    Ok(Draft { steps, leftovers, losses, ..Draft::default() })
+    let diagnostics = containers::review_contents(run, &deletions);
+    Ok(Draft { steps, diagnostics, leftovers, losses, ..Draft::default() })
 }
 
 async fn refresh(run: &Run) -> Fallible<Draft> {

@@ -31,7 +31,7 @@ fn name(object: &Json) -> &str {
 }
 
 /// The claims' names as a list for a message, unless there are none.
-pub fn names<'a>(claims: impl Iterator<Item = &'a Json>) -> Option<String> {
+fn names<'a>(claims: impl Iterator<Item = &'a Json>) -> Option<String> {
     Some(claims.map(name).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
 }
 

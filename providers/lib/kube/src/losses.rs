@@ -54,10 +54,8 @@ impl<'a> Losses<'a> {
                 (spec["deletionPolicy"] != "Retain").then(|| loss("deletes the snapshot's data"))
             }
             ("apps", "StatefulSet") if !self.replaced && claims::go_with_set(live) => {
-                match self.claim_names(reference, &|claim, _| claims::is_of(claim, live)) {
-                    Ok(names) => names.map(|names| loss(&format!("deletes its claims {names}"))),
-                    Err(_) => Some(loss("deletes its claims")),
-                }
+                let claims = self.claim_ids(reference, &|claim, _| claims::is_of(claim, live));
+                self.unless_empty(loss("deletes its claims"), claims)
             }
             ("apps", "StatefulSet") => None,
             // An operator's object may stand for a database, and its claims go with their owner.
@@ -67,8 +65,8 @@ impl<'a> Losses<'a> {
                     dependents::owner(claim).is_some_and(|owner| owner.kind != "Pod")
                         && owners.of(claim).is_some_and(|ids| ids.contains(&reference.id()))
                 };
-                let names = self.claim_names(reference, &is_dependent).ok()??;
-                Some(loss(&format!("deletes the claims that it owns: {names}")))
+                let claims = self.claim_ids(reference, &is_dependent).ok()?;
+                self.unless_empty(loss("deletes the claims that it owns"), Ok(claims))
             }
             _ => None,
         }
@@ -87,16 +85,20 @@ impl<'a> Losses<'a> {
         }
     }
 
-    /// The names of the chosen claims in the object's namespace, if there are any.
-    fn claim_names(
+    /// The ids of the chosen claims in the object's namespace.
+    fn claim_ids(
         &mut self,
         object: &Reference,
         chosen: &dyn Fn(&Json, &mut Owners) -> bool,
-    ) -> Result<Option<String>> {
+    ) -> Result<Vec<String>> {
         let namespace = &object.namespace;
         let all = self.claims.slot(namespace).get_or_insert_with(|| claims::list(namespace));
         let all = all.as_ref().map_err(Clone::clone)?;
-        Ok(claims::names(all.iter().filter(|claim| chosen(claim, &mut self.owners))))
+        let chosen = all.iter().filter(|claim| chosen(claim, &mut self.owners));
+        let id = |claim: &Json| {
+            Reference::new("v1", claims::KIND, namespace, text(&claim["metadata"]["name"])).id()
+        };
+        Ok(chosen.map(id).collect())
     }
 }
 

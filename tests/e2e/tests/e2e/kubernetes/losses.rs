@@ -13,6 +13,10 @@ fn claim(metadata: &str) -> String {
     )
 }
 
+fn owned(ns: &Namespace, claim: &str) -> String {
+    format!("the claims that it owns: PersistentVolumeClaim/{}/{claim}", ns.name())
+}
+
 /// Asserts that `up` stops before any write, and names what would be lost.
 #[track_caller]
 pub fn assert_guarded(ns: &Namespace, project: &Project, lost: &str) {
@@ -199,7 +203,7 @@ fn a_definition_holds_its_objects_and_a_custom_resource_the_claims_that_it_owns(
     let uid = ns.uid(&format!("{group}/v1/dbs"), "db");
     let owner = format!("{{apiVersion: {group}/v1, kind: Db, name: db, uid: '{uid}'}}");
     ns.apply(&claim(&format!("name: pages, ownerReferences: [{owner}]")));
-    assert_guarded(&ns, &project, "the claims that it owns: pages");
+    assert_guarded(&ns, &project, &owned(&ns, "pages"));
     up_losing(&project, "db");
 }
 
@@ -235,10 +239,20 @@ fn the_owner_of_a_claim_is_deleted_only_by_name() {
     let parent = "parent: {type: kubernetes:v1/ConfigMap, properties: {metadata: {name: parent}}}";
     project.stack(&stack(&[parent])).up().succeeds();
     let uid = ns.uid("configmaps", "parent");
-    ns.apply(&claim(&format!(
-        "name: data, ownerReferences: [{{apiVersion: v1, kind: ConfigMap, name: parent, uid: {uid}}}]"
-    )));
-    assert_guarded(&ns, project.stack("name: shop"), "deletes the claims that it owns: data");
+    ns.apply(&claim("name: data"));
+    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "parent", "uid": uid});
+    let patch = json!({"metadata": {"ownerReferences": [owner]}});
+    ns.patch("persistentvolumeclaims", "data", "operator", &patch);
+    assert_guarded(&ns, project.stack("name: shop"), &owned(&ns, "data"));
+
+    let data = format!(
+        "data: {{type: kubernetes:v1/PersistentVolumeClaim, properties: {{metadata: {{name: data}}, \
+         spec: {CLAIM_SPEC}}}, options: {{import: data, protect: true, wait: false}}}}"
+    );
+    project.stack(&stack(&[parent, &data])).up().succeeds();
+    let up = || project.isoform(&["up", "--yes", "--allow-data-loss=parent"]);
+    project.stack(&stack(&[&data]));
+    ns.assert_no_writes(|| up().fails().says("along with `parent`, in spite of `protect`"));
 }
 
 #[test]

@@ -48,7 +48,8 @@ fn claims_that_go_with_the_set_outlive_its_replacement_but_not_its_removal() {
     assert_eq!(ns.get("pods", "db-0")["metadata"]["labels"]["app"], "second");
     assert_eq!(ns.list("apps/v1/controllerrevisions").len(), 1);
 
-    assert_guarded(&ns, project.stack("name: shop"), "its claims disk-db-0, disk-db-1");
+    let claims = [0, 1].map(|n| format!("PersistentVolumeClaim/{}/disk-db-{n}", ns.name()));
+    assert_guarded(&ns, project.stack("name: shop"), &format!("its claims: {}", claims.join(", ")));
 }
 
 #[test]
