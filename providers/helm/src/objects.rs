@@ -16,7 +16,11 @@ pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Resu
         return Ok(());
     }
     if text(&json["kind"]).ends_with("List") && json.get("items").is_some() {
-        let item = |index| document.part(&format!("/items/{index}"));
+        let item = |index| {
+            let mut item = document.part(&format!("/items/{index}"));
+            isoform_kube::type_list_item(json, &mut item.json);
+            item
+        };
         return (0..items(&json["items"]).len()).try_for_each(|at| add(objects, item(at), origin));
     }
     let Reference { api_version, kind, name, .. } = Reference::of(json);

@@ -51,8 +51,8 @@ pub enum Step {
     Begin(String),
     /// Gives an imported release this stack's mark.
     TakeOver,
-    /// Fails if someone else's object has this hook's name.
-    Admit(Reference),
+    /// Fails if someone else's object has this hook's name; with whether a List holds the hook.
+    Admit(Reference, bool),
     /// Deletes hooks.
     Clear(Removal),
     /// Deletes a hook that has succeeded, unless it is in use.
@@ -163,7 +163,7 @@ impl Runner<'_> {
     fn take(&mut self, step: &mut Step, work: &mut Work) -> Result<Stage> {
         match step {
             Step::Prepare(put) => return put.advance(&self.loose),
-            Step::Admit(hook) => drop(guards::admit(self.release, hook)?),
+            Step::Admit(hook, is_item) => drop(guards::admit(self.release, hook, *is_item)?),
             Step::Discard(hook, _) if guards::spares(hook) => {}
             Step::Clear(removal) | Step::Discard(_, removal) => {
                 return removal.advance(&self.loose);

@@ -106,7 +106,10 @@ fn flatten(mut json: Json, origin: &str, objects: &mut Vec<Object>, problems: &m
     let kind = text(&json["kind"]);
     if kind == "List" || (kind.ends_with("List") && json["items"].is_array()) {
         if let Json::Array(list) = json["items"].take() {
-            list.into_iter().for_each(|item| flatten(item, origin, objects, problems));
+            for mut item in list {
+                isoform_kube::type_list_item(&json, &mut item);
+                flatten(item, origin, objects, problems);
+            }
         }
         return;
     }

@@ -22,7 +22,7 @@ pub fn losses(
         let hooks = Hook::all(release, record, event, scopes)?;
         for hook in hooks.iter().filter(|hook| hook.is_deletable()) {
             let reference = hook.tracked.object.reference();
-            let Some(live) = admit(release, &reference)? else { continue };
+            let Some(live) = admit(release, &reference, hook.is_list_item())? else { continue };
             losses.extend(isoform_kube::loss_of_replacing(&reference, &live).map(|loss| Loss {
                 message: format!("for its {event} hook, {}", loss.message),
                 ..loss
@@ -33,9 +33,9 @@ pub fn losses(
 }
 
 /// The object that has a hook's name, if any. Fails unless it is a hook or this release's member.
-pub fn admit(release: &Release, hook: &Reference) -> Result<Option<Json>> {
+pub fn admit(release: &Release, hook: &Reference, is_list_item: bool) -> Result<Option<Json>> {
     match api::fetch(hook)? {
-        Some(live) if !is_hook(&live) && !release.owner().owns(&live) => {
+        Some(live) if !is_hook(&live, is_list_item) && !release.owner().owns(&live) => {
             let message = format!("a hook would replace {hook}, which this release did not create");
             Err(Problem::new(message).help("rename the hook, or delete that object first").into())
         }
@@ -43,12 +43,15 @@ pub fn admit(release: &Release, hook: &Reference) -> Result<Option<Json>> {
     }
 }
 
-fn is_hook(live: &Json) -> bool {
+fn is_hook(live: &Json, is_list_item: bool) -> bool {
     let metadata = &live["metadata"];
     let has = |annotation: &str| metadata["annotations"][annotation].is_string();
     // The items of a List lack its annotation, but Helm marks all else that it writes.
     let is_by_helm = |entry: &Json| text(&entry["manager"]) == HELM_MANAGER;
-    let is_item = items(&metadata["managedFields"]).iter().any(is_by_helm)
+    // An object that has only a name has no field manager.
+    let managers = items(&metadata["managedFields"]);
+    let is_item = is_list_item
+        && (managers.is_empty() || managers.iter().any(is_by_helm))
         && !has("meta.helm.sh/release-name");
     metadata["labels"][STACK_LABEL].is_null() && (has("helm.sh/hook") || is_item)
 }

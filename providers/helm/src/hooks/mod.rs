@@ -80,6 +80,10 @@ impl<'a> Hook<'a> {
         matches!(self.tracked.object.reference().group_kind(), ("batch", "Job") | ("", "Pod"))
     }
 
+    fn is_list_item(&self) -> bool {
+        self.tracked.object.manifest.json["metadata"]["annotations"]["helm.sh/hook"].is_null()
+    }
+
     fn is_deletable(&self) -> bool {
         self.tracked.object.reference().group_kind() != CRD
     }
@@ -148,7 +152,8 @@ fn run(
             // The earlier Jobs have run. The other objects are in use, so they are not made anew.
             (!hook.runs()).then_some(put)
         } else {
-            steps.extend(hook.is_deletable().then(|| Step::Admit(hook.tracked.object.reference())));
+            let admit = Step::Admit(hook.tracked.object.reference(), hook.is_list_item());
+            steps.extend(hook.is_deletable().then_some(admit));
             steps.extend(
                 hook.replaces().then(|| Step::Clear(Removal::before_successors([&hook.tracked]))),
             );

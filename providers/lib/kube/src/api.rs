@@ -96,11 +96,35 @@ fn exchange(
         path: path.into(),
         content_type: body.map(|(content_type, _)| content_type.into()),
         accept: accept.map(Into::into),
-        body: body.map(|(_, json)| encode(json).into_bytes()).unwrap_or_default(),
+        body: body.map(|(_, json)| encode_for_yaml(json).into_bytes()).unwrap_or_default(),
     })?;
     let body = serde_json::from_slice(&response.body)
         .unwrap_or_else(|_| String::from_utf8_lossy(&response.body).into());
     Ok(Reply { status: response.status, body, warnings: response.warnings })
+}
+
+/// JSON that means the same to a YAML parser, which is what reads an apply. That takes some
+/// characters for line breaks and refuses others, unless they are escaped.
+fn encode_for_yaml(json: &Json) -> String {
+    let is_special = |c: char| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
+    let text = encode(json);
+    if !text.contains(is_special) {
+        return text;
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_special(c) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// Sends a GET.

@@ -1,6 +1,9 @@
 //! The documents in a file of manifests.
 
+use isoform_sdk::Json;
 use isoform_yaml::{Document, Error, parse_stream};
+
+use crate::text;
 
 /// Reads a file as kubectl does: JSON objects one after another, or else YAML documents, each of
 /// which may have a byte-order mark and has its last line ended.
@@ -13,6 +16,14 @@ pub fn parse_manifests(text: &str) -> Result<Vec<Document>, Error> {
         text.push('\n');
     }
     parse_stream(&text)
+}
+
+/// Gives an item of a typed list, such as a `ConfigMapList`, the type that it may leave out.
+pub fn type_list_item(list: &Json, item: &mut Json) {
+    if item.is_object() && item["apiVersion"].is_null() && item["kind"].is_null() {
+        let kind = text(&list["kind"]).strip_suffix("List").filter(|kind| !kind.is_empty());
+        (item["apiVersion"], item["kind"]) = (list["apiVersion"].clone(), kind.into());
+    }
 }
 
 fn json_documents(text: &str) -> Option<Vec<Document>> {

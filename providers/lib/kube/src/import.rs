@@ -4,7 +4,7 @@ use isoform_sdk::{Json, json};
 
 use crate::field::Field;
 use crate::verify::means;
-use crate::{Object, Owner, Reference, api, fields, kinds, places, take, text};
+use crate::{Object, Owner, Reference, api, drift, fields, kinds, places, take, text};
 
 /// The annotation in which `kubectl apply` keeps its manifest.
 pub fn last_applied() -> Field {
@@ -31,14 +31,17 @@ pub fn undeclared(entry: &Json, declared: &Object) -> Vec<Field> {
     fields::leaves(&fields::split(&rest, &declared.wire()).1)
 }
 
-/// The manifest of an import, plus what the object's previous manifest had beyond it. An import
-/// then shows and removes those fields, as the next apply with the old tool would have.
-pub fn with_previous_fields(declared: &Object, live: &Json, owner: &Owner) -> Object {
+/// The manifest of an import with the live values, plus what the object's previous manifest had
+/// beyond it. An import then shows and removes those fields, as the old tool's next apply would.
+pub fn as_found(wanted: &Object, live: &Json, owner: &Owner) -> Object {
+    let declared = &drift::fold(wanted, &Json::Null, live, owner);
     let mut json = declared.manifest.json.clone();
     let (applied, creator) = (applied_by_kubectl(live), fields::creator(live, &declared.wire()));
     // Whoever declares none of the data means to leave it alone.
     let spares_data = kinds::holds_config(Reference::of(live).group_kind())
-        && ["data", "stringData", "binaryData"].iter().all(|key| json[key].is_null());
+        && ["data", "stringData", "binaryData"]
+            .iter()
+            .all(|key| wanted.manifest.json[key].is_null());
     let is_spared = |field: &Field| {
         let is_mark = |(map, key, _)| *field == Field::at(&["metadata", map, key]);
         owner.marks().any(is_mark)
@@ -75,7 +78,7 @@ mod tests {
         });
         last_applied().set(&mut live, applied.to_string().into());
         let object = Object::new(json!({"data": declared}), None);
-        with_previous_fields(&object, &live, &Owner::default()).manifest.json["data"].take()
+        as_found(&object, &live, &Owner::default()).manifest.json["data"].take()
     }
 
     #[test]
@@ -84,6 +87,8 @@ mod tests {
         assert_eq!(imported(a.clone(), "Update", &Json::Null), a);
         assert_eq!(imported(a.clone(), "Update", &applied), json!({"a": "1", "b": "2"}));
         assert_eq!(imported(a, "Apply", &Json::Null), json!({"a": "1", "b": "2", "c": "3"}));
+        let other = imported(json!({"z": "9"}), "Update", &applied);
+        assert_eq!(other, json!({"a": "1", "b": "2"}));
         assert_eq!(imported(Json::Null, "Update", &applied), Json::Null);
     }
 }

@@ -61,7 +61,7 @@ mod verify;
 mod wait;
 
 pub use contents::namespaced_kinds;
-pub use documents::parse_manifests;
+pub use documents::{parse_manifests, type_list_item};
 pub use inventory::{Inventory, Tracked};
 pub use losses::loss_of_replacing;
 pub use marks::STACK_LABEL;

@@ -227,8 +227,7 @@ impl<'a> Planner<'a> {
         let (reference, owner) = (new.reference(), &self.session.owner);
         self.details.reasons.push(Problem::new(format!("{reference} exists, and is taken over")));
         let Some(live) = api::fetch(&reference)? else { return Ok((Action::Create, None)) };
-        let found = drift::fold(new, &Json::Null, &live, owner);
-        let before = import::with_previous_fields(&found, &live, owner);
+        let before = import::as_found(new, &live, owner);
         Ok((Action::Update, Some(Sides { before, after: new.clone(), dropped: Vec::new() })))
     }
 

@@ -133,10 +133,11 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     if live["apiVersion"] == tracked.object.manifest.json["apiVersion"] {
         let comparable = same("uid") && before["apiVersion"] == live["apiVersion"];
         let baseline = if comparable { before } else { &Json::Null };
-        tracked.object = drift::fold(&tracked.object, baseline, &live, &session.owner);
-        if session.options.import && tracked.uid().is_empty() {
-            tracked.object = import::with_previous_fields(&tracked.object, &live, &session.owner);
-        }
+        tracked.object = if session.options.import && !is_recorded {
+            import::as_found(&tracked.object, &live, &session.owner)
+        } else {
+            drift::fold(&tracked.object, baseline, &live, &session.owner)
+        };
     }
     tracked.live = visible(live, &tracked.object, &session.owner);
     Seen::Found(trouble)

@@ -68,3 +68,18 @@ fn a_hook_that_has_succeeded_stays_while_a_pod_needs_it() {
     project.up().succeeds().says("is left in place: Pod");
     assert!(ns.find("configmaps", "used").is_some() && ns.find("configmaps", "unused").is_none());
 }
+
+#[test]
+fn the_bare_items_of_a_list_are_hooks_too() {
+    let ns = Namespace::new("hook-list");
+    let project = project(&ns);
+    project.write(
+        "chart/templates/hook.yaml",
+        "{apiVersion: v1, kind: ServiceAccountList, items: [{metadata: {name: migrator}}], \
+         metadata: {annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}}}",
+    );
+    project.up().succeeds();
+    let uid = ns.uid("serviceaccounts", "migrator");
+    project.edit("red", "blue").up().succeeds();
+    assert_ne!(ns.uid("serviceaccounts", "migrator"), uid);
+}

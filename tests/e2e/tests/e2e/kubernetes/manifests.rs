@@ -201,3 +201,21 @@ fn a_file_as_windows_saves_it_means_what_it_means_to_kubectl() {
     assert_eq!(data(&ns), data(&other));
     assert_eq!(data(&ns)["kept"], "one\ntwo\n");
 }
+
+#[test]
+fn typed_lists_and_characters_that_yaml_treats_apart_mean_what_they_do_to_kubectl() {
+    let ns = Namespace::new("characters");
+    let project = ns.project();
+    let text = r#""a\u0085b \u2028 \u2029 \u007f\u0092\ufeff\uffff""#;
+    project.write(
+        "list.yaml",
+        &format!("{{apiVersion: v1, kind: ConfigMapList, items: [{{metadata: {{name: odd}}, data: {{a: {text}}}}}]}}"),
+    );
+    project.stack(&stack(&["all: {type: kubernetes:Manifests, properties: {files: [list.yaml]}}"]));
+    project.up().succeeds();
+    assert_eq!(
+        ns.get("configmaps", "odd")["data"]["a"],
+        text.parse::<serde_json::Value>().unwrap()
+    );
+    project.assert_no_changes();
+}
