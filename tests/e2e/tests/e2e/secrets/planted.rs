@@ -215,13 +215,26 @@ impl Site {
     fn search(&self, place: &str, text: &str) {
         for secret in &self.planted {
             for (name, form) in secret.forms() {
-                let Some(at) = text.find(&form) else { continue };
+                let mut places = text.match_indices(&form).map(|(at, _)| at);
+                let Some(at) = places.find(|at| name != "a part" || !is_in_ciphertext(text, *at))
+                else {
+                    continue;
+                };
                 let around = text.floor_char_boundary(at.saturating_sub(300))
                     ..text.ceil_char_boundary(at + form.len() + 50);
                 panic!("{place} has {name} of `{}`, {form:?}:\n{}", secret.name, &text[around]);
             }
         }
     }
+}
+
+/// Over many rounds, six given letters turn up by chance in the base64 of a nonce and a tag.
+fn is_in_ciphertext(text: &str, at: usize) -> bool {
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+    let (before, after) = text.split_at(at);
+    let (start, end) = (before.trim_end_matches(is_base64), after.trim_start_matches(is_base64));
+    let length = text.len() - start.len() - end.len();
+    start.ends_with('"') && end.starts_with('"') && length >= 56 && length.is_multiple_of(4)
 }
 
 /// The first seed of each round. `ISOFORM_TEST_SECRETS` says how many there are.
