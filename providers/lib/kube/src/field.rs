@@ -26,6 +26,11 @@ impl Field {
         child
     }
 
+    /// The fields that it lies in, the outermost first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (1..self.0.len()).map(|depth| Self(self.0[..depth].to_vec()))
+    }
+
     /// Its name or, for an item, that of its list.
     pub fn name(&self) -> &str {
         self.0.iter().rev().find_map(|key| key.strip_prefix("f:")).unwrap_or_default()

@@ -59,6 +59,12 @@ pub fn as_found(wanted: &Object, live: &Json, owner: &Owner) -> Object {
             let was_applied = is_manifest || (!was.is_null() && means(was, now));
             if was_applied && !now.is_null() && !is_spared(&field) {
                 field.set(&mut json, if is_manifest { now } else { was }.clone());
+            } else if let Some(map) = field.ancestors().find(|it| *it.get(&applied) == json!({}))
+                && !map.is_open_map()
+                && map.get(&json).is_null()
+            {
+                // The server has filled an empty map with defaults, as it does `behavior: {}`.
+                map.set(&mut json, json!({}));
             }
         }
     }

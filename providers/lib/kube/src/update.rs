@@ -5,6 +5,7 @@ use isoform_sdk::{Json, json};
 use crate::api::{Reply, Served};
 use crate::apply::Write;
 use crate::field::Field;
+use crate::fields::Shape;
 use crate::handover::{self, Handover};
 use crate::refusal::Refusal;
 use crate::superseded::Views;
@@ -99,7 +100,8 @@ impl<'a> Update<'a> {
         let kept = verify::kept(self.write, served, self.views(), &handover, &reply.body);
         // Where the server reads a missing field as "no change", its default must be spelt out.
         let mut defaults = kept.iter().filter(|(_, default)| !default.is_null()).peekable();
-        if defaults.peek().is_some() && !self.write.dry_run {
+        if (defaults.peek().is_some() || self.lacks_empty_list(&reply.body)) && !self.write.dry_run
+        {
             defaults.for_each(|(field, default)| field.set(&mut body, default.clone()));
             if let Some(expected) = body["metadata"].get_mut("resourceVersion") {
                 *expected = reply.body["metadata"]["resourceVersion"].clone();
@@ -114,6 +116,15 @@ impl<'a> Update<'a> {
             stuck if stuck.is_empty() => Ok(reply),
             stuck => Err(Refusal::Unchanged(stuck)),
         }
+    }
+
+    /// Whether an empty list went with the map around it. No manager owns such a list, so the
+    /// server prunes that map with its last other field; a second apply brings it back.
+    fn lacks_empty_list(&self, result: &Json) -> bool {
+        let is_lost =
+            |(field, wanted): &(Field, &Json)| **wanted == json!([]) && field.get(result).is_null();
+        !kinds::is_built_in(Reference::of(&self.new).group())
+            && Shape::of(self.live).values(&self.new).iter().any(is_lost)
     }
 
     fn is_adopting(&self) -> bool {

@@ -163,3 +163,14 @@ fn an_object_that_is_nested_too_deeply_is_refused_by_name() {
     project.stack(&stack(&["app: {type: kubernetes:Manifests, properties: {files: [tree.yaml]}}"]));
     ns.assert_no_writes(|| project.up().exits(2).says("tree.yaml").says("110 levels"));
 }
+
+#[test]
+fn an_empty_list_outlasts_the_last_field_beside_it() {
+    let ns = Namespace::new("last-field");
+    let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
+    project.stack(&gadgets.stack("v1", "{tags: [], size: 1}")).up().succeeds();
+    project.edit(", size: 1", "").up().succeeds();
+    let live = ns.get(&format!("{}/v1/gadgets", gadgets.group()), "one");
+    assert_eq!(live["spec"], json!({"tags": [], "expiry": 7}));
+    project.assert_no_changes();
+}

@@ -198,3 +198,22 @@ fn a_map_that_is_emptied_gets_its_defaults_back() {
     declare(&project, &[&scaler("")], "").up().succeeds();
     assert_eq!(behavior(), defaults);
 }
+
+#[test]
+fn an_import_removes_an_empty_map_that_the_server_has_filled() {
+    let ns = Namespace::new("filled");
+    let spec =
+        "maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: none}";
+    ns.apply(&format!(
+        "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {{name: web}}, \
+         spec: {{behavior: {{}}, {spec}}}}}"
+    ));
+    let project = ns.project();
+    project.stack(&stack(&[&format!(
+        "web: {{type: kubernetes:autoscaling/v2/HorizontalPodAutoscaler, \
+         properties: {{metadata: {{name: web}}, spec: {{{spec}}}}}, options: {{import: web}}}}"
+    )]));
+    project.up().succeeds().says("- spec.behavior");
+    let live = ns.get("autoscaling/v2/horizontalpodautoscalers", "web");
+    assert!(live["spec"]["behavior"].is_null());
+}
