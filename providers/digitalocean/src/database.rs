@@ -147,8 +147,13 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
     let given = |names: &[&str]| -> Json {
         names.iter().filter_map(|name| Some((*name, inputs.get(name)?.clone()))).collect()
     };
+    let mut size = given(SIZE);
+    // The disk may have outgrown what is declared, and a larger size refuses a smaller disk.
+    if !job.differs("storage_size_mib", cluster)? {
+        take(&mut size, "storage_size_mib");
+    }
     let changes: [(&[&str], &str, Json); 4] = [
-        (SIZE, "/resize", given(SIZE)),
+        (SIZE, "/resize", size),
         (PLACE, "/migrate", given(PLACE)),
         (&["version"], "/upgrade", json!({"version": plain(&inputs["version"])})),
         (&["maintenance_window"], "/maintenance", inputs["maintenance_window"].clone()),
@@ -161,8 +166,8 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
             if let Some(busy) = ready(cluster)? {
                 return Ok(Some(busy));
             }
-            if job.first_time(path) {
-                change(job, cluster, path, body)?;
+            if job.first_time(field) {
+                job.client.send("PUT", &job.path(path), &body)?;
             }
             return Ok(Some(format!("changing `{field}`")));
         }
@@ -171,17 +176,4 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
         None => retag(job, cluster, "database"),
         busy => Ok(busy),
     }
-}
-
-fn change(job: &mut Job, cluster: &Json, path: &str, mut body: Json) -> Result<()> {
-    let sent = job.client.send("PUT", &job.path(path), &body);
-    // A larger size comes with a larger disk, and is refused together with the old one.
-    let is_refused = sent.as_ref().is_err_and(|error| error.status() == Some(422));
-    if is_refused
-        && !job.differs("storage_size_mib", cluster)?
-        && !take(&mut body, "storage_size_mib").is_null()
-    {
-        return job.client.send("PUT", &job.path(path), &body).map(drop);
-    }
-    sent.map(drop)
 }

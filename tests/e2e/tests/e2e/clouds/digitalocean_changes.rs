@@ -74,6 +74,11 @@ fn a_database_grows_past_its_declared_disk_with_a_larger_size() {
     assert_eq!(up(&cloud, &project, "/v2/databases")["storage_size_mib"], 30720);
     project.edit("20480", "40960");
     assert_eq!(up(&cloud, &project, "/v2/databases")["storage_size_mib"], 40960);
+
+    // DigitalOcean enlarges a disk that fills.
+    cloud.edit(&only(&cloud, "/v2/databases"), json!({"storage_size_mib": 51200}));
+    project.edit("num_nodes: 1", "num_nodes: 2");
+    assert_eq!(up(&cloud, &project, "/v2/databases")["storage_size_mib"], 51200);
     project.edit("40960", "10240").up().fails().says("below the base storage");
 }
 
