@@ -119,6 +119,8 @@ pub struct CallOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub seed: String,
     #[serde(skip_serializing_if = "is_default")]
+    pub salt: String,
+    #[serde(skip_serializing_if = "is_default")]
     pub provisional: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub applying: bool,

@@ -10,7 +10,7 @@ use crate::at;
 use crate::builder::Builder;
 use crate::dockerfile::Shipped;
 use crate::ignore::{Rules, Verdict};
-use crate::image::HASHED;
+use crate::image::{HASHED, hashes_secret};
 
 /// Changing what is hashed, or how, makes everyone rebuild; this names the present way.
 const SCHEME: &str = "isoform image 1";
@@ -66,9 +66,13 @@ impl Context {
     }
 
     /// The identity of the image. It depends on no time, owner or location.
-    pub fn hash(&self, inputs: &Value) -> Result<String> {
+    pub fn hash(&self, inputs: &Value, salt: &str) -> Result<String> {
         let mut hasher = Hasher::default();
         hasher.record(&[SCHEME]);
+        // The hash becomes a tag, against which whoever has the sources could try guesses.
+        if hashes_secret(inputs) {
+            hasher.record(&[salt]);
+        }
         for key in HASHED {
             let value = &inputs.json[key];
             for (name, value) in value.as_object().into_iter().flatten() {

@@ -19,6 +19,15 @@ use crate::removal::{self, Ownership};
 /// The inputs that are part of the hash, beside the files.
 pub const HASHED: [&str; 3] = ["args", "target", "platforms"];
 
+pub fn hashes_secret(inputs: &Value) -> bool {
+    HASHED.iter().any(|key| inputs.has_secret(&format!("/{key}")))
+}
+
+/// A stack gets its salt with its first `up`, so a preview cannot tell the hash of a new image.
+fn lacks_salt(call: &Call, is_new: bool, inputs: &Value) -> bool {
+    call.options.provisional && is_new && hashes_secret(inputs)
+}
+
 pub struct Image;
 
 impl Resource for Image {
@@ -31,15 +40,16 @@ impl Resource for Image {
         description
     }
 
-    fn check(&self, call: &Call, inputs: Value, _: Option<Value>) -> Result<Checked> {
+    fn check(&self, call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
         let mut inputs = schema::with_defaults(&crate::described("Image")["inputs"], inputs);
         validate(&inputs)?;
         let waits = ["/build", "/context", "/dockerfile", "/after"].map(|at| !inputs.is_known(at));
         if inputs.get("/build") == "ifChanged" || !inputs.is_known("/build") {
             let context = (!waits.contains(&true)).then(|| Context::open(&inputs)).transpose()?;
             let known = HASHED.iter().all(|key| inputs.is_known(&format!("/{key}")));
+            let known = known && !lacks_salt(call, old.is_none(), &inputs);
             let hash = match context.filter(|_| known && !call.options.offline) {
-                Some(context) => json!(context.hash(&inputs)?).into(),
+                Some(context) => json!(context.hash(&inputs, &call.options.salt)?).into(),
                 None => Value::unknown(),
             };
             inputs.set("/hash", hash);
@@ -65,16 +75,16 @@ impl Resource for Image {
         let key = if inputs.json.get("hash").is_some() { "/hash" } else { "/tag" };
         let known = ["/repository", "/after", key].iter().all(|at| inputs.is_known(at));
         let reason = if call.options.offline || !known {
+            if !call.options.offline && lacks_salt(call, old.is_none(), &inputs) {
+                check_build(&inputs)?;
+            }
             difference.details.uncertain = true;
             "whether it must be built is not known until apply".to_owned()
         } else if let Some(digest) = existing(old.as_ref(), &inputs)? {
             difference.plan = digest;
             "nothing is built: the registry has this image".to_owned()
         } else {
-            let builder = Builder::named(&inputs)?;
-            if ["/context", "/dockerfile", "/target"].iter().all(|at| inputs.is_known(at)) {
-                Context::open(&inputs)?.guard_secret_args(&inputs, builder)?;
-            }
+            check_build(&inputs)?;
             format!("it will be built: {}", cause(old.as_ref(), &inputs))
         };
         difference.details.reasons.push(Problem::new(reason));
@@ -122,6 +132,15 @@ impl Resource for Image {
         }
         Ok(Outcome::deleted())
     }
+}
+
+/// Fails now for what the build would refuse.
+fn check_build(inputs: &Value) -> Result<()> {
+    let builder = Builder::named(inputs)?;
+    if ["/context", "/dockerfile", "/target", "/after"].iter().all(|at| inputs.is_known(at)) {
+        Context::open(inputs)?.guard_secret_args(inputs, builder)?;
+    }
+    Ok(())
 }
 
 /// Builds the image unless the registry has it, and tags it.
@@ -211,7 +230,7 @@ fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Res
     context.guard_secret_args(inputs, Some(builder))?;
     // Everyone who has these sources will trust what is pushed under their hash.
     if let Some(planned) = inputs.str("/hash")
-        && context.hash(inputs)? != planned
+        && context.hash(inputs, &call.options.salt)? != planned
     {
         let problem = Problem::new("the context has changed since the plan was made");
         let help = "run again; if another resource writes to it, put one of its outputs in `after`";

@@ -45,6 +45,8 @@ pub struct Options {
     pub token: String,
     /// 64 secret hex digits, the same in plan and apply, to derive names and values from.
     pub seed: String,
+    /// 32 secret hex digits, the same in every run of the stack, to salt digests of secrets with.
+    pub salt: String,
     /// No apply will use this seed: what is derived from it is unknown.
     pub provisional: bool,
     /// The write follows at once, so a dry run that only validates can be skipped.
@@ -100,6 +102,7 @@ impl From<&Json> for Options {
             time: number("time"),
             token: text("token"),
             seed: text("seed"),
+            salt: text("salt"),
             provisional: flag("provisional"),
             applying: flag("applying"),
             restart: text("restart"),

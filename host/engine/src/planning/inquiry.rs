@@ -7,7 +7,7 @@ use isoform_model::description::TypeDescription;
 use isoform_model::program::{NodeId, ResourceSpec, Wait};
 use isoform_model::provider::{Action, Call, CallOptions, Details, Difference, Problem};
 use isoform_model::record::{Health, Key, Object, Place, Record, Standing, Terms};
-use isoform_model::{Address, Diagnostic, Path, Value};
+use isoform_model::{Address, Diagnostic, Path, Scrubber, Value};
 
 use crate::run::{Activity, Blame, Fallible, Run, Session, token};
 use crate::values::{Secrets, keep_old};
@@ -88,6 +88,7 @@ impl<'a> Inquiry<'a> {
         CallOptions {
             token: old.map_or_else(|| token(&seed, "token"), |old| old.token.clone()),
             seed,
+            salt: run.seeds.digest(["salt", &self.spec.subject.resource_type.provider]),
             provisional: run.options.provisional,
             applying: self.phase == Phase::Apply,
             restart,
@@ -125,7 +126,8 @@ impl<'a> Inquiry<'a> {
             let breach = self.session.breach("left an input unknown that is about to be written");
             return Err(self.blame.errors(vec![breach]));
         }
-        Secrets::of(&inputs).conceal(&mut checked.inputs);
+        let config = &self.session.setup.record.config;
+        Secrets::with_config(&inputs, config).conceal(&mut checked.inputs);
         self.described.inputs.conceal(&mut checked.inputs);
         self.run.engine.scrubber.learn(&checked.inputs);
         Ok((checked.inputs, checked.details))
@@ -170,8 +172,23 @@ impl<'a> Inquiry<'a> {
         }
         let sides = difference.members.iter().flat_map(|member| &member.after);
         sides.for_each(|side| self.run.engine.scrubber.learn(side));
-        let details = merged(details, std::mem::take(&mut difference.details));
+        let mut details = merged(details, std::mem::take(&mut difference.details));
+        self.conceal_keys(&mut details);
         Ok(Answer { inputs, difference, details, options: call.options })
+    }
+
+    /// Keys are stored in the clear, so one that holds a secret of the provider's config, such as
+    /// an account's id, becomes a digest. On a cluster they must stay the objects' ids.
+    fn conceal_keys(&self, details: &mut Details) {
+        let secrets = Scrubber::default();
+        if self.session.place.cluster.is_none() {
+            secrets.learn(&self.session.setup.record.config);
+        }
+        for key in details.claims.iter_mut().chain(&mut details.locks) {
+            if secrets.is_in(key) {
+                *key = format!("{} ({})", secrets.scrub(key), self.run.seeds.digest([&**key]));
+            }
+        }
     }
 
     /// The record that an answer leads to, without its object's id and outputs.

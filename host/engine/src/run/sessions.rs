@@ -98,6 +98,7 @@ impl Run {
         let schema = &provider.description().config;
         schema.conceal(&mut record.config);
         self.engine.scrubber.learn(&record.config);
+        self.sources.learn(&record.config);
         let problems = self.validate(&record.source, "config".into(), schema, &record.config);
         if !problems.is_empty() {
             let explain = |problem| blame.explain("config", problem, Diagnostic::mistake);

@@ -15,9 +15,15 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     pub(crate) fn of(inputs: &Value) -> Self {
+        Self::with_config(inputs, &Value::Null)
+    }
+
+    /// Also those of the provider's config, from which `check` may fill in defaults.
+    pub(crate) fn with_config(inputs: &Value, config: &Value) -> Self {
         let (texts, mut public) = (Scrubber::default(), HashSet::new());
         let paths: Vec<_> = inputs.secret_paths().iter().map(|at| by_name(inputs, at)).collect();
-        if !paths.is_empty() {
+        texts.learn(config);
+        if !paths.is_empty() || !texts.is_empty() {
             texts.learn(inputs);
             inputs.visit_strings(&mut |text, secret| {
                 public.extend((!secret).then(|| text.to_owned()));

@@ -123,6 +123,31 @@ fn each_misbehaviour_is_named_and_costs_only_its_own_resource() {
 }
 
 #[test]
+fn a_secret_is_masked_in_escapes_and_in_a_traced_query() {
+    let (api, mut project) = (redirecting("/next".into()), Project::new());
+    project.env("WORD", "pl\u{e4}nted & hidden");
+    let log =
+        thing(json!({"onCreate": true, "do": ["log", 1, r"said pl\u00e4nted \u0026 hidden"]}));
+    let url = format!("{api}/things?key=pl%C3%A4nted+%26+hidden");
+    let mut resources = json!({
+        "log": log, "request": thing(json!({"onCreate": true, "do": ["http", "GET", url]})),
+    });
+    for name in ["log", "request"] {
+        resources[name]["properties"]["word"] = json!("${env.WORD}");
+    }
+    prepare(
+        &project,
+        &json!({"http": [{"url": api}]}),
+        &json!({}),
+        json!({"resources": resources}),
+    );
+    let output = project.isoform(&["up", "--yes", "--trace", "--continue-on-error"]);
+    let traced: Vec<_> = output.text.lines().filter(|line| line.contains("/things")).collect();
+    assert!(!traced.is_empty() && !traced.concat().contains("nted"), "{}", output.text);
+    output.says("said [secret]");
+}
+
+#[test]
 fn a_preview_lets_no_write_through() {
     let ((listener, host), project) = (bystander(), Project::new());
     let api = format!("http://{host}");

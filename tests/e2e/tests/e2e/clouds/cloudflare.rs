@@ -237,6 +237,36 @@ fn a_bucket_is_reached_in_its_jurisdiction_and_its_class_is_repaired() {
 }
 
 #[test]
+fn a_secret_in_the_providers_config_stays_one_in_its_resources() {
+    let (_cloud, project, _) = on_cloudflare(
+        "
+        files: {type: 'cloudflare:R2Bucket', properties: {name: files}}
+        tunnel: {type: 'cloudflare:Tunnel', properties: {name: edge}}
+        zone: {type: 'cloudflare:Zone', properties: {name: example.org}}
+        ",
+    );
+    append(
+        &project,
+        "
+        providers: {cloudflare: {config: {account_id: '${env.CLOUDFLARE_ACCOUNT_ID}'}}}
+        lookups: {account: {type: 'cloudflare:Account'}}
+        outputs: {all: ['${files}', '${tunnel}', '${zone}', '${account}']}
+        ",
+    );
+    let account = isoform_test_clouds::Cloudflare::ACCOUNT;
+    project.up().succeeds().never_says(account);
+    project.assert_no_changes();
+    project.refresh().succeeds();
+    assert_eq!(project.files_with(account), Vec::<std::path::PathBuf>::new());
+    project.edit(
+        "cloudflare:Tunnel', properties: {name: edge",
+        "cloudflare:R2Bucket', properties: {name: files",
+    );
+    project.preview().exits(2).says("is declared twice").never_says(account);
+    project.destroy().succeeds().never_says(account);
+}
+
+#[test]
 fn an_id_that_is_made_from_a_secret_is_neither_stored_nor_shown() {
     let (cloud, mut project, _) = on_cloudflare(
         "files: {type: 'cloudflare:R2Bucket', properties: {name: '${config.bucket}'}}",

@@ -54,3 +54,19 @@ fn a_secret_is_mounted_since_an_argument_would_be_recorded() {
     let runs = runs(&project).concat();
     assert!(runs.contains("--secret=id=TOKEN,env=") && !runs.contains("open-sesame"), "{runs}");
 }
+
+#[test]
+fn the_hash_follows_a_secret_argument_but_tells_nothing_of_it() {
+    let Some((_registry, project)) = building("args: {TOKEN: '${config.token}'}") else { return };
+    let config = "config: {token: {type: string, secret: true, default: open-sesame}}\nresources:";
+    project.edit("resources:", config);
+    let built = |stack: &str| {
+        project.isoform(&["up", "--yes", "--stack", stack]).succeeds();
+        builds(&project)
+    };
+    project.isoform(&["stack", "init", "one"]).succeeds();
+    project.isoform(&["stack", "init", "two"]).succeeds();
+    assert_eq!([built("one"), built("one"), built("two")], [1, 1, 2]);
+    project.edit("open-sesame", "open-barley");
+    assert_eq!(built("one"), 3);
+}
