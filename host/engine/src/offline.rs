@@ -83,7 +83,8 @@ impl Offline<'_> {
             }
         }
         let Some((wanted, kube_version)) = self.subject else {
-            return Ok(Done::unknown(Flow::default()));
+            let outputs = Map::default().opened().excluding(inquiry.described.input_only());
+            return Ok(Done { value: outputs.into(), ..Done::default() });
         };
         if wanted == address {
             *self.rendered.lock() =

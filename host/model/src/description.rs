@@ -45,6 +45,20 @@ pub struct Description {
     pub grants: Grants,
 }
 
+impl TypeDescription {
+    /// The inputs that are no outputs. A type that lists no outputs, or says that it has further
+    /// ones, may have any input among them.
+    pub fn input_only(&self) -> impl Iterator<Item = &str> {
+        let outputs = self.outputs.json();
+        let others = &outputs["additionalProperties"];
+        let listed = outputs["properties"].as_object();
+        let listed = listed.filter(|_| others.is_null() || *others == false);
+        let inputs = self.inputs.json()["properties"].as_object().into_iter().flatten();
+        let names = inputs.map(|(name, _)| name.as_str());
+        names.filter(move |name| listed.is_some_and(|listed| !listed.contains_key(*name)))
+    }
+}
+
 impl Description {
     /// The resource type of this kind.
     pub fn resource(&self, kind: &str) -> Option<&TypeDescription> {

@@ -142,6 +142,9 @@ impl Decision {
             (None, Some(old)) => unchanged(old, &self.draft.object.inputs),
             (None, None) => Map::default().opened().into(),
         };
+        if let Value::Map(known) = &mut outputs {
+            *known = known.clone().excluding(described.input_only());
+        }
         Secrets::of(&self.draft.object.inputs).conceal(&mut outputs);
         described.outputs.conceal(&mut outputs);
         let Some(old) = kept else { return (outputs, None) };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use isoform_model::description::{Mark, Schema, TypeDescription};
+use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::program::NodeKind;
 use isoform_model::{Diagnostic, Path, ResourceType, closest};
 
@@ -127,15 +127,13 @@ fn component(module: &Arc<Module>) -> Resolved {
 }
 
 fn fields(described: &TypeDescription) -> Option<Arc<Fields>> {
-    let listed = |schema: &Schema| {
-        let names = schema.json()["properties"].as_object()?.keys();
-        Some(names.map(|name| name.as_str().into()).collect::<Vec<_>>())
-    };
-    let others = &described.outputs.json()["additionalProperties"];
-    // A type that says that it has further outputs may well have its inputs among them.
-    let inputs = listed(&described.inputs).filter(|_| others.is_null() || *others == false);
-    let (names, inputs) = (listed(&described.outputs)?, inputs.unwrap_or_default());
-    Some(Arc::new(Fields { names, closed: *others == false, inputs }))
+    let outputs = described.outputs.json();
+    let names = outputs["properties"].as_object()?.keys().map(|name| name.as_str().into());
+    Some(Arc::new(Fields {
+        names: names.collect(),
+        closed: outputs["additionalProperties"] == false,
+        inputs: described.input_only().map(Into::into).collect(),
+    }))
 }
 
 /// The fix for a manifest that was pasted in as it is.

@@ -268,8 +268,9 @@ fn get(container: &Value, key: &Value, access: Access) -> Outcome {
     let part = match (container.unwrapped(), key.unwrapped()) {
         (Value::Unknown, _) | (_, Value::Unknown) => return Ok(marked(Value::Unknown, secret)),
         (Value::Map(map), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
-            match super::as_text(key).and_then(|name| map.get(&name)) {
-                None if map.is_open() => return Ok(marked(Value::Unknown, secret)),
+            let name = super::as_text(key).unwrap_or_default();
+            match map.get(&name) {
+                None if map.may_gain(&name) => return Ok(marked(Value::Unknown, secret)),
                 found => found,
             }
         }

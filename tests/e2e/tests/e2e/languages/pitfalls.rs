@@ -77,6 +77,13 @@ fn an_input_is_not_taken_for_an_output() {
     validate().exits(2).says("`greeting` has no output `name`, only an input");
     project.edit("['a'].name", ".a.id");
     validate().succeeds();
+
+    project.edit("resources:", "variables: {notes: ['${greeting.a}']}\nresources:");
+    project.edit("greeting.a.id", "vars.notes.map(note, note.name)");
+    validate().exits(2).says(r#"there is no key or item "name""#);
+    project.preview().exits(2).says("there is no key");
+    project.edit("note.name", "note.id");
+    validate().succeeds();
 }
 
 #[test]
