@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderName, HeaderValue};
 use jiff::{SignedDuration, Timestamp};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use url::Url;
@@ -54,6 +55,25 @@ pub(super) struct Access {
     current: Mutex<Option<Arc<Pass>>>,
 }
 
+/// The library's own fields for these take only ASCII.
+fn impersonation(user: &User) -> http::Result<Vec<(HeaderName, HeaderValue)>> {
+    let mut headers = Vec::new();
+    let mut add = |name: &str, values: &[String]| -> http::Result<()> {
+        let name = HeaderName::try_from(format!("impersonate-{name}"))?;
+        for value in values {
+            headers.push((name.clone(), HeaderValue::from_bytes(value.as_bytes())?));
+        }
+        Ok(())
+    };
+    add("user", user.r#as.as_slice())?;
+    add("uid", user.as_uid.as_slice())?;
+    add("group", user.as_groups.as_deref().unwrap_or_default())?;
+    for (key, values) in user.as_user_extra.iter().flatten() {
+        add(&format!("extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC)), values)?;
+    }
+    Ok(headers)
+}
+
 impl Access {
     /// Checks the settings; sends nothing.
     pub fn new(settings: &Arc<Settings>, mut selection: Selection) -> Result<Self, String> {
@@ -65,17 +85,8 @@ impl Access {
         let mut config =
             kube::Config::new(shown.parse().map_err(|_| wrong("`server` is not valid"))?);
         config.tls_server_name.clone_from(&server.tls_server_name);
-        // The library's own fields for these take only ASCII.
-        let users = user.r#as.iter().map(|name| ("impersonate-user", name));
-        let groups = user.as_groups.iter().flatten().map(|name| ("impersonate-group", name));
-        for (header, name) in users.chain(groups) {
-            let name = HeaderValue::from_bytes(name.as_bytes());
-            let name = name.map_err(|_| wrong("`as` or `as-groups` is not valid"))?;
-            config.headers.push((HeaderName::from_static(header), name));
-        }
-        config.auth_info.impersonate_uid.clone_from(&user.as_uid);
-        config.auth_info.impersonate_user_extra =
-            user.as_user_extra.clone().map(|extra| extra.into_iter().collect());
+        config.headers =
+            impersonation(user).map_err(|_| wrong("`as` or an `as-` key is not valid"))?;
 
         let is_plain = url.scheme() == "http";
         let proxy = match &server.proxy_url {

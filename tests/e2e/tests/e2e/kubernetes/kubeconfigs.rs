@@ -67,6 +67,7 @@ fn any_name_can_be_impersonated() {
     project.stack(&stack(&[&config_map("settings", "a: b", "")]));
     project.preview().says("User \"Zoë\" cannot");
     save("as-groups", json!(["système", "system:masters"]));
+    save("as-user-extra", json!({"example.com/team": ["büro"]}));
     assert_reaches(&ns, &project, "");
 }
 
