@@ -13,6 +13,9 @@ use crate::{Address, Diagnostic, Path, ResourceType, Span, Value};
 pub struct Program {
     /// The top level, with a node for each provider and cluster in use, declared or not.
     pub nodes: Vec<Node>,
+    /// The stack has mistakes, and this is what is sound of it. It can be checked, but nothing is
+    /// reached or written by it.
+    pub partial: bool,
 }
 
 /// The namespace of a node's name.

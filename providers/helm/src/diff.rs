@@ -1,7 +1,7 @@
 //! Deciding whether a release needs a new revision, and what that would change.
 
 use isoform_chart::Chart;
-use isoform_kube::{Inventory, Object, Session, Table, plan, relate, text};
+use isoform_kube::{Inventory, Object, Reference, Session, Table, Tracked, plan, relate, text};
 use isoform_sdk::{
     Action, Call, Details, Difference, Json, MemberChange, Options, Problem, Result, State, Value,
     json, path,
@@ -232,14 +232,14 @@ impl Comparison<'_> {
             || (!self.release.options.offline && compare().unwrap_or(false))
     }
 
-    /// The members without those that are dropped but kept, and the names of those.
-    fn unspared(&self, wanted: &[Object]) -> (Inventory, Vec<String>) {
+    /// The members without those that are dropped but kept, and those.
+    fn unspared(&self, wanted: &[Object]) -> (Inventory, Vec<Tracked>) {
         let ids: Table = wanted.iter().map(|object| object.reference().id()).collect();
         let (mut members, mut spared) = (Vec::new(), Vec::new());
         for tracked in &self.inventory.0 {
             let is_kept = is_kept(&tracked.object.manifest.json) || is_kept(&tracked.live.json);
             if is_kept && !ids.contains(&tracked.object.reference().id()) {
-                spared.push(tracked.name.clone());
+                spared.push(tracked.clone());
             } else {
                 members.push(tracked.clone());
             }
@@ -299,7 +299,14 @@ impl Comparison<'_> {
         let ids: Table = objects.iter().map(|object| object.reference().id()).collect();
         let extra = || missing.iter().filter(|object| !ids.contains(&object.reference().id()));
         let wanted: Vec<_> = extra().chain(&objects).cloned().collect();
-        let (old, spared) = self.unspared(&objects);
+        let (mut old, spared) = self.unspared(&objects);
+        // A member that has become one of these hooks is the hook's to replace.
+        let hooks = before.iter().chain(&after).filter_map(|hook| hook.after.as_ref());
+        let hooks: Table = hooks.map(|hook| Reference::of(&hook.json).id()).collect();
+        let is_hook = |id: String| hooks.contains(&id) && !ids.contains(&id);
+        let former = old.0.extract_if(.., |member| is_hook(member.object.reference().id()));
+        let left = former.chain(spared.iter().cloned()).map(|member| member.left_in_place());
+        let left: Vec<_> = left.collect();
         let mut planned = plan(&Session::new(release.owner(), &options), &old, &wanted)?;
         for reference in extra().map(Object::reference) {
             planned
@@ -321,7 +328,9 @@ impl Comparison<'_> {
             details.needs.retain(|(other, _)| *other != key);
             details.needs.push((key, problem.at("namespace").help("set `createNamespace: true`")));
         }
-        let kept = |name| format!("{name} leaves the release, but its resource policy keeps it");
+        let kept = |it: Tracked| {
+            format!("{} leaves the release, but its resource policy keeps it", it.name)
+        };
         let warnings = draft.warnings.into_iter().chain(spared.into_iter().map(kept));
         details.warnings.extend(warnings.map(Problem::new));
 
@@ -335,7 +344,7 @@ impl Comparison<'_> {
             replaced: planned.replaced,
             memory: Memory { memo: draft.memo, ..std::mem::take(&mut self.memory) },
         })?;
-        difference.members = [changes, before, planned.members, after].concat();
+        difference.members = [changes, before, planned.members, left, after].concat();
         (difference.outputs, difference.details) = (Some(outputs), details);
         Ok(())
     }

@@ -4,10 +4,12 @@ use isoform_chart::File;
 use isoform_kube::api::Served;
 use isoform_kube::kinds::{self, CRD};
 use isoform_kube::{Object, Reference, Table, items, text};
-use isoform_sdk::{Error, Json, Result, Value};
+use isoform_sdk::{Error, Json, Result, Value, path};
 
 use crate::release::Release;
 use crate::secrets;
+
+const POLICY: &str = "helm.sh/resource-policy";
 
 /// Adds a document's object, or those in its list.
 pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Result<()> {
@@ -19,6 +21,10 @@ pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Resu
         let item = |index| {
             let mut item = document.part(&format!("/items/{index}"));
             isoform_kube::type_list_item(json, &mut item.json);
+            // `helm uninstall` reads the policy of the document, and we that of each object.
+            if is_kept(json) && item.json.is_object() {
+                item.set(&path::pointer("/metadata/annotations", POLICY), Json::from("keep"));
+            }
             item
         };
         return (0..items(&json["items"]).len()).try_for_each(|at| add(objects, item(at), origin));
@@ -87,7 +93,7 @@ pub fn finish(all: Vec<Object>, restart: &Value) -> Result<Vec<Object>> {
 
 /// Whether `helm.sh/resource-policy` spares the object from deletion.
 pub fn is_kept(object: &Json) -> bool {
-    let policy = text(&object["metadata"]["annotations"]["helm.sh/resource-policy"]);
+    let policy = text(&object["metadata"]["annotations"][POLICY]);
     policy.trim().eq_ignore_ascii_case("keep")
 }
 
@@ -142,10 +148,9 @@ pub fn blur(value: &mut Value, other: &Json, pointer: &str) {
     let own = value.get(pointer);
     let parts: Vec<(String, &Json)> = match (own, other) {
         _ if own == other => return,
-        (Json::Object(own), Json::Object(other)) if own.keys().eq(other.keys()) => other
-            .iter()
-            .map(|(key, part)| (isoform_sdk::path::pointer(pointer, key), part))
-            .collect(),
+        (Json::Object(own), Json::Object(other)) if own.keys().eq(other.keys()) => {
+            other.iter().map(|(key, part)| (path::pointer(pointer, key), part)).collect()
+        }
         (Json::Array(own), _) if own.len() == items(other).len() => items(other)
             .iter()
             .enumerate()

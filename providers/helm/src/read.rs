@@ -10,7 +10,7 @@ use crate::draft::Request;
 use crate::history::History;
 use crate::objects::{self, is_kept};
 use crate::release::{self, Memory, Release};
-use crate::secrets::{self, Secrets};
+use crate::secrets::{self, Derived, Secrets};
 use crate::source::{self, Pin};
 
 pub fn read(call: &Call, mut state: State) -> Result<Reading> {
@@ -96,32 +96,39 @@ fn adopt(
         state.inputs.set("/values", values);
     }
 
-    // Only a render tells which fields the chart computes from secrets.
+    state.outputs = release::outputs(record);
+    secrets.conceal_notes(&mut state.outputs);
+    objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
+
     let inputs = &state.inputs;
     let declared = (!is_undeclared).then(|| declared_chart(record, inputs)).flatten();
     let chart = &declared.unwrap_or_else(|| Chart::from_record(&record["chart"]));
     let request = Request { memo: memory.memo.clone(), ..Request::first(release, chart, inputs) };
-    let draft = request.draft().ok();
-    let drafted = draft.as_ref().map_or(&[][..], |draft| &draft.objects);
-    for object in &mut objects {
-        secrets.conceal(&mut object.manifest);
-        if !secrets::copy_marks(drafted, object) {
-            secrets::conceal_derived(&mut object.manifest, inputs, record);
-        }
-    }
+    conceal_computed(request, record, &mut objects, &mut state.outputs);
+
     // Earlier members stay until they are seen to be gone.
     let listed: Table = objects.iter().map(|object| object.reference().id()).collect();
     let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
     objects.extend(earlier.filter(|object| !listed.contains(&object.reference().id())));
     *inventory = Inventory::of(objects);
-    state.outputs = release::outputs(record);
-    secrets.conceal_notes(&mut state.outputs);
-    if draft.map_or(state.inputs.has_secret("/values"), |it| it.outputs.has_secret("/notes")) {
-        state.outputs.conceal("/notes");
-    }
     state.inputs.set("/name", Json::from(release.name.as_str()));
     state.inputs.set("/namespace", Json::from(release.namespace.as_str()));
     Ok(())
+}
+
+/// Marks what the chart computes from secrets, which only a render tells.
+fn conceal_computed(request: Request, record: &Json, objects: &mut [Object], outputs: &mut Value) {
+    let (inputs, draft) = (request.inputs, request.draft().ok());
+    let drafted = draft.as_ref().map_or(&[][..], |draft| &draft.objects);
+    let derived = Derived::new(inputs, record);
+    for object in objects {
+        if !secrets::copy_marks(drafted, object) {
+            derived.conceal(&mut object.manifest);
+        }
+    }
+    if draft.map_or(inputs.has_secret("/values"), |it| it.outputs.has_secret("/notes")) {
+        outputs.conceal("/notes");
+    }
 }
 
 /// The properties that would install what Helm has recorded.

@@ -15,6 +15,8 @@ const SHORTEST_DATA: usize = 10;
 const SHORTEST_LINE: usize = 32;
 /// A shorter run of letters and digits is as likely a name, such as `postgres16`.
 const SHORTEST_DIGEST: usize = 16;
+/// Charts cut digests short, as in `sha256sum | trunc 8`. Ports have five digits.
+const SHORTEST_HEX: usize = 6;
 
 /// What names an object is always shown.
 const NAMES: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
@@ -47,24 +49,38 @@ pub fn copy_marks(marked: &[Object], object: &mut Object) -> bool {
     true
 }
 
-/// For an object that cannot be rendered again, such as a subchart's in a release record: marks
-/// the secret values in another case, and what looks like a digest that the values do not hold.
-pub fn conceal_derived(object: &mut Value, inputs: &Value, record: &Json) {
-    let Secrets(secrets) = Secrets::of(inputs);
-    let secrets = Secrets(secrets.iter().map(|secret| secret.to_lowercase()).collect());
-    let given = [&record["config"], &record["chart"]["values"]].map(Json::to_string).concat();
-    let is_opaque = |word: &str| {
-        word.len() >= SHORTEST_DIGEST
-            && word.contains(|c: char| c.is_ascii_digit())
-            && word.contains(|c: char| c.is_ascii_alphabetic())
-            && !given.contains(word)
-    };
-    if !secrets.0.is_empty() {
-        conceal_leaves(object, &|leaf| {
-            secrets.is_in(&leaf.to_lowercase())
-                || leaf.split(|c: char| !c.is_ascii_alphanumeric()).any(is_opaque)
-        });
+/// Finds what was computed from secret values in an object that cannot be rendered again, such as
+/// a subchart's in a release record.
+pub struct Derived {
+    lower_case: Secrets,
+    /// The release's values, as text.
+    given: String,
+}
+
+impl Derived {
+    pub fn new(inputs: &Value, record: &Json) -> Self {
+        let secrets = Secrets::of(inputs).0.into_iter().map(|secret| secret.to_lowercase());
+        let given = [&record["config"], &record["chart"]["values"]].map(Json::to_string).concat();
+        Self { lower_case: Secrets(secrets.collect()), given }
     }
+
+    /// Marks the secrets in any case, and what looks like a digest that the values do not hold.
+    pub fn conceal(&self, object: &mut Value) {
+        let is_new_digest = |word: &str| is_digest(word) && !self.given.contains(word);
+        if !self.lower_case.0.is_empty() {
+            conceal_leaves(object, &|leaf| {
+                self.lower_case.is_in(&leaf.to_lowercase())
+                    || leaf.split(|c: char| !c.is_ascii_alphanumeric()).any(is_new_digest)
+            });
+        }
+    }
+}
+
+fn is_digest(word: &str) -> bool {
+    let is_mixed =
+        word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (is_mixed && word.len() >= SHORTEST_DIGEST) || (is_hex && word.len() >= SHORTEST_HEX)
 }
 
 fn conceal_leaves(value: &mut Value, is_secret: &dyn Fn(&str) -> bool) {
@@ -192,6 +208,17 @@ mod tests {
     use isoform_sdk::json;
 
     use super::*;
+
+    #[test]
+    fn a_digest_is_found_however_short_it_is_cut() {
+        let mut inputs = Value::default();
+        inputs.set("/values/password", Value::secret("hunter22"));
+        let record = json!({"config": {"commit": "3fa9c1d"}});
+        let mut value =
+            Value::from(json!(["v-20d2fe", "272105245", "HUNTER22", "3fa9c1d", "pg16", 30080]));
+        Derived::new(&inputs, &record).conceal(&mut value);
+        assert_eq!(value.secret, ["/0", "/1", "/2"]);
+    }
 
     #[test]
     fn copies_are_found_in_their_usual_forms() {

@@ -2,9 +2,7 @@
 
 use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, Tracked, api, plan_removal};
 use isoform_sdk::host::report;
-use isoform_sdk::{
-    Action, Call, Difference, Json, MemberChange, Outcome, Problem, Result, State, Value,
-};
+use isoform_sdk::{Action, Call, Difference, Json, Outcome, Problem, Result, State, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
@@ -115,14 +113,7 @@ pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
         let mut plan = Difference::from(Action::Delete);
         let reason = format!("the release {} is left in place: it {why}", release.id());
         plan.details.reasons.push(Problem::new(reason));
-        let left = |Tracked { name, object, .. }| MemberChange {
-            id: object.reference().id(),
-            name,
-            action: Action::Same,
-            before: None,
-            after: None,
-        };
-        plan.members.extend(members.into_iter().map(left));
+        plan.members.extend(members.iter().map(Tracked::left_in_place));
         return Ok(plan);
     }
     let mut plan = plan_removal(&release.session(), &members, is_kept)?;

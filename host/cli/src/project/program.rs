@@ -8,12 +8,18 @@ use isoform_engine::DEFAULT_PARALLELISM;
 use isoform_model::description::Description;
 use isoform_model::program::Program;
 use isoform_model::{Diagnostic, Value};
-use isoform_stack::{Settings, Stack};
+use isoform_stack::{Rejected, Settings, Stack};
 
 use super::Project;
 use crate::args::ConfigArgs;
 use crate::failure::{Failure, Outcome};
 use crate::providers;
+
+impl From<Rejected> for Failure {
+    fn from(rejected: Rejected) -> Self {
+        rejected.diagnostics.into()
+    }
+}
 
 /// Providers' descriptions, by source.
 type Descriptions = BTreeMap<String, Arc<Description>>;
@@ -21,19 +27,21 @@ type Descriptions = BTreeMap<String, Arc<Description>>;
 impl Project {
     /// The current stack's program.
     pub async fn program(&self, config: &ConfigArgs) -> Outcome<Program> {
-        self.compile(self.load(config, true).await?).await
+        Ok(self.compile(self.load(config, true).await?).await??)
     }
 
     /// The same with the config's secrets unknown, which takes no key.
     pub async fn program_without_secrets(&self, config: &ConfigArgs) -> Outcome<Program> {
-        self.compile(self.load(config, false).await?).await
+        Ok(self.compile(self.load(config, false).await?).await??)
     }
 
-    /// The program if there is a sound one, for a command that can do with the state alone.
+    /// What is sound of the program, for a command that can do with the state alone.
     pub async fn optional_program(&self, config: &ConfigArgs) -> Outcome<Option<Program>> {
-        let problems = match self.program(config).await {
-            Ok(program) => return Ok(Some(program)),
-            Err(Failure::Diagnostics(all)) if !self.context.interrupt.is_cancelled() => all,
+        let compiled = async { self.compile(self.load(config, true).await?).await };
+        let (problems, remainder) = match compiled.await {
+            Ok(Ok(program)) => return Ok(Some(program)),
+            Ok(Err(rejected)) => (rejected.diagnostics, Some(rejected.remainder)),
+            Err(Failure::Diagnostics(all)) if !self.context.interrupt.is_cancelled() => (all, None),
             Err(failure) => return Err(failure),
         };
         let mut message = format!("going by the state in {} alone", self.store.location);
@@ -42,7 +50,7 @@ impl Project {
             message = format!("{message}\n{}", cause.lines().next().unwrap_or_default());
         }
         self.context.ui.diagnostics(&[Diagnostic::warning(message)]);
-        Ok(None)
+        Ok(remainder)
     }
 
     async fn load(&self, config: &ConfigArgs, decrypt: bool) -> Outcome<Stack> {
@@ -87,20 +95,20 @@ impl Project {
         self.context.wait("loading providers", all).await
     }
 
-    async fn compile(&self, stack: Stack) -> Outcome<Program> {
+    async fn compile(&self, stack: Stack) -> Outcome<Result<Program, Rejected>> {
         let descriptions = self.describe(&stack).await?;
         stack.learn_written_secrets(&descriptions, self.context.ui.scrubber());
         let compile = move || Ok(stack.compile(&descriptions));
         match self.context.wait_blocking("checking the stack file", compile).await? {
             Ok(compiled) => {
                 self.context.ui.diagnostics(&compiled.warnings);
-                Ok(compiled.program)
+                Ok(Ok(compiled.program))
             }
             // What is sound of it may hold further mistakes, which are to be shown in one pass.
             Err(rejected) => {
                 let _phase = self.context.ui.phase("checking the stack file");
                 let more = self.engine(DEFAULT_PARALLELISM).validate(&rejected.remainder).await;
-                Err([rejected.diagnostics, more].concat().into())
+                Ok(Err(Rejected { diagnostics: [rejected.diagnostics, more].concat(), ..rejected }))
             }
         }
     }

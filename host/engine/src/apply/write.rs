@@ -221,9 +221,12 @@ impl Applier<'_> {
         changes
     }
 
-    /// A record of the members that `now` no longer has, for the late deletes.
+    /// A record of the members that `now` no longer has, for the late deletes. One that the diff
+    /// lists as the same is left in place.
     fn dropped(&self, decision: &Decision, before: &Record, now: &Object) -> Option<Change> {
-        let kept: HashSet<&String> = now.members.iter().map(|member| &member.id).collect();
+        let spared = decision.difference.members.iter().filter(|it| it.action == Action::Same);
+        let kept = now.members.iter().map(|member| &member.id);
+        let kept: HashSet<&String> = kept.chain(spared.map(|member| &member.id)).collect();
         let members = before.object.members.iter().filter(|member| !kept.contains(&member.id));
         let members: Vec<_> = members.cloned().collect();
         if members.is_empty() {

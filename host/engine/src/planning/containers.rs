@@ -6,7 +6,7 @@ use std::sync::Arc;
 use isoform_model::record::{Record, Standing, Terms};
 use isoform_model::{Address, Diagnostic};
 
-use super::deletion::{Deletion, Deletions};
+use super::deletion::Deletions;
 use super::{Fate, Leftovers, Notes};
 use crate::run::{Blame, Run};
 use crate::{Mode, Operation};
@@ -64,11 +64,13 @@ pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Dia
     found
 }
 
-/// The same for what a provider says a delete takes along, as an owner does its claims.
-pub(super) fn review_contents(run: &Run, deletions: &Deletions) -> Vec<Diagnostic> {
+/// The same for what a provider says a step takes along, as an owner does its claims.
+pub(super) fn review_contents(run: &Run, notes: &Notes, deletions: &Deletions) -> Vec<Diagnostic> {
+    let deleted = deletions.values().map(|(it, effects)| (&*it.record, &effects.losses));
+    let changed = notes.decisions.values().filter(|decision| !decision.withheld);
     let mut found = Vec::new();
-    for (Deletion { record, .. }, effects) in deletions.values() {
-        let contents = effects.losses.iter().flat_map(|loss| &loss.contents);
+    for (record, losses) in deleted.chain(changed.map(|it| (it.holder(), &it.details.losses))) {
+        let contents = losses.iter().flat_map(|loss| &loss.contents);
         let owners = contents.flat_map(|id| run.ledger.other_owners(record, id));
         found.extend(owners.filter_map(|owner| overruled(&owner, &record.address)));
     }

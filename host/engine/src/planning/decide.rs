@@ -184,8 +184,8 @@ impl Inquiry<'_> {
         options.replacing = Some(old.object.id.as_str().into());
         let mut fresh = self.ask(options, None, &[]).await?;
         let first = &mut choice.answer;
-        let clash = fresh.details.claims.iter().any(|claim| old.terms.claims.contains(claim));
-        let must = first.details.delete_first || fresh.details.delete_first || clash;
+        let clash = fresh.details.claims.iter().find(|claim| old.terms.claims.contains(claim));
+        let must = first.details.delete_first || fresh.details.delete_first || clash.is_some();
         let delete_first = self.spec.options.delete_before_replace.unwrap_or(false) || must;
         if must && self.spec.options.delete_before_replace == Some(false) {
             let error = Diagnostic::mistake("its successor cannot stand beside it")
@@ -193,9 +193,9 @@ impl Inquiry<'_> {
             return Err(self.blame.at("options.deleteBeforeReplace", error).into());
         }
         let is_due = !choice.uncertain && self.run.options.mode == Mode::Full;
-        if clash && is_due && self.spec.options.retain_on_delete {
+        if let Some(name) = clash.filter(|_| is_due && self.spec.options.retain_on_delete) {
             let message = "it would be replaced, but its old object is retained and keeps the name";
-            let lines = [message.to_owned()].into_iter().chain(choice.reasons);
+            let lines = [format!("{message} `{name}`")].into_iter().chain(choice.reasons);
             let error = Diagnostic::error(lines.collect::<Vec<_>>().join("\n"))
                 .with_help("give the successor another name, or remove `retainOnDelete`");
             return Err(self.blame.at("options.retainOnDelete", error).into());

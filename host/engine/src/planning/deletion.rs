@@ -119,17 +119,17 @@ pub(super) async fn plan_deletions(
     early: &HashSet<&Key>,
 ) -> Fallible<Deletions> {
     let heirs = Heirs::of(notes);
-    let goes = |key: &Key| matches!(leftovers.fates.get(key), Some((_, Fate::Delete)));
     let leftover = |(record, _): &(Arc<Record>, Fate)| {
         let inheritable = record.place.cluster.is_some() && !early.contains(&record.key);
         let mut deletion = Deletion::of(record, |id| {
             (inheritable && heirs.get(&record.place, id).is_some())
-                || run.ledger.other_owners(record, id).iter().any(|other| !goes(&other.key))
+                || leftovers.remaining_owner(run, record, id).is_some()
         });
         deletion.replaced |= notes.decision_on(record).is_some();
         deletion
     };
-    let leftover = leftovers.fates.values().filter(|(record, _)| goes(&record.key)).map(leftover);
+    let leftover =
+        leftovers.fates.values().filter(|(record, _)| leftovers.deletes(&record.key)).map(leftover);
     let declared = notes.decisions.values().filter_map(|decision| match decision.effective() {
         Operation::DeleteThenCreate => Deletion::of_replaced(decision),
         Operation::Update | Operation::Import if run.options.mode == Mode::Full => {

@@ -60,13 +60,37 @@ impl Leftovers {
             leftovers.fates.insert(record.key.clone(), (record.clone(), fate));
         }
         leftovers.hold_back(run, notes);
+        leftovers.forget_shared(run);
         leftovers.protect(run, notes);
         for decision in notes.decisions.values().filter(|it| it.effective() == Operation::Update) {
-            leftovers.errors.extend(protect_members(run, decision, &heirs));
+            let protected = protect_members(run, decision, &heirs);
+            leftovers.errors.extend(protected.or_else(|| retain_members(decision)));
         }
         let taken_along = super::containers::review(run, notes, &leftovers);
         leftovers.errors.extend(taken_along);
         leftovers
+    }
+
+    pub(super) fn deletes(&self, key: &Key) -> bool {
+        matches!(self.fates.get(key), Some((_, Fate::Delete)))
+    }
+
+    /// Another record that holds the object `id` of `record`, and that the run does not delete.
+    pub(super) fn remaining_owner(&self, run: &Run, record: &Record, id: &str) -> Option<Address> {
+        let mut owners = run.ledger.other_owners(record, id).into_iter();
+        owners.find(|other| !self.deletes(&other.key)).map(|other| other.address.clone())
+    }
+
+    /// Two records hold one object after a move that a run did not finish.
+    fn forget_shared(&mut self, run: &Run) {
+        let single = self.fates.values().map(|(record, _)| record);
+        let single = single.filter(|it| self.deletes(&it.key) && it.object.members.is_empty());
+        let shared = single.filter_map(|record| {
+            let owner = self.remaining_owner(run, record, &record.object.id)?;
+            let fate = Fate::Forget(format!("`{owner}` manages its object too"));
+            Some((record.key.clone(), (record.clone(), fate)))
+        });
+        self.fates.extend(shared.collect::<Vec<_>>());
     }
 
     /// Withholds the deletes of what is in use, if no step of the run can change that, and
@@ -182,6 +206,17 @@ fn protect_members(run: &Run, decision: &Decision, heirs: &Heirs) -> Option<Diag
     let message = format!("its {} would be {what}, but it is protected", member.name);
     let error = Diagnostic { message, ..protected(what) };
     (draft.terms.protect || old.terms.protect).then(|| decision.blame.at("options.protect", error))
+}
+
+/// A member is replaced in its own place, so one that holds data cannot be left there too.
+fn retain_members(decision: &Decision) -> Option<Diagnostic> {
+    let loses_data = decision.draft.terms.retain && !decision.details.losses.is_empty();
+    let mut members = decision.difference.members.iter();
+    let member = members.find(|member| loses_data && member.action == Action::Replace)?;
+    let error =
+        Diagnostic::error(format!("its {} would be replaced, but it is retained", member.name))
+            .with_help("give the successor another name, or remove `retainOnDelete`");
+    Some(decision.blame.at("options.retainOnDelete", error))
 }
 
 fn protected(what: &str) -> Diagnostic {

@@ -19,6 +19,7 @@ mod renames;
 mod show;
 mod steps;
 mod ties;
+mod unrecorded;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -86,7 +87,14 @@ pub(crate) async fn plan(
     seeds: Option<Seeds>,
 ) -> Result<Plan, Rejected> {
     let (serial, saved) = (state.serial, seeds.is_some());
-    match goal {
+    if let Goal::Destroy(Some(program)) = &goal {
+        unrecorded::refuse_unrecorded_guards(engine, program, state.clone(), options.clone())
+            .await?;
+    }
+    match &goal {
+        Goal::Up(program) if program.partial => {
+            return Err(vec![Diagnostic::error("a stack with mistakes cannot be planned")].into());
+        }
         Goal::Up(_) => {}
         Goal::Refresh(_) => options.skip_refresh = false,
         // A delete finds out for itself whether there is anything to delete.
@@ -103,7 +111,7 @@ pub(crate) async fn plan(
         }
         Goal::Destroy(program) => {
             if let Some(program) = program {
-                passive::reach_to_destroy(&run, program).await?;
+                reach(&run, program).await;
             }
             destroy(&run).await?
         }
@@ -198,7 +206,7 @@ async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
     let early = clearing.ways.values().flat_map(|way| way.own.iter().chain(&way.names)).collect();
     let mut deletions = plan_deletions(run, &notes, &leftovers, &early).await?;
     diagnostics.extend(leftovers.spare_in_use(run, &notes, &mut deletions));
-    diagnostics.extend(containers::review_contents(run, &deletions));
+    diagnostics.extend(containers::review_contents(run, &notes, &deletions));
     diagnostics.extend(guards::turned_edges(run, &notes, &leftovers));
     let losses = Losses::of(notes.decisions.values().map(|d| &**d), &deletions, false);
     let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
@@ -311,7 +319,7 @@ async fn destroy(run: &Run) -> Fallible<Draft> {
     let losses = Losses::of(std::iter::empty(), &deletions, true);
     let listing = steps::Listing { run, notes: &notes, deletions: &deletions, losses: &losses };
     let steps = listing.of_leftovers(&leftovers, &HashSet::new());
-    let diagnostics = containers::review_contents(run, &deletions);
+    let diagnostics = containers::review_contents(run, &notes, &deletions);
     Ok(Draft { steps, diagnostics, leftovers, losses, ..Draft::default() })
 }
 

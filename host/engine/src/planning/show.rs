@@ -6,7 +6,7 @@ use isoform_model::provider::{Action, MemberChange};
 use isoform_model::record::{Key, Member, Record, Standing};
 use isoform_model::{Address, Path, Value};
 
-use super::{Decision, Fate, Heirs};
+use super::{Decision, Fate, Heirs, Leftovers};
 use crate::run::Run;
 use crate::values::changes;
 use crate::{MemberStep, Mode, Operation, Step};
@@ -55,8 +55,18 @@ pub(super) fn decided(
     let before = difference.before.as_ref().or(old.map(|old| &old.object.inputs));
     let after = difference.after.as_ref().unwrap_or(&decision.draft.object.inputs);
     step.changes = changes(before, Some(after));
-    for member in difference.members.iter().filter(|member| member.action != Action::Same) {
+    // A successor's diff knows nothing of the members that go with the old object.
+    let replaced = old.filter(|_| decision.operation.replaces()).into_iter();
+    let replaced = replaced.flat_map(|old| &old.object.members).map(|member| MemberChange {
+        id: member.id.clone(),
+        name: member.name.clone(),
+        action: Action::Delete,
+        ..MemberChange::default()
+    });
+    let replaced: Vec<_> = replaced.collect();
+    for member in difference.members.iter().chain(&replaced) {
         let changes = match member.action {
+            Action::Same => continue,
             Action::Delete => match why_it_stays(run, decision, heirs, member) {
                 Some(why) => {
                     step.reasons.push(why);
@@ -85,7 +95,8 @@ fn why_it_stays(
     member: &MemberChange,
 ) -> Option<String> {
     let (place, name) = (&decision.live()?.place, &member.name);
-    if let Some(heir) = heirs.get(place, &member.id).filter(|_| !decision.operation.replaces()) {
+    let goes_first = decision.operation == Operation::DeleteThenCreate;
+    if let Some(heir) = heirs.get(place, &member.id).filter(|_| !goes_first) {
         Some(taken_over(heir, name))
     } else if decision.draft.terms.retain {
         Some(format!("`retainOnDelete` leaves its {name} in place"))
@@ -100,8 +111,8 @@ fn taken_over(heir: &Decision, member: &str) -> String {
 
 pub(super) fn fated(
     run: &Run,
-    record: &Record,
-    fate: &Fate,
+    (record, fate): (&Record, &Fate),
+    leftovers: &Leftovers,
     heirs: Option<&Heirs>,
     moved: bool,
 ) -> Step {
@@ -124,7 +135,9 @@ pub(super) fn fated(
     for member in &record.object.members {
         if let Some(heir) = heirs.and_then(|heirs| heirs.get(&record.place, &member.id)) {
             step.reasons.push(taken_over(heir, &member.name));
-        } else if !run.converging || run.ledger.other_owners(record, &member.id).is_empty() {
+        } else if let Some(owner) = leftovers.remaining_owner(run, record, &member.id) {
+            step.reasons.push(format!("`{owner}` manages its {} too", member.name));
+        } else {
             step.members.push(member_step(member, Action::Delete, None));
         }
     }

@@ -62,7 +62,8 @@ impl Listing<'_> {
             let heirs = (!early.contains(&record.key)).then_some(&heirs);
             // A replacement's step stands for the delete of its old object too.
             (!replaced || !matches!(fate, Fate::Delete)).then(|| {
-                let step = show::fated(self.run, record, fate, heirs, successor.is_some());
+                let step =
+                    show::fated(self.run, (record, fate), leftovers, heirs, successor.is_some());
                 if replaced { step } else { self.with_effects(step, record) }
             })
         });

@@ -118,7 +118,7 @@ pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Progr
             }
         }));
     }
-    Program { nodes }
+    Program { nodes, partial: false }
 }
 
 struct Closure<F>(F);

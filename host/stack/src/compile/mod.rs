@@ -36,7 +36,7 @@ pub struct Rejected {
     /// The mistakes and any warnings, in the order of the files.
     pub diagnostics: Vec<Diagnostic>,
     /// The stack with its broken parts unknown or left out. Validate it to find further mistakes
-    /// in the same pass, but never plan it.
+    /// in the same pass.
     pub remainder: Program,
 }
 
@@ -74,7 +74,10 @@ impl Stack {
         let (failed, diagnostics) = (report.iter().any(Diagnostic::is_error), tidy(report));
         match program {
             Some(program) if !failed => Ok(Compiled { program, warnings: diagnostics }),
-            remainder => Err(Rejected { diagnostics, remainder: remainder.unwrap_or_default() }),
+            remainder => {
+                let remainder = Program { partial: true, ..remainder.unwrap_or_default() };
+                Err(Rejected { diagnostics, remainder })
+            }
         }
     }
 

@@ -80,7 +80,7 @@ pub fn program(world: World, module: Module, implied: &BTreeSet<NodeId>) -> Prog
         let source = provider.filter(|_| id.kind == NodeKind::Provider).map(|p| p.source.clone());
         nodes.push(Node { id: id.clone(), needs: Vec::new(), body: Arc::new(Implied(source)) });
     }
-    Program { nodes }
+    Program { nodes, partial: false }
 }
 
 /// A provider with no entry, or else the ambient cluster.

@@ -30,9 +30,9 @@ fn name(object: &Json) -> &str {
     text(&object["metadata"]["name"])
 }
 
-/// The claims' names as a list for a message, unless there are none.
-fn names<'a>(claims: impl Iterator<Item = &'a Json>) -> Option<String> {
-    Some(claims.map(name).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+/// The id of a claim from a list, whose items name no kind.
+pub fn id(claim: &Json) -> String {
+    Reference::new("v1", KIND, text(&claim["metadata"]["namespace"]), name(claim)).id()
 }
 
 fn templates(set: &Json) -> &[Json] {
@@ -80,11 +80,14 @@ pub fn share_a_template(one: &Json, other: &Json) -> bool {
 
 /// The loss of a set's claims that match `lost`. If they cannot be listed, any may.
 fn loss(set: &Json, what: &str, lost: &dyn Fn(&Json) -> bool) -> Option<Loss> {
-    let names = match of_set(set) {
-        Ok(claims) => names(claims.iter().filter(|claim| lost(claim)))?,
-        Err(error) => format!("that cannot be listed: {error}"),
-    };
-    Some(Loss::new(format!("{} {what} {names}", Reference::of(set))))
+    let message = format!("{} {what}", Reference::of(set));
+    match of_set(set) {
+        Ok(claims) => {
+            let contents: Vec<_> = claims.iter().filter(|claim| lost(claim)).map(id).collect();
+            (!contents.is_empty()).then_some(Loss { message, contents })
+        }
+        Err(error) => Some(Loss::new(format!("{message} that cannot be listed: {error}"))),
+    }
 }
 
 /// The claims that an update deletes along with the pods that it no longer wants.
@@ -120,7 +123,10 @@ pub fn abandoned(old: &Json, new: &Json) -> Option<Loss> {
     let keeps_all =
         Reference::of(old).id() == Reference::of(new).id() && templates(old).iter().all(is_kept);
     let what = "gets a successor that starts without the data in the claims";
-    (!keeps_all).then(|| loss(old, what, &|claim| !is_of(claim, new)))?
+    let Loss { message, contents } =
+        (!keeps_all).then(|| loss(old, what, &|claim| !is_of(claim, new)))??;
+    // These claims stay, so they are named but are no contents.
+    Some(Loss::new(format!("{message} {}", contents.join(", "))))
 }
 
 /// Tells how the claims that a new set will find compare with its templates. If a template has

@@ -95,10 +95,7 @@ impl<'a> Losses<'a> {
         let all = self.claims.slot(namespace).get_or_insert_with(|| claims::list(namespace));
         let all = all.as_ref().map_err(Clone::clone)?;
         let chosen = all.iter().filter(|claim| chosen(claim, &mut self.owners));
-        let id = |claim: &Json| {
-            Reference::new("v1", claims::KIND, namespace, text(&claim["metadata"]["name"])).id()
-        };
-        Ok(chosen.map(id).collect())
+        Ok(chosen.map(claims::id).collect())
     }
 }
 

@@ -6,6 +6,14 @@ use crate::losses::{self, Losses};
 use crate::marks::Marks;
 use crate::{Reference, Session, Table, Tracked, api, kinds, readiness, usage};
 
+impl Tracked {
+    /// How a plan lists a member that leaves its resource and is not deleted.
+    pub fn left_in_place(&self) -> MemberChange {
+        let (id, name) = (self.object.reference().id(), self.name.clone());
+        MemberChange { id, name, action: Action::Same, before: None, after: None }
+    }
+}
+
 /// Says what deleting these objects loses, which of them are in use, and which will be left.
 /// `is_kept` tells from a manifest or a live object that its own policy spares it.
 pub fn plan_removal(
@@ -30,13 +38,7 @@ pub fn plan_removal(
         };
         if let Some(reason) = spared {
             plan.details.reasons.push(Problem::new(reason));
-            plan.members.extend(tracked.object.origin.is_some().then(|| MemberChange {
-                id: reference.id(),
-                name: tracked.name.clone(),
-                action: Action::Same,
-                before: None,
-                after: None,
-            }));
+            plan.members.extend(tracked.object.origin.is_some().then(|| tracked.left_in_place()));
         } else if offline {
             plan.details.losses.extend(losses::by_kind(&reference));
         } else if let Some(pod) = usage::running_pod(&live).filter(|_| !replaced) {

@@ -83,3 +83,17 @@ fn the_bare_items_of_a_list_are_hooks_too() {
     project.edit("red", "blue").up().succeeds();
     assert_ne!(ns.uid("serviceaccounts", "migrator"), uid);
 }
+
+#[test]
+fn a_member_that_becomes_a_hook_is_not_said_to_be_deleted() {
+    let ns = Namespace::new("hook-was-member");
+    let project = project(&ns);
+    let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: early, annotations: {a: b}}}";
+    project.write("chart/templates/early.yaml", map);
+    project.up().succeeds();
+    project.edit_file("chart/templates/early.yaml", "a: b", "helm.sh/hook: pre-upgrade");
+    let events = project.isoform(&["up", "--yes", "--json"]).succeeds();
+    events.says("pre-upgrade hook ConfigMap/early").never_says(r#""delete""#);
+    assert!(ns.find("configmaps", "early").is_some());
+    project.assert_no_changes();
+}

@@ -63,7 +63,8 @@ fn a_set_that_leaves_its_claims_is_removed_unasked() {
 fn scaling_down_needs_consent_if_it_deletes_claims() {
     let ns = Namespace::new("when-scaled");
     let project = deployed(&ns, "whenScaled: Delete");
-    assert_guarded(&ns, project.edit("replicas: 2", "replicas: 1"), "the claims disk-db-1");
+    let lost = format!("the claims: PersistentVolumeClaim/{}/disk-db-1", ns.name());
+    assert_guarded(&ns, project.edit("replicas: 2", "replicas: 1"), &lost);
     up_losing(&project, "db");
     project.edit("replicas: 1", "replicas: 3").up().succeeds();
     project.edit("whenScaled: Delete", "").edit("replicas: 3", "replicas: 1").up().succeeds();
@@ -78,7 +79,21 @@ fn the_live_set_decides_what_scaling_loses_even_without_a_refresh() {
     ns.patch("statefulsets", "db", "kubectl-edit", &json!({"spec": {"replicas": 3}}));
     eventually("the third claim", || ns.list(CLAIMS).len() == 3);
     let up = || project.edit("db:1", "db:2").isoform(&["up", "--yes", "--no-refresh"]);
-    ns.assert_no_writes(|| up().fails().says("the claims disk-db-2"));
+    let lost = format!("the claims: PersistentVolumeClaim/{}/disk-db-2", ns.name());
+    ns.assert_no_writes(|| up().fails().says(&lost));
+}
+
+#[test]
+fn scaling_down_does_not_take_a_protected_claim() {
+    let ns = Namespace::new("scaled-protected");
+    let project = deployed(&ns, "whenScaled: Delete");
+    let claim = "  kept: {type: kubernetes:v1/PersistentVolumeClaim, options: {protect: true, import: \
+        disk-db-1}, properties: {metadata: {name: disk-db-1}, spec: {accessModes: [ReadWriteOnce], \
+        resources: {requests: {storage: 2Gi}}}}}";
+    project.edit("resources:\n", &format!("resources:\n{claim}\n")).up().succeeds();
+    project.edit("replicas: 2", "replicas: 1");
+    let up = || project.isoform(&["up", "--yes", "--allow-data-loss=db"]);
+    ns.assert_no_writes(|| up().fails().says("in spite of `protect`"));
 }
 
 #[test]

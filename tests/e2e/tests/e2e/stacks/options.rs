@@ -62,3 +62,21 @@ fn delete_before_replace_shows_in_the_plan() {
     project.up().succeeds().says(": 2 replaced.");
     assert_eq!(ns.list("configmaps").len(), 2);
 }
+
+#[test]
+fn an_unrecorded_guard_stops_destroy_after_a_rename_and_beside_a_mistake() {
+    let ns = Namespace::new("unrecorded");
+    let project = ns.project();
+    project.stack(&stack(&[&config_map("kept", "a: one", "")])).up().succeeds();
+    let guarded = config_map("kept", "a: one", "protect: true");
+    let follower = config_map("kept", "a: '${first.data.a}'", "protect: true");
+    for file in [
+        stack(&[&guarded.replace("kept:", "renamed:")]),
+        stack(&[&guarded, &config_map("other", "a: '${nope.x}'", "")]),
+        stack(&[&follower, &config_map("first", "a: one", "")]),
+        stack_with("config: {tag: {type: string}}", &[&guarded]),
+    ] {
+        project.stack(&file).destroy().fails().says("`protect`, which is not recorded");
+    }
+    assert_eq!(ns.names("configmaps"), ["kept"]);
+}

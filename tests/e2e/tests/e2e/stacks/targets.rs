@@ -46,3 +46,15 @@ fn a_targeted_destroy_does_not_pull_the_ground_from_under_a_dependent() {
     project.isoform(&["destroy", "--yes", "--target", "user"]).succeeds();
     assert_eq!(ns.names("configmaps"), ["base"]);
 }
+
+#[test]
+fn a_targeted_destroy_only_forgets_an_object_that_another_record_holds() {
+    let ns = Namespace::new("held-twice");
+    let project = ns.project();
+    project.stack(&stack(&[&config_map("old", "a: one", "")])).up().succeeds();
+    project.edit("  old:", "  new:").isoform(&["up", "--yes", "--target", "new"]).succeeds();
+    let output = project.isoform(&["destroy", "--yes", "--target", "old"]).succeeds();
+    output.says("`new` manages its object too").never_says("delete");
+    assert_eq!(ns.names("configmaps"), ["old"]);
+    project.assert_no_changes();
+}
