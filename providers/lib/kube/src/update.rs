@@ -121,10 +121,14 @@ impl<'a> Update<'a> {
     /// Whether an empty list went with the map around it. No manager owns such a list, so the
     /// server prunes that map with its last other field; a second apply brings it back.
     fn lacks_empty_list(&self, result: &Json) -> bool {
-        let is_lost =
-            |(field, wanted): &(Field, &Json)| **wanted == json!([]) && field.get(result).is_null();
+        // A map that was applied empty passes for one value, so each is searched.
+        fn is_lost(wanted: &Json, found: &Json) -> bool {
+            (*wanted == json!([]) && found.is_null())
+                || entries(wanted).any(|(key, inner)| is_lost(inner, &found[key]))
+        }
+        let values = || Shape::of(self.live).values(&self.new);
         !kinds::is_built_in(Reference::of(&self.new).group())
-            && Shape::of(self.live).values(&self.new).iter().any(is_lost)
+            && values().iter().any(|(field, wanted)| is_lost(wanted, field.get(result)))
     }
 
     fn is_adopting(&self) -> bool {

@@ -165,12 +165,14 @@ fn an_object_that_is_nested_too_deeply_is_refused_by_name() {
 }
 
 #[test]
-fn an_empty_list_outlasts_the_last_field_beside_it() {
+fn an_empty_list_is_kept_as_the_only_field_of_its_map() {
     let ns = Namespace::new("last-field");
     let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
-    project.stack(&gadgets.stack("v1", "{tags: [], size: 1}")).up().succeeds();
-    project.edit(", size: 1", "").up().succeeds();
-    let live = ns.get(&format!("{}/v1/gadgets", gadgets.group()), "one");
-    assert_eq!(live["spec"], json!({"tags": [], "expiry": 7}));
-    project.assert_no_changes();
+    for before in ["{}", "{tags: [], size: 1}"] {
+        project.stack(&gadgets.stack("v1", before)).up().succeeds();
+        project.stack(&gadgets.stack("v1", "{tags: []}")).up().succeeds();
+        let live = ns.get(&format!("{}/v1/gadgets", gadgets.group()), "one");
+        assert_eq!(live["spec"], json!({"tags": [], "expiry": 7}), "after {before}");
+        project.assert_no_changes();
+    }
 }
