@@ -153,13 +153,20 @@ impl<'a> Handover<'a> {
             return;
         }
         let earlier = self.removed.len();
+        let is_emptied = *here.new == json!({}) || *here.new == json!([]);
         for key in self.shape.parts(field, here.old).unwrap_or_default() {
+            let part = field.child(&key);
+            let is_stored = || part.pointer(self.object.live).is_some();
             match here.part(&key) {
-                inner if inner.new.is_null() => self.settle(&field.child(&key), inner),
-                inner => self.compare(&field.child(&key), inner),
+                // A null that the server has stored is an entry like any other.
+                inner if is_emptied && inner.live.is_null() && is_stored() => {
+                    self.settle_whole(&part)
+                }
+                inner if inner.new.is_null() => self.settle(&part, inner),
+                inner => self.compare(&part, inner),
             }
         }
-        if *here.new == json!({}) || *here.new == json!([]) {
+        if is_emptied {
             self.emptying.extend_from_slice(&self.removed[earlier..]);
         }
     }

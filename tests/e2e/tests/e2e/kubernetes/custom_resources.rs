@@ -31,6 +31,7 @@ impl<'a> Gadgets<'a> {
             "size": {"type": "integer"},
             "tags": {"type": "array", "x-kubernetes-list-type": "set", "items": {"type": "string"}},
             "options": {"type": "object", "additionalProperties": {"type": "string"}},
+            "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
             "expiry": {"type": "integer", "nullable": true, "default": 7},
         }});
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
@@ -89,8 +90,8 @@ fn a_list_or_map_can_be_emptied_and_then_dropped() {
     let ns = Namespace::new("emptied");
     let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
     for spec in [
-        json!({"expiry": 1, "tags": ["a", "b"], "options": {"a": "b"}}),
-        json!({"expiry": 1, "tags": [], "options": {}}),
+        json!({"expiry": 1, "tags": ["a", "b"], "options": {"a": "b"}, "free": {"a": null}}),
+        json!({"expiry": 1, "tags": [], "options": {}, "free": {}}),
         json!({"expiry": 1}),
     ] {
         project.stack(&gadgets.stack("v1", &spec.to_string())).up().succeeds();
