@@ -3,7 +3,7 @@
 use isoform_sdk::{Json, json};
 
 use crate::field::{Field, is_leaf, part};
-use crate::{Owner, entries, items};
+use crate::{Owner, Reference, entries, items, take};
 
 /// The server's name for whoever wrote an object before its fields had managers.
 pub const PREDECESSOR: &str = "before-first-apply";
@@ -71,6 +71,15 @@ pub fn merge(into: &mut Json, tree: &Json) {
     }
 }
 
+/// An apply of a Secret's `stringData` is recorded as such, although the keys end up in `data`.
+pub fn move_string_data(tree: &mut Json, object: &Json) {
+    if Reference::of(object).group_kind() == ("", "Secret")
+        && let Some(keys) = take(tree, "/f:stringData")
+    {
+        merge(tree, &json!({"f:data": keys}));
+    }
+}
+
 /// The innermost fields of a set.
 pub fn leaves(tree: &Json) -> Vec<Field> {
     fn collect(field: &Field, tree: &Json, found: &mut Vec<Field>) {
@@ -98,6 +107,7 @@ impl Shape {
     pub fn of(live: &Json) -> Self {
         let mut all = json!({});
         managers(live).iter().for_each(|entry| merge(&mut all, &entry["fieldsV1"]));
+        move_string_data(&mut all, live);
         Self(all)
     }
 

@@ -4,7 +4,7 @@ use isoform_sdk::{Json, json};
 
 use crate::field::Field;
 use crate::verify::means;
-use crate::{Object, Owner, Reference, api, drift, fields, kinds, places, take, text};
+use crate::{Object, Owner, Reference, api, drift, fields, kinds, places, text};
 
 /// The annotation in which `kubectl apply` keeps its manifest.
 pub fn last_applied() -> Field {
@@ -20,12 +20,7 @@ pub fn applied_by_kubectl(live: &Json) -> Json {
 /// The fields of an entry of `managedFields` that the manifest lacks.
 pub fn undeclared(entry: &Json, declared: &Object) -> Vec<Field> {
     let mut tree = entry["fieldsV1"].clone();
-    // An apply of `stringData` is recorded as such, although the keys end up in `data`.
-    if declared.reference().group_kind() == ("", "Secret")
-        && let Some(keys) = take(&mut tree, "/f:stringData")
-    {
-        fields::merge(&mut tree, &json!({"f:data": keys}));
-    }
+    fields::move_string_data(&mut tree, &declared.manifest.json);
     // Only the manifest has placeholders, and only its wire form has a Secret's `data`.
     let rest = fields::split(&tree, &declared.manifest.json).1;
     fields::leaves(&fields::split(&rest, &declared.wire()).1)

@@ -169,18 +169,21 @@ fn an_assigned_port_is_said_to_stay_and_a_policy_returns_to_its_default() {
 
 #[test]
 fn an_import_removes_a_key_that_was_applied_as_string_data() {
-    let ns = Namespace::new("import");
-    let secret = |keys| {
-        format!(
-            "{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, stringData: {{{keys}}}}}"
-        )
-    };
-    let apply = ns.kubectl_command(&["apply", "--server-side", "--filename=-"]);
-    apply.stdin(format!("---\n{}", secret("user: ada, old: hunter2"))).run().succeeds();
-    let project = ns.project();
-    let up = declare(&project, &[&secret("user: ada")], "import: all").up().succeeds();
-    up.says("- data.old: [secret]");
-    assert_eq!(ns.get("secrets", "login")["data"], json!({"user": "YWRh"}));
+    for data in ["", "data: {},"] {
+        let ns = Namespace::new("import");
+        let secret = |keys| {
+            format!(
+                "{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, {data} \
+                 stringData: {{{keys}}}}}"
+            )
+        };
+        let apply = ns.kubectl_command(&["apply", "--server-side", "--filename=-"]);
+        apply.stdin(format!("---\n{}", secret("user: ada, old: hunter2"))).run().succeeds();
+        let project = ns.project();
+        let up = declare(&project, &[&secret("user: ada")], "import: all").up().succeeds();
+        up.says("- data.old: [secret]").never_says("undeclared fields");
+        assert_eq!(ns.get("secrets", "login")["data"], json!({"user": "YWRh"}));
+    }
 }
 
 #[test]
