@@ -48,7 +48,7 @@ fn prebuilt(dir: &Path) -> Result<Components> {
 fn build(root: &Path, out: &Path) -> Result<Components> {
     require_target()?;
     let workspace = root.join("providers");
-    for sources in ["providers", "sdk/rust", "wit"] {
+    for sources in ["lib", "providers", "sdk/rust", "wit"] {
         watch(&root.join(sources))?;
     }
     let target_dir = target_dir(out);

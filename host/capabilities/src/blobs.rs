@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use sha2::{Digest, Sha256};
 
 use crate::error::Refusal;
-use crate::{DoorError, Session, blocking};
+use crate::{CallContext, CapabilityError, blocking};
 
 /// The directory under the cache that holds the blobs of all providers.
 const DIRECTORY: &str = "blobs";
@@ -17,15 +17,15 @@ const DIRECTORY: &str = "blobs";
 /// How many bytes of blobs are kept.
 const ROOM: u64 = 512 << 20;
 
-impl Session {
+impl CallContext {
     /// The blob, unless it is missing or damaged.
-    pub async fn cache_get(&self, key: &str) -> Result<Option<Vec<u8>>, DoorError> {
+    pub async fn cache_get(&self, key: &str) -> Result<Option<Vec<u8>>, CapabilityError> {
         let Some(path) = self.blob_path(key)? else { return Ok(None) };
         blocking(move || Ok(load(&path))).await
     }
 
     /// Keeps the blob if it can: a cache that cannot be written fails no run.
-    pub async fn cache_put(&self, key: &str, content: Vec<u8>) -> Result<(), DoorError> {
+    pub async fn cache_put(&self, key: &str, content: Vec<u8>) -> Result<(), CapabilityError> {
         let Some(path) = self.blob_path(key)? else { return Ok(()) };
         if let Err(error) = blocking(move || Ok(store(&path, &content, ROOM))).await? {
             self.caller.trace(|| format!("cannot write to the cache: {error}"));
@@ -33,7 +33,7 @@ impl Session {
         Ok(())
     }
 
-    fn blob_path(&self, key: &str) -> Result<Option<PathBuf>, DoorError> {
+    fn blob_path(&self, key: &str) -> Result<Option<PathBuf>, CapabilityError> {
         if !self.grants().cache {
             return Err(self.refuse(Refusal::needs("use the cache", r#""cache": true"#)));
         }

@@ -9,7 +9,7 @@ use isoform_model::printable;
 use isoform_model::provider::{Call, Report};
 use tokio::time::Instant;
 
-use crate::{DoorError, Settings};
+use crate::{CapabilityError, Settings};
 
 /// How often a long wait renews its status line.
 const REMINDER: Duration = Duration::from_secs(5);
@@ -75,9 +75,9 @@ impl Caller {
 
     /// Waits before a request, and says for what if it takes a while. Fails at once if the call
     /// would run out of time, since being stopped would leave the outcome unknown.
-    pub async fn wait(&self, time: Duration, reason: &str) -> Result<(), DoorError> {
+    pub async fn wait(&self, time: Duration, reason: &str) -> Result<(), CapabilityError> {
         if !self.can_wait(time) {
-            return Err(DoorError::failed(format!(
+            return Err(CapabilityError::failed(format!(
                 "gave up waiting for {reason}: it would take {} s, longer than this step has left",
                 time.as_secs() + 1
             )));
@@ -93,7 +93,9 @@ impl Caller {
                 // The host's own requests save the state, which an interrupt must not prevent.
                 nap.await;
             } else if self.settings.interrupt.run_until_cancelled(nap).await.is_none() {
-                return Err(DoorError::failed(format!("interrupted while waiting for {reason}")));
+                return Err(CapabilityError::failed(format!(
+                    "interrupted while waiting for {reason}"
+                )));
             }
             left = left.saturating_sub(REMINDER);
         }

@@ -1,8 +1,8 @@
 //! Why a door did not do what was asked.
 
-/// What a [`DoorError`] says about the effect.
+/// What a [`CapabilityError`] says about the effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DoorErrorKind {
+pub enum CapabilityErrorKind {
     /// No grant allows it.
     Denied,
     /// There is no such file or program.
@@ -16,28 +16,28 @@ pub enum DoorErrorKind {
 /// A refusal or a failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct DoorError {
+pub struct CapabilityError {
     /// Whether it may have had an effect.
-    pub kind: DoorErrorKind,
+    pub kind: CapabilityErrorKind,
     /// What happened. A refusal names the provider and what would allow it.
     pub message: String,
 }
 
-impl DoorError {
+impl CapabilityError {
     pub(crate) fn denied(message: impl Into<String>) -> Self {
-        Self { kind: DoorErrorKind::Denied, message: message.into() }
+        Self { kind: CapabilityErrorKind::Denied, message: message.into() }
     }
 
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
-        Self { kind: DoorErrorKind::NotFound, message: message.into() }
+        Self { kind: CapabilityErrorKind::NotFound, message: message.into() }
     }
 
     pub(crate) fn failed(message: impl Into<String>) -> Self {
-        Self { kind: DoorErrorKind::Failed, message: message.into() }
+        Self { kind: CapabilityErrorKind::Failed, message: message.into() }
     }
 
     pub(crate) fn indeterminate(message: impl Into<String>) -> Self {
-        Self { kind: DoorErrorKind::Indeterminate, message: message.into() }
+        Self { kind: CapabilityErrorKind::Indeterminate, message: message.into() }
     }
 
     /// The same error, about a request that may have had its effect if `maybe` holds.
@@ -70,8 +70,11 @@ impl Refusal {
         Self::new(action, "a preview sends no write; only create, update, delete and advance may")
     }
 
-    pub fn of(&self, provider: &str) -> DoorError {
-        DoorError::denied(format!("provider `{provider}` may not {}: {}", self.action, self.reason))
+    pub fn of(&self, provider: &str) -> CapabilityError {
+        CapabilityError::denied(format!(
+            "provider `{provider}` may not {}: {}",
+            self.action, self.reason
+        ))
     }
 }
 

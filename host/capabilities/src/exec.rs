@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Refusal;
-use crate::{DoorError, Mode, Session, helper, lock};
+use crate::{CallContext, CapabilityError, Mode, helper, lock};
 
 /// How long an interrupted command has to clean up before it is killed.
 const GRACE: Duration = Duration::from_secs(3);
@@ -59,7 +59,7 @@ pub struct Process {
 
 impl Process {
     /// Waits for its next event. Once it has ended, that is the answer for good.
-    pub async fn next(&mut self, time: Duration) -> Result<ProcessEvent, DoorError> {
+    pub async fn next(&mut self, time: Duration) -> Result<ProcessEvent, CapabilityError> {
         if let Some(code) = self.exit {
             return Ok(ProcessEvent::Exited(code));
         }
@@ -69,7 +69,7 @@ impl Process {
         if let Some(ProcessEvent::Exited(code)) = event {
             self.exit = Some(code);
         }
-        event.ok_or_else(|| DoorError::indeterminate("cannot tell how the command ended"))
+        event.ok_or_else(|| CapabilityError::indeterminate("cannot tell how the command ended"))
     }
 }
 
@@ -96,16 +96,18 @@ impl Group {
     }
 }
 
-impl Session {
+impl CallContext {
     /// Starts a command in a process group of its own, which ends with this process at the latest.
-    pub fn spawn(&self, command: Command) -> Result<Process, DoorError> {
+    pub fn spawn(&self, command: Command) -> Result<Process, CapabilityError> {
         let Some((program, arguments)) = command.arguments.split_first() else {
-            return Err(DoorError::failed("the command is empty"));
+            return Err(CapabilityError::failed("the command is empty"));
         };
         self.may_run(program, &command.arguments).map_err(|refusal| self.refuse(refusal))?;
         let settings = self.settings();
         if settings.interrupt.is_cancelled() {
-            return Err(DoorError::failed(format!("interrupted before `{program}` was started")));
+            return Err(CapabilityError::failed(format!(
+                "interrupted before `{program}` was started"
+            )));
         }
         let directory = self.working_directory(command.directory.as_deref())?;
         // Arguments and variables can carry secrets in forms that the scrubber does not know.
@@ -115,8 +117,10 @@ impl Session {
         let mut tether = Tether::start();
         let started = builder.current_dir(directory).process_group(0).spawn();
         let child = started.map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => DoorError::not_found(format!("`{program}` was not found")),
-            _ => DoorError::failed(format!("cannot start `{program}`: {error}")),
+            io::ErrorKind::NotFound => {
+                CapabilityError::not_found(format!("`{program}` was not found"))
+            }
+            _ => CapabilityError::failed(format!("cannot start `{program}`: {error}")),
         })?;
         child.id().into_iter().for_each(|leader| tether.hold(leader));
         let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));

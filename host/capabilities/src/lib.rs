@@ -1,7 +1,7 @@
 //! Grants, and the doors that they open.
 //!
-//! A run has one [`Doors`]. A configured provider has a [`Binding`] to them, and each of its calls
-//! a [`Session`], which decides every request from the grants and from what the user wrote in
+//! A run has one [`Capabilities`]. A configured provider has a [`Binding`] to them, and each of its calls
+//! a [`CallContext`], which decides every request from the grants and from what the user wrote in
 //! that call's properties.
 
 mod blobs;
@@ -18,11 +18,11 @@ mod settings;
 mod web;
 
 pub use cluster::{Change, ClusterClient, ClusterRequest, ClusterResponse};
-pub use error::{DoorError, DoorErrorKind};
+pub use error::{CapabilityError, CapabilityErrorKind};
 pub use exec::{Command, Process, ProcessEvent};
 pub use files::{Entry, EntryKind};
 pub use properties::{Credentials, Manifest};
-pub use session::{Binding, Doors, Mode, Session};
+pub use session::{Binding, CallContext, Capabilities, Mode};
 pub use settings::Settings;
 pub use web::{HttpRequest, HttpResponse, Registry};
 
@@ -33,10 +33,10 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 
 /// Runs file or certificate work off the threads that serve calls.
 async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, DoorError> + Send + 'static,
-) -> Result<T, DoorError> {
+    work: impl FnOnce() -> Result<T, CapabilityError> + Send + 'static,
+) -> Result<T, CapabilityError> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| DoorError::indeterminate(error.to_string()))?
+    done.map_err(|error| CapabilityError::indeterminate(error.to_string()))?
 }
 
 /// Makes ring the process's TLS back end, unless the program has chosen one.

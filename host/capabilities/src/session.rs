@@ -14,17 +14,17 @@ use crate::error::Refusal;
 use crate::files::{Scope, Tree};
 use crate::properties::{Properties, strings};
 use crate::web::{Reach, Web};
-use crate::{ClusterClient, Credentials, DoorError, Manifest, Registry, Settings};
+use crate::{CapabilityError, ClusterClient, Credentials, Manifest, Registry, Settings};
 
 /// What all calls of a run share: connections, rate limits and the project's directory.
 #[derive(Clone)]
-pub struct Doors {
+pub struct Capabilities {
     pub(crate) settings: Arc<Settings>,
     pub(crate) web: Arc<Web>,
-    pub(crate) tree: Arc<OnceLock<Result<Arc<Tree>, DoorError>>>,
+    pub(crate) tree: Arc<OnceLock<Result<Arc<Tree>, CapabilityError>>>,
 }
 
-impl Doors {
+impl Capabilities {
     /// Opens nothing until it is used.
     pub fn new(settings: Settings) -> Self {
         let settings = Arc::new(settings);
@@ -42,7 +42,7 @@ impl Doors {
     }
 
     /// The OCI registry that a host or a reference names, signed in to as Docker would.
-    pub fn registry(&self, reference: &str) -> Result<Registry, DoorError> {
+    pub fn registry(&self, reference: &str) -> Result<Registry, CapabilityError> {
         Registry::named(&self.web, reference)
     }
 
@@ -76,7 +76,7 @@ impl Doors {
 
 /// A provider with its configuration and cluster.
 pub struct Binding {
-    pub(crate) doors: Doors,
+    pub(crate) doors: Capabilities,
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) config: Value,
     pub(crate) cluster: Option<ClusterClient>,
@@ -133,19 +133,19 @@ pub enum Mode {
 }
 
 /// The doors as one call finds them.
-pub struct Session {
+pub struct CallContext {
     pub(crate) binding: Arc<Binding>,
     pub(crate) caller: Caller,
     pub(crate) mode: Mode,
     pub(crate) directory: Arc<str>,
     /// What the user wrote, credentials included; the present inputs first.
     pub(crate) inputs: Vec<(Properties, Value)>,
-    pub(crate) scope: OnceLock<Result<Arc<Scope>, DoorError>>,
+    pub(crate) scope: OnceLock<Result<Arc<Scope>, CapabilityError>>,
     /// Where registries have told this call to upload to.
     pub(crate) uploads: Mutex<Vec<(Url, Reach)>>,
 }
 
-impl Session {
+impl CallContext {
     /// `inputs` are the kinds and inputs whose properties open doors, the present ones first.
     pub fn new<'a>(
         binding: &Arc<Binding>,
@@ -225,7 +225,7 @@ impl Session {
         &self.binding.manifest.description.name
     }
 
-    pub(crate) fn refuse(&self, refusal: Refusal) -> DoorError {
+    pub(crate) fn refuse(&self, refusal: Refusal) -> CapabilityError {
         refusal.of(self.provider())
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
 use isoform_model::provider::Purpose;
-use isoform_model::record::Standing;
+use isoform_model::record::Status;
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, MASK, Map, Value, closest};
 
@@ -64,7 +64,7 @@ impl Offline<'_> {
         let (run, address, blame) = (self.run, inquiry.site.address(), &inquiry.blame);
         let subject = &inquiry.spec.subject;
         let old = run.ledger.current(address).filter(|old| {
-            old.standing == Standing::Current && old.resource_type() == subject.resource_type
+            old.status == Status::Current && old.resource_type() == subject.resource_type
         });
         let call = inquiry.call(inquiry.options(old.as_deref()));
         let ignored = &inquiry.spec.options.ignore_changes;
@@ -90,8 +90,9 @@ impl Offline<'_> {
             *self.rendered.lock() =
                 Some(render_checked(inquiry, call, &inputs, kube_version).await?);
         }
-        let fingerprint =
-            old.as_ref().map_or_else(|| address.to_string(), |old| old.terms.fingerprint.clone());
+        let fingerprint = old
+            .as_ref()
+            .map_or_else(|| address.to_string(), |old| old.metadata.fingerprint.clone());
         let value = overlaid(old.map(|old| old.object.outputs.clone()), &inputs);
         Ok(Done { value, fingerprint: Some(fingerprint), ..Done::default() })
     }

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::program::{NodeId, NodeKind, Program};
 use isoform_model::provider::{CallOptions, Checked, Details, Purpose};
-use isoform_model::record::{Health, Key, Object, Record, Standing, Terms};
+use isoform_model::record::{Health, Key, Metadata, Object, Record, Status};
 use isoform_model::state::{Change, Journal, ProviderRecord, State};
 use isoform_model::{Address, Diagnostic, Map, Value};
 
@@ -74,10 +74,10 @@ async fn read(
         place: session.place.clone(),
         token,
         object: Object { kind, schema_version, ..Object::default() },
-        standing: Standing::Current,
+        status: Status::Current,
         health: Health::Ready,
         dependencies: <_>::default(),
-        terms: Terms::default(),
+        metadata: Metadata::default(),
     };
     let mut record = read_live(run, &session, draft, id).await?;
     learn_keys(run, &session, &mut record).await;
@@ -93,7 +93,8 @@ async fn learn_keys(run: &Run, session: &Session, record: &mut Record) {
     let checked = run.work(session.instance.check(&call, inputs, Some(inputs))).await;
     if let Ok(Checked { details, .. }) = activity.finish(checked) {
         let Details { claims, contains, locks, delete_warning, .. } = details;
-        record.terms = Terms { claims, contains, locks, delete_warning, ..record.terms.clone() };
+        record.metadata =
+            Metadata { claims, contains, locks, delete_warning, ..record.metadata.clone() };
     }
 }
 
@@ -135,9 +136,8 @@ pub(crate) async fn discover(
     let nobody = Blame { address: Address::default(), body: None };
     let mut found = activity.finish(found).map_err(|problems| nobody.errors(problems))?;
     let records = run.ledger.all();
-    let here = records
-        .iter()
-        .filter(|record| session.reaches(record) && record.standing != Standing::Gone);
+    let here =
+        records.iter().filter(|record| session.reaches(record) && record.status != Status::Gone);
     let managed: HashSet<&str> = here.flat_map(|record| record.object.ids()).collect();
     found.retain(|object| !managed.contains(object.id.as_str()));
     Ok(found)
@@ -154,7 +154,7 @@ pub(crate) async fn settle(
     let run = Run::new(engine, state, PlanOptions::default(), None, false)?;
     let open = run.ledger.intended_at(address).pop().map(|(intended, _)| intended);
     let unidentified = run.ledger.current(address).filter(|record| {
-        (record.standing, &record.health) == (Standing::Current, &Health::Unready)
+        (record.status, &record.health) == (Status::Current, &Health::Unready)
             && record.object.id.starts_with(UNIDENTIFIED)
     });
     let Some(intended) = open.clone().or(unidentified) else {
@@ -162,7 +162,7 @@ pub(crate) async fn settle(
     };
     let changes = match id {
         None if open.is_some() => vec![Change::CloseIntent(intended.key.clone())],
-        None => run.ledger.edit(&intended.key, |record| record.standing = Standing::Gone),
+        None => run.ledger.edit(&intended.key, |record| record.status = Status::Gone),
         Some(id) => {
             if let Some(program) = program {
                 reach(&run, program).await;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use isoform_model::program::Program;
-use isoform_model::record::{Key, Standing};
+use isoform_model::record::{Key, Status};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
 use serde::{Deserialize, Serialize};
@@ -107,7 +107,7 @@ pub(crate) async fn resume(
         }
     }
     for record in saved.deletes.difference(&now.deletes).filter_map(|key| ledger.record(key)) {
-        if record.standing != Standing::Gone && now.steps.contains_key(&record.address) {
+        if record.status != Status::Gone && now.steps.contains_key(&record.address) {
             excess.entry(record.address.clone()).or_insert("it would no longer be deleted");
         }
     }

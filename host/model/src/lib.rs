@@ -12,6 +12,7 @@ pub mod host;
 mod id;
 mod path;
 pub mod program;
+mod protocol;
 pub mod provider;
 pub mod record;
 mod scrub;

@@ -85,21 +85,23 @@ pub struct Place {
 /// What a record is to its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Standing {
+pub enum Status {
     /// The one that the address means.
     #[default]
     Current,
     /// Current, but its object is deleted and the successor not yet made.
     Gone,
     /// The address has moved to another place. It is deleted, unless the address comes back.
-    Left,
+    #[serde(rename = "left")]
+    Moved,
     /// Superseded, and waiting to be deleted.
-    Doomed,
+    #[serde(rename = "doomed")]
+    Deposed,
     /// Members that their resource dropped, waiting to be deleted.
     Dropped,
 }
 
-impl Standing {
+impl Status {
     /// Whether the address means this record.
     pub fn is_current(self) -> bool {
         matches!(self, Self::Current | Self::Gone)
@@ -138,27 +140,28 @@ pub struct Record {
     /// What the provider knows of it.
     pub object: Object,
     /// What it is to its address.
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub status: Status,
     /// Whether it does its job.
     pub health: Health,
     /// The records that must outlive it. An edge to a record that is no more means nothing.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub dependencies: BTreeSet<Key>,
     /// What must hold even after it has left the stack file.
-    #[serde(default)]
-    pub terms: Terms,
+    #[serde(default, rename = "terms")]
+    pub metadata: Metadata,
 }
 
 impl Record {
     /// Whether `import` made it and no `up` has seen it declared since. Each that does leaves
     /// a fingerprint.
     pub fn awaits_declaration(&self) -> bool {
-        self.terms.imported.is_some() && self.terms.fingerprint.is_empty()
+        self.metadata.imported.is_some() && self.metadata.fingerprint.is_empty()
     }
 
     /// The id that it was imported by, unless that is a secret, as what a command printed may be.
     pub fn public_import_id(&self) -> Option<String> {
-        let (id, mut is_secret) = (self.terms.imported.as_ref()?, false);
+        let (id, mut is_secret) = (self.metadata.imported.as_ref()?, false);
         self.object.outputs.visit_secrets(&mut |secret| is_secret |= secret == id);
         (!is_secret).then(|| id.clone())
     }
@@ -172,7 +175,7 @@ impl Record {
 /// The options and keys that a record keeps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Terms {
+pub struct Metadata {
     /// It may be neither deleted nor replaced.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub protect: bool,

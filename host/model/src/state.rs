@@ -219,7 +219,7 @@ impl State {
             if *key != record.key {
                 faults.push(format!("`{}` is filed under another record's key", record.address));
             }
-            if record.standing.is_current() && !current.insert(&record.address) {
+            if record.status.is_current() && !current.insert(&record.address) {
                 faults.push(format!("`{}` has two current records", record.address));
             }
             if record.object.id.is_empty() {

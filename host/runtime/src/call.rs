@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use isoform_capabilities::{Binding, Manifest, Mode, Session};
+use isoform_capabilities::{Binding, CallContext, Manifest, Mode};
 use isoform_model::Value;
 use isoform_model::provider::{Call, Problem, Reply};
 use rustix::time::{ClockId, clock_gettime};
@@ -87,7 +87,7 @@ impl Bound {
             let log = Log::new(name, &call, shared.doors.settings(), shared.limits.log);
             let log = Arc::new(log.hiding(inputs.iter().map(|(_, value)| value.clone())));
             let opening = inputs.iter().map(|(kind, value)| (&**kind, value));
-            let session = Arc::new(Session::new(&bound.binding, &call, mode, opening));
+            let session = Arc::new(CallContext::new(&bound.binding, &call, mode, opening));
             let kind = call.kind.clone();
             let exchange = Exchange {
                 bound: bound.clone(),

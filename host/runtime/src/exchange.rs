@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use isoform_capabilities::{Credentials, Mode, Session};
+use isoform_capabilities::{CallContext, Credentials, Mode};
 use isoform_model::provider::Call;
 use isoform_model::record::Object;
 use isoform_model::{Value, Wire};
@@ -17,7 +17,7 @@ pub(crate) struct Exchange {
     pub bound: Bound,
     pub call: Call,
     pub mode: Mode,
-    pub session: Arc<Session>,
+    pub session: Arc<CallContext>,
     pub log: Arc<Log>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isoform_capabilities::Session;
+use isoform_capabilities::CallContext;
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -14,7 +14,7 @@ use crate::log::{Log, Stream};
 pub(crate) const MOST_RANDOM: u32 = 1 << 20;
 
 pub(crate) struct Guest {
-    pub session: Arc<Session>,
+    pub session: Arc<CallContext>,
     pub log: Arc<Log>,
     pub table: ResourceTable,
     wasi: WasiCtx,
@@ -32,7 +32,7 @@ impl Guest {
     pub fn store(
         engine: &Engine,
         limits: &Limits,
-        session: Arc<Session>,
+        session: Arc<CallContext>,
         log: Arc<Log>,
     ) -> Store<Self> {
         let wasi = WasiCtx::builder()

@@ -3,7 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use isoform_capabilities as doors;
-use isoform_capabilities::{DoorError, DoorErrorKind, HttpResponse, Process, ProcessEvent};
+use isoform_capabilities::{
+    CapabilityError, CapabilityErrorKind, HttpResponse, Process, ProcessEvent,
+};
 use isoform_model::provider::Report;
 use wasmtime::component::Resource;
 
@@ -18,22 +20,25 @@ fn time(milliseconds: u32) -> Duration {
 }
 
 impl Guest {
-    fn answer<T>(&self, result: Result<T, DoorError>) -> Answer<T> {
-        Ok(result.map_err(|DoorError { kind, message }| {
+    fn answer<T>(&self, result: Result<T, CapabilityError>) -> Answer<T> {
+        Ok(result.map_err(|CapabilityError { kind, message }| {
             let kind = match kind {
-                DoorErrorKind::Denied => {
+                CapabilityErrorKind::Denied => {
                     self.log.refused(&message);
                     wit::DoorErrorKind::Denied
                 }
-                DoorErrorKind::NotFound => wit::DoorErrorKind::NotFound,
-                DoorErrorKind::Failed => wit::DoorErrorKind::Failed,
-                DoorErrorKind::Indeterminate => wit::DoorErrorKind::Indeterminate,
+                CapabilityErrorKind::NotFound => wit::DoorErrorKind::NotFound,
+                CapabilityErrorKind::Failed => wit::DoorErrorKind::Failed,
+                CapabilityErrorKind::Indeterminate => wit::DoorErrorKind::Indeterminate,
             };
             wit::DoorError { kind, message }
         }))
     }
 
-    fn handle<T: Send + 'static>(&mut self, result: Result<T, DoorError>) -> Answer<Resource<T>> {
+    fn handle<T: Send + 'static>(
+        &mut self,
+        result: Result<T, CapabilityError>,
+    ) -> Answer<Resource<T>> {
         let handle = match result {
             Ok(resource) => Ok(self.table.push(resource)?),
             Err(error) => Err(error),

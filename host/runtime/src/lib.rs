@@ -33,10 +33,10 @@ mod wasi;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use isoform_capabilities::Doors;
+use isoform_capabilities::Capabilities;
 pub use isoform_capabilities::{
-    ClusterClient, ClusterRequest, ClusterResponse, DoorError, DoorErrorKind, HttpResponse,
-    Registry, Settings,
+    CapabilityError, CapabilityErrorKind, ClusterClient, ClusterRequest, ClusterResponse,
+    HttpResponse, Registry, Settings,
 };
 use isoform_model::Diagnostic;
 use isoform_model::host::{Cluster, ConnectError, Connection};
@@ -48,7 +48,7 @@ pub use limits::Limits;
 pub struct Runtime(Arc<Shared>);
 
 struct Shared {
-    doors: Doors,
+    doors: Capabilities,
     limits: Limits,
     lanes: limits::Lanes,
     compilers: compile::Compilers,
@@ -62,7 +62,7 @@ impl Runtime {
 
     /// Like [`new`](Self::new), with other limits on each call.
     pub fn with_limits(settings: Settings, limits: Limits) -> Self {
-        let (doors, lanes) = (Doors::new(settings), limits::Lanes::new());
+        let (doors, lanes) = (Capabilities::new(settings), limits::Lanes::new());
         Self(Arc::new(Shared { doors, limits, lanes, compilers: compile::Compilers::default() }))
     }
 
@@ -84,7 +84,7 @@ impl Runtime {
     }
 
     /// The OCI registry that a host or a reference names, signed in to as Docker would.
-    pub fn registry(&self, reference: &str) -> Result<Registry, DoorError> {
+    pub fn registry(&self, reference: &str) -> Result<Registry, CapabilityError> {
         self.0.doors.registry(reference)
     }
 }

@@ -1,7 +1,7 @@
 //! Pulling from and pushing to one repository of an OCI registry.
 
 use isoform_model::Diagnostic;
-use isoform_runtime::{DoorErrorKind, HttpResponse, Registry, Runtime};
+use isoform_runtime::{CapabilityErrorKind, HttpResponse, Registry, Runtime};
 use serde_json::Value as Json;
 
 use crate::artifact::{self, MANIFEST};
@@ -110,7 +110,7 @@ impl<'a> Repository<'a> {
     async fn head(&self, target: &str) -> Result<Option<u16>> {
         match self.registry.send("HEAD", target, &[], Vec::new()).await {
             Ok(response) => Ok(Some(response.status)),
-            Err(error) if error.kind == DoorErrorKind::NotFound => Ok(None),
+            Err(error) if error.kind == CapabilityErrorKind::NotFound => Ok(None),
             Err(error) => Err(self.failed("reach", &error.message)),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Object, Record, Terms};
+use isoform_model::record::{Metadata, Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Address, Scrubber, Value};
 
@@ -100,17 +100,18 @@ impl<'a> Secrets<'a> {
     }
 
     fn conceal_record(&self, record: &mut Record) {
-        record.terms.imported.take_if(|id| self.texts.is_in(id));
+        record.metadata.imported.take_if(|id| self.texts.is_in(id));
         // By address too, since a new secret often replaces the resource.
         let successor = self.by_address.get(&record.address).copied();
         let now = self.present.records.get(&record.key).or(successor);
         // A provider makes these keys from inputs, unless they are secret.
         let is_public = |key: &String| {
-            let is_kept = |terms: &Terms| terms.claims.contains(key) || terms.locks.contains(key);
-            !self.texts.is_in(key) || now.is_some_and(|now| is_kept(&now.terms))
+            let is_kept =
+                |metadata: &Metadata| metadata.claims.contains(key) || metadata.locks.contains(key);
+            !self.texts.is_in(key) || now.is_some_and(|now| is_kept(&now.metadata))
         };
-        record.terms.claims.retain(is_public);
-        record.terms.locks.retain(is_public);
+        record.metadata.claims.retain(is_public);
+        record.metadata.locks.retain(is_public);
         let Some(now) = now else { return };
         let (old, now) = (&mut record.object, &now.object);
         conceal_like(&mut old.inputs, &now.inputs);

@@ -81,7 +81,7 @@ impl Tenure {
         revision: Revision,
     ) -> Result<Revision> {
         let mut revision = Revision {
-            resources: state.records.values().filter(|it| it.standing.is_current()).count(),
+            resources: state.records.values().filter(|it| it.status.is_current()).count(),
             serial: state.serial,
             epoch: self.epoch,
             parts: 0,

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::ClusterRequest;
 use super::transport::Transport;
 use crate::caller::Caller;
-use crate::{DoorError, lock};
+use crate::{CapabilityError, lock};
 
 #[derive(Default)]
 pub(super) struct Discovery(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Fetched>>>>>);
@@ -18,7 +18,7 @@ struct Fetched {
     started: Instant,
     ended: Instant,
     /// Each kind's entry, as JSON.
-    kinds: Result<HashMap<String, String>, DoorError>,
+    kinds: Result<HashMap<String, String>, CapabilityError>,
 }
 
 impl Discovery {
@@ -30,7 +30,7 @@ impl Discovery {
         kind: &str,
         fresh: bool,
         caller: &Caller,
-    ) -> Result<Option<String>, DoorError> {
+    ) -> Result<Option<String>, CapabilityError> {
         let asked = Instant::now();
         let slot = lock(&self.0).entry(path.to_owned()).or_default().clone();
         let mut slot = slot.lock().await;
@@ -54,7 +54,7 @@ async fn fetch(
     transport: &Transport,
     path: &str,
     caller: &Caller,
-) -> Result<HashMap<String, String>, DoorError> {
+) -> Result<HashMap<String, String>, CapabilityError> {
     let response = transport.send(ClusterRequest::get(path), caller).await?;
     if response.is_not_found() {
         return Ok(HashMap::new());

@@ -30,7 +30,7 @@ use watch::Watches;
 
 use crate::caller::Caller;
 use crate::error::Refusal;
-use crate::{DoorError, Mode, Session, Settings};
+use crate::{CallContext, CapabilityError, Mode, Settings};
 
 /// A request to an API server.
 #[derive(Clone, Default)]
@@ -77,12 +77,15 @@ impl ClusterResponse {
                 || self.json().is_some_and(|body| body["kind"] == "Status"))
     }
 
-    fn failure(&self, action: &str) -> DoorError {
+    fn failure(&self, action: &str) -> CapabilityError {
         let said = match self.json().unwrap_or_default()["message"].as_str() {
             Some(message) => message.to_owned(),
             None => String::from_utf8_lossy(&self.body).trim().chars().take(200).collect(),
         };
-        DoorError::failed(format!("cannot {action}: the server answered {}: {said}", self.status))
+        CapabilityError::failed(format!(
+            "cannot {action}: the server answered {}: {said}",
+            self.status
+        ))
     }
 }
 
@@ -112,7 +115,7 @@ impl ClusterClient {
         Self { settings, transport, discovery: Arc::default(), watches: Watches::default() }
     }
 
-    /// The client of a cluster that [`crate::Doors::connect`] returned.
+    /// The client of a cluster that [`crate::Capabilities::connect`] returned.
     pub fn of(cluster: &Cluster) -> Option<Self> {
         cluster.transport.downcast_ref().cloned()
     }
@@ -124,7 +127,7 @@ impl ClusterClient {
 
     /// Sends a request, again if that is safe. No grant is checked, and an interrupt does not stop
     /// its retries: the state must be written all the more then.
-    pub async fn send(&self, request: ClusterRequest) -> Result<ClusterResponse, DoorError> {
+    pub async fn send(&self, request: ClusterRequest) -> Result<ClusterResponse, CapabilityError> {
         self.transport.send(request, &Caller::host(&self.settings)).await
     }
 
@@ -134,14 +137,14 @@ impl ClusterClient {
         method: &str,
         path: &str,
         body: Vec<u8>,
-    ) -> Result<ClusterResponse, DoorError> {
+    ) -> Result<ClusterResponse, CapabilityError> {
         self.send(ClusterRequest { method: method.into(), body, ..ClusterRequest::get(path) }).await
     }
 }
 
-impl Session {
+impl CallContext {
     /// The default namespace and the server's address, as JSON.
-    pub fn cluster_info(&self) -> Result<String, DoorError> {
+    pub fn cluster_info(&self) -> Result<String, CapabilityError> {
         self.cluster_grant()?;
         let client = self.cluster()?;
         let server = &client.transport.access.server;
@@ -152,7 +155,7 @@ impl Session {
     pub async fn cluster_send(
         &self,
         request: ClusterRequest,
-    ) -> Result<ClusterResponse, DoorError> {
+    ) -> Result<ClusterResponse, CapabilityError> {
         let decision = rules::check(self.cluster_grant()?, &request, self.mode == Mode::Write);
         decision.map_err(|refusal| self.refuse(refusal))?;
         self.cluster()?.transport.send(request, &self.caller).await
@@ -164,7 +167,7 @@ impl Session {
         api_version: &str,
         kind: &str,
         fresh: bool,
-    ) -> Result<Option<String>, DoorError> {
+    ) -> Result<Option<String>, CapabilityError> {
         let path =
             format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
         let grant = self.cluster_grant()?;
@@ -187,7 +190,7 @@ impl Session {
         name: &str,
         seen: &str,
         time: Duration,
-    ) -> Result<Change, DoorError> {
+    ) -> Result<Change, CapabilityError> {
         let grant = self.cluster_grant()?;
         let collection = collection.trim_end_matches('/');
         let action = || format!("watch {collection}/{name}");
@@ -204,13 +207,13 @@ impl Session {
         client.watches.wait(&client.transport, (collection, name), seen, time, &self.caller).await
     }
 
-    fn cluster_grant(&self) -> Result<&ClusterGrant, DoorError> {
+    fn cluster_grant(&self) -> Result<&ClusterGrant, CapabilityError> {
         let refusal = || Refusal::needs("use a cluster", r#""cluster": {"groups": [...]}"#);
         self.grants().cluster.as_ref().ok_or_else(|| self.refuse(refusal()))
     }
 
-    fn cluster(&self) -> Result<&ClusterClient, DoorError> {
-        let offline = || DoorError::failed("there is no cluster in an offline call");
+    fn cluster(&self) -> Result<&ClusterClient, CapabilityError> {
+        let offline = || CapabilityError::failed("there is no cluster in an offline call");
         self.binding.cluster.as_ref().ok_or_else(offline)
     }
 }

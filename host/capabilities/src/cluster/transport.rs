@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::access::{Access, Pass};
 use super::{ClusterRequest, ClusterResponse, rules};
-use crate::DoorError;
+use crate::CapabilityError;
 use crate::caller::{Caller, backoff, jittered, retry_after};
 use crate::error::root_cause;
 
@@ -54,13 +54,13 @@ impl Transport {
         &self,
         mut request: ClusterRequest,
         caller: &Caller,
-    ) -> Result<ClusterResponse, DoorError> {
+    ) -> Result<ClusterResponse, CapabilityError> {
         let harmless = rules::is_harmless(&request);
         let body = Bytes::from(std::mem::take(&mut request.body));
         let (mut failures, mut throttles, mut refused) = (0, 0, None);
         let server = &self.access.server;
         loop {
-            let pass = self.access.pass(refused.as_ref()).await.map_err(DoorError::failed)?;
+            let pass = self.access.pass(refused.as_ref()).await.map_err(CapabilityError::failed)?;
             let built = build(&request, body.clone(), &pass)?;
             let slot = self.slots.acquire().await;
             let started = Instant::now();
@@ -92,7 +92,7 @@ impl Transport {
                         let what =
                             if broken.sent { "lost the connection to" } else { "cannot reach" };
                         let message = format!("{what} the cluster at {server}: {}", broken.cause);
-                        return Err(DoorError::failed(message).effective(effective));
+                        return Err(CapabilityError::failed(message).effective(effective));
                     }
                     caller.wait(backoff(failures), &format!("the cluster at {server}")).await?;
                     continue;
@@ -128,12 +128,12 @@ impl Transport {
         &self,
         path: &str,
         caller: &Caller,
-    ) -> Result<(StatusCode, Body), DoorError> {
-        let pass = self.access.pass(None).await.map_err(DoorError::failed)?;
+    ) -> Result<(StatusCode, Body), CapabilityError> {
+        let pass = self.access.pass(None).await.map_err(CapabilityError::failed)?;
         let request = build(&ClusterRequest::get(path), Bytes::new(), &pass)?;
         let response = timeout(REQUEST_TIMEOUT, pass.client.send(request)).await;
-        let response = response.map_err(|_| DoorError::failed("no answer in time"))?;
-        let response = response.map_err(|error| DoorError::failed(root_cause(&error)))?;
+        let response = response.map_err(|_| CapabilityError::failed("no answer in time"))?;
+        let response = response.map_err(|error| CapabilityError::failed(root_cause(&error)))?;
         caller.trace(|| format!("GET {}{path} -> {}", self.access.server, response.status()));
         Ok((response.status(), response.into_body()))
     }
@@ -143,7 +143,7 @@ fn build(
     request: &ClusterRequest,
     body: Bytes,
     pass: &Arc<Pass>,
-) -> Result<http::Request<Body>, DoorError> {
+) -> Result<http::Request<Body>, CapabilityError> {
     let mut builder = http::Request::builder()
         .method(request.method.as_str())
         .uri(&request.path)
@@ -157,7 +157,7 @@ fn build(
         builder = builder.header(AUTHORIZATION, authorization);
     }
     let invalid = |error| format!("the request for `{}` is not valid: {error}", request.path);
-    builder.body(body.into()).map_err(|error| DoorError::failed(invalid(error)))
+    builder.body(body.into()).map_err(|error| CapabilityError::failed(invalid(error)))
 }
 
 async fn exchange(

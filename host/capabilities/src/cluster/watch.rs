@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::transport::Transport;
 use super::{Change, ClusterRequest, feed};
 use crate::caller::Caller;
-use crate::{DoorError, lock};
+use crate::{CapabilityError, lock};
 
 /// How long a watch that nobody uses stays open, at least.
 const IDLE: Duration = Duration::from_secs(30);
@@ -98,7 +98,7 @@ impl Collection {
         transport: &Transport,
         name: &str,
         caller: &Caller,
-    ) -> Result<Option<Sighting>, DoorError> {
+    ) -> Result<Option<Sighting>, CapabilityError> {
         let coverage = *self.coverage.borrow();
         let path = format!("{}/{}", self.path, utf8_percent_encode(name, ESCAPED));
         let response = transport.send(ClusterRequest::get(&path), caller).await?;
@@ -147,7 +147,7 @@ impl Watches {
         seen: &str,
         time: Duration,
         caller: &Caller,
-    ) -> Result<Change, DoorError> {
+    ) -> Result<Change, CapabilityError> {
         let deadline = Instant::now() + time;
         let collection = self.open(transport, path, !seen.is_empty(), caller);
         let watched = lock(&collection.objects).entry(name.to_owned()).or_default().clone();

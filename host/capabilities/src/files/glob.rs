@@ -7,10 +7,10 @@ use isoform_system::is_missing;
 use super::pattern::{Cursor, Segment, split};
 use super::scope::Scope;
 use super::{EntryKind, failure, listing};
-use crate::DoorError;
+use crate::CapabilityError;
 
 /// The matching files, spelt as the pattern spells their directory.
-pub(super) fn glob(scope: &Scope, pattern: &str) -> Result<Vec<String>, DoorError> {
+pub(super) fn glob(scope: &Scope, pattern: &str) -> Result<Vec<String>, CapabilityError> {
     let (base, rest) = split(pattern);
     let written = scope.written(base).filter(|base| !scope.tree.forbids(base));
     let Some(written) = written.filter(|_| scope.covers(pattern)) else {
@@ -32,7 +32,7 @@ fn walk(
     shown: &str,
     cursor: &Cursor<'_>,
     found: &mut Vec<String>,
-) -> Result<(), DoorError> {
+) -> Result<(), CapabilityError> {
     let entries = match listing(&scope.tree, directory) {
         Err(error) if is_missing(&error) => return Ok(()),
         listed => listed.map_err(|error| failure("search", shown, &error))?,
@@ -55,7 +55,11 @@ fn walk(
 }
 
 /// A match that may not be read is an error: leaving out a manifest would delete its objects.
-fn keep_if_file(scope: &Scope, path: String, found: &mut Vec<String>) -> Result<(), DoorError> {
+fn keep_if_file(
+    scope: &Scope,
+    path: String,
+    found: &mut Vec<String>,
+) -> Result<(), CapabilityError> {
     match scope.tree.dir.metadata(scope.locate("read", &path)?) {
         Ok(metadata) if metadata.is_file() => found.push(path),
         Err(error) if !is_missing(&error) => return Err(failure("read", &path, &error)),

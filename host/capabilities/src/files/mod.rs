@@ -19,7 +19,7 @@ pub(crate) use scope::{Scope, Tree};
 
 use crate::error::Refusal;
 use crate::properties::strings;
-use crate::{DoorError, Mode, Session, blocking};
+use crate::{CallContext, CapabilityError, Mode, blocking};
 
 /// The largest file that is handed to a provider whole.
 const LARGEST: u64 = 128 << 20;
@@ -50,15 +50,15 @@ pub struct Entry {
     pub target: Option<String>,
 }
 
-impl Session {
+impl CallContext {
     /// A file's content.
-    pub async fn read_file(&self, path: String) -> Result<Vec<u8>, DoorError> {
+    pub async fn read_file(&self, path: String) -> Result<Vec<u8>, CapabilityError> {
         let scope = self.files(Access::Read, "read", &path)?;
         blocking(move || {
             let (mut file, size) = open(&scope, &path)?;
             if size > LARGEST {
                 let most = LARGEST >> 20;
-                return Err(DoorError::failed(format!("`{path}` is larger than {most} MiB")));
+                return Err(CapabilityError::failed(format!("`{path}` is larger than {most} MiB")));
             }
             let mut content = Vec::with_capacity(usize::try_from(size).unwrap_or(0));
             file.read_to_end(&mut content).map_err(|error| failure("read", &path, &error))?;
@@ -68,7 +68,7 @@ impl Session {
     }
 
     /// What a path leads to.
-    pub async fn stat(&self, path: String) -> Result<Entry, DoorError> {
+    pub async fn stat(&self, path: String) -> Result<Entry, CapabilityError> {
         let scope = self.files(Access::Read, "read", &path)?;
         blocking(move || {
             let metadata = scope.tree.dir.metadata(scope.locate("read", &path)?);
@@ -80,7 +80,7 @@ impl Session {
     }
 
     /// One level of a directory, sorted, without what is forbidden.
-    pub async fn entries(&self, path: String) -> Result<Vec<Entry>, DoorError> {
+    pub async fn entries(&self, path: String) -> Result<Vec<Entry>, CapabilityError> {
         let scope = self.files(Access::Read, "list", &path)?;
         blocking(move || {
             let listed = listing(&scope.tree, &scope.locate("list", &path)?);
@@ -90,13 +90,13 @@ impl Session {
     }
 
     /// The files that a pattern matches, sorted.
-    pub async fn glob(&self, pattern: String) -> Result<Vec<String>, DoorError> {
+    pub async fn glob(&self, pattern: String) -> Result<Vec<String>, CapabilityError> {
         let scope = self.files(Access::Read, "search", &pattern)?;
         blocking(move || glob::glob(&scope, &pattern)).await
     }
 
     /// The SHA-256 of each file, in hex.
-    pub async fn digest(&self, paths: Vec<String>) -> Result<Vec<String>, DoorError> {
+    pub async fn digest(&self, paths: Vec<String>) -> Result<Vec<String>, CapabilityError> {
         let Some(first) = paths.first() else { return Ok(Vec::new()) };
         let scope = self.files(Access::Read, "read", first)?;
         // A thread cannot be stopped from outside, so it looks whether the call still waits.
@@ -113,7 +113,7 @@ impl Session {
                         length => hasher.update(&buffer[..length]),
                     }
                 }
-                Err(DoorError::failed("the call has ended"))
+                Err(CapabilityError::failed("the call has ended"))
             };
             paths.iter().map(&mut digest).collect()
         })
@@ -126,17 +126,18 @@ impl Session {
         path: String,
         content: Vec<u8>,
         mode: u32,
-    ) -> Result<(), DoorError> {
+    ) -> Result<(), CapabilityError> {
         let scope = self.files(Access::Write, "write", &path)?;
         blocking(move || {
             let written = replace(&scope.tree, &scope.locate("write", &path)?, &content, mode);
-            written.map_err(|error| DoorError::failed(failure("write", &path, &error).message))
+            written
+                .map_err(|error| CapabilityError::failed(failure("write", &path, &error).message))
         })
         .await
     }
 
     /// Removes a file; of a link, the link itself.
-    pub async fn remove_file(&self, path: String) -> Result<(), DoorError> {
+    pub async fn remove_file(&self, path: String) -> Result<(), CapabilityError> {
         let scope = self.files(Access::Write, "remove", &path)?;
         blocking(move || {
             let real = scope.locate("remove", &path)?;
@@ -147,14 +148,14 @@ impl Session {
     }
 
     /// Where a command runs.
-    pub(crate) fn working_directory(&self, path: Option<&str>) -> Result<PathBuf, DoorError> {
+    pub(crate) fn working_directory(&self, path: Option<&str>) -> Result<PathBuf, CapabilityError> {
         let scope = self.scope()?;
         let directory = match path {
             Some(path) => scope.tree.absolute(&scope.locate("run a command in", path)?),
             None => scope.base.clone(),
         };
         let missing = || format!("`{}` is not a directory", path.unwrap_or(&self.directory));
-        if directory.is_dir() { Ok(directory) } else { Err(DoorError::failed(missing())) }
+        if directory.is_dir() { Ok(directory) } else { Err(CapabilityError::failed(missing())) }
     }
 
     /// Whether a path property with this text would open nothing that is shut now.
@@ -162,7 +163,7 @@ impl Session {
         !scope::names_a_file(text) || self.scope().is_ok_and(|scope| scope.covers(text))
     }
 
-    fn files(&self, access: Access, verb: &str, path: &str) -> Result<Arc<Scope>, DoorError> {
+    fn files(&self, access: Access, verb: &str, path: &str) -> Result<Arc<Scope>, CapabilityError> {
         let action = || format!("{verb} `{path}`");
         if self.grants().files < Some(access) {
             let level = if access == Access::Write { "write" } else { "read" };
@@ -174,7 +175,7 @@ impl Session {
         self.scope()
     }
 
-    fn scope(&self) -> Result<Arc<Scope>, DoorError> {
+    fn scope(&self) -> Result<Arc<Scope>, CapabilityError> {
         let build = || {
             let tree = &self.binding.doors.tree;
             let tree = tree.get_or_init(|| Tree::open(self.settings()).map(Arc::new)).clone()?;
@@ -185,20 +186,20 @@ impl Session {
     }
 }
 
-fn failure(verb: &str, path: &str, error: &io::Error) -> DoorError {
+fn failure(verb: &str, path: &str, error: &io::Error) -> CapabilityError {
     if isoform_system::is_missing(error) {
-        DoorError::not_found(format!("`{path}` does not exist"))
+        CapabilityError::not_found(format!("`{path}` does not exist"))
     } else {
-        DoorError::failed(format!("cannot {verb} `{path}`: {error}"))
+        CapabilityError::failed(format!("cannot {verb} `{path}`: {error}"))
     }
 }
 
-fn irregular(path: &str) -> DoorError {
-    DoorError::failed(format!("`{path}` is not a regular file"))
+fn irregular(path: &str) -> CapabilityError {
+    CapabilityError::failed(format!("`{path}` is not a regular file"))
 }
 
 /// Opens a regular file and gives its size.
-fn open(scope: &Scope, path: &str) -> Result<(File, u64), DoorError> {
+fn open(scope: &Scope, path: &str) -> Result<(File, u64), CapabilityError> {
     let failed = |error| failure("read", path, &error);
     // Without this flag, opening a named pipe would wait for a writer.
     let flags = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();

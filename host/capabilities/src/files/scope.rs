@@ -8,7 +8,7 @@ use isoform_system::{Confinement, resolved};
 
 use super::pattern::{Named, normalised, split};
 use crate::error::Refusal;
-use crate::{DoorError, Settings};
+use crate::{CapabilityError, Settings};
 
 const UNNAMED: &str = "no path property names it; that needs an input marked `x-path`";
 
@@ -21,8 +21,9 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn open(settings: &Settings) -> Result<Self, DoorError> {
-        let failed = |error| DoorError::failed(format!("cannot open the project's root: {error}"));
+    pub fn open(settings: &Settings) -> Result<Self, CapabilityError> {
+        let failed =
+            |error| CapabilityError::failed(format!("cannot open the project's root: {error}"));
         let project = Path::new(".").join(&settings.project).canonicalize().map_err(failed)?;
         let root = project.join(&settings.root).canonicalize().map_err(failed)?;
         let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(failed)?;
@@ -80,7 +81,7 @@ impl Scope {
     }
 
     /// Where `path` really is, relative to the root, if the call may `verb` it.
-    pub(super) fn locate(&self, verb: &str, path: &str) -> Result<PathBuf, DoorError> {
+    pub(super) fn locate(&self, verb: &str, path: &str) -> Result<PathBuf, CapabilityError> {
         let written = self.written(path).ok_or_else(|| self.refuse_unnamed(verb, path))?;
         let anchors: Vec<_> = self.named.iter().filter_map(|own| own.anchor(&written)).collect();
         if anchors.is_empty() || self.tree.forbids(&written) {
@@ -102,7 +103,7 @@ impl Scope {
     }
 
     /// The refusal for a path that is out of reach as it is written.
-    pub(super) fn refuse_unnamed(&self, verb: &str, path: &str) -> DoorError {
+    pub(super) fn refuse_unnamed(&self, verb: &str, path: &str) -> CapabilityError {
         let reason = match self.written(path) {
             None => {
                 "it lies outside the project; `root` in the stack file says how far up paths reach"
@@ -115,7 +116,7 @@ impl Scope {
         self.refuse(verb, path, reason)
     }
 
-    fn refuse(&self, verb: &str, path: &str, reason: &str) -> DoorError {
+    fn refuse(&self, verb: &str, path: &str, reason: &str) -> CapabilityError {
         Refusal::new(format!("{verb} `{path}`"), reason).of(&self.provider)
     }
 }

@@ -19,7 +19,7 @@ use super::spool::Spool;
 use crate::caller::{Caller, backoff, retry_after};
 use crate::error::root_cause;
 use crate::proxy::{is_loopback, proxy_for};
-use crate::{DoorError, Settings, blocking, lock};
+use crate::{CapabilityError, Settings, blocking, lock};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -74,16 +74,16 @@ pub(crate) enum Reach {
 pub(super) enum Failure {
     /// The address is not public.
     Inward,
-    Other(DoorError),
+    Other(CapabilityError),
 }
 
-impl From<DoorError> for Failure {
-    fn from(error: DoorError) -> Self {
+impl From<CapabilityError> for Failure {
+    fn from(error: CapabilityError) -> Self {
         Self::Other(error)
     }
 }
 
-impl From<Failure> for DoorError {
+impl From<Failure> for CapabilityError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Inward => Self::denied(NotPublic.to_string()),
@@ -178,7 +178,7 @@ impl Web {
                     if sent && !repeatable || failures > RETRIES {
                         let what = if sent { "got no reply" } else { "could not connect" };
                         let message = format!("{} {what}: {}", hop.shown(), root_cause(&error));
-                        return Err(DoorError::failed(message).effective(effective).into());
+                        return Err(CapabilityError::failed(message).effective(effective).into());
                     }
                     backoff(failures)
                 }
@@ -207,7 +207,7 @@ impl Web {
         reach: Reach,
         uploads: bool,
     ) -> Result<&reqwest::Client, Failure> {
-        let proxied = proxy_for(&self.settings, url).map_err(DoorError::failed)?.is_some();
+        let proxied = proxy_for(&self.settings, url).map_err(CapabilityError::failed)?.is_some();
         if reach == Reach::Public {
             // A proxy resolves the name itself, so the most that can be done is to look first.
             let name = url.domain().filter(|_| proxied);
@@ -253,7 +253,7 @@ fn build(
     settings: &Arc<Settings>,
     public_only: bool,
     uploads: bool,
-) -> Result<reqwest::Client, DoorError> {
+) -> Result<reqwest::Client, CapabilityError> {
     crate::choose_tls();
     let builder = || {
         let settings = settings.clone();
@@ -274,7 +274,9 @@ fn build(
     };
     // A machine with no certificate authorities can still speak plain HTTP.
     let built = builder().build().or_else(|_| builder().tls_certs_only([]).build());
-    built.map_err(|error| DoorError::failed(format!("cannot set up HTTP: {}", root_cause(&error))))
+    built.map_err(|error| {
+        CapabilityError::failed(format!("cannot set up HTTP: {}", root_cause(&error)))
+    })
 }
 
 #[derive(Debug, thiserror::Error)]

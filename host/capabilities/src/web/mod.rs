@@ -21,7 +21,7 @@ use spool::{BODY_FROM, Spool};
 
 use crate::caller::Caller;
 use crate::error::{Refusal, root_cause};
-use crate::{DoorError, Session, lock};
+use crate::{CallContext, CapabilityError, lock};
 
 pub(crate) const AGENT: &str = concat!("isoform/", env!("CARGO_PKG_VERSION"));
 
@@ -52,8 +52,9 @@ pub struct HttpRequest {
 }
 
 impl HttpRequest {
-    fn into_hop(self) -> Result<Hop, DoorError> {
-        let invalid = |what: String| DoorError::failed(format!("cannot send the request: {what}"));
+    fn into_hop(self) -> Result<Hop, CapabilityError> {
+        let invalid =
+            |what: String| CapabilityError::failed(format!("cannot send the request: {what}"));
         let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url =
             url.ok_or_else(|| invalid(format!("`{}` is not an http or https URL", self.url)))?;
@@ -114,12 +115,12 @@ impl HttpResponse {
     }
 
     /// The next part of the body; empty at its end.
-    pub async fn read(&mut self, most: usize) -> Result<Vec<u8>, DoorError> {
+    pub async fn read(&mut self, most: usize) -> Result<Vec<u8>, CapabilityError> {
         while self.unread.is_empty() {
             let chunk = self.body.chunk().await.map_err(|error| {
                 let (host, cause) =
                     (self.body.url().host_str().unwrap_or_default(), root_cause(&error));
-                DoorError::failed(format!("the reply from {host} broke off: {cause}"))
+                CapabilityError::failed(format!("the reply from {host} broke off: {cause}"))
                     .effective(self.effective)
             })?;
             let Some(chunk) = chunk else { break };
@@ -129,7 +130,7 @@ impl HttpResponse {
     }
 
     /// The rest of the body, which may be `limit` bytes long at most.
-    pub async fn bytes(mut self, limit: usize) -> Result<Vec<u8>, DoorError> {
+    pub async fn bytes(mut self, limit: usize) -> Result<Vec<u8>, CapabilityError> {
         let mut whole = Vec::new();
         loop {
             let part = self.read(usize::MAX).await?;
@@ -138,7 +139,7 @@ impl HttpResponse {
             }
             if whole.len() + part.len() > limit {
                 let message = format!("the reply is longer than {limit} bytes");
-                return Err(DoorError::failed(message).effective(self.effective));
+                return Err(CapabilityError::failed(message).effective(self.effective));
             }
             whole.extend(part);
         }
@@ -153,9 +154,9 @@ enum Route {
     Anonymous(Reach),
 }
 
-impl Session {
+impl CallContext {
     /// Sends a request that the grants allow.
-    pub async fn http_send(&self, request: HttpRequest) -> Result<HttpResponse, DoorError> {
+    pub async fn http_send(&self, request: HttpRequest) -> Result<HttpResponse, CapabilityError> {
         let mut hop = request.into_hop()?;
         if let Some(source) = hop.headers.remove(BODY_FROM) {
             let url = String::from_utf8_lossy(source.as_bytes()).into_owned();
@@ -165,15 +166,17 @@ impl Session {
         self.send_hop(hop).await
     }
 
-    async fn spool(&self, source: Hop) -> Result<Spool, DoorError> {
+    async fn spool(&self, source: Hop) -> Result<Spool, CapabilityError> {
         let shown = source.shown();
         match self.send_hop(source).await? {
             response if response.status == 200 => Spool::download(response).await,
-            response => Err(DoorError::failed(format!("{shown} answered {}", response.status))),
+            response => {
+                Err(CapabilityError::failed(format!("{shown} answered {}", response.status)))
+            }
         }
     }
 
-    async fn send_hop(&self, hop: Hop) -> Result<HttpResponse, DoorError> {
+    async fn send_hop(&self, hop: Hop) -> Result<HttpResponse, CapabilityError> {
         let inward = |hop: &Hop| {
             let grant = routes::grant_for(&hop.url);
             let reason = format!("the address is not public, so it needs the grant `{grant}`");
@@ -193,9 +196,9 @@ async fn follow(
     web: &Web,
     mut hop: Hop,
     caller: &Caller,
-    route: impl Fn(&mut Hop, Option<Reach>) -> Result<Route, DoorError>,
-    inward: impl Fn(&Hop) -> DoorError,
-) -> Result<HttpResponse, DoorError> {
+    route: impl Fn(&mut Hop, Option<Reach>) -> Result<Route, CapabilityError>,
+    inward: impl Fn(&Hop) -> CapabilityError,
+) -> Result<HttpResponse, CapabilityError> {
     // Registries serve blobs from other hosts; only one that is inward itself may point inward.
     let mut onward = None;
     let mut effective = false;
@@ -236,9 +239,8 @@ async fn follow(
         };
         if response.url().scheme() == "https" && next.scheme() == "http" {
             let message = format!("{} was redirected from HTTPS to plain HTTP", hop.shown());
-            return Err(
-                DoorError::failed(message).effective(effective || status == 303 && !hop.harmless)
-            );
+            return Err(CapabilityError::failed(message)
+                .effective(effective || status == 303 && !hop.harmless));
         }
         if status == 303 && !hop.is_read() {
             effective |= !hop.harmless;
@@ -252,5 +254,6 @@ async fn follow(
         }
         (hop.url, hop.redirected) = (next, true);
     }
-    Err(DoorError::failed(format!("{} was redirected too often", hop.shown())).effective(effective))
+    Err(CapabilityError::failed(format!("{} was redirected too often", hop.shown()))
+        .effective(effective))
 }

@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use crate::caller::{Caller, jittered};
-use crate::{DoorError, lock};
+use crate::{CapabilityError, lock};
 
 /// Requests in flight to one origin.
 const PARALLEL: usize = 8;
@@ -47,11 +47,11 @@ impl Pacer {
     }
 
     /// Waits until the service will take a request, saying so meanwhile.
-    pub async fn turn(&self, host: &str, caller: &Caller) -> Result<Turn<'_>, DoorError> {
+    pub async fn turn(&self, host: &str, caller: &Caller) -> Result<Turn<'_>, CapabilityError> {
         loop {
             let alone = lock(&self.state).probing;
             let slots = self.slots.acquire_many(if alone { PARALLEL as u32 } else { 1 }).await;
-            let slots = slots.map_err(|error| DoorError::failed(error.to_string()))?;
+            let slots = slots.map_err(|error| CapabilityError::failed(error.to_string()))?;
             let (wait, number) = {
                 let mut state = lock(&self.state);
                 if state.probing != alone {

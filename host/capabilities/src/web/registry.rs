@@ -15,7 +15,7 @@ use super::docker::{self, Login, TOKEN_USER};
 use super::{HttpRequest, HttpResponse, Route, follow};
 use crate::caller::Caller;
 use crate::proxy::is_loopback;
-use crate::{DoorError, lock};
+use crate::{CapabilityError, lock};
 
 const LONGEST_TOKEN_REPLY: usize = 1 << 20;
 
@@ -52,8 +52,8 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub(crate) fn named(web: &Arc<Web>, reference: &str) -> Result<Self, DoorError> {
-        let unknown = || DoorError::failed(format!("`{reference}` names no registry"));
+    pub(crate) fn named(web: &Arc<Web>, reference: &str) -> Result<Self, CapabilityError> {
+        let unknown = || CapabilityError::failed(format!("`{reference}` names no registry"));
         Ok(Self::new(web, Address::registry(reference).ok_or_else(unknown)?, None))
     }
 
@@ -74,7 +74,7 @@ impl Registry {
         target: &str,
         headers: &[(&str, &str)],
         body: Vec<u8>,
-    ) -> Result<HttpResponse, DoorError> {
+    ) -> Result<HttpResponse, CapabilityError> {
         let url = self.address.url.join(target).map_or_else(|_| target.to_owned(), String::from);
         let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let hop = HttpRequest { method: method.into(), url, headers, body }.into_hop()?;
@@ -86,7 +86,7 @@ impl Registry {
             })
         };
         let inward = |hop: &Hop| {
-            DoorError::denied(format!(
+            CapabilityError::denied(format!(
                 "the registry redirected to {}, which is not public",
                 hop.shown()
             ))
@@ -99,7 +99,7 @@ impl Registry {
         &self,
         hop: &Hop,
         caller: &Caller,
-    ) -> Result<reqwest::Response, DoorError> {
+    ) -> Result<reqwest::Response, CapabilityError> {
         let host = self.address.url.authority();
         let known = lock(&self.web.sign_ins.0).entry(host.to_owned()).or_default().clone();
         let mut hop = Hop { url: with_hub_api(hop.url.clone()), ..hop.clone() };
@@ -136,7 +136,7 @@ impl Registry {
         // A broken helper matters only if the registry turns out to want credentials.
         let login = stored.clone().ok().flatten();
         let refused = || {
-            DoorError::failed(match &stored {
+            CapabilityError::failed(match &stored {
                 Ok(Some(login)) => {
                     format!("the registry {host} refused the sign-in of `{}` (401)", login.username)
                 }
@@ -164,7 +164,7 @@ impl Registry {
         if response.status() == StatusCode::UNAUTHORIZED {
             // The token service took the login. Quay answers so until a repository's first push.
             if let Some(login) = login.as_ref().filter(|_| uses_tokens && hop.is_read()) {
-                return Err(DoorError::not_found(format!(
+                return Err(CapabilityError::not_found(format!(
                     "the registry {host} has no repository `{}` that `{}` may read (401)",
                     purpose.repository, login.username
                 )));
@@ -184,9 +184,12 @@ impl Registry {
         login: Option<&Login>,
         reach: Reach,
         caller: &Caller,
-    ) -> Result<Option<String>, DoorError> {
+    ) -> Result<Option<String>, CapabilityError> {
         let failed = |why: &str| {
-            DoorError::failed(format!("cannot sign in to {}: {why}", self.address.url.authority()))
+            CapabilityError::failed(format!(
+                "cannot sign in to {}: {why}",
+                self.address.url.authority()
+            ))
         };
         let realm = challenge.get("realm").and_then(|realm| Url::parse(realm).ok());
         let mut hop = Hop::get(realm.ok_or_else(|| failed("it names no token service"))?);
@@ -218,8 +221,10 @@ impl Registry {
         }
         let reach = if self.address.admits(&hop.url) { Reach::Any } else { reach };
         let answer = self.web.exchange(&hop, reach, caller).await;
-        let response =
-            HttpResponse::new(answer.map_err(|why| failed(&DoorError::from(why).message))?, false);
+        let response = HttpResponse::new(
+            answer.map_err(|why| failed(&CapabilityError::from(why).message))?,
+            false,
+        );
         match response.status {
             200 => {}
             400 | 401 | 403 => return Ok(None),

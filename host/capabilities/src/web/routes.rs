@@ -13,7 +13,7 @@ use super::docker::Login;
 use super::{Registry, Route};
 use crate::error::Refusal;
 use crate::properties::strings;
-use crate::{DoorError, Mode, Session, lock};
+use crate::{CallContext, CapabilityError, Mode, lock};
 
 /// Headers with which some servers take a GET for a write.
 const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
@@ -26,9 +26,13 @@ struct Service<'a> {
     named_by: Option<(&'a Value, Path)>,
 }
 
-impl Session {
+impl CallContext {
     /// Decides one hop. `onward` says where it may go because a registry redirected it.
-    pub(super) fn route(&self, hop: &mut Hop, onward: Option<Reach>) -> Result<Route, DoorError> {
+    pub(super) fn route(
+        &self,
+        hop: &mut Hop,
+        onward: Option<Reach>,
+    ) -> Result<Route, CapabilityError> {
         let overridden = OVERRIDES.iter().any(|name| hop.headers.contains_key(*name));
         let reads = hop.is_read() && !overridden;
         let mut services = self.services_at(&hop.url);
@@ -177,7 +181,11 @@ impl Session {
     }
 
     /// The headers of every grant for this origin whose credential is set.
-    fn signature(&self, services: &[Service<'_>], origin: &str) -> Result<HeaderMap, DoorError> {
+    fn signature(
+        &self,
+        services: &[Service<'_>],
+        origin: &str,
+    ) -> Result<HeaderMap, CapabilityError> {
         let (mut headers, mut missing, mut optional) = (HeaderMap::new(), None, false);
         for service in services {
             let mut required = |property: &str| {
@@ -210,7 +218,7 @@ impl Session {
                 let message = format!(
                     "the credential for {origin} cannot go in a header; has it a line break?"
                 );
-                return Err(DoorError::failed(message));
+                return Err(CapabilityError::failed(message));
             };
             value.set_sensitive(true);
             headers.entry(name).or_insert(value);
@@ -221,7 +229,7 @@ impl Session {
         }
     }
 
-    fn missing_credential(&self, property: &str, origin: &str) -> DoorError {
+    fn missing_credential(&self, property: &str, origin: &str) -> CapabilityError {
         let mut fallbacks = self.binding.manifest.config.fallbacks.iter();
         let fix = match fallbacks
             .find(|own| own.path.to_string() == property && !own.variables.is_empty())
@@ -232,7 +240,7 @@ impl Session {
             ),
             None => format!("`{property}`"),
         };
-        DoorError::failed(format!(
+        CapabilityError::failed(format!(
             "provider `{}` has no credential for {origin}: set {fix}",
             self.provider()
         ))

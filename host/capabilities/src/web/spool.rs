@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::io::AsyncWriteExt;
 
 use super::HttpResponse;
-use crate::DoorError;
+use crate::CapabilityError;
 
 /// The header in which a provider names that URL. It is not sent on.
 pub(super) const BODY_FROM: &str = "isoform-body-from";
@@ -24,8 +24,9 @@ pub(super) struct Spool {
 }
 
 impl Spool {
-    pub async fn download(mut response: HttpResponse) -> Result<Self, DoorError> {
-        let failed = |error| DoorError::failed(format!("cannot write a temporary file: {error}"));
+    pub async fn download(mut response: HttpResponse) -> Result<Self, CapabilityError> {
+        let failed =
+            |error| CapabilityError::failed(format!("cannot write a temporary file: {error}"));
         let mut file = tokio::fs::File::from_std(tempfile::tempfile().map_err(failed)?);
         let mut length = 0;
         loop {

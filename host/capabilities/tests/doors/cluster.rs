@@ -3,7 +3,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::Response;
 use futures::future::join_all;
-use isoform_capabilities::{Change, ClusterRequest, DoorErrorKind, Mode, Session};
+use isoform_capabilities::{CallContext, CapabilityErrorKind, Change, ClusterRequest, Mode};
 use isoform_test_cluster::unique;
 use serde_json::{Value as Json, json};
 
@@ -23,7 +23,7 @@ async fn on(kubeconfig: &Json) -> World {
 /// An API server that follows `script` once it has said who it is.
 async fn scripted(
     script: impl Fn(&Seen) -> Response<Body> + Send + Sync + 'static,
-) -> (Server, Session) {
+) -> (Server, CallContext) {
     let api =
         Server::start(move |seen| if seen.number == 0 { identity() } else { script(seen) }).await;
     let session = on(&kubeconfig(&api.url, json!({}))).await.session(Mode::Write, json!({}));
@@ -56,7 +56,7 @@ async fn writes_are_sent_again_only_when_they_were_refused() {
         session.cluster_send(ClusterRequest { method: "POST".into(), ..ClusterRequest::get(PODS) })
     };
     assert_eq!(post().await.unwrap().status, 503);
-    assert_eq!(post().await.unwrap_err().kind, DoorErrorKind::Indeterminate);
+    assert_eq!(post().await.unwrap_err().kind, CapabilityErrorKind::Indeterminate);
     let log = session.cluster_send(ClusterRequest::get(&format!("{PODS}/p/log"))).await.unwrap();
     assert_eq!((&log.body[..], log.warnings), (&b"log line"[..], vec!["old".to_owned()]));
     assert_eq!((count(&api, "POST"), count(&api, "/log")), (3, 3));

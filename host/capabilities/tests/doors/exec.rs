@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use isoform_capabilities::{Command, DoorError, DoorErrorKind, Mode, Process, ProcessEvent};
+use isoform_capabilities::{
+    CapabilityError, CapabilityErrorKind, Command, Mode, Process, ProcessEvent,
+};
 use serde_json::json;
 
 use crate::support::{World, eventually, says};
@@ -16,7 +18,7 @@ fn command(words: &[&str]) -> Command {
     Command { arguments: words.iter().map(|&word| word.into()).collect(), ..Command::default() }
 }
 
-fn shell(world: &World, script: &str) -> Result<Process, DoorError> {
+fn shell(world: &World, script: &str) -> Result<Process, CapabilityError> {
     let (environment, input) = (vec![("WORD".into(), "given".into())], b"input ".into());
     let command = Command { environment, input, ..command(&["sh", "-c", script]) };
     world.session(Mode::Write, json!({"run": script})).spawn(command)
@@ -82,7 +84,7 @@ async fn only_what_is_spelt_out_or_granted_runs_and_never_in_a_preview() {
     says(refusal(Mode::Write, &["echo", "2"]), r#"`"exec": {"programs": ["echo"]}`"#);
     says(refusal(Mode::Write, &["./no-such-builder"]), "provider `acme` may not run");
     says(refusal(Mode::Read, &["echo", "1"]), "a preview");
-    assert_eq!(refusal(Mode::Write, &["no-such-builder", "x"]).kind, DoorErrorKind::NotFound);
+    assert_eq!(refusal(Mode::Write, &["no-such-builder", "x"]).kind, CapabilityErrorKind::NotFound);
     let process =
         world.session(Mode::Write, json!({"run": ["echo", 1]})).spawn(command(&["echo", "1"]));
     assert_eq!(finish(process.unwrap()).await.0, "1\n");

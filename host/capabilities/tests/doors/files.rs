@@ -1,6 +1,6 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use isoform_capabilities::{DoorErrorKind, EntryKind, Mode, Session};
+use isoform_capabilities::{CallContext, CapabilityErrorKind, EntryKind, Mode};
 use serde_json::json;
 
 use crate::support::{World, says};
@@ -18,7 +18,7 @@ fn world(access: &str) -> World {
     world
 }
 
-fn naming(world: &World, paths: &[&str]) -> Session {
+fn naming(world: &World, paths: &[&str]) -> CallContext {
     world.session(Mode::Write, json!({"paths": paths}))
 }
 
@@ -26,7 +26,7 @@ fn link(world: &World, path: &str, target: &str) {
     symlink(target, world.settings.project.join(path)).unwrap();
 }
 
-async fn read(session: &Session, path: &str) -> String {
+async fn read(session: &CallContext, path: &str) -> String {
     let content = session.read_file(path.into()).await;
     content.map_or_else(|error| error.message, |bytes| String::from_utf8(bytes).unwrap())
 }
@@ -44,7 +44,7 @@ async fn only_what_a_property_names_is_read() {
     }
     says(read(session, "../outside").await, "`root` in the stack file");
     let missing = session.read_file("k8s/z.yaml".into()).await.unwrap_err();
-    assert_eq!(missing.kind, DoorErrorKind::NotFound);
+    assert_eq!(missing.kind, CapabilityErrorKind::NotFound);
 }
 
 #[tokio::test]
@@ -116,7 +116,7 @@ async fn a_pattern_lists_its_matches_or_fails() {
 
 #[tokio::test]
 async fn writing_needs_the_grant_and_a_write_call() {
-    let write = async |session: Session| {
+    let write = async |session: CallContext| {
         session.write_file("out/new.txt".into(), "abc".into(), 0o4640).await
     };
     says(write(naming(&world("read"), &["out"])).await.unwrap_err(), r#"`"files": "write"`"#);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Response, Uri};
 use isoform_capabilities::{
-    Binding, DoorError, Doors, HttpRequest, Manifest, Mode, Session, Settings,
+    Binding, CallContext, Capabilities, CapabilityError, HttpRequest, Manifest, Mode, Settings,
 };
 use isoform_model::host::{Cluster, Connection, ConnectionSource};
 use isoform_model::provider::{Call, CallOptions, Report};
@@ -80,8 +80,8 @@ impl World {
         assert!(copied.unwrap().success());
     }
 
-    pub fn doors(&self) -> Doors {
-        Doors::new(self.settings.clone())
+    pub fn doors(&self) -> Capabilities {
+        Capabilities::new(self.settings.clone())
     }
 
     pub fn binding(&self) -> Arc<Binding> {
@@ -90,8 +90,8 @@ impl World {
         Arc::new(self.doors().bind(&manifest, &self.config.clone().into(), self.cluster.as_ref()))
     }
 
-    pub fn session(&self, mode: Mode, inputs: Json) -> Session {
-        Session::new(&self.binding(), &self.call, mode, [("Thing", &Value::from(inputs))])
+    pub fn session(&self, mode: Mode, inputs: Json) -> CallContext {
+        CallContext::new(&self.binding(), &self.call, mode, [("Thing", &Value::from(inputs))])
     }
 
     pub fn reports(&self) -> String {
@@ -119,7 +119,11 @@ pub fn kubeconfig(server: &str, user: Json) -> Json {
 }
 
 /// Status and body.
-pub async fn send(session: &Session, method: &str, url: &str) -> Result<(u16, String), DoorError> {
+pub async fn send(
+    session: &CallContext,
+    method: &str,
+    url: &str,
+) -> Result<(u16, String), CapabilityError> {
     let request = HttpRequest { method: method.into(), url: url.into(), ..HttpRequest::default() };
     let response = session.http_send(request).await?;
     Ok((response.status, String::from_utf8(response.bytes(1 << 20).await?).unwrap()))

@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use isoform_capabilities::{DoorErrorKind, Mode};
+use isoform_capabilities::{CapabilityErrorKind, Mode};
 use serde_json::json;
 
 use crate::support::{Server, World, hang_up, reply, says, send};
@@ -58,7 +58,7 @@ async fn moving_the_address_moves_the_grant() {
     // An input that merely shares the config property's name moves nothing.
     let session = world.session(Mode::Write, json!({"url": old.url}));
     let error = send(&session, "GET", &old.url).await.unwrap_err();
-    assert_eq!(error.kind, DoorErrorKind::Denied);
+    assert_eq!(error.kind, CapabilityErrorKind::Denied);
     says(&error, "provider `acme` may not send GET");
     says(&error, &format!(r#"`"http": [{{"url": "{}"}}]`"#, old.url));
     assert!(old.seen().is_empty());
@@ -123,7 +123,7 @@ async fn a_post_is_sent_again_after_429_only() {
     let post = async |path| send(&session, "POST", &format!("{}{path}", api.url)).await;
     assert_eq!(post("/new").await.unwrap().0, 201);
     assert_eq!(post("/broken").await.unwrap().0, 502);
-    assert_eq!(post("/lost").await.unwrap_err().kind, DoorErrorKind::Indeterminate);
+    assert_eq!(post("/lost").await.unwrap_err().kind, CapabilityErrorKind::Indeterminate);
     assert_eq!(api.lines(), ["POST /new", "POST /new", "POST /broken", "POST /lost"]);
 }
 
@@ -163,7 +163,7 @@ async fn a_wait_that_cannot_fit_fails_without_sending() {
     let session = vendor(&api.url).session(Mode::Write, json!({}));
     send(&session, "GET", &api.url).await.unwrap();
     let error = send(&session, "POST", &api.url).await.unwrap_err();
-    assert_eq!((error.kind, api.seen().len()), (DoorErrorKind::Failed, 1));
+    assert_eq!((error.kind, api.seen().len()), (CapabilityErrorKind::Failed, 1));
     says(error, "gave up waiting for the rate limit");
 }
 
@@ -174,7 +174,7 @@ async fn requests_go_through_the_proxy() {
     world.set("HTTPS_PROXY", &proxy.url);
     let session = world.session(Mode::Write, json!({}));
     let error = send(&session, "POST", "https://api.acme.test/things").await.unwrap_err();
-    assert_eq!(error.kind, DoorErrorKind::Failed);
+    assert_eq!(error.kind, CapabilityErrorKind::Failed);
     assert_eq!(
         (&*proxy.lines()[0], &*proxy.authorizations()[0]),
         ("CONNECT api.acme.test:443", "")

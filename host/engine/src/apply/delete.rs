@@ -8,7 +8,7 @@ use futures::stream::FuturesUnordered;
 use isoform_model::Diagnostic;
 use isoform_model::program::Wait;
 use isoform_model::provider::{Existence, KeyedProblem};
-use isoform_model::record::{Health, Key, Member, Object, Record, Standing};
+use isoform_model::record::{Health, Key, Member, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 
 use super::drive::{Driver, Start};
@@ -33,7 +33,7 @@ impl Applier<'_> {
     }
 
     fn is_taken(&self, record: &Record) -> bool {
-        record.standing.is_current() && self.progress.lock().taken.contains(&record.key)
+        record.status.is_current() && self.progress.lock().taken.contains(&record.key)
     }
 
     /// The late deletes. Whatever a record that stays still uses, stays too.
@@ -87,11 +87,10 @@ impl Applier<'_> {
     fn users(&self, record: &Record, going: &HashMap<&Key, usize>) -> Vec<Key> {
         let ledger = &self.run.ledger;
         let mut users = ledger.users(&record.key);
-        if let (Standing::Dropped, Some(whole)) = (record.standing, ledger.current(&record.address))
-        {
+        if let (Status::Dropped, Some(whole)) = (record.status, ledger.current(&record.address)) {
             let indirect = ledger.users(&whole.key).into_iter().filter(|user| {
                 going.contains_key(&user.key)
-                    && user.standing != Standing::Dropped
+                    && user.status != Status::Dropped
                     && !record.dependencies.contains(&user.key)
             });
             users.extend(indirect);
@@ -105,9 +104,9 @@ impl Applier<'_> {
         // Deleting some members may release others, as a Deployment does its ConfigMap.
         while let Some(record) = run.ledger.record(key) {
             let planned = self.approved.decisions.get(&record.address);
-            let retained = planned.map_or(record.terms.retain, |it| it.draft.terms.retain);
+            let retained = planned.map_or(record.metadata.retain, |it| it.draft.metadata.retain);
             let mut deletion = self.unclaimed(&record);
-            if record.standing == Standing::Gone || retained || deletion.is_empty() {
+            if record.status == Status::Gone || retained || deletion.is_empty() {
                 return self.forget(&record, retained).await;
             }
             if self.approved.forgets.contains(key) {
@@ -150,7 +149,7 @@ impl Applier<'_> {
     async fn remove(&self, deletion: &Deletion, held: &[Member]) -> Fallible<()> {
         let (run, record, key) = (self.run, &deletion.record, &deletion.record.key);
         let session = run.unless_interrupted(run.load_stored(record)).await?;
-        let _locks = self.lock(&record.terms.locks).await;
+        let _locks = self.lock(&record.metadata.locks).await;
         if self.must_stop() {
             return not_begun();
         }
@@ -205,7 +204,7 @@ impl Applier<'_> {
         let activity = shown.then(|| self.run.start(&record.address, kind));
         if shown {
             self.progress.lock().begun.insert(record.address.clone());
-        } else if retained && record.standing.is_current() {
+        } else if retained && record.status.is_current() {
             let message = "`retainOnDelete` leaves its old object, whose name the new one may want";
             self.progress.lock().warnings.push(Diagnostic::warning(message).about(&record.address));
         }
@@ -220,12 +219,12 @@ impl Applier<'_> {
     fn removal(&self, key: &Key) -> Vec<Change> {
         let ledger = &self.run.ledger;
         let awaits_successor = ledger.record(key).is_some_and(|record| {
-            record.standing == Standing::Current
+            record.status == Status::Current
                 && self.approved.decisions.contains_key(&record.address)
         });
         let mut changes = vec![Change::CloseIntent(key.clone())];
         changes.extend(match awaits_successor {
-            true => ledger.edit(key, |record| record.standing = Standing::Gone),
+            true => ledger.edit(key, |record| record.status = Status::Gone),
             false => vec![Change::DropRecord(key.clone())],
         });
         changes

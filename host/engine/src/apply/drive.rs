@@ -68,7 +68,8 @@ impl<'a> Driver<'a> {
         blame: &'a Blame,
     ) -> Self {
         let usual = session.resource(&record.object.kind).ok().and_then(|t| t.timeout_seconds);
-        let timeout = record.terms.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
+        let timeout =
+            record.metadata.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
         let timeout = timeout.min(LONGEST_TIMEOUT);
         let (run, record, deadline) = (applier.run, record.clone(), Instant::now() + timeout);
         Self {

@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use isoform_model::record::{Key, Standing};
+use isoform_model::record::{Key, Status};
 use isoform_model::state::{Change, Journal};
 use isoform_model::{Address, Diagnostic, Value};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -126,8 +126,8 @@ impl Applier<'_> {
         let due = records.filter(|record| {
             let succeeded = !approved.decisions.contains_key(&record.address)
                 || progress.finished.contains(&record.address);
-            let traceable = !matches!(record.standing, Standing::Left | Standing::Dropped);
-            let in_use = progress.taken.contains(&record.key) && record.standing.is_current();
+            let traceable = !matches!(record.status, Status::Moved | Status::Dropped);
+            let in_use = progress.taken.contains(&record.key) && record.status.is_current();
             !in_use && succeeded && (complete || traceable)
         });
         due.map(|record| record.key.clone()).collect()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use isoform_model::Diagnostic;
 use isoform_model::program::ResourceSpec;
 use isoform_model::provider::{Action, MemberChange};
-use isoform_model::record::Standing;
+use isoform_model::record::Status;
 
 use super::{Applier, not_begun};
 use crate::planning::losses::{self, DataLoss};
@@ -45,7 +45,7 @@ impl Applier<'_> {
         if decision.withheld {
             let record = withheld_record(&decision).and_then(|old| run.ledger.record(&old.key));
             self.progress.lock().taken.extend(record.iter().map(|record| record.key.clone()));
-            if let Some(record) = record.as_ref().filter(|r| r.standing == Standing::Left) {
+            if let Some(record) = record.as_ref().filter(|r| r.status == Status::Moved) {
                 run.ledger.commit(run.install(&decision.session, (**record).clone())).await?;
             }
             self.progress.lock().finished.insert(address.clone());
@@ -151,9 +151,11 @@ impl Applier<'_> {
         spec: &ResourceSpec,
         session: &Arc<Session>,
     ) -> bool {
-        let (options, terms) = (&spec.options, &planned.draft.terms);
-        let watches =
-            [(&options.restart_on, &terms.restart_on), (&options.replace_on, &terms.replace_on)];
+        let (options, metadata) = (&spec.options, &planned.draft.metadata);
+        let watches = [
+            (&options.restart_on, &metadata.restart_on),
+            (&options.replace_on, &metadata.replace_on),
+        ];
         let watches_hold = watches.iter().all(|(ids, seen)| {
             ids.iter().all(|id| site.fingerprint(self.run, id).as_ref() == seen.get(&id.address))
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::program::{ResourceSpec, Wait};
 use isoform_model::provider::{Action, Existence, Pending};
-use isoform_model::record::{Health, Key, Object, Record, Standing};
+use isoform_model::record::{Health, Key, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
@@ -35,7 +35,7 @@ impl Applier<'_> {
         }
         self.make_way(decision).await?;
         self.progress.lock().taken.insert(draft.key.clone());
-        let _locks = self.lock(&draft.terms.locks).await;
+        let _locks = self.lock(&draft.metadata.locks).await;
         if self.must_stop() {
             return not_begun();
         }
@@ -170,9 +170,9 @@ impl Applier<'_> {
         }
 
         let mut changes = vec![Run::remember(&decision.session)];
-        if decision.operation == Operation::Import || old.standing == Standing::Left {
+        if decision.operation == Operation::Import || old.status == Status::Moved {
             let health =
-                if old.standing == Standing::Left { old.health.clone() } else { Health::Unready };
+                if old.status == Status::Moved { old.health.clone() } else { Health::Unready };
             changes.extend(self.run.install(&decision.session, Record { health, ..old.clone() }));
         }
         let intent = Intent::Update { dependencies: draft.dependencies.clone() };
@@ -191,7 +191,7 @@ impl Applier<'_> {
     async fn halted(&self, key: &Key, halt: Halt) -> Fallible<()> {
         let mut changes = vec![Change::CloseIntent(key.clone())];
         if halt.existence == Existence::Absent && halt.touched {
-            changes.extend(self.run.ledger.edit(key, |record| record.standing = Standing::Gone));
+            changes.extend(self.run.ledger.edit(key, |record| record.status = Status::Gone));
         }
         let recorded = self.run.ledger.commit(changes).await;
         Err([halt.errors, recorded.err().unwrap_or_default()].concat())
@@ -206,7 +206,7 @@ impl Applier<'_> {
         health: Health,
     ) -> Vec<Change> {
         let ledger = &self.run.ledger;
-        let before = ledger.record(&draft.key).filter(|before| before.standing != Standing::Gone);
+        let before = ledger.record(&draft.key).filter(|before| before.status != Status::Gone);
         let mut record = Record { object, health, ..draft.clone() };
         let mut changes = vec![Change::CloseIntent(draft.key.clone())];
         if let Some(before) = before {
@@ -238,13 +238,13 @@ impl Applier<'_> {
         let key = Key(token(&decision.options.seed, &purpose).into());
         progress.dropped.push(key.clone());
         Some(put(before, |record| {
-            (record.key, record.standing) = (key, Standing::Dropped);
+            (record.key, record.status) = (key, Status::Dropped);
             // The outputs stay, since they tell a delete what each member was last seen to be.
             record.object.members = members;
-            record.terms.claims.clear();
-            record.terms.contains.retain(|key| !decision.draft.terms.contains.contains(key));
-            record.terms.delete_warning = None;
-            record.terms.retain = decision.draft.terms.retain;
+            record.metadata.claims.clear();
+            record.metadata.contains.retain(|key| !decision.draft.metadata.contains.contains(key));
+            record.metadata.delete_warning = None;
+            record.metadata.retain = decision.draft.metadata.retain;
         }))
     }
 }

@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Key, Record, Standing};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::{Address, Diagnostic};
 
 use super::leftovers::{Leftovers, in_use};
@@ -57,7 +57,7 @@ impl Clearing {
         let gaps =
             notes.decisions.values().filter(|d| d.effective() == Operation::DeleteThenCreate);
         for (record, fate) in fated.chain(gaps.filter_map(|d| Some((&**d.live()?, None)))) {
-            for name in record.terms.claims.iter().filter(|_| record.standing != Standing::Gone) {
+            for name in record.metadata.claims.iter().filter(|_| record.status != Status::Gone) {
                 let place = &record.place;
                 holders
                     .entry((&place.cluster, &place.target, name))
@@ -69,7 +69,7 @@ impl Clearing {
         let decisions = notes.order.iter().filter_map(|address| notes.decisions.get(address));
         for decision in decisions.filter(|decision| decision.effective() != Operation::Same) {
             let (draft, mut blocking) = (&decision.draft, Vec::new());
-            for name in &draft.terms.claims {
+            for name in &draft.metadata.claims {
                 let held = holders.get(&(&draft.place.cluster, &draft.place.target, name));
                 for (holder, fate) in held.into_iter().flatten().filter(|(h, _)| h.key != draft.key)
                 {
@@ -152,8 +152,7 @@ impl Clearing {
                 }
             }
         }
-        for (leaver, used) in leavers.into_iter().filter(|(it, _)| it.standing != Standing::Dropped)
-        {
+        for (leaver, used) in leavers.into_iter().filter(|(it, _)| it.status != Status::Dropped) {
             let mut holders = run.ledger.users(&leaver.key);
             holders.retain(|user| !going.contains(&user.key) && mentions(user, &leaver));
             self.held.extend(holders.iter().map(|user| Held {
@@ -171,7 +170,7 @@ impl Clearing {
         if other.address != step.address && notes.decisions.contains_key(&other.address) {
             let known =
                 self.after.entry((step.address.clone(), other.address.clone())).or_default();
-            *known = known.take().or(cause.filter(|_| other.standing == Standing::Current));
+            *known = known.take().or(cause.filter(|_| other.status == Status::Current));
         }
     }
 }
@@ -183,8 +182,8 @@ fn occupants<'a>(
     leftovers: &'a Leftovers,
     decision: &'a Decision,
 ) -> impl Iterator<Item = &'a Record> {
-    let (draft, mut wanted) = (&decision.draft, decision.draft.terms.occupies.clone());
-    wanted.retain(|key| !decision.live().is_some_and(|old| old.terms.occupies.contains(key)));
+    let (draft, mut wanted) = (&decision.draft, decision.draft.metadata.occupies.clone());
+    wanted.retain(|key| !decision.live().is_some_and(|old| old.metadata.occupies.contains(key)));
     let heirs = (!wanted.is_empty()).then(|| Heirs::of(notes));
     let candidates = heirs.is_some().then(|| leftovers.fates.values()).into_iter().flatten();
     let deleted = candidates.filter(|(_, fate)| matches!(fate, Fate::Delete));
@@ -192,11 +191,11 @@ fn occupants<'a>(
         // Members that another resource takes over must not go early.
         let is_inherited =
             |id| heirs.as_ref().is_some_and(|heirs| heirs.get(&record.place, id).is_some());
-        record.standing == Standing::Current
+        record.status == Status::Current
             && record.address != draft.address
             && (&record.place.cluster, &record.place.target)
                 == (&draft.place.cluster, &draft.place.target)
-            && record.terms.occupies.iter().any(|key| wanted.contains(key))
+            && record.metadata.occupies.iter().any(|key| wanted.contains(key))
             && !record.object.members.iter().any(|member| is_inherited(&member.id))
     })
 }

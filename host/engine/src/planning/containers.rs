@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Record, Standing, Terms};
+use isoform_model::record::{Metadata, Record, Status};
 use isoform_model::{Address, Diagnostic};
 
 use super::deletion::Deletions;
@@ -25,17 +25,17 @@ fn going<'a>(
     leftovers: &'a Leftovers,
 ) -> HashMap<Placed<'a>, &'a Address> {
     let drafts = notes.decisions.values().map(|decision| &decision.draft);
-    let declared: HashSet<_> = drafts.flat_map(|it| placed(it, &it.terms.contains)).collect();
+    let declared: HashSet<_> = drafts.flat_map(|it| placed(it, &it.metadata.contains)).collect();
     let deleted = leftovers.fates.values().filter(|(_, fate)| matches!(fate, Fate::Delete));
     let deleted = deleted.map(|(record, _)| (&**record, false));
     let changed = notes.decisions.values().filter(|decision| {
-        !decision.uncertain && !decision.draft.terms.retain && run.options.mode == Mode::Full
+        !decision.uncertain && !decision.draft.metadata.retain && run.options.mode == Mode::Full
     });
     let changed = changed.filter_map(|decision| {
         Some((&**decision.live()?, decision.effective() == Operation::DeleteThenCreate))
     });
     let keys = deleted.chain(changed).flat_map(|(record, anew)| {
-        placed(record, &record.terms.contains).map(move |key| (key, &record.address, anew))
+        placed(record, &record.metadata.contains).map(move |key| (key, &record.address, anew))
     });
     keys.filter(|(key, _, anew)| *anew || !declared.contains(key)).map(|it| (it.0, it.1)).collect()
 }
@@ -56,9 +56,11 @@ pub(super) fn review(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Dia
             found.push(decision.blame.at("", error.with_help(help)));
         }
     }
-    for record in run.ledger.all().iter().filter(|record| record.standing != Standing::Gone) {
+    for record in run.ledger.all().iter().filter(|record| record.status != Status::Gone) {
         let undecided = !notes.decisions.contains_key(&record.address);
-        let Some(cause) = cause(record, &record.terms.uses).filter(|_| undecided) else { continue };
+        let Some(cause) = cause(record, &record.metadata.uses).filter(|_| undecided) else {
+            continue;
+        };
         found.extend(overruled(record, &cause));
     }
     found
@@ -79,9 +81,9 @@ pub(super) fn review_contents(run: &Run, notes: &Notes, deletions: &Deletions) -
 
 /// The error for a record that would go with `cause`, if an option says that it must stay.
 fn overruled(record: &Record, cause: &Address) -> Option<Diagnostic> {
-    let option = match record.terms {
-        Terms { protect: true, .. } => "protect",
-        Terms { retain: true, .. } => "retainOnDelete",
+    let option = match record.metadata {
+        Metadata { protect: true, .. } => "protect",
+        Metadata { retain: true, .. } => "retainOnDelete",
         _ => return None,
     };
     let message = format!("it would be deleted along with `{cause}`, in spite of `{option}`");

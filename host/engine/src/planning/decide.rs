@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isoform_model::program::{ResourceSpec, Wait};
 use isoform_model::provider::{Action, CallOptions, Problem};
-use isoform_model::record::{Health, Key, Record, Standing};
+use isoform_model::record::{Health, Key, Record, Status};
 use isoform_model::{Address, Diagnostic};
 
 use super::Decision;
@@ -59,7 +59,7 @@ impl Inquiry<'_> {
         if let (Some(id), Some(place)) = (to_import, readable) {
             old = Some(self.imported(id, place).await?);
         }
-        let mut choice = match old.as_deref().filter(|old| old.standing != Standing::Gone) {
+        let mut choice = match old.as_deref().filter(|old| old.status != Status::Gone) {
             Some(old) if to_import.is_some() => self.import(old).await?,
             Some(old) => self.change(old).await?,
             None => Choice::new(Operation::Create, self.ask(self.options(None), None, &[]).await?),
@@ -82,7 +82,7 @@ impl Inquiry<'_> {
             None => Key(answer.options.token.as_str().into()),
         };
         let mut draft = self.draft(key, place.unwrap_or_default(), &answer);
-        draft.terms.imported = old.as_ref().and_then(|old| old.public_import_id());
+        draft.metadata.imported = old.as_ref().and_then(|old| old.public_import_id());
         let mut decision = Decision {
             operation,
             withheld: false,
@@ -136,7 +136,7 @@ impl Inquiry<'_> {
         call.import = old.awaits_declaration()
             || (old.health == Health::Unready
                 && options.import.is_some()
-                && options.import == old.terms.imported);
+                && options.import == old.metadata.imported);
         let steady = [ignored.as_slice(), &self.ephemeral].concat();
         let mut answer = self.ask(call.clone(), Some(&old.object), &steady).await?;
         // A mark alone is not worth a write, unless it must displace another stack's.
@@ -154,7 +154,7 @@ impl Inquiry<'_> {
         let mut choice = Choice::new(Operation::Update, answer);
 
         let requested = self.run.options.replace.iter().any(|r| r.contains(self.site.address()));
-        let triggers = self.changed(&options.replace_on, &old.terms.replace_on);
+        let triggers = self.changed(&options.replace_on, &old.metadata.replace_on);
         if requested || action == Action::Replace || !triggers.is_empty() {
             let certain = requested
                 || triggers.iter().any(|(_, known)| *known)
@@ -173,7 +173,7 @@ impl Inquiry<'_> {
                 (choice.operation, choice.uncertain) = (Operation::Update, true);
             }
         } else {
-            let restarts = self.changed(&options.restart_on, &old.terms.restart_on);
+            let restarts = self.changed(&options.restart_on, &old.metadata.restart_on);
             choice.reasons.extend(restarts.iter().map(|trigger| because(trigger, "restartOn")));
         }
         Ok(choice)
@@ -184,7 +184,7 @@ impl Inquiry<'_> {
         options.replacing = Some(old.object.id.as_str().into());
         let mut fresh = self.ask(options, None, &[]).await?;
         let first = &mut choice.answer;
-        let clash = fresh.details.claims.iter().find(|claim| old.terms.claims.contains(claim));
+        let clash = fresh.details.claims.iter().find(|claim| old.metadata.claims.contains(claim));
         let must = first.details.delete_first || fresh.details.delete_first || clash.is_some();
         let delete_first = self.spec.options.delete_before_replace.unwrap_or(false) || must;
         if must && self.spec.options.delete_before_replace == Some(false) {
@@ -239,7 +239,7 @@ impl Inquiry<'_> {
             }),
             (Health::Troubled, Wait::Provider) => Some(trouble.unwrap_or("it is not ready".into())),
             // Nobody waited for it until now.
-            (_, Wait::Provider) if old.terms.skip_readiness => trouble,
+            (_, Wait::Provider) if old.metadata.skip_readiness => trouble,
             (_, Wait::Until(rule)) if !rule.holds(&self.run.outputs(old))? => {
                 Some(format!("`{}` does not hold", rule.text()))
             }

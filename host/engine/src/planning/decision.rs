@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::provider::{Action, CallOptions, Details, Difference};
-use isoform_model::record::{Record, Standing};
+use isoform_model::record::{Record, Status};
 use isoform_model::{Address, Map, Path, Step, Value};
 
 use crate::Operation;
@@ -70,7 +70,7 @@ impl Decision {
 
     /// The old record, if its object exists.
     pub(crate) fn live(&self) -> Option<&Arc<Record>> {
-        self.old.as_ref().filter(|old| old.standing != Standing::Gone)
+        self.old.as_ref().filter(|old| old.status != Status::Gone)
     }
 
     /// The keys that this run makes for it if they are missing.
@@ -97,8 +97,9 @@ impl Decision {
         });
         let own = format!("{:?} {}", self.draft.place, self.draft.resource_type());
         let parts: Vec<_> =
-            [own, self.draft.terms.fingerprint.clone()].into_iter().chain(members).collect();
-        let inputs = self.draft.terms.fingerprint.is_empty().then(|| self.declared.to_json_text());
+            [own, self.draft.metadata.fingerprint.clone()].into_iter().chain(members).collect();
+        let inputs =
+            self.draft.metadata.fingerprint.is_empty().then(|| self.declared.to_json_text());
         seeds.digest(parts.iter().chain(&inputs).map(String::as_str))
     }
 
@@ -109,7 +110,7 @@ impl Decision {
 
     /// What dependents see of it in a plan.
     pub(crate) fn foreseen(&self, run: &Run) -> Done {
-        let fingerprint = Some(self.draft.terms.fingerprint.clone()).filter(|f| !f.is_empty());
+        let fingerprint = Some(self.draft.metadata.fingerprint.clone()).filter(|f| !f.is_empty());
         let untouched = self.operation == Operation::Same
             || (self.operation == Operation::Import && self.difference.action == Action::Same);
         if let Some(old) = self.live().filter(|_| untouched) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use isoform_model::provider::{Action, CallOptions, KeyedProblem, Loss};
-use isoform_model::record::{Key, Object, Record, Standing};
+use isoform_model::record::{Key, Object, Record, Status};
 
 use super::{Decision, Fate, Heirs, Leftovers, Notes};
 use crate::run::{Blame, Fallible, Run, Session, all};
@@ -40,14 +40,14 @@ impl Deletion {
     pub(crate) fn of(record: &Arc<Record>, claimed: impl Fn(&str) -> bool) -> Self {
         let mut object = record.object.clone();
         object.members.retain(|member| !claimed(&member.id));
-        let members_only = record.standing == Standing::Dropped || claimed(&object.id);
-        let replaced = record.standing == Standing::Doomed;
+        let members_only = record.status == Status::Dropped || claimed(&object.id);
+        let replaced = record.status == Status::Deposed;
         Self { record: record.clone(), object, members_only, replaced }
     }
 
     /// Deletes the object that `decision` replaces.
     pub(crate) fn of_replaced(decision: &Decision) -> Option<Self> {
-        let goes = decision.effective().replaces() && !decision.draft.terms.retain;
+        let goes = decision.effective().replaces() && !decision.draft.metadata.retain;
         let old = decision.live().filter(|_| goes)?;
         Some(Self { replaced: true, ..Self::of(old, |_| false) })
     }
@@ -58,7 +58,7 @@ impl Deletion {
         let dropped = members.filter(|member| member.action == Action::Delete);
         let dropped: HashSet<&str> = dropped.map(|member| &*member.id).collect();
         let stays = |id: &str| !dropped.contains(id) || heirs.get(&old.place, id).is_some();
-        (!dropped.is_empty() && !decision.draft.terms.retain).then(|| Self::of(old, stays))
+        (!dropped.is_empty() && !decision.draft.metadata.retain).then(|| Self::of(old, stays))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -86,7 +86,7 @@ impl Deletion {
         let session = run.load_stored(record).await?;
         let mut effects = Effects::default();
         if !self.members_only && session.resource(&object.kind).is_ok_and(|it| it.holds_data) {
-            let message = record.terms.delete_warning.clone();
+            let message = record.metadata.delete_warning.clone();
             let message = message.unwrap_or_else(|| "what it holds goes with it".into());
             effects.losses.push(Loss { message, contents: Vec::new() });
         }

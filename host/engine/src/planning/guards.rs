@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Record, Standing};
+use isoform_model::record::{Record, Status};
 use isoform_model::{Address, Diagnostic, closest};
 
 use petgraph::algo::kosaraju_scc;
@@ -81,7 +81,7 @@ pub(super) fn undeclared_imports(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
 /// checked on connecting; this catches a name that is new, and providers' targets.
 pub(super) fn place(run: &Run, decision: &Decision) -> Option<Diagnostic> {
     let new = &decision.draft;
-    let old = run.ledger.current(&new.address).filter(|old| old.standing == Standing::Current)?;
+    let old = run.ledger.current(&new.address).filter(|old| old.status == Status::Current)?;
     let stays = decision.operation != Operation::Create && decision.old.as_ref()?.key == old.key;
     if stays
         || run.options.allow_move

@@ -17,7 +17,7 @@ impl<'a> Heirs<'a> {
         let mut claimed = HashMap::new();
         for decision in notes.decisions.values().filter(|decision| !decision.withheld) {
             let draft = &decision.draft;
-            let claims = draft.terms.claims.iter().map(|name| claim(&draft.place, name));
+            let claims = draft.metadata.claims.iter().map(|name| claim(&draft.place, name));
             claimed.extend(claims.map(|claim| (claim, &**decision)));
         }
         Self(claimed)

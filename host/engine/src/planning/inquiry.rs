@@ -6,7 +6,7 @@ use std::sync::Arc;
 use isoform_model::description::TypeDescription;
 use isoform_model::program::{NodeId, ResourceSpec, Wait};
 use isoform_model::provider::{Action, Call, CallOptions, Details, Difference, Problem};
-use isoform_model::record::{Health, Key, Object, Place, Record, Standing, Terms};
+use isoform_model::record::{Health, Key, Metadata, Object, Place, Record, Status};
 use isoform_model::{Address, Diagnostic, Path, Scrubber, Value};
 
 use crate::run::{Activity, Blame, Fallible, Run, Session, token};
@@ -199,7 +199,7 @@ impl<'a> Inquiry<'a> {
             watched.filter_map(|(address, digest)| Some((address, digest?))).collect()
         };
         let guarded = options.protect || options.retain_on_delete;
-        let terms = Terms {
+        let metadata = Metadata {
             protect: options.protect,
             retain: options.retain_on_delete,
             timeout: options.timeout.map(|timeout| timeout.as_secs().max(1)),
@@ -230,10 +230,10 @@ impl<'a> Inquiry<'a> {
             place,
             token: answer.options.token.clone(),
             object,
-            standing: Standing::Current,
+            status: Status::Current,
             health: Health::Ready,
             dependencies: self.site.flow.keys.clone(),
-            terms,
+            metadata,
         }
     }
 

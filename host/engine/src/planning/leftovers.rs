@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use isoform_model::provider::{Action, KeyedProblem};
-use isoform_model::record::{Key, Record, Standing};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::{Address, Diagnostic};
 
 use super::deletion::{Deletion, Effects};
@@ -122,7 +122,7 @@ impl Leftovers {
     /// Keeps whatever is used by a record that the run leaves as it is.
     fn hold_back(&mut self, run: &Run, notes: &Notes) {
         let mut staying = run.ledger.all();
-        staying.retain(|record| record.standing != Standing::Gone && self.is_frozen(notes, record));
+        staying.retain(|record| record.status != Status::Gone && self.is_frozen(notes, record));
         let mut blocked: BTreeMap<Address, BTreeSet<String>> = BTreeMap::new();
         while let Some(user) = staying.pop() {
             for key in &user.dependencies {
@@ -155,7 +155,8 @@ impl Leftovers {
     fn protect(&mut self, run: &Run, notes: &Notes) {
         let replaced = notes.decisions.values().filter(|decision| decision.effective().replaces());
         for decision in replaced {
-            if decision.draft.terms.protect || decision.live().is_some_and(|old| old.terms.protect)
+            if decision.draft.metadata.protect
+                || decision.live().is_some_and(|old| old.metadata.protect)
             {
                 self.errors.push(decision.blame.at("options.protect", protected("replaced")));
             }
@@ -164,14 +165,14 @@ impl Leftovers {
             let current = run.ledger.current(&record.address);
             // Reported above.
             let is_replaced = notes.decision_on(record).is_some_and(|d| d.effective().replaces());
-            let guarded = match record.standing {
-                Standing::Current => record.terms.protect && !is_replaced,
+            let guarded = match record.status {
+                Status::Current => record.metadata.protect && !is_replaced,
                 // The program can no longer lift its protection but through its successor's.
-                Standing::Left => current.as_deref().unwrap_or(record).terms.protect,
-                Standing::Gone | Standing::Doomed | Standing::Dropped => false,
+                Status::Moved => current.as_deref().unwrap_or(record).metadata.protect,
+                Status::Gone | Status::Deposed | Status::Dropped => false,
             };
             let goes = matches!(fate, Fate::Delete)
-                || (matches!(fate, Fate::Forget(_)) && record.terms.retain);
+                || (matches!(fate, Fate::Forget(_)) && record.metadata.retain);
             if guarded && goes {
                 self.errors.push(Blame::record(record).at("", protected("deleted")));
             }
@@ -182,12 +183,12 @@ impl Leftovers {
 fn fate(run: &Run, notes: &Notes, record: &Record, heir: Option<&Decision>) -> Fate {
     let successor = notes.decisions.get(&record.address).map(|decision| &decision.draft);
     match heir {
-        _ if record.standing == Standing::Gone => Fate::Forget("it no longer exists".into()),
+        _ if record.status == Status::Gone => Fate::Forget("it no longer exists".into()),
         Some(heir) if record.object.members.is_empty() => {
             Fate::Forget(format!("`{}` manages its object now", heir.draft.address))
         }
         _ if run.options.mode != Mode::Full => Fate::Withheld(None),
-        _ if successor.unwrap_or(record).terms.retain => {
+        _ if successor.unwrap_or(record).metadata.retain => {
             Fate::Forget("`retainOnDelete` leaves its object in place".into())
         }
         _ => Fate::Delete,
@@ -196,7 +197,7 @@ fn fate(run: &Run, notes: &Notes, record: &Record, heir: Option<&Decision>) -> F
 
 fn protect_members(run: &Run, decision: &Decision, heirs: &Heirs) -> Option<Diagnostic> {
     let (draft, old) = (&decision.draft, decision.live()?);
-    let deletes = run.options.mode == Mode::Full && !draft.terms.retain;
+    let deletes = run.options.mode == Mode::Full && !draft.metadata.retain;
     let member = decision.difference.members.iter().find(|member| match member.action {
         Action::Replace => true,
         Action::Delete => deletes && heirs.get(&draft.place, &member.id).is_none(),
@@ -205,12 +206,13 @@ fn protect_members(run: &Run, decision: &Decision, heirs: &Heirs) -> Option<Diag
     let what = if member.action == Action::Replace { "replaced" } else { "deleted" };
     let message = format!("its {} would be {what}, but it is protected", member.name);
     let error = Diagnostic { message, ..protected(what) };
-    (draft.terms.protect || old.terms.protect).then(|| decision.blame.at("options.protect", error))
+    (draft.metadata.protect || old.metadata.protect)
+        .then(|| decision.blame.at("options.protect", error))
 }
 
 /// A member is replaced in its own place, so one that holds data cannot be left there too.
 fn retain_members(decision: &Decision) -> Option<Diagnostic> {
-    let loses_data = decision.draft.terms.retain && !decision.details.losses.is_empty();
+    let loses_data = decision.draft.metadata.retain && !decision.details.losses.is_empty();
     let mut members = decision.difference.members.iter();
     let member = members.find(|member| loses_data && member.action == Action::Replace)?;
     let error =

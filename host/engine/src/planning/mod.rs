@@ -33,7 +33,7 @@ use futures::future::join_all;
 use heirs::Heirs;
 pub(crate) use inquiry::Inquiry;
 use isoform_model::program::{NodeId, Program};
-use isoform_model::record::{Key, Record, Standing};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Intent, State};
 use isoform_model::{Address, Diagnostic};
 use leftovers::Leftovers;
@@ -326,7 +326,7 @@ async fn destroy(run: &Run) -> Fallible<Draft> {
 async fn refresh(run: &Run) -> Fallible<Draft> {
     let selected = || {
         let mut records = run.ledger.all();
-        records.retain(|record| record.standing.is_current() && run.selects(&record.address));
+        records.retain(|record| record.status.is_current() && run.selects(&record.address));
         records.sort_by(|a, b| a.address.cmp(&b.address));
         records
     };
@@ -334,7 +334,7 @@ async fn refresh(run: &Run) -> Fallible<Draft> {
     let mut draft = Draft::default();
     for record in selected() {
         draft.steps.push(show::refreshed(run, &record));
-        if record.standing == Standing::Gone {
+        if record.status == Status::Gone {
             draft.leftovers.fates.insert(record.key.clone(), (record, Fate::Forget(String::new())));
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isoform_model::program::NodeKind;
 use isoform_model::provider::{Call, CallOptions, Reading};
-use isoform_model::record::{Key, Object, Place, Record, Standing};
+use isoform_model::record::{Key, Object, Place, Record, Status};
 use isoform_model::{Diagnostic, Value};
 
 use super::inquiry::{Answer, Inquiry};
@@ -50,11 +50,11 @@ impl Inquiry<'_> {
             record.package == resource_type.provider
                 && session.same_type(&record.object.kind, &resource_type.kind)
         });
-        let current = records.iter().find(|record| record.standing.is_current());
+        let current = records.iter().find(|record| record.status.is_current());
         let Some(place) = place else {
             return Ok(current.filter(|_| !self.is_moving()).cloned());
         };
-        let left = records.iter().filter(|record| record.standing == Standing::Left);
+        let left = records.iter().filter(|record| record.status == Status::Moved);
         let exact = current.into_iter().chain(left).find(|record| record.place == *place);
         // Adding or removing `perCluster` keeps the object that there is.
         let rekeyed = current.filter(|record| {
@@ -108,8 +108,8 @@ impl Run {
             None => Err(session.breach("returned no reading")),
         };
         draft.object = object.map_err(|problem| blame.errors(vec![problem]))?;
-        draft.terms.imported = Some(id.into());
-        draft.terms.imported = draft.public_import_id();
+        draft.metadata.imported = Some(id.into());
+        draft.metadata.imported = draft.public_import_id();
         let owner = |id| self.ledger.other_owners(&draft, id).pop();
         let owned = draft.object.ids().find_map(|id| Some((id, owner(id)?)));
         if let Some((id, owner)) = owned {

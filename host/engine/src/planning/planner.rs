@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::description::Mark;
 use isoform_model::program::ResourceSpec;
-use isoform_model::record::{Health, Record, Standing};
+use isoform_model::record::{Health, Record, Status};
 use isoform_model::{Address, Diagnostic};
 
 use super::{Decision, decide};
@@ -45,7 +45,7 @@ impl Notes {
     /// was removed from it, such a record is no order to delete.
     pub(crate) fn lacks_import(&self, record: &Record) -> bool {
         record.awaits_declaration()
-            && record.standing == Standing::Current
+            && record.status == Status::Current
             && !self.decisions.contains_key(&record.address)
     }
 
@@ -136,7 +136,7 @@ pub(crate) async fn kept(
         run.unless_interrupted(run.load_stored(&record)).await?;
     }
     let usable = |record: &Arc<Record>| {
-        record.standing != Standing::Gone && (!run.converging || record.health != Health::Unready)
+        record.status != Status::Gone && (!run.converging || record.health != Health::Unready)
     };
     let record = run.ledger.record(&record.key).filter(usable);
     Ok(record.map_or_else(|| Done::held(address), |record| Done::record(run, &record)))

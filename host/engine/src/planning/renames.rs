@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use isoform_model::record::{Record, Standing};
+use isoform_model::record::{Record, Status};
 use isoform_model::{Address, Diagnostic, Map, Value};
 
 use super::leftovers::unwanted;
@@ -15,7 +15,7 @@ use crate::run::Run;
 fn removed(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
     let declared: HashSet<&Address> = notes.order.iter().collect();
     let mut records = unwanted(run, notes);
-    records.retain(|it| it.standing == Standing::Current && !declared.contains(&it.address));
+    records.retain(|it| it.status == Status::Current && !declared.contains(&it.address));
     records
 }
 
@@ -34,12 +34,12 @@ fn is_same_type(old: &Record, new: &Decision) -> bool {
 pub(super) fn evident(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
     let removed = removed(run, notes);
     let mut removed: HashMap<_, _> =
-        removed.iter().map(|record| ((&record.place, &record.terms.claims), record)).collect();
-    let named = added(run, notes).filter(|decision| !decision.draft.terms.claims.is_empty());
+        removed.iter().map(|record| ((&record.place, &record.metadata.claims), record)).collect();
+    let named = added(run, notes).filter(|decision| !decision.draft.metadata.claims.is_empty());
     named
         .filter_map(|decision| {
             let draft = &decision.draft;
-            let old = removed.remove(&(&draft.place, &draft.terms.claims))?;
+            let old = removed.remove(&(&draft.place, &draft.metadata.claims))?;
             is_same_type(old, decision).then(|| (old.address.clone(), draft.address.clone()))
         })
         .collect()

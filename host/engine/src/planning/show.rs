@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use isoform_model::provider::{Action, MemberChange};
-use isoform_model::record::{Key, Member, Record, Standing};
+use isoform_model::record::{Key, Member, Record, Status};
 use isoform_model::{Address, Path, Value};
 
 use super::{Decision, Fate, Heirs, Leftovers};
@@ -21,7 +21,7 @@ pub(super) fn unchanged(run: &Run, record: &Record) -> Step {
         operation: Operation::Same,
         withheld: false,
         uncertain: false,
-        id: (record.standing != Standing::Gone).then(|| record.object.id.to_string()),
+        id: (record.status != Status::Gone).then(|| record.object.id.to_string()),
         cluster: record.place.cluster.as_deref().map(str::to_owned),
         moved_from: None,
         changes: Vec::new(),
@@ -82,7 +82,7 @@ pub(super) fn decided(
         step.drift = drift(run, &old.key, &decision.options.ignore_changes);
     }
     if decision.operation.replaces() {
-        step.reasons.extend(old.and_then(|old| old.terms.delete_warning.clone()));
+        step.reasons.extend(old.and_then(|old| old.metadata.delete_warning.clone()));
     }
     step
 }
@@ -98,7 +98,7 @@ fn why_it_stays(
     let goes_first = decision.operation == Operation::DeleteThenCreate;
     if let Some(heir) = heirs.get(place, &member.id).filter(|_| !goes_first) {
         Some(taken_over(heir, name))
-    } else if decision.draft.terms.retain {
+    } else if decision.draft.metadata.retain {
         Some(format!("`retainOnDelete` leaves its {name} in place"))
     } else {
         (run.options.mode != Mode::Full).then(|| format!("a later run will delete its {name}"))
@@ -116,10 +116,10 @@ pub(super) fn fated(
     heirs: Option<&Heirs>,
     moved: bool,
 ) -> Step {
-    let why = match record.standing {
-        Standing::Doomed => Some("an earlier run replaced it"),
-        Standing::Dropped => Some("an earlier run dropped these members"),
-        Standing::Left | Standing::Current if moved => Some("another object has its address now"),
+    let why = match record.status {
+        Status::Deposed => Some("an earlier run replaced it"),
+        Status::Dropped => Some("an earlier run dropped these members"),
+        Status::Moved | Status::Current if moved => Some("another object has its address now"),
         _ => None,
     };
     let mut step = unchanged(run, record);
@@ -131,7 +131,7 @@ pub(super) fn fated(
         step.withheld = true;
         step.reasons.extend(why.clone());
     }
-    step.reasons.extend(record.terms.delete_warning.clone());
+    step.reasons.extend(record.metadata.delete_warning.clone());
     for member in &record.object.members {
         if let Some(heir) = heirs.and_then(|heirs| heirs.get(&record.place, &member.id)) {
             step.reasons.push(taken_over(heir, &member.name));
@@ -148,9 +148,9 @@ pub(super) fn fated(
 pub(super) fn refreshed(run: &Run, record: &Record) -> Step {
     let mut step = unchanged(run, record);
     let learned = run.learned.lock();
-    let trouble = learned.trouble.get(&record.key).filter(|_| !record.terms.skip_readiness);
+    let trouble = learned.trouble.get(&record.key).filter(|_| !record.metadata.skip_readiness);
     step.reasons.extend(trouble.map(|why| format!("not ready: {why}")));
-    if record.standing == Standing::Gone {
+    if record.status == Status::Gone {
         step.reasons.push("it no longer exists".into());
         return Step { operation: Operation::Forget, ..step };
     }
@@ -167,7 +167,7 @@ pub(super) fn refreshed(run: &Run, record: &Record) -> Step {
 fn drift(run: &Run, key: &Key, ignored: &[Path]) -> Vec<String> {
     let before = run.learned.lock().before_drift.get(key).cloned();
     let (Some(before), Some(now)) = (before, run.ledger.record(key)) else { return Vec::new() };
-    if now.standing == Standing::Gone {
+    if now.status == Status::Gone {
         return vec!["it was deleted".into()];
     }
     let [before, now] = [before, now].map(|record| without(&record, ignored));

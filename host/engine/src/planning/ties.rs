@@ -18,7 +18,7 @@ pub(super) fn mentions(user: &Record, used: &Record) -> bool {
 pub(super) fn is_tied(decision: &Decision, old: &Record, used: &Record) -> bool {
     mentions(old, used)
         || decision.uncertain
-        || old.terms.replace_on.keys().any(|on| on.contains(&used.address))
+        || old.metadata.replace_on.keys().any(|on| on.contains(&used.address))
 }
 
 /// Whether an object on its way out can outlast `used`. It can if its provider would point it
@@ -37,7 +37,7 @@ pub(super) async fn can_outlast(run: &Run, leaver: &Record, used: &Record) -> Fa
 }
 
 fn is_name(text: &str, record: &Record) -> bool {
-    text == record.object.id.as_str() || record.terms.claims.iter().any(|name| name == text)
+    text == record.object.id.as_str() || record.metadata.claims.iter().any(|name| name == text)
 }
 
 /// The value, with each mention of `used` unknown.

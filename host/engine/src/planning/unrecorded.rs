@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use isoform_model::Diagnostic;
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
-use isoform_model::record::{Record, Standing};
+use isoform_model::record::{Record, Status};
 use isoform_model::state::State;
 
 use crate::run::{Blame, Fallible, Run, Shared};
@@ -67,9 +67,9 @@ pub(super) async fn refuse_unrecorded_guards(
 }
 
 fn missing_guard(spec: &ResourceSpec, record: &Record) -> Option<&'static str> {
-    match record.standing {
-        Standing::Current if spec.options.protect && !record.terms.protect => Some("protect"),
-        Standing::Current if spec.options.retain_on_delete && !record.terms.retain => {
+    match record.status {
+        Status::Current if spec.options.protect && !record.metadata.protect => Some("protect"),
+        Status::Current if spec.options.retain_on_delete && !record.metadata.retain => {
             Some("retainOnDelete")
         }
         _ => None,

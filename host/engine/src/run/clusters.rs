@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource};
-use isoform_model::record::{Key, Standing};
+use isoform_model::record::{Key, Status};
 use isoform_model::state::{Change, ClusterRecord, State};
 use isoform_model::{Diagnostic, Path};
 
@@ -144,7 +144,7 @@ impl Run {
                 state.clusters.iter().find(|(_, known)| known.names.contains(name))?;
             // A doomed origin is a replacement that an earlier run began.
             let origin = known.origin.as_ref().and_then(|(key, _)| state.records.get(key));
-            let renewing = origin.is_some_and(|origin| origin.standing == Standing::Doomed);
+            let renewing = origin.is_some_and(|origin| origin.status == Status::Deposed);
             (Some(id) != to && is_occupied(state, id))
                 .then(|| (id.clone(), known.label.clone(), renewing))
         });
@@ -257,6 +257,6 @@ impl Run {
 fn is_occupied(state: &State, id: &Arc<str>) -> bool {
     state.records_and_intended().any(|record| {
         let on = [&record.place.cluster, &record.place.per_cluster];
-        record.standing != Standing::Gone && on.iter().any(|cluster| cluster.as_ref() == Some(id))
+        record.status != Status::Gone && on.iter().any(|cluster| cluster.as_ref() == Some(id))
     })
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use isoform_model::Address;
-use isoform_model::record::{Key, Record, Standing};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Intent, Journal, State};
 
 use super::{Fallible, Shared};
@@ -200,7 +200,7 @@ impl Ledger {
     }
 
     pub(crate) fn current(&self, address: &Address) -> Option<Arc<Record>> {
-        self.at(address).into_iter().find(|record| record.standing.is_current())
+        self.at(address).into_iter().find(|record| record.status.is_current())
     }
 
     /// The records that open creates at this address would make, with their seeds.
@@ -221,7 +221,7 @@ impl Ledger {
     pub(crate) fn users(&self, key: &Key) -> Vec<Arc<Record>> {
         let books = self.books.lock();
         let mut users = books.records(books.by_dependency.get(key));
-        users.retain(|user| user.standing != Standing::Gone);
+        users.retain(|user| user.status != Status::Gone);
         users
     }
 
@@ -234,7 +234,7 @@ impl Ledger {
             let comparable = record.place.cluster.is_some()
                 || (other.package == record.package && other.object.kind == record.object.kind);
             other.key != record.key
-                && matches!(other.standing, Standing::Current | Standing::Left)
+                && matches!(other.status, Status::Current | Status::Moved)
                 && (&other.place.cluster, &other.place.target)
                     == (&record.place.cluster, &record.place.target)
                 && comparable

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::provider::{Finding, Reading};
-use isoform_model::record::{Health, Object, Record, Standing};
+use isoform_model::record::{Health, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
@@ -166,11 +166,11 @@ impl Run {
         record.dependencies = self.ledger.acyclic(&record.key, record.dependencies);
         // Whether the address still means to move is for the program to say.
         let elsewhere = self.ledger.current(&record.address).is_some_and(|current| {
-            current.standing == Standing::Current && !supersedes(session, &record, &current)
+            current.status == Status::Current && !supersedes(session, &record, &current)
         });
         let close = Change::CloseIntent(record.key.clone());
         if elsewhere {
-            return vec![put(&record, |record| record.standing = Standing::Left), close];
+            return vec![put(&record, |record| record.status = Status::Moved), close];
         }
         let mut changes = self.install(session, record);
         changes.push(close);
@@ -180,15 +180,15 @@ impl Run {
     /// The changes that make `record` the one that its address means.
     pub(crate) fn install(&self, session: &Session, record: Record) -> Vec<Change> {
         let former = self.ledger.current(&record.address).filter(|former| former.key != record.key);
-        let demotion = former.map(|former| match former.standing {
-            Standing::Gone => Change::DropRecord(former.key.clone()),
+        let demotion = former.map(|former| match former.status {
+            Status::Gone => Change::DropRecord(former.key.clone()),
             _ if supersedes(session, &record, &former) => put(&former, |former| {
-                former.standing = Standing::Doomed;
-                former.terms.retain = record.terms.retain;
+                former.status = Status::Deposed;
+                former.metadata.retain = record.metadata.retain;
             }),
-            _ => put(&former, |former| former.standing = Standing::Left),
+            _ => put(&former, |former| former.status = Status::Moved),
         });
-        let current = Record { standing: Standing::Current, ..record };
+        let current = Record { status: Status::Current, ..record };
         demotion.into_iter().chain([Change::PutRecord(Arc::new(current))]).collect()
     }
 
@@ -203,22 +203,22 @@ impl Run {
         let mut alike: BTreeMap<(Arc<str>, bool), Vec<Arc<Record>>> = BTreeMap::new();
         for record in records {
             let unsettled = self.ledger.intent(&record.key).is_some();
-            let wanted = match record.standing {
-                Standing::Current | Standing::Left => {
+            let wanted = match record.status {
+                Status::Current | Status::Moved => {
                     ephemeral || unsettled || !self.options.skip_refresh
                 }
-                Standing::Doomed => ephemeral,
-                Standing::Gone | Standing::Dropped => false,
+                Status::Deposed => ephemeral,
+                Status::Gone | Status::Dropped => false,
             };
             if wanted {
-                let terms = (record.terms.directory.clone(), record.terms.skip_readiness);
-                alike.entry(terms).or_default().push(record);
+                let metadata = (record.metadata.directory.clone(), record.metadata.skip_readiness);
+                alike.entry(metadata).or_default().push(record);
             }
         }
         for batch in alike.values().flat_map(|records| records.chunks(BATCH)) {
-            let (kind, directory) = (&batch[0].object.kind, &batch[0].terms.directory);
+            let (kind, directory) = (&batch[0].object.kind, &batch[0].metadata.directory);
             let mut call = activity.call(kind, directory, self.call_options(Some(session)));
-            call.options.skip_readiness = batch[0].terms.skip_readiness;
+            call.options.skip_readiness = batch[0].metadata.skip_readiness;
             let objects: Vec<Object> = batch.iter().map(|record| record.object.clone()).collect();
             let readings = match self.work(session.instance.read(&call, &objects)).await {
                 Ok(readings) if readings.len() == batch.len() => Ok(readings),
@@ -243,8 +243,8 @@ impl Run {
             Reading::Failed(problems) => return Err(blame.errors(problems)),
             Reading::Found { object, trouble } => (object, trouble),
             Reading::Missing => {
-                let change = match record.standing {
-                    Standing::Current => put(&record, |record| record.standing = Standing::Gone),
+                let change = match record.status {
+                    Status::Current => put(&record, |record| record.status = Status::Gone),
                     _ => Change::DropRecord(key.clone()),
                 };
                 self.learned.lock().before_drift.insert(key.clone(), record);
@@ -254,7 +254,7 @@ impl Run {
         let object = self.vet(session, &record, object).map_err(|p| blame.errors(vec![p]))?;
         let health = match (&record.health, &trouble) {
             (Health::Unready, _) => Health::Unready,
-            (_, Some(_)) if !record.terms.skip_readiness => Health::Troubled,
+            (_, Some(_)) if !record.metadata.skip_readiness => Health::Troubled,
             _ => Health::Ready,
         };
         let mut learned = self.learned.lock();

@@ -62,7 +62,7 @@ impl Activity {
     /// A call about a stored record.
     pub(crate) fn call_about(&self, record: &Record, mut options: CallOptions) -> Call {
         options.token.clone_from(&record.token);
-        let call = self.call(&record.object.kind, &record.terms.directory, options);
+        let call = self.call(&record.object.kind, &record.metadata.directory, options);
         Call { address: record.address.clone(), ..call }
     }
 }

@@ -81,7 +81,7 @@ impl Done {
             value: run.outputs(record),
             steady: run.with_ephemerals(record, |_| Value::Unknown),
             flow: Flow { keys: BTreeSet::from([record.key.clone()]), ..Flow::default() },
-            fingerprint: Some(record.terms.fingerprint.clone()),
+            fingerprint: Some(record.metadata.fingerprint.clone()),
             ..Self::default()
         }
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use isoform_engine::{Goal, Mode, Operation, Plan, PlanOptions};
 use isoform_model::Address;
 use isoform_model::program::Wait;
-use isoform_model::record::{Health, Standing};
+use isoform_model::record::{Health, Status};
 use isoform_model::state::Intent;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
@@ -275,7 +275,7 @@ async fn play(stack: &mut Stack, round: &Round) {
     for record in before
         .records
         .values()
-        .filter(|r| r.standing == Standing::Current && things.contains_key(r.object.id.as_str()))
+        .filter(|r| r.status == Status::Current && things.contains_key(r.object.id.as_str()))
     {
         let address = &record.address;
         let unselected = options.excludes.contains(address)
@@ -284,10 +284,10 @@ async fn play(stack: &mut Stack, round: &Round) {
         // A replacement that a crash cut short has lifted the option, as it would have undisturbed.
         let lifted = before.intents.values().any(|intent| {
             matches!(intent, Intent::Create { record: successor, .. }
-                if successor.address == *address && !successor.terms.retain)
+                if successor.address == *address && !successor.metadata.retain)
         });
-        let retained = record.terms.retain && !declared && !lifted;
-        if record.terms.protect || ((unselected || retained) && !renamed.contains(address)) {
+        let retained = record.metadata.retain && !declared && !lifted;
+        if record.metadata.protect || ((unselected || retained) && !renamed.contains(address)) {
             assert!(
                 stack.cloud.lock().things.contains_key(record.object.id.as_str()),
                 "{address} was deleted: {writes:?}"
@@ -302,11 +302,11 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
     let resources = declare(&shapes);
     let mut unprotected = stack.state();
     for record in unprotected.records.values_mut() {
-        std::sync::Arc::make_mut(record).terms.protect = false;
+        std::sync::Arc::make_mut(record).metadata.protect = false;
     }
     for intent in unprotected.intents.values_mut() {
         if let Intent::Create { record, .. } = intent {
-            std::sync::Arc::make_mut(record).terms.protect = false;
+            std::sync::Arc::make_mut(record).metadata.protect = false;
         }
     }
     *stack.state.lock().unwrap() = unprotected;
@@ -319,7 +319,7 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
         state.records.values().find(|r| r.address.as_str() == name).unwrap().object.id.to_string()
     };
     for record in state.records.values() {
-        assert_eq!((record.standing, &record.health), (Standing::Current, &Health::Ready));
+        assert_eq!((record.status, &record.health), (Status::Current, &Health::Ready));
     }
     let mut parts = BTreeSet::new();
     for resource in &resources {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use isoform_engine::{Engine, Goal, Operation, Plan, PlanOptions, Rejected};
-use isoform_model::record::Standing;
+use isoform_model::record::Status;
 use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Scrubber, Value};
 use tokio_util::sync::CancellationToken;
@@ -171,7 +171,7 @@ impl Stack {
             );
         }
         let mut owned = HashSet::new();
-        for record in state.records.values().filter(|record| record.standing == Standing::Current) {
+        for record in state.records.values().filter(|record| record.status == Status::Current) {
             assert!(
                 owned.insert(record.object.id.as_str()),
                 "two records own {}",

@@ -97,10 +97,10 @@ fn record(name: &str) -> Record {
         place: <_>::default(),
         token: name.into(),
         object: Object { id: name.into(), inputs: Map::from_iter(inputs).into(), ..<_>::default() },
-        standing: <_>::default(),
+        status: <_>::default(),
         health: <_>::default(),
         dependencies: <_>::default(),
-        terms: <_>::default(),
+        metadata: <_>::default(),
     }
 }
 

@@ -62,8 +62,8 @@ fn changes(state: &State, from: &Address, to: &Address) -> Vec<Change> {
     };
     let renamed = |old: &Record| {
         let mut new = Record { address: moved(&old.address), ..old.clone() };
-        new.terms.restart_on = watched(&old.terms.restart_on);
-        new.terms.replace_on = watched(&old.terms.replace_on);
+        new.metadata.restart_on = watched(&old.metadata.restart_on);
+        new.metadata.replace_on = watched(&old.metadata.replace_on);
         (new != *old).then(|| Arc::new(new))
     };
     let intents = state.intents.iter().filter_map(|(key, intent)| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isoform_model::record::{Health, Record, Standing};
+use isoform_model::record::{Health, Record, Status};
 use isoform_model::state::{Change, Intent, State};
 use isoform_model::{Address, Diagnostic, closest};
 use serde_json::{Value as Json, json};
@@ -30,23 +30,23 @@ pub fn inside<'a>(state: &'a State, address: &Address) -> Outcome<Vec<&'a Arc<Re
 /// Every record, by address; the current one of an address comes first.
 pub fn sorted(state: &State) -> Vec<&Arc<Record>> {
     let mut records: Vec<_> = state.records_and_intended().collect();
-    records.sort_by_key(|record| (&record.address, !record.standing.is_current()));
+    records.sort_by_key(|record| (&record.address, !record.status.is_current()));
     records
 }
 
 /// One word for a record's condition.
 pub fn status(state: &State, record: &Record) -> &'static str {
-    match (state.intents.get(&record.key), record.standing, &record.health) {
+    match (state.intents.get(&record.key), record.status, &record.health) {
         (Some(Intent::Create { .. }), ..) => "creating",
         (Some(Intent::Update { .. }), ..) => "updating",
         (Some(Intent::Delete), ..) => "deleting",
-        (None, Standing::Gone, _) => "gone",
-        (None, Standing::Left, _) => "left",
-        (None, Standing::Doomed, _) => "replaced",
-        (None, Standing::Dropped, _) => "dropped",
-        (None, Standing::Current, Health::Ready) => "ready",
-        (None, Standing::Current, Health::Unready) => "unready",
-        (None, Standing::Current, Health::Troubled) => "troubled",
+        (None, Status::Gone, _) => "gone",
+        (None, Status::Moved, _) => "left",
+        (None, Status::Deposed, _) => "replaced",
+        (None, Status::Dropped, _) => "dropped",
+        (None, Status::Current, Health::Ready) => "ready",
+        (None, Status::Current, Health::Unready) => "unready",
+        (None, Status::Current, Health::Troubled) => "troubled",
     }
 }
 

@@ -78,7 +78,7 @@ fn at_addresses<'a>(
     }
     let objection = |record: &Arc<Record>| {
         if keys.contains(&record.key) {
-            return record.terms.protect.then(|| format!("`{}` is protected", record.address));
+            return record.metadata.protect.then(|| format!("`{}` is protected", record.address));
         }
         let needed = record.dependencies.iter().find(|key| keys.contains(key))?;
         Some(format!("`{}` depends on `{}`", record.address, state.records.get(needed)?.address))

@@ -56,15 +56,15 @@ pub async fn run(context: &Context, args: &ShowArgs) -> Outcome {
 }
 
 fn details(state: &State, record: &Record) -> Map {
-    let Record { object, terms, .. } = record;
+    let Record { object, metadata, .. } = record;
     let list = |items: Vec<Value>| (!items.is_empty()).then(|| Value::from(items));
     let needed = record.dependencies.iter().filter_map(|key| state.records.get(key));
     let entries = [
         ("id", Some(object.id.value().clone())),
         ("cluster", record.place.cluster.as_deref().map(Value::from)),
         ("dependsOn", list(needed.map(|other| other.address.as_str().into()).collect())),
-        ("protect", terms.protect.then_some(true.into())),
-        ("retainOnDelete", terms.retain.then_some(true.into())),
+        ("protect", metadata.protect.then_some(true.into())),
+        ("retainOnDelete", metadata.retain.then_some(true.into())),
         ("inputs", Some(object.inputs.clone())),
         ("outputs", Some(object.outputs.clone())),
         ("members", list(object.members.iter().map(|it| it.name.as_str().into()).collect())),
