@@ -1,5 +1,5 @@
 //! A team replaces its cluster, with no downtime and a way back. The stack file is the one in
-//! `docs/moving-clusters.md`.
+//! `docs/guides/move-clusters.md`.
 
 use std::fs;
 
@@ -23,7 +23,7 @@ impl Team {
         for (name, value) in cloudflare.env() {
             project.env(name, value);
         }
-        let page = fs::read_to_string(checkout().join("docs/moving-clusters.md")).unwrap();
+        let page = fs::read_to_string(checkout().join("docs/guides/move-clusters.md")).unwrap();
         project.stack(page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
         project.write("chart/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
         project.write(
