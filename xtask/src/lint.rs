@@ -24,7 +24,7 @@ fn with(mut command: Command, args: &str) -> Command {
 }
 
 fn rust() -> Vec<Command> {
-    let mut checks = Vec::new();
+    let mut checks = vec![with(cargo("."), "xtask layers")];
     for workspace in WORKSPACES {
         checks.push(with(cargo(workspace), "fmt --all --check"));
         checks.push(with(cargo(workspace), "clippy --workspace --all-targets -- -Dwarnings"));

@@ -4,6 +4,7 @@ mod bench;
 mod cluster;
 mod demo;
 mod dist;
+mod layers;
 mod lint;
 mod setup;
 mod shell;
@@ -19,6 +20,8 @@ enum Task {
     Test(test::TestArgs),
     /// Check formatting and run the linters, with warnings denied
     Lint,
+    /// Check only that no crate has an import circle or a forbidden dependency; part of `lint`
+    Layers,
     Demo(demo::DemoArgs),
     Cluster(cluster::ClusterArgs),
     Bench(bench::BenchArgs),
@@ -29,6 +32,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test(args) => test::run(&args),
         Task::Lint => lint::run(),
+        Task::Layers => layers::run(),
         Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(&args),

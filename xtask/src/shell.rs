@@ -6,12 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-/// The top of the checkout.
-pub fn root() -> &'static Path {
-    let manifest_dir = Path::new(env!("CARGO_MANIFEST_DIR"));
-    manifest_dir.parent().unwrap_or(manifest_dir)
-}
+pub use isoform_test_support::checkout as root;
 
 /// Where cargo builds the host.
 pub fn target_dir() -> PathBuf {

@@ -1,8 +1,10 @@
 //! `cargo xtask test`
 
-use std::{env, thread};
+use std::{env, fs, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use isoform_test_cluster::process::Scratch;
+use isoform_test_support::skips;
 
 use crate::setup::{self, WORKSPACES};
 use crate::shell::{self, cargo};
@@ -28,10 +30,14 @@ pub fn run(args: &TestArgs) -> Result<()> {
     // End-to-end tests spend more than half of their time waiting for a cluster.
     let threads = thread::available_parallelism().map_or(4, |cores| (cores.get() * 3).min(12));
 
-    shell::run_all(WORKSPACES.map(|workspace| {
+    let scratch = Scratch::new("isoform-skips-")?;
+    let log = scratch.path().join("log");
+    fs::write(&log, "")?;
+
+    let outcome = shell::run_all(WORKSPACES.map(|workspace| {
         let mut test = cargo(workspace);
         test.args(["test", "--workspace", "--no-fail-fast", "--"]).args(&args.filter);
-        test.env("PATH", &path).env("ISOFORM_TEST_TOOLS", &tools);
+        test.env("PATH", &path).env("ISOFORM_TEST_TOOLS", &tools).env(skips::LOG, &log);
         test.envs(python.iter().map(|bin| ("ISOFORM_TEST_PYTHON", bin.join("python"))));
         for (name, default) in [
             ("ISOFORM_TEST_BINARY", binary.clone().into_os_string()),
@@ -40,5 +46,11 @@ pub fn run(args: &TestArgs) -> Result<()> {
             test.env(name, env::var_os(name).unwrap_or(default));
         }
         test
-    }))
+    }));
+
+    let skipped = fs::read_to_string(log)?;
+    eprintln!("\n{}", skips::summary(&skipped));
+    // A skip on a helper thread fails only that thread.
+    ensure!(skipped.is_empty() || !skips::is_strict(), "ISOFORM_TEST_STRICT forbids skipping");
+    outcome
 }

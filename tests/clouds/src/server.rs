@@ -29,6 +29,7 @@ pub(crate) struct Vendor {
 
 pub(crate) struct Server {
     pub vendor: &'static Vendor,
+    contract: Option<&'static Contract>,
     pub store: Store,
     pub limit: Limit,
     pub faults: Vec<Fault>,
@@ -53,6 +54,7 @@ impl Server {
     pub fn new(vendor: &'static Vendor) -> Self {
         Self {
             vendor,
+            contract: (vendor.contract)(),
             store: Store::new(),
             limit: Limit::new(vendor.limit.0, vendor.limit.1),
             faults: Vec::new(),
@@ -65,7 +67,7 @@ impl Server {
 
     /// Carries a request out, holding both it and its reply to the contract.
     pub fn carry_out(&mut self, request: &Request) -> Reply {
-        let contract = (self.vendor.contract)();
+        let contract = self.contract;
         if let Some(Err(breach)) = contract.map(|contract| contract.check_request(request)) {
             return self.breach(request, &breach);
         }
@@ -86,7 +88,7 @@ impl Server {
         if request.header("authorization") != Some(&format!("Bearer {}", self.vendor.token)) {
             return Delivery::Send(refusal(401, "Unable to authenticate you"));
         }
-        let scopes = (self.vendor.contract)().map(|contract| contract.scopes(request));
+        let scopes = self.contract.map(|contract| contract.scopes(request));
         if !scopes.into_iter().flatten().all(self.has_scope) {
             return Delivery::Send(refusal(
                 403,

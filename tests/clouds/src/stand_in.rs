@@ -40,8 +40,6 @@ pub struct StandIn {
 
 impl StandIn {
     pub(crate) fn start(vendor: &'static Vendor) -> Self {
-        // Loaded here, so that a missing file is reported on the test's own thread.
-        (vendor.contract)();
         let server = Arc::new(Mutex::new(Server::new(vendor)));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
         listener.set_nonblocking(true).expect("a non-blocking listener");

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use isoform_test_cluster::minio::{BUCKET, Fault, Minio, Proxy};
-use isoform_test_cluster::unique;
+use isoform_test_cluster::{tools, unique};
 
 use super::*;
 
-fn machine() -> (Machine, Proxy) {
+fn machine() -> Option<(Machine, Proxy)> {
+    tools::MINIO.require()?;
     let (mut machine, proxy) = (Machine::new(), Minio::shared().unwrap().proxy().unwrap());
     proxy.env().iter().for_each(|(name, value)| machine.set(name, value));
-    (machine, proxy)
+    Some((machine, proxy))
 }
 
 async fn stack(machine: &Machine) -> Stack {
@@ -21,7 +22,7 @@ async fn stack(machine: &Machine) -> Stack {
 
 #[tokio::test]
 async fn of_eight_runs_at_once_each_builds_on_the_last() {
-    let (machine, _proxy) = machine();
+    let Some((machine, _proxy)) = machine() else { return };
     let stack = stack(&machine).await;
     let request = LockRequest { timeout: Duration::from_secs(600), ..request() };
     let run = async |_| {
@@ -38,7 +39,7 @@ async fn of_eight_runs_at_once_each_builds_on_the_last() {
 
 #[tokio::test]
 async fn a_write_whose_reply_is_lost_is_recognised_as_ones_own() {
-    let (machine, proxy) = machine();
+    let Some((machine, proxy)) = machine() else { return };
     let stack = stack(&machine).await;
     proxy.set(Fault::LoseReplies);
     run(&stack, &["a", "b"]).await;
@@ -47,7 +48,7 @@ async fn a_write_whose_reply_is_lost_is_recognised_as_ones_own() {
 
 #[tokio::test]
 async fn a_store_that_ignores_conditions_is_refused() {
-    let (machine, proxy) = machine();
+    let Some((machine, proxy)) = machine() else { return };
     let stack = stack(&machine).await;
     proxy.set(Fault::IgnoreConditions);
     assert_says(stack.create().await, "ignores conditional writes");
@@ -57,7 +58,7 @@ async fn a_store_that_ignores_conditions_is_refused() {
 
 #[tokio::test]
 async fn a_refused_delete_names_the_permission_and_is_not_tried_again() {
-    let (machine, proxy) = machine();
+    let Some((machine, proxy)) = machine() else { return };
     let stack = stack(&machine).await;
     proxy.set(Fault::RefuseDeletes);
     assert_says(stack.store.delete(["lock/1".to_owned()]).await, "it needs `s3:DeleteObject`");
@@ -66,7 +67,7 @@ async fn a_refused_delete_names_the_permission_and_is_not_tried_again() {
 
 #[tokio::test]
 async fn a_wrong_bucket_or_password_is_no_empty_state() {
-    let (mut machine, proxy) = machine();
+    let Some((mut machine, proxy)) = machine() else { return };
     let elsewhere = machine.backend("s3://elsewhere").await.stack("shop", "dev");
     assert_says(elsewhere.read().await, "404 NoSuchBucket");
     machine.set("AWS_SECRET_ACCESS_KEY", "wrong");
@@ -85,7 +86,7 @@ async fn bad_settings_are_refused_at_once() {
         (&[("AWS_ENDPOINT_URL", "127.0.0.1:9")], "not a plain http or https URL"),
         (&[("AWS_REGION", "eu west")], "not the name of an S3 region"),
     ] {
-        let (mut machine, _proxy) = machine();
+        let Some((mut machine, _proxy)) = machine() else { return };
         changes.iter().for_each(|(name, value)| machine.set(name, value));
         let (location, keyring) = (machine.location("s3://state"), machine.keyring());
         assert_says(

@@ -4,8 +4,7 @@ mod defects;
 mod schema;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jsonschema::Validator;
 use serde_json::Value;
@@ -21,35 +20,34 @@ pub(crate) struct Contract {
 }
 
 pub(crate) fn digitalocean() -> Option<&'static Contract> {
-    static CONTRACT: LazyLock<Option<Contract>> =
-        LazyLock::new(|| Contract::load("digitalocean", "error"));
-    CONTRACT.as_ref()
+    static CONTRACT: OnceLock<Contract> = OnceLock::new();
+    Contract::load(&CONTRACT, "digitalocean", "error")
 }
 
 pub(crate) fn cloudflare() -> Option<&'static Contract> {
-    static CONTRACT: LazyLock<Option<Contract>> =
-        LazyLock::new(|| Contract::load("cloudflare", defects::CLOUDFLARE_ERROR_SCHEMA));
-    CONTRACT.as_ref()
+    static CONTRACT: OnceLock<Contract> = OnceLock::new();
+    Contract::load(&CONTRACT, "cloudflare", defects::CLOUDFLARE_ERROR_SCHEMA)
 }
 
-/// Whether the vendors' OpenAPI files are there. Without them the stand-ins run unchecked.
+/// Whether the vendors' OpenAPI files are there. If not, the running test is skipped.
 pub fn has_contracts() -> bool {
     digitalocean().is_some() && cloudflare().is_some()
 }
 
 impl Contract {
-    fn load(vendor: &str, error_schema: &'static str) -> Option<Self> {
-        let path = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
-            .join(format!("../../../shared/data/apis/{vendor}.openapi.json"));
-        let Ok(bytes) = std::fs::read(&path) else {
-            let strict = std::env::var("ISOFORM_TEST_STRICT").is_ok_and(|value| value == "1");
-            assert!(!strict, "{} is missing", path.display());
-            eprintln!("skipped the contract checks: {} is missing", path.display());
-            return None;
-        };
-        let mut document = serde_json::from_slice(&bytes).expect("an OpenAPI file is JSON");
-        defects::mend(vendor, &mut document);
-        Some(Self { document, error_schema, validators: Mutex::default() })
+    /// Without the vendor's file a stand-in runs unchecked, and its test counts as skipped.
+    fn load(
+        cell: &'static OnceLock<Self>,
+        vendor: &str,
+        error_schema: &'static str,
+    ) -> Option<&'static Self> {
+        let path = isoform_test_support::shared(&format!("data/apis/{vendor}.openapi.json"))?;
+        Some(cell.get_or_init(|| {
+            let bytes = std::fs::read(path).expect("an OpenAPI file can be read");
+            let mut document = serde_json::from_slice(&bytes).expect("an OpenAPI file is JSON");
+            defects::mend(vendor, &mut document);
+            Self { document, error_schema, validators: Mutex::default() }
+        }))
     }
 
     /// The operation that serves a request, with its name. Literal segments beat parameters.

@@ -6,11 +6,7 @@ use std::process::Command;
 use isoform_test_clouds::{Cloudflare, DigitalOcean, StandIn};
 
 fn drive(script: &str, stand_in: &StandIn) {
-    let Some(python) = std::env::var_os("ISOFORM_TEST_PYTHON") else {
-        let strict = std::env::var("ISOFORM_TEST_STRICT").is_ok_and(|value| value == "1");
-        assert!(!strict, "ISOFORM_TEST_PYTHON is not set");
-        return eprintln!("skipped: ISOFORM_TEST_PYTHON is not set");
-    };
+    let Some(python) = isoform_test_support::python() else { return };
     // With no environment, neither a proxy nor a real token can reach the script.
     let output = Command::new(python)
         .env_clear()

@@ -7,11 +7,11 @@ mod release;
 
 use std::env;
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use isoform_test_support::{candidates, is_executable, skip};
 
 use self::release::Release;
 
@@ -121,13 +121,19 @@ impl Tool {
     }
 
     /// Looks in `ISOFORM_TEST_TOOLS`, `PATH`, `KUBEBUILDER_ASSETS` and among earlier installs.
-    pub fn find(&self) -> Option<PathBuf> {
-        let mut candidates: Vec<_> =
-            directories("ISOFORM_TEST_TOOLS").map(|dir| dir.join(self.name)).collect();
-        let others = directories("PATH").chain(directories("KUBEBUILDER_ASSETS"));
-        candidates.extend(others.map(|dir| dir.join(self.program)));
-        candidates.extend(self.prefix().map(|prefix| prefix.join("bin").join(self.program)));
-        candidates.into_iter().find(|path| is_executable(path) && self.has_version(path))
+    fn find(&self) -> Option<PathBuf> {
+        let installed = self.prefix().map(|prefix| prefix.join("bin").join(self.program));
+        candidates("ISOFORM_TEST_TOOLS", self.name)
+            .chain(candidates("PATH", self.program))
+            .chain(candidates("KUBEBUILDER_ASSETS", self.program))
+            .chain(installed.filter(|path| is_executable(path)))
+            .find(|path| self.has_version(path))
+    }
+
+    /// As [`ensure`](Self::ensure), but a failure skips the running test.
+    #[track_caller]
+    pub fn require(&self) -> Option<PathBuf> {
+        self.ensure().map_or_else(|error| skip(&format!("{error:#}")), Some)
     }
 
     /// Finds the program, or else installs it into the user's cache.
@@ -179,19 +185,4 @@ impl Tool {
             output.is_ok_and(|output| output.stdout.starts_with(start.as_bytes()))
         })
     }
-}
-
-/// Where `program` is on `PATH`.
-pub fn on_path(program: &str) -> Option<PathBuf> {
-    directories("PATH").map(|dir| dir.join(program)).find(|path| is_executable(path))
-}
-
-fn directories(variable: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let value = env::var_os(variable).unwrap_or_default();
-    let list: Vec<_> = env::split_paths(&value).flat_map(std::path::absolute).collect();
-    list.into_iter()
-}
-
-fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
 }

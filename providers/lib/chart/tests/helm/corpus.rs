@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use isoform_chart::{Chart, Earlier, Manifest};
 
-use crate::support::{Helm, chance, first_difference, render_with, skip};
+use crate::support::{Helm, chance, first_difference, render_with};
 
 fn entries(directory: &Path) -> Vec<PathBuf> {
     std::fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
@@ -46,8 +46,7 @@ fn after_helm(chart: &Chart, values: &str, helms: &str) -> Option<String> {
 
 #[test]
 fn published_charts_render_as_in_helm() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/data/charts");
-    let Some(root) = root.canonicalize().ok().or_else(|| skip("the chart corpus")) else { return };
+    let Some(root) = isoform_test_support::shared("data/charts") else { return };
     let Some(helm) = Helm::find() else { return };
     let (mut exact, mut masked, mut failures) = (0, 0, Vec::new());
     for directory in entries(&root).into_iter().filter(|path| path.is_dir()) {

@@ -5,7 +5,7 @@ use std::process::Command;
 use isoform_chart::{Chance, Chart};
 use serde_json::Value as Json;
 
-use crate::support::{NOW, chance, files, render_with, tool};
+use crate::support::{NOW, chance, files, render_with};
 
 const SECRET: &str = r#"
 {{- define "password" }}{{ randAlphaNum 16 }}{{ end }}
@@ -81,7 +81,7 @@ fn including_a_file_for_its_checksum_keeps_its_password() {
 
 #[test]
 fn openssl_accepts_the_keys_and_certificates() {
-    let Some(openssl) = tool("openssl") else { return };
+    let Some(openssl) = isoform_test_support::program("openssl") else { return };
     let template = r#"
 {{- range list "rsa" "ecdsa" "ed25519" }}
 {{- $ca := genCAWithKey "test ca" 10000 (genPrivateKey .) }}

@@ -2,33 +2,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use isoform_chart::{Capabilities, Chance, Chart, Error, File, Memo, Release, Rendered};
+use isoform_test_support::{program, skip};
 use serde_json::Value as Json;
 
 pub const RELEASE: Release<'_> =
     Release { name: "rel", namespace: "default", revision: 1, is_upgrade: false };
 pub const NOW: i64 = 1_700_000_000;
 
-pub fn skip<T>(missing: &str) -> Option<T> {
-    assert!(std::env::var("ISOFORM_TEST_STRICT").as_deref() != Ok("1"), "{missing} is missing");
-    eprintln!("skipped: {missing} is missing");
-    None
-}
-
-pub fn tool(name: &str) -> Option<PathBuf> {
-    let lists =
-        ["ISOFORM_TEST_TOOLS", "PATH"].map(|list| std::env::var_os(list).unwrap_or_default());
-    let mut places =
-        lists.iter().flat_map(std::env::split_paths).map(|directory| directory.join(name));
-    places.find(|path| path.is_file()).or_else(|| skip(name))
-}
-
 pub struct Helm(PathBuf);
 
 impl Helm {
     pub fn find() -> Option<Self> {
-        let path = tool("helm")?;
+        let path = program("helm")?;
         let version = Command::new(&path).args(["version", "--short"]).output().unwrap();
-        if version.stdout.starts_with(b"v3.19.") { Some(Self(path)) } else { skip("Helm 3.19") }
+        let is_wanted = version.stdout.starts_with(b"v3.19.");
+        if is_wanted { Some(Self(path)) } else { skip("Helm 3.19 is not installed") }
     }
 
     pub fn template(&self, chart: &Path, values: &str) -> Result<String, String> {

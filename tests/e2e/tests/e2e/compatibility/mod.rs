@@ -119,6 +119,9 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
 
 #[test]
 fn this_release_has_its_fixtures() {
+    if std::env::var_os("ISOFORM_RECORD_FIXTURES").is_some() {
+        record::record();
+    }
     let (minor, _) = env!("CARGO_PKG_VERSION").rsplit_once('.').unwrap();
     let has = releases().iter().any(|release| release.starts_with(&format!("{minor}.")));
     assert!(has, "there are none for {minor}; docs/compatibility.md says how to record them");

@@ -56,9 +56,8 @@ const TEMPLATE: &str = "
       pin: {{ .Values.pin }}
 ";
 
-#[test]
-#[ignore = "run once for a release; it writes to the checkout"]
-fn record() {
+/// Runs once for a release, and writes to the checkout.
+pub fn record() {
     let release = env!("CARGO_PKG_VERSION");
     let target = checkout().join(FIXTURES).join(release);
     assert!(!target.exists(), "a release's fixtures never change");
