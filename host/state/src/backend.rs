@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use isoform_model::Diagnostic;
 
+use crate::cluster_pin::ClusterPin;
 use crate::error::Result;
 use crate::index::{self, Index};
 use crate::layout::directory_name;
@@ -12,8 +13,7 @@ use crate::store::kubernetes::Kubernetes;
 use crate::store::local::Local;
 use crate::store::s3::S3;
 use crate::store::{Driver, Folder, Store};
-use crate::witness::Witness;
-use crate::{Connector, Environment, Keyring, Location, Stack};
+use crate::{Connector, Environment, Keyring, Location};
 
 /// A backend that is ready for use. Clones share its connections.
 #[derive(Clone)]
@@ -21,9 +21,10 @@ pub struct Backend {
     pub(crate) location: Location,
     pub(crate) environment: Arc<Environment>,
     pub(crate) keyring: Keyring,
-    pub(crate) witness: Option<Witness>,
+    /// Only for a `kubernetes://` address that does not name its cluster.
+    pub(crate) pin: Option<ClusterPin>,
     driver: Arc<dyn Driver>,
-    patience: Duration,
+    retry_for: Duration,
 }
 
 impl Backend {
@@ -34,7 +35,7 @@ impl Backend {
         keyring: Keyring,
         connector: &dyn Connector,
     ) -> Result<Self> {
-        let mut witness = None;
+        let mut pin = None;
         let driver: Arc<dyn Driver> = match location {
             Location::Local(root) => Arc::new(Local { root: root.clone() }),
             Location::S3 { bucket, prefix, endpoint, region } => {
@@ -46,11 +47,11 @@ impl Backend {
                     let message = format!("cannot reach the state backend {location}");
                     Diagnostic { message: format!("{message}\n{}", error.message), ..error }
                 })?;
-                witness = Witness::new(&*api, location, cluster.as_deref(), environment)?;
+                pin = ClusterPin::new(&*api, location, cluster.as_deref(), environment)?;
                 Arc::new(Kubernetes { api, namespace: namespace.clone() })
             }
         };
-        Ok(Self { witness, ..Self::with_driver(driver, location, environment, keyring)? })
+        Ok(Self { pin, ..Self::with_driver(driver, location, environment, keyring)? })
     }
 
     pub(crate) fn with_driver(
@@ -63,14 +64,14 @@ impl Backend {
             location: location.clone(),
             environment: Arc::new(environment.clone()),
             keyring: keyring.for_location(location),
-            witness: None,
+            pin: None,
             driver,
             // An outage that is longer costs the lock anyway.
-            patience: environment.lease()? * 2 / 3,
+            retry_for: environment.lease()? * 2 / 3,
         })
     }
 
-    /// Where it is.
+    /// Where the backend is.
     pub fn location(&self) -> &Location {
         &self.location
     }
@@ -88,7 +89,7 @@ impl Backend {
         if !self.environment.is_ci() {
             return Vec::new();
         }
-        let unpinned = self.witness.as_ref().and_then(Witness::warning_for_ci);
+        let unpinned = self.pin.as_ref().and_then(ClusterPin::warning_for_ci);
         self.location.is_local().then(warning).into_iter().chain(unpinned).collect()
     }
 
@@ -108,24 +109,13 @@ impl Backend {
         Ok(projects)
     }
 
-    /// A stack, which need not exist. Both names may be any text.
-    pub fn stack(&self, project: &str, name: &str) -> Stack {
-        Stack {
-            backend: self.clone(),
-            project: project.into(),
-            name: name.into(),
-            store: self.store(directory_name(project), directory_name(name)),
-            index: self.index(Some(project)),
-        }
-    }
-
     /// The index of a project's stacks, or of the projects.
     pub(crate) fn index(&self, project: Option<&str>) -> Index {
         let project = project.map_or(index::DIRECTORY.into(), directory_name);
         Index(self.store(project, index::DIRECTORY.into()))
     }
 
-    fn store(&self, project: String, stack: String) -> Store {
-        Store::new(self.driver.clone(), Folder { project, stack }, self.patience)
+    pub(crate) fn store(&self, project: String, stack: String) -> Store {
+        Store::new(self.driver.clone(), Folder { project, stack }, self.retry_for)
     }
 }

@@ -47,7 +47,7 @@ impl Index {
         Ok(self.0.keys(Some(AREA)).await?.is_empty())
     }
 
-    /// It lists, since to a get a missing bucket is the same as a missing object.
+    /// By listing, since a get cannot tell a missing bucket from a missing object.
     pub(crate) async fn contains(&self, name: &str) -> Result<bool> {
         Ok(self.0.keys(Some(AREA)).await?.contains(&key(name)))
     }

@@ -12,10 +12,11 @@ use isoform_model::state::{Change, Journal, State};
 use tokio::sync::watch;
 
 use crate::error::Result;
+use crate::files;
 use crate::format::stream::Encoder;
 use crate::layout::Object;
-use crate::lock::{self, Alarm};
-use crate::store::{Store, files};
+use crate::lock::{self, LockStatus};
+use crate::store::Store;
 
 /// The end of an epoch's journal.
 pub(crate) struct Tail {
@@ -80,7 +81,7 @@ struct Shared {
     tail: Arc<tokio::sync::Mutex<Tail>>,
     /// The serial up to which entries are stored.
     durable: watch::Sender<u64>,
-    alarm: Alarm,
+    status: LockStatus,
 }
 
 struct Queue {
@@ -96,11 +97,11 @@ impl Appender {
         state: State,
         encoder: Encoder,
         tail: Arc<tokio::sync::Mutex<Tail>>,
-        alarm: Alarm,
+        status: LockStatus,
     ) -> Self {
         let durable = watch::Sender::new(state.serial);
         let queue = Mutex::new(Queue { state, encoder, flushing: false, closed: false });
-        Self(Arc::new(Shared { queue, tail, durable, alarm }))
+        Self(Arc::new(Shared { queue, tail, durable, status }))
     }
 
     /// Refuses further entries and waits for those under way. Returns the state that all of them
@@ -126,8 +127,8 @@ impl Appender {
         }
         // Taken in even if it cannot be stored: the recovery copy should have it.
         queue.state.apply(changes.iter().cloned());
-        self.0.alarm.check()?;
-        queue.encoder.push(changes).map_err(|error| self.0.alarm.raise(error))?;
+        self.0.status.check()?;
+        queue.encoder.push(changes).map_err(|error| self.0.status.fail(error))?;
         if !std::mem::replace(&mut queue.flushing, true) {
             // A task of its own, so that a caller that stops waiting cannot tear a write.
             tokio::spawn(self.clone().flush());
@@ -142,7 +143,7 @@ impl Appender {
             tokio::task::yield_now().await;
             let (bytes, serial) = {
                 let mut queue = self.queue();
-                if queue.encoder.bytes.is_empty() || self.0.alarm.check().is_err() {
+                if queue.encoder.bytes.is_empty() || self.0.status.check().is_err() {
                     queue.flushing = false;
                     return;
                 }
@@ -150,7 +151,7 @@ impl Appender {
             };
             match tail.write(bytes.into()).await {
                 Ok(()) => drop(self.0.durable.send_replace(serial)),
-                Err(error) => drop(self.0.alarm.raise(error)),
+                Err(error) => drop(self.0.status.fail(error)),
             }
         }
     }
@@ -160,7 +161,7 @@ impl Appender {
         tokio::select! {
             biased;
             _ = durable.wait_for(|durable| *durable >= serial) => Ok(()),
-            reason = self.0.alarm.clone().raised() => Err(reason),
+            reason = self.0.status.clone().failure() => Err(reason),
         }
     }
 }
@@ -170,7 +171,7 @@ impl Journal for Appender {
     async fn append(&self, changes: Vec<Change>) -> Result<()> {
         // An empty entry is not stored: it asks whether the lock is still held.
         if changes.is_empty() {
-            return self.0.alarm.confirm().await;
+            return self.0.status.confirm().await;
         }
         let serial = self.enqueue(changes)?;
         self.stored(serial).await

@@ -2,9 +2,9 @@
 //! only objects of that epoch, each of them once:
 //!
 //! - `lock/EPOCH-0` names the holder. `-1`, `-2`... renew the lock; `-free` or `-broken` ends it.
-//! - `journal/EPOCH-N` are the consecutive pieces of its journal. The last may be a *closing*:
-//!   the holder's own commit, or a seal by whoever took the lock from it. Since both claim the
-//!   next number, a holder whose journal is sealed can neither append nor commit.
+//! - `journal/EPOCH-N` are the consecutive pieces of its journal. The last may be the holder's
+//!   own *commit*, or a *seal* by whoever took the lock from it. Since both claim the next number,
+//!   a holder whose journal is sealed can neither append nor commit.
 //! - `snapshot/EPOCH-REVISION-N` are the parts of a snapshot. They count once a commit lists them.
 //!
 //! The state is the last snapshot of the latest commit, plus the journals of later epochs.
@@ -13,19 +13,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
+use crate::format::commit::Revision;
+
 /// One object of a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Object {
-    Lock { epoch: u64, mark: Mark },
+    Lock { epoch: u64, state: LockState },
     Journal { epoch: u64, piece: u64 },
     Snapshot { epoch: u64, revision: u64, part: u64 },
 }
 
-/// What a lock object says. An epoch's greatest mark is its present condition.
+/// What a lock object says. Of an epoch's lock objects, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mark {
+pub(crate) enum LockState {
     /// Held, and renewed this often.
-    Beat(u64),
+    Held(u64),
     /// Given up with a write perhaps still on its way, or taken away. It needs a seal.
     Broken,
     /// Given up, with nothing more to come.
@@ -33,11 +35,17 @@ pub(crate) enum Mark {
 }
 
 impl Object {
+    /// The parts of a revision's snapshot.
+    pub(crate) fn parts_of(revision: &Revision) -> impl Iterator<Item = Self> + use<> {
+        let (epoch, number) = (revision.epoch, revision.number);
+        (0..revision.parts).map(move |part| Self::Snapshot { epoch, revision: number, part })
+    }
+
     pub(crate) fn key(self) -> String {
         match self {
-            Self::Lock { epoch, mark: Mark::Beat(beat) } => format!("lock/{epoch:06}-{beat:06}"),
-            Self::Lock { epoch, mark: Mark::Broken } => format!("lock/{epoch:06}-broken"),
-            Self::Lock { epoch, mark: Mark::Free } => format!("lock/{epoch:06}-free"),
+            Self::Lock { epoch, state: LockState::Held(n) } => format!("lock/{epoch:06}-{n:06}"),
+            Self::Lock { epoch, state: LockState::Broken } => format!("lock/{epoch:06}-broken"),
+            Self::Lock { epoch, state: LockState::Free } => format!("lock/{epoch:06}-free"),
             Self::Journal { epoch, piece } => format!("journal/{epoch:06}-{piece:06}"),
             Self::Snapshot { epoch, revision, part } => {
                 format!("snapshot/{epoch:06}-{revision:06}-{part:04}")
@@ -57,9 +65,9 @@ impl Object {
         let number = |text: &str| text.parse::<u32>().ok().map(u64::from);
         let epoch = number(epoch)?;
         let object = match (area, rest) {
-            ("lock", "free") => Self::Lock { epoch, mark: Mark::Free },
-            ("lock", "broken") => Self::Lock { epoch, mark: Mark::Broken },
-            ("lock", beat) => Self::Lock { epoch, mark: Mark::Beat(number(beat)?) },
+            ("lock", "free") => Self::Lock { epoch, state: LockState::Free },
+            ("lock", "broken") => Self::Lock { epoch, state: LockState::Broken },
+            ("lock", n) => Self::Lock { epoch, state: LockState::Held(number(n)?) },
             ("journal", piece) => Self::Journal { epoch, piece: number(piece)? },
             ("snapshot", rest) => {
                 let (revision, part) = rest.split_once('-')?;
@@ -84,19 +92,19 @@ impl Listing {
         self.0.iter().map(|object| object.epoch()).max().unwrap_or(0)
     }
 
-    /// The condition of each epoch's lock.
-    pub(crate) fn locks(&self) -> BTreeMap<u64, Mark> {
-        let marks = self.0.iter().filter_map(|object| match *object {
-            Object::Lock { epoch, mark } => Some((epoch, mark)),
+    /// The state of each epoch's lock.
+    pub(crate) fn locks(&self) -> BTreeMap<u64, LockState> {
+        let states = self.0.iter().filter_map(|object| match *object {
+            Object::Lock { epoch, state } => Some((epoch, state)),
             _ => None,
         });
-        marks.collect()
+        states.collect()
     }
 
     /// The epoch and last renewal of the lock, if it is held.
     pub(crate) fn held(&self) -> Option<(u64, u64)> {
         match self.locks().pop_last()? {
-            (epoch, Mark::Beat(beat)) => Some((epoch, beat)),
+            (epoch, LockState::Held(renewals)) => Some((epoch, renewals)),
             _ => None,
         }
     }

@@ -3,13 +3,17 @@
 //! A [`Backend`] holds [`Stack`]s. Reading one takes no lock. Changing one takes a [`Session`],
 //! whose journal makes each step durable and whose end folds the journal into a snapshot.
 //!
-//! Every backend stores the objects that `layout` describes, through four operations: get, list,
-//! delete and create-if-absent. Nothing here reads the process's environment.
+//! `format` turns a state into bytes and back, and knows nothing of where they are kept. `store`
+//! keeps bytes through get, list, delete and create-if-absent, and knows nothing of what they mean.
+//! `layout` names the objects, `load` reads them, and a `transaction` writes them under the `lock`.
+//! Nothing here reads the process's environment.
 
 mod backend;
+mod cluster_pin;
+mod conceal;
 mod error;
+mod files;
 mod format;
-mod history;
 mod index;
 mod journal;
 mod keys;
@@ -22,17 +26,17 @@ mod renamed;
 mod session;
 mod stack;
 mod store;
-mod tenure;
 #[cfg(test)]
 mod tests;
-mod witness;
+mod transaction;
 
 pub use backend::Backend;
-pub use format::closing::Revision;
+pub use format::commit::Revision;
 pub use keys::{ConfigKey, Keyring, NewKey};
 pub use location::{Environment, Location};
 pub use lock::{Holder, LockRequest};
 pub use maintenance::Replacing;
-pub use session::{Outcome, Session};
+pub use session::Session;
 pub use stack::Stack;
 pub use store::kubernetes::{ClusterApi, Connector, NoCluster};
+pub use transaction::Outcome;

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use isoform_model::state::State;
 
-use crate::error::{Result, Unreadable, damaged};
-use crate::format::closing::{Closing, Commit, Revision};
+use crate::error::{ReadError, Result, damaged};
+use crate::format::commit::{Commit, JournalEnd, Revision};
 use crate::format::stream::Decoder;
 use crate::format::{JOURNAL, SNAPSHOT};
 use crate::keys::{DataKey, Keyring};
@@ -18,7 +18,7 @@ const PIECES_AHEAD: usize = 32;
 
 /// The latest commit and what follows it. Finding them takes no key.
 #[derive(Clone, Default)]
-pub(crate) struct Survey {
+pub(crate) struct Head {
     /// With the seals that were made since added.
     pub commit: Commit,
     /// The commit's epoch; 0 if there is none.
@@ -37,44 +37,42 @@ pub(crate) struct Loaded {
     pub uncompacted: bool,
 }
 
-impl Survey {
-    pub(crate) async fn take(store: &Store, listing: &Listing) -> Result<Self, Unreadable> {
-        let mut survey = Self::default();
-        let mut seals = Vec::new();
-        for (epoch, piece) in listing.journals().into_iter().rev() {
+impl Head {
+    pub(crate) async fn find(store: &Store, listing: &Listing) -> Result<Self, ReadError> {
+        let mut head = Self::default();
+        let (journals, mut seals) = (listing.journals(), Vec::new());
+        for (&epoch, &piece) in journals.iter().rev() {
             let last = Object::Journal { epoch, piece };
-            let closing = Closing::decode(&fetch(store, last).await?).transpose();
-            match closing.map_err(|why| why.within(&store.describe(&last.key())))? {
-                Some(Closing::Commit(commit)) => {
-                    (survey.commit, survey.epoch) = (commit, epoch);
+            let end = JournalEnd::decode(&fetch(store, last).await?).transpose();
+            match end.map_err(|why| why.within(&store.describe(&last.key())))? {
+                Some(JournalEnd::Commit(commit)) => {
+                    (head.commit, head.epoch) = (commit, epoch);
                     break;
                 }
-                Some(Closing::Seal {}) => {
+                Some(JournalEnd::Seal {}) => {
                     seals.push(last.key());
-                    survey.journals.push((epoch, piece));
+                    head.journals.push((epoch, piece));
                 }
-                None => survey.journals.push((epoch, piece + 1)),
+                None => head.journals.push((epoch, piece + 1)),
             }
         }
-        survey.commit.seals.extend(seals);
-        survey.journals.reverse();
-        if survey.epoch == 0 {
-            survey.drop_bare_seals(listing);
+        head.commit.seals.extend(seals);
+        head.journals.reverse();
+        if head.epoch == 0 {
+            head.skip_removed_journals(listing);
         }
         // A snapshot is written after the start of its epoch's journal, which outlasts it until a
-        // commit. So one that stands alone has lost its commit, and must not pass for no state.
-        let journals = listing.journals();
-        let alone = listing
-            .data()
-            .find(|it| it.epoch() > survey.epoch && !journals.contains_key(&it.epoch()));
-        match alone {
+        // commit. So a snapshot with no journal has lost its commit, and must not pass for no state.
+        let is_orphan =
+            |it: &Object| it.epoch() > head.epoch && !journals.contains_key(&it.epoch());
+        match listing.data().find(is_orphan) {
             Some(it) => damaged(format!("{}: its commit is missing", store.describe(&it.key()))),
-            None => Ok(survey),
+            None => Ok(head),
         }
     }
 
-    /// Removing a stack leaves its seals, and nothing that came before them.
-    fn drop_bare_seals(&mut self, listing: &Listing) {
+    /// Removing a stack leaves its seals but not the pieces before them, which is no damage.
+    fn skip_removed_journals(&mut self, listing: &Listing) {
         let seals = &self.commit.seals;
         self.journals.retain(|&(epoch, pieces)| {
             !seals.contains(&Object::Journal { epoch, piece: pieces }.key())
@@ -82,13 +80,9 @@ impl Survey {
         });
     }
 
-    pub(crate) async fn load(
-        &self,
-        store: &Store,
-        keyring: &Keyring,
-    ) -> Result<Loaded, Unreadable> {
+    pub(crate) async fn load(&self, store: &Store, keyring: &Keyring) -> Result<Loaded, ReadError> {
         if let Some(address) = &self.commit.moved {
-            return Err(Unreadable::Moved(address.clone()));
+            return Err(ReadError::Moved(address.clone()));
         }
         let mut loaded = match self.commit.history.last() {
             Some(revision) => snapshot(store, keyring, revision).await?,
@@ -109,10 +103,10 @@ pub(crate) async fn snapshot(
     store: &Store,
     keyring: &Keyring,
     revision: &Revision,
-) -> Result<Loaded, Unreadable> {
+) -> Result<Loaded, ReadError> {
     let mut state = State::default();
     let decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
-    let key = read(store, revision.objects().collect(), PARTS_AHEAD, decoder).await?;
+    let key = read(store, Object::parts_of(revision).collect(), PARTS_AHEAD, decoder).await?;
     if state.serial != revision.serial {
         return damaged(format!("the snapshot of revision {} is another's", revision.number));
     }
@@ -124,7 +118,7 @@ async fn read(
     objects: Vec<Object>,
     ahead: usize,
     mut decoder: Decoder<'_>,
-) -> Result<Option<DataKey>, Unreadable> {
+) -> Result<Option<DataKey>, ReadError> {
     let get = |object| async move { (object, fetch(store, object).await) };
     let mut fetched = stream::iter(objects).map(get).buffered(ahead);
     let mut name = String::new();
@@ -135,33 +129,9 @@ async fn read(
     decoder.finish().map_err(|why| why.within(&name))
 }
 
-async fn fetch(store: &Store, object: Object) -> Result<Bytes, Unreadable> {
+async fn fetch(store: &Store, object: Object) -> Result<Bytes, ReadError> {
     match store.get(&object.key()).await? {
         Some(bytes) => Ok(bytes),
         None => damaged(format!("{} is missing", store.describe(&object.key()))),
     }
-}
-
-/// Runs a read that holds no lock. A writer may clear away objects under it, which looks like
-/// damage, so damage counts only if the objects are still the same.
-pub(crate) async fn unlocked<T, F>(
-    store: &Store,
-    read: impl Fn(Listing) -> F,
-) -> Result<T, Unreadable>
-where
-    F: Future<Output = Result<T, Unreadable>>,
-{
-    const TRIES: usize = 20;
-    let mut listing = store.list().await?;
-    for _ in 1..TRIES {
-        let damage = match read(listing.clone()).await {
-            Err(damage @ Unreadable::Damaged(_)) => damage,
-            other => return other,
-        };
-        let before = std::mem::replace(&mut listing, store.list().await?);
-        if before.data().eq(listing.data()) {
-            return Err(damage);
-        }
-    }
-    read(listing).await
 }

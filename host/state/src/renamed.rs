@@ -8,11 +8,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::store::files;
+use crate::files;
 use crate::{Location, Stack};
 
 impl Stack {
-    /// Notes that this directory goes by the stack's project name. Failing to is no error: the
+    /// Notes that this directory goes by the stack's project name. A failure is ignored: the
     /// directory may well be read-only.
     pub fn remember_project(&self) {
         let mut names = self.remembered_projects();

@@ -5,15 +5,16 @@ use std::io::Write;
 use isoform_model::Diagnostic;
 use isoform_model::state::State;
 
-use crate::error::{Result, Unreadable};
+use crate::backend::Backend;
+use crate::error::{ReadError, Result};
+use crate::format::commit::{Commit, Revision};
 use crate::format::export;
 use crate::index::Index;
-use crate::layout::Listing;
-use crate::load::{self, Loaded, Survey};
-use crate::lock::{Lock, lease};
+use crate::layout::{Listing, Object, directory_name};
+use crate::load::{self, Head, Loaded};
+use crate::lock::{Holder, Lock, LockRequest, lease};
 use crate::store::Store;
-use crate::tenure::Tenure;
-use crate::{Backend, Holder, LockRequest, Revision, Session};
+use crate::transaction::Transaction;
 
 /// A stack's place in a backend.
 #[derive(Clone)]
@@ -25,14 +26,24 @@ pub struct Stack {
     pub(crate) index: Index,
 }
 
+impl Backend {
+    /// A stack, which need not exist. Both names may be any text.
+    pub fn stack(&self, project: &str, name: &str) -> Stack {
+        Stack {
+            backend: self.clone(),
+            project: project.into(),
+            name: name.into(),
+            store: self.store(directory_name(project), directory_name(name)),
+            index: self.index(Some(project)),
+        }
+    }
+}
+
 impl Stack {
     /// Whether it has been created, and not removed since.
     pub async fn exists(&self) -> Result<bool> {
         let exists = self.index.contains(&self.name).await?;
-        match self.objection() {
-            Some(objection) if !exists => Err(objection),
-            _ => Ok(exists),
-        }
+        if exists { Ok(true) } else { self.missing_state().map_or(Ok(false), Err) }
     }
 
     /// Creates it, with an empty state. False if it was there already.
@@ -52,40 +63,33 @@ impl Stack {
     /// The state, empty if there is none. It takes no lock and writes nothing; while another run
     /// is at work, it gives what that run has stored so far.
     pub async fn read(&self) -> Result<State> {
-        Ok(self.read_loaded().await?.state)
-    }
-
-    /// Locks the stack, creating it if need be, and then loads its state.
-    pub async fn begin(&self, request: &LockRequest) -> Result<(Session, State)> {
-        Session::begin(self, request).await
+        Ok(self.read_latest().await.map_err(|why| self.explain(why))?.state)
     }
 
     /// The revisions that are kept, oldest first. It needs no key.
     pub async fn history(&self) -> Result<Vec<Revision>> {
-        self.check_cluster().await?;
-        let read = |listing| async move { Survey::take(&self.store, &listing).await };
-        let survey = load::unlocked(&self.store, read).await;
-        Ok(survey.map_err(|why| self.explain(why))?.commit.history)
+        let history = self.read_unlocked(|head| async { Ok(head.commit.history) }).await;
+        history.map_err(|why| self.explain(why))
     }
 
     /// The state as it was at one revision.
     pub async fn revision(&self, number: u64) -> Result<State> {
-        let read = |listing| async move {
-            let history = Survey::take(&self.store, &listing).await?.commit.history;
-            let Some(revision) = history.iter().find(|it| it.number == number) else {
+        let read = |head: Head| async move {
+            let Some(revision) = head.commit.history.iter().find(|it| it.number == number) else {
                 let message = format!("stack `{}` has no revision {number}", self.name);
                 let error = Diagnostic::mistake(message).with_help("`isoform history` lists them");
                 return Err(error.into());
             };
-            load::snapshot(&self.store, &self.backend.keyring, revision).await
+            self.load_revision(revision).await
         };
-        let loaded = load::unlocked(&self.store, read).await;
+        let loaded = self.read_unlocked(read).await;
         Ok(loaded.map_err(|why| why.explain(&format!("revision {number}")))?.state)
     }
 
     /// Writes the state as one JSON document, with its secrets encrypted unless `reveal` is set.
     pub async fn export(&self, reveal: bool, out: impl Write) -> Result<()> {
-        let Loaded { state, key, .. } = self.read_loaded().await?;
+        let Loaded { state, key, .. } =
+            self.read_latest().await.map_err(|why| self.explain(why))?;
         export::write(state, key.as_ref().filter(|_| !reveal), out)
     }
 
@@ -122,27 +126,72 @@ impl Stack {
     }
 
     /// Takes the lock for writing. What can be checked without a write is checked before.
-    pub(crate) async fn lock(&self, request: &LockRequest) -> Result<Tenure> {
+    pub(crate) async fn lock(&self, request: &LockRequest) -> Result<Transaction> {
         self.backend.keyring.require()?;
         self.check_cluster().await?;
-        Tenure::begin(self, request).await
+        Transaction::begin(&self.store, &self.name, &self.backend.environment, request).await
     }
 
-    pub(crate) async fn load(&self, listing: &Listing) -> Result<(Survey, Loaded)> {
-        self.try_load(listing).await.map_err(|why| self.explain(why))
+    pub(crate) async fn load(&self, listing: &Listing) -> Result<(Commit, Loaded)> {
+        let (head, loaded) = self.try_load(listing).await;
+        Ok((head.commit, loaded.map_err(|why| self.explain(why))?))
     }
 
-    /// Enters it in the project's index.
+    /// As much as can be learned of a state that may be unreadable.
+    pub(crate) async fn try_load(&self, listing: &Listing) -> (Head, Result<Loaded, ReadError>) {
+        let head = match Head::find(&self.store, listing).await {
+            Ok(head) => head,
+            Err(why) => return (Head::default(), Err(why)),
+        };
+        let loaded = head.load(&self.store, &self.backend.keyring).await;
+        (head, loaded)
+    }
+
+    pub(crate) async fn load_revision(&self, revision: &Revision) -> Result<Loaded, ReadError> {
+        load::snapshot(&self.store, &self.backend.keyring, revision).await
+    }
+
+    pub(crate) async fn read_latest(&self) -> Result<Loaded, ReadError> {
+        let read = |head: Head| async move { head.load(&self.store, &self.backend.keyring).await };
+        self.read_unlocked(read).await
+    }
+
+    /// Runs a read that holds no lock. A writer may delete objects under it, which looks like
+    /// damage, so damage counts only if the objects are still the same afterwards.
+    async fn read_unlocked<T, F>(&self, read: impl Fn(Head) -> F) -> Result<T, ReadError>
+    where
+        F: Future<Output = Result<T, ReadError>>,
+    {
+        let mut listing = self.store.list().await?;
+        // A snapshot shows that the stack is on this cluster, with no request to the index.
+        if !listing.data().any(|object| matches!(object, Object::Snapshot { .. })) {
+            self.check_cluster().await?;
+        }
+        let mut tries_left = 20;
+        loop {
+            let result = async { read(Head::find(&self.store, &listing).await?).await }.await;
+            tries_left -= 1;
+            if tries_left == 0 || !matches!(result, Err(ReadError::Damaged(_))) {
+                return result;
+            }
+            let before = std::mem::replace(&mut listing, self.store.list().await?);
+            if before.data().eq(listing.data()) {
+                return result;
+            }
+        }
+    }
+
+    /// Enters the stack in the project's index.
     pub(crate) async fn register(&self) -> Result<()> {
         let projects = self.backend.index(None);
         // An account may be confined to its own project's prefix.
         tokio::join!(self.index.add(&self.name), projects.add(&self.project)).0?;
-        self.backend.witness.iter().for_each(|witness| witness.remember(self));
+        self.backend.pin.iter().for_each(|pin| pin.remember(&self.full_name()));
         Ok(())
     }
 
-    pub(crate) fn explain(&self, why: Unreadable) -> Diagnostic {
-        let is_damage = matches!(why, Unreadable::Damaged(_));
+    pub(crate) fn explain(&self, why: ReadError) -> Diagnostic {
+        let is_damage = matches!(why, ReadError::Damaged(_));
         let error = why.explain(&format!("the state of stack `{}`", self.name));
         if !is_damage {
             return error;
@@ -154,23 +203,20 @@ impl Stack {
         )
     }
 
+    /// Fails if the stack was written to a cluster before, and the present one lacks it. A wiped
+    /// or wrong cluster must not pass for an empty state.
     pub(crate) async fn check_cluster(&self) -> Result<()> {
-        if self.objection().is_some() { self.exists().await.map(drop) } else { Ok(()) }
+        match self.missing_state() {
+            Some(error) if !self.index.contains(&self.name).await? => Err(error),
+            _ => Ok(()),
+        }
     }
 
-    fn objection(&self) -> Option<Diagnostic> {
-        self.backend.witness.as_ref()?.objection(self)
+    fn missing_state(&self) -> Option<Diagnostic> {
+        self.backend.pin.as_ref()?.missing_state(&self.full_name(), &self.name)
     }
 
-    async fn try_load(&self, listing: &Listing) -> Result<(Survey, Loaded), Unreadable> {
-        let survey = Survey::take(&self.store, listing).await?;
-        let loaded = survey.load(&self.store, &self.backend.keyring).await?;
-        Ok((survey, loaded))
-    }
-
-    async fn read_loaded(&self) -> Result<Loaded> {
-        self.check_cluster().await?;
-        let read = |listing| async move { self.try_load(&listing).await };
-        Ok(load::unlocked(&self.store, read).await.map_err(|why| self.explain(why))?.1)
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}/{}", self.project, self.name)
     }
 }

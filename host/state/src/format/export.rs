@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stream::Decoder;
 use super::{SNAPSHOT, VERSION};
-use crate::error::{Result, Unreadable, damaged};
+use crate::error::{ReadError, Result, check_version, damaged};
 use crate::keys::{DataKey, Keyring};
 
 #[derive(Serialize, Deserialize)]
@@ -40,8 +40,8 @@ pub(crate) fn write(mut state: State, key: Option<&DataKey>, mut out: impl Write
 }
 
 /// Reads a document, or the parts of a snapshot joined together.
-pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, Unreadable> {
-    if bytes.starts_with(SNAPSHOT.as_bytes()) {
+pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, ReadError> {
+    if bytes.starts_with(SNAPSHOT.name.as_bytes()) {
         let mut state = State::default();
         let mut decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
         decoder.feed(bytes)?;
@@ -49,9 +49,7 @@ pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, Unreadable>
         return Ok(state);
     }
     let Version { isoform_state } = parse(bytes)?;
-    if isoform_state > VERSION {
-        return Err(Unreadable::Newer(isoform_state));
-    }
+    check_version(isoform_state, VERSION)?;
     let Document { key, mut state, .. } = parse(bytes)?;
     if let Some(key) = key {
         keyring.unwrap(&key)?.cipher.open_values(state.values_mut())?;
@@ -59,7 +57,7 @@ pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, Unreadable>
     Ok(state)
 }
 
-fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Unreadable> {
+fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadError> {
     serde_json::from_slice(bytes)
         .or_else(|error| damaged(format!("it is not what `isoform state export` writes: {error}")))
 }

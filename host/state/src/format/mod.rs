@@ -1,8 +1,9 @@
-//! The stored formats. Each starts with a title such as `isoform-journal 1`, and goes on in lines
+//! The stored formats. Each starts with a title such as `isoform-journal 2`, and goes on in lines
 //! of the form `CRC32 NUMBER JSON`.
 
-pub(crate) mod closing;
+pub(crate) mod commit;
 pub(crate) mod export;
+mod plan;
 pub(crate) mod stream;
 
 use std::io::Write;
@@ -11,31 +12,48 @@ use isoform_model::Diagnostic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Result, Unreadable, damaged};
+use crate::error::{ReadError, Result, check_version, damaged};
 
 /// Raise it whenever an older Isoform would misread, or drop, part of what this one writes.
-pub(crate) const VERSION: u32 = 1;
+///
+/// Version 2 adds to a record its declared inputs, `occupies` and secret ids. All are optional, so
+/// version 1 is read as it is, and one stack may hold objects of both versions.
+const VERSION: u32 = 2;
 
-pub(crate) const JOURNAL: &str = "isoform-journal";
-pub(crate) const SNAPSHOT: &str = "isoform-snapshot";
-pub(crate) const CLOSING: &str = "isoform-closing";
-pub(crate) const PLAN: &str = "isoform-plan";
+pub(crate) const JOURNAL: Format = Format { name: "isoform-journal", version: VERSION };
+pub(crate) const SNAPSHOT: Format = Format { name: "isoform-snapshot", version: VERSION };
+const COMMIT: Format = Format { name: "isoform-closing", version: VERSION };
+/// A seal holds no data, so `state unlock` need not shut an older Isoform out of the stack.
+const SEAL: Format = Format { version: 1, ..COMMIT };
+const PLAN: Format = Format { name: "isoform-plan", version: 1 };
 
 /// The checksum in hexadecimal, and a space.
 const PREFIX: usize = 9;
 
-pub(crate) fn title(kind: &str) -> String {
-    format!("{kind} {VERSION}\n")
+/// A kind of file, with the version that is written. Earlier versions are read too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Format {
+    name: &'static str,
+    version: u32,
 }
 
-/// What follows the title, or none if the bytes are not of this kind.
-pub(crate) fn after_title<'a>(kind: &str, bytes: &'a [u8]) -> Option<Result<&'a [u8], Unreadable>> {
-    let rest = bytes.strip_prefix(kind.as_bytes())?.strip_prefix(b" ")?;
-    let end = rest.iter().position(|byte| *byte == b'\n')?;
-    match str::from_utf8(&rest[..end]).ok()?.trim_end().parse().ok()? {
-        0 => None,
-        version if version > VERSION => Some(Err(Unreadable::Newer(version))),
-        _ => Some(Ok(&rest[end + 1..])),
+impl Format {
+    fn title(self) -> String {
+        format!("{} {}\n", self.name, self.version)
+    }
+
+    /// What follows the title, or none if the bytes are not of this kind.
+    fn after_title(self, bytes: &[u8]) -> Option<Result<&[u8], ReadError>> {
+        let rest = bytes.strip_prefix(self.name.as_bytes())?.strip_prefix(b" ")?;
+        let end = rest.iter().position(|byte| *byte == b'\n')?;
+        let found = str::from_utf8(&rest[..end]).ok()?.trim_end().parse().ok()?;
+        (found > 0).then(|| check_version(found, self.version).map(|()| &rest[end + 1..]))
+    }
+
+    /// Whether `bytes` are the start of the title of any version that is read.
+    fn is_torn_title(self, bytes: &[u8]) -> bool {
+        (1..=self.version)
+            .any(|version| Self { version, ..self }.title().as_bytes().starts_with(bytes))
     }
 }
 
@@ -54,7 +72,7 @@ fn write_line(out: &mut Vec<u8>, number: u64, content: &impl Serialize) -> Resul
 }
 
 /// Reads a line without its line feed.
-fn read_line<T: DeserializeOwned>(line: &[u8], number: u64) -> Result<T, Unreadable> {
+fn read_line<T: DeserializeOwned>(line: &[u8], number: u64) -> Result<T, ReadError> {
     let Some(body) = checked(line) else {
         return damaged(format!("entry {number} does not match its checksum"));
     };

@@ -4,8 +4,8 @@
 use isoform_model::state::{Change, State};
 use serde::{Deserialize, Serialize};
 
-use super::{JOURNAL, SNAPSHOT, after_title, checked, read_line, title, write_line};
-use crate::error::{Result, Unreadable, damaged};
+use super::{Format, JOURNAL, SNAPSHOT, checked, read_line, write_line};
+use crate::error::{ReadError, Result, damaged};
 use crate::keys::{DataKey, Keyring};
 
 /// Zeros that stand where a power cut kept part of a write from reaching the disk.
@@ -26,8 +26,8 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    pub(crate) fn new(kind: &str, key: &DataKey, serial: u64) -> Result<Self> {
-        let mut bytes = title(kind).into_bytes();
+    pub(crate) fn new(format: Format, key: &DataKey, serial: u64) -> Result<Self> {
+        let mut bytes = format.title().into_bytes();
         write_line(&mut bytes, 0, &Header { key: key.wrapped.clone(), serial })?;
         Ok(Self { key: key.clone(), next: 1, bytes })
     }
@@ -55,7 +55,7 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
 
 /// Reads a stream into a state.
 pub(crate) struct Decoder<'a> {
-    kind: &'static str,
+    format: Format,
     keyring: &'a Keyring,
     state: &'a mut State,
     /// The start of a line whose end has not come yet.
@@ -67,12 +67,12 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub(crate) fn new(kind: &'static str, keyring: &'a Keyring, state: &'a mut State) -> Self {
+    pub(crate) fn new(format: Format, keyring: &'a Keyring, state: &'a mut State) -> Self {
         let partial = Vec::new();
-        Self { kind, keyring, state, partial, titled: false, key: None, next: 0, ended: false }
+        Self { format, keyring, state, partial, titled: false, key: None, next: 0, ended: false }
     }
 
-    pub(crate) fn feed(&mut self, bytes: &[u8]) -> Result<(), Unreadable> {
+    pub(crate) fn feed(&mut self, bytes: &[u8]) -> Result<(), ReadError> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             if self.partial.ends_with(b"\n") {
                 return damaged(format!("entry {} is partly zeros", self.next));
@@ -83,7 +83,7 @@ impl<'a> Decoder<'a> {
                 match self.line(&line) {
                     Ok(()) => line.clear(),
                     // Kept as unfinished, which is in order only if nothing follows.
-                    Err(Unreadable::Damaged(_)) if line.windows(HOLE.len()).any(|w| w == HOLE) => {}
+                    Err(ReadError::Damaged(_)) if line.windows(HOLE.len()).any(|w| w == HOLE) => {}
                     Err(error) => return Err(error),
                 }
             }
@@ -93,32 +93,27 @@ impl<'a> Decoder<'a> {
     }
 
     /// Ends the stream, and returns its key unless not even the header was written.
-    pub(crate) fn finish(self) -> Result<Option<DataKey>, Unreadable> {
-        if self.kind == SNAPSHOT && !(self.ended && self.partial.is_empty()) {
+    pub(crate) fn finish(self) -> Result<Option<DataKey>, ReadError> {
+        if self.format == SNAPSHOT && !(self.ended && self.partial.is_empty()) {
             return damaged("it is cut short");
         }
         // A torn entry was never confirmed, so nothing relies on it. But a whole entry with
         // something else in the place of its line feed is not torn.
-        if self
-            .partial
-            .split_last()
-            .is_some_and(|(last, line)| *last != 0 && checked(line).is_some())
-        {
+        if matches!(&self.partial[..], [line @ .., last] if *last != 0 && checked(line).is_some()) {
             return damaged(format!("entry {} does not end where it should", self.next));
         }
-        if !self.titled && !self.partial.is_empty() && !self.is_torn_title() {
+        if !self.titled
+            && !self.format.is_torn_title(&self.partial)
+            && !self.partial.starts_with(&HOLE)
+        {
             return damaged("it does not start like a journal");
         }
         Ok(self.key)
     }
 
-    fn is_torn_title(&self) -> bool {
-        title(self.kind).as_bytes().starts_with(&self.partial) || self.partial.starts_with(&HOLE)
-    }
-
-    fn line(&mut self, line: &[u8]) -> Result<(), Unreadable> {
+    fn line(&mut self, line: &[u8]) -> Result<(), ReadError> {
         if !self.titled {
-            after_title(self.kind, line).unwrap_or_else(|| damaged("its first line is wrong"))?;
+            self.format.after_title(line).unwrap_or_else(|| damaged("its first line is wrong"))?;
             self.titled = true;
             return Ok(());
         }
@@ -129,7 +124,7 @@ impl<'a> Decoder<'a> {
             Some(key) => {
                 let mut changes: Vec<Change> = read_line(line, self.next)?;
                 key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
-                if self.kind == JOURNAL {
+                if self.format == JOURNAL {
                     self.state.apply(changes);
                 } else {
                     self.ended = changes.is_empty();
@@ -141,8 +136,8 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn header(&mut self, header: &Header) -> Result<(), Unreadable> {
-        if self.kind == JOURNAL && header.serial != self.state.serial {
+    fn header(&mut self, header: &Header) -> Result<(), ReadError> {
+        if self.format == JOURNAL && header.serial != self.state.serial {
             return damaged(format!(
                 "it continues from change {}, but what is stored before it ends at change {}",
                 header.serial, self.state.serial

@@ -1,4 +1,7 @@
 //! XChaCha20-Poly1305 with random nonces, and secret values encrypted with it one by one.
+//!
+//! The `age` crate cannot stand in here: it reads and writes only its own envelope (scrypt, and a
+//! header for each message), while stored keys and values are Argon2id and bare XChaCha20.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -6,7 +9,7 @@ use chacha20poly1305::aead::{Aead, KeyInit};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use isoform_model::{Diagnostic, Value};
 
-use crate::error::{Result, Unreadable, damaged};
+use crate::error::{ReadError, Result, damaged};
 
 const NONCE: usize = 24;
 
@@ -29,25 +32,18 @@ impl Cipher {
         Self(XChaCha20Poly1305::new(key.into()))
     }
 
-    /// The nonce, then the ciphertext.
-    pub(crate) fn seal(&self, plain: &[u8]) -> Result<Vec<u8>> {
+    /// The nonce and then the ciphertext, in base64.
+    pub(crate) fn seal_text(&self, plain: &[u8]) -> Result<String> {
         let nonce = random::<NONCE>()?;
         let sealed = self.0.encrypt(&XNonce::from(nonce), plain);
         let sealed = sealed.map_err(|_| Diagnostic::error("a value is too large to encrypt"))?;
-        Ok([&nonce[..], &sealed].concat())
-    }
-
-    pub(crate) fn open(&self, sealed: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, rest) = sealed.split_first_chunk::<NONCE>()?;
-        self.0.decrypt(&XNonce::from(*nonce), rest).ok()
-    }
-
-    pub(crate) fn seal_text(&self, plain: &[u8]) -> Result<String> {
-        Ok(BASE64_STANDARD.encode(self.seal(plain)?))
+        Ok(BASE64_STANDARD.encode([&nonce[..], &sealed].concat()))
     }
 
     pub(crate) fn open_text(&self, sealed: &str) -> Option<Vec<u8>> {
-        self.open(&BASE64_STANDARD.decode(sealed).ok()?)
+        let sealed = BASE64_STANDARD.decode(sealed).ok()?;
+        let (nonce, rest) = sealed.split_first_chunk::<NONCE>()?;
+        self.0.decrypt(&XNonce::from(*nonce), rest).ok()
     }
 
     /// Turns each secret part into a secret string that holds its encrypted JSON.
@@ -76,7 +72,7 @@ impl Cipher {
     pub(crate) fn open_values<'a>(
         &self,
         values: impl Iterator<Item = &'a mut Value>,
-    ) -> Result<(), Unreadable> {
+    ) -> Result<(), ReadError> {
         let open = |sealed: &Value| {
             let text = String::from_utf8(self.open_text(sealed.as_str()?)?).ok()?;
             Value::from_json_text(&text).ok()

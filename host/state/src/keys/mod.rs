@@ -12,9 +12,11 @@ use zeroize::Zeroizing;
 
 use self::cipher::{Cipher, random};
 use self::source::{Passphrase, Salt, Source};
-use crate::error::{Result, Unreadable, damaged};
-use crate::{Environment, Location, format};
+use crate::error::{ReadError, Result, check_version, damaged};
+use crate::{Environment, Location};
 
+/// The version of a wrapped key, which is apart from the state's.
+const VERSION: u32 = 1;
 const BY_PASSPHRASE: &str = "argon2id";
 const BY_FILE: &str = "keyfile";
 
@@ -78,7 +80,7 @@ impl Keyring {
         Self { sources, rotating: true, ..self.clone() }
     }
 
-    /// The key files that it may read.
+    /// The key files that this keyring may read.
     pub fn files(&self) -> Vec<PathBuf> {
         let paths = self.sources.iter().filter_map(|source| match &**source {
             Source::File(path) | Source::DefaultFile(path) => Some(path.clone()),
@@ -95,34 +97,6 @@ impl Keyring {
     /// The key that a config file carries.
     pub fn open_config_key(&self, wrapped: &str) -> Result<ConfigKey> {
         self.unwrap(wrapped).map(ConfigKey).map_err(|why| why.explain("the config file"))
-    }
-
-    /// Encrypts a saved plan as a whole.
-    pub fn seal_plan(&self, plan: &[u8]) -> Result<Vec<u8>> {
-        let key = self.new_key(None)?;
-        let sealed = key.cipher.seal_text(plan)?;
-        Ok(format!("{}{}\n{sealed}\n", format::title(format::PLAN), key.wrapped).into())
-    }
-
-    /// Whether the file is a saved plan, of any version or key.
-    pub fn is_plan(file: &[u8]) -> bool {
-        format::after_title(format::PLAN, file).is_some()
-    }
-
-    /// Undoes [`Self::seal_plan`].
-    pub fn open_plan(&self, file: &[u8]) -> Result<Vec<u8>> {
-        let open = |body: Result<&[u8], Unreadable>| {
-            let text = String::from_utf8_lossy(body?);
-            let mut lines = text.lines();
-            let key = self.unwrap(lines.next().unwrap_or_default())?;
-            let plan = lines.next().and_then(|sealed| key.cipher.open_text(sealed));
-            plan.map_or_else(|| damaged("it was changed or cut short"), Ok)
-        };
-        let Some(body) = format::after_title(format::PLAN, file) else {
-            return Err(Diagnostic::mistake("this file is not a saved plan")
-                .with_help("make one with `isoform preview --out FILE`"));
-        };
-        open(body).map_err(|why| why.explain("the saved plan"))
     }
 
     pub(crate) fn for_location(self, location: &Location) -> Self {
@@ -160,11 +134,11 @@ impl Keyring {
             }
         };
         let key = Zeroizing::new(random::<32>()?);
-        let wrapped = format!("v{}:{label}:{}", format::VERSION, wrapper.seal_text(&*key)?);
+        let wrapped = format!("v{VERSION}:{label}:{}", wrapper.seal_text(&*key)?);
         Ok(DataKey { cipher: Cipher::new(&key), wrapped, source: source.clone() })
     }
 
-    pub(crate) fn unwrap(&self, wrapped: &str) -> Result<DataKey, Unreadable> {
+    pub(crate) fn unwrap(&self, wrapped: &str) -> Result<DataKey, ReadError> {
         let (salt, sealed) = parse_wrapped(wrapped)?;
         let mut tried = None;
         for source in &self.sources {
@@ -181,7 +155,7 @@ impl Keyring {
                 }
                 _ => continue,
             };
-            let key = wrapper.map_err(Unreadable::Key)?.open_text(sealed).map(Zeroizing::new);
+            let key = wrapper.map_err(ReadError::Key)?.open_text(sealed).map(Zeroizing::new);
             if let Some(key) = key.as_ref().and_then(|key| key.as_array()) {
                 let (cipher, wrapped) = (Cipher::new(key), wrapped.into());
                 return Ok(DataKey { cipher, wrapped, source: source.clone() });
@@ -197,7 +171,7 @@ impl Keyring {
             None => format!("it is encrypted with a {needed}, and {variable} is not set"),
         };
         let help = format!("set {variable} to the {needed} that it was encrypted with");
-        Err(Unreadable::Key(Diagnostic::error(message).with_help(help)))
+        Err(ReadError::Key(Diagnostic::error(message).with_help(help)))
     }
 
     fn first(&self) -> Result<&Arc<Source>> {
@@ -219,12 +193,12 @@ impl Keyring {
 }
 
 /// The passphrase's salt, if one wrapped the key, and the ciphertext.
-fn parse_wrapped(wrapped: &str) -> Result<(Option<Salt>, &str), Unreadable> {
+fn parse_wrapped(wrapped: &str) -> Result<(Option<Salt>, &str), ReadError> {
     let parts: Vec<_> = wrapped.trim().split(':').collect();
     let version = parts.first().and_then(|part| part.strip_prefix('v')?.parse().ok());
+    version.map_or(Ok(()), |found| check_version(found, VERSION))?;
     let mut salt = Salt::default();
     match (version, &parts[..]) {
-        (Some(version), _) if version > format::VERSION => Err(Unreadable::Newer(version)),
         (Some(_), [_, BY_FILE, sealed]) => Ok((None, sealed)),
         (Some(_), [_, BY_PASSPHRASE, text, sealed])
             if hex::decode_to_slice(text, &mut salt).is_ok() =>

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use super::cipher::{Cipher, random};
 use crate::error::Result;
-use crate::store::files;
+use crate::files;
 
 pub(super) type Salt = [u8; 16];
 

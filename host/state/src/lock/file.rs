@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{Holder, Wait};
+use super::holder::Holder;
+use super::wait::Wait;
 use crate::error::Result;
+use crate::files;
+use crate::store::Store;
 use crate::store::local::DRAFTS;
-use crate::store::{Store, files};
 
 pub(super) const NAME: &str = "lock";
 
@@ -81,7 +83,7 @@ impl FileLock {
 impl Drop for FileLock {
     fn drop(&mut self) {
         let _ = self.file.set_len(0);
-        // Closing would not do while a child that is being started still shares the file.
+        // JournalEnd would not do while a child that is being started still shares the file.
         let _ = self.file.unlock();
     }
 }

@@ -12,29 +12,31 @@ use isoform_model::Diagnostic;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use super::{Alarm, Holder, Wait, lost};
+use super::holder::Holder;
+use super::status::{LockStatus, lost};
+use super::wait::Wait;
 use crate::error::Result;
-use crate::format::closing::Closing;
-use crate::layout::{Listing, Mark, Object};
+use crate::format::commit::JournalEnd;
+use crate::layout::{Listing, LockState, Object};
 use crate::store::Store;
 
 const RENEWALS_PER_LEASE: u32 = 6;
 const POLL: Duration = Duration::from_millis(500);
 
 /// Some stores and proxies mishandle an empty body.
-const MARK: Bytes = Bytes::from_static(b"{}");
+const NO_CONTENT: Bytes = Bytes::from_static(b"{}");
 
 pub(crate) struct Lease {
     pub(super) epoch: u64,
     store: Store,
     /// The lock objects of earlier epochs. They go only once those epochs are sealed.
     outdated: Vec<Object>,
-    beat: Arc<AtomicU64>,
-    renewal: JoinHandle<()>,
+    renewals: Arc<AtomicU64>,
+    renewer: JoinHandle<()>,
 }
 
-fn key(epoch: u64, mark: Mark) -> String {
-    Object::Lock { epoch, mark }.key()
+fn key(epoch: u64, state: LockState) -> String {
+    Object::Lock { epoch, state }.key()
 }
 
 impl Lease {
@@ -42,21 +44,21 @@ impl Lease {
         store: &Store,
         holder: &Holder,
         wait: &mut Wait<'_>,
-        alarm: &Alarm,
+        status: &LockStatus,
     ) -> Result<(Self, Listing)> {
         let name = Bytes::from(holder.encode());
         let length = Duration::from_secs(holder.lease);
         loop {
-            let epoch = vacancy(store, length, wait).await? + 1;
-            let first = key(epoch, Mark::Beat(0));
-            alarm.renewed(Instant::now() + length);
+            let epoch = wait_until_free(store, length, wait).await? + 1;
+            let first = key(epoch, LockState::Held(0));
+            status.renewed(Instant::now() + length);
             if store.claim(&first, name.clone()).await?.is_some() {
                 continue;
             }
-            let beat = Arc::<AtomicU64>::default();
-            let renewal = renew(store.clone(), epoch, length, beat.clone(), alarm.clone());
-            let (store, renewal) = (store.clone(), tokio::spawn(renewal));
-            let mut lease = Self { epoch, store, outdated: Vec::new(), beat, renewal };
+            let renewals = Arc::<AtomicU64>::default();
+            let renewer = renew(store.clone(), epoch, length, renewals.clone(), status.clone());
+            let (store, renewer) = (store.clone(), tokio::spawn(renewer));
+            let mut lease = Self { epoch, store, outdated: Vec::new(), renewals, renewer };
             match lease.take_over(&first, name.clone()).await {
                 Ok(Some(listing)) => return Ok((lease, listing)),
                 Ok(None) => lease.release(true).await?,
@@ -78,7 +80,8 @@ impl Lease {
         {
             return Ok(None);
         }
-        let open: Vec<_> = locks.range(..own).filter(|(_, mark)| **mark != Mark::Free).collect();
+        let open: Vec<_> =
+            locks.range(..own).filter(|(_, state)| **state != LockState::Free).collect();
         for (epoch, _) in &open {
             seal(store, **epoch, &listing).await?;
         }
@@ -92,18 +95,19 @@ impl Lease {
 
     /// The epoch's first object and its end stay, so that the next epoch is a later one.
     pub(super) async fn release(self, settled: bool) -> Result<()> {
-        self.renewal.abort();
-        let end = key(self.epoch, if settled { Mark::Free } else { Mark::Broken });
-        let beat = self.beat.load(Ordering::Relaxed);
-        let renewal = (beat > 0).then(|| key(self.epoch, Mark::Beat(beat)));
-        let litter: Vec<_> = self.outdated.iter().map(|it| it.key()).chain(renewal).collect();
+        self.renewer.abort();
+        let end = key(self.epoch, if settled { LockState::Free } else { LockState::Broken });
+        let renewals = self.renewals.load(Ordering::Relaxed);
+        let renewal = (renewals > 0).then(|| key(self.epoch, LockState::Held(renewals)));
+        let garbage: Vec<_> = self.outdated.iter().map(|it| it.key()).chain(renewal).collect();
         // What is not cleared away now is cleared by the next holder.
-        let (ended, _) = tokio::join!(self.store.create(&end, MARK), self.store.delete(litter));
+        let (ended, _) =
+            tokio::join!(self.store.create(&end, NO_CONTENT), self.store.delete(garbage));
         ended.map(drop)
     }
 
     pub(super) async fn erase(self) -> Result<()> {
-        self.renewal.abort();
+        self.renewer.abort();
         let locks = self.store.list_locks().await?.0;
         let own = locks.into_iter().filter(|lock| lock.epoch() <= self.epoch).map(Object::key);
         self.store.delete(own.collect::<Vec<_>>()).await
@@ -112,12 +116,12 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.renewal.abort();
+        self.renewer.abort();
     }
 }
 
 /// Waits until the lock is free or has lapsed, and returns the latest epoch.
-async fn vacancy(store: &Store, own_lease: Duration, wait: &mut Wait<'_>) -> Result<u64> {
+async fn wait_until_free(store: &Store, own_lease: Duration, wait: &mut Wait<'_>) -> Result<u64> {
     let mut listing = store.list().await?;
     let mut last_epoch = listing.last_epoch();
     let mut watched: Option<((u64, u64), Instant)> = None;
@@ -146,16 +150,22 @@ async fn vacancy(store: &Store, own_lease: Duration, wait: &mut Wait<'_>) -> Res
 }
 
 /// Renews the lock until it is lost.
-async fn renew(store: Store, epoch: u64, lease: Duration, beat: Arc<AtomicU64>, alarm: Alarm) {
+async fn renew(
+    store: Store,
+    epoch: u64,
+    lease: Duration,
+    count: Arc<AtomicU64>,
+    status: LockStatus,
+) {
     let mut renewed = Instant::now();
     let reason = loop {
         sleep(lease / RENEWALS_PER_LEASE).await;
-        let next = beat.fetch_add(1, Ordering::Relaxed) + 1;
+        let next = count.fetch_add(1, Ordering::Relaxed) + 1;
         let began = Instant::now();
         match renew_once(&store, epoch, next).await {
             Ok(true) => {
                 renewed = Instant::now();
-                alarm.renewed(began + lease);
+                status.renewed(began + lease);
             }
             Ok(false) => break lost(),
             Err(_) if renewed.elapsed() < lease => {}
@@ -165,38 +175,38 @@ async fn renew(store: Store, epoch: u64, lease: Duration, beat: Arc<AtomicU64>, 
             }
         }
     };
-    alarm.raise(reason);
+    status.fail(reason);
 }
 
 /// False if the lock is no longer this epoch's.
-async fn renew_once(store: &Store, epoch: u64, beat: u64) -> Result<bool> {
-    store.create(&key(epoch, Mark::Beat(beat)), MARK).await?;
+async fn renew_once(store: &Store, epoch: u64, renewals: u64) -> Result<bool> {
+    store.create(&key(epoch, LockState::Held(renewals)), NO_CONTENT).await?;
     let locks = store.list_locks().await?;
-    let object = |beat| Object::Lock { epoch, mark: Mark::Beat(beat) };
+    let object = |renewals| Object::Lock { epoch, state: LockState::Held(renewals) };
     if locks.held().is_none_or(|(held, _)| held != epoch) || !locks.0.contains(&object(0)) {
         return Ok(false);
     }
-    let earlier: Vec<_> = locks.0.range(object(1)..object(beat)).map(|it| it.key()).collect();
+    let earlier: Vec<_> = locks.0.range(object(1)..object(renewals)).map(|it| it.key()).collect();
     let _ = store.delete(earlier).await;
     Ok(true)
 }
 
-/// Ends an epoch's journal by taking its next number, unless it is closed already.
+/// Ends an epoch's journal by taking its next number, unless it has ended already.
 async fn seal(store: &Store, epoch: u64, listing: &Listing) -> Result<()> {
-    let is_closing = |bytes: &Bytes| Closing::decode(bytes).is_some();
+    let is_end = |bytes: &Bytes| JournalEnd::decode(bytes).is_some();
     let mut piece = 0;
     if let Some(&last) = listing.journals().get(&epoch) {
         let found = store.get(&Object::Journal { epoch, piece: last }.key()).await?;
         // Pieces are deleted only after a commit, so one that has vanished says the same.
-        if found.as_ref().is_none_or(is_closing) {
+        if found.as_ref().is_none_or(is_end) {
             return Ok(());
         }
         piece = last + 1;
     }
-    let seal = Closing::Seal {}.encode()?;
+    let seal = JournalEnd::Seal {}.encode()?;
     loop {
         let rival = store.claim(&Object::Journal { epoch, piece }.key(), seal.clone()).await?;
-        if rival.as_ref().is_none_or(is_closing) {
+        if rival.as_ref().is_none_or(is_end) {
             return Ok(());
         }
         piece += 1;
@@ -204,7 +214,7 @@ async fn seal(store: &Store, epoch: u64, listing: &Listing) -> Result<()> {
 }
 
 pub(super) async fn holder(store: &Store, epoch: u64) -> Result<Option<Holder>> {
-    Ok(store.get(&key(epoch, Mark::Beat(0))).await?.and_then(|bytes| Holder::decode(&bytes)))
+    Ok(store.get(&key(epoch, LockState::Held(0))).await?.and_then(|bytes| Holder::decode(&bytes)))
 }
 
 /// Takes the lock from the holder with this id. False if that is not who has it.
@@ -214,6 +224,6 @@ pub(crate) async fn force(store: &Store, id: &str) -> Result<bool> {
     if holder(store, epoch).await?.is_none_or(|holder| holder.id != id) {
         return Ok(false);
     }
-    store.create(&key(epoch, Mark::Broken), MARK).await?;
+    store.create(&key(epoch, LockState::Broken), NO_CONTENT).await?;
     seal(store, epoch, &listing).await.map(|()| true)
 }

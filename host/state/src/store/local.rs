@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::files::{self, blocking};
 use super::{Driver, Failure, Folder};
 use crate::error::Result;
+use crate::files::{self, blocking};
 use crate::keys::cipher::random;
 
 /// Where files are written before they get their name. Whoever has the lock may empty it.

@@ -1,6 +1,5 @@
 //! The four operations that a backend must offer, and retries on top of them.
 
-pub(crate) mod files;
 pub(crate) mod kubernetes;
 pub(crate) mod local;
 pub(crate) mod s3;
@@ -89,13 +88,13 @@ pub(crate) struct Store {
     driver: Arc<dyn Driver>,
     folder: Folder,
     /// How long to keep trying.
-    patience: Duration,
+    retry_for: Duration,
     answered: Arc<AtomicBool>,
 }
 
 impl Store {
-    pub(crate) fn new(driver: Arc<dyn Driver>, folder: Folder, patience: Duration) -> Self {
-        Self { driver, folder, patience, answered: Arc::default() }
+    pub(crate) fn new(driver: Arc<dyn Driver>, folder: Folder, retry_for: Duration) -> Self {
+        Self { driver, folder, retry_for, answered: Arc::default() }
     }
 
     pub(crate) async fn get(&self, key: &str) -> Result<Option<Bytes>> {
@@ -116,7 +115,7 @@ impl Store {
 
     /// False if the key is taken, which an earlier try of this very call may have done.
     pub(crate) async fn create(&self, key: &str, bytes: Bytes) -> Result<bool> {
-        self.retry("write", key, || self.driver.create(&self.folder, key, bytes.clone())).await
+        self.retry("write to", key, || self.driver.create(&self.folder, key, bytes.clone())).await
     }
 
     /// Creates an object, or returns the different content that it already has.
@@ -131,7 +130,7 @@ impl Store {
                 None => Err(Failure::transient("it is said to exist, but cannot be read")),
             }
         };
-        self.retry("write", key, attempt).await
+        self.retry("write to", key, attempt).await
     }
 
     pub(crate) async fn delete(&self, keys: impl IntoIterator<Item = String>) -> Result<()> {
@@ -180,7 +179,6 @@ impl Store {
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let verb = if verb == "write" { "write to" } else { verb };
         // A file operation goes on even if nobody waits for it, so it is never given up on.
         let limit = if self.directory().is_some() { Duration::MAX } else { REQUEST_TIMEOUT };
         let mut deadline = None;
@@ -195,9 +193,10 @@ impl Store {
                 Err(_) => Failure::transient(format!("no answer in {} s", limit.as_secs())),
             };
             let answered = self.answered.load(Ordering::Relaxed);
-            let patience = if answered { self.patience } else { self.patience.min(FIRST_CONTACT) };
+            let retry_for =
+                if answered { self.retry_for } else { self.retry_for.min(FIRST_CONTACT) };
             if !failure.transient
-                || Instant::now() >= *deadline.get_or_insert(Instant::now() + patience)
+                || Instant::now() >= *deadline.get_or_insert(Instant::now() + retry_for)
             {
                 return Err(self.failed(verb, key, failure));
             }

@@ -1,32 +1,38 @@
 //! Each operation, cut off at each of its requests.
 
-use std::sync::atomic::Ordering::SeqCst;
-
-use super::memory::{Fate, PROMPT};
 use super::*;
 
-/// Gives `scenario` a store that has `a` in a snapshot and `b` in a dead run's journal, and a
-/// connection to it that fails for good: at its first request, then its second, and so on.
-async fn at_every_request(scenario: impl AsyncFn(&Machine, &Arc<Client>, &Arc<Client>)) {
-    for last in [Fate::Lost, Fate::Unanswered] {
+/// Gives `scenario` a new store and a second connection to it, which fails for good: at its first
+/// request, then at its second, and so on.
+pub(super) async fn cut_off(scenario: impl AsyncFn(&Arc<Client>, &Arc<Client>)) {
+    for last in [Delivery::Lost, Delivery::Unanswered] {
         for cut in 0.. {
-            let (mut machine, store) = (Machine::new(), Client::with_part_size(700));
-            machine.set("ISOFORM_LOCK_LEASE", "3");
-            run(&machine.remote(&store), &["a"]).await;
-            drop(start(&machine.remote(&store), &["b"]).await);
+            let store = Client::with_part_size(700);
             let failing = store.another();
             failing.behave(move |n| match n.cmp(&cut) {
                 std::cmp::Ordering::Less => PROMPT,
                 std::cmp::Ordering::Equal => last,
-                std::cmp::Ordering::Greater => Fate::Lost,
+                std::cmp::Ordering::Greater => Delivery::Lost,
             });
-            scenario(&machine, &failing, &store).await;
+            scenario(&failing, &store).await;
             if failing.requests.load(SeqCst) <= cut {
                 assert!(cut > 10);
                 break;
             }
         }
     }
+}
+
+/// [`cut_off`], on a store that has `a` in a snapshot and `b` in a dead run's journal.
+async fn at_every_request(scenario: impl AsyncFn(&Machine, &Arc<Client>, &Arc<Client>)) {
+    cut_off(async |failing, store| {
+        let mut machine = Machine::new();
+        machine.set("ISOFORM_LOCK_LEASE", "3");
+        run(&machine.remote(store), &["a"]).await;
+        drop(start(&machine.remote(store), &["b"]).await);
+        scenario(&machine, failing, store).await;
+    })
+    .await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -117,10 +123,9 @@ async fn a_removal_leaves_the_whole_state_or_none() {
 
 #[tokio::test(start_paused = true)]
 async fn after_a_failed_write_nothing_more_is_stored_and_a_copy_is_saved() {
-    let (machine, store) = (Machine::new(), Client::new());
-    let stack = machine.remote(&store);
+    let (_machine, store, stack) = remote(SMALL_PARTS);
     let session = start(&stack, &["a"]).await;
-    store.behave(|_| Fate::Lost);
+    store.behave(|_| Delivery::Lost);
     assert_says(session.journal().append(put("b")).await, "cannot write to the state backend");
     store.behave(|_| PROMPT);
     assert_says(session.journal().append(put("c")).await, "connection reset");

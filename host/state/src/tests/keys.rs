@@ -1,20 +1,12 @@
 //! Passphrases and key files.
 
 use std::os::unix::fs::PermissionsExt;
-use std::sync::atomic::Ordering::SeqCst;
 
 use super::*;
 
-fn with_passphrase(passphrase: &str) -> Machine {
-    let mut machine = Machine::new();
-    machine.set("ISOFORM_KEY_FILE", "");
-    machine.set("ISOFORM_PASSPHRASE", passphrase);
-    machine
-}
-
 #[tokio::test]
 async fn a_wrong_or_missing_passphrase_is_named_and_changes_nothing() {
-    let mut machine = with_passphrase("right");
+    let mut machine = Machine::with_passphrase("right");
     run(&machine.local().await, &["a"]).await;
     for (passphrase, phrase) in [("wrong", "wrong passphrase"), ("", "PASSPHRASE is not set")] {
         machine.set("ISOFORM_PASSPHRASE", passphrase);
@@ -26,7 +18,7 @@ async fn a_wrong_or_missing_passphrase_is_named_and_changes_nothing() {
 
 #[tokio::test]
 async fn only_the_local_backend_generates_a_key() {
-    let (mut machine, store) = (with_passphrase(""), Client::new());
+    let (mut machine, store) = (Machine::with_passphrase(""), Client::new());
     let key = machine.root.path().join("config/key");
     assert_says(machine.remote(&store).begin(&request()).await, "none is generated");
     assert_eq!(store.requests.load(SeqCst), 0);
@@ -42,7 +34,7 @@ async fn only_the_local_backend_generates_a_key() {
 
 #[tokio::test]
 async fn a_stray_passphrase_does_not_change_the_key_of_a_stack() {
-    let mut machine = with_passphrase("");
+    let mut machine = Machine::with_passphrase("");
     run(&machine.local().await, &["a"]).await;
     machine.set("ISOFORM_PASSPHRASE", "meant for another project");
     run(&machine.local().await, &["b"]).await;
@@ -52,7 +44,7 @@ async fn a_stray_passphrase_does_not_change_the_key_of_a_stack() {
 
 #[tokio::test]
 async fn the_state_takes_the_salt_of_the_config_so_that_one_derivation_serves_both() {
-    let machine = with_passphrase("right");
+    let machine = Machine::with_passphrase("right");
     run(&machine.local().await, &["a"]).await;
     let config = machine.keyring().new_config_key().unwrap();
     let stack = machine.local().await;
@@ -95,5 +87,8 @@ fn a_saved_plan_is_sealed_as_a_whole() {
     assert_eq!(keyring.open_plan(&sealed).unwrap(), SECRET.as_bytes());
     assert_says(keyring.open_plan(&sealed[..sealed.len() - 5]), "is damaged");
     assert_says(keyring.open_plan(b"{}"), "not a saved plan");
-    assert_says(with_passphrase("x").keyring().open_plan(&sealed), "ISOFORM_KEY_FILE is not set");
+    assert_says(
+        Machine::with_passphrase("x").keyring().open_plan(&sealed),
+        "ISOFORM_KEY_FILE is not set",
+    );
 }

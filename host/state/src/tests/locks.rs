@@ -1,13 +1,11 @@
 //! Who may write.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
 use futures::future::join_all;
 use proptest::prelude::*;
 use tokio::time::{Instant, sleep};
 
-use super::memory::{Fate, PROMPT};
 use super::*;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -90,15 +88,14 @@ async fn a_holder_that_was_unlocked_can_neither_append_nor_commit() {
 
 #[tokio::test(start_paused = true)]
 async fn an_idle_holder_learns_that_its_lock_is_gone() {
-    let (machine, store) = (Machine::new(), Client::new());
-    let stack = machine.remote(&store);
+    let (machine, store, stack) = remote(SMALL_PARTS);
     let session = start(&stack, &[]).await;
     stack.force_unlock(&stack.holder().await.unwrap().unwrap().id).await.unwrap();
     assert!(session.lost().await.message.contains("lost its lock"));
 
     let cut_off = store.another();
     let session = start(&machine.remote(&cut_off), &[]).await;
-    cut_off.behave(|_| Fate::Lost);
+    cut_off.behave(|_| Delivery::Lost);
     assert!(session.lost().await.message.contains("could not be renewed"));
 }
 
@@ -108,7 +105,7 @@ async fn a_holder_that_was_silent_for_a_lease_goes_on_only_if_nobody_took_over()
         let (machine, store) = (Machine::new(), Client::new());
         let session = start(&machine.remote(&store), &["a"]).await;
         let (journal, thaw) = (session.journal(), Instant::now() + MINUTE * 2 / 3);
-        store.behave(move |_| Fate::Takes(thaw - Instant::now(), Duration::ZERO));
+        store.behave(move |_| Delivery::Takes(thaw - Instant::now(), Duration::ZERO));
         journal.append(Vec::new()).await.unwrap();
         assert!(Instant::now() + MINUTE * 2 / 3 == thaw, "a fresh lease needs no request");
 
@@ -124,31 +121,31 @@ async fn a_holder_that_was_silent_for_a_lease_goes_on_only_if_nobody_took_over()
 }
 
 /// Mostly quick, but now and then lost, unanswered, or slower than a whole lease.
-fn fates() -> impl Strategy<Value = Vec<Fate>> {
+fn deliveries() -> impl Strategy<Value = Vec<Delivery>> {
     let delay = |range: std::ops::Range<u64>| range.prop_map(Duration::from_millis);
-    let fate = prop_oneof![
-        80 => (delay(0..300), delay(0..300)).prop_map(|(there, back)| Fate::Takes(there, back)),
-        2 => (delay(0..90_000), delay(0..90_000)).prop_map(|(there, back)| Fate::Takes(there, back)),
-        4 => Just(Fate::Unanswered),
-        4 => Just(Fate::Lost),
+    let delivery = prop_oneof![
+        80 => (delay(0..300), delay(0..300)).prop_map(|(there, back)| Delivery::Takes(there, back)),
+        2 => (delay(0..90_000), delay(0..90_000)).prop_map(|(there, back)| Delivery::Takes(there, back)),
+        4 => Just(Delivery::Unanswered),
+        4 => Just(Delivery::Lost),
     ];
-    prop::collection::vec(fate, 300)
+    prop::collection::vec(delivery, 300)
 }
 
 /// Runs that compete for one stack, each frozen for a while at some point.
-async fn compete(runs: Vec<(Vec<Fate>, usize)>) {
+async fn compete(runs: Vec<(Vec<Delivery>, usize)>) {
     let (machine, store) = (Machine::new(), Client::new());
     // Each confirmed entry, with the serial that its writer believed it to have.
     let confirmed = Mutex::new(Vec::new());
-    let contend = async |(number, (fates, frozen_at)): (usize, (Vec<Fate>, usize))| {
+    let contend = async |(number, (deliveries, frozen_at)): (usize, (Vec<Delivery>, usize))| {
         let (client, mut thaw) = (store.another(), None);
         client.behave(move |n| {
             if n == frozen_at {
                 thaw = Some(Instant::now() + MINUTE);
             }
             match thaw.and_then(|thaw| thaw.checked_duration_since(Instant::now())) {
-                Some(left) => Fate::Takes(left, Duration::ZERO),
-                None => fates.get(n).copied().unwrap_or(PROMPT),
+                Some(left) => Delivery::Takes(left, Duration::ZERO),
+                None => deliveries.get(n).copied().unwrap_or(PROMPT),
             }
         });
         let request = LockRequest { timeout: MINUTE * 60, ..request() };
@@ -167,7 +164,7 @@ async fn compete(runs: Vec<(Vec<Fate>, usize)>) {
     };
     let reader = async {
         let (stack, mut serial) = (machine.remote(&store), 0);
-        store.behave(|_| Fate::Takes(Duration::from_millis(200), Duration::ZERO));
+        store.behave(|_| Delivery::Takes(Duration::from_millis(200), Duration::ZERO));
         for _ in 0..25 {
             let floor = confirmed.lock().unwrap().iter().map(|(serial, _)| *serial).max();
             let state = stack.read().await.unwrap();
@@ -190,13 +187,11 @@ async fn compete(runs: Vec<(Vec<Fate>, usize)>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(
-        std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap())
-    ))]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn of_eight_runs_on_a_bad_network_one_writes_at_a_time(
-        runs in prop::collection::vec((fates().no_shrink(), 0..120usize), 8),
+        runs in prop::collection::vec((deliveries().no_shrink(), 0..120usize), 8),
     ) {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_time().start_paused(true).build().unwrap().block_on(compete(runs));

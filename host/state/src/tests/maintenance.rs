@@ -4,9 +4,7 @@ use super::*;
 
 #[tokio::test]
 async fn a_replacement_is_checked_and_keeps_what_it_replaces() {
-    let machine = Machine::new();
-    let stack = machine.local().await;
-    run(&stack, &["a"]).await;
+    let (_machine, stack) = deployed().await;
     drop(start(&stack, &["b"]).await);
     let first = stack.revision(1).await.unwrap();
     let replace = async |serial, state: &State| {
@@ -22,9 +20,7 @@ async fn a_replacement_is_checked_and_keeps_what_it_replaces() {
 
 #[tokio::test]
 async fn a_damaged_snapshot_gives_way_to_an_earlier_one() {
-    let machine = Machine::new();
-    let stack = machine.local().await;
-    run(&stack, &["a"]).await;
+    let (machine, stack) = deployed().await;
     run(&stack, &["b"]).await;
     let path = &machine.files("snapshot")[1];
     fs::write(path, fs::read_to_string(path).unwrap().replace("\"b\"", "\"x\"")).unwrap();
@@ -39,9 +35,7 @@ async fn a_damaged_snapshot_gives_way_to_an_earlier_one() {
 
 #[tokio::test]
 async fn without_its_commit_a_snapshot_can_still_be_imported() {
-    let machine = Machine::new();
-    let stack = machine.local().await;
-    run(&stack, &["a"]).await;
+    let (machine, stack) = deployed().await;
     fs::remove_file(&machine.files("journal")[0]).unwrap();
     assert_says(stack.read().await, "its commit is missing");
 

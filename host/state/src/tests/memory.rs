@@ -10,9 +10,13 @@ use bytes::Bytes;
 
 use crate::store::{Driver, Failure, Folder};
 
-/// What becomes of one request.
+/// So small that an entry takes several objects.
+pub(super) const SMALL_PARTS: usize = 400;
+pub(super) const LARGE_PARTS: usize = 1 << 20;
+
+/// What the network does with one request.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Fate {
+pub(super) enum Delivery {
     /// It takes effect after the first delay, and is answered after the second.
     Takes(Duration, Duration),
     /// It takes effect, but the answer is lost.
@@ -21,9 +25,9 @@ pub(super) enum Fate {
     Lost,
 }
 
-pub(super) const PROMPT: Fate = Fate::Takes(Duration::ZERO, Duration::ZERO);
+pub(super) const PROMPT: Delivery = Delivery::Takes(Duration::ZERO, Duration::ZERO);
 
-type Fates = Box<dyn FnMut(usize) -> Fate + Send>;
+type Network = Box<dyn FnMut(usize) -> Delivery + Send>;
 
 /// One machine's connection to the store.
 pub(super) struct Client {
@@ -31,13 +35,12 @@ pub(super) struct Client {
     pub requests: AtomicUsize,
     pub bytes_written: AtomicUsize,
     part_size: usize,
-    fates: Mutex<Fates>,
+    deliveries: Mutex<Network>,
 }
 
 impl Client {
-    /// A new store, whose objects are so small that an entry takes several.
     pub(super) fn new() -> Arc<Self> {
-        Self::with_part_size(400)
+        Self::with_part_size(SMALL_PARTS)
     }
 
     pub(super) fn with_part_size(part_size: usize) -> Arc<Self> {
@@ -50,13 +53,19 @@ impl Client {
     }
 
     fn connect(objects: Arc<Mutex<BTreeMap<String, Bytes>>>, part_size: usize) -> Arc<Self> {
-        let fates: Mutex<Fates> = Mutex::new(Box::new(|_| PROMPT));
-        Arc::new(Self { objects, requests: 0.into(), bytes_written: 0.into(), part_size, fates })
+        let deliveries: Mutex<Network> = Mutex::new(Box::new(|_| PROMPT));
+        Arc::new(Self {
+            objects,
+            requests: 0.into(),
+            bytes_written: 0.into(),
+            part_size,
+            deliveries,
+        })
     }
 
-    /// Decides the fate of each request by its number.
-    pub(super) fn behave(&self, fates: impl FnMut(usize) -> Fate + Send + 'static) {
-        *self.fates.lock().unwrap() = Box::new(fates);
+    /// Decides the delivery of each request by its number.
+    pub(super) fn behave(&self, deliveries: impl FnMut(usize) -> Delivery + Send + 'static) {
+        *self.deliveries.lock().unwrap() = Box::new(deliveries);
     }
 
     /// The keys of the stack `dev`.
@@ -70,11 +79,11 @@ impl Client {
         &self,
         effect: impl FnOnce(&mut BTreeMap<String, Bytes>) -> T + Send + 'static,
     ) -> Result<T, Failure> {
-        let fate = self.fates.lock().unwrap()(self.requests.fetch_add(1, SeqCst));
+        let delivery = self.deliveries.lock().unwrap()(self.requests.fetch_add(1, SeqCst));
         let objects = self.objects.clone();
         let apply = move || effect(&mut objects.lock().unwrap());
-        match fate {
-            Fate::Takes(there, back) => {
+        match delivery {
+            Delivery::Takes(there, back) => {
                 let sent = tokio::spawn(async move {
                     tokio::time::sleep(there).await;
                     apply()
@@ -83,8 +92,8 @@ impl Client {
                 tokio::time::sleep(back).await;
                 return Ok(reply);
             }
-            Fate::Unanswered => drop(apply()),
-            Fate::Lost => {}
+            Delivery::Unanswered => drop(apply()),
+            Delivery::Lost => {}
         }
         Err(Failure::transient("connection reset"))
     }
@@ -107,7 +116,9 @@ impl Driver for Client {
     }
 
     async fn create(&self, folder: &Folder, key: &str, bytes: Bytes) -> Result<bool, Failure> {
-        assert!(bytes.len() <= self.part_size || !key.starts_with("snapshot"));
+        // Only a fixture's snapshot was not split for this store.
+        let is_fixture = bytes.starts_with(b"isoform-snapshot 1");
+        assert!(bytes.len() <= self.part_size || !key.starts_with("snapshot") || is_fixture);
         self.bytes_written.fetch_add(bytes.len(), SeqCst);
         let key = self.describe(folder, key);
         self.request(move |objects| {

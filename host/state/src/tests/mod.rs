@@ -8,17 +8,21 @@ mod maintenance;
 mod memory;
 mod s3;
 mod sessions;
+mod upgrade;
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use isoform_model::record::{Key, Object, Record};
 use isoform_model::state::{Change, Lineage, ProviderRecord, State};
 use isoform_model::{Address, Map, Value};
+use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
-use self::memory::Client;
+use self::memory::{Client, Delivery, LARGE_PARTS, PROMPT, SMALL_PARTS};
 use crate::*;
 
 const SECRET: &str = "planted-secret";
@@ -40,6 +44,13 @@ impl Machine {
         let mut machine = Self { root, environment };
         machine.set("ISOFORM_KEY_FILE", key.to_str().unwrap());
         machine.set("TMPDIR", &machine.root.path().display().to_string());
+        machine
+    }
+
+    fn with_passphrase(passphrase: &str) -> Self {
+        let mut machine = Self::new();
+        machine.set("ISOFORM_KEY_FILE", "");
+        machine.set("ISOFORM_PASSPHRASE", passphrase);
         machine
     }
 
@@ -81,6 +92,28 @@ impl Machine {
         files.sort();
         files
     }
+}
+
+/// A local stack that has `a` in its one revision.
+async fn deployed() -> (Machine, Stack) {
+    let machine = Machine::new();
+    let stack = machine.local().await;
+    run(&stack, &["a"]).await;
+    (machine, stack)
+}
+
+/// A new stack in a store in memory.
+fn remote(part_size: usize) -> (Machine, Arc<Client>, Stack) {
+    let (machine, store) = (Machine::new(), Client::with_part_size(part_size));
+    let stack = machine.remote(&store);
+    (machine, store, stack)
+}
+
+/// The settings of a property test. The seed is printed, so a test that fails shows it.
+fn seeded(cases: u32) -> Config {
+    let seed = std::env::var("ISOFORM_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    println!("ISOFORM_TEST_SEED={seed}");
+    Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
 }
 
 fn request() -> LockRequest {

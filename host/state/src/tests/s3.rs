@@ -1,7 +1,5 @@
 //! Against MinIO.
 
-use std::time::Duration;
-
 use futures::future::join_all;
 use isoform_test_cluster::minio::{BUCKET, Fault, Minio, Proxy};
 use isoform_test_cluster::{tools, unique};

@@ -1,15 +1,11 @@
 //! Runs that go well, and what they cost.
 
-use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
-
 use futures::future::join_all;
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::state::{ClusterRecord, Intent};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
-use super::memory::Fate;
 use super::*;
 
 /// One of everything, with a secret in each place that can hold one.
@@ -36,8 +32,7 @@ fn everything() -> Vec<Change> {
 
 #[tokio::test(start_paused = true)]
 async fn journal_snapshot_and_export_give_the_state_back_and_hold_no_secret() {
-    let (machine, store) = (Machine::new(), Client::with_part_size(1 << 20));
-    let stack = machine.remote(&store);
+    let (_machine, store, stack) = remote(LARGE_PARTS);
     let mut expected = State::default();
     expected.apply(everything());
     let check = async || {
@@ -101,8 +96,7 @@ async fn stacks_and_projects_have_any_name() {
 
 #[tokio::test(start_paused = true)]
 async fn entries_made_together_share_a_write_and_keep_their_order() {
-    let (machine, store) = (Machine::new(), Client::with_part_size(1 << 20));
-    let stack = machine.remote(&store);
+    let (_machine, store, stack) = remote(LARGE_PARTS);
     let session = start(&stack, &[]).await;
     let journal = session.journal();
     let appends = (0..100).map(|n| journal.append(vec![Change::SetOutputs(Value::from(n))]));
@@ -117,8 +111,7 @@ async fn entries_made_together_share_a_write_and_keep_their_order() {
 
 #[tokio::test(start_paused = true)]
 async fn the_history_is_bounded_and_so_are_the_objects() {
-    let (machine, store) = (Machine::new(), Client::with_part_size(1 << 20));
-    let stack = machine.remote(&store);
+    let (_machine, store, stack) = remote(LARGE_PARTS);
     for n in 1..=25 {
         run(&stack, &[&format!("r{n}")]).await;
     }
@@ -132,8 +125,8 @@ async fn the_history_is_bounded_and_so_are_the_objects() {
 
 /// Runs steps of 100 ms, 64 at a time, on a simulated clock. Returns the time and bytes written.
 async fn simulate(steps: usize, latency: Duration) -> (Duration, usize) {
-    let (machine, store) = (Machine::new(), Client::with_part_size(1 << 20));
-    store.behave(move |_| Fate::Takes(latency / 2, latency / 2));
+    let (machine, store) = (Machine::new(), Client::with_part_size(LARGE_PARTS));
+    store.behave(move |_| Delivery::Takes(latency / 2, latency / 2));
     let (started, workers) = (Instant::now(), Semaphore::new(64));
     let session = start(&machine.remote(&store), &[]).await;
     let journal = session.journal();

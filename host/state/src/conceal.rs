@@ -7,22 +7,22 @@ use isoform_model::record::{Metadata, Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Address, Scrubber, Value};
 
-use crate::error::{Result, Unreadable};
-use crate::keys::{DataKey, Keyring};
-use crate::tenure::Tenure;
-use crate::{Revision, load};
+use crate::error::{ReadError, Result};
+use crate::keys::DataKey;
+use crate::transaction::Transaction;
+use crate::{Revision, Stack};
 
 /// The secrets of a state, each with its place.
 #[derive(Default)]
-pub(crate) struct Marks(HashSet<(String, String)>);
+pub(crate) struct KnownSecrets(HashSet<(String, String)>);
 
-impl Marks {
+impl KnownSecrets {
     pub(crate) fn of(state: &State) -> Self {
-        let mut marks = HashSet::new();
+        let mut known = HashSet::new();
         for (place, value) in places(state) {
-            value.visit_secrets(&mut |secret| _ = marks.insert((place.clone(), secret.to_owned())));
+            value.visit_secrets(&mut |secret| _ = known.insert((place.clone(), secret.to_owned())));
         }
-        Self(marks)
+        Self(known)
     }
 
     /// Whether `state` has no secret but these.
@@ -31,7 +31,7 @@ impl Marks {
     }
 }
 
-/// The values that come from the stack file or from a provider, by whose they are.
+/// The values that come from the stack file or a provider, each with the key of its owner.
 fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
     let records = state.records_and_intended().flat_map(|record| {
         let Object { id, inputs, outputs, members, .. } = &record.object;
@@ -44,24 +44,24 @@ fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
 
 /// Stores anew each revision that holds in the clear what is secret in `present`. The old
 /// snapshots go with the next commit.
-pub(crate) async fn conceal(
+pub(crate) async fn in_history(
     history: &mut [Revision],
     present: &State,
-    tenure: &Tenure,
-    keyring: &Keyring,
+    stack: &Stack,
+    transaction: &Transaction,
     key: &DataKey,
 ) -> Result<()> {
     let secrets = Secrets::of(present);
     for revision in history {
-        let stored = match load::snapshot(&tenure.store, keyring, revision).await {
+        let stored = match stack.load_revision(revision).await {
             Ok(loaded) => loaded.state,
-            Err(Unreadable::Backend(error)) => return Err(error),
+            Err(ReadError::Backend(error)) => return Err(error),
             // A revision that cannot be read must not keep the present one from being stored.
             Err(_) => continue,
         };
         let concealed = secrets.concealed(stored.clone());
         if concealed != stored {
-            *revision = tenure.snapshot(&concealed, key, revision.clone()).await?;
+            *revision = transaction.snapshot(&concealed, key, revision).await?;
         }
     }
     Ok(())
@@ -88,7 +88,7 @@ impl<'a> Secrets<'a> {
         Self { present, by_address, texts, public }
     }
 
-    /// Marks what stands where a secret stands now, and copies of a secret anywhere.
+    /// KnownSecrets what stands where a secret stands now, and copies of a secret anywhere.
     fn concealed(&self, mut state: State) -> State {
         for record in state.records.values_mut().map(Arc::make_mut) {
             self.conceal_record(record);

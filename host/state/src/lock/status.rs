@@ -6,9 +6,9 @@ use tokio::time::Instant;
 
 use crate::error::Result;
 
-/// Shared by all that works under one lock.
+/// Shared by the journal, the transaction and the task that renews the lock.
 #[derive(Clone, Default)]
-pub(crate) struct Alarm(watch::Sender<Condition>);
+pub(crate) struct LockStatus(watch::Sender<Condition>);
 
 #[derive(Default)]
 struct Condition {
@@ -18,9 +18,9 @@ struct Condition {
     lapses: Option<Instant>,
 }
 
-impl Alarm {
-    /// Returns the first reason, which may be an earlier one.
-    pub(crate) fn raise(&self, reason: Diagnostic) -> Diagnostic {
+impl LockStatus {
+    /// Stops the holder. Returns the first reason given, which may be an earlier one.
+    pub(crate) fn fail(&self, reason: Diagnostic) -> Diagnostic {
         let mut first = reason;
         self.0.send_modify(|now| first = now.reason.get_or_insert(first.clone()).clone());
         first
@@ -34,7 +34,7 @@ impl Alarm {
         self.0.borrow().reason.clone().map_or(Ok(()), Err)
     }
 
-    /// Like [`Self::check`], but after a pause that outlasted the lease it waits for the verdict
+    /// Like [`Self::check`], but after a pause that outlasted the lease it waits for the result
     /// of the next renewal.
     pub(crate) async fn confirm(&self) -> Result<()> {
         let is_known = |now: &Condition| {
@@ -44,7 +44,8 @@ impl Alarm {
         self.check()
     }
 
-    pub(crate) async fn raised(self) -> Diagnostic {
+    /// Completes once the holder must stop.
+    pub(crate) async fn failure(self) -> Diagnostic {
         let mut receiver = self.0.subscribe();
         loop {
             if let Err(reason) = self.check() {
@@ -54,4 +55,13 @@ impl Alarm {
             let _ = receiver.changed().await;
         }
     }
+}
+
+/// The error of a holder that finds its lock taken.
+pub(crate) fn lost() -> Diagnostic {
+    Diagnostic::error(
+        "this run lost its lock on the state\n\
+         it was unlocked by force, or was silent for so long that another run took over",
+    )
+    .with_help("run the command again: the next run settles whatever this one had begun")
 }

@@ -11,15 +11,16 @@ use isoform_model::Diagnostic;
 use isoform_model::host::Identity;
 
 use crate::error::Result;
-use crate::{ClusterApi, Environment, Location, Stack};
+use crate::{ClusterApi, Environment, Location};
 
 const FILE: &str = "Isoform.backend.lock";
 
 /// By the backend's address, then by `PROJECT/STACK`.
 type Clusters = BTreeMap<String, BTreeMap<String, Identity>>;
 
+/// What that file says of one backend. A stack is known to it as `PROJECT/STACK`.
 #[derive(Clone)]
-pub(crate) struct Witness {
+pub(crate) struct ClusterPin {
     path: PathBuf,
     address: String,
     /// The cluster that the address leads to now.
@@ -31,11 +32,7 @@ fn id(identity: &Identity) -> &str {
     identity.best().unwrap_or("unknown")
 }
 
-fn key(stack: &Stack) -> String {
-    format!("{}/{}", stack.project, stack.name)
-}
-
-impl Witness {
+impl ClusterPin {
     /// None if the address pins the cluster, and this is it.
     pub(crate) fn new(
         api: &dyn ClusterApi,
@@ -46,8 +43,8 @@ impl Witness {
         let (identity, label) = (api.identity(), api.label());
         let Some(pinned) = pinned else {
             let (path, address) = (environment.project_dir.join(FILE), location.to_string());
-            let witness = Self { path, address, identity, label };
-            return witness.read().map(|_| Some(witness));
+            let pin = Self { path, address, identity, label };
+            return pin.read().map(|_| Some(pin));
         };
         if [&identity.uid, &identity.authority].iter().any(|id| id.as_deref() == Some(pinned)) {
             return Ok(None);
@@ -60,35 +57,31 @@ impl Witness {
         .with_help("switch to that cluster's context, or add `context=NAME` to the address"))
     }
 
-    /// The error for not finding `stack` here, if it has been written here or somewhere else.
-    pub(crate) fn objection(&self, stack: &Stack) -> Option<Diagnostic> {
-        let before = self.recall(stack)?;
-        if before.matches(&self.identity) {
-            let error = Diagnostic::error(format!(
-                "the state of stack `{}` is gone\n{FILE} says that it was stored at {}",
-                stack.name, self.address,
-            ));
-            return Some(error.with_help(format!(
-                "restore its Secrets; or take `{}` out of {FILE}, and then start anew or load a \
-                 copy with `isoform state import FILE`",
-                key(stack)
-            )));
-        }
-        let error = Diagnostic::error(format!(
-            "the state of stack `{}` is on another cluster\n\
-             {FILE} says that {} led to the cluster {}\n\
-             it now leads to {}, identity {}, which has no such stack",
-            stack.name,
-            self.address,
-            id(&before),
-            self.label,
-            id(&self.identity),
-        ));
-        Some(error.with_help(format!(
-            "switch the context back, or add `?context=NAME` to the backend's address; to start \
-             anew on this cluster, take `{}` out of {FILE}",
-            key(stack)
-        )))
+    /// The error for not finding the stack here, if it has been written here or somewhere else.
+    pub(crate) fn missing_state(&self, key: &str, name: &str) -> Option<Diagnostic> {
+        let before = self.recorded(key)?;
+        let Self { address, label, identity, .. } = self;
+        let (message, help) = if before.matches(identity) {
+            let message = format!("is gone\n{FILE} says that it was stored at {address}");
+            let help = format!(
+                "restore its Secrets; or take `{key}` out of {FILE}, and then start anew or load a \
+                 copy with `isoform state import FILE`"
+            );
+            (message, help)
+        } else {
+            let (before, now) = (id(&before), id(identity));
+            let message = format!(
+                "is on another cluster\n\
+                 {FILE} says that {address} led to the cluster {before}\n\
+                 it now leads to {label}, identity {now}, which has no such stack"
+            );
+            let help = format!(
+                "switch the context back, or add `?context=NAME` to the backend's address; to start \
+                 anew on this cluster, take `{key}` out of {FILE}"
+            );
+            (message, help)
+        };
+        Some(Diagnostic::error(format!("the state of stack `{name}` {message}")).with_help(help))
     }
 
     /// The warning for a checkout that will be thrown away, if nothing in it names the cluster.
@@ -101,18 +94,18 @@ impl Witness {
         })
     }
 
-    pub(crate) fn remember(&self, stack: &Stack) {
-        if !self.recall(stack).is_some_and(|before| before.matches(&self.identity)) {
-            self.edit(|stacks| drop(stacks.insert(key(stack), self.identity.clone())));
+    pub(crate) fn remember(&self, key: &str) {
+        if !self.recorded(key).is_some_and(|before| before.matches(&self.identity)) {
+            self.edit(|stacks| drop(stacks.insert(key.into(), self.identity.clone())));
         }
     }
 
-    pub(crate) fn forget(&self, stack: &Stack) {
-        self.edit(|stacks| drop(stacks.remove(&key(stack))));
+    pub(crate) fn forget(&self, key: &str) {
+        self.edit(|stacks| drop(stacks.remove(key)));
     }
 
-    fn recall(&self, stack: &Stack) -> Option<Identity> {
-        self.read().ok()?.remove(&self.address)?.remove(&key(stack))
+    fn recorded(&self, key: &str) -> Option<Identity> {
+        self.read().ok()?.remove(&self.address)?.remove(key)
     }
 
     fn read(&self) -> Result<Clusters> {
@@ -127,7 +120,7 @@ impl Witness {
         }
     }
 
-    /// Failing to is no error: the project's directory may well be read-only.
+    /// A failure is ignored: the project's directory may well be read-only.
     fn edit(&self, change: impl FnOnce(&mut BTreeMap<String, Identity>)) {
         let Ok(mut all) = self.read() else { return };
         change(all.entry(self.address.clone()).or_default());
@@ -135,7 +128,7 @@ impl Witness {
         let _ = if all.is_empty() { fs::remove_file(&self.path) } else { self.write(&all) };
     }
 
-    /// Runs of other stacks may be reading it.
+    /// In one step, since runs of other stacks may be reading the file.
     fn write(&self, all: &Clusters) -> io::Result<()> {
         let draft = self.path.with_extension(format!("lock.{}", std::process::id()));
         fs::write(&draft, serde_json::to_string_pretty(all)? + "\n")?;

@@ -1,4 +1,4 @@
-//! The object that ends an epoch's journal.
+//! The object that ends an epoch's journal: a commit, which lists the history, or a seal.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +6,12 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CLOSING, after_title, read_line, title, write_line};
-use crate::error::{Result, Unreadable};
-use crate::layout::Object;
+use super::{COMMIT, SEAL, read_line, write_line};
+use crate::error::{ReadError, Result};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Closing {
+pub(crate) enum JournalEnd {
     /// The holder has folded everything up to here into a snapshot.
     Commit(Commit),
     /// The lock was taken from the holder.
@@ -60,23 +59,17 @@ pub struct Revision {
     pub(crate) parts: u64,
 }
 
-impl Revision {
-    pub(crate) fn objects(&self) -> impl Iterator<Item = Object> + use<> {
-        let (epoch, revision) = (self.epoch, self.number);
-        (0..self.parts).map(move |part| Object::Snapshot { epoch, revision, part })
-    }
-}
-
-impl Closing {
+impl JournalEnd {
     pub(crate) fn encode(&self) -> Result<Bytes> {
-        let mut bytes = title(CLOSING).into_bytes();
+        let format = if matches!(self, Self::Seal {}) { SEAL } else { COMMIT };
+        let mut bytes = format.title().into_bytes();
         write_line(&mut bytes, 0, self)?;
         Ok(bytes.into())
     }
 
     /// None if the bytes are an ordinary piece of a journal.
-    pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, Unreadable>> {
-        let body = after_title(CLOSING, bytes)?;
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, ReadError>> {
+        let body = COMMIT.after_title(bytes)?;
         Some(body.and_then(|line| read_line(line.trim_ascii_end(), 0)))
     }
 }
