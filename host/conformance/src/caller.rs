@@ -82,7 +82,7 @@ impl<'a> Caller<'a> {
     /// A resource of another stack.
     pub fn stranger(&self) -> Result<Self> {
         let owner = random(16).map_err(|error| error.message)?;
-        self.with(|options| options.owner = owner.into()).successor()
+        self.with(|options| options.owner = owner).successor()
     }
 
     pub fn offline(&self) -> Self {

@@ -3,11 +3,9 @@
 
 use isoform_model::description::Description;
 use isoform_model::{Diagnostic, closest};
+use isoform_protocol::names::key;
+use isoform_protocol::names::keyword::{ENV, FLAGS};
 use serde_json::Value as Json;
-
-/// Isoform's keywords that take a boolean.
-const FLAGS: &str = "x-secret x-replace x-stable x-ephemeral x-literal x-path x-url x-command \
-    x-credential x-write-only x-server-default";
 
 /// Keywords that hold a schema or a list of them.
 const APPLICATORS: &str = "items prefixItems additionalItems unevaluatedItems contains \
@@ -18,15 +16,12 @@ const APPLICATORS: &str = "items prefixItems additionalItems unevaluatedItems co
 const MAPS: &str = "properties patternProperties dependentSchemas $defs definitions";
 
 /// The rest of JSON Schema, and what OpenAPI adds.
-const OTHERS: &str = "x-env $schema $id $ref $anchor $dynamicRef $dynamicAnchor $vocabulary \
+const OTHERS: &str = "$schema $id $ref $anchor $dynamicRef $dynamicAnchor $vocabulary \
     $comment type enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum \
     maxLength minLength pattern maxItems minItems uniqueItems maxContains minContains \
     maxProperties minProperties required dependentRequired dependencies format contentEncoding \
     contentMediaType title description default deprecated readOnly writeOnly examples example \
     nullable discriminator xml externalDocs";
-
-const TYPE_KEYS: &str =
-    "description schemaVersion timeoutSeconds holdsData guardRenames foldsDrift inputs outputs";
 
 /// An error for each keyword that looks like a slip, and a warning for any other unknown one.
 pub fn check_keywords(description: &Description) -> Vec<Diagnostic> {
@@ -34,7 +29,7 @@ pub fn check_keywords(description: &Description) -> Vec<Diagnostic> {
     check_schema(description.config.json(), "config", &mut found);
     for (kind, described) in description.resources.iter().chain(&description.lookups) {
         let keys = described.unknown_keys.keys();
-        found.extend(keys.map(|key| unknown(key, kind, TYPE_KEYS.split(' '))));
+        found.extend(keys.map(|own| unknown(own, kind, key::OF_TYPE.iter().copied())));
         check_schema(described.inputs.json(), &format!("{kind}.inputs"), &mut found);
         check_schema(described.outputs.json(), &format!("{kind}.outputs"), &mut found);
     }
@@ -47,18 +42,19 @@ fn check_schema(schema: &Json, place: &str, found: &mut Vec<Diagnostic>) {
     }
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         let among = |words: &str| words.split(' ').any(|word| word == keyword);
+        let is_flag = FLAGS.contains(&keyword.as_str());
         if among(APPLICATORS) {
             check_schema(value, &format!("{place}.{keyword}"), found);
         } else if among(MAPS) {
             for (name, inner) in value.as_object().into_iter().flatten() {
                 check_schema(inner, &format!("{place}.{name}"), found);
             }
-        } else if among(FLAGS) && !value.is_boolean() {
+        } else if is_flag && !value.is_boolean() {
             let message = format!("`{keyword}` in `{place}` must be true or false, not {value}");
             found.push(Diagnostic::mistake(message));
-        } else if !among(FLAGS) && !among(OTHERS) {
-            let known = [FLAGS, APPLICATORS, MAPS, OTHERS].into_iter().flat_map(|it| it.split(' '));
-            found.push(unknown(keyword, place, known));
+        } else if !is_flag && keyword != ENV && !among(OTHERS) {
+            let known = [ENV, APPLICATORS, MAPS, OTHERS].into_iter().flat_map(|it| it.split(' '));
+            found.push(unknown(keyword, place, FLAGS.iter().copied().chain(known)));
         }
     }
 }

@@ -70,7 +70,7 @@ impl Suite<'_> {
             limit: READ_LIMIT,
             options: CallOptions {
                 stack: "conformance".into(),
-                owner: random(16)?.into(),
+                owner: random(16)?,
                 time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
                 ..CallOptions::default()
             },

@@ -299,7 +299,7 @@ impl<'a> Trial<'a> {
         let current = self.updated.as_ref().unwrap_or(&self.inputs);
         let held = self.caller.plan(current, Some(&old)).await?;
         let next = self.caller.successor()?;
-        let replacing = next.with(|options| options.replacing = Some(old.id.as_str().into()));
+        let replacing = next.with(|options| options.replacing = old.id.as_str().into());
         let plan = replacing.plan(&inputs, None).await?;
         let first = [&verdict, &plan].iter().any(|plan| plan.difference.details.delete_first)
             || claims(&plan).any(|claim| claims(&held).any(|own| own == claim));

@@ -111,8 +111,8 @@ async fn render_checked(
                 .with_help("rendering knows what other resources declare, and what the state has");
         return Err(blame.at(&format!("properties.{path}"), error).into());
     }
-    call.options.purpose = Some(Purpose::Render);
-    call.options.kube_version = kube_version.map(str::to_owned);
+    call.options.purpose = Purpose::Render;
+    call.options.kube_version = kube_version.unwrap_or_default().to_owned();
     let reply = inquiry.session.instance.lookup(&call, inputs).await;
     let reply = reply.map_err(|problems| blame.errors(problems))?;
     let form = |key| reply.field(key).unwrap_or(&reply);

@@ -127,7 +127,7 @@ pub(crate) async fn discover(
     }
     let activity = run.prepare(format!("searching namespace {namespace}"));
     let mut call = activity.call(&"*".into(), &"".into(), run.call_options(Some(&session)));
-    call.options.purpose = Some(Purpose::Discover);
+    call.options.purpose = Purpose::Discover;
     let query = Map::from_iter([("namespace", Value::from(namespace))]).into();
     let found = session.instance.lookup(&call, &query).await.and_then(|found| {
         let malformed = |_| vec![session.breach("returned a malformed list of objects")];

@@ -2,108 +2,37 @@
 
 mod secrets;
 
-use std::collections::BTreeMap;
+use std::borrow::Borrow;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use isoform_protocol::names::keyword;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::grants::Grants;
 use crate::{Path, Step, Value};
 
-/// The reply to `describe`.
+/// The reply to `describe`, with the marks of its schemas found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Description {
-    /// The usual prefix of its types.
-    pub name: String,
-    /// Its own version.
-    pub version: String,
-    /// A sentence for people.
-    #[serde(default)]
-    pub description: String,
-    /// Its configuration.
-    #[serde(default)]
-    pub config: Schema,
-    /// The types that it manages, by kind; `*` is every other kind.
-    #[serde(default)]
-    pub resources: BTreeMap<String, TypeDescription>,
-    /// The types that it looks up, likewise.
-    #[serde(default)]
-    pub lookups: BTreeMap<String, TypeDescription>,
-    /// Whether it can list what could be imported from a namespace.
-    #[serde(default)]
-    pub discovers: bool,
-    /// Whether its `diff` says what a delete would do.
-    #[serde(default)]
-    pub plans_deletes: bool,
-    /// Whether its writes fail for a field that keeps its old value, so that none is read back.
-    #[serde(default)]
-    pub verifies_writes: bool,
-    /// What it asks to reach.
-    #[serde(default)]
-    pub grants: Grants,
-}
+#[serde(transparent)]
+pub struct Description(isoform_protocol::Description<Schema>);
 
-impl TypeDescription {
-    /// The inputs that are no outputs. A type that lists no outputs, or says that it has further
-    /// ones, may have any input among them.
-    pub fn input_only(&self) -> impl Iterator<Item = &str> {
-        let outputs = self.outputs.json();
-        let others = &outputs["additionalProperties"];
-        let listed = outputs["properties"].as_object();
-        let listed = listed.filter(|_| others.is_null() || *others == false);
-        let inputs = self.inputs.json()["properties"].as_object().into_iter().flatten();
-        let names = inputs.map(|(name, _)| name.as_str());
-        names.filter(move |name| listed.is_some_and(|listed| !listed.contains_key(*name)))
+impl Deref for Description {
+    type Target = isoform_protocol::Description<Schema>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 
-impl Description {
-    /// The resource type of this kind.
-    pub fn resource(&self, kind: &str) -> Option<&TypeDescription> {
-        self.resources.get(kind).or_else(|| self.resources.get("*"))
-    }
-
-    /// The lookup type of this kind.
-    pub fn lookup(&self, kind: &str) -> Option<&TypeDescription> {
-        self.lookups.get(kind).or_else(|| self.lookups.get("*"))
-    }
-
-    /// Whether its resources live on a cluster.
-    pub fn uses_cluster(&self) -> bool {
-        self.grants.cluster.is_some()
+impl DerefMut for Description {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
     }
 }
 
 /// One resource or lookup type.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TypeDescription {
-    /// A sentence for people.
-    pub description: String,
-    /// The version of the states that it writes.
-    pub schema_version: u32,
-    /// How long a write may take unless the user says otherwise.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_seconds: Option<u64>,
-    /// Deleting or replacing one loses data, so the user must name it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub holds_data: bool,
-    /// No name identifies one, so what looks like a rename needs `movedFrom` or consent.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub guard_renames: bool,
-    /// It returns the declared inputs with drift folded in. Otherwise the host does that.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub folds_drift: bool,
-    /// Its properties.
-    pub inputs: Schema,
-    /// What expressions can read of it.
-    pub outputs: Schema,
-    /// The keys that mean nothing to this version.
-    #[serde(flatten, skip_serializing)]
-    pub unknown_keys: BTreeMap<String, Json>,
-}
+pub type TypeDescription = isoform_protocol::TypeDescription<Schema>;
 
 /// A keyword that a schema puts on a property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,15 +58,15 @@ pub enum Mark {
 }
 
 const KEYWORDS: [(&str, Mark); 9] = [
-    ("x-secret", Mark::Secret),
-    ("x-replace", Mark::Replace),
-    ("x-stable", Mark::Stable),
-    ("x-ephemeral", Mark::Ephemeral),
-    ("x-literal", Mark::Literal),
-    ("x-path", Mark::Path),
-    ("x-url", Mark::Url),
-    ("x-command", Mark::Command),
-    ("x-credential", Mark::Credential),
+    (keyword::SECRET, Mark::Secret),
+    (keyword::REPLACE, Mark::Replace),
+    (keyword::STABLE, Mark::Stable),
+    (keyword::EPHEMERAL, Mark::Ephemeral),
+    (keyword::LITERAL, Mark::Literal),
+    (keyword::PATH, Mark::Path),
+    (keyword::URL, Mark::Url),
+    (keyword::COMMAND, Mark::Command),
+    (keyword::CREDENTIAL, Mark::Credential),
 ];
 
 /// Bounds the search for marks, since `$ref`s can make a small schema unfold without end.
@@ -174,6 +103,12 @@ impl Schema {
 impl Default for Schema {
     fn default() -> Self {
         Json::Object(serde_json::Map::new()).into()
+    }
+}
+
+impl Borrow<Json> for Schema {
+    fn borrow(&self) -> &Json {
+        &self.json
     }
 }
 

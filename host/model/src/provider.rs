@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
+pub use isoform_protocol::names::PENDING_ID_PREFIX;
+pub use isoform_protocol::{Action, CallOptions, Details, KeyedProblem, Loss, Problem, Purpose};
 
 use crate::description::Description;
 use crate::host::Cluster;
-pub use crate::protocol::{CallOptions, Details, KeyedProblem, Loss, Problem, Purpose};
 use crate::record::Object;
 use crate::{Address, Value};
 
@@ -108,23 +108,6 @@ pub struct Checked {
     pub inputs: Value,
     /// Keys and warnings.
     pub details: Details,
-}
-
-/// What is to become of an object.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Action {
-    /// Nothing.
-    #[default]
-    Same,
-    /// It is made.
-    Create,
-    /// It changes in place.
-    Update,
-    /// Another takes its place.
-    Replace,
-    /// It goes.
-    Delete,
 }
 
 /// What is to become of one member.

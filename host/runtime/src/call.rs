@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use isoform_capabilities::{Binding, CallContext, Manifest, Mode};
 use isoform_model::Value;
-use isoform_model::provider::{Call, Problem, Reply};
+use isoform_model::provider::{Call, Problem, Purpose, Reply};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::task::JoinHandle;
 use wasmtime::{Store, Trap};
@@ -79,7 +79,9 @@ impl Bound {
                 "advance" => (&shared.lanes.waits, Mode::Write),
                 "create" | "update" | "delete" => (&shared.lanes.writes, Mode::Write),
                 // Rendering takes a resource's kind and inputs.
-                "lookup" if call.options.purpose.is_none() => (&shared.lanes.reads, Mode::Lookup),
+                "lookup" if call.options.purpose == Purpose::Data => {
+                    (&shared.lanes.reads, Mode::Lookup)
+                }
                 _ => (&shared.lanes.reads, Mode::Read),
             };
             let _place = lane.acquire().await;

@@ -7,6 +7,7 @@ use isoform_capabilities::{CallContext, Credentials, Mode};
 use isoform_model::provider::Call;
 use isoform_model::record::Object;
 use isoform_model::{Value, Wire};
+use isoform_protocol::json::{self, ToJson};
 
 use crate::bindings::wit;
 use crate::call::Bound;
@@ -37,8 +38,7 @@ pub(crate) fn value(value: &Value) -> wit::Value {
 
 impl Exchange {
     pub fn options(&self) -> String {
-        // Plain data with string keys cannot fail to serialise.
-        serde_json::to_string(&self.call.options).unwrap_or_default()
+        json::encode(&self.call.options.to_json())
     }
 
     pub fn call(&self) -> wit::Call {

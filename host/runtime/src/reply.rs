@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::provider::{
     Action, Checked, Details, Difference, Existence, Finding, MemberChange, Outcome, Pending,
-    Problem, Progress, Reading, Reply,
+    Problem, Progress, Purpose, Reading, Reply,
 };
 use isoform_model::record::{Member, Object};
 use isoform_model::{Value, Wire, printable};
@@ -285,7 +285,7 @@ impl Exchange {
     }
 
     pub fn looked_up(&self, outputs: wit::Value, given: &Given) -> Checking<Value> {
-        let lenient = self.call.options.purpose.is_some() || given.inputs.has_unknown();
+        let lenient = self.call.options.purpose != Purpose::Data || given.inputs.has_unknown();
         if lenient { value("outputs", outputs) } else { known("outputs", outputs) }
     }
 }

@@ -2,31 +2,12 @@
 
 use std::fmt;
 
-use crate::host::{DoorError, DoorErrorKind};
+use isoform_protocol::Problem;
 
-pub use crate::bindings::isoform::provider::types::Problem;
+use crate::bindings::isoform::provider::types::{DoorError, DoorErrorKind};
 
 /// The result of any call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-impl Problem {
-    /// A problem with no place and no fix.
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), path: None, help: None }
-    }
-
-    /// Names the input at fault, like `ports[0].name`, so that the user is shown its line.
-    #[must_use]
-    pub fn at(self, path: impl Into<String>) -> Self {
-        Self { path: Some(path.into()), ..self }
-    }
-
-    /// Adds the likely fix.
-    #[must_use]
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
-}
 
 /// One or more problems.
 #[derive(Clone, Debug, PartialEq)]

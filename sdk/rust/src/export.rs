@@ -2,9 +2,11 @@
 
 use std::marker::PhantomData;
 
+use isoform_protocol::json::{FromJson, ToJson, encode, parse};
+use isoform_protocol::names::key;
+
 use crate::abi::{self, List, Optional, Parameters, Reply, Text};
 use crate::host::report;
-use crate::value::{encode, parse};
 use crate::{
     Call, Existence, Finding, Json, Member, MemberChange, Options, Outcome, Problem, Progress,
     Provider, Reading, Result, State, Value,
@@ -77,11 +79,11 @@ fn problems_out(problems: Vec<Problem>) -> List<abi::Problem> {
 }
 
 fn json_in(text: Text) -> Result<Json> {
-    parse(&String::from(text))
+    Ok(parse(&String::from(text))?)
 }
 
 fn call_in(call: abi::Call) -> Result<Call> {
-    let options = Options::from(&json_in(call.options)?);
+    let options = Options::from_json(&json_in(call.options)?);
     let (kind, address, context) = (call.kind.into(), call.address.into(), call.context.into());
     Ok(Call { kind, address, context, plan: String::new(), options })
 }
@@ -161,11 +163,11 @@ impl<P: Provider> Exported<P> {
     pub fn describe((): ()) -> Text {
         report_panics();
         let mut description = P::describe();
-        let resources = description.get_mut("resources").and_then(Json::as_object_mut);
+        let resources = description.get_mut(key::RESOURCES).and_then(Json::as_object_mut);
         // `read` gets the declared inputs and folds drift into them, unless a type says otherwise.
         for described in resources.into_iter().flat_map(|all| all.values_mut()) {
             if let Json::Object(keys) = described {
-                keys.entry("foldsDrift").or_insert(true.into());
+                keys.entry(key::FOLDS_DRIFT).or_insert(true.into());
             }
         }
         encode(&description).into()
@@ -174,7 +176,7 @@ impl<P: Provider> Exported<P> {
     pub fn configure(given: Parameters<abi::Value, Text>) -> Reply<abi::Target> {
         let Parameters(config, options, ..) = given;
         reply(|| {
-            let target = P::configure(value_in(config)?, &Options::from(&json_in(options)?))?;
+            let target = P::configure(value_in(config)?, &Options::from_json(&json_in(options)?))?;
             Ok(abi::Target { identity: target.identity.into(), context: target.context.into() })
         })
     }

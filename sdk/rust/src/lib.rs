@@ -15,22 +15,20 @@ mod error;
 mod export;
 pub mod host;
 mod outcome;
-pub mod path;
 mod plan;
 mod provider;
 mod resource;
 pub mod rest;
 pub mod schema;
 pub mod typed;
-mod value;
 
-pub use call::{Call, Options, Purpose};
-pub use error::{Error, Problem, Result};
+pub use call::Call;
+pub use error::{Error, Result};
 #[doc(hidden)]
 pub use export::Exported;
+pub use isoform_protocol::{Action, CallOptions as Options, Loss, Problem, Purpose, Value, path};
 pub use outcome::{Existence, Finding, Member, Outcome, Progress, Reading, State};
-pub use plan::{Action, Checked, Details, Difference, Loss, MemberChange};
+pub use plan::{Checked, Details, Difference, MemberChange};
 pub use provider::{Provider, Target};
 pub use resource::{Catalog, Lookup, Resource};
 pub use serde_json::{self, Value as Json, json};
-pub use value::Value;

@@ -65,6 +65,6 @@ pub trait Provider {
 impl Target {
     /// A target whose context is the configuration, as JSON.
     pub fn new(identity: &str, config: &Value) -> Self {
-        Self { identity: identity.into(), context: crate::value::encode(&config.json) }
+        Self { identity: identity.into(), context: isoform_protocol::json::encode(&config.json) }
     }
 }

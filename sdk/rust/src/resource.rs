@@ -1,5 +1,7 @@
 //! Providers as a list of types, with defaults for all but create, read, update and delete.
 
+use isoform_protocol::names::key;
+
 use crate::{
     Call, Checked, Difference, Error, Finding, Json, Options, Outcome, Provider, Purpose, Reading,
     Result, State, Target, Value, schema,
@@ -25,12 +27,16 @@ pub trait Resource {
 
     /// Fills in the schema's defaults.
     fn check(&self, _call: &Call, inputs: Value, _old: Option<Value>) -> Result<Checked> {
-        Ok(schema::with_defaults(&self.describe()["inputs"], inputs).into())
+        Ok(schema::with_defaults(&self.describe()[key::INPUTS], inputs).into())
     }
 
     /// Compares the inputs; a change under `x-replace` replaces the resource.
     fn diff(&self, _call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
-        Ok(schema::diff(&self.describe()["inputs"], old.as_ref().map(|old| &old.inputs), &inputs))
+        Ok(schema::diff(
+            &self.describe()[key::INPUTS],
+            old.as_ref().map(|old| &old.inputs),
+            &inputs,
+        ))
     }
 
     /// Carries a pending write on. Needed by a type that returns one, or reports trouble.
@@ -87,7 +93,7 @@ fn named<'a, T: ?Sized>(types: &[(&str, &'a T)], call: &Call) -> Result<&'a T> {
 }
 
 fn version(resource: &dyn Resource) -> u32 {
-    resource.describe()["schemaVersion"].as_u64().unwrap_or_default() as u32
+    resource.describe()[key::SCHEMA_VERSION].as_u64().unwrap_or_default() as u32
 }
 
 fn write<C: Catalog>(
@@ -106,16 +112,16 @@ impl<C: Catalog> Provider for C {
     fn describe() -> Json {
         let mut description = C::manifest();
         for (kind, resource) in C::RESOURCES {
-            description["resources"][*kind] = resource.describe();
+            description[key::RESOURCES][*kind] = resource.describe();
         }
         for (kind, lookup) in C::LOOKUPS {
-            description["lookups"][*kind] = lookup.describe();
+            description[key::LOOKUPS][*kind] = lookup.describe();
         }
         description
     }
 
     fn configure(config: Value, options: &Options) -> Result<Target> {
-        C::target(schema::with_defaults(&C::manifest()["config"], config), options)
+        C::target(schema::with_defaults(&C::manifest()[key::CONFIG], config), options)
     }
 
     fn check(call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
@@ -172,7 +178,7 @@ impl<C: Catalog> Provider for C {
             return Err(Error::new(format!("a `{}` has no manifests to render", call.kind)));
         }
         let lookup = named(C::LOOKUPS, call)?;
-        let inputs = schema::with_defaults(&lookup.describe()["inputs"], inputs);
+        let inputs = schema::with_defaults(&lookup.describe()[key::INPUTS], inputs);
         Ok(lookup.lookup(call, inputs)?.unwrap_or_default())
     }
 }

@@ -53,13 +53,11 @@ impl StackLookup {
             outputs: outputs.into(),
             ..TypeDescription::default()
         };
-        let description = Description {
-            name: NATIVE.into(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            description: "Reads other stacks.".into(),
-            lookups: [("Stack".into(), stack)].into(),
-            ..Description::default()
-        };
+        let mut description = Description::default();
+        description.name = NATIVE.into();
+        description.version = env!("CARGO_PKG_VERSION").into();
+        description.description = "Reads other stacks.".into();
+        description.lookups.insert("Stack".into(), stack);
         Self { description, store, project }
     }
 

@@ -181,7 +181,7 @@ impl Inquiry<'_> {
 
     async fn replace(&self, old: &Record, mut choice: Choice) -> Fallible<Choice> {
         let mut options = self.options(None);
-        options.replacing = Some(old.object.id.as_str().into());
+        options.replacing = old.object.id.as_str().into();
         let mut fresh = self.ask(options, None, &[]).await?;
         let first = &mut choice.answer;
         let clash = fresh.details.claims.iter().find(|claim| old.metadata.claims.contains(claim));

@@ -75,7 +75,7 @@ impl Deletion {
     pub(crate) fn options(&self, run: &Run, session: &Session) -> CallOptions {
         CallOptions {
             members_only: self.members_only,
-            replacing: self.replaced.then(|| self.object.id.as_str().into()),
+            replacing: if self.replaced { self.object.id.as_str() } else { "" }.into(),
             ..run.call_options(Some(session))
         }
     }

@@ -91,10 +91,14 @@ impl<'a> Inquiry<'a> {
             salt: run.seeds.digest(["salt", &self.spec.subject.resource_type.provider]),
             provisional: run.options.provisional,
             applying: self.phase == Phase::Apply,
-            restart,
+            restart: restart.unwrap_or_default(),
             restart_unknown,
             follows_change: self.site.flow.changing,
-            ignore_changes: old.map(|_| options.ignore_changes.clone()).unwrap_or_default(),
+            ignore_changes: old
+                .iter()
+                .flat_map(|_| &options.ignore_changes)
+                .map(|path| path.0.clone())
+                .collect(),
             force_conflicts: options.force_conflicts,
             upgrade: run.options.upgrade,
             skip_readiness: !matches!(options.wait, Wait::Provider),

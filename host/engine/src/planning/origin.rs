@@ -70,7 +70,7 @@ impl Inquiry<'_> {
         let options = CallOptions {
             import: true,
             provisional: false,
-            restart: None,
+            restart: String::new(),
             restart_unknown: false,
             ..self.options(None)
         };

@@ -79,7 +79,11 @@ pub(super) fn decided(
         step.members.push(MemberStep { name: member.name.clone(), action: member.action, changes });
     }
     if let Some(old) = &decision.old {
-        step.drift = drift(run, &old.key, &decision.options.ignore_changes);
+        step.drift = drift(
+            run,
+            &old.key,
+            &decision.options.ignore_changes.iter().cloned().map(Path).collect::<Vec<_>>(),
+        );
     }
     if decision.operation.replaces() {
         step.reasons.extend(old.and_then(|old| old.metadata.delete_warning.clone()));

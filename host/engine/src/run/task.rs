@@ -95,8 +95,8 @@ impl Run {
     /// The options that every call has.
     pub(crate) fn call_options(&self, session: Option<&Session>) -> CallOptions {
         CallOptions {
-            stack: self.engine.stack.clone(),
-            owner: self.seeds.owner.clone(),
+            stack: self.engine.stack.to_string(),
+            owner: self.seeds.owner.to_string(),
             time: self.seeds.time,
             offline: session.is_some_and(|session| session.offline),
             ..CallOptions::default()

@@ -49,7 +49,7 @@ fn compare_lists(path: &Path, before: &[Value], after: &[Value], out: &mut Vec<F
         if order(before) == order(after) {
             let removed = before.iter().filter_map(name).filter(|name| !new.contains_key(name));
             for name in after.iter().filter_map(name).chain(removed) {
-                let step = Step::Match { field: "name".into(), value: name.into() };
+                let step = Step::Match("name".into(), name.into());
                 compare(path.join(step), old.get(name).copied(), new.get(name).copied(), out);
             }
             return;

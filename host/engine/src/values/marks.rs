@@ -62,7 +62,7 @@ fn by_name(root: &Value, path: &Path) -> Path {
         let named = || {
             let item = root.get(&Path(path.0[..=depth].to_vec()))?;
             let value = item.field("name")?.as_str()?.to_owned();
-            Some(Step::Match { field: "name".into(), value })
+            Some(Step::Match("name".into(), value))
         };
         matches!(step, Step::Index(_)).then(named).flatten().unwrap_or_else(|| step.clone())
     };

@@ -196,7 +196,7 @@ impl Instance for Bound {
                 inputs.set(&name, format!("{}~{}", call.address, &call.options.seed[..8]).into())
             }
         }
-        let restart = call.options.restart.clone().map(Value::from);
+        let restart = Some(&*call.options.restart).filter(|own| !own.is_empty()).map(Value::from);
         if let Some(restart) = restart.or(call.options.restart_unknown.then_some(Value::Unknown)) {
             inputs.set(&"restart".parse().unwrap(), restart);
         }

@@ -1,5 +1,6 @@
 //! Marking the parts of a value that its schema calls secret.
 
+use isoform_protocol::names::keyword;
 use regex::Regex;
 use serde_json::Value as Json;
 
@@ -7,7 +8,7 @@ use crate::{Path, Step, Value};
 
 /// Whether a schema says of itself that it is secret, in our words or in OpenAPI's.
 pub(super) fn is_secret(schema: &Json) -> bool {
-    schema["x-secret"] == true || schema["writeOnly"] == true || schema["format"] == "password"
+    schema[keyword::SECRET] == true || schema["writeOnly"] == true || schema["format"] == "password"
 }
 
 pub(super) fn has_secret(json: &Json) -> bool {

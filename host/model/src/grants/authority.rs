@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use isoform_protocol::grants::{Access, Auth, Grants, HttpGrant};
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Auth, Grants, HttpGrant};
 use crate::description::{Description, Mark};
 
 type Variables = BTreeMap<String, BTreeSet<String>>;

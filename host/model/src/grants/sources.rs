@@ -1,5 +1,6 @@
 //! Values that a schema supplies where the user wrote none.
 
+use isoform_protocol::names::keyword;
 use serde_json::Value as Json;
 
 use crate::description::Schema;
@@ -15,15 +16,15 @@ pub struct Fallback {
     pub path: Path,
     /// The variables of its `x-env`, in order of preference.
     pub variables: Vec<String>,
-    /// Its `default`, if that names a file, an address or a command, and so opens a door.
+    /// Its `default`, if that names a file, an address or a command, which the provider may then reach.
     pub default: Option<Json>,
     /// The JSON type that the variable's text stands for.
     pub kind: Option<String>,
 }
 
 impl Schema {
-    /// The properties that have an `x-env`, or a default that opens a door. Searches the schema
-    /// each time.
+    /// The properties that have an `x-env`, or a default that widens what the provider may reach.
+    /// Searches the schema each time.
     pub fn fallbacks(&self) -> Vec<Fallback> {
         let mut found = Vec::new();
         let mut pending = vec![(Path::default(), self.json())];
@@ -50,10 +51,12 @@ impl Schema {
 }
 
 fn fallback(path: &Path, node: &Json) -> Option<Fallback> {
-    let names =
-        node["x-env"].as_array().map_or(std::slice::from_ref(&node["x-env"]), Vec::as_slice);
+    let names = node[keyword::ENV]
+        .as_array()
+        .map_or(std::slice::from_ref(&node[keyword::ENV]), Vec::as_slice);
     let variables: Vec<_> = names.iter().filter_map(Json::as_str).map(str::to_owned).collect();
-    let opens = ["x-path", "x-url", "x-command"].iter().any(|mark| node[mark] == true);
+    let opens =
+        [keyword::PATH, keyword::URL, keyword::COMMAND].iter().any(|mark| node[mark] == true);
     let default = Some(&node["default"]).filter(|value| opens && !value.is_null()).cloned();
     let kind = node["type"].as_str().or(node["type"][0].as_str()).map(str::to_owned);
     (!path.0.is_empty() && (default.is_some() || !variables.is_empty())).then(|| Fallback {

@@ -134,7 +134,7 @@ impl Value {
                 .iter()
                 .enumerate()
                 .filter(|(_, item)| match step {
-                    Step::Match { field, value } => item.field(field).is_some_and(|own| {
+                    Step::Match(field, value) => item.field(field).is_some_and(|own| {
                         own.as_str()
                             .map_or_else(|| own.unwrapped().to_string() == *value, |t| t == value)
                     }),

@@ -172,7 +172,7 @@ impl Entry {
                     None => name.parse().ok().and_then(item),
                 },
                 Step::Index(index) => item(*index),
-                Step::Match { field, value } => {
+                Step::Match(field, value) => {
                     let fits = |item: &Node| item.get(field).and_then(Node::text) == Some(value);
                     node.items().iter().position(fits).and_then(item)
                 }

@@ -66,7 +66,7 @@ pub mod http {
         /// Sets the body and its content type.
         #[must_use]
         pub fn json(self, body: &Json) -> Self {
-            let body = crate::value::encode(body).into_bytes();
+            let body = isoform_protocol::json::encode(body).into_bytes();
             Self { body, ..self }.header("content-type", "application/json")
         }
 

@@ -1,5 +1,7 @@
 //! One resource in the course of one call.
 
+use isoform_protocol::names::PENDING_ID_PREFIX;
+
 use super::client::{object_at, unless_gone};
 use super::field::{Field, Flag, Shape};
 use super::marks::is_mark;
@@ -9,8 +11,6 @@ use crate::host::http::Request;
 use crate::host::system;
 use crate::{Call, Json, State, Value, json};
 
-/// Starts the id of an object whose POST has not been answered yet. `state settle` knows it too.
-const UNBORN: &str = "pending:";
 const APPEARS_WITHIN_MS: u64 = 30_000;
 /// Keys of `private` that this module keeps.
 pub(super) const OBJECTS: &str = "objects";
@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
 
     pub(super) fn state(&self) -> State {
         let id = match self.is_unborn() {
-            true => format!("{UNBORN}{}", self.call.options.token),
+            true => format!("{PENDING_ID_PREFIX}{}", self.call.options.token),
             false => self.resource.id_of(&self.keys),
         };
         let mut outputs = self.outputs.clone();

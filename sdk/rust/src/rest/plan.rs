@@ -98,7 +98,8 @@ pub(super) fn diff(
     old: Option<&State>,
     inputs: &Value,
 ) -> Result<Difference> {
-    let private = old.and_then(|old| crate::value::parse(&old.private).ok()).unwrap_or_default();
+    let private =
+        old.and_then(|old| isoform_protocol::json::parse(&old.private).ok()).unwrap_or_default();
     let ownership = Ownership::of(&private, &call.options);
     let overwritten = match old {
         None => overwritten(resource, client, call, inputs)?,
@@ -189,7 +190,7 @@ impl Plan<'_> {
         }
         if changes && replaces {
             self.replaced_by.push((name.to_owned(), known));
-            self.explain(name, "it cannot be changed in place");
+            self.details.reasons.push(Problem::immutable(name));
         }
     }
 

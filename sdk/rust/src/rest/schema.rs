@@ -1,5 +1,7 @@
 //! JSON Schemas from fields.
 
+use isoform_protocol::names::keyword;
+
 use super::field::{Field, Flag, Limit, Shape};
 use crate::{Json, json};
 
@@ -51,18 +53,20 @@ fn property(field: &Field, side: Side) -> Json {
     }
     schema["description"] = field.description.into();
     let marks: &[_] = match side {
-        Side::Inputs => {
-            &[(Flag::Replaces, "x-replace"), (Flag::Literal, "x-literal"), (Flag::File, "x-path")]
-        }
+        Side::Inputs => &[
+            (Flag::Replaces, keyword::REPLACE),
+            (Flag::Literal, keyword::LITERAL),
+            (Flag::File, keyword::PATH),
+        ],
         Side::Outputs => &[
-            (Flag::Replaces, "x-stable"),
-            (Flag::Stable, "x-stable"),
-            (Flag::Ephemeral, "x-ephemeral"),
+            (Flag::Replaces, keyword::STABLE),
+            (Flag::Stable, keyword::STABLE),
+            (Flag::Ephemeral, keyword::EPHEMERAL),
         ],
     };
-    for (flag, keyword) in marks.iter().chain(&[(Flag::Secret, "x-secret")]) {
+    for (flag, name) in marks.iter().chain(&[(Flag::Secret, keyword::SECRET)]) {
         if field.is(*flag) {
-            schema[keyword] = true.into();
+            schema[name] = true.into();
         }
     }
     schema

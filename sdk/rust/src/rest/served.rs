@@ -1,5 +1,7 @@
 //! Declarations as the SDK's own [`Resource`](crate::Resource) and [`Lookup`](crate::Lookup).
 
+use isoform_protocol::names::key;
+
 use super::field::{Field, Flag};
 use super::schema::{self, Side};
 use super::{Api, Client, Job, Lookup, Resource, check, create, plan, read, write};
@@ -27,11 +29,11 @@ impl crate::Resource for Served<Resource> {
         fields.retain(|field| field.is_readable());
         fields.extend(self.declared.outputs);
         json!({
-            "description": self.declared.description,
-            "timeoutSeconds": self.declared.timeout_seconds,
-            "holdsData": self.declared.holds_data,
-            "inputs": inputs,
-            "outputs": schema::of(&fields, Side::Outputs),
+            key::DESCRIPTION: self.declared.description,
+            key::TIMEOUT_SECONDS: self.declared.timeout_seconds,
+            key::HOLDS_DATA: self.declared.holds_data,
+            key::INPUTS: inputs,
+            key::OUTPUTS: schema::of(&fields, Side::Outputs),
         })
     }
 
@@ -81,9 +83,9 @@ impl crate::Resource for Served<Resource> {
 impl crate::Lookup for Served<Lookup> {
     fn describe(&self) -> Json {
         json!({
-            "description": self.declared.description,
-            "inputs": schema::of(self.declared.inputs, Side::Inputs),
-            "outputs": schema::of(self.declared.outputs, Side::Outputs),
+            key::DESCRIPTION: self.declared.description,
+            key::INPUTS: schema::of(self.declared.inputs, Side::Inputs),
+            key::OUTPUTS: schema::of(self.declared.outputs, Side::Outputs),
         })
     }
 

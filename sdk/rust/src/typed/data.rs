@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use isoform_protocol::names::keyword;
+
 use crate::{Error, Json, Result, json};
 
 /// A type with a schema, and a way to and from JSON. [`data!`](crate::data) derives it.
@@ -169,7 +171,7 @@ pub struct Credential;
 
 impl Data for Credential {
     fn schema() -> Json {
-        json!({"type": "string", "x-credential": true})
+        json!({"type": "string", keyword::CREDENTIAL: true})
     }
 
     fn from_json(_: &Json) -> Result<Self> {

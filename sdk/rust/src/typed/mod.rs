@@ -7,6 +7,8 @@ mod data;
 
 pub use data::{Credential, Data, Fields};
 
+use isoform_protocol::names::key;
+
 use crate::{Call, Finding, Json, Outcome, Reading, Resource, Result, State, Value};
 
 /// An object as it is now.
@@ -68,17 +70,17 @@ impl<Inputs: Data, Outputs: Data> Object<Inputs, Outputs> {
 }
 
 fn config<T: Data>(call: &Call) -> Result<T> {
-    T::from_json(&crate::value::parse(&call.context).unwrap_or_default())
+    T::from_json(&isoform_protocol::json::parse(&call.context).unwrap_or_default())
 }
 
 impl<T: Typed> Resource for T {
     fn describe(&self) -> Json {
-        let fields = Fields::default().write("description", &T::DESCRIPTION.to_owned());
+        let fields = Fields::default().write(key::DESCRIPTION, &T::DESCRIPTION.to_owned());
         fields
-            .write("holdsData", &T::HOLDS_DATA)
-            .write("foldsDrift", &false)
-            .write("inputs", &T::Inputs::schema())
-            .write("outputs", &T::Outputs::schema())
+            .write(key::HOLDS_DATA, &T::HOLDS_DATA)
+            .write(key::FOLDS_DRIFT, &false)
+            .write(key::INPUTS, &T::Inputs::schema())
+            .write(key::OUTPUTS, &T::Outputs::schema())
             .object()
     }
 

@@ -3,4 +3,3 @@
 mod bindings;
 mod catalog;
 mod typed;
-mod value;

@@ -66,10 +66,14 @@ impl Language {
         }
     }
 
-    /// The interface, for toolchains that read it at each build.
+    /// The interface: its JSON as types for Rust, and its WIT for toolchains that read that.
     pub fn wit(self) -> &'static [File] {
         match self {
-            Self::Rust => &[],
+            Self::Rust => embed!("../lib/protocol/" => "sdk/protocol/":
+                "Cargo.toml", "src/defaults.rs", "src/description.rs", "src/details.rs",
+                "src/grants.rs", "src/json.rs", "src/lib.rs", "src/names.rs", "src/options.rs",
+                "src/path.rs", "src/subschema.rs", "src/value.rs",
+            ),
             _ => embed!("../wit/" => "wit/": "doors.wit", "types.wit", "world.wit"),
         }
     }
@@ -92,7 +96,7 @@ impl Language {
                 "Cargo.toml",
                 "src/abi.rs", "src/bindings.rs", "src/call.rs", "src/error.rs", "src/export.rs",
                 "src/host/mock.rs", "src/host/mod.rs", "src/lib.rs", "src/outcome.rs",
-                "src/path.rs", "src/plan.rs", "src/provider.rs", "src/resource.rs",
+                "src/plan.rs", "src/provider.rs", "src/resource.rs",
                 "src/rest/account.rs", "src/rest/check.rs", "src/rest/client.rs",
                 "src/rest/compare.rs", "src/rest/create.rs", "src/rest/error.rs",
                 "src/rest/field.rs", "src/rest/job.rs", "src/rest/lookup.rs", "src/rest/marks.rs",
@@ -100,7 +104,6 @@ impl Language {
                 "src/rest/resource.rs", "src/rest/route.rs", "src/rest/schema.rs",
                 "src/rest/served.rs", "src/rest/tests.rs", "src/rest/update.rs",
                 "src/rest/write.rs", "src/schema.rs", "src/typed/data.rs", "src/typed/mod.rs",
-                "src/value.rs",
             ),
         }
     }

@@ -56,7 +56,8 @@ fn fill(directory: &Path, name: &str, language: Language) -> Outcome {
     }
     for (path, text) in language.sdk().iter().chain(language.wit()) {
         // The copy belongs to the new project's workspace.
-        write(&directory.join(path), &text.replace("workspace = \"../../providers\"\n", ""))?;
+        let text = text.replace("workspace = \"../../providers\"\n", "");
+        write(&directory.join(path), &text.replace("../../lib/protocol", "protocol"))?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-use isoform_sdk::{Value, json};
+use isoform_protocol::Value;
+use serde_json::json;
 
 fn sample() -> Value {
     Value {

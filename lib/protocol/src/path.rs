@@ -1,9 +1,12 @@
-//! Paths into values, as users write them: `spec.containers[name=api].image`.
+//! Places in values: paths as users write them, like `spec.containers[name=api].image`, and the
+//! JSON pointers that marks use.
 
 use std::fmt;
 use std::str::FromStr;
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Value as Json, json};
+
+use crate::json::{FromJson, ToJson};
 
 /// One step of a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,42 +15,43 @@ pub enum Step {
     Key(String),
     /// A list's item.
     Index(usize),
-    /// The list's items whose `field` reads as `value`.
-    Match {
-        /// The field to look at.
-        field: String,
-        /// Its text.
-        value: String,
-    },
+    /// The list's items whose field (first) reads as this text (second).
+    Match(String, String),
     /// Every item or entry.
     Any,
 }
 
 /// A place in a value; the empty path is the value itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(pub Vec<Step>);
 
 /// Text that is not a path.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{text}` is not a path: {reason}")]
+#[derive(Debug, PartialEq, Eq)]
 pub struct PathError {
     text: String,
     reason: &'static str,
 }
 
+impl fmt::Display for PathError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is not a path: {}", self.text, self.reason)
+    }
+}
+
+impl std::error::Error for PathError {}
+
 impl Path {
     /// The path that a JSON pointer names.
     pub fn from_pointer(pointer: &str) -> Self {
-        let unescape = |token: &str| Step::Key(token.replace("~1", "/").replace("~0", "~"));
-        Self(pointer.split('/').skip(1).map(unescape).collect())
+        Self(keys(pointer).map(Step::Key).collect())
     }
 
     /// The JSON pointer of a path of keys and indexes.
     pub fn to_pointer(&self) -> String {
         let token = |step: &Step| match step {
-            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Step::Key(key) => pointer("", key),
             Step::Index(index) => format!("/{index}"),
-            Step::Match { .. } | Step::Any => "/*".to_owned(),
+            Step::Match(..) | Step::Any => "/*".to_owned(),
         };
         self.0.iter().map(token).collect()
     }
@@ -108,10 +112,9 @@ fn bracket(text: &str) -> Result<(Step, &str), &'static str> {
         _ if inside.is_empty() => return Err("`[]` names nothing; `[*]` is every item"),
         _ if inside == "*" => Step::Any,
         (Ok(index), _) => Step::Index(index),
-        (_, Some((field, value))) => Step::Match {
-            field: field.trim().to_owned(),
-            value: value.trim().trim_matches(['\'', '"']).to_owned(),
-        },
+        (_, Some((field, value))) => {
+            Step::Match(field.trim().into(), value.trim().trim_matches(['\'', '"']).into())
+        }
         _ => Step::Key(inside.to_owned()),
     };
     Ok((step, rest))
@@ -128,7 +131,7 @@ impl fmt::Display for Path {
                 Step::Key(key) if key.contains('\'') => write!(f, "[\"{key}\"]")?,
                 Step::Key(key) => write!(f, "['{key}']")?,
                 Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Match { field, value } => write!(f, "[{field}={value}]")?,
+                Step::Match(field, value) => write!(f, "[{field}={value}]")?,
                 Step::Any => f.write_str("[*]")?,
             }
         }
@@ -137,18 +140,63 @@ impl fmt::Display for Path {
 }
 
 /// The form that providers get, which spares them a parser.
-impl Serialize for Step {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl ToJson for Step {
+    fn to_json(&self) -> Json {
         match self {
-            Self::Key(key) => key.serialize(serializer),
-            Self::Index(index) => index.serialize(serializer),
-            Self::Any => serializer.serialize_none(),
-            Self::Match { field, value } => {
-                let mut map = serializer.serialize_map(Some(1))?;
-                map.serialize_entry(field, value)?;
-                map.end()
-            }
+            Self::Key(key) => key.to_json(),
+            Self::Index(index) => (*index).into(),
+            Self::Match(field, value) => json!({field: value}),
+            Self::Any => Json::Null,
         }
+    }
+}
+
+impl FromJson for Step {
+    fn from_json(json: &Json) -> Self {
+        match json {
+            Json::String(key) => Self::Key(key.clone()),
+            Json::Number(_) => Self::Index(u64::from_json(json) as usize),
+            Json::Object(fields) => fields.iter().next().map_or(Self::Any, |(field, value)| {
+                Self::Match(field.clone(), String::from_json(value))
+            }),
+            _ => Self::Any,
+        }
+    }
+}
+
+#[cfg(feature = "host")]
+impl serde::Serialize for Path {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.to_json().serialize(serializer)
+    }
+}
+
+/// The pointer to `key` under `pointer`.
+pub fn pointer(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+/// The keys and indexes of a pointer.
+pub fn keys(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~"))
+}
+
+/// What is left of `pointer` below `ancestor`, if it is there or below.
+pub fn below<'a>(pointer: &'a str, ancestor: &str) -> Option<&'a str> {
+    pointer.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The user's path to `key` under `path`: `spec.name`, `data['app.ini']`.
+pub fn field(path: &str, key: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    if key.contains('\'') {
+        format!("{path}[\"{key}\"]")
+    } else if key.is_empty() || !key.chars().all(plain) {
+        format!("{path}['{key}']")
+    } else if path.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{path}.{key}")
     }
 }
 
@@ -166,7 +214,7 @@ mod tests {
     #[test]
     fn providers_get_steps() {
         let path: Path = r#".a[1][name="x"][*]"#.parse().unwrap();
-        assert_eq!(serde_json::to_string(&path).unwrap(), r#"["a",1,{"name":"x"},null]"#);
+        assert_eq!(path.0.to_json().to_string(), r#"["a",1,{"name":"x"},null]"#);
     }
 
     #[test]

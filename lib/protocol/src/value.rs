@@ -1,6 +1,7 @@
 //! JSON with unknown and secret parts.
 
-use crate::Json;
+use serde_json::Value as Json;
+
 use crate::path::{self, below};
 
 /// JSON with marks. Methods name its parts by JSON pointer, like `/ports/0/name`.
@@ -129,14 +130,4 @@ impl std::fmt::Debug for Value {
         write!(f, "{json}")?;
         if self.unknown.is_empty() { Ok(()) } else { write!(f, " unknown: {:?}", self.unknown) }
     }
-}
-
-/// Each way of calling serde_json adds a parser to the component, so the SDK has this one.
-pub(crate) fn parse(text: &str) -> crate::Result<Json> {
-    if text.is_empty() { Ok(Json::Null) } else { Ok(serde_json::from_slice(text.as_bytes())?) }
-}
-
-/// Faster than `Display`, and less code.
-pub(crate) fn encode(json: &Json) -> String {
-    serde_json::to_string(json).unwrap_or_default()
 }

@@ -1,0 +1,128 @@
+//! What a provider says of itself.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::grants::Grants;
+use crate::json::keys;
+
+/// The reply to `describe`. `S` is what each JSON Schema is read into.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Description<S: Default> {
+    /// The usual prefix of its types.
+    pub name: String,
+    /// Its own version.
+    pub version: String,
+    /// A sentence for people.
+    #[serde(default)]
+    pub description: String,
+    /// Its configuration.
+    #[serde(default)]
+    pub config: S,
+    /// The types that it manages, by kind; `*` is every other kind.
+    #[serde(default)]
+    pub resources: BTreeMap<String, TypeDescription<S>>,
+    /// The types that it looks up, likewise.
+    #[serde(default)]
+    pub lookups: BTreeMap<String, TypeDescription<S>>,
+    /// Whether it can list what could be imported from a namespace.
+    #[serde(default)]
+    pub discovers: bool,
+    /// Whether its `diff` says what a delete would do.
+    #[serde(default)]
+    pub plans_deletes: bool,
+    /// Whether its writes fail for a field that keeps its old value, so that none is read back.
+    #[serde(default)]
+    pub verifies_writes: bool,
+    /// Whether it leaves `check`, `diff` and its schemas' defaults to the host.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub host_plans: bool,
+    /// What it asks to reach.
+    #[serde(default)]
+    pub grants: Grants,
+}
+
+impl<S: Default> Description<S> {
+    /// The resource type of this kind.
+    pub fn resource(&self, kind: &str) -> Option<&TypeDescription<S>> {
+        self.resources.get(kind).or_else(|| self.resources.get("*"))
+    }
+
+    /// The lookup type of this kind.
+    pub fn lookup(&self, kind: &str) -> Option<&TypeDescription<S>> {
+        self.lookups.get(kind).or_else(|| self.lookups.get("*"))
+    }
+
+    /// Whether its resources live on a cluster.
+    pub fn uses_cluster(&self) -> bool {
+        self.grants.cluster.is_some()
+    }
+}
+
+/// One resource or lookup type.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TypeDescription<S: Default> {
+    /// A sentence for people.
+    pub description: String,
+    /// The version of the states that it writes.
+    pub schema_version: u32,
+    /// How long a write may take unless the user says otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u64>,
+    /// Deleting or replacing one loses data, so the user must name it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds_data: bool,
+    /// No name identifies one, so what looks like a rename needs `movedFrom` or consent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub guard_renames: bool,
+    /// It returns the declared inputs with drift folded in. Otherwise the host does that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub folds_drift: bool,
+    /// Its properties.
+    pub inputs: S,
+    /// What expressions can read of it.
+    pub outputs: S,
+    /// The keys that mean nothing to this version.
+    #[serde(flatten, skip_serializing)]
+    pub unknown_keys: BTreeMap<String, Json>,
+}
+
+impl<S: Default + Borrow<Json>> TypeDescription<S> {
+    /// The inputs that are no outputs. A type that lists no outputs, or says that it has further
+    /// ones, may have any input among them.
+    pub fn input_only(&self) -> impl Iterator<Item = &str> {
+        let outputs = self.outputs.borrow();
+        let others = &outputs["additionalProperties"];
+        let listed = outputs["properties"].as_object();
+        let listed = listed.filter(|_| others.is_null() || *others == false);
+        let names = keys(&self.inputs.borrow()["properties"]);
+        names.filter(move |name| listed.is_some_and(|listed| !listed.contains_key(*name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::names::key;
+
+    #[test]
+    fn guests_get_the_names_of_these_fields() {
+        let described = TypeDescription::<Json> {
+            timeout_seconds: Some(1),
+            holds_data: true,
+            guard_renames: true,
+            folds_drift: true,
+            ..TypeDescription::default()
+        };
+        let mut names = key::OF_TYPE.to_vec();
+        names.sort_unstable();
+        assert_eq!(keys(&serde_json::json!(described)).collect::<Vec<_>>(), names);
+        let provider = serde_json::json!(Description::<Json>::default());
+        assert!(key::OF_SCHEMAS.iter().all(|name| provider.get(name).is_some()));
+    }
+}

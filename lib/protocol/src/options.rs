@@ -1,0 +1,97 @@
+//! The options that every call carries.
+
+use serde_json::Value as Json;
+
+use crate::json::{FromJson, ToJson, object};
+use crate::path::Step;
+
+object! {
+    /// The options of a call. What does not apply to it is false, empty or zero.
+    pub struct CallOptions with FromJson {
+        /// The stack's name.
+        #[sent_empty = true]
+        pub stack: String,
+        /// A random id of the stack's state, to mark objects with.
+        #[sent_empty = true]
+        pub owner: String,
+        /// There is no context, cluster or credential.
+        pub offline: bool,
+        /// When the run was planned, in seconds since the epoch.
+        #[sent_empty = true]
+        pub time: u64,
+        /// 20 hex digits that name this incarnation of the resource, for `find`.
+        pub token: String,
+        /// 64 secret hex digits, the same in plan and apply, to derive names and values from.
+        pub seed: String,
+        /// 32 secret hex digits, the same in every run of the stack, to salt digests of secrets with.
+        pub salt: String,
+        /// No apply will use this seed: what is derived from it is unknown.
+        pub provisional: bool,
+        /// The write follows at once, so a dry run that only validates can be skipped.
+        pub applying: bool,
+        /// A digest of what `restartOn` lists.
+        pub restart: String,
+        /// There will be such a digest, but it is not known yet.
+        pub restart_unknown: bool,
+        /// Something that the resource follows changes in this run: before the write, and if
+        /// `applying`, before this call.
+        pub follows_change: bool,
+        /// Keys that some step of the run `ensures`. A write that finds one missing makes it.
+        pub ensure: Vec<String>,
+        /// Paths whose live values must be kept.
+        pub ignore_changes: Vec<Vec<Step>>,
+        /// Take fields from other owners.
+        pub force_conflicts: bool,
+        /// Resolve pinned versions anew.
+        pub upgrade: bool,
+        /// The object is being adopted, so it need not bear the owner's mark.
+        pub import: bool,
+        /// The id of the object that this one replaces.
+        pub replacing: String,
+        /// Nobody will wait for readiness.
+        pub skip_readiness: bool,
+        /// How long the call should block at most while it only waits.
+        pub budget_ms: u64,
+        /// Time left until the resource's timeout.
+        pub remaining_ms: u64,
+        /// Time is up: unless done, fail now with all that helps to find the cause.
+        pub last_chance: bool,
+        /// This `diff` plans the delete of the old state.
+        pub deleting: bool,
+        /// Delete only the state's members.
+        pub members_only: bool,
+        /// Why `lookup` is called.
+        pub purpose: Purpose,
+        /// The Kubernetes version to render for.
+        pub kube_version: String,
+    }
+}
+
+/// Why `lookup` is called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// For a data source.
+    #[default]
+    Data,
+    /// For a resource's manifests, as one string.
+    Render,
+    /// For what can be imported from a namespace.
+    Discover,
+}
+
+impl ToJson for Purpose {
+    fn to_json(&self) -> Json {
+        match self {
+            Self::Data => Json::Null,
+            Self::Render => "render".into(),
+            Self::Discover => "discover".into(),
+        }
+    }
+}
+
+impl FromJson for Purpose {
+    fn from_json(json: &Json) -> Self {
+        let is_named = |purpose: &Self| purpose.to_json().as_str() == json.as_str();
+        [Self::Render, Self::Discover].into_iter().find(is_named).unwrap_or_default()
+    }
+}
