@@ -2,18 +2,36 @@
 
 mod links;
 mod stack_files;
+mod transcripts;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use isoform_e2e::checkout;
 
+struct Block {
+    language: String,
+    text: String,
+}
+
+impl Block {
+    /// The file that the block shows, if its first line names one: `# components/page.yaml`.
+    fn path(&self) -> Option<&str> {
+        self.text.lines().next()?.strip_prefix("# ").filter(|path| !path.contains(' '))
+    }
+
+    /// A YAML block that names no other file is a stack file, though it may leave out `name`.
+    fn stack_file(&self) -> Option<String> {
+        let name = if self.text.starts_with("name:") { "" } else { "name: shop\n" };
+        (self.language == "yaml" && self.path().is_none()).then(|| format!("{name}{}", self.text))
+    }
+}
+
 struct Page {
     path: PathBuf,
     /// The lines outside code blocks.
     prose: Vec<String>,
-    /// The language and the text of each code block.
-    blocks: Vec<(String, String)>,
+    blocks: Vec<Block>,
 }
 
 impl Page {
@@ -27,7 +45,8 @@ impl Page {
                 continue;
             };
             let block = lines.by_ref().take_while(|line| line.trim() != "```");
-            page.blocks.push((language.into(), block.flat_map(|line| [line, "\n"]).collect()));
+            let text = block.flat_map(|line| [line, "\n"]).collect();
+            page.blocks.push(Block { language: language.into(), text });
         }
         page
     }
@@ -45,7 +64,7 @@ impl Page {
         pages
     }
 
-    fn blocks(&self, language: &'static str) -> impl Iterator<Item = &str> {
-        self.blocks.iter().filter(move |(own, _)| own == language).map(|(_, text)| text.as_str())
+    fn stack_files(&self) -> impl Iterator<Item = String> {
+        self.blocks.iter().filter_map(Block::stack_file)
     }
 }

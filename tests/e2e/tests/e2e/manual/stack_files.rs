@@ -1,31 +1,71 @@
 //! The stack files that the manual shows. Each example is also deployed by the tests of its area.
 
-use isoform_e2e::{Namespace, Project, binary, checkout};
+use std::fs;
+
+use isoform_e2e::{Namespace, Project, checkout};
 
 use super::Page;
 
-/// The blocks that are whole stack files, or would be with a name.
-fn stack_files(page: &Page) -> impl Iterator<Item = String> {
-    page.blocks("yaml").filter_map(|text| match text.split(':').next()? {
-        "name" => Some(text.to_owned()),
-        "resources" | "lookups" => Some(format!("name: shop\n{text}")),
-        _ => None,
-    })
+/// The files that examples name and leave to the reader.
+const READERS_FILES: [(&str, &str); 3] = [
+    ("api/Dockerfile", "FROM scratch"),
+    ("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"),
+    (
+        "k8s/web.yaml",
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web},
+          spec: {template: {spec: {containers: [{name: web, image: shop/web}]}}}}",
+    ),
+];
+
+/// A project with those files, and with the others that the page shows, such as a component.
+fn project_for(page: &Page) -> Project {
+    let mut project = Project::new();
+    project.env("DO_EU_TOKEN", "example");
+    for (path, text) in READERS_FILES {
+        project.write(path, text);
+    }
+    for block in &page.blocks {
+        if let Some(path) = block.path() {
+            project.write(path, &block.text);
+        }
+    }
+    project
 }
 
-/// Whether it names files or providers that the page leaves to the reader.
-fn needs_more(text: &str) -> bool {
-    ["./", "program:", "source:"].iter().any(|mark| text.contains(mark))
+/// Puts an accepted component in the place of each provider that the page leaves to the reader.
+fn with_local_providers(project: &Project, text: &str) -> String {
+    let text = text.replace("oci://registry.example.com/acme/provider:1.2.0", "./acme.wasm");
+    for source in ["./acme.wasm", "./mine.wasm"].into_iter().filter(|it| text.contains(it)) {
+        let component = checkout().join("tests/compatibility/0.1.0/keepsake.wasm");
+        project.write_bytes(source, fs::read(component).unwrap());
+        project.isoform(&["provider", "add", source, "--yes"]).succeeds();
+    }
+    text
+}
+
+/// A `--config` flag for each setting that has no default.
+fn required_config(text: &str) -> Vec<String> {
+    let declarations = text.lines().filter_map(|line| line.trim().split_once(": {type: string"));
+    let required = declarations.filter(|(_, rest)| !rest.contains("default:"));
+    required.map(|(key, _)| format!("--config={key}=example")).collect()
 }
 
 #[test]
-fn those_that_stand_alone_are_valid() {
-    let pages = Page::all();
-    let texts: Vec<_> = pages.iter().flat_map(stack_files).filter(|it| !needs_more(it)).collect();
-    assert!(texts.len() >= 6);
-    for text in texts {
-        Project::new().stack(&text).isoform(&["validate"]).succeeds().never_says("warning");
+fn all_are_valid() {
+    let mut checked = 0;
+    for page in Page::all() {
+        let project = project_for(&page);
+        for text in page.stack_files() {
+            eprintln!("# {}", page.path.display());
+            project.stack(&with_local_providers(&project, &text));
+            let config = required_config(&text);
+            let args: Vec<_> =
+                ["validate"].into_iter().chain(config.iter().map(String::as_str)).collect();
+            project.isoform(&args).succeeds().never_says("warning");
+            checked += 1;
+        }
     }
+    assert!(checked >= 30, "only {checked} stack files were found");
 }
 
 #[test]
@@ -33,39 +73,8 @@ fn the_first_of_each_introduction_deploys() {
     for path in ["README.md", "docs/stack-file.md", "docs/providers/kubernetes.md"] {
         let ns = Namespace::new("manual");
         let project = ns.project();
-        project.stack(&stack_files(&Page::read(&checkout().join(path))).next().unwrap());
+        project.stack(&Page::read(&checkout().join(path)).stack_files().next().unwrap());
         project.up().succeeds().never_says("warning");
         assert_eq!(ns.list("deployments").len(), 1);
     }
-}
-
-#[test]
-fn the_component_and_its_use_fit_together() {
-    let page = Page::read(&checkout().join("docs/stack-file.md"));
-    let project = Project::new();
-    let component = page.blocks("yaml").find(|text| text.starts_with("# components/page.yaml"));
-    project.write("components/page.yaml", component.unwrap());
-    project.stack(&stack_files(&page).find(|text| text.contains("./components")).unwrap());
-    project.isoform(&["validate"]).succeeds();
-}
-
-/// Runs the page's commands in order. Each must print the lines shown, where `...` is any others.
-#[test]
-fn getting_started_can_be_followed() {
-    let page = Page::read(&checkout().join("docs/getting-started.md"));
-    let project = Project::new();
-    for step in page.blocks("console").flat_map(|block| block.split("$ ").skip(1)) {
-        let (command, shown) = step.split_once('\n').unwrap();
-        let script = format!("isoform() {{ \"$0\" \"$@\"; }}; {command}");
-        let output = project.program("/bin/sh", &["-c", &script]).arg(binary()).run().succeeds();
-        let mut printed = output.text.lines();
-        for line in shown.lines().filter(|line| *line != "...") {
-            assert!(printed.any(|own| own == line), "`{command}` did not print {line:?}");
-        }
-    }
-    let written = project.read("Isoform.yaml");
-    let lines = written.lines().filter(|line| !line.starts_with('#'));
-    let plain: String = lines.flat_map(|line| [line, "\n"]).collect();
-    assert_eq!(page.blocks("yaml").next(), Some(&*plain));
-    assert!(!project.dir().join("hello-dev.txt").exists());
 }
