@@ -24,7 +24,8 @@ fn with(mut command: Command, args: &str) -> Command {
 }
 
 fn rust() -> Vec<Command> {
-    let mut checks = vec![with(cargo("."), "xtask layers")];
+    let mut checks =
+        vec![with(cargo("."), "xtask layers"), with(command("sh"), "sdk/generate.sh --check")];
     for workspace in WORKSPACES {
         checks.push(with(cargo(workspace), "fmt --all --check"));
         checks.push(with(cargo(workspace), "clippy --workspace --all-targets -- -Dwarnings"));
@@ -80,7 +81,7 @@ fn c() -> Vec<Command> {
     vec![with(
         command("cc"),
         "-fsyntax-only -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror -Isdk/c sdk/c/call.c \
-         sdk/c/component.c sdk/c/json.c sdk/c/plan.c sdk/c/test.c sdk/templates/c/test.c \
+         sdk/c/component.c sdk/c/json.c sdk/c/test.c sdk/templates/c/test.c \
          sdk/templates/c/src/provider.c",
     )]
 }

@@ -1,5 +1,4 @@
 //! The SDK as a provider's author meets it.
 
-mod bindings;
 mod catalog;
 mod typed;
