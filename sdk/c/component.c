@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "isoform.h"
-#include "plan.h"
 #include "wit.h"
 
 typedef exports_wit_lifecycle_list_problem_t problems;
@@ -32,7 +31,7 @@ static wit_option_string_t optional(const char *text) {
     return text ? (wit_option_string_t){true, to_wit(text)} : (wit_option_string_t){0};
 }
 
-static bool door_failed(isoform_call *call, const wit_http_door_error_t *error, bool sent) {
+static bool host_failed(isoform_call *call, const wit_http_door_error_t *error, bool sent) {
     call->error.indeterminate = sent || error->kind == WIT_TYPES_DOOR_ERROR_KIND_INDETERMINATE;
     return isoform_fail(call, from_wit(error->message));
 }
@@ -45,7 +44,7 @@ bool isoform_send(isoform_call *call, const char *method, const char *url, const
         to_wit(method), to_wit(url), {&type, body != NULL}, {content.ptr, content.len}};
     wit_http_own_response_t own;
     wit_http_door_error_t error;
-    if (!wit_http_send(&request, &own, &error)) return door_failed(call, &error, false);
+    if (!wit_http_send(&request, &own, &error)) return host_failed(call, &error, false);
 
     wit_http_borrow_response_t reply = wit_http_borrow_response(own);
     char *text = NULL;
@@ -60,7 +59,7 @@ bool isoform_send(isoform_call *call, const char *method, const char *url, const
     }
     *response = (isoform_response){wit_http_method_response_status(reply), text ? text : ""};
     wit_http_response_drop_own(own);
-    return read || door_failed(call, &error, true);
+    return read || host_failed(call, &error, true);
 }
 
 static wit_types_list_problem_t problem_of(const isoform_call *call) {
@@ -89,15 +88,7 @@ static json *must_parse(const char *text) {
 
 static json *data_of(const wit_types_value_t *value) {
     json *data = must_parse(from_wit(value->json));
-    return data->kind == JSON_NULL && value->unknown.len == 0 ? json_new(JSON_OBJECT) : data;
-}
-
-static json *unknown_of(const wit_types_value_t *value) {
-    json *marks = json_new(JSON_ARRAY);
-    for (size_t i = 0; i < value->unknown.len; i++) {
-        json_set(marks, NULL, json_string(from_wit(value->unknown.ptr[i])));
-    }
-    return marks;
+    return data->kind == JSON_NULL ? json_new(JSON_OBJECT) : data;
 }
 
 static wit_types_value_t value_of(const json *data) {
@@ -128,10 +119,6 @@ static const isoform_resource *resource_of(const wit_types_call_t *raw) {
     abort();
 }
 
-static const json *inputs_schema(const char *schemas) {
-    return json_get(must_parse(schemas), "inputs");
-}
-
 void exports_wit_lifecycle_describe(wit_string_t *reply) {
     const isoform_provider *provider = &isoform_this_provider;
     json *resources = json_new(JSON_OBJECT), *lookups = json_new(JSON_OBJECT);
@@ -142,6 +129,7 @@ void exports_wit_lifecycle_describe(wit_string_t *reply) {
         json_set(lookups, one->kind, must_parse(one->schemas));
     }
     json *all = json_set(must_parse(provider->manifest), "resources", resources);
+    json_set(all, "hostPlans", json_parse("true"));
     *reply = to_wit(json_print(json_set(all, "lookups", lookups)));
 }
 
@@ -149,7 +137,6 @@ bool exports_wit_lifecycle_configure(wit_types_value_t *config, wit_string_t *op
                                      wit_types_target_t *reply, problems *error) {
     const isoform_provider *provider = &isoform_this_provider;
     json *data = data_of(config);
-    plan_fill(json_get(must_parse(provider->manifest), "config"), data, NULL);
     isoform_call call = {.config = data, .token = "", .options = must_parse(from_wit(*options))};
     const char *identity = "";
     if (provider->identity && !provider->identity(&call, &identity)) return refuse(&call, error);
@@ -157,40 +144,22 @@ bool exports_wit_lifecycle_configure(wit_types_value_t *config, wit_string_t *op
     return true;
 }
 
+// The host answers `check` and `diff` itself, unless it is too old to.
+static const isoform_call OLD_HOST = {
+    .error.message = "the provider needs an Isoform that knows `hostPlans`; upgrade Isoform"};
+
 bool exports_wit_lifecycle_check(wit_types_call_t *raw, wit_types_value_t *inputs,
                                  wit_types_value_t *old, wit_types_checked_t *reply,
                                  problems *error) {
-    (void)old, (void)error;
-    json *data = data_of(inputs);
-    plan_fill(inputs_schema(resource_of(raw)->schemas), data, unknown_of(inputs));
-    *reply = (wit_types_checked_t){*inputs, to_wit("{}")};
-    reply->inputs.json = to_wit(json_print(data));
-    return true;
+    (void)raw, (void)inputs, (void)old, (void)reply;
+    return refuse(&OLD_HOST, error);
 }
 
 bool exports_wit_lifecycle_diff(wit_types_call_t *raw, wit_types_state_t *old,
                                 wit_types_value_t *inputs, wit_types_difference_t *reply,
                                 problems *error) {
-    (void)error;
-    *reply = (wit_types_difference_t){.action = WIT_TYPES_ACTION_CREATE};
-    json *details = json_new(JSON_OBJECT);
-    if (old) {
-        const json *schema = inputs_schema(resource_of(raw)->schemas);
-        json *before = data_of(&old->inputs), *after = data_of(inputs);
-        json *reasons = json_new(JSON_ARRAY);
-        bool certain = plan_replacements(schema, before, after, unknown_of(inputs), reasons);
-        if (reasons->count > 0) {
-            reply->action = WIT_TYPES_ACTION_REPLACE;
-        } else {
-            certain = inputs->unknown.len == 0;
-            bool same = certain && json_equal(before, after);
-            reply->action = same ? WIT_TYPES_ACTION_SAME : WIT_TYPES_ACTION_UPDATE;
-        }
-        json_set(details, "reasons", reasons);
-        json_set(details, "uncertain", json_parse(certain ? "false" : "true"));
-    }
-    reply->details = to_wit(json_print(details));
-    return true;
+    (void)raw, (void)old, (void)inputs, (void)reply;
+    return refuse(&OLD_HOST, error);
 }
 
 // `untouched` is the object's existence if the write failed without effect.
@@ -303,9 +272,8 @@ bool exports_wit_lifecycle_lookup(wit_types_call_t *raw, wit_types_value_t *inpu
         isoform_fail(&call, isoform_format("a `%s` has no manifests to render", kind));
         return refuse(&call, error);
     }
-    json *data = data_of(inputs), *outputs = NULL;
-    plan_fill(inputs_schema(one->schemas), data, NULL);
-    if (!one->lookup(&call, data, &outputs)) return refuse(&call, error);
+    json *outputs = NULL;
+    if (!one->lookup(&call, data_of(inputs), &outputs)) return refuse(&call, error);
     *reply = value_of(outputs);
     return true;
 }

@@ -1,5 +1,5 @@
 // Write an Isoform provider in C: define `isoform_this_provider`. Every call runs in a fresh
-// instance, so nothing need be freed. wit.h has the doors that this file does not wrap.
+// instance, so nothing need be freed. wit.h has the imports that this file does not wrap.
 #ifndef ISOFORM_H
 #define ISOFORM_H
 
@@ -12,7 +12,7 @@
 typedef struct {
     // The provider's configuration, less its credentials: only the host has those.
     const json *config;
-    // Names this incarnation of the resource. Put it on the object, so that `find` can tell.
+    // Differs for each object that is created. Put it on the object, so that `find` can tell.
     const char *token;
     // All of the call's options, such as `owner` and `stack`.
     const json *options;

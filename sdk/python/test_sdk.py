@@ -2,7 +2,7 @@ import unittest
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from isoform_sdk import REPLACE, omitted, plan
+from isoform_sdk import REPLACE, omitted
 from isoform_sdk.schema import derive, dump, load
 
 
@@ -18,19 +18,15 @@ class Server:
     disks: list[Disk] = field(default_factory=list)
 
 
-SCHEMA = derive(Server)
-
-
 class SchemaTest(unittest.TestCase):
     def test_nested_dataclasses_make_the_round_trip(self) -> None:
         server = load(Server, {"disks": [{"zone": "a"}]})
         self.assertEqual(server, Server(disks=[Disk("a")]))
         self.assertEqual(dump(server), {"disks": [{"zone": "a", "size": 10}]})
 
-    def test_defaults_stay_out_of_an_object_that_may_grow(self) -> None:
-        data: object = {"boot": {}, "disks": [{}]}
-        plan.fill(SCHEMA, data, ["/boot"])
-        self.assertEqual(data, {"boot": {}, "disks": [{"size": 10}]})
+    def test_the_schema_has_what_the_host_plans_by(self) -> None:
+        disk = derive(Server)["properties"]["disks"]["items"]["properties"]
+        self.assertEqual((disk["zone"]["x-replace"], disk["size"]["default"]), (True, 10))
 
     def test_a_default_that_read_never_saw_is_left_out(self) -> None:
         omitted.watch(Server)
@@ -41,12 +37,3 @@ class SchemaTest(unittest.TestCase):
         disks = [{"zone": "b", "size": 10}]
         expected = {"boot": {"zone": "a", "size": 10}, "disks": disks}
         self.assertEqual(omitted.dump_given(server), expected)
-
-    def test_only_marked_changes_replace(self) -> None:
-        old = {"disks": [{"zone": "a", "size": 1}, {"zone": "a"}]}
-        new = {"disks": [{"zone": "a", "size": 2}, {"zone": "b"}]}
-        self.assertEqual(list(plan.replacements(SCHEMA, old, new, [])), [("disks[1].zone", True)])
-
-    def test_an_unknown_parent_may_replace(self) -> None:
-        found = plan.replacements(SCHEMA, {"boot": {"zone": "a"}}, {"boot": None}, ["/boot"])
-        self.assertEqual(list(found), [("boot.zone", False)])

@@ -13,7 +13,8 @@ use isoform_model::{Scrubber, Value};
 use tokio::time::{Instant, sleep};
 
 use crate::secrets::Watch;
-use crate::{Suite, random};
+use crate::suite::Suite;
+use crate::values::random_hex;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 const LONGEST_TIMEOUT_SECONDS: u64 = 24 * 3600;
@@ -68,21 +69,18 @@ impl<'a> Caller<'a> {
     }
 
     /// The same resource in another run.
-    pub fn next_run(&self) -> Result<Self> {
-        let seed = random(32).map_err(|error| error.message)?;
-        Ok(self.with(|options| options.seed = seed))
+    pub fn next_run(&self) -> Self {
+        self.with(|options| options.seed = random_hex(64))
     }
 
-    /// A new incarnation of the resource.
-    pub fn successor(&self) -> Result<Self> {
-        let token = random(10).map_err(|error| error.message)?;
-        self.with(|options| options.token = token).next_run()
+    /// The resource with a new token, as for a new object.
+    pub fn successor(&self) -> Self {
+        self.with(|options| options.token = random_hex(20)).next_run()
     }
 
     /// A resource of another stack.
-    pub fn stranger(&self) -> Result<Self> {
-        let owner = random(16).map_err(|error| error.message)?;
-        self.with(|options| options.owner = owner).successor()
+    pub fn other_stack(&self) -> Self {
+        self.with(|options| options.owner = random_hex(32)).successor()
     }
 
     pub fn offline(&self) -> Self {
@@ -146,6 +144,13 @@ impl<'a> Caller<'a> {
             Ok(Finding::Found(object)) => self.take(object, inputs).map(Finding::Found),
             other => other.map_err(|problems| words("find", &problems)),
         }
+    }
+
+    pub async fn lookup(&self, inputs: &Value) -> Result<Value> {
+        let reply = self.instance.lookup(&self.call, inputs).await;
+        let mut outputs = reply.map_err(|problems| words("lookup", &problems))?;
+        self.take_outputs(&mut outputs);
+        Ok(outputs)
     }
 
     /// The first reply of a create.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use isoform_model::description::{Description, Schema, TypeDescription};
 use isoform_model::{Diagnostic, Path, Value, closest};
+use isoform_protocol::names::keyword::ENV;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::{Rule, random};
+use crate::rule::Rule;
+use crate::values::random_hex;
 
 /// A configuration, and inputs for the types to test.
 #[derive(Deserialize)]
@@ -72,7 +74,7 @@ impl Examples {
         if examples.resources.is_empty() && examples.lookups.is_empty() {
             return Err(wrong("it lists no `resources` and no `lookups`".into()));
         }
-        let run = random(4)?;
+        let run = random_hex(8);
         let resources = examples.resources.iter_mut().flat_map(|example| {
             [&mut example.inputs].into_iter().chain(&mut example.update).chain(&mut example.replace)
         });
@@ -94,49 +96,17 @@ impl Examples {
 
     /// Finds the file's own mistakes, so that none is blamed on the provider.
     pub(crate) fn verify(&self, provider: &Description) -> Result<(), Vec<Diagnostic>> {
-        let mut mistakes = misfits("the config", &provider.config, &self.config);
+        let mut mistakes = schema_errors("the config", &provider.config, &self.config);
         for example in &self.resources {
-            let kind = &example.kind;
-            let Some(described) = provider.resource(kind) else {
-                mistakes.push(no_type("resource", kind, &provider.resources));
-                continue;
-            };
-            mistakes.extend(misfits(
-                &format!("`inputs` of {kind}"),
-                &described.inputs,
-                &example.inputs,
-            ));
-            for (key, patch) in [("update", &example.update), ("replace", &example.replace)] {
-                let Some(patch) = patch else { continue };
-                let (what, changed) = (format!("`{key}` of {kind}"), example.patched(patch));
-                mistakes.extend(misfits(&what, &described.inputs, &changed));
-                if changed == example.inputs {
-                    mistakes.push(Diagnostic::mistake(format!("{what} changes nothing")));
-                }
+            match provider.resource(&example.kind) {
+                Some(described) => mistakes.extend(example.mistakes(&described.inputs)),
+                None => mistakes.push(no_type("resource", &example.kind, &provider.resources)),
             }
-            let inputs = Value::from(example.inputs.clone());
-            for path in &example.secrets {
-                if !path.parse().is_ok_and(|path: Path| inputs.get(&path).is_some()) {
-                    let message = format!("`secrets` of {kind}: there is no input `{path}`");
-                    mistakes.push(Diagnostic::mistake(message));
-                }
-            }
-            let needed = [Rule::Check, Rule::Create, Rule::Delete];
-            mistakes.extend(
-                needed.iter().filter(|rule| example.skip.contains_key(rule)).map(|rule| {
-                    Diagnostic::mistake(format!("{kind} cannot skip the rule `{rule}`"))
-                }),
-            );
         }
         for Lookup { kind, inputs, .. } in &self.lookups {
+            let what = format!("`inputs` of {kind}");
             match provider.lookup(kind) {
-                Some(described) => {
-                    mistakes.extend(misfits(
-                        &format!("`inputs` of {kind}"),
-                        &described.inputs,
-                        inputs,
-                    ));
-                }
+                Some(described) => mistakes.extend(schema_errors(&what, &described.inputs, inputs)),
                 None => mistakes.push(no_type("lookup", kind, &provider.lookups)),
             }
         }
@@ -145,8 +115,33 @@ impl Examples {
 }
 
 impl Resource {
+    fn mistakes(&self, schema: &Schema) -> Vec<Diagnostic> {
+        let (kind, inputs) = (&self.kind, Value::from(self.inputs.clone()));
+        let mut mistakes = schema_errors(&format!("`inputs` of {kind}"), schema, &self.inputs);
+        for (key, patch) in [("update", &self.update), ("replace", &self.replace)] {
+            let Some(patch) = patch else { continue };
+            let (what, changed) = (format!("`{key}` of {kind}"), self.patched(patch));
+            mistakes.extend(schema_errors(&what, schema, &changed));
+            if changed == self.inputs {
+                mistakes.push(Diagnostic::mistake(format!("{what} changes nothing")));
+            }
+        }
+        for path in &self.secrets {
+            if !path.parse().is_ok_and(|path: Path| inputs.get(&path).is_some()) {
+                let message = format!("`secrets` of {kind}: there is no input `{path}`");
+                mistakes.push(Diagnostic::mistake(message));
+            }
+        }
+        for rule in [Rule::Check, Rule::Create, Rule::Delete] {
+            if self.skip.contains_key(&rule) {
+                mistakes.push(Diagnostic::mistake(format!("{kind} cannot skip the rule `{rule}`")));
+            }
+        }
+        mistakes
+    }
+
     /// Why `rule` is not to be tried, if it is not.
-    pub fn excuse(&self, rule: Rule) -> Option<&str> {
+    pub fn skip_reason(&self, rule: Rule) -> Option<&str> {
         let needs_object = matches!(rule, Rule::Find | Rule::Import | Rule::Drift);
         let implied = (self.state_only && needs_object).then_some("it exists only in the state");
         self.skip.get(&rule).map(String::as_str).or(implied)
@@ -198,34 +193,30 @@ fn fill(json: &mut Json, run: &str, variables: &BTreeMap<String, String>) -> Res
     }
 }
 
-fn misfits(what: &str, schema: &Schema, json: &Json) -> Vec<Diagnostic> {
+fn schema_errors(what: &str, schema: &Schema, json: &Json) -> Vec<Diagnostic> {
     let mut schema = schema.json().clone();
     // The host fills these in from the environment.
     let described = schema["properties"].clone();
     if let Some(Json::Array(required)) = schema.get_mut("required") {
-        required.retain(|key| described[key.as_str().unwrap_or_default()].get("x-env").is_none());
+        required.retain(|key| described[key.as_str().unwrap_or_default()].get(ENV).is_none());
     }
     let validator = match jsonschema::validator_for(&schema) {
         Ok(validator) => validator,
         Err(why) => return vec![Diagnostic::error(format!("the schema for {what} is bad: {why}"))],
     };
-    let misfit = |error: jsonschema::ValidationError<'_>| {
+    let explain = |error: jsonschema::ValidationError<'_>| {
         let path = Path::from_pointer(error.instance_path().as_str());
         let subject = if path.0.is_empty() { "it".into() } else { format!("`{path}`") };
         let why = error.masked_with(&subject).to_string();
         Diagnostic::mistake(format!("in the examples, {what} does not fit its schema: {why}"))
     };
-    validator.iter_errors(json).map(misfit).collect()
+    validator.iter_errors(json).map(explain).collect()
 }
 
 fn no_type(noun: &str, kind: &str, types: &BTreeMap<String, TypeDescription>) -> Diagnostic {
-    let near = closest(kind, types.keys().map(String::as_str));
-    let help = near.map_or_else(
-        || {
-            "write the kind without the provider's name; `isoform provider inspect` lists them"
-                .into()
-        },
-        |near| format!("did you mean `{near}`?"),
-    );
+    let help = match closest(kind, types.keys().map(String::as_str)) {
+        Some(near) => &format!("did you mean `{near}`?"),
+        None => "write the kind without the provider's name; `isoform provider inspect` lists them",
+    };
     Diagnostic::mistake(format!("the provider has no {noun} type `{kind}`")).with_help(help)
 }

@@ -3,6 +3,7 @@
 
 use isoform_model::description::Description;
 use isoform_model::{Diagnostic, closest};
+use isoform_protocol::json::items;
 use isoform_protocol::names::key;
 use isoform_protocol::names::keyword::{ENV, FLAGS};
 use serde_json::Value as Json;
@@ -26,6 +27,10 @@ const OTHERS: &str = "$schema $id $ref $anchor $dynamicRef $dynamicAnchor $vocab
 /// An error for each keyword that looks like a slip, and a warning for any other unknown one.
 pub fn check_keywords(description: &Description) -> Vec<Diagnostic> {
     let mut found = Vec::new();
+    if description.host_plans && description.plans_deletes {
+        let warning = Diagnostic::warning("`plansDeletes` has no effect beside `hostPlans`");
+        found.push(warning.with_help("the host's `diff` knows only `holdsData` about a delete"));
+    }
     check_schema(description.config.json(), "config", &mut found);
     for (kind, described) in description.resources.iter().chain(&description.lookups) {
         let keys = described.unknown_keys.keys();
@@ -37,7 +42,7 @@ pub fn check_keywords(description: &Description) -> Vec<Diagnostic> {
 }
 
 fn check_schema(schema: &Json, place: &str, found: &mut Vec<Diagnostic>) {
-    for (index, item) in schema.as_array().into_iter().flatten().enumerate() {
+    for (index, item) in items(schema).iter().enumerate() {
         check_schema(item, &format!("{place}[{index}]"), found);
     }
     for (keyword, value) in schema.as_object().into_iter().flatten() {
@@ -90,6 +95,16 @@ mod tests {
         ] {
             let found = findings(&note);
             assert!(matches!(&found[..], [(true, own)] if own.contains(message)), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn a_provider_that_leaves_diff_to_the_host_cannot_plan_deletes() {
+        for deletes in [false, true] {
+            let all =
+                json!({"name": "a", "version": "1", "hostPlans": true, "plansDeletes": deletes});
+            let found = check_keywords(&serde_json::from_value(all).unwrap());
+            assert_eq!(found.len(), usize::from(deletes));
         }
     }
 

@@ -6,17 +6,17 @@ use isoform_model::record::Object;
 use isoform_model::{Diagnostic, Id, Path, Step, Value};
 use serde_json::Value as Json;
 
-use crate::Suite;
 use crate::caller::{Caller, Plan};
 use crate::examples::Resource;
 use crate::rule::{Checked, Rule, Verdict, require, skip};
-use crate::values::{departure, difference, leaves};
+use crate::suite::Suite;
+use crate::values::{difference, leaves, mismatch};
 
 pub(crate) struct Trial<'a> {
     suite: &'a Suite<'a>,
     name: String,
     example: &'a Resource,
-    /// For the current incarnation.
+    /// For the current object.
     caller: Caller<'a>,
     inputs: Value,
     /// What was created, as last seen; it has no id until then.
@@ -61,7 +61,7 @@ impl<'a> Trial<'a> {
             if self.suite.interrupt.is_cancelled() {
                 break;
             }
-            let result = match (self.example.excuse(rule), blocker) {
+            let result = match (self.example.skip_reason(rule), blocker) {
                 (Some(why), _) => skip(why),
                 (None, Some(blocker)) => skip(format!("`{blocker}` failed")),
                 (None, None) => self.attempt(rule).await,
@@ -84,15 +84,15 @@ impl<'a> Trial<'a> {
 
     async fn attempt(&mut self, rule: Rule) -> Checked {
         self.caller = match rule {
-            Rule::Check => self.caller.successor()?,
-            _ => self.caller.next_run()?,
+            Rule::Check => self.caller.successor(),
+            _ => self.caller.next_run(),
         };
         match rule {
             Rule::Check => self.check().await,
             Rule::Create => self.create().await,
             Rule::Find => self.found.clone(),
             Rule::Read => self.read().await,
-            Rule::EmptyDiff => settled(&self.caller, &self.object, &self.inputs).await,
+            Rule::EmptyDiff => has_no_diff(&self.caller, &self.object, &self.inputs).await,
             Rule::Unknowns => self.unknowns().await,
             Rule::Import => self.import().await,
             Rule::Update => self.update().await,
@@ -105,7 +105,7 @@ impl<'a> Trial<'a> {
     }
 
     fn tries(&self, rule: Rule) -> bool {
-        self.example.excuse(rule).is_none()
+        self.example.skip_reason(rule).is_none()
     }
 
     fn changed(&self, key: &str, patch: Option<&Json>) -> Checked<Value> {
@@ -116,7 +116,7 @@ impl<'a> Trial<'a> {
     async fn check(&self) -> Checked {
         let first = self.caller.check(&self.inputs, None).await?.inputs;
         require(!first.has_unknown(), || "it made an unknown of known inputs".into())?;
-        let again = self.caller.next_run()?.check(&self.inputs, Some(&first)).await?.inputs;
+        let again = self.caller.next_run().check(&self.inputs, Some(&first)).await?.inputs;
         difference(&first, &again)
             .map_or(Ok(()), |how| Err(format!("in the next run, {how}").into()))
     }
@@ -150,7 +150,7 @@ impl<'a> Trial<'a> {
         if let (Some(before), Some(after)) = (before, after) {
             self.found = self.find(inputs, before, after, first_id, unwritten).await;
         }
-        kept_promise(&plan, &self.object)
+        has_planned_outputs(&plan, &self.object)
     }
 
     async fn find(
@@ -164,7 +164,7 @@ impl<'a> Trial<'a> {
         if let Finding::Found(found) = before? {
             return Err(format!("it found `{}` before anything was created", found.id).into());
         }
-        if let Finding::Found(found) = self.caller.stranger()?.find(inputs).await? {
+        if let Finding::Found(found) = self.caller.other_stack().find(inputs).await? {
             return Err(format!("it found `{}` for another token and owner", found.id).into());
         }
         let id = &self.object.id;
@@ -222,7 +222,7 @@ impl<'a> Trial<'a> {
     }
 
     async fn import(&self) -> Checked {
-        let caller = self.caller.stranger()?.with(|options| options.import = true);
+        let caller = self.caller.other_stack().with(|options| options.import = true);
         let id = &self.object.id;
         for (declared, how) in [(&Value::Null, "no inputs"), (&self.inputs, "the inputs")] {
             if declared.is_null() && self.example.import_needs_inputs {
@@ -251,21 +251,19 @@ impl<'a> Trial<'a> {
         self.object = old.clone();
         self.caller.update(&mut self.object, &plan).await?;
         self.updated = Some(inputs.clone());
-        kept_promise(&plan, &self.object)?;
+        has_planned_outputs(&plan, &self.object)?;
         let stable = self.caller.described.outputs.marked(Mark::Stable);
         for path in stable.flat_map(|pattern| old.outputs.expand(pattern)) {
             let [was, is] = [&old, &self.object].map(|o| o.outputs.get(&path).unwrap_or_default());
             require(was.same_data(&is), || format!("the stable `{path}` went from {was} to {is}"))?;
         }
-        settled(&self.caller, &self.object, &inputs).await?;
-        let again = self.caller.next_run()?;
+        has_no_diff(&self.caller, &self.object, &inputs).await?;
+        let again = self.caller.next_run();
         let plan = again.plan(&inputs, Some(&self.object)).await?;
-        again
-            .update(&mut self.object, &plan)
-            .await
-            .map_err(|how| format!("when repeated, {how}"))?;
+        let repeated = again.update(&mut self.object, &plan).await;
+        repeated.map_err(|how| format!("when repeated, {how}"))?;
         self.outdated = Some(old);
-        settled(&again, &self.object, &inputs).await
+        has_no_diff(&again, &self.object, &inputs).await
     }
 
     /// To the state from before the update, the update is a change that someone else made.
@@ -294,14 +292,14 @@ impl<'a> Trial<'a> {
     async fn replace(&mut self) -> Checked {
         let inputs = self.changed("replace", self.example.replace.as_ref())?;
         let old = self.caller.refresh(&self.object).await?;
-        let verdict = self.caller.plan(&inputs, Some(&old)).await?;
-        expect(&verdict, Action::Replace)?;
+        let change = self.caller.plan(&inputs, Some(&old)).await?;
+        expect(&change, Action::Replace)?;
         let current = self.updated.as_ref().unwrap_or(&self.inputs);
         let held = self.caller.plan(current, Some(&old)).await?;
-        let next = self.caller.successor()?;
+        let next = self.caller.successor();
         let replacing = next.with(|options| options.replacing = old.id.as_str().into());
         let plan = replacing.plan(&inputs, None).await?;
-        let first = [&verdict, &plan].iter().any(|plan| plan.difference.details.delete_first)
+        let first = [&change, &plan].iter().any(|plan| plan.difference.details.delete_first)
             || claims(&plan).any(|claim| claims(&held).any(|own| own == claim));
         if first {
             self.caller.delete(&old).await?;
@@ -319,7 +317,7 @@ impl<'a> Trial<'a> {
         }
         self.others.pop();
         (self.caller, self.object) = (next, successor);
-        settled(&self.caller, &self.object, &inputs).await
+        has_no_diff(&self.caller, &self.object, &inputs).await
     }
 
     async fn delete(&mut self) -> Checked {
@@ -340,8 +338,8 @@ fn declare(caller: &Caller<'_>, example: &Resource, json: Json) -> Value {
 }
 
 /// Requires that the next run would find nothing to do.
-async fn settled(caller: &Caller<'_>, object: &Object, inputs: &Value) -> Checked {
-    let caller = caller.next_run()?;
+async fn has_no_diff(caller: &Caller<'_>, object: &Object, inputs: &Value) -> Checked {
+    let caller = caller.next_run();
     let live = caller.refresh(object).await?;
     let Plan { checked, difference: planned } = caller.plan(inputs, Some(&live)).await?;
     require(planned.action == Action::Same, || {
@@ -357,10 +355,10 @@ fn expect(plan: &Plan, wanted: Action) -> Checked {
     require(action == wanted, || format!("`diff` says {}, not {}", word(action), word(wanted)))
 }
 
-fn kept_promise(plan: &Plan, object: &Object) -> Checked {
+fn has_planned_outputs(plan: &Plan, object: &Object) -> Checked {
     let promised = plan.difference.outputs.as_ref().filter(|outputs| !outputs.is_null());
-    let breach = promised.and_then(|promised| departure(promised, &object.outputs));
-    breach.map_or(Ok(()), |how| Err(format!("of the outputs that `diff` promised, {how}").into()))
+    let how = promised.and_then(|promised| mismatch(promised, &object.outputs));
+    how.map_or(Ok(()), |how| Err(format!("of the outputs that `diff` promised, {how}").into()))
 }
 
 fn claims(plan: &Plan) -> impl Iterator<Item = &String> {

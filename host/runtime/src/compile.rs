@@ -12,10 +12,10 @@ use isoform_model::{Diagnostic, printable};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Strategy};
 
-use crate::bindings::{LIFECYCLE, Provider, ProviderPre, VERSION};
 use crate::cache::Entry;
 use crate::guest::Guest;
 use crate::limits::{INSTANCES, STACK, TABLE_ELEMENTS};
+use crate::world::{LIFECYCLE, Provider, ProviderPre, VERSION};
 
 /// How long a guest computes before other calls, and the check of its limits, get a turn.
 const TICK: Duration = Duration::from_millis(10);

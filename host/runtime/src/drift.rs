@@ -8,23 +8,19 @@ use std::collections::BTreeSet;
 
 use isoform_model::description::Schema;
 use isoform_model::{Map, Path, Step, Value};
-use serde_json::Value as Json;
-
-/// Bounds a walk through schemas that refer to themselves.
-const MOST_BRANCHES: usize = 32;
+use isoform_protocol::Subschema;
+use isoform_protocol::names::keyword;
 
 /// The `declared` inputs, with the changes that the `live` ones show.
 pub(crate) fn fold(schema: &Schema, declared: &Value, live: &Value) -> Value {
-    let root = Subschema::root(schema);
+    let root = Subschema::root(schema.json());
     if !declared.is_null() {
-        return root.fold(declared, live, Within::Object);
+        return fold_value(&root, declared, live, Within::Object);
     }
     // An import declares nothing. The next `check` adds the defaults, which must be no change.
-    let listed = root.branches.iter().filter_map(|schema| schema["properties"].as_object());
-    let defaults = listed.flatten().filter_map(|(key, _)| {
-        let default =
-            root.property(key)?.branches.iter().find_map(|own| own.get("default"))?.clone();
-        Some((key.as_str(), Value::from(default)))
+    let defaults = root.properties().filter_map(|key| {
+        let default = root.property(key)?.keyword("default").next()?;
+        Some((key, Value::from(default.clone())))
     });
     let defaults = defaults.collect::<Map>().into();
     merge_maps(live, &defaults, |_, live, default| live.or(default)).unwrap_or_else(|| live.clone())
@@ -32,7 +28,7 @@ pub(crate) fn fold(schema: &Schema, declared: &Value, live: &Value) -> Value {
 
 /// `old`, less the `x-server-default` inputs that are no longer `declared`: the service keeps them.
 pub(crate) fn without_server_defaults(schema: &Schema, old: &Value, declared: &Value) -> Value {
-    Subschema::root(schema).without_server_defaults(old, declared)
+    drop_server_defaults(&Subschema::root(schema.json()), old, declared)
 }
 
 /// `base`, with those inputs of `other` that it lacks and that have the same value in `live`.
@@ -57,91 +53,54 @@ enum Within {
     Immutable,
 }
 
-/// All the schemas that apply at one place.
-struct Subschema<'a> {
-    root: &'a Json,
-    branches: Vec<&'a Json>,
+fn fold_value(schema: &Subschema, declared: &Value, live: &Value, within: Within) -> Value {
+    let item_within = if within == Within::Immutable { within } else { Within::List };
+    let items = schema.child("items");
+    let fold_entry =
+        |key: &str, live: Option<Value>, declared: Option<Value>| match schema.property(key) {
+            Some(property) => fold_property(&property, declared, live, within),
+            // A key of a map, such as a label, that comes or goes is always a change.
+            None => {
+                let others = schema.child("additionalProperties");
+                Some(fold_value(&others, &declared.unwrap_or_default(), &live?, within))
+            }
+        };
+    merge_lists(live, declared, |live, declared| fold_value(&items, declared, live, item_within))
+        .or_else(|| merge_maps(live, declared, fold_entry))
+        .unwrap_or_else(|| live.clone())
 }
 
-impl<'a> Subschema<'a> {
-    fn root(schema: &'a Schema) -> Self {
-        Self::new(schema.json(), vec![schema.json()])
+fn fold_property(
+    schema: &Subschema,
+    declared: Option<Value>,
+    live: Option<Value>,
+    within: Within,
+) -> Option<Value> {
+    let within =
+        if schema.flag(keyword::REPLACE) == Some(true) { Within::Immutable } else { within };
+    let presumed = within != Within::List;
+    let write_only = schema.flag(keyword::WRITE_ONLY).or(schema.flag("writeOnly"));
+    let server_default = schema.flag(keyword::SERVER_DEFAULT).unwrap_or(presumed);
+    match (declared, live.filter(|live| !live.is_null() || within != Within::Immutable)) {
+        (declared, _) if write_only == Some(true) => declared,
+        (Some(declared), Some(live)) => Some(fold_value(schema, &declared, &live, within)),
+        (declared, None) => declared.filter(|_| write_only.unwrap_or(presumed)),
+        (None, live) => live.filter(|live| !server_default && !live.is_null()),
     }
+}
 
-    fn new(root: &'a Json, mut branches: Vec<&'a Json>) -> Self {
-        for index in 0..MOST_BRANCHES {
-            let Some(&schema) = branches.get(index) else { break };
-            let target = schema["$ref"].as_str().and_then(|to| to.strip_prefix('#'));
-            branches.extend(target.and_then(|pointer| root.pointer(pointer)));
-            for keyword in ["allOf", "anyOf", "oneOf"] {
-                branches.extend(schema[keyword].as_array().into_iter().flatten());
-            }
+fn drop_server_defaults(schema: &Subschema, old: &Value, declared: &Value) -> Value {
+    let items = schema.child("items");
+    let kept = |key: &str, old: Option<Value>, declared| match (schema.property(key), declared) {
+        (None, _) => old,
+        (Some(property), Some(declared)) => Some(drop_server_defaults(&property, &old?, &declared)),
+        (Some(property), None) => {
+            old.filter(|_| property.flag(keyword::SERVER_DEFAULT) != Some(true))
         }
-        Self { root, branches }
-    }
-
-    fn child(&self, pick: impl Fn(&'a Json) -> Option<&'a Json>) -> Self {
-        Self::new(self.root, self.branches.iter().copied().filter_map(pick).collect())
-    }
-
-    /// None for a key of a map, such as a label: one that comes or goes is always a change.
-    fn property(&self, key: &str) -> Option<Self> {
-        let property = self.child(|schema| schema["properties"].get(key));
-        (!property.branches.is_empty()).then_some(property)
-    }
-
-    fn flag(&self, keyword: &str) -> Option<bool> {
-        self.branches.iter().find_map(|schema| schema[keyword].as_bool())
-    }
-
-    fn fold(&self, declared: &Value, live: &Value, within: Within) -> Value {
-        let item_within = if within == Within::Immutable { within } else { Within::List };
-        let items = self.child(|schema| schema.get("items"));
-        merge_lists(live, declared, |live, declared| items.fold(declared, live, item_within))
-            .or_else(|| {
-                merge_maps(live, declared, |key, live, declared| match self.property(key) {
-                    Some(property) => property.fold_property(declared, live, within),
-                    None => {
-                        let others = self.child(|schema| schema.get("additionalProperties"));
-                        Some(others.fold(&declared.unwrap_or_default(), &live?, within))
-                    }
-                })
-            })
-            .unwrap_or_else(|| live.clone())
-    }
-
-    fn fold_property(
-        &self,
-        declared: Option<Value>,
-        live: Option<Value>,
-        within: Within,
-    ) -> Option<Value> {
-        let within = if self.flag("x-replace") == Some(true) { Within::Immutable } else { within };
-        let presumed = within != Within::List;
-        let write_only = self.flag("x-write-only").or(self.flag("writeOnly"));
-        let server_default = self.flag("x-server-default").unwrap_or(presumed);
-        match (declared, live.filter(|live| !live.is_null() || within != Within::Immutable)) {
-            (declared, _) if write_only == Some(true) => declared,
-            (Some(declared), Some(live)) => Some(self.fold(&declared, &live, within)),
-            (declared, None) => declared.filter(|_| write_only.unwrap_or(presumed)),
-            (None, live) => live.filter(|live| !server_default && !live.is_null()),
-        }
-    }
-
-    fn without_server_defaults(&self, old: &Value, declared: &Value) -> Value {
-        let items = self.child(|schema| schema.get("items"));
-        merge_lists(old, declared, |old, declared| items.without_server_defaults(old, declared))
-            .or_else(|| {
-                merge_maps(old, declared, |key, old, declared| {
-                    let Some(property) = self.property(key) else { return old };
-                    match declared {
-                        Some(declared) => Some(property.without_server_defaults(&old?, &declared)),
-                        None => old.filter(|_| property.flag("x-server-default") != Some(true)),
-                    }
-                })
-            })
-            .unwrap_or_else(|| old.clone())
-    }
+    };
+    merge_lists(old, declared, |old, declared| drop_server_defaults(&items, old, declared))
+        .or_else(|| merge_maps(old, declared, kept))
+        .unwrap_or_else(|| old.clone())
 }
 
 /// Unlike [`Value::field`], an entry of a secret map is secret.
@@ -178,7 +137,7 @@ fn marked_like(model: &Value, value: Value) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value as Json, json};
 
     use super::*;
 

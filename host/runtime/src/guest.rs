@@ -14,7 +14,7 @@ use crate::log::{Log, Stream};
 pub(crate) const MOST_RANDOM: u32 = 1 << 20;
 
 pub(crate) struct Guest {
-    pub session: Arc<CallContext>,
+    pub context: Arc<CallContext>,
     pub log: Arc<Log>,
     pub table: ResourceTable,
     wasi: WasiCtx,
@@ -32,7 +32,7 @@ impl Guest {
     pub fn store(
         engine: &Engine,
         limits: &Limits,
-        session: Arc<CallContext>,
+        context: Arc<CallContext>,
         log: Arc<Log>,
     ) -> Store<Self> {
         let wasi = WasiCtx::builder()
@@ -46,7 +46,7 @@ impl Guest {
         let mut table = ResourceTable::new();
         table.set_max_capacity(HANDLES);
         let mut store =
-            Store::new(engine, Self { session, log, table, wasi, memory_left: limits.memory });
+            Store::new(engine, Self { context, log, table, wasi, memory_left: limits.memory });
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(limits.transfer);
         store.set_epoch_deadline(1);

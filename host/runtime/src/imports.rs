@@ -1,17 +1,17 @@
-//! The provider's imports, each handed on to its door.
+//! The provider's imports, each handed on to its capability.
 
 use std::time::{Duration, SystemTime};
 
-use isoform_capabilities as doors;
+use isoform_capabilities as capabilities;
 use isoform_capabilities::{
     CapabilityError, CapabilityErrorKind, HttpResponse, Process, ProcessEvent,
 };
 use isoform_model::provider::Report;
 use wasmtime::component::Resource;
 
-use crate::bindings::isoform::provider::{cache, cluster, exec, files, http, report, system};
-use crate::bindings::wit;
 use crate::guest::{Guest, MOST_RANDOM};
+use crate::world::isoform::provider::{cache, cluster, exec, files, http, report, system};
+use crate::world::wit;
 
 type Answer<T> = wasmtime::Result<Result<T, wit::DoorError>>;
 
@@ -72,7 +72,7 @@ impl system::Host for Guest {
     }
 
     async fn sleep(&mut self, milliseconds: u32) -> wasmtime::Result<()> {
-        self.session.sleep(time(milliseconds)).await;
+        self.context.sleep(time(milliseconds)).await;
         Ok(())
     }
 
@@ -91,7 +91,7 @@ impl http::Host for Guest {
     async fn send(&mut self, request: http::Request) -> Answer<Resource<HttpResponse>> {
         let http::Request { method, url, headers, body } = request;
         let response =
-            self.session.http_send(doors::HttpRequest { method, url, headers, body }).await;
+            self.context.http_send(capabilities::HttpRequest { method, url, headers, body }).await;
         self.handle(response)
     }
 }
@@ -120,13 +120,13 @@ impl http::HostResponse for Guest {
 
 impl cluster::Host for Guest {
     async fn info(&mut self) -> Answer<String> {
-        self.answer(self.session.cluster_info())
+        self.answer(self.context.cluster_info())
     }
 
     async fn send(&mut self, request: cluster::Request) -> Answer<cluster::Response> {
         let cluster::Request { method, path, content_type, accept, body } = request;
-        let request = doors::ClusterRequest { method, path, content_type, accept, body };
-        let response = self.session.cluster_send(request).await;
+        let request = capabilities::ClusterRequest { method, path, content_type, accept, body };
+        let response = self.context.cluster_send(request).await;
         self.answer(response.map(|own| cluster::Response {
             status: own.status,
             warnings: own.warnings,
@@ -140,7 +140,7 @@ impl cluster::Host for Guest {
         kind: String,
         fresh: bool,
     ) -> Answer<Option<String>> {
-        let entry = self.session.discover(&api_version, &kind, fresh).await;
+        let entry = self.context.discover(&api_version, &kind, fresh).await;
         self.answer(entry)
     }
 
@@ -151,69 +151,71 @@ impl cluster::Host for Guest {
         seen: String,
         milliseconds: u32,
     ) -> Answer<cluster::Change> {
-        let change = self.session.watch(&collection, &name, &seen, time(milliseconds)).await;
+        let change = self.context.watch(&collection, &name, &seen, time(milliseconds)).await;
         self.answer(change.map(|change| match change {
-            doors::Change::Changed(object) => cluster::Change::Changed(object),
-            doors::Change::Gone(last) => cluster::Change::Gone(last),
-            doors::Change::Quiet => cluster::Change::Quiet,
+            capabilities::Change::Changed(object) => cluster::Change::Changed(object),
+            capabilities::Change::Gone(last) => cluster::Change::Gone(last),
+            capabilities::Change::Quiet => cluster::Change::Quiet,
         }))
     }
 }
 
-fn entry(doors::Entry { name, kind, size, mode, target }: doors::Entry) -> files::Entry {
+fn entry(
+    capabilities::Entry { name, kind, size, mode, target }: capabilities::Entry,
+) -> files::Entry {
     let kind = match kind {
-        doors::EntryKind::File => files::EntryKind::File,
-        doors::EntryKind::Directory => files::EntryKind::Directory,
-        doors::EntryKind::Link => files::EntryKind::Link,
+        capabilities::EntryKind::File => files::EntryKind::File,
+        capabilities::EntryKind::Directory => files::EntryKind::Directory,
+        capabilities::EntryKind::Link => files::EntryKind::Link,
     };
     files::Entry { name, kind, size, mode, target }
 }
 
 impl files::Host for Guest {
     async fn read(&mut self, path: String) -> Answer<Vec<u8>> {
-        let content = self.session.read_file(path).await;
+        let content = self.context.read_file(path).await;
         self.answer(content)
     }
 
     async fn stat(&mut self, path: String) -> Answer<files::Entry> {
-        let found = self.session.stat(path).await;
+        let found = self.context.stat(path).await;
         self.answer(found.map(entry))
     }
 
     async fn entries(&mut self, directory: String) -> Answer<Vec<files::Entry>> {
-        let found = self.session.entries(directory).await;
+        let found = self.context.entries(directory).await;
         self.answer(found.map(|all| all.into_iter().map(entry).collect()))
     }
 
     async fn glob(&mut self, pattern: String) -> Answer<Vec<String>> {
-        let found = self.session.glob(pattern).await;
+        let found = self.context.glob(pattern).await;
         self.answer(found)
     }
 
     async fn digest(&mut self, paths: Vec<String>) -> Answer<Vec<String>> {
-        let digests = self.session.digest(paths).await;
+        let digests = self.context.digest(paths).await;
         self.answer(digests)
     }
 
     async fn write(&mut self, path: String, content: Vec<u8>, mode: u32) -> Answer<()> {
-        let written = self.session.write_file(path, content, mode).await;
+        let written = self.context.write_file(path, content, mode).await;
         self.answer(written)
     }
 
     async fn remove(&mut self, path: String) -> Answer<()> {
-        let removed = self.session.remove_file(path).await;
+        let removed = self.context.remove_file(path).await;
         self.answer(removed)
     }
 }
 
 impl cache::Host for Guest {
     async fn get(&mut self, key: String) -> Answer<Option<Vec<u8>>> {
-        let content = self.session.cache_get(&key).await;
+        let content = self.context.cache_get(&key).await;
         self.answer(content)
     }
 
     async fn put(&mut self, key: String, content: Vec<u8>) -> Answer<()> {
-        let kept = self.session.cache_put(&key, content).await;
+        let kept = self.context.cache_put(&key, content).await;
         self.answer(kept)
     }
 }
@@ -222,7 +224,7 @@ impl exec::Host for Guest {
     async fn spawn(&mut self, command: exec::Command) -> Answer<Resource<Process>> {
         let exec::Command { arguments, environment, directory, input } = command;
         let process =
-            self.session.spawn(doors::Command { arguments, environment, directory, input });
+            self.context.spawn(capabilities::Command { arguments, environment, directory, input });
         self.handle(process)
     }
 }

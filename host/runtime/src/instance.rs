@@ -1,7 +1,5 @@
 //! A configured component as the engine's [`Instance`].
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use isoform_capabilities::{Credentials, Mode};
 use isoform_model::Value;
@@ -12,28 +10,27 @@ use isoform_model::provider::{
 };
 use isoform_model::record::Object;
 
-use crate::bindings::wit;
-use crate::call::Bound;
-use crate::drift;
-use crate::exchange::Given;
+use crate::bound::Bound;
+use crate::exchange::{Given, Scope};
+use crate::world::wit;
+use crate::{defaults, drift};
 
 pub(crate) struct Configured {
     pub bound: Bound,
     pub identity: String,
 }
 
-/// The kinds and inputs whose properties open doors in a call.
-fn opening<'a>(
+fn scope<'a>(
     call: &Call,
-    inputs: Option<&Value>,
+    inputs: impl IntoIterator<Item = &'a Value>,
     old: impl IntoIterator<Item = &'a Object>,
-) -> Vec<(Arc<str>, Value)> {
+) -> Scope {
     let old = old.into_iter().map(|object| (object.kind.clone(), object.inputs.clone()));
-    inputs.map(|inputs| (call.kind.clone(), inputs.clone())).into_iter().chain(old).collect()
+    inputs.into_iter().map(|inputs| (call.kind.clone(), inputs.clone())).chain(old).collect()
 }
 
 /// A write that was stopped, or whose reply cannot be used, may have done anything.
-fn settled(reply: Reply<Outcome>) -> Outcome {
+fn or_unknown(reply: Reply<Outcome>) -> Outcome {
     reply.unwrap_or_else(|problems| Outcome {
         progress: Progress::Failed(problems),
         existence: Existence::Unknown,
@@ -44,7 +41,7 @@ fn settled(reply: Reply<Outcome>) -> Outcome {
 impl Configured {
     /// The schema of the inputs of a type that leaves it to the host to tell drift.
     fn live_schema(&self, kind: &str) -> Option<&Schema> {
-        let described = self.bound.loaded.manifest.description().resource(kind)?;
+        let described = self.bound.description().resource(kind)?;
         (!described.folds_drift).then_some(&described.inputs)
     }
 
@@ -54,36 +51,32 @@ impl Configured {
         }
     }
 
-    async fn compare(
-        &self,
-        call: &Call,
-        old: Option<&Object>,
-        inputs: &Value,
-    ) -> Reply<Difference> {
-        let opening = opening(call, Some(inputs), old);
-        let (old, inputs) = (old.cloned(), inputs.clone());
-        self.bound
-            .run("diff", call, opening, |exports, mut store, exchange| async move {
-                let (old, inputs) =
-                    (old.map(|old| exchange.state(&old).0), exchange.inputs(&inputs).0);
-                let reply =
-                    exports.call_diff(&mut store, &exchange.call(), old.as_ref(), &inputs).await?;
-                exchange.reply(reply, |difference| exchange.difference(difference, old.is_some()))
-            })
-            .await
+    async fn compare(&self, call: &Call, old: Option<Object>, inputs: &Value) -> Reply<Difference> {
+        let (scope, inputs) = (scope(call, [inputs], &old), inputs.clone());
+        let reply = self.bound.run("diff", call, scope, |exchange| async move {
+            let (exists, inputs) = (old.is_some(), exchange.inputs(&inputs).0);
+            let old = old.map(|old| exchange.state(&old).0);
+            let reply = if let Some(schema) = exchange.host_plans() {
+                Ok(defaults::diff(schema, old, inputs)?)
+            } else {
+                let (exports, store) = exchange.instantiate().await?;
+                exports.call_diff(store, &exchange.call(), old.as_ref(), &inputs).await?
+            };
+            exchange.reply(reply, |difference| exchange.difference(difference, exists))
+        });
+        reply.await
     }
 
     async fn read_together(&self, call: &Call, batch: Vec<Object>) -> Reply<Vec<Reading>> {
-        let inputs = opening(call, None, &batch);
-        self.bound
-            .run("read", call, inputs, |exports, mut store, exchange| async move {
-                let (states, given): (Vec<_>, Vec<_>) =
-                    batch.iter().map(|own| exchange.state(own)).unzip();
-                let reply = exports.call_read(&mut store, &exchange.call(), &states).await?;
-                drop((states, store));
-                exchange.reply(reply, |readings| exchange.readings(readings, &given))
-            })
-            .await
+        let reply = self.bound.run("read", call, scope(call, [], &batch), |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (states, given): (Vec<_>, Vec<_>) =
+                batch.iter().map(|it| exchange.state(it)).unzip();
+            let reply = exports.call_read(store, &exchange.call(), &states).await?;
+            drop(states);
+            exchange.reply(reply, |readings| exchange.readings(readings, &given))
+        });
+        reply.await
     }
 }
 
@@ -94,26 +87,29 @@ impl Instance for Configured {
     }
 
     async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
+        let scope = scope(call, [inputs].into_iter().chain(old), []);
         let (inputs, old) = (inputs.clone(), old.cloned());
-        let both = [&inputs].into_iter().chain(&old).map(|own| (call.kind.clone(), own.clone()));
-        self.bound
-            .run("check", call, both.collect(), |exports, mut store, exchange| async move {
-                let (wire, given) = exchange.inputs(&inputs);
+        let reply = self.bound.run("check", call, scope, |exchange| async move {
+            let (inputs, given) = exchange.inputs(&inputs);
+            let reply = if let schema @ Some(_) = exchange.host_plans() {
+                Ok(wit::Checked { inputs: defaults::fill(schema, inputs)?, details: String::new() })
+            } else {
+                let (exports, store) = exchange.instantiate().await?;
                 let old = old.map(|old| exchange.inputs(&old).0);
-                let reply =
-                    exports.call_check(&mut store, &exchange.call(), &wire, old.as_ref()).await?;
-                exchange.reply(reply, |checked| exchange.checked(checked, &given))
-            })
-            .await
+                exports.call_check(store, &exchange.call(), &inputs, old.as_ref()).await?
+            };
+            exchange.reply(reply, |checked| exchange.checked(checked, &given))
+        });
+        reply.await
     }
 
     async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
         let (Some(old), Some(schema)) = (old, self.live_schema(&call.kind)) else {
-            return self.compare(call, old, inputs).await;
+            return self.compare(call, old.cloned(), inputs).await;
         };
         let mut old = old.clone();
         old.inputs = drift::without_server_defaults(schema, &old.inputs, inputs);
-        let difference = self.compare(call, Some(&old), inputs).await?;
+        let difference = self.compare(call, Some(old.clone()), inputs).await?;
         let declares_more =
             || !drift::with_confirmed(&old.inputs, inputs, inputs).same_data(&old.inputs);
         if difference.action != Action::Replace || call.options.offline || !declares_more() {
@@ -123,7 +119,7 @@ impl Instance for Configured {
         match self.read_together(call, vec![old.clone()]).await?.pop() {
             Some(Reading::Found { object: live, .. }) => {
                 old.inputs = drift::with_confirmed(&old.inputs, inputs, &live.inputs);
-                self.compare(call, Some(&old), inputs).await
+                self.compare(call, Some(old), inputs).await
             }
             Some(Reading::Failed(problems)) => Err(problems),
             Some(Reading::Missing) | None => Ok(difference),
@@ -131,17 +127,15 @@ impl Instance for Configured {
     }
 
     async fn create(&self, call: &Call, declared: &Value, plan: &str) -> Outcome {
-        let opening = opening(call, Some(declared), None);
-        let (inputs, plan) = (declared.clone(), plan.to_owned());
-        let reply =
-            self.bound.run("create", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let mut outcome =
-                    exports.call_create(&mut store, &exchange.call(), &inputs, &plan).await?;
-                exchange.doubt(&mut outcome, wit::Existence::Absent);
-                exchange.outcome(outcome, &given, true)
-            });
-        let mut outcome = settled(reply.await);
+        let (scope, inputs, plan) =
+            (scope(call, [declared], []), declared.clone(), plan.to_owned());
+        let reply = self.bound.run("create", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (inputs, given) = exchange.inputs(&inputs);
+            let outcome = exports.call_create(store, &exchange.call(), &inputs, &plan).await?;
+            exchange.outcome(exchange.overrule(outcome, wit::Existence::Absent), &given, true)
+        });
+        let mut outcome = or_unknown(reply.await);
         if let (Progress::Done, Some(made)) = (&outcome.progress, &mut outcome.object) {
             self.fold(made, declared);
         }
@@ -149,18 +143,17 @@ impl Instance for Configured {
     }
 
     async fn update(&self, call: &Call, former: &Object, declared: &Value, plan: &str) -> Outcome {
-        let opening = opening(call, Some(declared), [former]);
+        let scope = scope(call, [declared], [former]);
         let (old, inputs, plan) = (former.clone(), declared.clone(), plan.to_owned());
-        let reply =
-            self.bound.run("update", call, opening, |exports, mut store, exchange| async move {
-                let ((old, before), (inputs, given)) =
-                    (exchange.state(&old), exchange.inputs(&inputs));
-                let mut outcome =
-                    exports.call_update(&mut store, &exchange.call(), &old, &inputs, &plan).await?;
-                exchange.doubt(&mut outcome, wit::Existence::Exists);
-                exchange.outcome(outcome, &Given { members: before.members, ..given }, false)
-            });
-        let mut outcome = settled(reply.await);
+        let reply = self.bound.run("update", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let ((old, before), (inputs, given)) = (exchange.state(&old), exchange.inputs(&inputs));
+            let given = Given { members: before.members, ..given };
+            let outcome =
+                exports.call_update(store, &exchange.call(), &old, &inputs, &plan).await?;
+            exchange.outcome(exchange.overrule(outcome, wit::Existence::Exists), &given, false)
+        });
+        let mut outcome = or_unknown(reply.await);
         if let (Progress::Done, Some(changed), Some(schema)) =
             (&outcome.progress, &mut outcome.object, self.live_schema(&call.kind))
         {
@@ -173,27 +166,29 @@ impl Instance for Configured {
     }
 
     async fn delete(&self, call: &Call, old: &Object) -> Outcome {
-        let (opening, old) = (opening(call, None, [old]), old.clone());
-        let reply =
-            self.bound.run("delete", call, opening, |exports, mut store, exchange| async move {
-                let (old, given) = exchange.state(&old);
-                let outcome = exports.call_delete(&mut store, &exchange.call(), &old).await?;
-                exchange.outcome(outcome, &given, false)
-            });
-        settled(reply.await)
+        let (scope, old) = (scope(call, [], [old]), old.clone());
+        let reply = self.bound.run("delete", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (old, given) = exchange.state(&old);
+            exchange.outcome(
+                exports.call_delete(store, &exchange.call(), &old).await?,
+                &given,
+                false,
+            )
+        });
+        or_unknown(reply.await)
     }
 
     async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
-        let (opening, object, cursor) =
-            (opening(call, None, [object]), object.clone(), cursor.to_owned());
-        let reply =
-            self.bound.run("advance", call, opening, |exports, mut store, exchange| async move {
-                let (state, given) = exchange.state(&object);
-                let outcome =
-                    exports.call_advance(&mut store, &exchange.call(), &state, &cursor).await?;
-                exchange.outcome(outcome, &given, false)
-            });
-        settled(reply.await)
+        let (scope, object, cursor) =
+            (scope(call, [], [object]), object.clone(), cursor.to_owned());
+        let reply = self.bound.run("advance", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (state, given) = exchange.state(&object);
+            let outcome = exports.call_advance(store, &exchange.call(), &state, &cursor).await?;
+            exchange.outcome(outcome, &given, false)
+        });
+        or_unknown(reply.await)
     }
 
     async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>> {
@@ -222,13 +217,13 @@ impl Instance for Configured {
     }
 
     async fn find(&self, call: &Call, declared: &Value) -> Reply<Finding> {
-        let (opening, inputs) = (opening(call, Some(declared), None), declared.clone());
-        let reply =
-            self.bound.run("find", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let reply = exports.call_find(&mut store, &exchange.call(), &inputs).await?;
-                exchange.reply(reply, |finding| exchange.finding(finding, &given))
-            });
+        let (scope, inputs) = (scope(call, [declared], []), declared.clone());
+        let reply = self.bound.run("find", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (inputs, given) = exchange.inputs(&inputs);
+            let reply = exports.call_find(store, &exchange.call(), &inputs).await?;
+            exchange.reply(reply, |finding| exchange.finding(finding, &given))
+        });
         let mut finding = reply.await?;
         if let Finding::Found(object) = &mut finding {
             self.fold(object, declared);
@@ -237,24 +232,25 @@ impl Instance for Configured {
     }
 
     async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object> {
-        let (opening, old) = (opening(call, None, [old]), old.clone());
-        self.bound
-            .run("upgrade", call, opening, |exports, mut store, exchange| async move {
-                let (old, given) = exchange.state(&old);
-                let reply = exports.call_upgrade(&mut store, &exchange.call(), &old).await?;
-                exchange.reply(reply, |state| exchange.unvetted(state, &given))
-            })
-            .await
+        let (scope, old) = (scope(call, [], [old]), old.clone());
+        let reply = self.bound.run("upgrade", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (old, given) = exchange.state(&old);
+            let reply = exports.call_upgrade(store, &exchange.call(), &old).await?;
+            exchange.reply(reply, |state| exchange.unrestricted(state, &given))
+        });
+        reply.await
     }
 
     async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value> {
-        let (opening, inputs) = (opening(call, Some(inputs), None), inputs.clone());
-        self.bound
-            .run("lookup", call, opening, |exports, mut store, exchange| async move {
-                let (inputs, given) = exchange.inputs(&inputs);
-                let reply = exports.call_lookup(&mut store, &exchange.call(), &inputs).await?;
-                exchange.reply(reply, |outputs| exchange.looked_up(outputs, &given))
-            })
-            .await
+        let (scope, inputs) = (scope(call, [inputs], []), inputs.clone());
+        let reply = self.bound.run("lookup", call, scope, |exchange| async move {
+            let (exports, store) = exchange.instantiate().await?;
+            let (inputs, given) = exchange.inputs(&inputs);
+            let inputs = defaults::fill(exchange.host_plans(), inputs)?;
+            let reply = exports.call_lookup(store, &exchange.call(), &inputs).await?;
+            exchange.reply(reply, |outputs| exchange.looked_up(outputs, &given))
+        });
+        reply.await
     }
 }

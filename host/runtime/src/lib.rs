@@ -1,7 +1,7 @@
 //! Runs provider components in a sandbox.
 //!
-//! Each call gets a fresh instance that has no environment, files or sockets, only the doors that
-//! its grants open.
+//! Each call gets a fresh instance that has no environment, files or sockets, only the capabilities
+//! that it is granted.
 //!
 //! ```no_run
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,10 +15,11 @@
 //! # Ok(()) }
 //! ```
 
-mod bindings;
+mod bound;
 mod cache;
 mod call;
 mod compile;
+mod defaults;
 mod drift;
 mod exchange;
 mod guest;
@@ -29,6 +30,7 @@ mod log;
 mod provider;
 mod reply;
 mod wasi;
+mod world;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -45,14 +47,7 @@ pub use limits::Limits;
 
 /// Loads providers and connects to clusters. Clones share everything.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>);
-
-struct Shared {
-    doors: Capabilities,
-    limits: Limits,
-    lanes: limits::Lanes,
-    compilers: compile::Compilers,
-}
+pub struct Runtime(Arc<bound::Shared>);
 
 impl Runtime {
     /// Does no work until it is used. Its methods need a tokio runtime with time and I/O.
@@ -62,12 +57,13 @@ impl Runtime {
 
     /// Like [`new`](Self::new), with other limits on each call.
     pub fn with_limits(settings: Settings, limits: Limits) -> Self {
-        let (doors, lanes) = (Capabilities::new(settings), limits::Lanes::new());
-        Self(Arc::new(Shared { doors, limits, lanes, compilers: compile::Compilers::default() }))
+        let (capabilities, queues) = (Capabilities::new(settings), limits::Queues::new());
+        let compilers = compile::Compilers::default();
+        Self(Arc::new(bound::Shared { capabilities, limits, queues, compilers }))
     }
 
-    /// Compiles a component, or finds it in the cache, and asks it to describe itself with every
-    /// door shut. `source` names it in errors.
+    /// Compiles a component, or finds it in the cache, and asks it to describe itself with no
+    /// capability. `source` names it in errors.
     ///
     /// Its calls get all the grants that it asks for, so get the user's consent to those first.
     pub async fn load(
@@ -80,11 +76,11 @@ impl Runtime {
 
     /// Connects and asks the cluster who it is. Never falls back to other settings.
     pub async fn connect(&self, connection: &Connection) -> Result<Cluster, ConnectError> {
-        self.0.doors.connect(connection).await
+        self.0.capabilities.connect(connection).await
     }
 
     /// The OCI registry that a host or a reference names, signed in to as Docker would.
     pub fn registry(&self, reference: &str) -> Result<Registry, CapabilityError> {
-        self.0.doors.registry(reference)
+        self.0.capabilities.registry(reference)
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 pub struct Limits {
     /// Bytes of linear memory.
     pub memory: usize,
-    /// Bytes in its reply, or in one request to a door.
+    /// Bytes in its reply, or in one request to the host.
     pub transfer: usize,
     /// Bytes of logs; the rest is dropped.
     pub log: usize,
@@ -44,13 +44,13 @@ const WAITS: u32 = 160;
 pub(crate) const INSTANCES: u32 = READS + WRITES + WAITS;
 
 /// Each sort of call queues by itself, so that those that wait cannot starve those that work.
-pub(crate) struct Lanes {
+pub(crate) struct Queues {
     pub reads: Semaphore,
     pub writes: Semaphore,
     pub waits: Semaphore,
 }
 
-impl Lanes {
+impl Queues {
     pub fn new() -> Self {
         let [reads, writes, waits] = [READS, WRITES, WAITS].map(|own| Semaphore::new(own as usize));
         Self { reads, writes, waits }

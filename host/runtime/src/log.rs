@@ -1,9 +1,6 @@
 //! What a provider says during one call: bounded, and cleaned of secrets and terminal codes.
 
-use std::io;
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::task::{Context, Poll};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -54,22 +51,24 @@ struct State {
 }
 
 impl Log {
-    pub fn new(provider: &Arc<str>, call: &Call, settings: &Settings, limit: usize) -> Self {
+    /// Beyond the secrets that the run knows, it masks any part of a secret in `inputs`.
+    pub fn new<'a>(
+        provider: &Arc<str>,
+        call: &Call,
+        settings: &Settings,
+        limit: usize,
+        inputs: impl Iterator<Item = &'a Value>,
+    ) -> Self {
         Self {
             provider: provider.clone(),
             report: call.report.clone(),
             scrubber: settings.scrubber.clone(),
-            inputs: Vec::new(),
+            inputs: inputs.filter(|inputs| inputs.has_secret()).cloned().collect(),
             fragments: OnceLock::new(),
             tracing: settings.trace,
             started: Instant::now(),
             state: Mutex::new(State { left: Some(limit), ..State::default() }),
         }
-    }
-
-    /// Also masks any part of the secrets in these inputs.
-    pub fn hiding(self, inputs: impl Iterator<Item = Value>) -> Self {
-        Self { inputs: inputs.filter(Value::has_secret).collect(), ..self }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -190,8 +189,9 @@ impl IsTerminal for Stream {
 }
 
 impl StdoutStream for Stream {
+    /// Only WASI 0.3, which is not linked, writes to this.
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
-        Box::new(self.clone())
+        Box::new(tokio::io::sink())
     }
 
     fn p2_stream(&self) -> Box<dyn OutputStream> {
@@ -217,23 +217,4 @@ impl OutputStream for Stream {
 #[async_trait::async_trait]
 impl Pollable for Stream {
     async fn ready(&mut self) {}
-}
-
-impl AsyncWrite for Stream {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.0.print(bytes);
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
 }

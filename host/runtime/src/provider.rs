@@ -11,10 +11,10 @@ use isoform_model::provider::{Call, CallOptions, Instance, Provider, Reply};
 use isoform_model::{Address, Diagnostic, Value};
 use sha2::{Digest, Sha256};
 
-use crate::call::{Bound, Loaded};
+use crate::bound::{Bound, Loaded, Shared};
 use crate::instance::Configured;
-use crate::reply::{Breach, plain};
-use crate::{Shared, exchange};
+use crate::reply::{InvalidReply, plain};
+use crate::{defaults, exchange};
 
 pub(crate) async fn load(
     shared: &Arc<Shared>,
@@ -25,7 +25,7 @@ pub(crate) async fn load(
     let label = name.clone();
     let compiling = tokio::task::spawn_blocking(move || {
         let digest = hex::encode(Sha256::digest(&bytes));
-        let cache = own.doors.settings().cache.as_deref();
+        let cache = own.capabilities.settings().cache.as_deref();
         own.compilers.prepare(&label, &bytes, &digest, cache).map(|pre| (pre, digest))
     });
     let broken = |error| Diagnostic::error(format!("cannot compile provider `{source}`: {error}"));
@@ -42,10 +42,10 @@ pub(crate) async fn load(
         report: Arc::new(drop),
     };
     let nameless = Component(Arc::new(nameless)).unconfigured();
-    let described =
-        nameless.run("describe", &call, Vec::new(), |exports, mut store, _| async move {
-            Ok(Ok(manifest(&exports.call_describe(&mut store).await?, digest)?))
-        });
+    let described = nameless.run("describe", &call, Vec::new(), |exchange| async move {
+        let (exports, store) = exchange.instantiate().await?;
+        Ok(Ok(manifest(&exports.call_describe(store).await?, digest)?))
+    });
     let manifest = described.await.map_err(|problems| {
         let problem = problems.into_iter().next().unwrap_or_default();
         Diagnostic { help: problem.help, ..Diagnostic::error(problem.message) }
@@ -55,19 +55,19 @@ pub(crate) async fn load(
     Ok(Arc::new(Component(Arc::new(loaded))))
 }
 
-fn manifest(json: &str, digest: String) -> Result<Manifest, Breach> {
+fn manifest(json: &str, digest: String) -> Result<Manifest, InvalidReply> {
     let description: Description =
-        serde_json::from_str(json).map_err(|error| Breach(error.to_string()))?;
+        serde_json::from_str(json).map_err(|error| InvalidReply(error.to_string()))?;
     let name = &description.name;
     let fits = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     if name.is_empty() || name.len() > 64 || !name.chars().all(fits) {
-        return Err(Breach("its name must be 1 to 64 letters, digits, `-` and `_`".into()));
+        return Err(InvalidReply("its name must be 1 to 64 letters, digits, `-` and `_`".into()));
     }
     plain("version", description.version.clone())?;
     for kind in description.resources.keys().chain(description.lookups.keys()) {
         plain("name for a type", kind.clone())?;
     }
-    Manifest::new(description, digest).map_err(Breach)
+    Manifest::new(description, digest).map_err(InvalidReply)
 }
 
 struct Component(Arc<Loaded>);
@@ -78,7 +78,7 @@ impl Component {
     }
 
     fn unconfigured(&self) -> Bound {
-        self.bound(self.0.shared.doors.bind_offline(&self.0.manifest))
+        self.bound(self.0.shared.capabilities.bind_offline(&self.0.manifest))
     }
 }
 
@@ -94,21 +94,20 @@ impl Provider for Component {
         config: &Value,
         cluster: Option<&Cluster>,
     ) -> Reply<Arc<dyn Instance>> {
-        let bound = self.bound(self.0.shared.doors.bind(&self.0.manifest, config, cluster));
+        let bound = self.bound(self.0.shared.capabilities.bind(&self.0.manifest, config, cluster));
         let unset = bound.binding.unset();
         if !unset.is_empty() {
             return Err(unset);
         }
-        let config = exchange::value(&bound.binding.visible_config());
-        let (identity, context) = bound
-            .run("configure", call, Vec::new(), |exports, mut store, exchange| async move {
-                let reply =
-                    exports.call_configure(&mut store, &config, &exchange.options()).await?;
-                exchange.reply(reply, |target| {
-                    Ok((plain("identity", target.identity)?, target.context))
-                })
-            })
-            .await?;
+        let reply = bound.run("configure", call, Vec::new(), |exchange| async move {
+            let provider = exchange.bound.description();
+            let config = exchange::value(&exchange.bound.binding.visible_config());
+            let config = defaults::fill(provider.host_plans.then_some(&provider.config), config)?;
+            let (exports, store) = exchange.instantiate().await?;
+            let reply = exports.call_configure(store, &config, &exchange.options()).await?;
+            exchange.reply(reply, |it| Ok((plain("identity", it.identity)?, it.context)))
+        });
+        let (identity, context) = reply.await?;
         Ok(Arc::new(Configured { bound: Bound { context: context.into(), ..bound }, identity }))
     }
 

@@ -10,28 +10,28 @@ use isoform_model::provider::{
 use isoform_model::record::{Member, Object};
 use isoform_model::{Value, Wire, printable};
 
-use crate::bindings::wit;
 use crate::exchange::{Exchange, Given};
+use crate::world::wit;
 
 const MOST_PROBLEMS: usize = 200;
 
 /// How a reply breaks the interface's rules.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct Breach(pub String);
+pub(crate) struct InvalidReply(pub String);
 
-type Checking<T> = Result<T, Breach>;
+type Validated<T> = Result<T, InvalidReply>;
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Checking<()> {
-    if holds { Ok(()) } else { Err(Breach(otherwise())) }
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Validated<()> {
+    if holds { Ok(()) } else { Err(InvalidReply(otherwise())) }
 }
 
-fn value(what: &str, wit::Value { json, unknown, secret }: wit::Value) -> Checking<Value> {
+fn value(what: &str, wit::Value { json, unknown, secret }: wit::Value) -> Validated<Value> {
     Value::from_wire(&Wire { json, unknown, secret })
-        .map_err(|error| Breach(format!("in its {what}, {error}")))
+        .map_err(|error| InvalidReply(format!("in its {what}, {error}")))
 }
 
-fn known(what: &str, wire: wit::Value) -> Checking<Value> {
+fn known(what: &str, wire: wit::Value) -> Validated<Value> {
     let marked = !wire.unknown.is_empty();
     let value = value(what, wire)?;
     require(!(marked && value.has_unknown()), || {
@@ -40,12 +40,12 @@ fn known(what: &str, wire: wit::Value) -> Checking<Value> {
     Ok(value)
 }
 
-fn optional(what: &str, wire: Option<wit::Value>) -> Checking<Option<Value>> {
+fn optional(what: &str, wire: Option<wit::Value>) -> Validated<Option<Value>> {
     wire.map(|wire| value(what, wire)).transpose()
 }
 
 /// Ids and names are stored, shown and typed by users, so they cannot just be escaped.
-pub(crate) fn plain(what: &str, text: String) -> Checking<String> {
+pub(crate) fn plain(what: &str, text: String) -> Validated<String> {
     let fits = text.len() <= 4096 && !text.contains('\n') && printable(&text) == text;
     require(fits, || format!("its {what} has a control character or is over 4096 bytes long"))?;
     Ok(text)
@@ -66,7 +66,7 @@ impl Exchange {
     pub fn reply<W, T>(
         &self,
         reply: Result<W, Vec<wit::Problem>>,
-        convert: impl FnOnce(W) -> Checking<T>,
+        convert: impl FnOnce(W) -> Validated<T>,
     ) -> wasmtime::Result<Reply<T>> {
         Ok(match reply {
             Ok(answer) => Ok(convert(answer)?),
@@ -75,13 +75,11 @@ impl Exchange {
     }
 
     fn problems(&self, problems: Vec<wit::Problem>) -> Vec<Problem> {
-        let mut problems: Vec<_> = problems
-            .into_iter()
-            .take(MOST_PROBLEMS)
-            .map(|wit::Problem { message, path, help }| Problem { message, path, help })
-            .collect();
+        let convert = |wit::Problem { message, path, help }| Problem { message, path, help };
+        let mut problems: Vec<_> = problems.into_iter().take(MOST_PROBLEMS).map(convert).collect();
         problems.iter_mut().for_each(|problem| self.clean(problem));
-        let (name, settings) = (&self.bound.loaded.name, self.bound.loaded.shared.doors.settings());
+        let (name, settings) =
+            (&self.bound.loaded.name, self.bound.loaded.shared.capabilities.settings());
         for problem in problems.iter().filter(|_| self.log.saw_environment()) {
             if let Some(refusal) = crate::wasi::withheld_variable(name, &problem.message, settings)
             {
@@ -100,12 +98,13 @@ impl Exchange {
         }
     }
 
-    fn details(&self, json: &str) -> Checking<Details> {
+    fn details(&self, json: &str) -> Validated<Details> {
         if matches!(json, "" | "{}" | "null") {
             return Ok(Details::default());
         }
         let details = serde_json::from_str::<Details>(json);
-        let mut details = details.map_err(|error| Breach(format!("in its details, {error}")))?;
+        let mut details =
+            details.map_err(|error| InvalidReply(format!("in its details, {error}")))?;
         let Details { needs, stale, in_use, warnings, reasons, .. } = &mut details;
         warnings.truncate(MOST_PROBLEMS);
         let keyed = needs.iter_mut().chain(stale).chain(in_use).map(|keyed| &mut keyed.problem);
@@ -117,11 +116,11 @@ impl Exchange {
         Ok(details)
     }
 
-    pub fn checked(&self, checked: wit::Checked, given: &Given) -> Checking<Checked> {
+    pub fn checked(&self, checked: wit::Checked, given: &Given) -> Validated<Checked> {
         let mut inputs = value("inputs", checked.inputs)?;
-        let widened = self.session.widened(&self.call.kind, &inputs);
+        let widened = self.context.widened(&self.call.kind, &inputs);
         if let Some(path) = widened.first() {
-            return Err(Breach(format!(
+            return Err(InvalidReply(format!(
                 "it set `{path}` to a file, address or command that neither the stack file nor the \
                  schema's `default` names"
             )));
@@ -130,7 +129,7 @@ impl Exchange {
         Ok(Checked { inputs, details: self.details(&checked.details)? })
     }
 
-    pub fn difference(&self, difference: wit::Difference, exists: bool) -> Checking<Difference> {
+    pub fn difference(&self, difference: wit::Difference, exists: bool) -> Validated<Difference> {
         let own = action(difference.action);
         let fits = own != Action::Delete && (own == Action::Create) != exists;
         require(fits || self.call.options.deleting, || {
@@ -154,22 +153,22 @@ impl Exchange {
             action: own,
             before: optional("`before`", difference.before)?,
             after: optional("`after`", difference.after)?,
-            members: difference.members.into_iter().map(member).collect::<Checking<_>>()?,
+            members: difference.members.into_iter().map(member).collect::<Validated<_>>()?,
             outputs: optional("outputs", difference.outputs)?,
             plan: difference.plan,
             details: self.details(&difference.details)?,
         })
     }
 
-    /// A state whose inputs open no door that the user's did not.
-    fn object(&self, state: wit::State, given: &Given) -> Checking<Object> {
-        let mut object = self.unvetted(state, given)?;
+    /// A state whose inputs name no file, address or command that the user's did not.
+    fn object(&self, state: wit::State, given: &Given) -> Validated<Object> {
+        let mut object = self.unrestricted(state, given)?;
         // An import without inputs writes them into the stack file, where the user sees them.
         if self.call.options.import && given.inputs.is_null() {
             return Ok(object);
         }
         // Refusing the state would lose track of a real object, so only the property is put back.
-        let widened = self.session.widened(&object.kind, &object.inputs);
+        let widened = self.context.widened(&object.kind, &object.inputs);
         for path in widened.iter().rev() {
             // What was harmless text under one kind may be a path under another.
             match given.inputs.get(path).filter(|_| object.kind == self.call.kind) {
@@ -180,18 +179,18 @@ impl Exchange {
         Ok(object)
     }
 
-    /// For `upgrade`, which may move properties about.
-    pub fn unvetted(&self, state: wit::State, given: &Given) -> Checking<Object> {
+    /// A state whose inputs may name anything, since `upgrade` may move properties about.
+    pub fn unrestricted(&self, state: wit::State, given: &Given) -> Validated<Object> {
         let kind: Arc<str> = match state.kind {
             kind if kind.is_empty() || *kind == *self.call.kind => self.call.kind.clone(),
             kind => plain("kind", kind)?.into(),
         };
-        let described = self.bound.loaded.manifest.description().resource(&kind);
+        let described = self.bound.description().resource(&kind);
         let described =
-            described.ok_or_else(|| Breach(format!("it describes no resource `{kind}`")))?;
+            described.ok_or_else(|| InvalidReply(format!("it describes no resource `{kind}`")))?;
         let mut ids = HashSet::new();
         if let Some(twice) = state.members.iter().find(|member| !ids.insert(&member.id)) {
-            return Err(Breach(format!("two members have the id `{}`", twice.id)));
+            return Err(InvalidReply(format!("two members have the id `{}`", twice.id)));
         }
         let member = |member: wit::Member| {
             let mut inputs = known("member's inputs", member.inputs)?;
@@ -204,6 +203,7 @@ impl Exchange {
         };
         let mut inputs = known("inputs", state.inputs)?;
         given.credentials.restore(&mut inputs);
+        let private = Some(state.private).filter(|private| !private.is_empty());
         Ok(Object {
             kind,
             id: plain("id", state.id)?.into(),
@@ -211,24 +211,21 @@ impl Exchange {
             outputs: known("outputs", state.outputs)?,
             // By claiming an old version, a provider could have its state pass through `upgrade`.
             schema_version: described.schema_version,
-            private: if state.private.is_empty() {
-                Value::Null
-            } else {
-                Value::from(state.private).secret()
-            },
-            members: state.members.into_iter().map(member).collect::<Checking<_>>()?,
+            private: private.map_or(Value::Null, |private| Value::from(private).secret()),
+            members: state.members.into_iter().map(member).collect::<Validated<_>>()?,
         })
     }
 
     /// Overrules a write that says it failed without effect, leaving the object `untouched`, although
     /// a service has accepted one of its requests.
-    pub fn doubt(&self, outcome: &mut wit::Outcome, untouched: wit::Existence) {
+    pub fn overrule(&self, mut outcome: wit::Outcome, untouched: wit::Existence) -> wit::Outcome {
         let denied = matches!(outcome.progress, wit::Progress::Failed(_))
             && outcome.existence == untouched
             && outcome.state.is_none();
-        if denied && self.session.may_have_written() {
+        if denied && self.context.may_have_written() {
             outcome.existence = wit::Existence::Unknown;
         }
+        outcome
     }
 
     /// `creating` means that the engine has no state of the object yet.
@@ -260,7 +257,11 @@ impl Exchange {
         Ok(Ok(Outcome { progress, existence, object }))
     }
 
-    pub fn readings(&self, readings: Vec<wit::Reading>, given: &[Given]) -> Checking<Vec<Reading>> {
+    pub fn readings(
+        &self,
+        readings: Vec<wit::Reading>,
+        given: &[Given],
+    ) -> Validated<Vec<Reading>> {
         let (got, wanted) = (readings.len(), given.len());
         require(got == wanted, || format!("it gave {got} readings for {wanted} resources"))?;
         let reading = |(reading, given)| {
@@ -276,7 +277,7 @@ impl Exchange {
         readings.into_iter().zip(given).map(reading).collect()
     }
 
-    pub fn finding(&self, finding: wit::Finding, given: &Given) -> Checking<Finding> {
+    pub fn finding(&self, finding: wit::Finding, given: &Given) -> Validated<Finding> {
         Ok(match finding {
             wit::Finding::Found(state) => Finding::Found(self.object(state, given)?),
             wit::Finding::Absent => Finding::Absent,
@@ -284,7 +285,7 @@ impl Exchange {
         })
     }
 
-    pub fn looked_up(&self, outputs: wit::Value, given: &Given) -> Checking<Value> {
+    pub fn looked_up(&self, outputs: wit::Value, given: &Given) -> Validated<Value> {
         let lenient = self.call.options.purpose != Purpose::Data || given.inputs.has_unknown();
         if lenient { value("outputs", outputs) } else { known("outputs", outputs) }
     }

@@ -15,7 +15,8 @@ pub trait FromJson {
 }
 
 /// Declares a struct whose fields are the keys of a JSON object, in camel case. It implements
-/// [`ToJson`] and, `with FromJson`, that too. A field that is `#[sent_empty = true]` is never left out.
+/// [`ToJson`] and, `with FromJson`, that too. A field that is `#[sent_empty = true]` is never left
+/// out.
 macro_rules! object {
     (
         $(#[$attribute:meta])*
@@ -30,14 +31,18 @@ macro_rules! object {
 
         impl $crate::json::FromJson for $name {
             fn from_json(json: &serde_json::Value) -> Self {
-                Self { $($field: $crate::json::read(json, stringify!($field)),)* }
+                Self { $($field: <$type>::from_json($crate::json::read(json, stringify!($field))),)* }
             }
         }
     };
     (
         $(#[$attribute:meta])*
         pub struct $name:ident $(<$($item:ident),+>)? {
-            $($(#[doc = $doc:literal])* $(#[sent_empty = $sent:literal])? pub $field:ident: $type:ty,)*
+            $(
+                $(#[doc = $doc:literal])*
+                $(#[sent_empty = $sent:literal])?
+                pub $field:ident: $type:ty,
+            )*
         }
     ) => {
         $(#[$attribute])*
@@ -67,8 +72,9 @@ fn camel_case(field: &str) -> String {
     key
 }
 
-pub(crate) fn read<T: FromJson>(object: &Json, field: &str) -> T {
-    T::from_json(&object[camel_case(field).as_str()])
+#[inline(never)]
+pub(crate) fn read<'a>(object: &'a Json, field: &str) -> &'a Json {
+    &object[camel_case(field).as_str()]
 }
 
 /// An object of fields, each with its value and whether that is sent even if it is empty.
@@ -116,8 +122,14 @@ impl<T: ToJson> ToJson for Option<T> {
 
 impl<T: ToJson> ToJson for Vec<T> {
     fn to_json(&self) -> Json {
-        self.iter().map(T::to_json).collect()
+        list(&mut self.iter().map(T::to_json))
     }
+}
+
+/// Not generic, so that a guest has this code once.
+#[inline(never)]
+fn list(items: &mut dyn Iterator<Item = Json>) -> Json {
+    items.collect()
 }
 
 impl<T: FromJson> FromJson for Vec<T> {

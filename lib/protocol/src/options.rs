@@ -19,7 +19,7 @@ object! {
         /// When the run was planned, in seconds since the epoch.
         #[sent_empty = true]
         pub time: u64,
-        /// 20 hex digits that name this incarnation of the resource, for `find`.
+        /// 20 hex digits that differ for each object that is created, for `find`.
         pub token: String,
         /// 64 secret hex digits, the same in plan and apply, to derive names and values from.
         pub seed: String,

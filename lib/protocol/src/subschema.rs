@@ -71,9 +71,20 @@ impl<'a> Subschema<'a> {
         self.keyword("properties").flat_map(keys)
     }
 
-    /// The schemas that `pick` finds in these.
-    pub fn child(&self, pick: impl Fn(&'a Json) -> Option<&'a Json>) -> Self {
-        self.with_branches(self.branches.iter().copied().filter_map(pick).collect())
+    /// The first value of a keyword that takes a boolean.
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.keyword(name).find_map(Json::as_bool)
+    }
+
+    /// The schemas under a keyword such as `items`.
+    pub fn child(&self, name: &str) -> Self {
+        self.with_branches(self.keyword(name).collect())
+    }
+
+    /// The schemas of a key, if any lists it among its `properties`.
+    pub fn property(&self, key: &str) -> Option<Self> {
+        let found: Vec<_> = self.keyword("properties").filter_map(|all| all.get(key)).collect();
+        (!found.is_empty()).then(|| self.with_branches(found))
     }
 
     /// The schemas of an object's entry.
@@ -94,6 +105,7 @@ impl<'a> Subschema<'a> {
 
     /// The schemas of a list's item.
     pub fn item(&self, index: usize) -> Self {
-        self.child(|schema| schema["prefixItems"].get(index).or(schema.get("items")))
+        let of = |schema: &&'a Json| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
+        self.with_branches(self.branches.iter().map(of).collect())
     }
 }

@@ -1,10 +1,9 @@
 /** Joins a provider to the component's imports and exports. Only a component can import this. */
 
-import door from "isoform:provider/http@0.1.0";
+import host from "isoform:provider/http@0.1.0";
 
 import { finished, ProviderError } from "./error.js";
 import * as http from "./http.js";
-import { equal, fill, replacements } from "./plan.js";
 import type { Call, Provider, State } from "./provider.js";
 import { decode, encode } from "./utf8.js";
 
@@ -22,13 +21,12 @@ interface RawCall {
 
 interface Stored {
   id: string;
-  inputs: Value;
 }
 
 function send({ method, url, headers, body }: http.Request): http.Response {
   let sent = false;
   try {
-    const reply = door.send({ method, url, headers: Object.entries(headers), body: encode(body) });
+    const reply = host.send({ method, url, headers: Object.entries(headers), body: encode(body) });
     sent = true;
     const chunks = [];
     for (let chunk; (chunk = reply.read(1 << 16)).length > 0; ) chunks.push(chunk);
@@ -57,7 +55,7 @@ function reply<T>(work: () => T): T {
 }
 
 function parse(value: Value): unknown {
-  return JSON.parse(value.json) ?? (value.unknown.length > 0 ? null : {});
+  return JSON.parse(value.json) ?? {};
 }
 
 function value(data: unknown): Value {
@@ -69,9 +67,9 @@ function store({ kind }: RawCall, { id, inputs, outputs }: State<unknown, unknow
   return { kind, id, inputs: value(inputs), outputs: value(outputs), ...rest };
 }
 
-function difference(action: string, details = {}) {
-  const rest = { before: null, after: null, members: [], outputs: null, plan: "" };
-  return { action, details: JSON.stringify(details), ...rest };
+/** The host answers `check` and `diff` itself, unless it is too old to. */
+function oldHost(): never {
+  throw new ProviderError("the provider needs an Isoform that knows `hostPlans`; upgrade Isoform");
 }
 
 /** `untouched` is the object's existence if the write fails without effect. */
@@ -104,34 +102,16 @@ export function component<Config>(provider: Provider<Config>) {
 
   return {
     // JSON leaves the functions out.
-    describe: () => JSON.stringify(provider),
+    describe: () => JSON.stringify({ ...provider, hostPlans: true }),
 
     configure: (config: Value) =>
       reply(() => {
         const data = parse(config) as Config;
-        fill(provider.config, data, []);
         return { identity: finished(provider.identity?.(data)) ?? "", context: JSON.stringify(data) };
       }),
 
-    check: (call: RawCall, inputs: Value) =>
-      reply(() => {
-        const data = parse(inputs);
-        fill(resource(call).inputs, data, inputs.unknown);
-        return { inputs: { ...inputs, json: JSON.stringify(data) }, details: "{}" };
-      }),
-
-    diff: (call: RawCall, old: Stored | null, inputs: Value) =>
-      reply(() => {
-        if (!old) return difference("create");
-        const [before, after] = [parse(old.inputs), parse(inputs)];
-        const uncertain = inputs.unknown.length > 0;
-        if (!uncertain && equal(before, after)) return difference("same");
-        const found = replacements(resource(call).inputs, before, after, inputs.unknown);
-        if (found.length === 0) return difference("update", { uncertain });
-        const message = "it cannot be changed in place";
-        const reasons = found.map(({ path }) => ({ message, path }));
-        return difference("replace", { reasons, uncertain: !found.some((one) => one.certain) });
-      }),
+    check: () => reply(oldHost),
+    diff: () => reply(oldHost),
 
     create: (call: RawCall, inputs: Value) =>
       write(call, "absent", () => resource(call).create(typed(call), parse(inputs))),
@@ -177,9 +157,7 @@ export function component<Config>(provider: Provider<Config>) {
         if ((JSON.parse(call.options) as { purpose?: string }).purpose) {
           throw new ProviderError(`a \`${call.kind}\` has no manifests to render`);
         }
-        const [one, data] = [named(provider.lookups, call), parse(inputs)];
-        fill(one.inputs, data, []);
-        return value(finished(one.lookup(typed(call), data)));
+        return value(finished(named(provider.lookups, call).lookup(typed(call), parse(inputs))));
       }),
   };
 }

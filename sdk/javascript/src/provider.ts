@@ -12,7 +12,7 @@ export interface Schema {
 export interface Call<Config> {
   /** The provider's configuration, less its credentials: only the host has those. */
   config: Config;
-  /** Names this incarnation of the resource. Put it on the object, so that `find` can tell. */
+  /** Differs for each object that is created. Put it on the object, so that `find` can tell. */
   token: string;
   /** All of the call's options, such as `owner` and `stack`. */
   options: Record<string, unknown>;

@@ -6,20 +6,23 @@ from typing import Any, get_args, get_origin
 
 from componentize_py_types import Err
 from wit_world import exports
-from wit_world.imports import http as door
+from wit_world.imports import http as host
 from wit_world.imports import types as wit
 
-from . import http, omitted, plan
+from . import http, omitted
 from .error import ProviderError
 from .provider import Call, Lookup, Provider, Resource, State
 from .schema import derive, dump, load
+
+# The host answers `check` and `diff` itself, unless it is too old to.
+_OLD_HOST = ProviderError("the provider needs an Isoform that knows `hostPlans`; upgrade Isoform")
 
 
 def _send(request: http.Request) -> http.Response:
     sent = False
     try:
         headers = list(request.headers.items())
-        with door.send(door.Request(request.method, request.url, headers, request.body)) as reply:
+        with host.send(host.Request(request.method, request.url, headers, request.body)) as reply:
             sent = True
             body = b"".join(iter(lambda: reply.read(1 << 18), b""))
             return http.Response(reply.status(), body, dict(reply.headers()))
@@ -92,6 +95,7 @@ def export(provider: Provider[Any]) -> type[exports.Lifecycle]:
         "version": provider.version,
         "description": provider.__doc__ or "",
         "config": derive(config_type),
+        "hostPlans": True,
         "grants": provider.grants,
         "resources": resources,
         "lookups": lookups,
@@ -135,29 +139,10 @@ def export(provider: Provider[Any]) -> type[exports.Lifecycle]:
                 return wit.Target(provider.identity(load(config_type, data)), json.dumps(data))
 
         def check(self, call: wit.Call, inputs: wit.Value, old: wit.Value | None) -> wit.Checked:
-            with _Replying():
-                data = json.loads(inputs.json)
-                data = {} if data is None and not inputs.unknown else data
-                plan.fill(resources[call.kind]["inputs"], data, inputs.unknown)
-                return wit.Checked(wit.Value(json.dumps(data), inputs.unknown, inputs.secret), "{}")
+            raise Err(_problems(_OLD_HOST))
 
         def diff(self, call: wit.Call, old: wit.State | None, inputs: wit.Value) -> wit.Difference:
-            def difference(action: wit.Action, **details: object) -> wit.Difference:
-                return wit.Difference(action, None, None, [], None, "", json.dumps(details))
-
-            if old is None:
-                return difference(wit.Action.CREATE)
-            with _Replying():
-                before, after = json.loads(old.inputs.json), json.loads(inputs.json)
-                if before == after and not inputs.unknown:
-                    return difference(wit.Action.SAME)
-                schema = resources[call.kind]["inputs"]
-                found = dict(plan.replacements(schema, before, after, inputs.unknown))
-                if not found:
-                    return difference(wit.Action.UPDATE, uncertain=bool(inputs.unknown))
-                why = [{"message": "it cannot be changed in place", "path": at} for at in found]
-                certain = any(found.values())
-                return difference(wit.Action.REPLACE, reasons=why, uncertain=not certain)
+            raise Err(_problems(_OLD_HOST))
 
         def create(self, call: wit.Call, inputs: wit.Value, plan: str) -> wit.Outcome:
             return write(call, wit.Existence.ABSENT, lambda r, c: r.create(c, _inputs(r, inputs)))

@@ -17,7 +17,7 @@ class Call(Generic[Config]):
     config: Config
     """The provider's configuration. Credentials are None: only the host has them."""
     token: str = ""
-    """Names this incarnation of the resource. Put it on the object, so that `find` can tell."""
+    """Differs for each object that is created. Put it on the object, so that `find` can tell."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """All of the call's options, such as `owner` and `stack`."""
 

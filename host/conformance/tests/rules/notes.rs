@@ -217,10 +217,9 @@ impl Instance for Notes {
     }
 
     async fn advance(&self, _: &Call, object: &Object, _: &str) -> Outcome {
-        if self.has(NeverGetsReady) {
-            waiting(object.clone())
-        } else {
-            done(self.object(&object.id))
+        match self.fault {
+            Some(NeverGetsReady) => waiting(object.clone()),
+            _ => done(self.object(&object.id)),
         }
     }
 

@@ -34,10 +34,8 @@ async fn an_endless_loop_is_stopped_under_each_compiler_and_starves_nobody() {
         }
         let outcome = looping.await;
         assert_eq!(outcome.existence, Existence::Unknown);
-        says(
-            failure(outcome),
-            &["`rogue` was stopped in `create`: it computed for more than 2 s", BUG],
-        );
+        let message = "`rogue` was stopped in `create`: it computed for more than 2 s";
+        says(failure(outcome), &[message, BUG]);
     }
 }
 
@@ -46,7 +44,7 @@ async fn the_wall_clock_ends_both_waiting_and_computing() {
     let mut rogue = Rogue::new(json!({})).await;
     rogue.call.limit = Duration::from_millis(200);
     for action in [json!(["sleep", 600_000]), json!(["loop"])] {
-        let error = rogue.preview(json!({"do": action})).await.unwrap_err();
+        let error = rogue.refusal(action).await;
         says(error, &["provider `rogue` did not finish `lookup` within 0.2 s"]);
     }
 }
@@ -66,7 +64,7 @@ async fn memory_stack_and_replies_are_bounded_and_the_next_call_is_fresh() {
         (json!(["flood-reply"]), "more than 1 MiB at once"),
         (json!(["abort", "last words"]), "last words"),
     ] {
-        says(rogue.preview(json!({"do": action})).await.unwrap_err(), &[expected, BUG]);
+        says(rogue.refusal(action).await, &[expected, BUG]);
         assert_eq!(rogue.preview(json!({"do": ["count"]})).await, Ok(json!(0)));
     }
     assert_eq!(rogue.preview(json!({"do": ["recurse", 50_000]})).await, Ok(json!(50_000)));
@@ -79,11 +77,8 @@ async fn a_flood_of_logs_is_cut_off() {
     let count = |test: fn(&Report) -> bool| rogue.reports().iter().filter(|own| test(own)).count();
     assert_eq!(count(|report| matches!(report, Report::Info(_))), 10);
     assert!(count(|report| matches!(report, Report::Progress(_))) < 10_000);
-    assert!(
-        rogue.reports().contains(&Report::Warning(
-            "provider `rogue` logs too much; the rest is left out".into()
-        ))
-    );
+    let warning = "provider `rogue` logs too much; the rest is left out";
+    assert!(rogue.reports().contains(&Report::Warning(warning.into())));
 }
 
 #[tokio::test]
@@ -94,7 +89,7 @@ async fn secrets_and_terminal_codes_never_reach_the_user() {
     let expected = [Report::Info, Report::Progress, Report::Info].map(|kind| kind(clean.into()));
     assert_eq!(rogue.reports(), expected);
     for action in ["fail", "abort"] {
-        says(rogue.preview(json!({"do": [action, text]})).await.unwrap_err(), &[clean]);
+        says(rogue.refusal(json!([action, text])).await, &[clean]);
     }
     says(failure(rogue.create(json!({"id": text})).await), &["its id has a control character"]);
 }

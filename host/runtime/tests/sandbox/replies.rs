@@ -1,7 +1,7 @@
 use isoform_model::Value;
 use isoform_model::provider::{Existence, Reading};
 use isoform_model::record::{Member, Object};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::support::{Rogue, failure, object, says, words};
 
@@ -16,16 +16,12 @@ async fn a_malformed_reply_is_the_providers_bug_and_leaves_a_write_in_doubt() {
     ] {
         let outcome = rogue.create(inputs).await;
         assert_eq!(outcome.existence, Existence::Unknown);
-        says(
-            failure(outcome),
-            &["provider `rogue` gave a wrong reply to `create`", expected, "a bug in provider"],
-        );
+        let headline = "provider `rogue` gave a wrong reply to `create`";
+        says(failure(outcome), &[headline, expected, "a bug in provider"]);
     }
     let (instance, call, old) = (&rogue.instance, &rogue.call, object(json!({})));
-    says(
-        words(instance.diff(call, Some(&old), &old.inputs).await.unwrap_err()),
-        &["the action must be"],
-    );
+    let problems = instance.diff(call, Some(&old), &old.inputs).await.unwrap_err();
+    says(words(problems), &["the action must be"]);
     let details = json!({"details": r#"{"locks": 1}"#}).into();
     says(words(instance.diff(call, None, &details).await.unwrap_err()), &["in its details"]);
     let batch = [Object { id: "skipped".into(), ..old.clone() }, old];
@@ -67,9 +63,11 @@ async fn a_batch_keeps_its_order_and_each_resource_its_credential() {
 }
 
 #[tokio::test]
-async fn a_provider_cannot_open_doors_by_rewriting_its_inputs() {
+async fn a_provider_cannot_widen_its_reach_by_rewriting_its_inputs() {
     let rogue = Rogue::new(json!({"files": "read", "exec": {"commands": true}})).await;
     let written = json!({"file": "chart", "site": "https://a.example/x", "run": "make"});
+    let check =
+        async |inputs: &Json| rogue.instance.check(&rogue.call, &inputs.clone().into(), None).await;
     let returning = |key: &str, value: &str| {
         let (mut inputs, mut returned) = (written.clone(), written.clone());
         returned[key] = json!(value);
@@ -80,9 +78,7 @@ async fn a_provider_cannot_open_doors_by_rewriting_its_inputs() {
         [("file", "."), ("file", "chart/../*"), ("site", "https://b.example"), ("run", "id")]
     {
         let inputs = returning(key, value);
-        let error = words(
-            rogue.instance.check(&rogue.call, &inputs.clone().into(), None).await.unwrap_err(),
-        );
+        let error = words(check(&inputs).await.unwrap_err());
         says(error, &[&format!("it set `{key}` to a file, address or command")]);
         assert_eq!(rogue.create(inputs).await.object.unwrap().inputs.to_json(), written);
     }
@@ -90,8 +86,6 @@ async fn a_provider_cannot_open_doors_by_rewriting_its_inputs() {
     for inputs in
         [returning("file", "./chart/Dockerfile"), returning("site", "https://a.example/"), default]
     {
-        let checked =
-            rogue.instance.check(&rogue.call, &inputs.clone().into(), None).await.unwrap();
-        assert_eq!(checked.inputs.to_json(), inputs["return"]);
+        assert_eq!(check(&inputs).await.unwrap().inputs.to_json(), inputs["return"]);
     }
 }

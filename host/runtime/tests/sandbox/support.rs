@@ -3,11 +3,11 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
+use isoform_model::Address;
 use isoform_model::provider::{
     Call, CallOptions, Instance, Outcome, Problem, Progress, Provider, Report,
 };
 use isoform_model::record::Object;
-use isoform_model::{Address, Value};
 use isoform_runtime::{Limits, Runtime, Settings};
 use serde_json::{Value as Json, json};
 
@@ -15,14 +15,8 @@ static BUILT: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let guests = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../providers");
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(&guests).env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
-    cargo.args([
-        "build",
-        "--quiet",
-        "--release",
-        "--target=wasm32-wasip2",
-        "--target-dir=target",
-        "--package=isoform-rogue",
-    ]);
+    cargo.args(["build", "--quiet", "--release", "--package=isoform-rogue"]);
+    cargo.args(["--target=wasm32-wasip2", "--target-dir=target"]);
     assert!(cargo.status().unwrap().success(), "cannot build the test provider");
     std::fs::read(guests.join("target/wasm32-wasip2/release/isoform_rogue.wasm")).unwrap()
 });
@@ -99,6 +93,11 @@ impl Rogue {
         reply.map(|outputs| outputs.to_json()).map_err(words)
     }
 
+    /// Why a lookup that only performs this action fails.
+    pub async fn refusal(&self, action: Json) -> String {
+        self.preview(json!({"do": action})).await.unwrap_err()
+    }
+
     pub async fn create(&self, inputs: Json) -> Outcome {
         self.instance.create(&self.call, &inputs.into(), "").await
     }
@@ -109,12 +108,7 @@ impl Rogue {
 }
 
 pub fn object(inputs: Json) -> Object {
-    Object {
-        kind: "Thing".into(),
-        id: "rogue".into(),
-        inputs: Value::from(inputs),
-        ..Object::default()
-    }
+    Object { kind: "Thing".into(), id: "rogue".into(), inputs: inputs.into(), ..Object::default() }
 }
 
 pub fn words(problems: Vec<Problem>) -> String {

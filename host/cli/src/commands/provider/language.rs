@@ -81,16 +81,15 @@ impl Language {
     pub fn sdk(self) -> &'static [File] {
         match self {
             Self::Python => embed!("python/isoform_sdk/" => "isoform_sdk/":
-                "__init__.py", "component.py", "error.py", "http.py", "omitted.py", "plan.py",
+                "__init__.py", "component.py", "error.py", "http.py", "omitted.py",
                 "provider.py", "py.typed", "schema.py",
             ),
             Self::Typescript => embed!("javascript/src/" => "sdk/":
-                "component.ts", "doors.d.ts", "error.ts", "http.ts", "index.ts", "plan.ts",
+                "component.ts", "error.ts", "http.ts", "imports.d.ts", "index.ts",
                 "provider.ts", "utf8.ts",
             ),
             Self::C => embed!("c/" => "sdk/":
-                "call.c", "component.c", "isoform.h", "json.c", "json.h", "plan.c", "plan.h",
-                "wit.c", "wit.h",
+                "call.c", "component.c", "isoform.h", "json.c", "json.h", "wit.c", "wit.h",
             ),
             Self::Rust => embed!("rust/" => "sdk/":
                 "Cargo.toml",

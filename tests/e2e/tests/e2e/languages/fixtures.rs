@@ -28,7 +28,7 @@ pub static RUST: Language = Language::new("rust", 200_000, |project| {
 pub static PYTHON: Language = Language::new("python", 25_000_000, |project| {
     project.program(python()?, &["-m", "unittest"]).run().succeeds().says("Ran 3 tests");
     copy_sdk_test(project, "python/test_sdk.py", "test_sdk.py");
-    project.program(python()?, &["-m", "unittest", "test_sdk"]).run().succeeds().says("Ran 5");
+    project.program(python()?, &["-m", "unittest", "test_sdk"]).run().succeeds().says("Ran 3");
     Some(())
 });
 
@@ -38,7 +38,7 @@ pub static TYPESCRIPT: Language = Language::new("typescript", 2_000_000, |projec
     with_toolchains(project.program("npm", &install)).succeeds();
     copy_sdk_test(project, "javascript/src/sdk.test.ts", "sdk/sdk.test.ts");
     with_toolchains(project.program("npm", &["test"])).succeeds().says("pass 3");
-    project.program("node", &["--test", "build/sdk/sdk.test.js"]).run().succeeds().says("pass 7");
+    project.program("node", &["--test", "build/sdk/sdk.test.js"]).run().succeeds().says("pass 2");
     Some(())
 });
 
@@ -46,7 +46,7 @@ pub static C: Language = Language::new("c", 100_000, |project| {
     python().and(installed("make"))?;
     project.program("make", &["test"]).run().succeeds().says("passed").never_says("warning");
     copy_sdk_test(project, "c/test.c", "sdk-test.c");
-    let script = "cc -Isdk sdk-test.c sdk/call.c sdk/json.c sdk/plan.c && ./a.out";
+    let script = "cc -Isdk sdk-test.c sdk/call.c sdk/json.c && ./a.out";
     project.program("sh", &["-c", script]).run().succeeds();
     Some(())
 });

@@ -1,4 +1,4 @@
-//! A guest's attempts at each door, from its imports to the refusal that the user reads.
+//! A guest's attempts at each capability, from its imports to the refusal that the user reads.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -27,7 +27,7 @@ fn serve(status: String, body: &'static str) -> (String, mpsc::Receiver<String>)
 }
 
 #[tokio::test]
-async fn without_grants_every_door_is_shut_and_names_its_grant() {
+async fn without_grants_every_capability_is_refused_and_names_its_grant() {
     let rogue = Rogue::new(json!({})).await;
     let (url, heads) = serve("200 OK".into(), "");
     for (action, grant) in [
@@ -38,10 +38,8 @@ async fn without_grants_every_door_is_shut_and_names_its_grant() {
         (json!(["get", "key"]), r#""cache": true"#),
         (json!(["exec", ["true"]]), r#""exec": {"programs": ["true"]}"#),
     ] {
-        says(
-            failure(rogue.create(json!({"do": action})).await),
-            &["provider `rogue` may not", grant],
-        );
+        let outcome = rogue.create(json!({"do": action})).await;
+        says(failure(outcome), &["provider `rogue` may not", grant]);
     }
     assert!(heads.try_recv().is_err());
     assert_eq!(rogue.reports(), []);
@@ -58,10 +56,10 @@ async fn wasi_has_no_environment_files_or_sockets() {
     std::fs::write(&file, "text").unwrap();
     assert_eq!(rogue.preview(json!({"do": ["environment"]})).await, Ok(json!([])));
     assert_eq!(rogue.preview(json!({"do": ["read", file]})).await, Ok(json!("text")));
-    says(rogue.preview(json!({"do": ["wasi-read", file]})).await.unwrap_err(), &["No such file"]);
+    says(rogue.refusal(json!(["wasi-read", file])).await, &["No such file"]);
     let (url, heads) = serve("200 OK".into(), "");
     let action = json!(["socket", url.replace("http://", "")]);
-    says(rogue.preview(json!({"do": action})).await.unwrap_err(), &["Permission denied"]);
+    says(rogue.refusal(action).await, &["Permission denied"]);
     assert!(heads.try_recv().is_err());
 }
 
@@ -84,10 +82,8 @@ async fn files_beyond_its_properties_stay_shut() {
         (".", ".isoform/state"),
         ("key", "key"),
     ] {
-        says(
-            read(named, path).await.unwrap_err(),
-            &[&format!("provider `rogue` may not read `{path}`")],
-        );
+        let error = read(named, path).await.unwrap_err();
+        says(error, &[&format!("provider `rogue` may not read `{path}`")]);
     }
     let write = json!({"file": "data", "do": ["write", "data/new", "text"]});
     says(rogue.preview(write.clone()).await.unwrap_err(), &["a preview sends no write"]);
@@ -104,13 +100,10 @@ async fn a_credential_goes_to_its_own_host_only() {
     let mut rogue = Rogue::new(json!({"http": [{"property": "api", "auth": auth}]})).await;
     let config = json!({"api": api}).into();
     rogue.instance = rogue.provider.configure(&rogue.call, &config, None).await.unwrap();
-    let error = rogue.preview(json!({"do": ["http", "GET", api]})).await.unwrap_err();
+    let error = rogue.refusal(json!(["http", "GET", api])).await;
     says(error, &["provider `rogue` may not follow a redirect", &elsewhere]);
     says(heads.recv().unwrap(), &["authorization: Bearer the-token"]);
-    says(
-        rogue.preview(json!({"do": ["http", "POST", api]})).await.unwrap_err(),
-        &["a preview sends no write"],
-    );
+    says(rogue.refusal(json!(["http", "POST", api])).await, &["a preview sends no write"]);
     assert!(stray.try_recv().is_err() && heads.try_recv().is_err());
     let named = json!({"site": elsewhere, "do": ["http", "GET", api]});
     assert_eq!(rogue.preview(named).await, Ok(json!("elsewhere")));
@@ -129,18 +122,13 @@ async fn a_cluster_is_reached_by_group_and_not_written_in_a_preview() {
         allow_exec: Vec::new(),
     };
     let mut rogue = Rogue::new(json!({"cluster": {"groups": ["apps"]}})).await;
-    let cluster = rogue
-        .runtime
-        .connect(&Connection { source, context: Some("a".into()), id: None })
-        .await
-        .unwrap();
+    let connection = Connection { source, context: Some("a".into()), id: None };
+    let cluster = rogue.runtime.connect(&connection).await.unwrap();
     rogue.instance =
         rogue.provider.configure(&rogue.call, &json!({}).into(), Some(&cluster)).await.unwrap();
     let send = async |method, path| rogue.preview(json!({"do": ["cluster", method, path]})).await;
-    says(
-        send("GET", "/api/v1/secrets").await.unwrap_err(),
-        &["provider `rogue`", r#""cluster": {"groups": [""]}"#],
-    );
+    let error = send("GET", "/api/v1/secrets").await.unwrap_err();
+    says(error, &["provider `rogue`", r#""cluster": {"groups": [""]}"#]);
     says(send("POST", "/apis/apps/v1/deployments").await.unwrap_err(), &["without dryRun=All"]);
     assert_eq!(send("POST", "/apis/apps/v1/deployments?dryRun=All").await, Ok(json!(200)));
     assert_eq!(heads.try_iter().count(), 2);
