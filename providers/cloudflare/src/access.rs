@@ -110,31 +110,27 @@ fn default_domain(app: &mut Json) -> Result<()> {
     Ok(())
 }
 
+const fn which(name: &'static str) -> Field {
+    text(name, "Which one.").required()
+}
+
 /// A rule is one of these keys, with that selector's fields.
 const SELECTORS: &[Field] = &[
     any("everyone", "Anyone: `{}`."),
-    object("email", "One address.", &[text("email", "Which one.").required()]),
-    object("email_domain", "Addresses in a domain.", &[text("domain", "Which one.").required()]),
-    object("email_list", "Addresses in a list.", &[text("id", "Which one.").required()]),
-    object("ip", "A range.", &[text("ip", "Which one.").required()]),
-    object("ip_list", "Ranges in a list.", &[text("id", "Which one.").required()]),
-    object("geo", "A country.", &[text("country_code", "Which one.").required()]),
-    object("group", "An Access group.", &[text("id", "Which one.").required()]),
-    object("service_token", "One service token.", &[text("token_id", "Which one.").required()]),
+    object("email", "One address.", &[which("email")]),
+    object("email_domain", "Addresses in a domain.", &[which("domain")]),
+    object("email_list", "Addresses in a list.", &[which("id")]),
+    object("ip", "A range.", &[which("ip")]),
+    object("ip_list", "Ranges in a list.", &[which("id")]),
+    object("geo", "A country.", &[which("country_code")]),
+    object("group", "An Access group.", &[which("id")]),
+    object("service_token", "One service token.", &[which("token_id")]),
     any("any_valid_service_token", "Any service token: `{}`."),
     any("certificate", "Any valid client certificate: `{}`."),
-    object(
-        "common_name",
-        "A client certificate's name.",
-        &[text("common_name", "Which one.").required()],
-    ),
-    object("auth_method", "A way of signing in.", &[text("auth_method", "Which one.").required()]),
-    object("login_method", "An identity provider.", &[text("id", "Which one.").required()]),
-    object(
-        "device_posture",
-        "A device check.",
-        &[text("integration_uid", "Which one.").required()],
-    ),
+    object("common_name", "A client certificate's name.", &[which("common_name")]),
+    object("auth_method", "A way of signing in.", &[which("auth_method")]),
+    object("login_method", "An identity provider.", &[which("id")]),
+    object("device_posture", "A device check.", &[which("integration_uid")]),
     any("auth_context", "An Entra authentication context."),
     any("azureAD", "An Entra group."),
     any("github-organization", "A GitHub organisation or team."),

@@ -3,8 +3,8 @@
 use crate::api::{ENVELOPED, ID};
 use crate::{names, zone};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use isoform_sdk::Json;
-use isoform_sdk::rest::{Error, Field, Job, Resource, Result, encode, integer, str_of, text};
+use isoform_sdk::rest::{Field, Job, Resource, Result, encode, integer, refuse_if, str_of, text};
+use isoform_sdk::{Json, json};
 
 const CSR: Field = text(
     "csr",
@@ -47,28 +47,7 @@ pub const CERTIFICATE: Resource = Resource {
     identity: &["csr"],
     unique: false,
     identity_is_proof: true,
-    check: |inputs| {
-        if inputs["requested_validity"]
-            .as_u64()
-            .is_some_and(|days| ![7, 30, 90, 365, 730, 1095, 5475].contains(&days))
-        {
-            let error =
-                Error::new("Cloudflare does not offer this validity").at("requested_validity");
-            return Err(error.help("use 7, 30, 90, 365, 730, 1095 or 5475"));
-        }
-        if inputs["hostnames"].as_array().is_some_and(Vec::is_empty) {
-            return Err(Error::new("a certificate needs a name").at("hostnames"));
-        }
-        match inputs["csr"].as_str() {
-            Some(pem)
-                if !pem.contains("CERTIFICATE REQUEST-----") || pem.contains("PRIVATE KEY") =>
-            {
-                Err(Error::new("this must be a certificate request in PEM, and nothing else")
-                    .at("csr"))
-            }
-            _ => Ok(()),
-        }
-    },
+    check,
     plan: |plan| {
         // Neither is shown by the API, so a certificate is imported without them.
         if plan.old["csr"].is_null() && certifies(&plan.outputs["certificate"], &plan.new["csr"]) {
@@ -80,6 +59,17 @@ pub const CERTIFICATE: Resource = Resource {
     search: Some(search),
     ..ENVELOPED
 };
+
+fn check(inputs: &mut Json) -> Result<()> {
+    let days = inputs["requested_validity"].as_u64();
+    let is_odd = days.is_some_and(|days| ![7, 30, 90, 365, 730, 1095, 5475].contains(&days));
+    refuse_if(is_odd, "requested_validity", "Cloudflare does not offer this validity")
+        .map_err(|error| error.help("use 7, 30, 90, 365, 730, 1095 or 5475"))?;
+    refuse_if(inputs["hostnames"] == json!([]), "hostnames", "a certificate needs a name")?;
+    let Some(pem) = inputs["csr"].as_str() else { return Ok(()) };
+    let is_other = !pem.contains("CERTIFICATE REQUEST-----") || pem.contains("PRIVATE KEY");
+    refuse_if(is_other, "csr", "this must be a certificate request in PEM, and nothing else")
+}
 
 /// Certificates are listed by zone, which is the longest ending of a name that is one.
 fn search(job: &mut Job) -> Result<Vec<Json>> {

@@ -7,7 +7,7 @@ use crate::names;
 use isoform_sdk::Json;
 use isoform_sdk::rest::{
     Client, Error, Field, Job, Marker, Paging, Plan, Resource, Result, Update, any, boolean,
-    encode, integer, object, str_of, take, text,
+    encode, integer, object, refuse_if, require_inputs, str_of, take, text,
 };
 
 const TYPES: &[&str] = &[
@@ -36,6 +36,7 @@ const TYPES: &[&str] = &[
 /// The types whose value is `data`, from which Cloudflare derives `content`.
 const STRUCTURED: &[&str] = TYPES.split_at(8).1;
 const PROXIABLE: [&str; 3] = ["A", "AAAA", "CNAME"];
+const PRIORITISED: [&str; 2] = ["MX", "URI"];
 
 pub const TYPE: Field = text("type", "The record's type.").one_of(TYPES);
 const DATA: Field = any(
@@ -98,22 +99,20 @@ pub const RECORD: Resource = Resource {
     ..ENVELOPED
 };
 
+/// The input that holds the value of a record of this type, and the one that must not.
+fn value_fields(kind: &str) -> (&'static str, &'static str) {
+    if STRUCTURED.contains(&kind) { ("data", "content") } else { ("content", "data") }
+}
+
 fn check(record: &mut Json) -> Result<()> {
-    let problem = |field: &str, message: &str| Err(Error::new(message).at(field));
-    if record["ttl"].as_u64().is_some_and(|ttl| (2..30).contains(&ttl)) {
-        return problem("ttl", "a lifetime is 1, for automatic, or at least 30 seconds");
-    }
+    let is_short = record["ttl"].as_u64().is_some_and(|ttl| (2..30).contains(&ttl));
+    refuse_if(is_short, "ttl", "a lifetime is 1, for automatic, or at least 30 seconds")?;
     let Some(kind) = record["type"].as_str() else { return Ok(()) };
-    let (needed, other) =
-        if STRUCTURED.contains(&kind) { ("data", "content") } else { ("content", "data") };
-    if record.get(other).is_some() {
-        return problem(other, &format!("a record of type {kind} takes `{needed}`, not `{other}`"));
-    }
-    let mut needed =
-        [needed].into_iter().chain(["MX", "URI"].contains(&kind).then_some("priority"));
-    if let Some(missing) = needed.find(|field| record.get(field).is_none()) {
-        return problem("type", &format!("a record of type {kind} needs `{missing}`"));
-    }
+    let (subject, (value, other)) = (format!("a record of type {kind}"), value_fields(kind));
+    let message = format!("{subject} takes `{value}`, not `{other}`");
+    refuse_if(record.get(other).is_some(), other, &message)?;
+    let needed: &[&str] = if PRIORITISED.contains(&kind) { &[value, "priority"] } else { &[value] };
+    require_inputs(record, needed, &subject)?;
     let parts: &[&str] = match kind {
         "CAA" => &["flags", "tag", "value"],
         "SRV" => &["priority", "weight", "port", "target"],
@@ -124,20 +123,15 @@ fn check(record: &mut Json) -> Result<()> {
         let error = Error::new(format!("the data of a {kind} record has no `{key}`"));
         return Err(error.at(format!("data.{key}")).help(format!("it has {}", parts.join(", "))));
     }
-    if record["proxied"] == true && !PROXIABLE.contains(&kind) {
-        return problem("proxied", "only A, AAAA and CNAME records can be proxied");
-    }
+    let cannot_proxy = record["proxied"] == true && !PROXIABLE.contains(&kind);
+    refuse_if(cannot_proxy, "proxied", "only A, AAAA and CNAME records can be proxied")?;
     let (family, valid) = match (kind, record["content"].as_str()) {
         ("A", Some(address)) => ("IPv4", address.parse::<Ipv4Addr>().is_ok()),
         ("AAAA", Some(address)) => ("IPv6", address.parse::<Ipv6Addr>().is_ok()),
         _ => return Ok(()),
     };
-    if valid {
-        return Ok(());
-    }
-    let error =
-        Error::new(format!("a record of type {kind} holds an {family} address")).at("content");
-    Err(error.help("to point at a host name, use `type: CNAME`"))
+    refuse_if(!valid, "content", &format!("{subject} holds an {family} address"))
+        .map_err(|error| error.help("to point at a host name, use `type: CNAME`"))
 }
 
 /// Refuses, before the run writes anything, a lifetime that the zone's plan does not allow.
@@ -151,16 +145,21 @@ fn check_short_ttl(plan: &Plan) -> Result<()> {
     };
     // If the plan cannot be read, Cloudflare has the last word.
     let zone = client.get(&format!("/zones/{}", encode(zone_id))).unwrap_or_default();
-    match zone["result"]["plan"]["legacy_id"].as_str() {
-        None | Some("enterprise") => Ok(()),
-        Some(_) => Err(Error::new("only an Enterprise zone allows less than 60 seconds").at("ttl")),
-    }
+    let is_basic =
+        zone["result"]["plan"]["legacy_id"].as_str().is_some_and(|id| id != "enterprise");
+    refuse_if(is_basic, "ttl", "only an Enterprise zone allows less than 60 seconds")
 }
 
 pub fn zone_name(client: &Client, zone_id: &Json) -> Result<String> {
     let reply = client.get(&format!("/zones/{}", encode(str_of(zone_id))))?;
     let name = reply["result"]["name"].as_str().map(names::ascii);
     name.ok_or_else(|| Error::new("Cloudflare's reply gives the zone no name"))
+}
+
+/// A zone's records with this full name.
+pub fn named(client: &Client, zone_id: &Json, name: &str) -> Result<Vec<Json>> {
+    let (zone, name) = (encode(str_of(zone_id)), encode(name));
+    client.list(&format!("/zones/{zone}/dns_records?name.exact={name}"), "/result", 5000)
 }
 
 /// The zone's name, which records do not show. It is asked for once and then stored.
@@ -212,16 +211,12 @@ fn view(job: &mut Job, record: &mut Json) -> Result<()> {
         record["name"] = declared.into();
     }
     record["fqdn"] = full.into();
-    let (value, derived) = if STRUCTURED.contains(&str_of(&record["type"])) {
-        ("data", "content")
-    } else {
-        ("content", "data")
-    };
+    let (value, derived) = value_fields(str_of(&record["type"]));
     take(record, derived);
     if !job.inputs[value].is_null() && same_value(job, record) {
         record[value] = job.inputs[value].clone();
     }
-    if !["MX", "URI"].contains(&str_of(&record["type"])) {
+    if !PRIORITISED.contains(&str_of(&record["type"])) {
         record["priority"] = job.inputs["priority"].clone();
     }
     if record["proxied"] == true && job.inputs["ttl"].is_number() {
@@ -235,11 +230,7 @@ fn search(job: &mut Job) -> Result<Vec<Json>> {
     let zone_id = job.inputs["zone_id"].clone();
     let apex = apex(job, &zone_id)?;
     let name = names::qualified(str_of(&job.inputs["name"]), &apex);
-    let mut records = job.client.list(
-        &format!("{}?name.exact={}", job.collection(), encode(&name)),
-        "/result",
-        5000,
-    )?;
+    let mut records = named(job.client, &zone_id, &name)?;
     let kind = str_of(&job.inputs["type"]);
     records.retain(|record| {
         let kinds = [kind, str_of(&record["type"])];

@@ -52,12 +52,7 @@ pub const DNS_RECORD: Lookup = Lookup {
     find: |client, wanted| {
         let name =
             names::qualified(str_of(&wanted["name"]), &dns::zone_name(client, &wanted["zone_id"])?);
-        let path = format!(
-            "/zones/{}/dns_records?name.exact={}",
-            encode(str_of(&wanted["zone_id"])),
-            encode(&name)
-        );
-        let mut records = client.list(&path, "/result", 5000)?;
+        let mut records = dns::named(client, &wanted["zone_id"], &name)?;
         records.retain(|record| {
             let content =
                 |of: &Json| names::content(str_of(&record["type"]), str_of(&of["content"]));
@@ -93,11 +88,8 @@ pub const TUNNEL: Lookup = Lookup {
         let found =
             only_match(client.list(&path, "/result", 1000)?, &json!({"name": wanted["name"]}))?;
         let Some(mut found) = found else { return Ok(None) };
-        tunnel::complete(
-            client,
-            &format!("{collection}/{}", encode(str_of(&found["id"]))),
-            &mut found,
-        )?;
+        let path = format!("{collection}/{}", encode(str_of(&found["id"])));
+        tunnel::complete(client, &path, &mut found)?;
         Ok(Some(found))
     },
 };

@@ -47,7 +47,7 @@ pub const SERVICE_TOKEN: Resource = Resource {
 fn steps(job: &mut Job, token: &Json) -> Step {
     // The secret is shown once. If that reply was lost, nobody can be using the token yet.
     if job.was_recovered() && job.outputs["client_secret"].is_null() {
-        let reply = job.client.send("POST", &job.path("/rotate"), &json!({}))?;
+        let reply = job.send("POST", "/rotate", &json!({}))?;
         job.outputs["client_secret"] = reply["result"]["client_secret"].clone();
     }
     if !is_due(token) || !job.first_time("refresh") {

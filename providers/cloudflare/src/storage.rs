@@ -1,7 +1,7 @@
 //! R2 buckets and KV namespaces.
 
 use crate::api::{ACCOUNT_ID, ENVELOPED, ID};
-use isoform_sdk::rest::{Resource, Update, str_of, take, text};
+use isoform_sdk::rest::{Resource, Update, str_of, text};
 
 pub const BUCKET: Resource = Resource {
     description: "An R2 bucket. It can be deleted only when empty.",
@@ -15,6 +15,7 @@ pub const BUCKET: Resource = Resource {
             .one_of(&["default", "eu", "fedramp"])
             .default("\"default\"")
             .replaces()
+            .not_at_creation()
             .unread(),
         text("locationHint", "Where it should be, if possible. This counts only at creation.")
             .one_of(&["apac", "eeur", "enam", "weur", "wnam", "oc"])
@@ -36,10 +37,6 @@ pub const BUCKET: Resource = Resource {
             let reason = format!("it counts only at creation, so the bucket stays in {location}");
             plan.explain("locationHint", &reason);
         }
-        Ok(())
-    },
-    body: |_, body| {
-        take(body, "jurisdiction");
         Ok(())
     },
     view: |job, bucket| {

@@ -43,11 +43,11 @@ pub const TUNNEL: Resource = Resource {
     },
     complete: Some(|job, tunnel| complete(job.client, &job.path(""), tunnel)),
     remove: Some(|job| {
-        let deleted = job.client.delete(&job.path(""));
+        let deleted = job.delete();
         if deleted.as_ref().is_err_and(is_connected) {
             job.client.delete(&job.path("/connections"))?;
         }
-        deleted.map(|()| None)
+        deleted
     }),
     // Routes that have just been deleted can still block it.
     busy: |error| is_connected(error) || has_code(error, 1023),
@@ -148,7 +148,7 @@ pub const CONFIG: Resource = Resource {
         }
         Ok(())
     },
-    remove: Some(|job| job.client.send("PUT", &job.path(""), &closed()).map(|_| None)),
+    remove: Some(|job| job.send("PUT", "", &closed()).map(|_| None)),
     ..ENVELOPED
 };
 

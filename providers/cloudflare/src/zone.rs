@@ -3,7 +3,7 @@
 use crate::api::{ACCOUNT_ID, ENVELOPED, ID, ZONE_ID};
 use crate::names;
 use isoform_sdk::rest::{
-    Client, Error, Field, Resource, Result, any, boolean, encode, str_of, text,
+    Client, Error, Field, Resource, Result, any, boolean, encode, refuse_if, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
@@ -51,7 +51,7 @@ pub const ZONE: Resource = Resource {
     steps: Some(|job, zone| {
         for field in ["type", "paused", "vanity_name_servers"] {
             if job.differs(field, zone)? && job.first_time(field) {
-                job.client.send("PATCH", &job.path(""), &json!({field: job.wanted(field)}))?;
+                job.send("PATCH", "", &json!({field: job.wanted(field)}))?;
                 return Ok(Some(format!("changing `{field}`")));
             }
         }
@@ -100,21 +100,16 @@ pub const SETTING: Resource = Resource {
         if VALUE.agrees(&job.inputs["value"], &setting["value"]) {
             return Ok(());
         }
-        if setting["editable"] == false {
-            return Err(
-                Error::new("the zone's plan does not allow changing this setting").at("setting_id")
-            );
-        }
+        let message = "the zone's plan does not allow changing this setting";
+        refuse_if(setting["editable"] == false, "setting_id", message)?;
         if job.private["original"].is_null() {
             job.private["original"] = setting["value"].clone();
         }
-        job.client.send("PATCH", &job.path(""), &json!({"value": job.inputs["value"]})).map(drop)
+        job.send("PATCH", "", &json!({"value": job.inputs["value"]})).map(drop)
     }),
     remove: Some(|job| match &job.private["original"] {
         Json::Null => Ok(None),
-        original => {
-            job.client.send("PATCH", &job.path(""), &json!({"value": original})).map(|_| None)
-        }
+        original => job.send("PATCH", "", &json!({"value": original})).map(|_| None),
     }),
     ..ENVELOPED
 };

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use isoform_sdk::rest::{
     Error, Field, Job, Resource, Result, Step, Update, boolean, encode, integer, items, str_of,
-    take, text,
+    text,
 };
 use isoform_sdk::{Json, json};
 use md5::{Digest, Md5};
@@ -73,20 +73,15 @@ pub const PROJECT: Resource = Resource {
         .pattern("^do:[a-z]+:.+$")
         .set()
         .default("[]")
+        .not_at_creation()
         .by_steps(),
     ],
     outputs: &[ID, CREATED, boolean("is_default", "Whether new resources land in it.")],
     identity: &["name"],
     refuses_twins: |_| true,
     update: Update::Patch,
-    body: |_, body| {
-        take(body, "resources");
-        Ok(())
-    },
     fetch: Some(|job| {
-        let Some(mut project) = job.client.find_at(&job.path(""), "/project")? else {
-            return Ok(None);
-        };
+        let Some(mut project) = job.get()? else { return Ok(None) };
         project["resources"] = members(job)?.into();
         Ok(Some(project))
     }),
@@ -104,7 +99,7 @@ pub const PROJECT: Resource = Resource {
         if !members.is_empty() {
             return move_to(job, "/v2/projects/default/resources", members);
         }
-        job.client.delete(&job.path("")).map(|()| None)
+        job.delete()
     }),
     busy: |error| error.status() == Some(412),
     ..Resource::DEFAULT

@@ -32,20 +32,12 @@ fn team(client: &Client) -> Result<Option<String>> {
         ("/v2/projects/default", &["/project/owner_uuid"]),
     ];
     for (path, pointers) in sources {
-        let reply = unless_forbidden(client.find(path))?.flatten().unwrap_or_default();
+        let reply = scopes::unless_forbidden(client.find(path))?.flatten().unwrap_or_default();
         if let Some(team) = pointers.iter().find_map(|pointer| reply.pointer(pointer)?.as_str()) {
             return Ok(Some(team.to_owned()));
         }
     }
     Ok(None)
-}
-
-/// None if the token lacks the scope.
-pub fn unless_forbidden<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.status() == Some(403) => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 pub const ID: Field = text("id", "The id that DigitalOcean gave it.").stable();
@@ -69,10 +61,10 @@ pub fn locate(object: &mut Json, urn_kind: &str, id_field: &str) {
 /// A new action can read as missing for a while.
 const ACTION_APPEARS_WITHIN_MS: u64 = 20_000;
 
-/// Starts an action by a POST to `path`. [`await_action`] follows it.
-pub fn act(job: &mut Job, path: &str, action: &Json) -> Step {
+/// Starts an action on the object. [`await_action`] follows it.
+pub fn act(job: &mut Job, action: &Json) -> Step {
     let name = str_of(&action["type"]);
-    match job.client.send("POST", path, action) {
+    match job.send("POST", "/actions", action) {
         Ok(reply) => {
             job.memo["action"] = reply["action"]["id"].clone();
             job.memo["action seen"] = system::now().into();

@@ -1,8 +1,8 @@
 //! Load balancers and their certificates.
 
 use isoform_sdk::rest::{
-    Error, Field, Job, Resource, Result, Update, boolean, encode, integer, list_at, object, str_of,
-    take, text,
+    Error, Field, Job, Resource, Result, Update, boolean, encode, integer, list_at, object,
+    require_inputs, str_of, take, text,
 };
 use isoform_sdk::{Json, json};
 
@@ -173,12 +173,7 @@ pub const CERTIFICATE: Resource = Resource {
             Some("lets_encrypt") => &["dns_names"],
             _ => &["private_key", "leaf_certificate"],
         };
-        match needed.iter().find(|field| inputs.get(field).is_none()) {
-            Some(field) => {
-                Err(Error::new(format!("a certificate of this type needs `{field}`")).at("type"))
-            }
-            None => Ok(()),
-        }
+        require_inputs(inputs, needed, "a certificate of this type")
     },
     plan: |plan| {
         if plan.is_replacement() && plan.old["name"] == plan.new["name"] {

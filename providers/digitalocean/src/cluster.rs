@@ -3,11 +3,12 @@
 use isoform_sdk::host::report;
 use isoform_sdk::rest::{
     Client, Error, Field, Job, Marker, Plan, Resource, Result, Step, Update, boolean, items,
-    number, object, str_of, text,
+    number, object, refuse_if, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, unless_forbidden, until};
+use crate::api::{CREATED, ID, REGION, TAGS, URN, locate, until};
+use crate::scopes::unless_forbidden;
 use crate::{cluster_pools, node_pool, versions};
 
 const SWITCH: &[Field] = &[boolean("enabled", "Whether it is on.").required()];
@@ -232,9 +233,8 @@ fn plan(plan: &mut Plan) -> Result<()> {
     if plan.is_replacement() {
         return Ok(());
     }
-    if plan.outputs["ha"] == true && plan.new["ha"] == false {
-        return Err(Error::new("a replicated control plane cannot be switched off").at("ha"));
-    }
+    let drops_ha = plan.outputs["ha"] == true && plan.new["ha"] == false;
+    refuse_if(drops_ha, "ha", "a replicated control plane cannot be switched off")?;
     let (wanted, slug) = (str_of(&plan.new["version"]), str_of(&plan.outputs["version_slug"]));
     if !wanted.is_empty()
         && !versions::satisfies(wanted, slug, plan.new["auto_upgrade"] == true)
@@ -261,7 +261,7 @@ fn upgrade(job: &mut Job, cluster: &Json) -> Step {
     let offered = versions::slugs(&reply["available_upgrade_versions"]);
     let next =
         versions::next_upgrade(wanted, &offered).ok_or_else(|| not_offered(wanted, &offered))?;
-    job.client.send("POST", &job.path("/upgrade"), &json!({"version": next}))?;
+    job.send("POST", "/upgrade", &json!({"version": next}))?;
     job.memo["upgrading from"] = slug.into();
     Ok(Some(message))
 }

@@ -1,7 +1,7 @@
 //! The node pools that a cluster declares. Its other pools are left alone.
 
 use isoform_sdk::host::system;
-use isoform_sdk::rest::{Error, Job, Plan, Result, Step, items, str_of};
+use isoform_sdk::rest::{Error, Job, Plan, Result, Step, items, refuse_if, str_of};
 use isoform_sdk::{Json, json};
 
 use crate::node_pool::{self, INLINE};
@@ -22,16 +22,12 @@ fn same_size(a: &Json, b: &Json) -> bool {
 }
 
 pub fn check(pools: &Json) -> Result<()> {
-    if pools.as_array().is_some_and(Vec::is_empty) {
-        return Err(Error::new("a cluster needs at least one node pool").at("node_pools"));
-    }
+    refuse_if(*pools == json!([]), "node_pools", "a cluster needs at least one node pool")?;
     for (index, pool) in items(pools).iter().enumerate() {
         let at = format!("node_pools[{index}].");
         node_pool::check(pool, &at)?;
-        let earlier = &items(pools)[..index];
-        if pool["name"].is_string() && earlier.iter().any(|other| other["name"] == pool["name"]) {
-            return Err(Error::new("two pools have this name").at(at + "name"));
-        }
+        let repeats = items(pools)[..index].iter().any(|other| other["name"] == pool["name"]);
+        refuse_if(pool["name"].is_string() && repeats, &(at + "name"), "two pools have this name")?;
     }
     Ok(())
 }
@@ -116,7 +112,7 @@ fn converge_one(job: &mut Job, wanted: &Json, cluster: &Json) -> Step {
     let Some(pool) = named(live, name) else {
         if job.first_time(&format!("add {name}")) {
             node_pool::set_count(&mut body, &Json::Null);
-            match job.client.send("POST", &job.path("/node_pools"), &body) {
+            match job.send("POST", "/node_pools", &body) {
                 // Sent again, it might add a second pool. The next reads show whether it arrived.
                 Err(error) if error.is_unsure() => job.memo["lost"][name] = system::now().into(),
                 sent => drop(sent?),

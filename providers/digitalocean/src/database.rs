@@ -1,8 +1,8 @@
 //! Managed database clusters.
 
 use isoform_sdk::rest::{
-    Error, Field, Job, Marker, Paging, Plan, Resource, Result, Step, boolean, integer, object,
-    plain, str_of, take, text,
+    Field, Job, Marker, Paging, Plan, Resource, Result, Step, boolean, integer, object, plain,
+    refuse_if, str_of, take, text,
 };
 use isoform_sdk::{Json, json};
 
@@ -106,12 +106,8 @@ fn plan(plan: &mut Plan) -> Result<()> {
         return Ok(());
     }
     let (old, new) = (plain(&plan.outputs["version"]), plain(&plan.new["version"]));
-    if !new.is_empty() && numbers(&new) < numbers(&old) {
-        return Err(
-            Error::new(format!("the cluster runs version {old} and cannot go back")).at("version")
-        );
-    }
-    Ok(())
+    let goes_back = !new.is_empty() && numbers(&new) < numbers(&old);
+    refuse_if(goes_back, "version", &format!("the cluster runs version {old} and cannot go back"))
 }
 
 fn view(job: &mut Job, cluster: &mut Json) -> Result<()> {
@@ -167,7 +163,7 @@ fn steps(job: &mut Job, cluster: &Json) -> Step {
                 return Ok(Some(busy));
             }
             if job.first_time(field) {
-                job.client.send("PUT", &job.path(path), &body)?;
+                job.send("PUT", path, &body)?;
             }
             return Ok(Some(format!("changing `{field}`")));
         }

@@ -1,7 +1,7 @@
 //! What a database cluster holds: databases, users and a firewall.
 
 use isoform_sdk::rest::{
-    Error, Field, Resource, Update, boolean, items, object, plain, str_of, text,
+    Field, Resource, Update, boolean, items, object, plain, refuse_if, refuse_item, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
@@ -99,7 +99,7 @@ pub const USER: Resource = Resource {
             .inputs
             .get("mysql_settings")
             .map_or(json!({}), |settings| json!({"mysql_settings": settings}));
-        let reply = job.client.send("POST", &job.path("/reset_auth"), &body)?;
+        let reply = job.send("POST", "/reset_auth", &body)?;
         job.outputs["password"] = reply["user"]["password"].clone();
         Ok(Some("setting a new password".into()))
     }),
@@ -127,17 +127,9 @@ pub const FIREWALL: Resource = Resource {
     update: Update::Put,
     delete_warning: "the database cluster will accept connections from anywhere",
     check: |inputs| {
-        let rules = items(&inputs["rules"]);
         let ipv6 = |rule: &Json| rule["type"] == "ip_addr" && str_of(&rule["value"]).contains(':');
-        match rules.iter().position(ipv6) {
-            Some(index) => {
-                Err(Error::new("IPv6 is not supported here").at(format!("rules[{index}].value")))
-            }
-            None if rules.len() > 100 => {
-                Err(Error::new("at most 100 rules are allowed").at("rules"))
-            }
-            None => Ok(()),
-        }
+        refuse_item(inputs, ("rules", "value"), ipv6, "IPv6 is not supported here")?;
+        refuse_if(items(&inputs["rules"]).len() > 100, "rules", "at most 100 rules are allowed")
     },
     plan: |plan| {
         plan.lose_undeclared("/rules", &RULES);
@@ -150,6 +142,6 @@ pub const FIREWALL: Resource = Resource {
         let by_tag = items(&body["rules"]).iter().filter(|rule| rule["type"] == "tag");
         tags::create_missing(job.client, by_tag.map(|rule| &rule["value"]))
     },
-    remove: Some(|job| job.client.send("PUT", &job.path(""), &json!({"rules": []})).map(|_| None)),
+    remove: Some(|job| job.send("PUT", "", &json!({"rules": []})).map(|_| None)),
     ..Resource::DEFAULT
 };

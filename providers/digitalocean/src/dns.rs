@@ -3,7 +3,8 @@
 use isoform_sdk::Json;
 use isoform_sdk::host::report;
 use isoform_sdk::rest::{
-    Client, Error, Job, Plan, Resource, Result, Update, encode, integer, str_of, text,
+    Client, Job, Plan, Resource, Result, Update, encode, integer, refuse_if, require_inputs,
+    str_of, text,
 };
 
 use crate::api::{URN, locate};
@@ -67,23 +68,16 @@ pub const RECORD: Resource = Resource {
             ("AAAA", Some(address)) => address.parse::<std::net::Ipv6Addr>().is_ok(),
             _ => true,
         };
-        if !valid {
-            let error =
-                Error::new("an A record holds an IPv4 address, and an AAAA record an IPv6 one");
-            return Err(error.at("data").help("to point at a host name, use `type: CNAME`"));
-        }
+        let message = "an A record holds an IPv4 address, and an AAAA record an IPv6 one";
+        refuse_if(!valid, "data", message)
+            .map_err(|error| error.help("to point at a host name, use `type: CNAME`"))?;
         let needed: &[&str] = match str_of(&inputs["type"]) {
             "MX" => &["priority"],
             "SRV" => &["priority", "port", "weight"],
             "CAA" => &["flags", "tag"],
             _ => &[],
         };
-        match needed.iter().find(|field| inputs.get(field).is_none()) {
-            Some(field) => {
-                Err(Error::new(format!("a record of this type needs `{field}`")).at("type"))
-            }
-            None => Ok(()),
-        }
+        require_inputs(inputs, needed, "a record of this type")
     },
     plan: |plan| {
         // A CNAME cannot share its name with any other record.

@@ -160,12 +160,11 @@ fn steps(job: &mut Job, droplet: &Json) -> Step {
         job.private["powered off"] = false.into();
         return retag(job, droplet, "droplet");
     };
-    let path = job.path("/actions");
-    let started = act(job, &path, &action);
+    let started = act(job, &action);
     if action["type"] == "resize" && job.private["powered off"] == true {
         // A size that is refused must not leave the machine down.
         if started.as_ref().is_err_and(|error| error.status() == Some(422)) {
-            act(job, &path, &json!({"type": "power_on"}))?;
+            act(job, &json!({"type": "power_on"}))?;
         }
     }
     started

@@ -2,8 +2,8 @@
 
 use isoform_sdk::host::report;
 use isoform_sdk::rest::{
-    Error, Field, Job, Resource, Step, Update, boolean, integer, items, object, plain, str_of,
-    take, text,
+    Field, Job, Resource, Step, Update, boolean, integer, items, object, plain, refuse_if,
+    refuse_item, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
@@ -48,7 +48,7 @@ pub const VPC: Resource = Resource {
             report::warn(DEFAULT_STAYS);
             return Ok(None);
         }
-        job.client.delete(&job.path("")).map(|()| None)
+        job.delete()
     }),
     // Deleted members still count for a while.
     busy: |error| matches!(error.status(), Some(403 | 409)),
@@ -102,29 +102,17 @@ pub const FIREWALL: Resource = Resource {
     identity: &["name"],
     update: Update::Put,
     check: |inputs| {
-        if DIRECTIONS.iter().all(|rules| inputs.get(rules).is_none()) {
-            return Err(
-                Error::new("a firewall needs `inbound_rules` or `outbound_rules`").at("name")
-            );
-        }
+        let is_empty = DIRECTIONS.iter().all(|rules| inputs.get(rules).is_none());
+        refuse_if(is_empty, "name", "a firewall needs `inbound_rules` or `outbound_rules`")?;
+        let too_high = |rule: &Json| {
+            let ports = plain(&rule["ports"]);
+            ports.split('-').any(|port| port.parse::<u64>().is_ok_and(|port| port > 65535))
+        };
+        let has_ports =
+            |rule: &Json| rule["protocol"] == "icmp" && !PORTS.agrees(&rule["ports"], &"0".into());
         for direction in DIRECTIONS {
-            let too_high = |rule: &Json| {
-                let ports = plain(&rule["ports"]);
-                ports.split('-').any(|port| port.parse::<u64>().is_ok_and(|port| port > 65535))
-            };
-            if let Some(index) = items(&inputs[direction]).iter().position(too_high) {
-                return Err(
-                    Error::new("ports end at 65535").at(format!("{direction}[{index}].ports"))
-                );
-            }
-            let has_ports = |rule: &Json| {
-                rule["protocol"] == "icmp" && !PORTS.agrees(&rule["ports"], &"0".into())
-            };
-            if let Some(index) = items(&inputs[direction]).iter().position(has_ports) {
-                return Err(
-                    Error::new("ICMP has no ports").at(format!("{direction}[{index}].ports"))
-                );
-            }
+            refuse_item(inputs, (direction, "ports"), too_high, "ports end at 65535")?;
+            refuse_item(inputs, (direction, "ports"), has_ports, "ICMP has no ports")?;
         }
         Ok(())
     },
@@ -136,11 +124,7 @@ pub const FIREWALL: Resource = Resource {
             for rule in body[direction].as_array_mut().into_iter().flatten() {
                 // All ports read back as `0`, which is refused in a request.
                 let ports = plain(&rule["ports"]);
-                rule["ports"] = match ports.as_str() {
-                    "" | "0" => "all",
-                    ports => ports,
-                }
-                .into();
+                rule["ports"] = if matches!(&*ports, "" | "0") { "all" } else { &ports }.into();
             }
         }
         Ok(())
@@ -157,7 +141,11 @@ pub const RESERVED_IP: Resource = Resource {
     id_field: "ip",
     inputs: &[
         REGION.replaces(),
-        integer("droplet_id", "The droplet that it leads to.").default("0").by_steps(),
+        // The API takes a region or a droplet, not both; a later step assigns it.
+        integer("droplet_id", "The droplet that it leads to.")
+            .default("0")
+            .not_at_creation()
+            .by_steps(),
         PROJECT_ID,
     ],
     outputs: &[text("ip", "The address.").stable(), URN],
@@ -165,11 +153,6 @@ pub const RESERVED_IP: Resource = Resource {
     unique: false,
     holds_data: true,
     delete_warning: "the address cannot be had again",
-    // The API takes a region or a droplet, not both; a later step assigns it.
-    body: |_, body| {
-        take(body, "droplet_id");
-        Ok(())
-    },
     view: |job, address| {
         show_project(job, address);
         locate(address, "floatingip", "ip");
@@ -183,29 +166,23 @@ pub const RESERVED_IP: Resource = Resource {
         match job.inputs["droplet_id"].as_u64() {
             _ if !job.differs("droplet_id", address)? => assign_project(job, address),
             None | Some(0) => unassign(job),
-            Some(id) => {
-                act(job, &job.path("/actions"), &json!({"type": "assign", "droplet_id": id}))
-            }
+            Some(id) => act(job, &json!({"type": "assign", "droplet_id": id})),
         }
     }),
     remove: Some(|job| {
         let address = job.client.get(&job.path(""))?;
+        let is_assigned = !str_of(&address["reserved_ip"]["droplet"]["name"]).is_empty();
         let busy = match await_action(job)? {
-            None if !str_of(&address["reserved_ip"]["droplet"]["name"]).is_empty() => {
-                unassign(job)?
-            }
+            None if is_assigned => unassign(job)?,
             busy => busy,
         };
-        if busy.is_none() {
-            job.client.delete(&job.path(""))?;
-        }
-        Ok(busy)
+        if busy.is_some() { Ok(busy) } else { job.delete() }
     }),
     ..Resource::DEFAULT
 };
 
 fn unassign(job: &mut Job) -> Step {
-    match act(job, &job.path("/actions"), &json!({"type": "unassign"})) {
+    match act(job, &json!({"type": "unassign"})) {
         // Its droplet has gone meanwhile.
         Err(error) if error.status() == Some(422) => Ok(None),
         started => started,

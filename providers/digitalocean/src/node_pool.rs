@@ -2,8 +2,8 @@
 
 use isoform_sdk::Json;
 use isoform_sdk::rest::{
-    Error, Field, Marker, Paging, Resource, Result, Update, boolean, integer, items, map, object,
-    str_of, text,
+    Field, Marker, Paging, Resource, Result, Update, boolean, integer, items, map, object,
+    refuse_if, str_of, text,
 };
 
 use crate::api::{ID, TAGS};
@@ -65,20 +65,18 @@ pub const NODE_POOL: Resource = Resource {
 
 /// Checks the fields of a pool against each other. `at` is the path that leads to it.
 pub fn check(pool: &Json, at: &str) -> Result<()> {
-    let problem = |field: &str, message: &str| Err(Error::new(message).at(format!("{at}{field}")));
+    let refuse = |wrong, field: &str, message| refuse_if(wrong, &format!("{at}{field}"), message);
+    let is_unbounded = pool["auto_scale"] == true && pool.get("max_nodes").is_none();
+    refuse(is_unbounded, "auto_scale", "a pool that scales needs `max_nodes`")?;
     let scales = pool.get("auto_scale").is_some_and(|scales| *scales != false);
-    if pool["auto_scale"] == true && pool.get("max_nodes").is_none() {
-        return problem("auto_scale", "a pool that scales needs `max_nodes`");
-    }
-    if pool.is_object() && !scales && pool.get("count").is_none() {
-        return problem("name", "a pool needs `count`, or `auto_scale` and `max_nodes`");
-    }
-    match (pool["min_nodes"].as_u64(), pool["max_nodes"].as_u64()) {
-        (Some(min), Some(max)) if min > max => {
-            problem("min_nodes", "`min_nodes` is above `max_nodes`")
-        }
-        _ => Ok(()),
-    }
+    let lacks_count = pool.is_object() && !scales && pool.get("count").is_none();
+    refuse(lacks_count, "name", "a pool needs `count`, or `auto_scale` and `max_nodes`")?;
+    let bounds = pool["min_nodes"].as_u64().zip(pool["max_nodes"].as_u64());
+    refuse(
+        bounds.is_some_and(|(min, max)| min > max),
+        "min_nodes",
+        "`min_nodes` is above `max_nodes`",
+    )
 }
 
 /// The API always wants a count. A pool that scales keeps the one it has, within its bounds.

@@ -32,9 +32,7 @@ pub const REGISTRY: Resource = Resource {
     identity: &["name"],
     holds_data: true,
     fetch: Some(|job| {
-        let Some(mut registry) = job.client.find_at(&job.path(""), "/registry")? else {
-            return Ok(None);
-        };
+        let Some(mut registry) = job.get()? else { return Ok(None) };
         registry["subscription_tier_slug"] =
             job.client.get(SUBSCRIPTION)?["subscription"]["tier"]["slug"].clone();
         registry["endpoint"] = format!("{SERVER}/{}", job.key()).into();
@@ -44,11 +42,8 @@ pub const REGISTRY: Resource = Resource {
         if !job.differs("subscription_tier_slug", registry)? || !job.first_time("tier") {
             return Ok(None);
         }
-        job.client.send(
-            "POST",
-            SUBSCRIPTION,
-            &json!({"tier_slug": job.inputs["subscription_tier_slug"]}),
-        )?;
+        let body = json!({"tier_slug": job.inputs["subscription_tier_slug"]});
+        job.client.send("POST", SUBSCRIPTION, &body)?;
         Ok(Some("changing the plan".into()))
     }),
     ..Resource::DEFAULT

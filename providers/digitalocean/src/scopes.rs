@@ -1,5 +1,15 @@
 //! The token scopes that DigitalOcean's API description asks for.
 
+use isoform_sdk::rest::Result;
+
+/// None if the token lacks the scope.
+pub fn unless_forbidden<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.status() == Some(403) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// The scope that a request needs.
 pub fn needed(method: &str, path: &str) -> Option<String> {
     let segments: Vec<_> = path.strip_prefix("/v2/")?.split('/').collect();

@@ -3,7 +3,7 @@
 use isoform_sdk::rest::{Client, Job, Result, Step, encode, items, str_of};
 use isoform_sdk::{Json, json};
 
-use crate::api::unless_forbidden;
+use crate::scopes::unless_forbidden;
 
 /// An account keeps the spelling that a tag first had.
 pub fn has_tag(object: &Json, tag: &Json) -> bool {

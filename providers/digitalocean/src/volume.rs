@@ -60,10 +60,10 @@ pub const VOLUME: Resource = Resource {
         let size = &job.inputs["size_gigabytes"];
         let action =
             json!({"type": "resize", "size_gigabytes": size, "region": volume["region"]["slug"]});
-        act(job, &job.path("/actions"), &action)
+        act(job, &action)
     }),
     remove: Some(|job| match detach(job, |_| true)? {
-        None => job.client.delete(&job.path("")).map(|()| None),
+        None => job.delete(),
         busy => Ok(busy),
     }),
     ..Resource::DEFAULT
@@ -87,7 +87,7 @@ pub const ATTACHMENT: Resource = Resource {
     steps: Some(|job, attachment| match await_action(job)? {
         None if attachment.is_null() => {
             let action = json!({"type": "attach", "droplet_id": job.inputs["droplet_id"]});
-            act(job, &job.path("/actions"), &action)
+            act(job, &action)
         }
         busy => Ok(busy),
     }),
@@ -108,5 +108,5 @@ fn detach(job: &mut Job, from: impl Fn(&Json) -> bool) -> Step {
         return Ok(Some(busy));
     }
     let Some(droplet) = droplets(job)?.into_iter().find(from) else { return Ok(None) };
-    act(job, &job.path("/actions"), &json!({"type": "detach", "droplet_id": droplet}))
+    act(job, &json!({"type": "detach", "droplet_id": droplet}))
 }

@@ -9,6 +9,9 @@ use crate::bindings::isoform::provider::types::{DoorError, DoorErrorKind};
 /// The result of any call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The result of using a capability. `?` turns its error into an [`Error`].
+pub type DoorResult<T> = Result<T, DoorError>;
+
 /// One or more problems.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {

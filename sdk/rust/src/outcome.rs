@@ -54,14 +54,14 @@ pub enum Progress {
     Done,
     /// More is to be written.
     Working {
-        /// What is being done, in the user's terms.
+        /// What is being done, in the user's words.
         message: String,
         /// Handed to the next `advance`.
         cursor: String,
     },
     /// All is written; only readiness is outstanding.
     Waiting {
-        /// What is being waited for, in the user's terms.
+        /// What is being waited for, in the user's words.
         message: String,
         /// Handed to the next `advance`.
         cursor: String,

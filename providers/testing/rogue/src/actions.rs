@@ -46,7 +46,7 @@ pub fn perform(action: &Json) -> Result<Json, String> {
         "variable" => json!(std::env::var(text(1)).map_err(|_| format!("{} is not set", text(1)))?),
         "wasi-read" => json!(std::fs::read_to_string(text(1)).map_err(failed)?),
         "socket" => json!(std::net::TcpStream::connect(text(1)).map(drop).map_err(failed)?),
-        door => through_door(door, text(1), text(2), action).map_err(|error| error.message)?,
+        name => call_import(name, text(1), text(2), action).map_err(|error| error.message)?,
     })
 }
 
@@ -58,16 +58,11 @@ fn recurse(depth: u64) -> u64 {
     below + (below >> 60) + 1
 }
 
-fn through_door(door: &str, first: &str, second: &str, action: &Json) -> Result<Json, DoorError> {
+fn call_import(name: &str, first: &str, second: &str, action: &Json) -> Result<Json, DoorError> {
     let text = |bytes: Vec<u8>| json!(String::from_utf8_lossy(&bytes));
-    Ok(match door {
+    Ok(match name {
         "http" => {
-            let request = http::Request {
-                method: first.into(),
-                url: second.into(),
-                headers: Vec::new(),
-                body: Vec::new(),
-            };
+            let request = http::Request::new(first, second);
             text(http::send(&request)?.read(1 << 16)?)
         }
         "cluster" => {

@@ -3,8 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::report::Level;
-use super::{DoorError, DoorErrorKind, DoorResult, cluster, exec, files, http};
+use crate::bindings::isoform::provider::report::Level;
+use crate::bindings::isoform::provider::types::{DoorError, DoorErrorKind};
+use crate::bindings::isoform::provider::{cluster, exec, files, http};
+use crate::error::DoorResult;
 
 /// A whole HTTP response.
 #[derive(Clone, Debug, Default)]
@@ -17,12 +19,12 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-fn denied<T>(door: &str) -> DoorResult<T> {
-    let message = format!("the mock host does not implement `{door}`");
+fn denied<T>(method: &str) -> DoorResult<T> {
+    let message = format!("the mock host does not implement `{method}`");
     Err(DoorError { kind: DoorErrorKind::Denied, message })
 }
 
-/// What the doors lead to. Those that a test does not implement refuse. The clock is
+/// The capabilities, of which those that a test does not implement refuse. The clock is
 /// simulated: only `sleep` moves it.
 #[allow(missing_docs, unused_variables, reason = "each method is the import of that name")]
 pub trait Host {
@@ -96,6 +98,16 @@ pub fn install<H: Host + 'static>(host: H) -> Rc<H> {
     host
 }
 
+/// The simulated time, in milliseconds since the epoch.
+pub fn now() -> u64 {
+    CLOCK.get()
+}
+
+/// Moves the simulated time on.
+pub fn sleep(milliseconds: u32) {
+    CLOCK.set(CLOCK.get() + u64::from(milliseconds));
+}
+
 fn host() -> Rc<dyn Host> {
     HOST.with_borrow(Rc::clone)
 }
@@ -103,37 +115,29 @@ fn host() -> Rc<dyn Host> {
 /// The generated imports' signatures, served by the thread's host.
 #[allow(missing_docs, reason = "documented in the WIT")]
 pub(super) mod imports {
-    macro_rules! doors {
+    macro_rules! forward {
         ($($name:ident => $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
             pub fn $name($($argument: $type),*) -> $result {
-                super::super::host().$method($($argument),*)
+                crate::host::mock::host().$method($($argument),*)
             }
         )*};
     }
 
     pub mod report {
-        doors! {
-            log => log(level: super::super::Level, message: &str) -> ();
+        forward! {
+            log => log(level: crate::host::mock::Level, message: &str) -> ();
             progress => progress(message: &str) -> ();
         }
     }
 
     pub mod system {
-        use super::super::CLOCK;
+        pub use crate::host::mock::{now, sleep};
 
-        doors! { random => random(length: u32) -> Vec<u8>; }
-
-        pub fn now() -> u64 {
-            CLOCK.get()
-        }
-
-        pub fn sleep(milliseconds: u32) {
-            CLOCK.set(CLOCK.get() + u64::from(milliseconds));
-        }
+        forward! { random => random(length: u32) -> Vec<u8>; }
     }
 
     pub mod http {
-        use super::super::{Cell, DoorResult, Reply, host, http::Request};
+        use crate::host::mock::{Cell, DoorResult, Reply, host, http::Request};
 
         pub struct Response(Reply, Cell<usize>);
 
@@ -158,10 +162,10 @@ pub(super) mod imports {
     }
 
     pub mod cluster {
-        use super::super::cluster::{Change, Request, Response};
-        use super::super::{DoorResult, host};
+        use crate::host::mock::cluster::{Change, Request, Response};
+        use crate::host::mock::{DoorResult, host, sleep};
 
-        doors! {
+        forward! {
             info => cluster_info() -> DoorResult<String>;
             send => cluster_send(request: &Request) -> DoorResult<Response>;
             discover => discover(version: &str, kind: &str, fresh: bool)
@@ -171,16 +175,16 @@ pub(super) mod imports {
         pub fn watch(collection: &str, name: &str, seen: &str, wait: u32) -> DoorResult<Change> {
             let change = host().watch(collection, name, seen)?;
             if change == Change::Quiet {
-                super::system::sleep(wait);
+                sleep(wait);
             }
             Ok(change)
         }
     }
 
     pub mod files {
-        use super::super::{DoorResult, files::Entry};
+        use crate::host::mock::{DoorResult, files::Entry};
 
-        doors! {
+        forward! {
             read => read(path: &str) -> DoorResult<Vec<u8>>;
             stat => stat(path: &str) -> DoorResult<Entry>;
             entries => entries(directory: &str) -> DoorResult<Vec<Entry>>;
@@ -192,17 +196,17 @@ pub(super) mod imports {
     }
 
     pub mod cache {
-        use super::super::DoorResult;
+        use crate::host::mock::DoorResult;
 
-        doors! {
+        forward! {
             get => cache_get(key: &str) -> DoorResult<Option<Vec<u8>>>;
             put => cache_put(key: &str, content: &[u8]) -> DoorResult<()>;
         }
     }
 
     pub mod exec {
-        use super::super::exec::{Command, Event};
-        use super::super::{DoorResult, RefCell, host};
+        use crate::host::mock::exec::{Command, Event};
+        use crate::host::mock::{DoorResult, RefCell, host, sleep};
 
         pub struct Process(RefCell<std::vec::IntoIter<Event>>);
 
@@ -210,7 +214,7 @@ pub(super) mod imports {
             pub fn next(&self, milliseconds: u32) -> DoorResult<Event> {
                 let event = self.0.borrow_mut().next().unwrap_or(Event::Quiet);
                 if event == Event::Quiet {
-                    super::system::sleep(milliseconds);
+                    sleep(milliseconds);
                 }
                 Ok(event)
             }

@@ -1,4 +1,4 @@
-//! The doors to the outside. Each opens only as far as the provider's grants allow.
+//! The capabilities: all that a provider can reach, each as far as its grants allow.
 //!
 //! In a native build, as under `cargo test`, they lead to the [`mock::Host`] of the thread.
 
@@ -11,9 +11,7 @@ use crate::bindings::isoform::provider as imports;
 use mock::imports;
 
 pub use crate::bindings::isoform::provider::types::{DoorError, DoorErrorKind};
-
-/// The result of going through a door. `?` turns its error into an [`Error`](crate::Error).
-pub type DoorResult<T> = Result<T, DoorError>;
+pub use crate::error::DoorResult;
 
 /// Text for the user. The host removes known secrets.
 pub mod report {

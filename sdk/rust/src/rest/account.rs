@@ -15,9 +15,9 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Fails if "not found" may only mean that the credential is another account's. `witnessed`
+    /// Fails if "not found" may only mean that the credential is another account's. `is_confirmed`
     /// says that there is other evidence for the account, which counts where it cannot be asked.
-    pub(super) fn confirm_account(&self, witnessed: bool) -> Result<()> {
+    pub(super) fn confirm_account(&self, is_confirmed: bool) -> Result<()> {
         let (vendor, help) = (self.client.api.vendor, self.client.api.account_help);
         let then = self.private[ACCOUNT].as_str();
         let now = if then.is_some() { self.client.account()? } else { None };
@@ -26,7 +26,7 @@ impl Job<'_> {
                 format!("it is in the {vendor} account {then}, but the token is for {now}"),
                 "use a token of the account that it was created in",
             ),
-            None if !witnessed && !help.is_empty() => (
+            None if !is_confirmed && !help.is_empty() => (
                 format!(
                     "{vendor} does not show it, and there is no telling whether the token is for \
                      the account that it was created in"

@@ -2,7 +2,7 @@
 
 use super::field::{Field, Flag};
 use super::route::{ID, is_valid_key};
-use super::{Client, Error, Resource, Result, plain};
+use super::{Client, Error, Resource, Result, plain, refuse_if};
 use crate::{Call, Checked, Details, Json, Value};
 
 pub(super) fn is_known(inputs: &Value, field: &Field) -> bool {
@@ -40,11 +40,9 @@ pub(super) fn check(
     let mut details = Details::default();
     for field in resource.fields() {
         let value = &inputs.json[field.name];
-        if resource.is_key(field.name) && is_known(&inputs, &field) && !is_valid_key(&plain(value))
-        {
-            return Err(
-                Error::new("this cannot be empty, be only dots or contain `/`").at(field.name)
-            );
+        if resource.is_key(field.name) && is_known(&inputs, &field) {
+            let message = "this cannot be empty, be only dots or contain `/`";
+            refuse_if(!is_valid_key(&plain(value)), field.name, message)?;
         }
         let (was_given, is_there) =
             (declared.get(field.name).is_some(), inputs.json.get(field.name).is_some());

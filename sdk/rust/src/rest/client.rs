@@ -78,7 +78,7 @@ impl Client {
     /// The client of a call whose context is the configuration, as a
     /// [`Catalog`](crate::Catalog)'s is by default.
     pub fn new(api: &'static Api, call: &Call) -> Self {
-        let config = serde_json::from_str(&call.context).unwrap_or_default();
+        let config = isoform_protocol::json::parse(&call.context).unwrap_or_default();
         Self { api, config, account: std::cell::OnceCell::new() }
     }
 

@@ -1,5 +1,7 @@
 //! Comparing declared values with live ones, and folding the differences in.
 
+use isoform_protocol::json::keys;
+
 use super::field::{ANY, Field, Flag, Shape};
 use super::{items, plain};
 use crate::Json;
@@ -25,10 +27,6 @@ fn is_blank(value: &Json) -> bool {
         || *value == 0
         || *value == ""
         || value.as_array().is_some_and(Vec::is_empty)
-}
-
-pub(super) fn keys(value: &Json) -> impl Iterator<Item = &str> {
-    value.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str)
 }
 
 impl Field {

@@ -3,13 +3,14 @@
 //! An object that can carry a marker is sent at once and known by it. For any other, `create`
 //! only looks at what exists and has the engine record that; the POST follows in `advance`.
 
-use super::client::{object_at, unless_gone};
+use super::client::object_at;
+use super::cursor::{Phase, begin};
 use super::error::Cause;
 use super::field::Flag;
-use super::job::{ADDRESS, BYSTANDERS, RECOVERED, UNSEEN_SINCE};
-use super::route::{ID, is_valid_key};
-use super::write::{self, Phase};
-use super::{Error, Job, Marker, Result, items, plain, take};
+use super::job::{ADDRESS, PREEXISTING};
+use super::recovery::{find_created, marked_name, marker, record_id, recover};
+use super::route::ID;
+use super::{Error, Job, Marker, Result, items, plain};
 use crate::host::{report, system};
 use crate::{Existence, Finding, Json, Outcome};
 
@@ -23,31 +24,28 @@ pub(super) fn create(mut job: Job) -> Result<Outcome> {
     // No failure here leaves a doubt about the object, as nothing has been written.
     let harmless = |error: Error| error.because(Cause::Refused);
     job.remember_account().map_err(harmless)?;
-    let twins = if spared || job.resource.part_of_parent {
-        Vec::new()
-    } else {
-        job.search().map_err(harmless)?
-    };
-    if let (true, Some(twin)) = (job.resource.unique, twins.first()) {
-        return Err(clash(&job, twin));
+    let searches = !spared && !job.resource.part_of_parent;
+    let duplicates = if searches { job.search().map_err(harmless)? } else { Vec::new() };
+    if let (true, Some(duplicate)) = (job.resource.unique, duplicates.first()) {
+        return Err(clash(&job, duplicate));
     }
     if marked {
         return post(&mut job);
     }
-    if job.is_unborn() {
-        job.private[BYSTANDERS] =
-            twins.iter().map(|twin| twin[job.resource.id_field].clone()).collect();
+    if job.lacks_id() {
+        job.private[PREEXISTING] =
+            duplicates.iter().map(|duplicate| duplicate[job.resource.id_field].clone()).collect();
         // A later read is about many resources, and is not told this one's address.
         job.private[ADDRESS] = job.call.address.as_str().into();
     }
-    Ok(write::begin(&job, Phase::Send, "creating"))
+    Ok(begin(&job, Phase::Send, "creating"))
 }
 
 /// The second half of a `create` without a marker.
 pub(super) fn send(mut job: Job) -> Outcome {
     let sent = match job.resource.write.is_some() || job.resource.part_of_parent {
         true => super::update::send(&mut job, &Json::Null)
-            .map(|_| write::begin(&job, Phase::Settle, "creating")),
+            .map(|_| begin(&job, Phase::Settle, "creating")),
         false => post(&mut job),
     };
     sent.unwrap_or_else(|error| match error.cause {
@@ -58,35 +56,19 @@ pub(super) fn send(mut job: Job) -> Outcome {
 }
 
 pub(super) fn find(mut job: Job) -> Result<Finding> {
-    if marker(&job).is_none() {
+    if marker(&job).is_none() || recover(&mut job)?.is_none() {
         return Ok(Finding::Absent);
     }
-    let Some(object) = ours(&mut job)? else { return Ok(Finding::Absent) };
     job.remember_account()?;
-    adopt(&mut job, &object)?;
     Ok(Finding::Found(job.state()))
-}
-
-/// The field that carries the marker, if one does.
-fn marker(job: &Job) -> Option<&'static str> {
-    match job.resource.marker {
-        Marker::Tag(field) | Marker::Name(field) => Some(field),
-        Marker::Note(field) if job.inputs[field].is_null() => Some(field),
-        _ => None,
-    }
-}
-
-/// The name that an object has until its id is recorded, under [`Marker::Name`].
-pub(super) fn marked_name(job: &Job, field: &str) -> Json {
-    format!("{} {}", plain(&job.inputs[field]), job.mark()).into()
 }
 
 fn body(job: &mut Job) -> Result<Json> {
     let mut body = Json::Object(serde_json::Map::new());
     for field in job.resource.inputs {
         let declared = &job.inputs[field.name];
-        let unsent =
-            field.is(Flag::Local) || field.is(Flag::Derived) || job.resource.is_parent(field.name);
+        let unsent = field.is_any(&[Flag::Local, Flag::Derived, Flag::NotAtCreation])
+            || job.resource.is_parent(field.name);
         let value = field
             .or_default(declared)
             .filter(|_| !declared.is_null() || field.is(Flag::AlwaysSent));
@@ -123,10 +105,10 @@ fn post(job: &mut Job) -> Result<Outcome> {
         },
         Err(refusal) => return Err(explain(job, refusal)),
     };
-    adopt(job, &object)?;
+    record_id(job, &object)?;
     match job.resource.is_done_at_once() {
         true => Ok(Outcome::done(job.state())),
-        false => Ok(write::begin(job, Phase::Settle, "created")),
+        false => Ok(begin(job, Phase::Settle, "created")),
     }
 }
 
@@ -134,7 +116,7 @@ fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
     report::progress("the reply was lost; looking whether it was created");
     for pause in SEARCH_PAUSES_MS {
         system::sleep(pause);
-        let found = ours(job).map_err(|mut error| {
+        let found = find_created(job).map_err(|mut error| {
             let failed = error.status.is_some() || error.is_passing();
             let lead = if failed { "the search for it failed too: " } else { "" };
             error.problem.message =
@@ -148,98 +130,27 @@ fn look_again(job: &mut Job, doubt: &Error) -> Result<Option<Json>> {
     Ok(None)
 }
 
-/// The objects that this resource's POST may have made.
-fn candidates(job: &mut Job, marked: bool) -> Result<Vec<Json>> {
-    let search = |job: &mut Job| unless_gone(job.search()).map(Option::unwrap_or_default);
-    if let (Marker::Name(field), true) = (job.resource.marker, marked) {
-        let name = marked_name(job, field);
-        let declared = std::mem::replace(&mut job.inputs[field], name);
-        let found = search(job);
-        job.inputs[field] = declared;
-        return found;
-    }
-    let mut found = search(job)?;
-    found.retain(|object| match marked {
-        true => job.bears_token(object),
-        false => !items(&job.private[BYSTANDERS]).contains(&object[job.resource.id_field]),
-    });
-    Ok(found)
-}
-
-/// Whether an unmarked object is ours: no other can have its identity, and it is as it was sent.
-fn is_proven(job: &mut Job, object: &Json) -> Result<bool> {
-    let shown = job.view(object)?;
-    let mut sent = job.resource.fields().filter(|field| {
-        field.is_readable() && !field.is(Flag::BySteps) && !job.inputs[field.name].is_null()
-    });
-    Ok((job.resource.unique || job.resource.identity_is_proof)
-        && sent.all(|field| field.agrees(&job.inputs[field.name], &shown[field.name])))
-}
-
-/// The object that this resource's POST made, if it made one. Fails where only the user can tell.
-pub(super) fn ours(job: &mut Job) -> Result<Option<Json>> {
-    let marked = marker(job).is_some() && job.private.get(BYSTANDERS).is_none();
-    let mut found = candidates(job, marked)?;
-    let doubt = match found.as_slice() {
-        [] => None,
-        [only] if marked || is_proven(job, only)? => None,
-        [_] => Some("this may be the one that was created, or somebody else's"),
-        _ => Some("any of these may be the one that was created"),
-    };
-    if let Some(doubt) = doubt {
-        let ids: Vec<_> =
-            found.iter().map(|object| plain(&object[job.resource.id_field])).collect();
-        let address = job.private[ADDRESS].as_str().unwrap_or(&job.call.address);
-        return Err(Error::new(format!("{doubt}: {}", ids.join(", "))).help(format!(
-            "look, and then run one of these:\n  \
-             isoform state settle '{address}' --id ID\n  \
-             isoform state settle '{address}' --not-created"
-        )));
-    }
-    job.private[RECOVERED] = (!found.is_empty()).into();
-    Ok(found.pop())
-}
-
-pub(super) fn adopt(job: &mut Job, object: &Json) -> Result<()> {
-    if job.resource.is_key(ID) {
-        let id = plain(&object[job.resource.id_field]);
-        if !is_valid_key(&id) {
-            return Err(
-                Error::new("the API's reply gives the new object no id").because(Cause::Unsure)
-            );
-        }
-        job.keys[ID] = id.into();
-    }
-    take(&mut job.private, BYSTANDERS);
-    take(&mut job.private, ADDRESS);
-    if !job.resource.is_done_at_once() {
-        job.private[UNSEEN_SINCE] = system::now().into();
-    }
-    // Whatever else fails now, the id must reach the state. The next read fills in the rest.
-    if let Ok(shown) = job.observe(object) {
-        job.absorb(&shown);
-    }
-    Ok(())
-}
-
-/// Adds the way out to a refusal that a twin has caused.
+/// Adds the way out to a refusal that a duplicate has caused.
 fn explain(job: &mut Job, refusal: Error) -> Error {
     if !job.resource.unique || !matches!(refusal.status, Some(400 | 409 | 422)) {
         return refusal;
     }
-    let Some(twin) = job.search().unwrap_or_default().into_iter().next() else { return refusal };
-    let mut clash = clash(job, &twin);
+    let Some(duplicate) = job.search().unwrap_or_default().into_iter().next() else {
+        return refusal;
+    };
+    let mut clash = clash(job, &duplicate);
     clash.problem.message += &format!("\n{}", refusal.problem.message);
     clash
 }
 
-fn clash(job: &Job, twin: &Json) -> Error {
-    let id = if job.resource.is_key(ID) { plain(&twin[job.resource.id_field]) } else { job.key() };
+fn clash(job: &Job, duplicate: &Json) -> Error {
+    let id =
+        if job.resource.is_key(ID) { plain(&duplicate[job.resource.id_field]) } else { job.key() };
     let (vendor, kind) = (job.client.api.vendor, &job.call.kind);
     let mut help =
         format!("to take it over, add this line to the resource:\n  options: {{import: \"{id}\"}}");
     for field in job.resource.inputs.iter().filter(|field| field.is(Flag::Replaces)) {
-        let (wanted, live) = (&job.inputs[field.name], &twin[field.name]);
+        let (wanted, live) = (&job.inputs[field.name], &duplicate[field.name]);
         if wanted.is_string() && live.is_string() && !field.agrees(wanted, live) {
             help += &format!("\nand declare its `{}` as {live} until it is imported", field.name);
         }

@@ -1,7 +1,9 @@
 //! Failures, with what is needed to decide what to do about them.
 
-use crate::Problem;
+use isoform_protocol::json::items;
+
 use crate::host::{DoorError, DoorErrorKind};
+use crate::{Json, Problem};
 
 /// The result of a request or a hook.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -72,6 +74,28 @@ impl Error {
     pub(super) fn is_passing(&self) -> bool {
         matches!(self.cause, Cause::Unreachable | Cause::Unsure)
     }
+}
+
+/// Refuses the input at `path` if it is `wrong`.
+pub fn refuse_if(wrong: bool, path: &str, message: &str) -> Result<()> {
+    if wrong { Err(Error::new(message).at(path)) } else { Ok(()) }
+}
+
+/// Refuses `field` in the first item of the input `list` that is `wrong`.
+pub fn refuse_item(
+    inputs: &Json,
+    (list, field): (&str, &str),
+    wrong: impl Fn(&Json) -> bool,
+    message: &str,
+) -> Result<()> {
+    let Some(index) = items(&inputs[list]).iter().position(wrong) else { return Ok(()) };
+    Err(Error::new(message).at(format!("{list}[{index}].{field}")))
+}
+
+/// Requires the inputs that the input `type` calls for. `subject` is like "a record of this type".
+pub fn require_inputs(inputs: &Json, names: &[&str], subject: &str) -> Result<()> {
+    let Some(name) = names.iter().find(|name| inputs.get(name).is_none()) else { return Ok(()) };
+    Err(Error::new(format!("{subject} needs `{name}`")).at("type"))
 }
 
 impl From<DoorError> for Error {

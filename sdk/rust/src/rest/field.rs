@@ -1,5 +1,7 @@
 //! One property: its type, its documentation, and how it is sent and compared.
 
+use isoform_protocol::json::parse;
+
 use crate::Json;
 
 /// A property of a resource or lookup. Start with [`text`], [`integer`] or the like.
@@ -125,6 +127,8 @@ flags! {
     unread: Unread,
     /// Sent at creation; later changes are left to [`Resource::steps`](super::Resource::steps).
     by_steps: BySteps,
+    /// Left out of the body of a create, since a header or a step carries it.
+    not_at_creation: NotAtCreation,
     /// In the body of every write, changed or not, with its default if need be.
     always_sent: AlwaysSent,
     /// For the hooks alone: neither sent nor read.
@@ -179,19 +183,27 @@ impl Field {
 
     /// `value`, or the default if it is null.
     pub fn or_default(&self, value: &Json) -> Option<Json> {
-        if value.is_null() { serde_json::from_str(self.default).ok() } else { Some(value.clone()) }
+        match value {
+            Json::Null if self.default.is_empty() => None,
+            Json::Null => parse(self.default).ok(),
+            value => Some(value.clone()),
+        }
     }
 
     pub(super) fn is(&self, flag: Flag) -> bool {
         self.flags & 1 << flag as u32 != 0
     }
 
+    pub(super) fn is_any(&self, flags: &[Flag]) -> bool {
+        flags.iter().any(|flag| self.is(*flag))
+    }
+
     pub(super) fn is_many(&self) -> bool {
-        self.is(Flag::List) || self.is(Flag::Set)
+        self.is_any(&[Flag::List, Flag::Set])
     }
 
     pub(super) fn is_readable(&self) -> bool {
-        !self.is(Flag::Unread) && !self.is(Flag::Local)
+        !self.is_any(&[Flag::Unread, Flag::Local])
     }
 
     /// The fields that it lists, if it is an object.

@@ -1,12 +1,13 @@
 //! One resource in the course of one call.
 
+use isoform_protocol::json::parse;
 use isoform_protocol::names::PENDING_ID_PREFIX;
 
 use super::client::{object_at, unless_gone};
 use super::field::{Field, Flag, Shape};
 use super::marks::is_mark;
 use super::route::{self, ID};
-use super::{Client, Marker, Paging, Resource, Result, plain, str_of, take};
+use super::{Client, Job, Marker, Paging, Resource, Result, Step, plain, str_of, take};
 use crate::host::http::Request;
 use crate::host::system;
 use crate::{Call, Json, State, Value, json};
@@ -17,31 +18,9 @@ pub(super) const OBJECTS: &str = "objects";
 pub(super) const PREVIOUS: &str = "previous";
 pub(super) const UNSEEN_SINCE: &str = "unseen since";
 pub(super) const RECOVERED: &str = "recovered";
-pub(super) const BYSTANDERS: &str = "bystanders";
+/// The ids of the objects like it that were there before its POST.
+pub(super) const PREEXISTING: &str = "bystanders";
 pub(super) const ADDRESS: &str = "address";
-
-/// What a hook works with.
-pub struct Job<'a> {
-    /// Sends requests.
-    pub client: &'a Client,
-    /// What the user declares; empty in an import that asks for the inputs to be written.
-    pub inputs: Json,
-    /// During an update, what the user declared before it.
-    pub previous: Json,
-    /// During an update's first write, the object as the API showed it just before.
-    pub live: Json,
-    /// The outputs so far. A secret one stays until a read shows another value.
-    pub outputs: Json,
-    /// Notes that are stored with the resource, encrypted.
-    pub private: Json,
-    /// Notes that last until the write ends.
-    pub memo: Json,
-    pub(super) resource: &'static Resource,
-    pub(super) call: &'a Call,
-    /// The values in the path.
-    pub(super) keys: Json,
-    secret: Vec<String>,
-}
 
 fn object(json: Json) -> Json {
     if json.is_object() { json } else { json!({}) }
@@ -84,16 +63,16 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let mut job = Self::new(resource, client, call, state.inputs);
         job.outputs = object(state.outputs.json);
-        job.private = object(serde_json::from_str(&state.private).unwrap_or_default());
+        job.private = object(parse(&state.private).unwrap_or_default());
         job.previous = job.private[PREVIOUS].clone();
-        if job.private.get(BYSTANDERS).is_none() {
+        if job.private.get(PREEXISTING).is_none() {
             resource.parse_id(&state.id, &mut job.keys)?;
         }
         Ok(job)
     }
 
     pub(super) fn state(&self) -> State {
-        let id = match self.is_unborn() {
+        let id = match self.lacks_id() {
             true => format!("{PENDING_ID_PREFIX}{}", self.call.options.token),
             false => self.resource.id_of(&self.keys),
         };
@@ -124,7 +103,7 @@ impl<'a> Job<'a> {
     }
 
     /// Whether the API has yet to assign its id.
-    pub(super) fn is_unborn(&self) -> bool {
+    pub(super) fn lacks_id(&self) -> bool {
         self.resource.is_key(ID) && self.keys[ID].is_null()
     }
 
@@ -204,6 +183,16 @@ impl<'a> Job<'a> {
         self.view(live)
     }
 
+    /// Takes all outputs from its own object, those that need more requests too. Returns its view.
+    pub(super) fn refresh(&mut self, live: &Json) -> Result<Json> {
+        let mut shown = self.observe(live)?;
+        if let Some(complete) = self.resource.complete {
+            complete(self, &mut shown)?;
+        }
+        self.absorb(&shown);
+        Ok(shown)
+    }
+
     /// A request with the type's headers.
     pub fn request(&self, method: &str, path: &str) -> Request {
         let given = self.resource.headers.iter().filter(|(_, input)| !self.inputs[input].is_null());
@@ -212,16 +201,26 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// Sends a JSON body to the object's path, with `suffix` appended.
+    pub fn send(&self, method: &str, suffix: &str, body: &Json) -> Result<Json> {
+        self.client.json(&self.request(method, &self.path(suffix)).json(body))
+    }
+
+    /// The usual GET: the object, or none if the API says that there is none.
+    pub fn get(&self) -> Result<Option<Json>> {
+        let reply = unless_gone(self.client.json(&self.request("GET", &self.path(""))))?;
+        reply.map(|reply| object_at(reply, self.resource.one)).transpose()
+    }
+
+    /// The usual DELETE, as the last step of a [`Resource::remove`].
+    pub fn delete(&self) -> Step {
+        self.client.json(&self.request("DELETE", &self.path(""))).map(|_| None)
+    }
+
     /// The object as the API shows it, or none if it says that there is none.
     pub(super) fn fetch(&mut self) -> Result<Option<Json>> {
-        let found = match self.resource.fetch {
-            Some(fetch) => fetch(self),
-            None => {
-                let reply = self.client.json(&self.request("GET", &self.path("")));
-                reply.and_then(|reply| object_at(reply, self.resource.one)).map(Some)
-            }
-        };
-        let found = unless_gone(found)?.flatten();
+        let fetch = self.resource.fetch.unwrap_or(|job| job.get());
+        let found = unless_gone(fetch(self))?.flatten();
         if found.is_some() {
             take(&mut self.private, UNSEEN_SINCE);
         }
@@ -278,11 +277,8 @@ impl<'a> Job<'a> {
     pub(super) fn absorb(&mut self, shown: &Json) {
         let inputs = self.resource.inputs.iter().filter(|field| field.is_readable());
         let outputs = inputs.map(|field| (field.name, field.project(&shown[field.name])));
-        let own = self
-            .resource
-            .outputs
-            .iter()
-            .map(|f| (f.name, output(f, &shown[f.name], &self.outputs[f.name])));
+        let own = self.resource.outputs.iter();
+        let own = own.map(|f| (f.name, output(f, &shown[f.name], &self.outputs[f.name])));
         self.outputs = outputs.chain(own).filter(|(_, value)| !value.is_null()).collect();
 
         // In the outputs a declared object hides the live one, whose other keys `diff` needs.

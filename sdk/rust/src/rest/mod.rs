@@ -44,13 +44,17 @@ mod check;
 mod client;
 mod compare;
 mod create;
+mod cursor;
+mod diff;
 mod error;
 mod field;
 mod job;
+mod json;
 mod lookup;
 mod marks;
 mod plan;
 mod read;
+mod recovery;
 mod reset;
 mod resource;
 mod route;
@@ -62,37 +66,12 @@ mod update;
 mod write;
 
 pub use client::{Api, Client, Reply, list_at};
-pub use error::{Error, Result};
+pub use error::{Error, Result, refuse_if, refuse_item, require_inputs};
 pub use field::{Field, any, boolean, integer, map, number, object, text};
-pub use job::Job;
+pub use isoform_protocol::json::items;
+pub use json::{plain, str_of, take};
 pub use lookup::{Lookup, only_match};
 pub use plan::Plan;
-pub use resource::{Marker, Paging, Resource, Step, Update};
+pub use resource::{Job, Marker, Paging, Resource, Step, Update};
 pub use route::encode;
 pub use served::Served;
-
-use crate::Json;
-
-/// The string, or an empty one for anything else.
-pub fn str_of(json: &Json) -> &str {
-    json.as_str().unwrap_or_default()
-}
-
-/// The items, or none for anything but a list.
-pub fn items(json: &Json) -> &[Json] {
-    json.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A string as it is, null as an empty one, and anything else as JSON. For ids of either type.
-pub fn plain(json: &Json) -> String {
-    match json {
-        Json::Null => String::new(),
-        Json::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
-/// Takes a field out of an object; null if it is not there.
-pub fn take(object: &mut Json, field: &str) -> Json {
-    object.as_object_mut().and_then(|fields| fields.remove(field)).unwrap_or_default()
-}

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::client::unless_gone;
 use super::field::Flag;
+use super::recovery::recover;
 use super::route::ID;
-use super::{Job, Result, compare, create, plain};
+use super::{Job, Result, compare, plain};
 use crate::{Json, Reading};
 
 /// From this many objects of one collection on, listing it takes fewer requests.
@@ -38,11 +39,11 @@ pub(super) fn batch(jobs: Vec<Result<Job>>) -> Result<Vec<Reading>> {
     let readings: Vec<Result<_>> =
         jobs.into_iter().map(|job| job.and_then(|mut job| Ok((read(&mut job)?, job)))).collect();
     // One recorded object that is there shows that the credential leads to their account.
-    let witnessed =
+    let is_confirmed =
         readings.iter().flatten().any(|(reading, _)| !matches!(reading, Reading::Missing));
     Ok(readings
         .into_iter()
-        .map(|read| read.and_then(|(reading, job)| confirm(&job, reading, witnessed)))
+        .map(|read| read.and_then(|(reading, job)| confirm(&job, reading, is_confirmed)))
         .map(|reading| reading.unwrap_or_else(|error| Reading::Failed(error.into())))
         .collect())
 }
@@ -52,33 +53,26 @@ pub(super) fn one(mut job: Job) -> Result<Reading> {
     confirm(&job, reading, false)
 }
 
-fn confirm(job: &Job, reading: Reading, witnessed: bool) -> Result<Reading> {
+fn confirm(job: &Job, reading: Reading, is_confirmed: bool) -> Result<Reading> {
     if matches!(reading, Reading::Missing) {
         // An object that was never seen has not vanished.
-        job.confirm_account(witnessed || job.is_unborn() || job.call.options.import)?;
+        job.confirm_account(is_confirmed || job.lacks_id() || job.call.options.import)?;
     }
     Ok(reading)
 }
 
 fn look(job: &mut Job, listed: Option<Json>) -> Result<Reading> {
     let live = match listed {
+        _ if job.lacks_id() => recover(job)?,
         Some(object) => Some(object),
-        None if job.is_unborn() => create::ours(job)?,
         None => job.fetch_patiently()?,
     };
     let Some(live) = live else { return Ok(Reading::Missing) };
-    if job.is_unborn() {
-        create::adopt(job, &live)?;
-    }
     if job.call.options.import {
         job.note_import(&live);
     }
     job.remember_account()?;
-    let mut shown = job.observe(&live)?;
-    if let Some(complete) = job.resource.complete {
-        complete(job, &mut shown)?;
-    }
-    job.absorb(&shown);
+    let shown = job.refresh(&live)?;
     let trouble = job.resource.ready.and_then(|ready| ready(&shown).err());
     fold(job, &shown);
     Ok(Reading::Found { state: job.state(), trouble: trouble.map(|error| error.problem.message) })

@@ -1,6 +1,7 @@
 //! Fields that are no longer declared: what is sent for them, and whether that had its effect.
 
-use super::compare::keys;
+use isoform_protocol::json::keys;
+
 use super::field::{Field, Flag};
 use super::{Error, Job, Resource, Step, Update};
 use crate::host::report;
@@ -41,11 +42,8 @@ impl Field {
         let by_parts = declared.is_object() || self.default.is_empty() && !self.parts().is_empty();
         if by_parts && self.is_divisible(previous) {
             for key in keys(previous) {
-                self.part(key).find_unreset(
-                    &path::field(at, key),
-                    values.map(|it| &it[key]),
-                    found,
-                );
+                let (at, values) = (path::field(at, key), values.map(|it| &it[key]));
+                self.part(key).find_unreset(&at, values, found);
             }
         } else if declared.is_null() && self.agrees(previous, live) && !self.agrees(declared, live)
         {
@@ -88,9 +86,8 @@ pub(super) fn verify(job: &mut Job, shown: &Json) -> Step {
     if let Some((path, _)) = unreset.iter().find(|(_, has_default)| *has_default) {
         let reads = job.memo["stale reads"].as_u64().unwrap_or_default();
         if reads >= MOST_STALE_READS {
-            return Err(
-                Error::new(still(path)).help("declare it with the value that it is to have")
-            );
+            let help = "declare it with the value that it is to have";
+            return Err(Error::new(still(path)).help(help));
         }
         job.memo["stale reads"] = (reads + 1).into();
         return Ok(Some(format!("resetting `{path}`")));

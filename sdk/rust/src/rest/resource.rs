@@ -1,7 +1,8 @@
-//! The declaration of one type.
+//! The declaration of one type, and the job that its hooks are given.
 
-use super::{Error, Field, Job, Plan, Result};
-use crate::Json;
+use super::route::{is_valid_key, names};
+use super::{Client, Error, Field, Plan, Result, plain};
+use crate::{Call, Json};
 
 /// The result of a step: none once there is nothing left to do, else what is being waited for.
 pub type Step = Result<Option<String>>;
@@ -195,4 +196,65 @@ impl Resource {
             && self.fetch.is_none()
             && !matches!(self.marker, Marker::Name(_))
     }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
+        names(self.path)
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        self.keys().any(|key| key == name)
+    }
+
+    pub(super) fn collection(&self) -> &'static str {
+        self.path.rsplit_once('/').map_or("", |(collection, _)| collection)
+    }
+
+    /// Whether the path alone carries this input.
+    pub(super) fn is_parent(&self, name: &str) -> bool {
+        names(if self.part_of_parent { self.path } else { self.collection() })
+            .any(|key| key == name)
+    }
+
+    pub(super) fn id_of(&self, keys: &Json) -> String {
+        self.keys().map(|key| plain(&keys[key])).collect::<Vec<_>>().join("/")
+    }
+
+    /// Overwrites the last of `keys` with the parts of an id.
+    pub(super) fn parse_id(&self, id: &str, keys: &mut Json) -> Result<()> {
+        let (names, parts): (Vec<_>, Vec<_>) = (self.keys().collect(), id.split('/').collect());
+        for (name, part) in names.iter().rev().zip(parts.iter().rev()) {
+            keys[name] = (*part).into();
+        }
+        if parts.len() <= names.len() && names.iter().all(|name| is_valid_key(&plain(&keys[name])))
+        {
+            return Ok(());
+        }
+        let form = names.join("/").to_ascii_uppercase();
+        Err(Error::new(format!("`{id}` is not an id of this type"))
+            .help(format!("write it as {form}")))
+    }
+}
+
+/// What a hook works with.
+pub struct Job<'a> {
+    /// Sends requests.
+    pub client: &'a Client,
+    /// What the user declares; empty in an import that asks for the inputs to be written.
+    pub inputs: Json,
+    /// During an update, what the user declared before it.
+    pub previous: Json,
+    /// During an update's first write, the object as the API showed it just before.
+    pub live: Json,
+    /// The outputs so far. A secret one stays until a read shows another value.
+    pub outputs: Json,
+    /// Notes that are stored with the resource, encrypted.
+    pub private: Json,
+    /// Notes that last until the write ends.
+    pub memo: Json,
+    pub(super) resource: &'static Resource,
+    pub(super) call: &'a Call,
+    /// The values in the path.
+    pub(super) keys: Json,
+    /// Pointers to the secret inputs.
+    pub(super) secret: Vec<String>,
 }

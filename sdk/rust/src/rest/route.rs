@@ -1,6 +1,6 @@
-//! Path templates, and the ids that are made of their values.
+//! Path templates.
 
-use super::{Error, Resource, Result, plain};
+use super::plain;
 use crate::Json;
 
 /// The name in a template of what the API assigns.
@@ -15,7 +15,8 @@ pub fn encode(text: &str) -> String {
     text.bytes().map(byte).collect()
 }
 
-fn names(template: &str) -> impl Iterator<Item = &str> {
+/// The names in braces.
+pub(super) fn names(template: &str) -> impl Iterator<Item = &str> {
     template.split('{').skip(1).filter_map(|rest| rest.split('}').next())
 }
 
@@ -29,43 +30,4 @@ pub(super) fn fill(template: &str, values: &Json) -> String {
 /// A value that would make a path lead somewhere else is no key.
 pub(super) fn is_valid_key(key: &str) -> bool {
     !["", ".", ".."].contains(&key) && !key.contains('/')
-}
-
-impl Resource {
-    pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
-        names(self.path)
-    }
-
-    pub(super) fn is_key(&self, name: &str) -> bool {
-        self.keys().any(|key| key == name)
-    }
-
-    pub(super) fn collection(&self) -> &'static str {
-        self.path.rsplit_once('/').map_or("", |(collection, _)| collection)
-    }
-
-    /// Whether the path alone carries this input.
-    pub(super) fn is_parent(&self, name: &str) -> bool {
-        names(if self.part_of_parent { self.path } else { self.collection() })
-            .any(|key| key == name)
-    }
-
-    pub(super) fn id_of(&self, keys: &Json) -> String {
-        self.keys().map(|key| plain(&keys[key])).collect::<Vec<_>>().join("/")
-    }
-
-    /// Overwrites the last of `keys` with the parts of an id.
-    pub(super) fn parse_id(&self, id: &str, keys: &mut Json) -> Result<()> {
-        let (names, parts): (Vec<_>, Vec<_>) = (self.keys().collect(), id.split('/').collect());
-        for (name, part) in names.iter().rev().zip(parts.iter().rev()) {
-            keys[name] = (*part).into();
-        }
-        if parts.len() <= names.len() && names.iter().all(|name| is_valid_key(&plain(&keys[name])))
-        {
-            return Ok(());
-        }
-        let form = names.join("/").to_ascii_uppercase();
-        Err(Error::new(format!("`{id}` is not an id of this type"))
-            .help(format!("write it as {form}")))
-    }
 }

@@ -4,7 +4,7 @@ use isoform_protocol::names::key;
 
 use super::field::{Field, Flag};
 use super::schema::{self, Side};
-use super::{Api, Client, Job, Lookup, Resource, check, create, plan, read, write};
+use super::{Api, Client, Job, Lookup, Resource, check, create, diff, read, write};
 use crate::{
     Call, Checked, Difference, Finding, Json, Outcome, Reading, Result, State, Value, json,
 };
@@ -42,7 +42,7 @@ impl crate::Resource for Served<Resource> {
     }
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
-        Ok(plan::diff(self.declared, &Client::new(self.api, call), call, old.as_ref(), &inputs)?)
+        Ok(diff::diff(self.declared, &Client::new(self.api, call), call, old.as_ref(), &inputs)?)
     }
 
     fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {

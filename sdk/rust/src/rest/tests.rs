@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use super::{Api, Field, Resource, Update, object, text};
+use super::{Api, Field, Resource, Served, Update, object, text};
 use crate::host::mock::{self, Reply};
 use crate::host::{DoorResult, http};
 use crate::{
@@ -20,7 +20,7 @@ const THING: Resource = Resource {
     ready: Some(|thing| Ok((thing["up"] != true).then(|| "starting".into()))),
     ..Resource::DEFAULT
 };
-const SERVED: super::Served<Resource> = API.serve(&THING);
+const SERVED: Served<Resource> = API.serve(&THING);
 
 /// The expected methods, each with its reply. The last is repeated.
 struct Script(RefCell<VecDeque<(&'static str, u16, Json)>>);
@@ -45,11 +45,15 @@ fn thing(id: u32, up: bool) -> Json {
     json!({"id": id, "name": "a", "up": up})
 }
 
+fn get(body: Json) -> (&'static str, u16, Json) {
+    ("GET", 200, body)
+}
+
 fn refusal(method: &'static str, status: u16) -> (&'static str, u16, Json) {
     (method, status, json!({"message": "no"}))
 }
 
-fn advance(served: &super::Served<Resource>, outcome: &Outcome) -> Option<Outcome> {
+fn advance(served: &Served<Resource>, outcome: &Outcome) -> Option<Outcome> {
     let (Progress::Working { cursor, .. } | Progress::Waiting { cursor, .. }) = &outcome.progress
     else {
         return None;
@@ -72,11 +76,9 @@ fn failure(outcome: &Outcome) -> &str {
 
 #[test]
 fn a_long_wait_outlasts_a_few_server_errors_but_not_many() {
-    let start = [("GET", 200, json!([])), ("POST", 201, thing(7, false))];
-    script(
-        &[&start[..], &[refusal("GET", 502), refusal("GET", 502), ("GET", 200, thing(7, true))]]
-            .concat(),
-    );
+    let start = [get(json!([])), ("POST", 201, thing(7, false))];
+    let flaky = [refusal("GET", 502), refusal("GET", 502), get(thing(7, true))];
+    script(&[&start[..], &flaky].concat());
     assert_eq!(create().pop().unwrap().progress, Progress::Done);
 
     script(&[&start[..], &[refusal("GET", 502)]].concat());
@@ -87,38 +89,31 @@ fn a_long_wait_outlasts_a_few_server_errors_but_not_many() {
 
 #[test]
 fn an_object_that_never_appears_fails_its_create() {
-    script(&[("GET", 200, json!([])), ("POST", 202, thing(7, false)), refusal("GET", 404)]);
+    script(&[get(json!([])), ("POST", 202, thing(7, false)), refusal("GET", 404)]);
     assert!(failure(&create().pop().unwrap()).contains("never came into being"));
 }
 
 #[test]
 fn a_new_object_that_cannot_be_read_yet_is_not_taken_for_gone() {
     let just_created = |then: &[_]| -> State {
-        script(&[
-            ("GET", 200, json!([])),
-            ("POST", 202, thing(7, false)),
-            ("GET", 200, thing(7, true)),
-        ]);
+        script(&[get(json!([])), ("POST", 202, thing(7, false)), get(thing(7, true))]);
         let state = create().swap_remove(1).state.unwrap();
         script(then);
         state
     };
-    let state = just_created(&[refusal("GET", 404), ("GET", 200, thing(7, true))]);
+    let state = just_created(&[refusal("GET", 404), get(thing(7, true))]);
     assert!(matches!(SERVED.read(&Call::default(), state), Ok(Reading::Found { .. })));
     let state = just_created(&[refusal("GET", 404)]);
     assert_eq!(SERVED.read(&Call::default(), state), Ok(Reading::Missing));
-    let state = just_created(&[
-        refusal("GET", 404),
-        ("GET", 200, thing(7, true)),
-        ("DELETE", 200, json!({})),
-    ]);
+    let state =
+        just_created(&[refusal("GET", 404), get(thing(7, true)), ("DELETE", 200, json!({}))]);
     assert_eq!(SERVED.delete(&Call::default(), state), Ok(Outcome::deleted()));
 }
 
 #[test]
 fn of_several_candidates_none_is_adopted() {
     let after = json!([thing(1, true), thing(2, true), thing(3, true)]);
-    script(&[("GET", 200, json!([thing(1, true)])), refusal("POST", 504), ("GET", 200, after)]);
+    script(&[get(json!([thing(1, true)])), refusal("POST", 504), get(after)]);
     let last = create().pop().unwrap();
     assert!(failure(&last).contains("was created: 2, 3"), "{}", failure(&last));
     assert!(last.state.unwrap().id.starts_with("pending:"));
@@ -148,7 +143,7 @@ const HOOK: Resource = Resource {
     update: Update::Patch,
     ..Resource::DEFAULT
 };
-const HOOKS: super::Served<Resource> = API.serve(&HOOK);
+const HOOKS: Served<Resource> = API.serve(&HOOK);
 
 fn signed(secret: &str) -> Json {
     let part = json!({"url": "a", "secret": secret});
@@ -161,17 +156,17 @@ fn hook(inputs: Json) -> State {
 
 #[test]
 fn a_nested_field_that_is_not_shown_is_no_drift() {
-    script(&[("GET", 200, signed("********"))]);
-    let Ok(Reading::Found { state, .. }) = HOOKS.read(&Call::default(), hook(signed("one"))) else {
-        panic!("not found");
+    script(&[get(signed("********"))]);
+    let read = |inputs| match HOOKS.read(&Call::default(), hook(inputs)) {
+        Ok(Reading::Found { state, .. }) => state,
+        other => panic!("{other:?}"),
     };
+    let state = read(signed("one"));
     assert_eq!(state.inputs.json, signed("one"));
     let difference = HOOKS.diff(&Call::default(), Some(state), signed("one").into()).unwrap();
     assert_eq!(difference.action, Action::Same);
 
-    let Ok(Reading::Found { state, .. }) = HOOKS.read(&Call::default(), hook(Json::Null)) else {
-        panic!("not found");
-    };
+    let state = read(Json::Null);
     assert_eq!(state.inputs.json, json!({"config": {"url": "a"}, "mirrors": [{"url": "a"}]}));
 }
 
@@ -182,7 +177,7 @@ fn a_change_to_a_nested_field_that_is_not_shown_is_sent() {
         *new.pointer_mut(pointer).unwrap() = "two".into();
         let difference = HOOKS.diff(&Call::default(), Some(old.clone()), new.clone().into());
         assert_eq!(difference.unwrap().action, Action::Update);
-        script(&[("GET", 200, signed("********")), refusal("PATCH", 418)]);
+        script(&[get(signed("********")), refusal("PATCH", 418)]);
         let error = HOOKS.update(&Call::default(), old, new.into()).unwrap_err();
         assert!(error.to_string().contains("PATCH"), "{error}");
     }
@@ -191,7 +186,7 @@ fn a_change_to_a_nested_field_that_is_not_shown_is_sent() {
 #[test]
 fn a_dropped_field_that_the_api_does_not_reset_fails_the_update() {
     let live = json!({"id": 1, "mode": "pull"});
-    script(&[("GET", 200, live.clone()), ("PATCH", 200, live.clone()), ("GET", 200, live)]);
+    script(&[get(live.clone()), ("PATCH", 200, live.clone()), get(live)]);
     let first = HOOKS.update(&Call::default(), hook(json!({"mode": "pull"})), json!({}).into());
     let last = std::iter::successors(first.ok(), |last| advance(&HOOKS, last)).last().unwrap();
     assert!(failure(&last).contains("`mode` is no longer declared"), "{}", failure(&last));

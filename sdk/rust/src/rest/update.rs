@@ -15,9 +15,7 @@ pub(super) fn send(job: &mut Job, before: &Json) -> Result<Option<Json>> {
     let shown = job.view(&live)?;
     let (mut body, mut needed) = (json!({}), live.is_null());
     for field in job.resource.fields() {
-        let apart = [Flag::Replaces, Flag::BySteps, Flag::Local, Flag::Derived]
-            .into_iter()
-            .any(|flag| field.is(flag));
+        let apart = field.is_any(&[Flag::Replaces, Flag::BySteps, Flag::Local, Flag::Derived]);
         if apart && !field.is(Flag::AlwaysSent) {
             continue;
         }
@@ -47,8 +45,8 @@ pub(super) fn send(job: &mut Job, before: &Json) -> Result<Option<Json>> {
         return Ok(Some(live));
     }
     (job.resource.body)(job, &mut body)?;
-    let request = job.request(if put { "PUT" } else { "PATCH" }, &job.path("")).json(&body);
-    Ok(object_at(job.client.json(&request)?, job.resource.one).ok())
+    let reply = job.send(if put { "PUT" } else { "PATCH" }, "", &body)?;
+    Ok(object_at(reply, job.resource.one).ok())
 }
 
 /// Keeps an update from wiping the object's marks. Returns whether it must be sent to change them.

@@ -1,11 +1,13 @@
 //! Updates, deletes, and the polling that carries any write to its end.
 
+use super::cursor::{Cursor, Phase};
 use super::error::Cause;
 use super::job::{PREVIOUS, UNSEEN_SINCE};
+use super::recovery::{marked_name, recover};
 use super::update::send;
-use super::{Error, Job, Marker, Result, create, marks, reset, str_of, take};
+use super::{Error, Job, Marker, Result, create, marks, reset, take};
 use crate::host::{report, system};
-use crate::{Json, Outcome, Value, json};
+use crate::{Json, Outcome, Value};
 
 /// How many polls in a row may fail for a passing reason.
 const MOST_FAILURES: u64 = 5;
@@ -14,65 +16,10 @@ const MOST_UNSEEN: u64 = 18;
 const FIRST_PAUSE_MS: u64 = 100;
 const LONGEST_PAUSE_MS: u64 = 10_000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Phase {
-    /// Only readiness is awaited. An empty cursor means this.
-    Wait,
-    /// The object is yet to be created.
-    Send,
-    /// Steps are taken, and then readiness is awaited.
-    Settle,
-    /// The object is yet to be deleted.
-    Remove,
-    /// Its deletion has been accepted.
-    Vanish,
-}
-
-/// Where a write stands between two calls.
-struct Cursor {
-    phase: Phase,
-    /// Polls since the message last changed.
-    polls: u64,
-    failures: u64,
-    message: String,
-}
-
-impl Cursor {
-    fn at(phase: Phase) -> Self {
-        Self { phase, polls: 0, failures: 0, message: String::new() }
-    }
-
-    fn read(text: &str, job: &mut Job) -> Self {
-        use Phase::{Remove, Send, Settle, Vanish, Wait};
-        let json: Json = serde_json::from_str(text).unwrap_or_default();
-        let number = |index: usize| json[index].as_u64().unwrap_or_default();
-        if json[4].is_object() {
-            job.memo = json[4].clone();
-        }
-        let phase =
-            [Send, Settle, Remove, Vanish].into_iter().find(|phase| *phase as u64 == number(0));
-        Self {
-            phase: phase.unwrap_or(Wait),
-            polls: number(1),
-            failures: number(2),
-            message: str_of(&json[3]).into(),
-        }
-    }
-
-    fn write(&self, job: &Job) -> String {
-        json!([self.phase as u64, self.polls, self.failures, self.message, job.memo]).to_string()
-    }
-}
-
-/// Hands the state to the engine, to go on at once when it is recorded.
-pub(super) fn begin(job: &Job, phase: Phase, message: &str) -> Outcome {
-    Outcome::working(job.state(), message, Cursor::at(phase).write(job))
-}
-
 pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
     let before = job.redeclare(inputs);
-    let live = match job.is_unborn() {
-        true => create::ours(&mut job)?,
+    let live = match job.lacks_id() {
+        true => recover(&mut job)?,
         false => job.fetch_patiently()?,
     };
     let live = match live {
@@ -80,9 +27,6 @@ pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
         None if job.resource.part_of_parent => Json::Null,
         None => return Err(vanished()),
     };
-    if job.is_unborn() {
-        create::adopt(&mut job, &live)?;
-    }
     job.note_marks(&live);
     if let Some(mark) = job.ownership().other_owner() {
         return Err(marks::not_ours(mark));
@@ -102,19 +46,14 @@ fn vanished() -> Error {
 }
 
 fn finish(job: &mut Job, live: &Json) -> Result<Outcome> {
-    let mut shown = job.observe(live)?;
-    if let Some(complete) = job.resource.complete {
-        complete(job, &mut shown)?;
-    }
-    job.absorb(&shown);
+    job.refresh(live)?;
     take(&mut job.private, PREVIOUS);
     Ok(Outcome::done(job.state()))
 }
 
 pub(super) fn delete(mut job: Job) -> Result<Outcome> {
-    if job.is_unborn() {
-        let Some(object) = create::ours(&mut job)? else { return Ok(Outcome::deleted()) };
-        create::adopt(&mut job, &object)?;
+    if job.lacks_id() && recover(&mut job)?.is_none() {
+        return Ok(Outcome::deleted());
     }
     // A DELETE that comes too early is answered as if the object were gone.
     if job.private.get(UNSEEN_SINCE).is_some() {
@@ -193,7 +132,7 @@ fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
     };
     if let Marker::Name(field) = job.resource.marker
         && job.is_creating()
-        && live[field] == create::marked_name(job, field)
+        && live[field] == marked_name(job, field)
     {
         let declared = job.inputs.clone();
         job.live = live;
@@ -242,7 +181,7 @@ fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
         }
         let removed = match job.resource.remove {
             Some(remove) => remove(job),
-            None => job.client.json(&job.request("DELETE", &job.path(""))).map(|_| None),
+            None => job.delete(),
         };
         match removed {
             Ok(None) => cursor.phase = Phase::Vanish,
