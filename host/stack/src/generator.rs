@@ -1,6 +1,7 @@
 //! Runs the stack file's `program`, and adds what it prints to the file's own sections.
 
 use std::io::Read;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
@@ -8,10 +9,11 @@ use std::time::{Duration, Instant};
 
 use isoform_model::{Diagnostic, Map, Value};
 use isoform_system::Tether;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::graph::duration;
 use crate::report::{Report, mistake};
-use crate::stack_file::{BODY, HEADER, plain_text};
+use crate::stack_file::{BODY, HEADER};
 use crate::yaml::{self, Entry, Kind, Node};
 use crate::{Settings, StackFile, files};
 
@@ -56,17 +58,12 @@ pub fn generate(
         ("ISOFORM_STACK", settings.stack),
         ("ISOFORM_CONFIG", &plain),
     ];
+    let output = generator.run(file.directory(), passed.chain(given), settings.stop);
     let source =
-        generator.run(file.directory(), passed.chain(given), settings.stop).and_then(|output| {
-            // JSON on one line would make each snippet as long as the whole of it.
-            yaml::decode("program-output.json", &one_entry_a_line(output))
-        });
+        output.and_then(|json| yaml::decode("program-output.json", &one_entry_a_line(json)));
     let source = source.map_err(|problem| report.push(problem.at(entry.key_span.clone()))).ok()?;
     let printed = yaml::parse(&source, report)?;
-    if !matches!(
-        printed.entry("resources"),
-        Some(Entry { value: Node { kind: Kind::Map(_), .. }, .. })
-    ) {
+    if !printed.get("resources").is_some_and(|resources| matches!(resources.kind, Kind::Map(_))) {
         let help = "print one JSON object, {\"resources\": {...}}, and log to standard error";
         report.push(mistake(&entry.key_span, "the program printed no `resources`", help));
         return None;
@@ -85,7 +82,7 @@ impl Generator {
             return None;
         }
         let mut words = |nodes: &[Node]| -> Vec<String> {
-            nodes.iter().filter_map(|word| plain_text(word, "program", report)).collect()
+            nodes.iter().filter_map(|word| word.expect_literal("program", report)).collect()
         };
         let (command, env) = (words(list.items()), words(node.get("env").map_or(&[], Node::items)));
         let timeout = node.get("timeout").and_then(|timeout| {
@@ -107,8 +104,7 @@ impl Generator {
             Command::new(if name.contains('/') { directory.join(name) } else { name.into() });
         command.args(&self.command[1..]).current_dir(directory).env_clear().envs(env);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.process_group(0);
         let mut tether = Tether::start();
         let mut child = command.spawn().map_err(|error| {
             Diagnostic::mistake(format!("cannot run `{name}`: {}", files::reason(error)))
@@ -179,15 +175,12 @@ fn poll<T>(mut ready: impl FnMut() -> Option<T>, give_up: impl Fn() -> bool) -> 
 
 /// Ends it and whatever it started. It may have ended already, so failures are of no interest.
 fn kill(child: &mut Child) {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        kill_process_group(Pid::from_child(child), Signal::KILL).ok();
-    }
+    kill_process_group(Pid::from_child(child), Signal::KILL).ok();
     child.kill().ok();
     child.wait().ok();
 }
 
+/// JSON on one line would make each snippet in a message as long as the whole of it.
 fn one_entry_a_line(json: Vec<u8>) -> Vec<u8> {
     if !json.starts_with(b"{") || json.trim_ascii().contains(&b'\n') {
         return json;

@@ -20,7 +20,7 @@ mod template;
 mod yaml;
 
 pub use compile::{Compiled, Rejected};
-pub use config::{ConfigFile, Declaration, Setting, Stored, Type};
-pub use load::{Env, ProviderUse, Settings, Stack};
+pub use config::{ConfigFile, Declaration, Env, Setting, Settings, Stored, Type};
+pub use load::{ProviderUse, Stack};
 pub use schema::schema;
 pub use stack_file::StackFile;

@@ -8,30 +8,8 @@ use isoform_model::{Map, ResourceType, Span, Value};
 
 use crate::files::{self, Files};
 use crate::report::{Report, mistake, suggest};
-use crate::stack_file::plain_text;
 use crate::yaml::{self, Entry, Node};
-use crate::{ConfigFile, StackFile, config, generator, limits};
-
-/// Environment variables.
-pub type Env = BTreeMap<String, String>;
-
-/// What one run brings to a stack file.
-pub struct Settings<'a> {
-    /// The stack's name.
-    pub stack: &'a str,
-    /// Its config file.
-    pub config_file: &'a ConfigFile,
-    /// That file's secrets, decrypted. Without them they are unknown, which is enough to validate.
-    pub secrets: Option<&'a BTreeMap<String, String>>,
-    /// Values from `--config`. Of several for one key, the last counts.
-    pub overrides: &'a [(String, String)],
-    /// The environment.
-    pub env: &'a Env,
-    /// The providers that need no entry.
-    pub bundled: &'a [&'a str],
-    /// Whether the run was interrupted. A `program` is ended once it says so.
-    pub stop: &'a dyn Fn() -> bool,
-}
+use crate::{Settings, StackFile, config, generator, limits};
 
 /// A provider that must be loaded.
 #[derive(Clone, Debug)]
@@ -126,7 +104,7 @@ impl Stack {
         }
         entry.value.check_keys(&what, &["source", "config", "dependsOn"], report);
         let (source, span) = match entry.value.get("source") {
-            Some(node) => (plain_text(node, "source", report)?, node.span.clone()),
+            Some(node) => (node.expect_literal("source", report)?, node.span.clone()),
             None => (entry.key.to_string(), entry.key_span.clone()),
         };
         if !source.contains(['/', '.', ':']) && !self.bundled.contains(&source) {
@@ -152,7 +130,7 @@ impl Loader<'_> {
     fn document(&mut self, node: Node, directory: &str) -> Document {
         let mut includes = HashMap::new();
         for section in ["lookups", "resources"] {
-            for entry in node.get(section).map(Node::entries).unwrap_or_default() {
+            for entry in node.entries_of(section) {
                 let Some(type_node) = entry.value.get("type") else { continue };
                 let written = type_node.text().unwrap_or_default();
                 if !is_component(written) {

@@ -15,14 +15,11 @@ pub fn mistake(span: &Span, message: impl Into<String>, help: impl Into<String>)
 }
 
 /// The likely fix for a name that is not among `known`, which are `plural`.
-pub fn suggest<'a>(
-    name: &str,
-    known: impl IntoIterator<Item = &'a str> + Clone,
-    plural: &str,
-) -> String {
-    match closest(name, known.clone()) {
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>, plural: &str) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match closest(name, known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
-        None if known.clone().into_iter().next().is_none() => format!("there are no {plural}"),
+        None if known.is_empty() => format!("there are no {plural}"),
         None => format!("the {plural} are {}", listed(known)),
     }
 }
@@ -44,9 +41,9 @@ pub fn tidy(mut report: Report) -> Report {
     if report.len() > limits::MISTAKES {
         report.sort_by_key(|found| !found.is_error());
     }
-    let hidden = report.split_off(report.len().min(limits::MISTAKES)).len();
+    let hidden = report.split_off(report.len().min(limits::MISTAKES));
     report.sort_by_cached_key(place);
-    if hidden > 0 {
+    if !hidden.is_empty() {
         report.push(Diagnostic::warning("further problems are not shown"));
     }
     report

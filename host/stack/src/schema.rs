@@ -17,10 +17,8 @@ pub fn schema(providers: &BTreeMap<String, Arc<Description>>) -> Json {
     for (prefix, provider) in providers {
         let config = embed(definitions, provider.config.json());
         let entry = json!({"properties": {"config": config}});
-        definitions["provider"]["allOf"].as_array_mut().into_iter().for_each(|rules| {
-            let test = json!({"properties": {"source": {"const": prefix}}, "required": ["source"]});
-            rules.push(json!({"if": test, "then": entry}));
-        });
+        let test = json!({"properties": {"source": {"const": prefix}}, "required": ["source"]});
+        push(&mut definitions["provider"]["allOf"], json!({"if": test, "then": entry}));
         add_types(definitions, "resource", prefix, &provider.resources);
         add_types(definitions, "lookup", prefix, &provider.lookups);
     }
@@ -48,10 +46,14 @@ fn add_types(
             "if": {"properties": {"type": test}, "required": ["type"]},
             "then": {"properties": {"properties": properties}},
         });
-        let section = &mut definitions[section];
-        section["allOf"].as_array_mut().into_iter().for_each(|rules| rules.push(rule.clone()));
-        let offered = section["properties"]["type"]["anyOf"].as_array_mut();
-        offered.into_iter().for_each(|offered| offered.push(test.clone()));
+        push(&mut definitions[section]["allOf"], rule);
+        push(&mut definitions[section]["properties"]["type"]["anyOf"], test);
+    }
+}
+
+fn push(list: &mut Json, item: Json) {
+    if let Some(list) = list.as_array_mut() {
+        list.push(item);
     }
 }
 

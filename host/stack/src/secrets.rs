@@ -6,7 +6,7 @@ use std::sync::Arc;
 use isoform_model::description::{Description, Schema};
 use isoform_model::{ResourceType, Scrubber};
 
-use crate::Stack;
+use crate::load::{Document, Stack};
 use crate::report::Report;
 use crate::yaml::{Entry, Node};
 
@@ -29,24 +29,21 @@ impl Stack {
                 }
             });
         };
-        for document in self.top.iter().chain(&self.components) {
-            let section = |key| document.node.get(key).map(Node::entries).unwrap_or_default();
-            for Entry { key, value, .. } in section("providers") {
+        let type_of = |entry: &Entry| {
+            let written = ResourceType::parse(entry.value.get("type")?.text()?)?;
+            Some((described(&written.provider)?, written.kind))
+        };
+        for Document { node, .. } in self.top.iter().chain(&self.components) {
+            for Entry { key, value, .. } in node.entries_of("providers") {
                 learn(value.get("config"), described(key).map(|provider| &provider.config));
             }
-            for (key, is_lookup) in [("resources", false), ("lookups", true)] {
-                for Entry { value, .. } in section(key) {
-                    let written = value.get("type").and_then(Node::text);
-                    let own = written.and_then(ResourceType::parse).and_then(|own| {
-                        let provider = described(&own.provider)?;
-                        if is_lookup {
-                            provider.lookup(&own.kind)
-                        } else {
-                            provider.resource(&own.kind)
-                        }
-                    });
-                    learn(value.get("properties"), own.map(|own| &own.inputs));
-                }
+            for entry in node.entries_of("resources") {
+                let own = type_of(entry).and_then(|(provider, kind)| provider.resource(&kind));
+                learn(entry.value.get("properties"), own.map(|own| &own.inputs));
+            }
+            for entry in node.entries_of("lookups") {
+                let own = type_of(entry).and_then(|(provider, kind)| provider.lookup(&kind));
+                learn(entry.value.get("properties"), own.map(|own| &own.inputs));
             }
         }
     }

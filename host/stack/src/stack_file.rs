@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use isoform_model::{Diagnostic, closest};
 
-use crate::config::{self, Declaration, Declarations, Place, Setting};
+use crate::config::{self, Declaration, Declarations, Setting};
 use crate::files;
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::{self, Node};
@@ -57,23 +57,23 @@ impl StackFile {
         let document = yaml::parse(&source, &mut report);
         let (header, lost) = match &document {
             Some(document) => (document.clone(), Vec::new()),
-            None => yaml::salvage(&source),
+            None => yaml::recover(&source),
         };
         if !header.expect_map("a stack file", "start it with `name: my-project`", &mut report) {
             return Err(report);
         }
         header.check_keys("the stack file", &[HEADER, BODY].concat(), &mut report);
-        let name = header.get("name").and_then(|name| plain_text(name, "name", &mut report));
-        let backend = header.get("backend").map(|node| plain_text(node, "backend", &mut report));
+        let name = header.get("name").and_then(|name| name.expect_literal("name", &mut report));
+        let backend = header.get("backend").map(|node| node.expect_literal("backend", &mut report));
         if header.get("name").is_none() && document.is_some() {
             let help = "add `name: my-project`; the state is kept under that name";
             report.push(mistake(&header.first_line(), "the stack file has no `name`", help));
         }
-        let sound = backend != Some(None) && !in_doubt(&header, &lost, document.is_none());
+        let sound = backend != Some(None) && !may_hide_backend(&header, &lost, document.is_none());
         let Some(name) = name.filter(|_| sound) else { return Err(report) };
         Ok(Self {
             root: root(&header, directory, &mut report).unwrap_or_else(|| directory.into()),
-            declarations: config::declarations(&header, Place::Config, &mut report),
+            declarations: config::declarations(&header, "config", &mut report),
             directory: directory.into(),
             backend: backend.flatten(),
             path,
@@ -122,8 +122,7 @@ impl StackFile {
 
     /// The name and `source` of each entry of `providers` that has one. Runs no program.
     pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
-        let section = self.document.as_ref().and_then(|document| document.get("providers"));
-        let entries = section.map(Node::entries).unwrap_or_default().iter();
+        let entries = self.document.iter().flat_map(|document| document.entries_of("providers"));
         entries.filter_map(|entry| Some((&*entry.key, entry.value.get("source")?.text()?)))
     }
 
@@ -138,44 +137,25 @@ impl StackFile {
 }
 
 /// Whether a mistake may hide the true name or backend, and so lead to the wrong state.
-fn in_doubt(header: &Node, lost: &[&str], salvaged: bool) -> bool {
+fn may_hide_backend(header: &Node, lost: &[&str], recovered: bool) -> bool {
     let text = &header.span.file.text;
     let vital = ["name", "backend"];
     let written = |key: &str| {
-        text.lines()
-            .filter(|line| line.strip_prefix(key).is_some_and(|r| r.starts_with(':')))
-            .count()
+        let start = format!("{key}:");
+        text.lines().filter(|line| line.starts_with(&start)).count()
     };
     let keys = header.entries().iter().map(|entry| &*entry.key).filter(|key| !vital.contains(key));
     let misspelt = |key: &str| closest(key.split(':').next().unwrap_or(key), ["backend"]).is_some();
     keys.chain(lost.iter().copied()).any(misspelt)
         || vital.into_iter().any(|key| written(key) > 1)
-        || salvaged
+        || recovered
             && header.get("backend").is_none()
             && text.lines().any(|line| line.trim_start().starts_with("backend: "))
 }
 
-/// Text that is needed before any expression can be evaluated.
-pub fn plain_text(node: &Node, key: &str, report: &mut Report) -> Option<String> {
-    let text = node.expect_text(&format!("`{key}`"), "write it on one line", report)?;
-    if text.contains("${") {
-        let help = match key {
-            "backend" => "write it out, or set ISOFORM_BACKEND",
-            _ => "write it out; it is read before config and variables are",
-        };
-        report.push(mistake(
-            &node.first_line(),
-            format!("`{key}` cannot hold an expression"),
-            help,
-        ));
-        return None;
-    }
-    Some(text.to_owned())
-}
-
 fn root(header: &Node, directory: &Path, report: &mut Report) -> Option<PathBuf> {
     let node = header.get("root")?;
-    let root = directory.join(plain_text(node, "root", report)?).canonicalize().ok();
+    let root = directory.join(node.expect_literal("root", report)?).canonicalize().ok();
     let root = root.filter(|root| directory.starts_with(root));
     if root.is_none() {
         let message = "`root` must be the stack file's directory or one above it";

@@ -1,33 +1,29 @@
 //! Data with expressions in it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Span, Step, Value};
 
-use crate::expr::{Expression, Fault, Machine, MapBuilder, Roots, as_text};
+use crate::expr::{Context, Expression, MapBuilder, Roots, as_text, marked};
 use crate::report::{Report, mistake};
 
 pub enum Template {
     /// A part with no expression in it, which all evaluations share. A mistake is unknown.
     Constant(Value),
     /// A scalar that is one expression, and so keeps its type.
-    Whole(Hole),
-    Text(Vec<Part>),
+    Whole(Placeholder),
+    /// Text that is joined from constants and expressions.
+    Text(Vec<Template>),
     List(Vec<Template>),
     /// Keys and values, with the place of the map.
     Map(Vec<(Template, Template)>, Span),
 }
 
-/// An expression where it is written.
-pub struct Hole {
+/// One `${...}`, with the place where it is written.
+#[derive(Clone)]
+pub struct Placeholder {
     pub expression: Arc<Expression>,
     pub span: Span,
-}
-
-pub enum Part {
-    Text(String),
-    Hole(Hole),
 }
 
 impl Template {
@@ -63,28 +59,27 @@ impl Template {
             _ => false,
         }
     }
-}
 
-impl Hole {
-    pub fn blame(&self, fault: Fault) -> Diagnostic {
-        blame(fault, &self.span)
+    /// Where the first expression of a scalar is written.
+    fn first_placeholder(&self) -> Option<&Span> {
+        match self {
+            Self::Whole(placeholder) => Some(&placeholder.span),
+            Self::Text(parts) => parts.iter().find_map(Self::first_placeholder),
+            _ => None,
+        }
     }
-}
-
-fn blame(fault: Fault, span: &Span) -> Diagnostic {
-    Diagnostic { help: fault.help, ..Diagnostic::mistake(fault.message).at(span.clone()) }
 }
 
 /// Evaluates templates. A part that fails is reported and stands as unknown, so that one pass
 /// finds every mistake.
 pub struct Evaluator<'a> {
-    machine: Machine<'a>,
+    context: Context<'a>,
     pub report: Report,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(roots: &'a dyn Roots) -> Self {
-        Self { machine: Machine::new(roots), report: Report::new() }
+        Self { context: Context::new(roots), report: Report::new() }
     }
 
     /// `result`, unless something failed.
@@ -95,7 +90,7 @@ impl<'a> Evaluator<'a> {
     pub fn value(&mut self, template: &Template) -> Value {
         match template {
             Template::Constant(value) => value.clone(),
-            Template::Whole(hole) => self.hole(hole),
+            Template::Whole(placeholder) => self.placeholder(placeholder),
             Template::Text(parts) => self.text(parts),
             Template::List(items) => {
                 Value::List(items.iter().filter_map(|item| self.kept(item)).collect())
@@ -105,11 +100,11 @@ impl<'a> Evaluator<'a> {
                 for (key, value) in entries {
                     let Some(name) = self.kept(key) else { continue };
                     let Some(value) = self.kept(value) else { continue };
-                    if let Err(fault) = map.add(&name, value) {
-                        self.fail(blame(fault, first_hole(key).map_or(span, |hole| &hole.span)));
+                    if let Err(error) = map.add(&name, value) {
+                        self.fail(error.at(key.first_placeholder().unwrap_or(span)));
                     }
                 }
-                map.finish().unwrap_or_else(|fault| self.fail(blame(fault, span)))
+                map.finish().unwrap_or_else(|error| self.fail(error.at(span)))
             }
         }
     }
@@ -124,56 +119,35 @@ impl<'a> Evaluator<'a> {
         Value::Unknown
     }
 
-    fn hole(&mut self, hole: &Hole) -> Value {
-        if self.machine.is_exhausted() {
+    fn placeholder(&mut self, placeholder: &Placeholder) -> Value {
+        if self.context.is_exhausted() {
             return Value::Unknown;
         }
-        match self.machine.run(&hole.expression) {
+        match placeholder.expression.evaluate(&self.context) {
             Ok(value) => whole_number(&value).unwrap_or(value),
-            Err(fault) => self.fail(hole.blame(fault)),
+            Err(error) => self.fail(error.at(&placeholder.span)),
         }
     }
 
-    fn text(&mut self, parts: &[Part]) -> Value {
+    fn text(&mut self, parts: &[Template]) -> Value {
         let (mut text, mut secret, mut unknown) = (String::new(), false, false);
         for part in parts {
-            let hole = match part {
-                Part::Text(literal) => {
-                    text.push_str(literal);
-                    continue;
-                }
-                Part::Hole(hole) => hole,
-            };
-            let value = self.hole(hole);
+            let value = self.value(part);
             secret |= value.is_secret();
-            let written = as_text(&value);
-            unknown |= written.is_none();
-            if written.is_none() && !value.is_unknown() {
-                let help = match value.unwrapped() {
-                    Value::Null => "give a fallback, such as .orValue('')",
-                    _ => "write json.encode(...) or .join(','), or leave no text around it",
-                };
-                self.fail(mistake(
-                    &hole.span,
-                    format!("{} cannot be part of text", value.kind()),
-                    help,
-                ));
+            if let Some(written) = as_text(&value) {
+                text.push_str(&written);
+                continue;
             }
-            text.push_str(&written.unwrap_or(Cow::Borrowed("")));
+            unknown = true;
+            let help = match value.unwrapped() {
+                Value::Unknown => continue,
+                Value::Null => "give a fallback, such as .orValue('')",
+                _ => "write json.encode(...) or .join(','), or leave no text around it",
+            };
+            let message = format!("{} cannot be part of text", value.kind());
+            self.report.extend(part.first_placeholder().map(|span| mistake(span, message, help)));
         }
-        let value = if unknown { Value::Unknown } else { text.into() };
-        if secret { value.secret() } else { value }
-    }
-}
-
-fn first_hole(template: &Template) -> Option<&Hole> {
-    match template {
-        Template::Whole(hole) => Some(hole),
-        Template::Text(parts) => parts.iter().find_map(|part| match part {
-            Part::Hole(hole) => Some(hole),
-            Part::Text(_) => None,
-        }),
-        _ => None,
+        marked(if unknown { Value::Unknown } else { text.into() }, secret)
     }
 }
 

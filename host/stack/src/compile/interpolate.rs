@@ -9,7 +9,7 @@ use crate::expr::scan::{self, Piece};
 use crate::expr::{self, Expression, Names, Uses};
 use crate::limits;
 use crate::report::{Report, mistake};
-use crate::template::{Hole, Part, Template};
+use crate::template::{Placeholder, Template};
 use crate::yaml::{Entry, Kind, Node, Scalar};
 
 /// Compiles the templates of one file.
@@ -114,7 +114,7 @@ impl<'a> Interpolator<'a> {
 
     /// A text that is written at `span`.
     pub fn text(&mut self, text: &str, span: &Span, place: Place) -> Template {
-        let (mut parts, mut sound, mut unsearched) = (Vec::new(), true, span.range.clone());
+        let (mut parts, mut unsearched) = (Vec::new(), span.range.clone());
         // Escapes and folded lines can hide an expression in the source; then it gets the whole.
         let mut find = |written: &str| {
             let found = span.file.text.get(unsearched.clone()).and_then(|rest| rest.find(written));
@@ -126,30 +126,25 @@ impl<'a> Interpolator<'a> {
             Span { file: span.file.clone(), range: at..unsearched.start }
         };
         for piece in scan::split(text) {
-            match (piece, parts.last_mut()) {
-                (Piece::Text(more), Some(Part::Text(text))) => text.push_str(more),
-                (Piece::Text(text), _) => parts.push(Part::Text(text.to_owned())),
-                (Piece::Expression(source), _) => {
-                    let hole = self.hole(source, find(&format!("${{{source}}}")), place);
-                    sound &= hole.is_some();
-                    parts.extend(hole.map(Part::Hole));
-                }
-                (Piece::Unclosed(rest), _) => {
+            parts.push(match piece {
+                Piece::Text(text) => Some(Template::Constant(text.into())),
+                Piece::Expression(source) => self
+                    .placeholder(source, find(&format!("${{{source}}}")), place)
+                    .map(Template::Whole),
+                Piece::Unclosed(rest) => {
                     self.report.push(unclosed(&find(rest.lines().next().unwrap_or_default())));
-                    sound = false;
+                    None
                 }
-            }
+            });
         }
-        match (parts.pop(), parts.is_empty()) {
-            _ if !sound => INVALID,
-            (None, _) => Template::Constant("".into()),
-            (Some(Part::Text(text)), true) => Template::Constant(text.into()),
-            (Some(Part::Hole(hole)), true) => Template::Whole(hole),
-            (last, _) => Template::Text(parts.into_iter().chain(last).collect()),
+        let Some(mut parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return INVALID };
+        if parts.len() > 1 {
+            return Template::Text(parts);
         }
+        parts.pop().unwrap_or_else(|| Template::Constant("".into()))
     }
 
-    fn hole(&mut self, source: &str, span: Span, place: Place) -> Option<Hole> {
+    fn placeholder(&mut self, source: &str, span: Span, place: Place) -> Option<Placeholder> {
         // No more would be shown, and each suggestion searches all names.
         if self.failures > limits::MISTAKES {
             return None;
@@ -161,18 +156,15 @@ impl<'a> Interpolator<'a> {
         self.report.extend(problems.iter().map(|problem| problem.clone().at(span.clone())));
         self.failures += usize::from(expression.is_none());
         let expression = expression.clone()?;
-        let (message, help) = if expression.uses.each && !place.each {
-            ("there is no `each` here", "it has a value beside a `forEach`, and below")
+        let (name, help) = if expression.uses.each && !place.each {
+            ("each", "it has a value beside a `forEach`, and below")
         } else if expression.uses.outputs && !place.outputs {
-            (
-                "there is no `self` here",
-                "it has a value only in an `options.wait` that is one expression",
-            )
+            ("self", "it has a value only in an `options.wait` that is one expression")
         } else {
             self.uses.add(&expression.uses);
-            return Some(Hole { expression, span });
+            return Some(Placeholder { expression, span });
         };
-        self.report.push(mistake(&span, message, help));
+        self.report.push(mistake(&span, format!("there is no `{name}` here"), help));
         None
     }
 

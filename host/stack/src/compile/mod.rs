@@ -1,9 +1,10 @@
 //! From loaded files to a program, or to all the mistakes in them.
 
+mod bindings;
 mod cycles;
 mod interpolate;
 mod module;
-mod placements;
+mod references;
 mod resource;
 mod types;
 
@@ -12,15 +13,16 @@ use std::sync::{Arc, Mutex};
 
 use isoform_model::description::Description;
 use isoform_model::program::Program;
-use isoform_model::{Diagnostic, Map, Value};
+use isoform_model::{Address, Diagnostic};
 
-use crate::graph::{self, Census, Module, Provider, World};
+use self::types::Context;
+use crate::graph::{self, Globals, Provider};
+use crate::limits;
 use crate::load::{Document, Stack};
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::Node;
-use crate::{expr, limits};
 
-/// The CEL parser recurses through large frames, more so when it is not optimised.
+/// The CEL parser recurses through large stack frames, more so when it is not optimised.
 const PARSER_STACK_BYTES: usize = 64 << 20;
 
 /// A stack with no mistakes.
@@ -44,14 +46,6 @@ impl From<Rejected> for Vec<Diagnostic> {
     fn from(rejected: Rejected) -> Self {
         rejected.diagnostics
     }
-}
-
-/// What all of a stack's files are compiled against.
-struct Context<'a> {
-    stack: &'a Stack,
-    world: &'a World,
-    /// The components compiled so far, in the order of [`Stack::components`].
-    components: &'a [Arc<Module>],
 }
 
 impl Stack {
@@ -87,36 +81,35 @@ impl Stack {
         descriptions: &BTreeMap<String, Arc<Description>>,
         report: &mut Report,
     ) -> Program {
-        let mut world = self.world(&top.node, descriptions, report);
+        let globals = self.globals(&top.node, descriptions, report);
         let mut components = Vec::new();
         for document in &self.components {
-            let context = Context { stack: self, world: &world, components: &components };
+            let context = Context { stack: self, globals: &globals, components: &components };
             let mut module = module::compile(&context, document, false, report);
             cycles::refuse(&mut module, &[], report);
             components.push(Arc::new(module));
         }
-        let context = Context { stack: self, world: &world, components: &components };
+        let context = Context { stack: self, globals: &globals, components: &components };
         let mut module = module::compile(&context, top, true, report);
-        if module.weight > limits::RESOURCES {
+        if !globals.try_grow(&Address::default(), module.size) {
             let message = format!("the stack is larger than {} resources", limits::RESOURCES);
             report.push(mistake(&top.node.first_line(), message, "split the stack"));
             return Program::default();
         }
-        world.census = Mutex::new(Census { total: module.weight, ..Census::default() });
-        let placed = placements::check(&module, &world, report);
-        if cycles::refuse(&mut module, &placed, report) {
+        let bound = bindings::check(&module, &globals, report);
+        if cycles::refuse(&mut module, &bound, report) {
             // A cycle through a provider or a cluster cannot be cut without leaving needs unmet.
             return Program::default();
         }
-        graph::program(world, module, &placed.into_iter().flatten().collect())
+        graph::program(globals, module, &bound.into_iter().flatten().collect())
     }
 
-    fn world(
+    fn globals(
         &self,
         top: &Node,
         descriptions: &BTreeMap<String, Arc<Description>>,
         report: &mut Report,
-    ) -> World {
+    ) -> Globals {
         let providers = self.providers.iter().filter_map(|(name, used)| {
             let used = used.as_ref()?;
             let Some(description) = descriptions.get(&used.source).cloned() else {
@@ -128,18 +121,10 @@ impl Stack {
         });
         let providers = providers.collect();
         let clusters = top.section("clusters", report).iter().map(|entry| entry.key.clone());
-        World {
-            providers,
-            clusters: clusters.collect(),
-            files: self.files.clone(),
-            census: Mutex::default(),
+        let mut clusters: Vec<_> = clusters.collect();
+        if clusters.is_empty() {
+            clusters.push("default".into());
         }
-    }
-
-    /// `stack` in expressions.
-    fn facts(&self) -> Map {
-        let slug = expr::slug(&self.name);
-        let facts = [("name", &self.name), ("slug", &slug), ("project", &self.project)];
-        facts.into_iter().map(|(key, text)| (key, Value::from(text.as_str()))).collect()
+        Globals { providers, clusters, files: self.files.clone(), size: Mutex::default() }
     }
 }

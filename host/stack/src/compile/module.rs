@@ -5,65 +5,63 @@ use std::collections::{BTreeSet, HashMap};
 use isoform_model::program::NodeKind;
 use isoform_model::{Address, Diagnostic, Map, Value};
 
-use super::Context;
-use super::interpolate::{Interpolator, Place};
+use super::interpolate::{INVALID, Interpolator, Place};
+use super::references::{Symbol, references};
 use super::resource;
-use super::types::{Resolved, Types};
-use crate::config::{self, declarations};
-use crate::expr::Names;
+use super::types::{Context, Types};
+use crate::config::{Declarations, declarations};
+use crate::expr::{Names, slug};
 use crate::graph::{CLUSTER_KEYS, Content, Item, Module, connection};
-use crate::load::Document;
+use crate::load::{Document, Stack};
 use crate::report::{Report, mistake};
 use crate::template::Template;
-use crate::yaml::Entry;
-
-/// An item whose name and type are known, and whose expressions are not yet compiled.
-pub struct Draft<'a> {
-    pub kind: NodeKind,
-    pub entry: &'a Entry,
-    pub lookup: bool,
-    pub resolved: Option<Resolved>,
-}
+use crate::yaml::{Entry, Kind};
 
 pub fn compile(context: &Context, document: &Document, top: bool, report: &mut Report) -> Module {
     let inputs = match top {
-        true => config::Declarations::new(),
-        false => declarations(&document.node, config::Place::Inputs, report),
+        true => Declarations::new(),
+        false => declarations(&document.node, "inputs", report),
     };
     let mut names = Names {
         config: top.then(|| context.stack.config.clone()),
         inputs: (!top).then(|| inputs.keys().map(|key| key.as_str().into()).collect()),
         env: context.stack.env.clone(),
-        stack: context.stack.facts(),
+        stack: facts(context.stack),
         ..Names::default()
     };
-    let drafts = drafts(context, document, &mut names, report);
+    let symbols = symbols(context, document, &mut names, report);
     let mut compiler = Interpolator::new(&names, report);
-    let mut items: Vec<Item> = Vec::with_capacity(drafts.len());
-    for draft in &drafts {
-        let (entry, key) = (draft.entry, &*draft.entry.key);
-        let content = match draft.kind {
+    let mut items: Vec<Item> = Vec::with_capacity(symbols.len());
+    for symbol in &symbols {
+        let (entry, key) = (symbol.entry, &*symbol.entry.key);
+        let content = match symbol.kind {
             NodeKind::Value | NodeKind::Output => {
                 Content::Value(compiler.template(&entry.value, Place { key, ..Place::default() }))
             }
-            NodeKind::Resource => resource::compile(&mut compiler, draft, &drafts),
-            NodeKind::Provider => provider(&mut compiler, entry, &drafts),
-            NodeKind::Cluster => cluster(&mut compiler, entry, &drafts, &items),
+            NodeKind::Resource => resource::compile(&mut compiler, symbol, &symbols),
+            NodeKind::Provider => provider(&mut compiler, entry, &symbols),
+            NodeKind::Cluster => cluster(&mut compiler, entry, &symbols, &items),
         };
         let uses = std::mem::take(&mut compiler.uses);
-        items.push(Item { kind: draft.kind, entry: entry.clone(), uses, content });
+        items.push(Item { kind: symbol.kind, entry: entry.clone(), uses, content });
     }
-    let weight = items.iter().map(Item::weight).fold(0, usize::saturating_add);
-    Module { directory: document.directory.clone(), inputs, items, weight }
+    let size = items.iter().map(Item::size).fold(0, usize::saturating_add);
+    Module { directory: document.directory.clone(), inputs, items, size }
+}
+
+/// `stack` in expressions.
+fn facts(Stack { name, project, .. }: &Stack) -> Map {
+    let facts = [("name", name.clone()), ("slug", slug(name)), ("project", project.clone())];
+    facts.into_iter().map(|(key, text)| (key, Value::from(text))).collect()
 }
 
 /// Lists the file's items, and enters them in `names`.
-fn drafts<'a>(
+fn symbols<'a>(
     context: &Context,
     document: &'a Document,
     names: &mut Names,
     report: &mut Report,
-) -> Vec<Draft<'a>> {
+) -> Vec<Symbol<'a>> {
     // Variables come before clusters, which must know what they are computed from.
     let sections = [
         ("variables", NodeKind::Value),
@@ -73,13 +71,13 @@ fn drafts<'a>(
         ("providers", NodeKind::Provider),
         ("clusters", NodeKind::Cluster),
     ];
-    let mut drafts = Vec::new();
+    let mut symbols = Vec::new();
     for (section, kind) in sections.into_iter().take(if names.config.is_some() { 6 } else { 4 }) {
         let lookup = section == "lookups";
         let mut types = Types { context, document, lookups: lookup, known: HashMap::new() };
         for entry in document.node.section(section, report) {
             report.extend(check_name(entry));
-            let (name, index, mut resolved) = (entry.key.clone(), drafts.len(), None);
+            let (name, index, mut subject) = (entry.key.clone(), symbols.len(), None);
             if kind == NodeKind::Value {
                 names.variables.insert(name, index);
             } else if kind == NodeKind::Resource {
@@ -89,15 +87,16 @@ fn drafts<'a>(
                     continue;
                 }
                 names.resources.insert(name, index);
-                resolved = types.resolve(entry, report);
-                let fields = resolved.as_ref().and_then(|own| own.fields.clone());
-                names.fields.extend(fields.map(|fields| (index, fields)));
+                if let Some(resolved) = types.resolve(entry, report) {
+                    names.fields.extend(resolved.fields.map(|fields| (index, fields)));
+                    subject = Some(resolved.subject);
+                }
                 names.repeated.extend(entry.value.entry("forEach").map(|_| index));
             }
-            drafts.push(Draft { kind, entry, lookup, resolved });
+            symbols.push(Symbol { kind, entry, lookup, subject });
         }
     }
-    drafts
+    symbols
 }
 
 fn check_name(Entry { key, key_span, .. }: &Entry) -> Option<Diagnostic> {
@@ -108,8 +107,8 @@ fn check_name(Entry { key, key_span, .. }: &Entry) -> Option<Diagnostic> {
     (!Address::is_name(key)).then(|| mistake(key_span, format!("`{key}` cannot be a name"), help))
 }
 
-fn provider(compiler: &mut Interpolator, entry: &Entry, drafts: &[Draft]) -> Content {
-    resource::targets(compiler, entry.value.get("dependsOn"), drafts, Place::default());
+fn provider(compiler: &mut Interpolator, entry: &Entry, symbols: &[Symbol]) -> Content {
+    references(compiler, entry.value.get("dependsOn"), symbols, Place::default());
     Content::Provider(match entry.value.get("config") {
         Some(config) => compiler.template(config, Place::default()),
         None => Template::Constant(Value::Map(Map::default())),
@@ -119,17 +118,14 @@ fn provider(compiler: &mut Interpolator, entry: &Entry, drafts: &[Draft]) -> Con
 fn cluster(
     compiler: &mut Interpolator,
     entry: &Entry,
-    drafts: &[Draft],
+    symbols: &[Symbol],
     items: &[Item],
 ) -> Content {
     let (node, what) = (&entry.value, format!("the cluster `{}`", entry.key));
     let before = compiler.report.len();
     if !node.is_null() {
-        node.expect_map(
-            &what,
-            "write {context: NAME}, {path: FILE} or {kubeconfig: TEXT}",
-            compiler.report,
-        );
+        let help = "write {context: NAME}, {path: FILE} or {kubeconfig: TEXT}";
+        node.expect_map(&what, help, compiler.report);
     }
     node.check_keys(&what, &[&CLUSTER_KEYS[..], &["dependsOn"]].concat(), compiler.report);
     let mut computed = false;
@@ -147,13 +143,13 @@ fn cluster(
         compiler.uses.add(&outer);
         entries.push((Template::Constant(Value::String(own.key.clone())), template));
     }
-    resource::targets(compiler, node.get("dependsOn"), drafts, Place::default());
+    references(compiler, node.get("dependsOn"), symbols, Place::default());
     let settings = Template::Map(entries, entry.key_span.clone());
-    if compiler.report.len() == before && !matches!(node.kind, crate::yaml::Kind::Invalid) {
+    if compiler.report.len() == before && !matches!(node.kind, Kind::Invalid) {
         connection(entry, &settings.outline(), computed, compiler.report);
     }
     if compiler.report[before..].iter().any(Diagnostic::is_error) {
-        return Content::Cluster { settings: super::interpolate::INVALID, computed };
+        return Content::Cluster { settings: INVALID, computed };
     }
     Content::Cluster { settings, computed }
 }

@@ -1,47 +1,34 @@
 //! Compiles a resource, a lookup or the use of a component.
 
-use isoform_model::program::NodeKind;
-use isoform_model::{Diagnostic, Map, Value};
+use isoform_model::{Diagnostic, Map, Value, closest};
 
-use super::interpolate::{INVALID, Interpolator, Place};
-use super::module::Draft;
-use super::types::Kind;
+use super::interpolate::{Interpolator, Place};
+use super::references::{Symbol, check_inside, references};
 use crate::expr::Selector;
-use crate::graph::{self, Content, Module, Reader, Resource, Subject, Target};
-use crate::report::{Report, listed, mistake, suggest};
+use crate::graph::{self, Content, OptionReader, Resource, Subject};
+use crate::report::{Report, listed};
 use crate::template::Template;
-use crate::yaml::{Entry, Node};
+use crate::yaml::Entry;
 
-/// A lookup takes the first three, and a component the first nine.
-const OPTIONS: [&str; 15] = [
-    "dependsOn",
-    "provider",
-    "cluster",
-    "restartOn",
-    "replaceOn",
-    "protect",
-    "retainOnDelete",
-    "timeout",
-    "movedFrom",
-    "perCluster",
-    "ignoreChanges",
-    "wait",
-    "deleteBeforeReplace",
-    "forceConflicts",
-    "import",
-];
-const PLACEMENT: [&str; 3] = ["provider", "cluster", "perCluster"];
+const LOOKUP_OPTIONS: &[&str] = &["dependsOn", "provider", "cluster"];
+/// What a component takes besides.
+const COMPONENT_OPTIONS: &[&str] =
+    &["restartOn", "replaceOn", "protect", "retainOnDelete", "timeout", "movedFrom"];
+/// What a resource takes besides both.
+const RESOURCE_OPTIONS: &[&str] =
+    &["perCluster", "ignoreChanges", "wait", "deleteBeforeReplace", "forceConflicts", "import"];
+
+const BINDINGS: [&str; 3] = ["provider", "cluster", "perCluster"];
 /// Those that are not compiled with the rest.
 const APART: [&str; 4] = ["dependsOn", "restartOn", "replaceOn", "wait"];
 
-pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> Content {
-    let (entry, node) = (draft.entry, &draft.entry.value);
-    let kind = draft.resolved.as_ref().map(|resolved| &resolved.kind);
-    let allowed = check_keys(draft, compiler.report);
+pub fn compile(compiler: &mut Interpolator, symbol: &Symbol, symbols: &[Symbol]) -> Content {
+    let (entry, node) = (symbol.entry, &symbol.entry.value);
+    let allowed = check_keys(symbol, compiler.report);
     let place = Place { each: node.entry("forEach").is_some(), ..Place::default() };
     let for_each = node.entry("forEach").map(|own| compiler.template(&own.value, Place::default()));
     // Of `forEach: ${other}`, each instance sees the entry with its own key.
-    if matches!(&for_each, Some(Template::Whole(hole)) if hole.expression.is_name())
+    if matches!(&for_each, Some(Template::Whole(placeholder)) if placeholder.expression.is_name())
         && let Some((_, selector)) = compiler.uses.reads.last_mut()
     {
         *selector = Some(Selector::each_key());
@@ -49,9 +36,9 @@ pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> 
     let (when, when_each) = using_each(compiler, |compiler| {
         node.entry("when").map(|own| compiler.template(&own.value, place))
     });
-    let properties = match (node.get("properties"), kind) {
+    let properties = match (node.get("properties"), &symbol.subject) {
         (None, _) => Template::Constant(Value::Map(Map::default())),
-        (Some(written), Some(Kind::Provided(_, literals))) => {
+        (Some(written), Some(Subject::Provided(_, literals))) => {
             compiler.properties(written, literals, Place { manifest: true, ..place })
         }
         (Some(written), _) => compiler.template(written, place),
@@ -62,42 +49,39 @@ pub fn compile(compiler: &mut Interpolator, draft: &Draft, drafts: &[Draft]) -> 
     let entries = node.section("options", compiler.report).iter();
     let entries = entries.filter(|own| allowed.contains(&&*own.key));
     let option = |key: &str| entries.clone().find(|own| &*own.key == key).map(|own| &own.value);
-    let is_placement = |own: &&Entry| PLACEMENT.contains(&&*own.key);
-    let placement = compiler.map(entries.clone().filter(is_placement), written, place);
-    let depends_on = targets(compiler, option("dependsOn"), drafts, place);
-    let restart_on = targets(compiler, option("restartOn"), drafts, place);
-    let replace_on = targets(compiler, option("replaceOn"), drafts, place);
+    let is_binding = |own: &&Entry| BINDINGS.contains(&&*own.key);
+    let bindings = compiler.map(entries.clone().filter(is_binding), written, place);
+    let depends_on = references(compiler, option("dependsOn"), symbols, place);
+    let restart_on = references(compiler, option("restartOn"), symbols, place);
+    let replace_on = references(compiler, option("replaceOn"), symbols, place);
     let wait = option("wait").map(|own| compiler.template(own, Place { outputs: true, ..place }));
-    let rule = match wait {
-        Some(Template::Whole(hole)) if hole.expression.uses.outputs => Some(hole),
+    let wait_until = match wait {
+        Some(Template::Whole(placeholder)) if placeholder.expression.uses.outputs => {
+            Some(placeholder)
+        }
         _ => None,
     };
     let (_, moved_each) = using_each(compiler, |compiler| {
         option("movedFrom").map(|own| compiler.template(own, place))
     });
     let is_data = |own: &&Entry| {
-        !is_placement(own) && (!APART.contains(&&*own.key) || &*own.key == "wait" && rule.is_none())
+        !is_binding(own)
+            && (!APART.contains(&&*own.key) || &*own.key == "wait" && wait_until.is_none())
     };
     let options = compiler.map(entries.clone().filter(is_data), written, place);
 
-    let subject = match kind.cloned() {
-        None => return Content::Broken,
-        Some(Kind::Component(module)) => Subject::Component(module),
-        Some(Kind::Provided(own_type, _)) if draft.lookup => {
-            Subject::Lookup(own_type, optional.unwrap_or(Template::Constant(false.into())))
-        }
-        Some(Kind::Provided(own_type, literals)) => Subject::Managed(own_type, literals),
-    };
+    let Some(subject) = symbol.subject.clone() else { return Content::Broken };
     let resource = Resource {
         subject,
+        optional: symbol.lookup.then(|| optional.unwrap_or(Template::Constant(false.into()))),
         when,
         when_each,
         for_each,
         properties,
-        placement,
+        bindings,
         options,
         moved_each,
-        rule,
+        wait_until,
         depends_on,
         restart_on,
         replace_on,
@@ -116,34 +100,30 @@ fn using_each<T>(
 }
 
 /// Reports misplaced keys, and returns the options that it may have.
-fn check_keys(draft: &Draft, report: &mut Report) -> &'static [&'static str] {
-    let (name, node) = (&draft.entry.key, &draft.entry.value);
+fn check_keys(symbol: &Symbol, report: &mut Report) -> Vec<&'static str> {
+    let (name, node) = (&symbol.entry.key, &symbol.entry.value);
+    let all = [LOOKUP_OPTIONS, COMPONENT_OPTIONS, RESOURCE_OPTIONS].concat();
     let keys = ["type", "properties", "options", "when", "forEach", "optional"];
-    let (keys, allowed, noun) = match draft.resolved.as_ref().map(|resolved| &resolved.kind) {
-        _ if draft.lookup => (&keys[..], &OPTIONS[..3], "a lookup"),
-        Some(Kind::Component(_)) => (&keys[..5], &OPTIONS[..9], "a component"),
-        _ => (&keys[..5], &OPTIONS[..], "a resource"),
+    let (keys, allowed, noun) = match symbol.subject {
+        _ if symbol.lookup => (&keys[..], LOOKUP_OPTIONS.to_vec(), "a lookup"),
+        Some(Subject::Component(_)) => {
+            (&keys[..5], [LOOKUP_OPTIONS, COMPONENT_OPTIONS].concat(), "a component")
+        }
+        _ => (&keys[..5], all.clone(), "a resource"),
     };
-    let mut check =
-        |node: &Node, what: &str, keys: &[&str], advice: &dyn Fn(&str) -> Option<String>| {
-            let first = report.len();
-            node.check_keys(what, keys, report);
-            for problem in &mut report[first..] {
-                let entry =
-                    node.entries().iter().find(|own| Some(&own.key_span) == problem.span.as_ref());
-                problem.help = entry.and_then(|own| advice(&own.key)).or(problem.help.take());
-            }
-        };
-    check(node, &format!("`{name}`"), keys, &|key| match isoform_model::closest(key, OPTIONS) {
-        _ if isoform_model::closest(key, keys.iter().copied()).is_some() => None,
-        Some(option) => Some(format!("move it under `options`, as `{option}`")),
-        None => Some("what the type itself takes goes under `properties`".to_owned()),
+    node.check_keys_with(&format!("`{name}`"), keys, report, |key| {
+        match closest(key, all.iter().copied()) {
+            _ if closest(key, keys.iter().copied()).is_some() => None,
+            Some(option) => Some(format!("move it under `options`, as `{option}`")),
+            None => Some("what the type itself takes goes under `properties`".to_owned()),
+        }
     });
     if let Some(options) = node.get("options") {
-        check(options, &format!("the options of `{name}`"), allowed, &|key| match key {
+        let what = format!("the options of `{name}`");
+        options.check_keys_with(&what, &allowed, report, |key| match key {
             _ if keys.contains(&key) => Some("move it up, beside `type`".to_owned()),
-            _ if OPTIONS.contains(&key) => {
-                Some(format!("{noun} takes only {}", listed(allowed.iter().copied())))
+            _ if all.contains(&key) => {
+                Some(format!("{noun} takes only {}", listed(allowed.clone())))
             }
             _ => None,
         });
@@ -160,11 +140,10 @@ fn check_outline(entry: &Entry, resource: &Resource, report: &mut Report) {
         graph::each_keys(entry, &collection.outline(), report);
     }
     let options = resource.options.outline();
-    let mut reader = Reader::new(entry, &options, report);
-    reader.options();
-    let module =
-        if let Subject::Component(module) = &resource.subject { Some(module) } else { None };
-    for child in reader.moves().into_iter().filter_map(|(child, _)| child) {
+    let mut reader = OptionReader::new(entry, &options, report);
+    let (moves, _) = (reader.moves(), reader.options());
+    let module = resource.subject.component();
+    for child in moves.into_iter().filter_map(|(child, _)| child) {
         let problem = match module {
             Some(module) => check_inside(module, &child),
             None => Some(
@@ -174,100 +153,10 @@ fn check_outline(entry: &Entry, resource: &Resource, report: &mut Report) {
         };
         report.extend(problem.map(|own| own.at(entry.at(&["options", "movedFrom", &child]))));
     }
-    if let (Some(module), Template::Constant(_) | Template::Map(..)) =
-        (module, &resource.properties)
-    {
+    if let Some(module) = module {
         let given = resource.properties.outline();
         if given.as_map().is_some() {
             graph::bind_inputs(entry, &module.inputs, &given, report);
-        }
-    }
-}
-
-/// The addresses in `dependsOn` and its kin, which become needs.
-pub fn targets(
-    compiler: &mut Interpolator,
-    list: Option<&Node>,
-    drafts: &[Draft],
-    place: Place,
-) -> Vec<Target> {
-    let nodes = list.filter(|list| !list.is_null()).map(Node::items).unwrap_or_default();
-    nodes.iter().filter_map(|node| target(compiler, node, drafts, place)).collect()
-}
-
-fn target(
-    compiler: &mut Interpolator,
-    node: &Node,
-    drafts: &[Draft],
-    place: Place,
-) -> Option<Target> {
-    let names = compiler.names;
-    let text =
-        node.expect_text("an address", "write names: [db, \"dns[www]\"]", compiler.report)?;
-    let (name, inside) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
-    let variable = || names.variables.get(text.strip_prefix("vars.")?);
-    let Some(&item) = names.resources.get(name).or_else(variable) else {
-        let help = match text.strip_prefix("${") {
-            Some(rest) => {
-                let name = rest.split(['.', '}']).next().unwrap_or_default().trim();
-                format!("write the address itself, with no `${{ }}`: `{name}`")
-            }
-            None => suggest(name, names.resources.keys().map(|own| &**own), "names in this file"),
-        };
-        compiler.report.push(mistake(&node.span, format!("unknown address `{text}`"), help));
-        return None;
-    };
-    compiler.uses.items.insert(item);
-    let Draft { entry, resolved, kind, .. } = &drafts[item];
-    let module = resolved.as_ref().and_then(|resolved| match &resolved.kind {
-        Kind::Component(module) => Some(&**module),
-        Kind::Provided(..) => None,
-    });
-    if *kind == NodeKind::Resource && resolved.is_none() {
-        return Some(Target { item, inside: INVALID });
-    }
-    let problem = check_suffix(entry, module, inside);
-    compiler.report.extend(problem.map(|problem| problem.at(node.span.clone())));
-    Some(Target { item, inside: compiler.text(inside, &node.span, place) })
-}
-
-/// Checks what follows the name of `entry` in an address, as far as it is written out.
-fn check_suffix(entry: &Entry, module: Option<&Module>, suffix: &str) -> Option<Diagnostic> {
-    let (name, several) = (&entry.key, entry.value.entry("forEach").is_some());
-    let refuse = |problem: &str, help: String| {
-        Some(Diagnostic::mistake(format!("`{name}` {problem}")).with_help(help))
-    };
-    let rest = match suffix.strip_prefix('[') {
-        Some(_) if !several => return refuse("has no `forEach`", format!("write `{name}`")),
-        Some(keyed) if keyed.contains("${") || keyed.starts_with('"') => return None,
-        Some(keyed) if keyed.starts_with('\'') || !keyed.contains(']') => {
-            return refuse(
-                "has no such key",
-                format!("write `{name}[KEY]`, with no quotes inside"),
-            );
-        }
-        Some(keyed) => keyed.split_once(']')?.1,
-        None if several && !suffix.is_empty() => {
-            return refuse("has a `forEach`", format!("write `{name}[KEY]{suffix}`"));
-        }
-        None => suffix,
-    };
-    match (rest.strip_prefix('/'), module) {
-        _ if rest.is_empty() => None,
-        (Some(child), Some(module)) => check_inside(module, child),
-        _ => refuse("has nothing inside it", format!("write `{name}`")),
-    }
-}
-
-fn check_inside(module: &Module, address: &str) -> Option<Diagnostic> {
-    let (name, suffix) = address.split_at(address.find(['/', '[']).unwrap_or(address.len()));
-    let children = module.items.iter().filter(|item| item.kind == NodeKind::Resource);
-    match children.clone().find(|item| &*item.entry.key == name) {
-        Some(child) => check_suffix(&child.entry, child.component().map(|own| &**own), suffix),
-        None if name.contains("${") => None,
-        None => {
-            let help = suggest(name, children.map(|item| &*item.entry.key), "names in it");
-            Some(Diagnostic::mistake(format!("the component has no `{name}`")).with_help(help))
         }
     }
 }

@@ -1,32 +1,31 @@
 //! Resolves the `type` of a resource or lookup.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::program::NodeKind;
-use isoform_model::{Diagnostic, Path, ResourceType, closest};
+use isoform_model::{Diagnostic, ResourceType, closest};
 
-use super::Context;
 use crate::expr::Fields;
-use crate::graph::Module;
-use crate::load::{Document, is_component};
+use crate::graph::{Globals, Module, Subject};
+use crate::load::{Document, Stack, is_component};
 use crate::report::{Report, mistake, suggest};
-use crate::stack_file::plain_text;
 use crate::yaml::Entry;
 
-#[derive(Clone)]
-pub struct Resolved {
-    pub kind: Kind,
-    /// Its outputs, if they are listed.
-    pub fields: Option<Arc<Fields>>,
+/// What all of a stack's files are compiled against.
+pub struct Context<'a> {
+    pub stack: &'a Stack,
+    pub globals: &'a Globals,
+    /// The components compiled so far, in the order of [`Stack::components`].
+    pub components: &'a [Arc<Module>],
 }
 
 #[derive(Clone)]
-pub enum Kind {
-    /// With the patterns of the properties that are not interpolated.
-    Provided(ResourceType, Vec<Path>),
-    Component(Arc<Module>),
+pub struct Resolved {
+    pub subject: Subject,
+    /// Its outputs, if they are listed.
+    pub fields: Option<Arc<Fields>>,
 }
 
 /// The types of one section of a file.
@@ -48,15 +47,12 @@ impl Types<'_> {
                 |own: &Entry| closest(&own.key, ["type"]).is_some() && &*own.key != "type";
             if !entry.value.entries().iter().any(misspelt) {
                 let help = manifest_type(entry).unwrap_or_else(|| help.to_owned());
-                report.push(mistake(
-                    &entry.key_span,
-                    format!("`{}` has no `type`", entry.key),
-                    help,
-                ));
+                let message = format!("`{}` has no `type`", entry.key);
+                report.push(mistake(&entry.key_span, message, help));
             }
             return None;
         };
-        let written = plain_text(node, "type", report)?;
+        let written = node.expect_literal("type", report)?;
         if let Some(known) = self.known.get(&written) {
             return Some(known.clone());
         }
@@ -71,7 +67,7 @@ impl Types<'_> {
     fn find(&self, written: &str) -> Result<Option<Resolved>, Diagnostic> {
         let refuse =
             |message: String, help: String| Err(Diagnostic::mistake(message).with_help(help));
-        let Context { stack, world, components } = self.context;
+        let Context { stack, globals, components } = self.context;
         if is_component(written) && self.lookups {
             return refuse("a component is no lookup".into(), "move it under `resources`".into());
         }
@@ -88,13 +84,13 @@ impl Types<'_> {
             return refuse(format!("`{written}` is not a type"), help);
         };
         let ResourceType { provider, kind } = &parsed;
-        let Some(served) = world.serving(provider).find_map(|name| world.providers.get(name))
+        let Some(served) = globals.serving(provider).find_map(|name| globals.providers.get(name))
         else {
             if stack.providers.contains_key(provider) {
                 return Ok(None);
             }
             let declared = stack.providers.keys().map(|name| &**name);
-            let known: std::collections::BTreeSet<_> =
+            let known: BTreeSet<_> =
                 declared.chain(stack.bundled.iter().map(String::as_str)).collect();
             let near = suggest(provider, known, "providers");
             let help =
@@ -115,7 +111,7 @@ impl Types<'_> {
             return refuse(format!("the provider `{provider}` has no {noun} type `{kind}`"), help);
         };
         let literals = found.inputs.marked(Mark::Literal).cloned().collect();
-        Ok(Some(Resolved { fields: fields(found), kind: Kind::Provided(parsed, literals) }))
+        Ok(Some(Resolved { fields: fields(found), subject: Subject::Provided(parsed, literals) }))
     }
 }
 
@@ -123,7 +119,7 @@ fn component(module: &Arc<Module>) -> Resolved {
     let outputs = module.items.iter().filter(|item| item.kind == NodeKind::Output);
     let names = outputs.map(|output| output.entry.key.clone()).collect();
     let fields = Some(Arc::new(Fields { names, closed: true, inputs: Vec::new() }));
-    Resolved { kind: Kind::Component(module.clone()), fields }
+    Resolved { subject: Subject::Component(module.clone()), fields }
 }
 
 fn fields(described: &TypeDescription) -> Option<Arc<Fields>> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::{SourceFile, Span, Value};
 
+use crate::expr::marked;
 use crate::report::{Report, mistake, suggest};
 use crate::yaml::{self, Entry, Kind, Node};
 
@@ -46,13 +47,6 @@ pub enum Type {
     Map,
     /// Anything.
     Any,
-}
-
-/// What the declarations of a section are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
-    Config,
-    Inputs,
 }
 
 impl Type {
@@ -97,7 +91,7 @@ impl Type {
 impl Declaration {
     /// Checks and marks a value. The error says what it must be, and quotes no secret.
     pub(crate) fn accept(&self, value: Value) -> Result<Value, String> {
-        let value = self.marked(value);
+        let value = marked(value, self.secret);
         let converted = match (self.kind, Type::of(&value), value.unwrapped()) {
             (_, _, Value::Unknown) | (Type::Any, ..) => value.unwrapped().clone(),
             // So that `/` divides a number alike whether or not it was written with a point.
@@ -105,26 +99,14 @@ impl Declaration {
                 serde_json::json!(number.as_f64()).into()
             }
             (wanted, found, plain) if wanted == found => plain.clone(),
-            _ => return Err(self.refusal(self.kind.wanted(), &value)),
+            _ => return Err(refusal(self.kind.wanted(), &value)),
         };
         let listed = self.choices.iter().any(|choice| choice.same_data(&value));
         if !listed && !self.choices.is_empty() && !value.has_unknown() {
             let choices: Vec<_> = self.choices.iter().map(Value::to_string).collect();
-            return Err(self.refusal(&format!("one of {}", choices.join(", ")), &value));
+            return Err(refusal(&format!("one of {}", choices.join(", ")), &value));
         }
-        Ok(if value.is_secret() { converted.secret() } else { converted })
-    }
-
-    fn marked(&self, value: Value) -> Value {
-        if self.secret { value.secret() } else { value }
-    }
-
-    fn refusal(&self, wanted: &str, found: &Value) -> String {
-        match found {
-            Value::Secret(_) => format!("must be {wanted}"),
-            Value::List(_) | Value::Map(_) => format!("must be {wanted}, but is {}", found.kind()),
-            _ => format!("must be {wanted}, but is {found}"),
-        }
+        Ok(marked(converted, value.is_secret()))
     }
 
     /// Reads text as the declared type.
@@ -158,7 +140,7 @@ impl Declaration {
                 }
             }
         };
-        let wrong = || self.refusal(self.kind.wanted(), &self.marked(text.into()));
+        let wrong = || refusal(self.kind.wanted(), &marked(text.into(), self.secret));
         self.accept(value.ok_or_else(wrong)?)
     }
 
@@ -169,23 +151,29 @@ impl Declaration {
         node: &Node,
         report: &mut Report,
     ) -> Result<Value, String> {
+        let is_scalar = !matches!(self.kind, Type::List | Type::Map | Type::Any);
         match node.text() {
-            Some(text) if !matches!(self.kind, Type::List | Type::Map | Type::Any) => {
-                self.parse(text)
-            }
+            Some(text) if is_scalar => self.parse(text),
             _ => self.accept(node.to_value(key, report)),
         }
     }
 }
 
-/// The declarations of a file. A broken one takes anything, so that it causes no second error.
-pub fn declarations(document: &Node, place: Place, report: &mut Report) -> Declarations {
-    let section = if place == Place::Config { "config" } else { "inputs" };
-    let entries = document.section(section, report).iter();
-    entries.map(|entry| (entry.key.to_string(), declaration(entry, place, report))).collect()
+fn refusal(wanted: &str, found: &Value) -> String {
+    match found {
+        Value::Secret(_) => format!("must be {wanted}"),
+        Value::List(_) | Value::Map(_) => format!("must be {wanted}, but is {}", found.kind()),
+        _ => format!("must be {wanted}, but is {found}"),
+    }
 }
 
-fn declaration(entry: &Entry, place: Place, report: &mut Report) -> Declaration {
+/// A file's `config` or `inputs`. A broken one takes anything, so that it causes no second error.
+pub fn declarations(document: &Node, section: &str, report: &mut Report) -> Declarations {
+    let entries = document.section(section, report).iter();
+    entries.map(|entry| (entry.key.to_string(), declaration(entry, section, report))).collect()
+}
+
+fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration {
     let Entry { key, key_span, value: node, .. } = entry;
     let mut declared = Declaration {
         kind: Type::Any,
@@ -201,7 +189,7 @@ fn declaration(entry: &Entry, place: Place, report: &mut Report) -> Declaration 
         return declared;
     }
     let keys = ["type", "default", "secret", "description", "enum", "env"];
-    node.check_keys(&what, &keys[..keys.len() - usize::from(place == Place::Inputs)], report);
+    node.check_keys(&what, if section == "config" { &keys } else { &keys[..5] }, report);
     if let Some(secret) = node.get("secret") {
         let flag = secret.scalar().and_then(|scalar| scalar.value.as_bool());
         declared.secret = flag != Some(false);

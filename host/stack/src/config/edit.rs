@@ -102,10 +102,8 @@ fn inline(keys: &[&str], value: &Value) -> String {
     match value {
         Value::String(text) => quoted(text),
         Value::List(items) => {
-            format!(
-                "[{}]",
-                items.iter().map(|item| inline(&[], item)).collect::<Vec<_>>().join(", ")
-            )
+            let items: Vec<_> = items.iter().map(|item| inline(&[], item)).collect();
+            format!("[{}]", items.join(", "))
         }
         Value::Map(map) => {
             let entry = |(key, value)| format!("{}: {}", quoted(key), inline(&[], value));

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use isoform_model::{Diagnostic, SourceFile, Value};
+use isoform_model::{Diagnostic, Map, SourceFile, Value};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
@@ -70,11 +70,9 @@ fn parse(source: &Arc<SourceFile>) -> Result<Node, Report> {
     if !document.is_null() {
         document.expect_map("a config file", "write values under `config:`", &mut report);
     }
-    let known = [PLAIN, SECRETS, KEY];
-    let mut strangers = Report::new();
-    document.check_keys("a config file", &known, &mut strangers);
-    let help = "values go under `config:`; the other keys here are `secrets` and `key`";
-    report.extend(strangers.into_iter().map(|problem| problem.with_help(help)));
+    document.check_keys_with("a config file", &[PLAIN, SECRETS, KEY], &mut report, |_| {
+        Some("values go under `config:`; the other keys here are `secrets` and `key`".into())
+    });
     document.section(PLAIN, &mut report);
     let help = "only `isoform config set KEY --secret` should write this";
     document.get(KEY).map(|key| key.expect_text("`key`", help, &mut report));
@@ -118,9 +116,9 @@ impl ConfigFile {
     /// One value. A scalar whose spelling YAML would lose, such as `1.10`, comes as text.
     pub fn get(&self, name: &str) -> Option<Stored> {
         if let Some(node) = self.plain(name) {
-            let mut doubts = Report::new();
-            let value = node.to_value("", &mut doubts);
-            let spelling = node.text().filter(|_| !doubts.is_empty());
+            let mut warnings = Report::new();
+            let value = node.to_value("", &mut warnings);
+            let spelling = node.text().filter(|_| !warnings.is_empty());
             return Some(Stored::Plain(spelling.map_or(value, Value::from)));
         }
         Some(Stored::Secret(self.document.get(SECRETS)?.get(name)?.text()?.to_owned()))
@@ -138,9 +136,8 @@ impl ConfigFile {
     pub fn set(&mut self, name: &str, stored: &Stored) -> Result<(), Diagnostic> {
         let (section, other, value) = match stored {
             Stored::Plain(value) if value.has_secret() => {
-                return Err(Diagnostic::error(format!(
-                    "`{name}` is secret, and must be encrypted"
-                )));
+                let message = format!("`{name}` is secret, and must be encrypted");
+                return Err(Diagnostic::error(message));
             }
             Stored::Plain(value) => (PLAIN, SECRETS, value.clone()),
             Stored::Secret(ciphertext) => (SECRETS, PLAIN, ciphertext.as_str().into()),
@@ -202,10 +199,7 @@ impl ConfigFile {
     }
 
     pub(super) fn written(&self) -> impl Iterator<Item = &Entry> {
-        [PLAIN, SECRETS]
-            .into_iter()
-            .filter_map(|key| self.document.get(key))
-            .flat_map(Node::entries)
+        self.document.entries_of(PLAIN).iter().chain(self.document.entries_of(SECRETS))
     }
 
     /// Edits the text, then reads it again to be sure that just this one thing has changed.
@@ -214,16 +208,12 @@ impl ConfigFile {
         let text = edit::change(&self.document, keys, value);
         let changed = parse(&Arc::new(SourceFile { name: name.clone(), text })).ok();
         let mut wanted = flattened(&self.document);
-        wanted.retain(|(own, _)| own != keys);
-        wanted.extend(
-            value.map(|value| (keys.iter().map(|&key| key.into()).collect(), value.clone())),
-        );
-        wanted.sort_by(|a, b| a.0.cmp(&b.0));
-        let is_wanted = |document: &Node| {
-            let found = flattened(document);
-            found.len() == wanted.len()
-                && found.iter().zip(&wanted).all(|(a, b)| a.0 == b.0 && a.1.same_data(&b.1))
-        };
+        wanted.remove(&keys.join("."));
+        if let Some(value) = value {
+            wanted.insert(&keys.join("."), value.clone());
+        }
+        let wanted = Value::Map(wanted);
+        let is_wanted = |document: &Node| wanted.same_data(&flattened(document).into());
         self.document = changed.filter(is_wanted).ok_or_else(|| {
             Diagnostic::error(format!("cannot change only `{}` in {name}", keys.join(".")))
                 .with_help("an anchor or alias may tie it to other values; edit the file by hand")
@@ -232,18 +222,16 @@ impl ConfigFile {
     }
 }
 
-/// Each setting of a file with the keys that lead to it, sorted.
-fn flattened(document: &Node) -> Vec<(Vec<String>, Value)> {
+/// Each value of a file under its dotted path, such as `config.replicas`.
+fn flattened(document: &Node) -> Map {
     let mut found = Vec::new();
-    let value = |entry: &Entry| entry.value.to_value("", &mut Report::new());
     for top in document.entries() {
         if [PLAIN, SECRETS].contains(&&*top.key) {
-            let path = |entry: &Entry| vec![top.key.to_string(), entry.key.to_string()];
-            found.extend(top.value.entries().iter().map(|entry| (path(entry), value(entry))));
+            let path = |entry: &Entry| format!("{}.{}", top.key, entry.key);
+            found.extend(top.value.entries().iter().map(|entry| (path(entry), &entry.value)));
         } else {
-            found.push((vec![top.key.to_string()], value(top)));
+            found.push((top.key.to_string(), &top.value));
         }
     }
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    found
+    found.into_iter().map(|(path, node)| (path, node.to_value("", &mut Report::new()))).collect()
 }

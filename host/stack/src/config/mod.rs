@@ -4,7 +4,9 @@ mod declaration;
 mod edit;
 mod file;
 mod resolve;
+mod settings;
 
-pub use declaration::{Declaration, Declarations, Place, Type, declarations};
+pub use declaration::{Declaration, Declarations, Type, declarations};
 pub use file::{ConfigFile, Stored};
 pub use resolve::{Setting, resolve, setting};
+pub use settings::{Env, Settings};

@@ -3,8 +3,8 @@
 
 use isoform_model::{Diagnostic, Map, Severity, Span, Value};
 
-use super::{Declaration, Declarations};
-use crate::Settings;
+use super::declaration::{Declaration, Declarations};
+use super::settings::Settings;
 use crate::report::{Report, mistake, suggest};
 
 /// A value that fits its declaration.

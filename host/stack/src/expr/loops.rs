@@ -2,20 +2,11 @@
 
 use isoform_model::Value;
 
-use super::eval::{MapBuilder, Outcome, marked, truth};
-use super::{Expr, Fault, Machine, operators};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    All,
-    Exists,
-    ExistsOne,
-    Filter,
-    List,
-    Map,
-    MapEntry,
-    SortBy,
-}
+use super::ast::{Expr, Kind, Loop};
+use super::context::Context;
+use super::error::{Error, Result};
+use super::functions::sorted;
+use super::values::{MapBuilder, decide, marked, truth};
 
 /// One way to write a loop.
 pub struct Form {
@@ -64,65 +55,54 @@ impl Form {
     }
 }
 
-pub struct Loop {
-    pub kind: Kind,
-    pub source: Expr,
-    /// It has two variables: the key or index, and the value.
-    pub paired: bool,
-    pub filter: Option<Expr>,
-    pub body: Expr,
-}
+/// Evaluates an expression with further locals.
+type Eval<'a> = &'a mut dyn FnMut(&[Value], &Expr) -> Result;
 
-/// One turn of a loop.
-struct Turn {
-    key: Value,
-    item: Value,
-}
+/// The key or index of one iteration, and its item.
+type Iteration = [Value; 2];
 
 impl Loop {
-    pub fn run(&self, machine: &mut Machine) -> Outcome {
-        let source = machine.eval(&self.source)?;
+    pub fn run(&self, context: &Context, eval: Eval) -> Result {
+        let source = eval(&[], &self.source)?;
         let secret = source.is_secret();
-        let turns: Vec<Turn> = match source.unwrapped() {
-            Value::List(items) => (0..)
-                .zip(items.iter())
-                .map(|(index, item)| Turn { key: Value::from(index), item: item.clone() })
-                .collect(),
-            Value::Map(map) if !map.is_open() => map
-                .iter()
-                .map(|(key, item)| Turn {
-                    key: marked(key.into(), secret),
-                    item: if self.paired { item.clone() } else { key.into() },
-                })
-                .collect(),
+        let mark = |value: &Value| marked(value.clone(), secret);
+        let iterations: Vec<Iteration> = match source.unwrapped() {
+            Value::List(items) => {
+                (0..).zip(&**items).map(|(index, item)| [Value::from(index), mark(item)]).collect()
+            }
+            Value::Map(map) if !map.is_open() => {
+                // With one variable, a loop visits the keys of a map.
+                let item =
+                    |key: &str, value| if self.paired { mark(value) } else { mark(&key.into()) };
+                map.iter().map(|(key, value)| [mark(&key.into()), item(key, value)]).collect()
+            }
             Value::Map(_) | Value::Unknown => return Ok(marked(Value::Unknown, secret)),
-            other => return Err(Fault::expected("what a loop visits", "a list or a map", other)),
+            other => return Err(Error::expected("what a loop visits", "a list or a map", other)),
         };
-        machine.spend(turns.len())?;
-        let turns = turns.into_iter().map(|turn| Turn { item: marked(turn.item, secret), ..turn });
+        context.spend(iterations.len())?;
         let result = match self.kind {
             Kind::All | Kind::Exists => {
-                let test = |machine: &mut Machine, turn| self.at(machine, &turn, &self.body);
-                machine.decide(self.kind == Kind::Exists, turns, test)?
+                let tests = iterations.iter().map(|it| eval(self.locals(it), &self.body));
+                decide(self.kind == Kind::Exists, tests)?
             }
-            _ => self.collect(machine, turns)?,
+            _ => self.collect(context, iterations, eval)?,
         };
-        machine.weigh(&result)?;
+        context.weigh(&result)?;
         Ok(marked(result, secret))
     }
 
-    fn at(&self, machine: &mut Machine, turn: &Turn, expr: &Expr) -> Outcome {
-        let locals = self.paired.then(|| turn.key.clone()).into_iter().chain([turn.item.clone()]);
-        machine.with_locals(locals, |machine| machine.eval(expr))
+    fn locals<'a>(&self, iteration: &'a Iteration) -> &'a [Value] {
+        if self.paired { iteration } else { &iteration[1..] }
     }
 
-    fn collect(&self, machine: &mut Machine, turns: impl Iterator<Item = Turn>) -> Outcome {
+    fn collect(&self, context: &Context, iterations: Vec<Iteration>, eval: Eval) -> Result {
         let tests_only = matches!(self.kind, Kind::Filter | Kind::ExistsOne);
         let test = if tests_only { Some(&self.body) } else { self.filter.as_ref() };
         let (mut kept, mut secret) = (Vec::new(), false);
-        for turn in turns {
+        for iteration in iterations {
+            let locals = self.locals(&iteration);
             if let Some(test) = test {
-                let verdict = self.at(machine, &turn, test)?;
+                let verdict = eval(locals, test)?;
                 secret |= verdict.is_secret();
                 match truth(&verdict)? {
                     Some(true) => {}
@@ -130,31 +110,27 @@ impl Loop {
                     None => return Ok(marked(Value::Unknown, secret)),
                 }
             }
-            let result =
-                if tests_only { turn.item.clone() } else { self.at(machine, &turn, &self.body)? };
-            kept.push((turn, result));
+            let result = if tests_only { iteration[1].clone() } else { eval(locals, &self.body)? };
+            kept.push((iteration, result));
         }
         let result = match self.kind {
             Kind::ExistsOne => (kept.len() == 1).into(),
-            Kind::Map | Kind::MapEntry => self.entries(machine, kept)?,
+            Kind::Map | Kind::MapEntry => self.entries(context, kept)?,
             Kind::SortBy => {
                 secret |= kept.iter().any(|(_, key)| key.is_secret());
-                operators::sorted(kept.into_iter().map(|(turn, key)| (key, turn.item)).collect())?
+                sorted(kept.into_iter().map(|([_, item], key)| (key, item)).collect())?
             }
             _ => Value::List(kept.into_iter().map(|(_, result)| result).collect()),
         };
-        if secret {
-            machine.weigh(&result)?;
-        }
-        Ok(marked(result, secret))
+        context.inherit(result, secret)
     }
 
-    fn entries(&self, machine: &mut Machine, kept: Vec<(Turn, Value)>) -> Outcome {
+    fn entries(&self, context: &Context, kept: Vec<(Iteration, Value)>) -> Result {
         let mut map = MapBuilder::default();
-        for (turn, result) in kept {
+        for ([key, _], result) in kept {
             if self.kind == Kind::Map {
                 // The keys of a secret map stay inside one, as the result is secret too.
-                map.add(turn.key.unwrapped(), result)?;
+                map.add(key.unwrapped(), result)?;
                 continue;
             }
             let entries = match &result {
@@ -163,9 +139,9 @@ impl Loop {
                     map.add(&marked(Value::Unknown, result.is_secret()), Value::Null)?;
                     continue;
                 }
-                other => return Err(Fault::expected("each entry", "a map", other)),
+                other => return Err(Error::expected("each entry", "a map", other)),
             };
-            machine.weigh(&result)?;
+            context.weigh(&result)?;
             entries.iter().try_for_each(|(key, value)| map.add(&key.into(), value.clone()))?;
         }
         map.finish()

@@ -6,8 +6,10 @@ use cel::IdedExpr;
 use cel::common::ast::{self, CallExpr, EntryExpr, LiteralValue, operators as op};
 use isoform_model::{Diagnostic, Value};
 
-use super::loops::{self, Loop};
-use super::{Access, Expr, Expression, Names, Root, Selector, Uses, functions, parse};
+use super::ast::{Access, Expr, Expression, Loop, Selector, Uses};
+use super::context::Root;
+use super::names::Names;
+use super::{functions, loops, parse};
 use crate::report::{Report, suggest};
 
 /// Compiles what stands between `${` and `}`. The problems have no place yet.
@@ -286,7 +288,7 @@ impl<'a> Lowering<'a> {
 
     fn function(&mut self, name: &str, args: Vec<Expr>) -> Expr {
         match functions::find(name) {
-            Some(function) if function.arity.contains(&args.len()) => Expr::Call(function, args),
+            Some(function) if function.takes(args.len()) => Expr::Call(function, args),
             Some(function) => self.misused(name, function.usage),
             None => {
                 let known = functions::all().map(|function| function.name());

@@ -96,12 +96,10 @@ impl Names {
     }
 
     pub(super) fn unknown(&self, name: &str) -> Diagnostic {
-        let keyed = |root: &str, mut keys: &mut dyn Iterator<Item = &str>| {
-            Iterator::any(&mut keys, |key| key == name).then(|| format!("{root}.{name}"))
-        };
-        let near = keyed("vars", &mut self.variables.keys().map(|key| &**key))
-            .or_else(|| keyed("config", &mut self.config.iter().flat_map(Map::iter).map(|e| e.0)))
-            .or_else(|| keyed("inputs", &mut self.inputs.iter().flatten().map(|key| &**key)))
+        let holds_it = |root: &&str| self.keys(root).is_some_and(|(keys, _)| keys.contains(&name));
+        let root = ["vars", "config", "inputs"].into_iter().find(holds_it);
+        let near = root
+            .map(|root| format!("{root}.{name}"))
             .or_else(|| (name == "variables").then(|| "vars".to_owned()))
             .or_else(|| closest(name, self.resources.keys().map(|key| &**key)).map(spelling))
             .or_else(|| closest(name, ROOTS).map(str::to_owned));
@@ -119,21 +117,26 @@ impl Names {
         Diagnostic::mistake(format!("unknown name `{name}`")).with_help(help)
     }
 
-    /// Says so if `root` has no `key`.
-    pub(super) fn check_key(&self, root: &str, key: &str) -> Option<Diagnostic> {
-        let (known, plural): (Vec<&str>, _) = match root {
-            "vars" if self.variables.contains_key(key) => return None,
-            "config" if self.config.as_ref()?.get(key).is_some() => return None,
+    /// The keys of `root` and what to call them, if they are fixed.
+    fn keys(&self, root: &str) -> Option<(Vec<&str>, &str)> {
+        Some(match root {
             "vars" => (self.variables.keys().map(|key| &**key).collect(), "variables"),
             "config" => (self.config.as_ref()?.iter().map(|e| e.0).collect(), "config keys"),
             "inputs" => (self.inputs.as_ref()?.iter().map(|key| &**key).collect(), "inputs"),
             "stack" => (self.stack.iter().map(|e| e.0).collect(), "fields"),
             "each" => (vec!["key", "value"], "fields"),
             _ => return None,
+        })
+    }
+
+    /// Says so if `root` has no `key`.
+    pub(super) fn check_key(&self, root: &str, key: &str) -> Option<Diagnostic> {
+        // These two can have thousands of keys, which are listed only for a mistake.
+        let (known, plural) = match root {
+            "vars" if self.variables.contains_key(key) => return None,
+            "config" if self.config.as_ref()?.get(key).is_some() => return None,
+            _ => self.keys(root).filter(|(known, _)| !known.contains(&key))?,
         };
-        if known.contains(&key) {
-            return None;
-        }
         let help = if self.resources.contains_key(root) {
             format!("the resource `{root}` is reached as `{}`", spelling(root))
         } else {

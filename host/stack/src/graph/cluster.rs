@@ -44,11 +44,8 @@ pub fn connection(
         }
         (None, _) if context.is_none() => "does not say how to reach it",
         (source, _) => {
-            return Some(Connection {
-                source: source.unwrap_or(ConnectionSource::Ambient),
-                context,
-                id,
-            });
+            let source = source.unwrap_or(ConnectionSource::Ambient);
+            return Some(Connection { source, context, id });
         }
     };
     report.push(mistake(&entry.key_span, format!("the cluster `{name}` {problem}"), FORMS));
@@ -82,11 +79,8 @@ impl<'a> Settings<'a> {
             Some(_) => "is empty".to_owned(),
             None => format!("must be text, but is {}", value.kind()),
         };
-        self.refuse(
-            key,
-            &problem,
-            "give it a value; a declared cluster never falls back to another",
-        );
+        let help = "give it a value; a declared cluster never falls back to another";
+        self.refuse(key, &problem, help);
         None
     }
 

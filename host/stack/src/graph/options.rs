@@ -20,21 +20,20 @@ pub fn duration(text: &str) -> Result<Duration, Diagnostic> {
     })
 }
 
-pub struct Reader<'a> {
+pub struct OptionReader<'a> {
     entry: &'a Entry,
     /// A map of options.
     written: &'a Value,
     report: &'a mut Report,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OptionReader<'a> {
     pub fn new(entry: &'a Entry, written: &'a Value, report: &'a mut Report) -> Self {
         Self { entry, written, report }
     }
 
     /// The options that need nothing but their own value.
     pub fn options(&mut self) -> Options {
-        self.moves();
         let timeout = self.text("timeout").and_then(|text| {
             let place = self.entry.at(&["options", "timeout"]);
             duration(&text).map_err(|problem| self.report.push(problem.at(place))).ok()
@@ -116,11 +115,8 @@ impl<'a> Reader<'a> {
                 "wait" => "write false, or a rule inside `${ }`: ${self.status.phase == 'Bound'}",
                 _ => "write true or false, without quotes",
             };
-            self.refuse(
-                key,
-                format!("`{key}` must be true or false, but is {}", value.kind()),
-                help,
-            );
+            let message = format!("`{key}` must be true or false, but is {}", value.kind());
+            self.refuse(key, message, help);
         }
         value.as_bool()
     }
@@ -145,8 +141,6 @@ fn ignored_path(item: &Value) -> Result<Path, String> {
             let member = ["objects", object].map(|key| Step::Key(key.to_owned()));
             Ok(Path(member.into_iter().chain(parse(path)?.0).collect()))
         }
-        _ => {
-            Err("each of `ignoreChanges` must be a path, or {object: NAME, path: PATH}".to_owned())
-        }
+        _ => Err("each of `ignoreChanges` must be a path, or {object: NAME, path: PATH}".into()),
     }
 }

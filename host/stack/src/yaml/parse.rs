@@ -7,9 +7,20 @@ use std::sync::Arc;
 use isoform_model::{Diagnostic, SourceFile, Span, Value};
 use serde_saphyr::granit_parser::{self as granit, Event, ScalarStyle, StructureStyle, Tag};
 
-use super::{Entry, Kind, Node, Scalar, traps};
+use super::node::{Entry, Kind, Node};
+use super::scalar::Scalar;
+use super::syntax_error;
 use crate::limits;
 use crate::report::{Report, mistake};
+
+/// Decodes a file however its editor saved it.
+pub fn decode(name: &str, bytes: &[u8]) -> Result<Arc<SourceFile>, Diagnostic> {
+    let text = isoform_yaml::decode(bytes).map_err(|error| {
+        Diagnostic::mistake(format!("{name}: {error}")).with_help("save the file as UTF-8")
+    })?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    Ok(Arc::new(SourceFile { name: name.to_owned(), text }))
+}
 
 /// The file's one document, which is null if the file is empty. None after a syntax error.
 pub fn parse(file: &Arc<SourceFile>, report: &mut Report) -> Option<Node> {
@@ -17,7 +28,7 @@ pub fn parse(file: &Arc<SourceFile>, report: &mut Report) -> Option<Node> {
 }
 
 /// Each top-level entry of a broken file that can be read by itself, and the keys of the others.
-pub fn salvage(file: &Arc<SourceFile>) -> (Node, Vec<&str>) {
+pub fn recover(file: &Arc<SourceFile>) -> (Node, Vec<&str>) {
     let starts_key = |c: char| c.is_alphabetic() || "\"'<".contains(c);
     let lines = std::iter::once(0).chain(file.text.match_indices('\n').map(|(at, _)| at + 1));
     let mut starts: Vec<_> = lines.filter(|&at| file.text[at..].starts_with(starts_key)).collect();
@@ -64,7 +75,7 @@ fn parse_part(file: &Arc<SourceFile>, part: Range<usize>, report: &mut Report) -
             Err(Stop::Syntax(at, cause)) if cause.contains("recursion limit") => {
                 (too_deep(&Span { file: file.clone(), range: at..at }), None)
             }
-            Err(Stop::Syntax(at, cause)) => traps::explain(file, &text, at, &cause),
+            Err(Stop::Syntax(at, cause)) => syntax_error::explain(file, &text, at, &cause),
             Err(Stop::Refused(problem)) => (problem, None),
         };
         report.push(problem);
@@ -217,11 +228,8 @@ impl<'a> Builder<'a> {
             None if style == ScalarStyle::Plain => match isoform_yaml::Doubt::of_pasting(text) {
                 Some(doubt) => Err(mistake(span, doubt.message, doubt.help)),
                 None => Scalar::bare(text).map_err(|_| {
-                    mistake(
-                        span,
-                        format!("YAML reads `{text}` as a number that JSON lacks"),
-                        "put it in quotes",
-                    )
+                    let message = format!("YAML reads `{text}` as a number that JSON lacks");
+                    mistake(span, message, "put it in quotes")
                 }),
             },
             None | Some((_, Some("str"))) => Ok(Scalar::string(text)),

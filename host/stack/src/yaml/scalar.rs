@@ -27,10 +27,9 @@ impl Scalar {
         let mut scalar = Self { bare: true, ..Self::string(text) };
         let word = text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._~".contains(c));
         let numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+        let is_syntax = text.starts_with("---") || text.starts_with("...") || text == "-";
         let may_be_typed = match text.as_bytes().first() {
-            _ if !word || text.starts_with("---") || text.starts_with("...") || text == "-" => {
-                false
-            }
+            _ if !word || is_syntax => false,
             Some(first) => numeric || text.len() <= 5 && b"~ynotfYNOTF".contains(first),
             None => true,
         };

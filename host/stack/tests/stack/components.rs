@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use insta::assert_snapshot;
 
-use crate::support::{Project, Walk, descriptions, project};
+use crate::support::{Project, Walk, descriptions, project, texts};
 
 fn with_components(text: &str) -> Project {
     project(text)
@@ -109,21 +109,14 @@ resources:
     options: {movedFrom: \"${each.key == 'a' ? '/single' : null}\"}",
     )
     .apply();
-    let former = |address: &str| {
-        walk.resources[address]
-            .options
-            .moved_from
-            .iter()
-            .map(|own| own.as_str())
-            .collect::<Vec<_>>()
-    };
+    let former = |address: &str| texts(&walk.resources[address].options.moved_from);
     assert_eq!(
         former("api[eu]/db/disk"),
         ["api[eu]/store/disk", "old[eu]/db/disk", "old[eu]/store/disk"]
     );
     assert_eq!(former("web/pod"), ["webPod"]);
     assert_eq!(former("web/db/disk"), ["web/store/disk"]);
-    assert_eq!((former("dns[a]"), former("dns[b]")), (vec!["single"], vec![]));
+    assert_eq!((former("dns[a]"), former("dns[b]")), (vec!["single".into()], vec![]));
 }
 
 #[test]
@@ -194,7 +187,6 @@ fn paths_reach_as_far_as_root() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_link_does_not_lead_out_of_the_project_or_into_its_state() {
     let outside = Project::new().with("other.txt", "x");
     let stack = project("\noutputs: {a: \"${file('out')}\", b: \"${file('in')}\"}")

@@ -5,7 +5,7 @@ use isoform_model::Value;
 use isoform_stack::{ConfigFile, Stored};
 use serde_json::json;
 
-use crate::support::{Project, project};
+use crate::support::{Project, project, seeded};
 
 #[test]
 fn the_flag_beats_the_file_then_the_environment_then_the_default() {
@@ -87,14 +87,9 @@ config:
     .with_override("tier", "silver")
     .with_override("cont", "hunter2");
     for problem in stack.compile().err().unwrap() {
-        let shown = problem
-            .span
-            .iter()
-            .filter_map(|span| span.file.text.lines().nth(span.position().0 - 1));
-        assert!(
-            !format!("{problem} {}", shown.collect::<String>()).contains("hunter2"),
-            "{problem}"
-        );
+        let span = problem.span.as_ref();
+        let line = span.and_then(|span| span.file.text.lines().nth(span.position().0 - 1));
+        assert!(!format!("{problem} {line:?}").contains("hunter2"), "{problem}");
     }
     assert_snapshot!(stack.problems(), @r#"
     the stack file declares no config key `cont`, which --config sets
@@ -141,12 +136,10 @@ fn every_stack_name_has_a_file_of_its_own() {
     for name in names {
         let mut file = ConfigFile::read(stack.path(), name).unwrap();
         assert!(!file.exists() && file.path().parent() == Some(stack.path()), "{name}");
-        file.set("name", &Stored::Plain(name.into())).unwrap();
+        let stored = Stored::Plain(name.into());
+        file.set("name", &stored).unwrap();
         file.save().unwrap();
-        assert_eq!(
-            ConfigFile::read(stack.path(), name).unwrap().get("name"),
-            Some(Stored::Plain(name.into()))
-        );
+        assert_eq!(ConfigFile::read(stack.path(), name).unwrap().get("name"), Some(stored));
         seen.insert(file.path().file_name().unwrap().to_owned());
     }
     assert_eq!(seen.len(), names.len());
@@ -221,6 +214,8 @@ fn a_change_that_would_touch_another_value_is_refused() {
 }
 
 proptest::proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn any_text_reads_back(key in "\\PC{1,8}", text in "(?s).{0,12}|[-+.0-9eExyn_~]{1,4}") {
         let stack = Project::new();

@@ -12,10 +12,8 @@ fn output(expression: &str) -> Project {
 #[test]
 fn files_are_bounded() {
     refused(&project(&"\n#".repeat(9 << 20)), "larger than 16 MiB");
-    refused(
-        &project(&format!("\nvariables: {}{}", "[".repeat(70), "]".repeat(70))),
-        "more than 64 deep",
-    );
+    let nested = "[".repeat(70) + &"]".repeat(70);
+    refused(&project(&format!("\nvariables: {nested}")), "more than 64 deep");
     refused(&project("\nvariables: &a {a: *a}"), "inside the value that it names");
     let level = |n: usize, copies| {
         format!("\n  a{}: &a{0} [{}]", n + 1, vec![format!("*a{n}"); copies].join(", "))
@@ -50,27 +48,19 @@ fn the_deepest_expression_fits_a_small_stack() {
 fn variables_cannot_double_for_ever() {
     for form in ["['${vars.P}', '${vars.P}']", "'${vars.P}${vars.P}'"] {
         let line = |n: usize| format!("\n  v{}: {}", n + 1, form.replace('P', &format!("v{n}")));
-        refused(
-            &project(&format!("\nvariables:\n  v0: x{}", (0..40).map(line).collect::<String>())),
-            "steps",
-        );
+        let doublings: String = (0..40).map(line).collect();
+        refused(&project(&format!("\nvariables:\n  v0: x{doublings}")), "steps");
     }
 }
 
 #[test]
 fn the_number_of_resources_is_bounded_in_sum() {
-    let each = |name| {
-        format!(
-            "\n  {name}: {{type: ./ten.yaml, forEach: '${{lists.range(6000)}}', when: '${{each.key < 0}}'}}"
-        )
-    };
     let ten = |kind: &str| {
-        format!(
-            "resources:{}",
-            (0..10).map(|n| format!("\n  r{n}: {{type: '{kind}'}}")).collect::<String>()
-        )
+        let resources: String = (0..10).map(|n| format!("\n  r{n}: {{type: '{kind}'}}")).collect();
+        format!("resources:{resources}")
     };
-    let stack = project(&format!("\nresources:{}{}", each("a"), each("b")))
+    let many = "{type: ./ten.yaml, forEach: '${lists.range(6000)}', when: '${each.key < 0}'}";
+    let stack = project(&format!("\nresources:\n  a: {many}\n  b: {many}"))
         .with("ten.yaml", ten("cloud:Thing"));
     refused(&stack, "4:25: this makes the stack larger than 100000");
     let mut stack =

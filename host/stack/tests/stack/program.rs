@@ -1,5 +1,3 @@
-#![cfg(unix)]
-
 use insta::assert_snapshot;
 
 use crate::support::{Project, project};

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use insta::assert_snapshot;
+use isoform_model::Value;
 use isoform_model::program::Wait;
-use isoform_model::{Path, Value};
 use serde_json::json;
 
-use crate::support::project;
+use crate::support::{project, texts};
 
 #[test]
 fn every_option_is_read() {
@@ -40,19 +40,15 @@ resources:
     .apply();
     let options = &walk.resources["x"].options;
     assert_eq!(walk.needs["x"], ["a", "b", "c", "providers.cloud", "clusters.default", "vars.v"]);
-    let ignored: Vec<_> = options.ignore_changes.iter().map(Path::to_string).collect();
     assert_eq!(
-        ignored,
+        texts(&options.ignore_changes),
         [
             "spec.containers[name=api].image",
             "objects['Deployment/api'].spec.replicas",
             "objects['Service/api'].spec.ports"
         ]
     );
-    assert_eq!(
-        options.restart_on.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        ["b", "vars.v"]
-    );
+    assert_eq!(texts(&options.restart_on), ["b", "vars.v"]);
     assert_eq!(options.replace_on[0].to_string(), "c");
     assert!(matches!(options.wait, Wait::Never));
     assert_eq!(options.per_cluster.as_deref(), Some("default"));
@@ -65,20 +61,13 @@ resources:
 
 #[test]
 fn an_unknown_option_leaves_the_resource_undetermined_and_a_secret_one_is_refused() {
-    let text = |id| {
-        format!(
-            "
+    let text = "
 resources:
-  a: {{type: cloud:Thing}}
-  b: {{type: cloud:Thing, options: {{import: '${{{id}}}'}}}}"
-        )
-    };
-    assert_eq!(project(&text("a.id")).preview().undetermined, ["b"]);
-    assert_eq!(
-        project(&text("a.id")).apply().resources["b"].options.import.as_deref(),
-        Some("id-a")
-    );
-    assert_snapshot!(project(&text("env.PATH")).problems(), @r"
+  a: {type: cloud:Thing}
+  b: {type: cloud:Thing, options: {import: '${a.id}'}}";
+    assert_eq!(project(text).preview().undetermined, ["b"]);
+    assert_eq!(project(text).apply().resources["b"].options.import.as_deref(), Some("id-a"));
+    assert_snapshot!(project(&text.replace("a.id", "env.PATH")).problems(), @r"
     4:36: `import` cannot be secret
       help: options are shown and stored in the clear; `env` is secret, `config` need not be
     ");
@@ -119,10 +108,7 @@ resources:
     assert_eq!(sources, ["./acme.wasm", "cloud"]);
     let walk = stack.apply();
     assert_eq!(walk.providers.keys().collect::<Vec<_>>(), ["eu", "mine"]);
-    assert!(
-        walk.providers["eu"].starts_with("cloud {\"token\": ")
-            && !walk.providers["eu"].contains('/')
-    );
+    assert_eq!(walk.providers["eu"], r#"cloud {"token": [secret]}"#);
     let used: Vec<_> = walk.resources.values().map(|spec| &*spec.subject.provider).collect();
     assert_eq!(used, ["eu", "eu", "mine"]);
     assert!(walk.clusters.is_empty());

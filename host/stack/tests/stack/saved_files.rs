@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use crate::support::{Project, project};
+use crate::support::{Project, project, seeded};
 
 const CLEAN: &str = "name: test
 resources:
@@ -136,6 +136,8 @@ fn syntax_errors_name_their_cause() {
 }
 
 proptest::proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn no_text_panics_or_points_outside_the_file(
         pieces in proptest::collection::vec(

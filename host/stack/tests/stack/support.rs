@@ -11,6 +11,7 @@ use isoform_model::program::{
 };
 use isoform_model::{Diagnostic, Map, Value};
 use isoform_stack::{Compiled, ConfigFile, Env, Settings, Stack, StackFile};
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 pub fn descriptions() -> BTreeMap<String, Arc<Description>> {
@@ -41,9 +42,15 @@ pub fn descriptions() -> BTreeMap<String, Arc<Description>> {
         .into()
 }
 
+/// The settings of a property test. The seed is printed, so a test that fails shows it.
+pub fn seeded() -> Config {
+    let seed = std::env::var("ISOFORM_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    println!("ISOFORM_TEST_SEED={seed}");
+    Config { rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
+}
+
 pub struct Project {
     directory: tempfile::TempDir,
-    pub stack: &'static str,
     pub env: Env,
     pub overrides: Vec<(String, String)>,
     pub secrets: Option<BTreeMap<String, String>>,
@@ -58,7 +65,6 @@ impl Project {
     pub fn new() -> Self {
         Self {
             directory: tempfile::tempdir().unwrap(),
-            stack: "dev",
             env: std::env::vars().filter(|(name, _)| name == "PATH" || name == "HOME").collect(),
             overrides: Vec::new(),
             secrets: Some(BTreeMap::new()),
@@ -90,8 +96,8 @@ impl Project {
     pub fn load_from(&self, directory: &Path) -> Result<Stack, Vec<Diagnostic>> {
         let file = StackFile::find(directory)?;
         Ok(file.load(&Settings {
-            stack: self.stack,
-            config_file: &ConfigFile::read(file.directory(), self.stack)?,
+            stack: "dev",
+            config_file: &ConfigFile::read(file.directory(), "dev")?,
             secrets: self.secrets.as_ref(),
             overrides: &self.overrides,
             env: &self.env,
@@ -141,13 +147,12 @@ pub fn show(problems: &[Diagnostic]) -> String {
         format!("{}{problem}", if problem.is_error() { "" } else { "(warning) " })
             .replace('\n', "\n  ")
     };
-    problems
-        .iter()
-        .map(line)
-        .collect::<Vec<_>>()
-        .join("\n")
-        .replace("Isoform.yaml: ", "Isoform.yaml ")
-        .replace("Isoform.yaml:", "")
+    let lines: Vec<_> = problems.iter().map(line).collect();
+    lines.join("\n").replace("Isoform.yaml: ", "Isoform.yaml ").replace("Isoform.yaml:", "")
+}
+
+pub fn texts(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
 }
 
 #[derive(Default)]
@@ -202,8 +207,7 @@ impl Walk {
             stalled = 0;
             let mut needs = node.needs.clone();
             needs.sort();
-            let listed = || needs.iter().map(NodeId::to_string).collect();
-            self.needs.entry(node.id.to_string()).or_insert_with(listed);
+            self.needs.entry(node.id.to_string()).or_insert_with(|| texts(&needs));
             let value = match node.body.evaluate(&Needs(self, &needs)) {
                 Ok(Evaluation::Group(Group { nodes, result })) => {
                     let needs = nodes.iter().map(|node| node.id.clone()).collect();

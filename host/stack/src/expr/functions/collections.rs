@@ -4,50 +4,50 @@ use std::collections::{BTreeMap, HashSet};
 
 use isoform_model::{Map, Value};
 
+use super::call::{Call, Function, deep, outer, raw};
 use super::operators::sorted;
-use super::{Call, Fault, FaultKind, Function, Outcome, deep, marked, outer, raw};
+use crate::expr::error::{Error, ErrorKind, Result};
+use crate::expr::values::marked;
 
 pub const FUNCTIONS: &[Function] = &[
-    outer("size(value)", 1..=1, size),
-    outer("keys(map)", 1..=1, |call| entries(call, |key, _| key.into())),
-    outer("values(map)", 1..=1, |call| entries(call, |_, value| value.clone())),
-    raw("merge(maps...)", 1..=usize::MAX, |call| merge_all(call, false)),
-    raw("deepMerge(maps...)", 1..=usize::MAX, |call| merge_all(call, true)),
-    outer("pick(map, keys)", 2..=2, |call| select(call, true)),
-    outer("omit(map, keys)", 2..=2, |call| select(call, false)),
-    outer("first(list)", 1..=1, |call| Ok(call.list(0)?.first().cloned().unwrap_or_default())),
-    outer("last(list)", 1..=1, |call| Ok(call.list(0)?.last().cloned().unwrap_or_default())),
-    outer("slice(list, start, end)", 3..=3, |call| {
+    outer("size(value)", size),
+    outer("keys(map)", |call| entries(call, |key, _| key.into())),
+    outer("values(map)", |call| entries(call, |_, value| value.clone())),
+    raw("merge(maps...)", |call| merge_all(call, false)),
+    raw("deepMerge(maps...)", |call| merge_all(call, true)),
+    outer("pick(map, keys)", |call| select(call, true)),
+    outer("omit(map, keys)", |call| select(call, false)),
+    outer("first(list)", |call| Ok(call.list(0)?.first().cloned().unwrap_or_default())),
+    outer("last(list)", |call| Ok(call.list(0)?.last().cloned().unwrap_or_default())),
+    outer("slice(list, start, end)", |call| {
         let (list, start, end) = (call.list(0)?, call.count(1, 0)?, call.count(2, 0)?);
         let outside = || format!("{start} to {end} lies outside a list of {}", list.len());
-        Ok(Value::List(list.get(start..end).ok_or_else(|| Fault::data(outside()))?.into()))
+        Ok(Value::List(list.get(start..end).ok_or_else(|| Error::data(outside()))?.into()))
     }),
-    outer("reverse(list)", 1..=1, |call| {
-        Ok(Value::List(call.list(0)?.iter().rev().cloned().collect()))
-    }),
-    outer("flatten(list)", 1..=1, flatten),
-    deep("sort(list)", 1..=1, |call| {
+    outer("reverse(list)", |call| Ok(Value::List(call.list(0)?.iter().rev().cloned().collect()))),
+    outer("flatten(list)", flatten),
+    deep("sort(list)", |call| {
         sorted(call.list(0)?.iter().map(|item| (item.clone(), item.clone())).collect())
     }),
-    deep("distinct(list)", 1..=1, |call| {
+    deep("distinct(list)", |call| {
         let mut seen = HashSet::new();
         let items = call.list(0)?.iter().filter(|item| seen.insert(item.to_json_text()));
         Ok(Value::List(items.cloned().collect()))
     }),
-    deep("lists.range(count)", 1..=1, |call| {
+    deep("lists.range(count)", |call| {
         let count = call.count(0, 0)?;
-        call.machine.spend(count)?;
+        call.context.spend(count)?;
         Ok(Value::List((0..count).map(|index| Value::Number(index.into())).collect()))
     }),
-    outer("hasValue(optional)", 1..=1, |call| Ok((!call.args[0].is_null()).into())),
-    raw("value(optional)", 1..=1, |call| match &call.args[0] {
-        empty if empty.is_null() => Err(Fault::new(FaultKind::Missing, "there is no value")
+    outer("hasValue(optional)", |call| Ok((!call.args[0].is_null()).into())),
+    raw("value(optional)", |call| match &call.args[0] {
+        empty if empty.is_null() => Err(Error::new(ErrorKind::Missing, "there is no value")
             .with_help("give a fallback with .orValue(...)")),
         value => Ok(value.clone()),
     }),
-    raw("optional.of(value)", 1..=1, |call| Ok(call.args[0].clone())),
-    raw("optional.none()", 0..=0, |_| Ok(Value::Null)),
-    outer("optional.ofNonZeroValue(value)", 1..=1, |call| {
+    raw("optional.of(value)", |call| Ok(call.args[0].clone())),
+    raw("optional.none()", |_| Ok(Value::Null)),
+    outer("optional.ofNonZeroValue(value)", |call| {
         let zeros = [false.into(), 0.into(), "".into(), Vec::new().into(), Map::default().into()];
         Ok(match &call.args[0] {
             Value::Map(map) if map.is_empty() && map.is_open() => Value::Unknown,
@@ -55,10 +55,10 @@ pub const FUNCTIONS: &[Function] = &[
             value => value.clone(),
         })
     }),
-    raw("secret(value)", 1..=1, |call| Ok(call.args[0].clone().secret())),
+    raw("secret(value)", |call| Ok(call.args[0].clone().secret())),
 ];
 
-fn size(call: &mut Call) -> Outcome {
+fn size(call: &Call) -> Result {
     let size = match &call.args[0] {
         Value::String(text) => text.chars().count(),
         Value::List(items) => items.len(),
@@ -70,7 +70,7 @@ fn size(call: &mut Call) -> Outcome {
     Ok(Value::Number(size.into()))
 }
 
-fn entries(call: &Call, part: fn(&str, &Value) -> Value) -> Outcome {
+fn entries(call: &Call, part: fn(&str, &Value) -> Value) -> Result {
     let map = call.map(0)?;
     if map.is_open() {
         return Ok(Value::Unknown);
@@ -78,7 +78,7 @@ fn entries(call: &Call, part: fn(&str, &Value) -> Value) -> Outcome {
     Ok(Value::List(map.iter().map(|(key, value)| part(key, value)).collect()))
 }
 
-fn select(call: &Call, keep: bool) -> Outcome {
+fn select(call: &Call, keep: bool) -> Result {
     let (map, keys) = (call.map(0)?, call.list(1)?);
     let secret = keys.iter().any(Value::is_secret);
     if keys.iter().any(Value::is_unknown) {
@@ -92,7 +92,7 @@ fn select(call: &Call, keep: bool) -> Outcome {
     Ok(marked(if open { kept.opened() } else { kept }.into(), secret))
 }
 
-fn flatten(call: &mut Call) -> Outcome {
+fn flatten(call: &Call) -> Result {
     let (mut flat, mut secret) = (Vec::new(), false);
     for item in call.list(0)? {
         match item.as_list() {
@@ -107,13 +107,13 @@ fn flatten(call: &mut Call) -> Outcome {
     Ok(marked(flat.into(), secret))
 }
 
-fn merge_all(call: &mut Call, deeply: bool) -> Outcome {
+fn merge_all(call: &Call, deeply: bool) -> Result {
     let mut result = Value::Map(Map::default());
     for (position, next) in call.args.iter().enumerate() {
         match next.unwrapped() {
             Value::Null => result = marked(result, next.is_secret()),
             Value::Map(_) | Value::Unknown => {
-                call.machine.weigh(next)?;
+                call.context.weigh(next)?;
                 result = merge(&result, next, deeply);
             }
             _ => return Err(call.wrong(position, "a map or null")),

@@ -9,50 +9,49 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::{Call, Fault, Function, Outcome, deep};
+use super::call::{Call, Function, deep};
+use crate::expr::error::{Error, Result};
 
 const RESERVED_IN_URLS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub const FUNCTIONS: &[Function] = &[
     // Bytes are strings here; this lets CEL's usual `base64.encode(bytes(x))` stand.
-    deep("bytes(text)", 1..=1, |call| Ok(call.text(0)?.into())),
-    deep("base64.encode(text)", 1..=1, |call| Ok(STANDARD.encode(call.text(0)?).into())),
-    deep("base64.decode(text)", 1..=1, |call| {
+    deep("bytes(text)", |call| Ok(call.text(0)?.into())),
+    deep("base64.encode(text)", |call| Ok(STANDARD.encode(call.text(0)?).into())),
+    deep("base64.decode(text)", |call| {
         let text: String = call.text(0)?.split_ascii_whitespace().collect();
         let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('='));
-        let text = String::from_utf8(bytes.map_err(|_| Fault::data("the text is not base64"))?);
-        Ok(text.map_err(|_| Fault::data("what the base64 holds is not UTF-8 text"))?.into())
+        let text = String::from_utf8(bytes.map_err(|_| Error::data("the text is not base64"))?);
+        Ok(text.map_err(|_| Error::data("what the base64 holds is not UTF-8 text"))?.into())
     }),
-    deep("json.encode(value)", 1..=1, |call| Ok(call.args[0].to_json_text().into())),
-    deep("json.decode(text)", 1..=1, |call| {
+    deep("json.encode(value)", |call| Ok(call.args[0].to_json_text().into())),
+    deep("json.decode(text)", |call| {
         Value::from_json_text(call.text(0)?)
-            .map_err(|error| Fault::data(format!("the text is not JSON: {error}")))
+            .map_err(|error| Error::data(format!("the text is not JSON: {error}")))
     }),
-    deep("yaml.encode(value)", 1..=1, |call| {
-        Ok(isoform_yaml::to_string(&call.args[0].to_json()).into())
-    }),
-    deep("yaml.decode(text)", 1..=1, |call| match &documents(call)?[..] {
+    deep("yaml.encode(value)", |call| Ok(isoform_yaml::to_string(&call.args[0].to_json()).into())),
+    deep("yaml.decode(text)", |call| match &documents(call)?[..] {
         [] => Ok(Value::Null),
         [only] => Ok(only.clone()),
-        _ => Err(Fault::data("the text holds several YAML documents")
+        _ => Err(Error::data("the text holds several YAML documents")
             .with_help("yaml.decodeAll(text) gives them as a list")),
     }),
-    deep("yaml.decodeAll(text)", 1..=1, |call| Ok(documents(call)?.into())),
-    deep("url.encode(text)", 1..=1, |call| {
+    deep("yaml.decodeAll(text)", |call| Ok(documents(call)?.into())),
+    deep("url.encode(text)", |call| {
         Ok(utf8_percent_encode(call.text(0)?, RESERVED_IN_URLS).to_string().into())
     }),
-    deep("sha256(text)", 1..=1, |call| Ok(hex::encode(Sha256::digest(call.text(0)?)).into())),
-    deep("sha512(text)", 1..=1, |call| Ok(hex::encode(Sha512::digest(call.text(0)?)).into())),
+    deep("sha256(text)", |call| Ok(hex::encode(Sha256::digest(call.text(0)?)).into())),
+    deep("sha512(text)", |call| Ok(hex::encode(Sha512::digest(call.text(0)?)).into())),
     // UTF-8, unless a byte-order mark says otherwise.
-    deep("file(path)", 1..=1, |call| match encoding_rs::UTF_8.decode(&content(call)?) {
+    deep("file(path)", |call| match encoding_rs::UTF_8.decode(&content(call)?) {
         (text, _, false) => Ok((*text).into()),
-        _ => Err(Fault::data(format!("{} is not UTF-8 text", call.args[0]))
+        _ => Err(Error::data(format!("{} is not UTF-8 text", call.args[0]))
             .with_help("fileBase64(path) reads any file")),
     }),
-    deep("fileBase64(path)", 1..=1, |call| Ok(STANDARD.encode(content(call)?).into())),
-    deep("fileSha256(path)", 1..=1, |call| Ok(hex::encode(Sha256::digest(content(call)?)).into())),
-    deep("dockerConfig(registry, username, password)", 3..=3, |call| {
+    deep("fileBase64(path)", |call| Ok(STANDARD.encode(content(call)?).into())),
+    deep("fileSha256(path)", |call| Ok(hex::encode(Sha256::digest(content(call)?)).into())),
+    deep("dockerConfig(registry, username, password)", |call| {
         let (username, password) = (call.text(1)?, call.text(2)?);
         let auth = STANDARD.encode(format!("{username}:{password}"));
         let entry = json!({"auth": auth, "password": password, "username": username});
@@ -60,19 +59,16 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn documents(call: &Call) -> Outcome<Vec<Value>> {
+fn documents(call: &Call) -> Result<Vec<Value>> {
     let documents = isoform_yaml::parse_stream(call.text(0)?)
-        .map_err(|error| Fault::data(format!("the text is not YAML: {error}")))?;
-    Ok(documents
-        .into_iter()
-        .map(|found| Value::from(found.value))
-        .filter(|v| !v.is_null())
-        .collect())
+        .map_err(|error| Error::data(format!("the text is not YAML: {error}")))?;
+    let values = documents.into_iter().map(|document| Value::from(document.value));
+    Ok(values.filter(|value| !value.is_null()).collect())
 }
 
-fn content(call: &mut Call) -> Outcome<Arc<[u8]>> {
-    let unreadable = |why| Fault::data(format!("cannot read {}: {why}", call.args[0]));
-    let content = call.machine.roots.file(call.text(0)?).map_err(unreadable)?;
+fn content(call: &Call) -> Result<Arc<[u8]>> {
+    let unreadable = |why| Error::data(format!("cannot read {}: {why}", call.args[0]));
+    let content = call.context.roots.file(call.text(0)?).map_err(unreadable)?;
     call.reserve(content.len())?;
     Ok(content)
 }

@@ -5,72 +5,70 @@ use std::cmp::Ordering;
 use isoform_model::Value;
 use serde_json::Number;
 
-use super::Fault;
-use super::eval::{FaultKind, Outcome, marked, truth};
-use super::functions::{Call, Function, outer, raw};
+use super::call::{Call, Function, outer, raw};
+use crate::expr::error::{Error, ErrorKind, Result};
+use crate::expr::values::{as_text, marked, truth};
 
 pub const OPERATORS: &[Function] = &[
-    outer("_+_", 2..=2, add),
-    outer("_-_", 2..=2, |call| arithmetic(call, "-", i64::checked_sub, |a, b| a - b)),
-    outer("_*_", 2..=2, |call| arithmetic(call, "*", i64::checked_mul, |a, b| a * b)),
-    outer("_/_", 2..=2, |call| arithmetic(call, "/", i64::checked_div, |a, b| a / b)),
-    outer("_%_", 2..=2, |call| arithmetic(call, "%", i64::checked_rem, |a, b| a % b)),
-    outer("-_", 1..=1, |call| {
-        call.args.insert(0, 0.into());
-        arithmetic(call, "-", i64::checked_sub, |a, b| a - b)
+    outer("_+_(a, b)", add),
+    outer("_-_(a, b)", |call| arithmetic(&call.args, "-", i64::checked_sub, |a, b| a - b)),
+    outer("_*_(a, b)", |call| arithmetic(&call.args, "*", i64::checked_mul, |a, b| a * b)),
+    outer("_/_(a, b)", |call| arithmetic(&call.args, "/", i64::checked_div, |a, b| a / b)),
+    outer("_%_(a, b)", |call| arithmetic(&call.args, "%", i64::checked_rem, |a, b| a % b)),
+    outer("-_(a)", |call| {
+        arithmetic(&[0.into(), call.args[0].clone()], "-", i64::checked_sub, |a, b| a - b)
     }),
-    outer("!_", 1..=1, |call| Ok((truth(&call.args[0])? == Some(false)).into())),
-    outer("_<_", 2..=2, |call| ordered(call, Ordering::is_lt)),
-    outer("_<=_", 2..=2, |call| ordered(call, Ordering::is_le)),
-    outer("_>_", 2..=2, |call| ordered(call, Ordering::is_gt)),
-    outer("_>=_", 2..=2, |call| ordered(call, Ordering::is_ge)),
-    raw("_==_", 2..=2, |call| equality(call, true)),
-    raw("_!=_", 2..=2, |call| equality(call, false)),
-    outer("@in", 2..=2, member),
+    outer("!_(a)", |call| Ok((truth(&call.args[0])? == Some(false)).into())),
+    outer("_<_(a, b)", |call| ordered(call, Ordering::is_lt)),
+    outer("_<=_(a, b)", |call| ordered(call, Ordering::is_le)),
+    outer("_>_(a, b)", |call| ordered(call, Ordering::is_gt)),
+    outer("_>=_(a, b)", |call| ordered(call, Ordering::is_ge)),
+    raw("_==_(a, b)", |call| equality(call, true)),
+    raw("_!=_(a, b)", |call| equality(call, false)),
+    outer("@in(a, b)", member),
 ];
 
-pub fn double(number: f64) -> Outcome {
+pub fn double(number: f64) -> Result {
     let finite = Number::from_f64(number).map(Value::Number);
-    finite.ok_or_else(|| Fault::new(FaultKind::Type, "the result is no finite number"))
+    finite.ok_or_else(|| Error::new(ErrorKind::Type, "the result is no finite number"))
 }
 
-fn mismatch(operator: &str, a: &Value, b: &Value) -> Fault {
-    let fault = format!("`{operator}` does not apply to {} and {}", a.kind(), b.kind());
-    let fault = Fault::new(FaultKind::Type, fault);
+fn mismatch(operator: &str, a: &Value, b: &Value) -> Error {
+    let error = format!("`{operator}` does not apply to {} and {}", a.kind(), b.kind());
+    let error = Error::new(ErrorKind::Type, error);
     match (a.unwrapped(), b.unwrapped()) {
-        (Value::Null, _) | (_, Value::Null) => fault.with_help("give a fallback: x.orValue(...)"),
-        (Value::Map(_), Value::Map(_)) => fault.with_help("maps are joined by merge(a, b)"),
-        _ => fault.with_help("convert one side with string(x), int(x) or double(x)"),
+        (Value::Null, _) | (_, Value::Null) => error.with_help("give a fallback: x.orValue(...)"),
+        (Value::Map(_), Value::Map(_)) => error.with_help("maps are joined by merge(a, b)"),
+        _ => error.with_help("convert one side with string(x), int(x) or double(x)"),
     }
 }
 
-fn add(call: &mut Call) -> Outcome {
-    let sum = match &call.args[..] {
-        [Value::String(a), Value::String(b)] => [&**a, &**b].concat().into(),
-        [Value::List(a), Value::List(b)] => [&**a, &**b].concat().into(),
-        _ => return arithmetic(call, "+", i64::checked_add, |a, b| a + b),
-    };
-    Ok(sum)
+fn add(call: &Call) -> Result {
+    match &call.args[..] {
+        [Value::String(a), Value::String(b)] => Ok([&**a, &**b].concat().into()),
+        [Value::List(a), Value::List(b)] => Ok([&**a, &**b].concat().into()),
+        numbers => arithmetic(numbers, "+", i64::checked_add, |a, b| a + b),
+    }
 }
 
 fn arithmetic(
-    call: &Call,
+    args: &[Value],
     operator: &str,
     whole: fn(i64, i64) -> Option<i64>,
     fractional: fn(f64, f64) -> f64,
-) -> Outcome {
-    let [Value::Number(a), Value::Number(b)] = &call.args[..] else {
-        return Err(mismatch(operator, &call.args[0], &call.args[1]));
+) -> Result {
+    let [Value::Number(a), Value::Number(b)] = args else {
+        return Err(mismatch(operator, &args[0], &args[1]));
     };
     if a.is_f64() || b.is_f64() {
         return double(fractional(a.as_f64().unwrap_or_default(), b.as_f64().unwrap_or_default()));
     }
     let result = a.as_i64().zip(b.as_i64()).and_then(|(a, b)| whole(a, b));
     let why = if b.as_i64() == Some(0) { "division by zero" } else { "the number is too large" };
-    result.map(Value::from).ok_or_else(|| Fault::data(why))
+    result.map(Value::from).ok_or_else(|| Error::data(why))
 }
 
-pub fn compare(a: &Value, b: &Value) -> Outcome<Ordering> {
+pub fn compare(a: &Value, b: &Value) -> Result<Ordering> {
     Ok(match (a.unwrapped(), b.unwrapped()) {
         (Value::String(a), Value::String(b)) => a.cmp(b),
         (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
@@ -86,12 +84,12 @@ pub fn compare(a: &Value, b: &Value) -> Outcome<Ordering> {
     })
 }
 
-fn ordered(call: &Call, test: fn(Ordering) -> bool) -> Outcome {
+fn ordered(call: &Call, test: fn(Ordering) -> bool) -> Result {
     Ok(test(compare(&call.args[0], &call.args[1])?).into())
 }
 
 /// The items of `(key, item)` pairs in the order of their keys.
-pub fn sorted(mut pairs: Vec<(Value, Value)>) -> Outcome {
+pub fn sorted(mut pairs: Vec<(Value, Value)>) -> Result {
     if pairs.iter().any(|(key, _)| key.is_unknown()) {
         return Ok(Value::Unknown);
     }
@@ -103,8 +101,8 @@ pub fn sorted(mut pairs: Vec<(Value, Value)>) -> Outcome {
 }
 
 /// Compares no more than it must, so that `db != null` is known and plain whatever `db` holds.
-fn equal(call: &mut Call, a: &Value, b: &Value, secret: &mut bool) -> Outcome<Option<bool>> {
-    call.machine.spend(1)?;
+fn equal(call: &Call, a: &Value, b: &Value, secret: &mut bool) -> Result<Option<bool>> {
+    call.context.spend(1)?;
     *secret |= a.is_secret() || b.is_secret();
     let mut verdict = Some(true);
     let pairs: Vec<(&Value, &Value)> = match (a.unwrapped(), b.unwrapped()) {
@@ -127,31 +125,30 @@ fn equal(call: &mut Call, a: &Value, b: &Value, secret: &mut bool) -> Outcome<Op
     Ok(verdict)
 }
 
-fn equality(call: &mut Call, wanted: bool) -> Outcome {
-    let (a, b, mut secret) = (call.args[0].clone(), call.args[1].clone(), false);
-    let verdict = equal(call, &a, &b, &mut secret)?;
+fn equality(call: &Call, wanted: bool) -> Result {
+    let mut secret = false;
+    let verdict = equal(call, &call.args[0], &call.args[1], &mut secret)?;
     Ok(marked(verdict.map_or(Value::Unknown, |same| (same == wanted).into()), secret))
 }
 
-fn member(call: &mut Call) -> Outcome {
-    let (wanted, container) = (call.args[0].clone(), call.args[1].clone());
-    let (mut secret, mut unknown) = (false, false);
-    match &container {
-        Value::Map(map) => match super::as_text(&wanted).and_then(|key| map.get(&key)) {
+fn member(call: &Call) -> Result {
+    let (wanted, mut secret, mut unknown) = (&call.args[0], false, false);
+    match &call.args[1] {
+        Value::Map(map) => match as_text(wanted).and_then(|key| map.get(&key)) {
             Some(found) if !found.is_unknown() => return Ok(true.into()),
             found => unknown = found.is_some() || map.is_open(),
         },
         Value::List(items) => {
             for item in items.iter() {
-                match equal(call, &wanted, item, &mut secret)? {
+                match equal(call, wanted, item, &mut secret)? {
                     Some(true) => return Ok(marked(true.into(), secret)),
                     verdict => unknown |= verdict.is_none(),
                 }
             }
         }
         other => {
-            let fault = Fault::expected("what follows `in`", "a list or a map", other);
-            return Err(fault.with_help("to search text, write text.contains(part)"));
+            let error = Error::expected("what follows `in`", "a list or a map", other);
+            return Err(error.with_help("to search text, write text.contains(part)"));
         }
     }
     Ok(marked(if unknown { Value::Unknown } else { false.into() }, secret))
