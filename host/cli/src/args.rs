@@ -1,45 +1,12 @@
-//! The command line, and the groups of flags that several commands share.
+//! The groups of flags that several commands share.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser};
-use isoform_engine::{DEFAULT_PARALLELISM, Mode, PlanOptions};
-use isoform_model::Address;
+use clap::Args;
+use isoform_project::{Address, DEFAULT_PARALLELISM, Mode, PlanOptions, parse_stack_name};
 
-use crate::commands::Command;
 use crate::ui::ColorChoice;
-
-const AFTER_HELP: &str = "\
-Examples:
-  isoform init
-  isoform preview
-  isoform up --stack production --yes
-
-Variables:
-  ISOFORM_STACK       The stack, unless --stack is given
-  ISOFORM_PROJECT     The project, unless --project is given
-  ISOFORM_BACKEND     Where state is kept; overrules the stack file
-  ISOFORM_PASSPHRASE  What secrets are encrypted with
-  ISOFORM_KEY_FILE    A key file, in the place of a passphrase
-  ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
-  NO_COLOR            Turns colour off
-
-Exit codes:
-  0  Done
-  1  Failed
-  2  Bad usage, or a mistake in the stack file
-  3  `preview --expect-no-changes` found changes";
-
-/// Preview and apply a stack file through sandboxed WebAssembly providers
-#[derive(Parser)]
-#[command(name = "isoform", version, after_help = AFTER_HELP, max_term_width = 100)]
-pub struct Cli {
-    #[command(flatten)]
-    pub globals: Globals,
-    #[command(subcommand)]
-    pub command: Command,
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options", next_display_order = 100)]
@@ -48,7 +15,7 @@ pub struct Globals {
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub directory: Option<PathBuf>,
     /// The stack to work on [default: the selected one, or dev]
-    #[arg(long, short, global = true, value_name = "NAME", value_parser = stack_name)]
+    #[arg(long, short, global = true, value_name = "NAME", value_parser = parse_stack_name)]
     pub stack: Option<String>,
     /// The stack file's `name`, to find the state when the file is gone
     #[arg(long, global = true, value_name = "NAME")]
@@ -64,14 +31,14 @@ pub struct Globals {
     pub trace: bool,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct ConfigArgs {
     /// Give a setting a value for this run only
     #[arg(long = "config", short = 'c', value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<(String, String)>,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct LockArgs {
     /// How long to wait for another run's lock, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -183,15 +150,6 @@ pub struct ApplyArgs {
     pub yes: bool,
     #[command(flatten)]
     pub lock: LockArgs,
-}
-
-/// Any text will do but none, which is what a CI job passes when its variable is not set.
-pub fn stack_name(text: &str) -> Result<String, String> {
-    if text.trim().is_empty() {
-        Err("a stack's name cannot be empty".into())
-    } else {
-        Ok(text.into())
-    }
 }
 
 /// A resource's address, as plans show it.

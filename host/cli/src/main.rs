@@ -1,12 +1,8 @@
-//! The `isoform` command: arguments, wiring and all rendering.
+//! The `isoform` command: arguments in, text out. `isoform-project` does the work.
 
 mod args;
 mod commands;
 mod context;
-mod failure;
-mod project;
-mod providers;
-mod run;
 mod signals;
 mod threads;
 mod ui;
@@ -17,12 +13,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use isoform_model::Diagnostic;
+use isoform_project::{Diagnostic, Result};
 
-use crate::args::Cli;
+use crate::commands::Cli;
 use crate::context::Context;
-use crate::failure::{Failure, MISTAKE, Outcome};
-use crate::ui::{ColorChoice, Settings, Stream, Ui};
+use crate::ui::{ColorChoice, Stream, Ui};
+
+/// The exit code for wrong flags, or a mistake in the stack file.
+const MISTAKE: u8 = 2;
 
 fn main() -> ExitCode {
     threads::fit_heap();
@@ -30,28 +28,25 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
-    let ui = Ui::new(Settings {
-        json: cli.globals.json,
-        trace: cli.globals.trace,
-        color: cli.globals.color,
-        progress: if cli.command.applies() { Stream::Out } else { Stream::Err },
-    });
+    let progress = if cli.command.applies() { Stream::Out } else { Stream::Err };
+    let ui = Ui::new(cli.globals.json, cli.globals.trace, cli.globals.color, progress);
+    ui.start_ticking();
     let result = execute(cli, &ui);
     let closed = ui.close();
-    let Err(failure) = result.and(closed.map_err(Failure::from)) else { return ExitCode::SUCCESS };
-    if let Failure::Diagnostics(diagnostics) = &failure {
-        ui.diagnostics(diagnostics);
-    }
-    failure.code().into()
+    result.and_then(|code| closed.map(|()| code)).unwrap_or_else(|error| {
+        ui.failure(&error);
+        let mistake = error.diagnostics.iter().any(|one| one.is_error() && one.mistake);
+        if mistake { MISTAKE.into() } else { ExitCode::FAILURE }
+    })
 }
 
-fn execute(cli: Cli, ui: &Ui) -> Outcome {
+fn execute(cli: Cli, ui: &Ui) -> Result<ExitCode> {
     let context = Context::new(cli.globals, ui.clone())?;
     let cannot_start = |error| Diagnostic::error(format!("cannot start: {error}"));
-    signals::listen(&context).map_err(cannot_start)?;
+    signals::listen(context.settings.interrupt.clone(), ui.clone()).map_err(cannot_start)?;
     let runtime = threads::runtime().map_err(cannot_start)?;
     let result = runtime.block_on(cli.command.run(&context));
-    if context.interrupt.is_cancelled() {
+    if context.settings.interrupt.is_stopped() {
         // Time enough to end the stack's program. A read of standard input would never end.
         runtime.shutdown_timeout(Duration::from_millis(500));
     } else {
@@ -63,8 +58,7 @@ fn execute(cli: Cli, ui: &Ui) -> Outcome {
 /// Shows help, or what is wrong with the arguments.
 fn usage(error: &clap::Error) -> ExitCode {
     if error.use_stderr() && env::args_os().any(|argument| argument == "--json") {
-        let color = ColorChoice::Never;
-        let ui = Ui::new(Settings { json: true, trace: false, color, progress: Stream::Err });
+        let ui = Ui::new(true, false, ColorChoice::Never, Stream::Err);
         let text = error.render().to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         ui.diagnostics(&[Diagnostic::mistake(message).with_help("see `isoform --help`")]);

@@ -4,12 +4,13 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, process, thread};
 
+use isoform_project::Interrupt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::context::Context;
+use crate::ui::Ui;
 
 /// Listens on a thread of its own, which neither a busy runtime nor a full pipe can hold up.
-pub fn listen(context: &Context) -> io::Result<()> {
+pub fn listen(interrupt: Interrupt, ui: Ui) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let _entered = runtime.enter();
     let (sigint, sigterm) = (SignalKind::interrupt(), SignalKind::terminate());
@@ -21,7 +22,6 @@ pub fn listen(context: &Context) -> io::Result<()> {
             _ = terminations.recv() => sigterm,
         }
     };
-    let context = context.clone();
     thread::spawn(move || {
         runtime.block_on(async {
             // A hangup counts only as the first signal: the kernel and the shell each send one.
@@ -30,13 +30,13 @@ pub fn listen(context: &Context) -> io::Result<()> {
                 Some(()) = async { hangups.as_mut()?.recv().await } => {}
             }
             // The notice should come before what it explains, but a full pipe may hold it up.
-            let ((shown, notice), ui) = (mpsc::channel(), context.ui.clone());
+            let (shown, notice) = mpsc::channel();
             thread::spawn(move || {
                 ui.interrupted();
                 shown.send(())
             });
             let _ = notice.recv_timeout(Duration::from_millis(50));
-            context.stop("interrupted".into());
+            interrupt.stop("interrupted");
             process::exit(128 + next().await.as_raw_value())
         })
     });

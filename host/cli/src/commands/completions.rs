@@ -1,11 +1,9 @@
 //! `isoform completions`
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use crate::args::Cli;
-use crate::context::Context;
-use crate::failure::Outcome;
+use crate::ui::Ui;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(Args)]
@@ -17,9 +15,8 @@ pub struct CompletionsArgs {
     shell: Shell,
 }
 
-pub fn run(context: &Context, args: &CompletionsArgs) -> Outcome {
+pub fn run(ui: &Ui, CompletionsArgs { shell }: CompletionsArgs, mut root: Command) {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "isoform", &mut script);
-    context.ui.document(&args.shell.to_string(), &String::from_utf8_lossy(&script));
-    Ok(())
+    clap_complete::generate(shell, &mut root, "isoform", &mut script);
+    ui.document(&shell.to_string(), &String::from_utf8_lossy(&script));
 }

@@ -1,27 +1,19 @@
 //! `isoform config`
 
-use clap::{Args, Subcommand};
-use isoform_model::{Diagnostic, Value};
-use isoform_stack::Stored;
+use clap::Subcommand;
+use isoform_project::{Diagnostic, Result};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failure::Outcome;
-use crate::project::{Config, DEFAULT_STACK, Project};
+use crate::ui::Ui;
 use crate::view::{self, Cleaner};
 
 /// Read and change a stack's settings
-#[derive(Args)]
+#[derive(Subcommand)]
 #[command(after_help = "Examples:
   isoform config set replicas 3
   isoform config get replicas --stack production")]
-pub struct ConfigCommand {
-    #[command(subcommand)]
-    action: Action,
-}
-
-#[derive(Subcommand)]
-enum Action {
+pub enum ConfigCommand {
     /// Store a setting in the stack's config file
     #[command(after_help = "Examples:
   isoform config set replicas 3
@@ -56,95 +48,45 @@ enum Action {
     },
 }
 
-pub async fn run(context: &Context, command: &ConfigCommand) -> Outcome {
-    let project = Project::open(context)?;
-    let mut config = project.config()?;
-    // A mistyped stack would get a file of its own. One that has a file needs no backend.
-    if !config.file.exists() && project.stack_name != DEFAULT_STACK {
-        project.stack().await?;
-    }
-    match &command.action {
-        Action::Set { key, value, secret } => {
-            set(&project, &mut config, key, value.as_deref(), *secret).await
+pub async fn run(context: &Context, command: ConfigCommand) -> Result {
+    let (ui, project) = (&context.ui, context.open(&[])?);
+    let stack = project.stack_name();
+    match command {
+        ConfigCommand::Set { key, value, secret } => {
+            let secret = project.set_config(&key, given_or_read(ui, &key, value), secret).await?;
+            let how = if secret { ", encrypted," } else { "" };
+            ui.done(&format!("Set `{key}`{how} for stack `{stack}`."));
         }
-        Action::Get { key, show_secrets } => get(&project, &mut config, key, *show_secrets),
-        Action::Rm { key } => {
-            if !config.file.remove(key)? {
-                return Err(not_set(&project, key).into());
+        ConfigCommand::Get { key, show_secrets } => {
+            let value = project.config(&key, show_secrets).await?;
+            let secret = value.has_secret();
+            let shown = if show_secrets { value.revealed() } else { value };
+            match shown.as_str() {
+                _ if ui.json => {
+                    let value = view::json::masked(&shown, &Cleaner::default());
+                    ui.event("config", &json!({"key": key, "value": value, "secret": secret}));
+                }
+                // Byte for byte, as it was set.
+                Some(text) if secret && show_secrets => ui.exact(text),
+                _ => ui.exact(&view::json::raw(&shown)),
             }
-            config.file.save()?;
-            context.ui.done(&format!("Removed `{key}` from stack `{}`.", project.stack_name));
-            Ok(())
+        }
+        ConfigCommand::Rm { key } => {
+            project.remove_config(&key).await?;
+            ui.done(&format!("Removed `{key}` from stack `{stack}`."));
         }
     }
+    Ok(())
 }
 
-async fn set(
-    project: &Project,
-    config: &mut Config,
-    key: &str,
-    value: Option<&str>,
-    secret: bool,
-) -> Outcome {
-    let (context, file) = (&project.context, project.file()?);
-    let declared_secret = file.declarations().get(key).is_some_and(|declared| declared.secret);
-    // A new value for a secret must not land in the file as plain text.
-    let secret =
-        secret || declared_secret || matches!(config.file.get(key), Some(Stored::Secret(_)));
+async fn given_or_read(ui: &Ui, key: &str, value: Option<String>) -> Result<String, Diagnostic> {
     let text = match value {
-        Some(text) => text.to_owned(),
-        None => {
-            context.ask(context.ui.read_value(&format!("Value of {}", view::name(key)))).await?
-        }
+        Some(text) => return Ok(text),
+        None => ui.read_value(&format!("Value of {}", view::name(key))).await?,
     };
-    if value.is_none() && text.is_empty() {
+    if text.is_empty() {
         let error = Diagnostic::mistake(format!("standard input holds no value for `{key}`"));
-        return Err(error.with_help("for an empty value, pass '' as an argument").into());
+        return Err(error.with_help("for an empty value, pass '' as an argument"));
     }
-    if secret {
-        context.ui.scrubber().add(&text);
-    }
-    let setting = file.setting(key, &text)?;
-    if secret {
-        config.set_secret(key, &text)?;
-    } else {
-        config.file.set(key, &Stored::Plain(setting.value))?;
-    }
-    config.file.save()?;
-    let how = if secret { ", encrypted," } else { "" };
-    context.ui.done(&format!("Set `{key}`{how} for stack `{}`.", project.stack_name));
-    Ok(())
-}
-
-fn get(project: &Project, config: &mut Config, key: &str, show_secrets: bool) -> Outcome {
-    let declared = project.file()?.declarations().get(key);
-    let mut value = match config.file.get(key) {
-        Some(Stored::Plain(value)) => value,
-        Some(Stored::Secret(sealed)) if show_secrets => {
-            Value::from(config.reveal(key, &sealed)?).secret()
-        }
-        Some(Stored::Secret(_)) => Value::Null.secret(),
-        None => {
-            declared.and_then(|own| own.default.clone()).ok_or_else(|| not_set(project, key))?
-        }
-    };
-    if declared.is_some_and(|own| own.secret) {
-        value = value.secret();
-    }
-    let (ui, secret) = (&project.context.ui, value.has_secret());
-    let shown = if show_secrets { value.revealed() } else { value };
-    match shown.as_str() {
-        _ if ui.is_json() => {
-            let value = view::json::masked(&shown, &Cleaner::default());
-            ui.result("config", &json!({"key": key, "value": value, "secret": secret}), &[]);
-        }
-        // Byte for byte, as it was set.
-        Some(text) if secret && show_secrets => ui.exact(text),
-        _ => ui.exact(&view::value::raw(&shown)),
-    }
-    Ok(())
-}
-
-fn not_set(project: &Project, key: &str) -> Diagnostic {
-    Diagnostic::error(format!("`{key}` is not set for stack `{}`", project.stack_name))
+    Ok(text)
 }

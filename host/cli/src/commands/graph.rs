@@ -1,13 +1,10 @@
 //! `isoform graph`
 
 use clap::{Args, ValueEnum};
-use isoform_engine::{Goal, PlanOptions};
+use isoform_project::Result;
 
 use crate::args::ChangeArgs;
 use crate::context::Context;
-use crate::failure::Outcome;
-use crate::project::Project;
-use crate::run;
 use crate::view::graph::Graph;
 
 /// Print the resources and their order, coloured by what `up` would do
@@ -29,18 +26,11 @@ enum Format {
     Dot,
 }
 
-pub async fn run(context: &Context, args: &GraphArgs) -> Outcome {
-    let shared = &args.change.write.run;
-    context.stop_after(shared.timeout);
-    let project = Project::open(context)?;
-    let state = project.state().await?;
-    let goal = Goal::Up(project.program(&shared.config).await?);
-    let options = PlanOptions { provisional: true, ..args.change.options() };
-    let plan =
-        run::plan(&project, project.engine(shared.parallel).plan(goal, state, options)).await?;
+pub async fn run(context: &Context, GraphArgs { format, change }: GraphArgs) -> Result {
+    let plan = context.open(&[&change.write.run])?.graph(change.options()).await?;
     context.ui.diagnostics(&plan.warnings);
     let graph = Graph::new(&plan.steps);
-    match args.format {
+    match format {
         Format::Mermaid => context.ui.document("mermaid", &graph.mermaid()),
         Format::Dot => context.ui.document("dot", &graph.dot()),
     }

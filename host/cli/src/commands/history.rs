@@ -1,14 +1,11 @@
 //! `isoform history`
 
 use clap::Args;
-use isoform_state::Revision;
+use isoform_project::{Result, Revision};
 use serde_json::json;
 
-use super::state::replace::replace;
 use crate::args::ApplyArgs;
 use crate::context::Context;
-use crate::failure::Outcome;
-use crate::project::Project;
 use crate::view::{self, table};
 
 /// List the runs that changed a stack's state, or go back to the state that one left
@@ -24,26 +21,20 @@ pub struct HistoryArgs {
     apply: ApplyArgs,
 }
 
-pub async fn run(context: &Context, args: &HistoryArgs) -> Outcome {
-    let project = Project::open_for_state(context)?;
-    let stack = project.stack().await?;
+pub async fn run(context: &Context, args: HistoryArgs) -> Result {
+    let (ui, project) = (&context.ui, context.open(&[&args.apply])?);
     if let Some(number) = args.restore {
-        let state = context.wait("reading that revision", stack.revision(number)).await?;
-        let summary = format!("restored revision {number}");
-        replace(&project, "history --restore", &args.apply, &summary, state, |_, _| Ok(())).await?;
-        context.ui.done(&format!(
-            "Restored revision {number}. `isoform refresh` compares it with what exists now."
-        ));
+        project.restore(number).await?;
+        let advice = "`isoform refresh` compares it with what exists now.";
+        ui.done(&format!("Restored revision {number}. {advice}"));
         return Ok(());
     }
-    let history = context.wait("reading the history", stack.history()).await?;
+    let history = project.history().await?;
     let events: Vec<_> = history.iter().rev().map(event).collect();
     let heading = ["REVISION", "TIME", "COMMAND", "RESULT", "RESOURCES", "BY", "SUMMARY"];
-    let lines = table::lines(heading, history.iter().rev().map(row), context.ui.columns());
-    context.ui.result("history", &json!({"revisions": events}), &lines);
-    if history.is_empty() && !context.ui.is_json() {
-        context.ui.note(&format!("Stack `{}` has no history yet.", project.stack_name));
-    }
+    let lines = table::lines(heading, history.iter().rev().map(row), ui.columns());
+    let none = format!("Stack `{}` has no history yet.", project.stack_name());
+    ui.list("history", &json!({"revisions": events}), &lines, &none);
     Ok(())
 }
 

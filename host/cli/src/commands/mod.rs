@@ -1,8 +1,9 @@
-//! One file a command. The doc comments of its arguments are its help.
+//! One file a command: it parses, calls the library and renders. The doc comments of its
+//! arguments are its help.
 
+mod apply;
 mod completions;
 mod config;
-mod destroy;
 mod graph;
 mod history;
 mod import;
@@ -10,38 +11,74 @@ mod init;
 mod output;
 mod preview;
 mod provider;
-mod refresh;
 mod render;
 mod schema;
 mod stack;
 mod state;
-mod up;
 mod validate;
 
 #[cfg(test)]
 mod reference;
 
-use clap::Subcommand;
+use std::process::ExitCode;
 
+use clap::{CommandFactory, Parser, Subcommand};
+use isoform_project::Result;
+
+use crate::args::Globals;
 use crate::context::Context;
-use crate::failure::Outcome;
+
+const AFTER_HELP: &str = "\
+Examples:
+  isoform init
+  isoform preview
+  isoform up --stack production --yes
+
+Variables:
+  ISOFORM_STACK       The stack, unless --stack is given
+  ISOFORM_PROJECT     The project, unless --project is given
+  ISOFORM_BACKEND     Where state is kept; overrules the stack file
+  ISOFORM_PASSPHRASE  What secrets are encrypted with
+  ISOFORM_KEY_FILE    A key file, in the place of a passphrase
+  ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
+  NO_COLOR            Turns colour off
+
+Exit codes:
+  0  Done
+  1  Failed
+  2  Bad usage, or a mistake in the stack file
+  3  `preview --expect-no-changes` found changes";
+
+/// Preview and apply a stack file through sandboxed WebAssembly providers
+#[derive(Parser)]
+#[command(name = "isoform", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
     Init(init::InitArgs),
     Validate(validate::ValidateArgs),
     Preview(preview::PreviewArgs),
-    Up(up::UpArgs),
-    Refresh(refresh::RefreshArgs),
-    Destroy(destroy::DestroyArgs),
+    Up(apply::UpArgs),
+    Refresh(apply::RefreshArgs),
+    Destroy(apply::DestroyArgs),
     Import(import::ImportArgs),
     Render(render::RenderArgs),
     Output(output::OutputArgs),
     Graph(graph::GraphArgs),
     History(history::HistoryArgs),
+    #[command(subcommand)]
     Config(config::ConfigCommand),
+    #[command(subcommand)]
     Stack(stack::StackCommand),
+    #[command(subcommand)]
     State(state::StateCommand),
+    #[command(subcommand)]
     Provider(provider::ProviderCommand),
     Schema(schema::SchemaArgs),
     Completions(completions::CompletionsArgs),
@@ -53,26 +90,26 @@ impl Command {
         matches!(self, Self::Up(_) | Self::Refresh(_) | Self::Destroy(_))
     }
 
-    /// Runs it.
-    pub async fn run(self, context: &Context) -> Outcome {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
-            Self::Init(args) => init::run(context, &args).await,
-            Self::Validate(args) => validate::run(context, &args).await,
-            Self::Preview(args) => preview::run(context, &args).await,
-            Self::Up(args) => up::run(context, &args).await,
-            Self::Refresh(args) => refresh::run(context, &args).await,
-            Self::Destroy(args) => destroy::run(context, &args).await,
-            Self::Import(args) => import::run(context, &args).await,
-            Self::Render(args) => render::run(context, &args).await,
-            Self::Output(args) => output::run(context, &args).await,
-            Self::Graph(args) => graph::run(context, &args).await,
-            Self::History(args) => history::run(context, &args).await,
-            Self::Config(command) => config::run(context, &command).await,
-            Self::Stack(command) => stack::run(context, &command).await,
-            Self::State(command) => state::run(context, &command).await,
-            Self::Provider(command) => provider::run(context, &command).await,
-            Self::Schema(args) => schema::run(context, &args).await,
-            Self::Completions(args) => completions::run(context, &args),
+            Self::Init(args) => init::run(context, args).await?,
+            Self::Validate(args) => validate::run(context, args).await?,
+            Self::Preview(args) => return preview::run(context, args).await,
+            Self::Up(args) => apply::up(context, args).await?,
+            Self::Refresh(args) => apply::refresh(context, args).await?,
+            Self::Destroy(args) => apply::destroy(context, args).await?,
+            Self::Import(args) => import::run(context, args).await?,
+            Self::Render(args) => render::run(context, args).await?,
+            Self::Output(args) => output::run(context, args).await?,
+            Self::Graph(args) => graph::run(context, args).await?,
+            Self::History(args) => history::run(context, args).await?,
+            Self::Config(command) => config::run(context, command).await?,
+            Self::Stack(command) => stack::run(context, command).await?,
+            Self::State(command) => state::run(context, command).await?,
+            Self::Provider(command) => return provider::run(context, command).await,
+            Self::Schema(_) => schema::run(context).await?,
+            Self::Completions(args) => completions::run(&context.ui, args, Cli::command()),
         }
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,18 +1,18 @@
 //! `isoform preview`
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Args;
-use isoform_engine::{Goal, Plan, PlanOptions};
-use isoform_model::{Diagnostic, Severity};
+use isoform_project::{PlanOptions, Result};
 
 use crate::args::ChangeArgs;
 use crate::context::Context;
-use crate::failure::{CHANGES_FOUND, Failure, Outcome};
-use crate::project::Project;
-use crate::run;
 use crate::view::markdown;
 use crate::view::plan::PlanView;
+
+/// The exit code when `--expect-no-changes` finds some.
+const CHANGES_FOUND: u8 = 3;
 
 /// Show what `up` would change, without changing anything
 #[derive(Args)]
@@ -38,48 +38,32 @@ pub struct PreviewArgs {
     change: ChangeArgs,
 }
 
-pub async fn run(context: &Context, args: &PreviewArgs) -> Outcome {
-    let (ui, shared) = (&context.ui, &args.change.write.run);
-    context.stop_after(shared.timeout);
-    let project =
-        if args.destroy { Project::open_for_state(context) } else { Project::open(context) }?;
-    let mut plan = plan(&project, args).await.inspect_err(|failure| {
-        if let (true, Failure::Diagnostics(diagnostics)) = (args.markdown, failure) {
-            ui.document(
-                "markdown",
-                &markdown::failure(&project.stack_name, diagnostics, ui.cleaner()),
-            );
-        }
-    })?;
-    let foretell = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
-    plan.warnings.extend(plan.refusals().into_iter().map(foretell));
+pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
+    let (ui, run) = (&context.ui, &args.change.write.run);
+    let project = context.open(&[run])?;
+    let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
+    let planned = match args.destroy {
+        true => project.preview_destroy(options).await,
+        false => project.preview(options).await,
+    };
+    if let (true, Err(error)) = (args.markdown, &planned) {
+        let page = markdown::failure(project.stack_name(), &error.diagnostics, &ui.cleaner);
+        ui.document("markdown", &page);
+    }
+    let plan = planned?;
+    let view = PlanView::new(project.stack_name(), &plan, run.full);
     if args.markdown {
-        let view = PlanView::new(&project.stack_name, &plan, shared.full);
-        ui.document("markdown", &markdown::plan(&view, &plan.warnings, ui.cleaner()));
+        ui.document("markdown", &markdown::plan(&view, &plan.warnings, &ui.cleaner));
     } else {
-        run::show(&project, &plan, shared);
+        ui.plan(&view, &plan.warnings);
     }
     if let Some(path) = &args.out {
-        project.write_plan(&plan, &shared.config, path)?;
+        project.save_plan(&plan, path)?;
         ui.note(&format!("Saved. Apply it with `isoform up --plan {}`", path.display()));
     }
     if args.expect_no_changes && plan.has_changes() {
         ui.note("There are changes, and --expect-no-changes was given.");
-        return Err(Failure::Shown(CHANGES_FOUND));
+        return Ok(CHANGES_FOUND.into());
     }
-    Ok(())
-}
-
-async fn plan(project: &Project, args: &PreviewArgs) -> Outcome<Plan> {
-    let shared = &args.change.write.run;
-    project.stack().await?;
-    let goal = if args.destroy {
-        Goal::Destroy(project.optional_program(&shared.config).await?)
-    } else {
-        Goal::Up(project.program(&shared.config).await?)
-    };
-    project.check_backend().await?;
-    let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
-    let (engine, state) = (project.engine(shared.parallel), project.state().await?);
-    run::plan(project, engine.plan(goal, state, options)).await
+    Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use clap::{Command, CommandFactory, Parser};
 
-use crate::args::Cli;
+use super::Cli;
 
 const INTRODUCTION: &str = "# Commands
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::view::words::duration;
-use crate::view::wrap::wrap;
-use crate::view::{Line, Tone};
+use console::truncate_str;
+
+use crate::view::{Line, Tone, duration};
 
 /// What takes less than this is never seen, so that the screen does not flicker.
 const NOTICEABLE: Duration = Duration::from_millis(200);
@@ -32,14 +32,14 @@ pub struct Activity {
     /// What it is waiting for.
     pub progress: Option<String>,
     /// The progress is newer than the last line about it.
-    pub untold: bool,
+    pub unreported: bool,
     pub started: Instant,
-    pub last_told: Instant,
+    pub last_reported: Instant,
 }
 
 impl Activity {
     pub fn new(label: String, started: Instant) -> Self {
-        Self { label, progress: None, untold: false, started, last_told: started }
+        Self { label, progress: None, unreported: false, started, last_reported: started }
     }
 
     /// "creating api (12s): 1 of 2 pods ready"
@@ -67,24 +67,18 @@ impl Activities {
         shown.into_iter().map(|(_, activity)| activity).collect()
     }
 
-    /// A line for each, or a few while there is room, in at most `rows` lines.
+    /// A line for each, which may wrap while there is room, in at most `rows` rows.
     pub fn live_lines(&self, now: Instant, rows: usize, columns: usize) -> Vec<Line> {
         let all = self.awaited(now);
         let shown = if all.len() <= rows { all.len() } else { rows.saturating_sub(1) };
         let each = (rows / all.len().max(1)).clamp(1, MOST_ROWS_EACH);
-        let lines_of = |activity: &&Activity| {
+        let line = |activity: &&Activity| {
             let turn = (now - activity.started).as_millis() / 100 % 4;
             let spinner = ['|', '/', '-', '\\'][turn as usize];
-            let mut texts = wrap(&format!("{spinner} {}", activity.describe(now)), columns, 4);
-            // The screen cuts the last line short, and marks that it did.
-            let rest: String = texts
-                .drain(each.min(texts.len())..)
-                .map(|text| format!(" {}", text.trim_start()))
-                .collect();
-            texts.last_mut().into_iter().for_each(|last| last.push_str(&rest));
-            texts.into_iter().map(|text| Line::new(Tone::Note, text))
+            let text = format!("{spinner} {}", activity.describe(now));
+            Line::new(Tone::Note, truncate_str(&text, (each * columns).max(3), "..."))
         };
-        let mut lines: Vec<Line> = all[..shown].iter().flat_map(lines_of).collect();
+        let mut lines: Vec<Line> = all[..shown].iter().map(line).collect();
         if shown < all.len() {
             lines.push(Line::new(Tone::Faint, format!("  and {} more", all.len() - shown)));
         }

@@ -1,58 +1,30 @@
 //! Asking the user.
 
-use std::io::{self, IsTerminal};
+use std::io;
 
-use isoform_model::Diagnostic;
+use isoform_project::Diagnostic;
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use tokio::task::spawn_blocking;
 
+use super::activity::Id;
 use super::{Stream, Ui};
 
 impl Ui {
-    /// Fails unless there is someone to answer a question.
-    pub fn require_terminal(&self) -> Result<(), Diagnostic> {
-        if io::stdin().is_terminal() && Stream::Err.is_terminal() {
-            return Ok(());
-        }
-        let error = Diagnostic::mistake("there is no terminal to ask for confirmation on");
-        Err(error.with_help("pass --yes to go ahead without being asked"))
-    }
-
-    /// Acknowledges an interrupt.
-    pub fn interrupted(&self) {
-        // The terminal has put `^C` on the line.
-        if Stream::Err.is_terminal() {
-            self.lock().screen.write(Stream::Err, "\n");
-        }
-        self.note("Stopping. Interrupt again to exit without waiting.");
-    }
-
-    /// Asks a question whose answer is yes or no. Anything but yes is no.
-    pub async fn confirm(&self, question: &str) -> Result<bool, Diagnostic> {
-        let answer = self.prompt(&format!("{question} [y/N]")).await?;
-        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
-    }
-
-    /// Asks for one line, and returns it without the space around it.
-    pub async fn prompt(&self, question: &str) -> Result<String, Diagnostic> {
-        self.lock().screen.write(Stream::Err, &format!("{question} "));
-        Ok(read(line).await?.trim().to_owned())
+    /// Asks for one line, and returns it without its end.
+    pub(super) async fn read_line(&self, prompt: &str) -> Result<String, Diagnostic> {
+        self.lock().screen.write(Stream::Err, &format!("{prompt} "));
+        let line = read(|| io::stdin().lines().next().transpose().map(Option::unwrap_or_default));
+        Ok(line.await?.trim_end_matches('\r').to_owned())
     }
 
     /// All of standard input as it is or, on a terminal, one line that is not shown.
     pub async fn read_value(&self, prompt: &str) -> Result<String, Diagnostic> {
         let Some(_hidden) = Hidden::new() else {
-            let _phase = self.phase("reading standard input");
+            let _phase = self.busy(Id::Phase, "reading standard input");
             return read(|| io::read_to_string(io::stdin())).await;
         };
-        self.lock().screen.write(Stream::Err, &format!("{prompt}: "));
-        Ok(read(line).await?.trim_end_matches(['\r', '\n']).to_owned())
+        self.read_line(&format!("{prompt}:")).await
     }
-}
-
-fn line() -> io::Result<String> {
-    let mut line = String::new();
-    io::stdin().read_line(&mut line).map(|_| line)
 }
 
 async fn read(read: fn() -> io::Result<String>) -> Result<String, Diagnostic> {

@@ -5,6 +5,7 @@
 //! all of it is events on standard output.
 
 mod activity;
+mod frontend;
 mod input;
 mod progress;
 mod screen;
@@ -12,35 +13,26 @@ mod screen;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use isoform_engine::{Operation, Step};
-use isoform_model::{Address, Diagnostic, Scrubber, printable};
+use isoform_project::{Address, Diagnostic, Error, Result, Step, Summary, printable};
 use serde_json::{Value as Json, json};
 
 use self::activity::Activities;
 use self::screen::Screen;
 pub use self::screen::{ColorChoice, Stream};
 use crate::view::plan::PlanView;
-use crate::view::summary::Summary;
 use crate::view::{self, Cleaner, Line, Tone};
-
-/// How to show things.
-#[derive(Clone, Copy)]
-pub struct Settings {
-    /// Events instead of text.
-    pub json: bool,
-    /// Show provider calls and requests.
-    pub trace: bool,
-    /// When to use colour.
-    pub color: ColorChoice,
-    /// Where progress goes.
-    pub progress: Stream,
-}
 
 /// Shows things, without secrets or terminal codes. Clones share the screen.
 #[derive(Clone)]
 pub struct Ui {
-    settings: Settings,
-    cleaner: Cleaner,
+    /// Events instead of text.
+    pub json: bool,
+    /// Show every field of new objects.
+    pub full: bool,
+    /// Knows the secrets to keep out of the output.
+    pub cleaner: Cleaner,
+    /// Show provider calls and requests.
+    trace: bool,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -53,37 +45,24 @@ struct Shared {
 
 impl Ui {
     /// Takes charge of the process's standard streams.
-    pub fn new(settings: Settings) -> Self {
-        let (screen, activities) = (Screen::new(settings), Activities::default());
+    pub fn new(json: bool, trace: bool, color: ColorChoice, progress: Stream) -> Self {
+        let (screen, activities) = (Screen::new(json, color, progress), Activities::default());
         let shared = Arc::new(Mutex::new(Shared { screen, activities, staying: HashSet::new() }));
-        let ui = Self { settings, cleaner: Cleaner::default(), shared };
-        ui.start_ticking();
-        ui
-    }
-
-    /// The secrets to keep out of the output.
-    pub fn scrubber(&self) -> &Scrubber {
-        &self.cleaner.0
-    }
-
-    /// For building [`Line`]s and events.
-    pub fn cleaner(&self) -> &Cleaner {
-        &self.cleaner
-    }
-
-    /// Whether the output is events.
-    pub fn is_json(&self) -> bool {
-        self.settings.json
-    }
-
-    /// Whether standard output is a terminal.
-    pub fn shows_results_to_a_person(&self) -> bool {
-        Stream::Out.is_terminal()
+        Self { json, full: false, cleaner: Cleaner::default(), trace, shared }
     }
 
     /// A command's result: `lines` for people, or the event `event`. Both must be clean.
     pub fn result(&self, event: &str, fields: &Json, lines: &[Line]) {
-        if self.is_json() { self.event(event, fields) } else { self.lines(Stream::Out, lines) }
+        if self.json { self.event(event, fields) } else { self.lines(Stream::Out, lines) }
+    }
+
+    /// A [`result`](Self::result) that may have no lines, in which case people get the note `none`.
+    pub fn list(&self, event: &str, fields: &Json, lines: &[Line], none: &str) {
+        if lines.is_empty() && !self.json {
+            self.note(none)
+        } else {
+            self.result(event, fields, lines)
+        }
     }
 
     /// The width of results, if they go to a terminal.
@@ -100,7 +79,7 @@ impl Ui {
     /// A result that is a document, for a file or another program. It is not scrubbed, and only
     /// a terminal is spared its control characters.
     pub fn document(&self, format: &str, text: &str) {
-        if self.is_json() {
+        if self.json {
             self.event("document", &json!({"format": format, "text": text}));
         } else {
             self.exact(text);
@@ -115,7 +94,7 @@ impl Ui {
 
     /// A remark that is no part of the result.
     pub fn note(&self, message: &str) {
-        if self.is_json() {
+        if self.json {
             self.event("message", &json!({"message": self.cleaner.scrub(message)}));
         } else {
             self.lines(Stream::Err, &[Line::new(Tone::Plain, self.cleaner.text(message))]);
@@ -124,23 +103,20 @@ impl Ui {
 
     /// Errors and warnings.
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
-        if self.is_json() {
+        if self.json {
             let fields = diagnostics.iter().map(|one| view::json::diagnostic(one, &self.cleaner));
             return fields.for_each(|fields| self.event("diagnostic", &fields));
         }
-        let screen = &mut self.lock().screen;
-        let (colour, width) =
-            (screen.has_colour(Stream::Err), Stream::Err.size().map(|size| size.1));
-        screen
-            .write(Stream::Err, &view::diagnostic::all(diagnostics, colour, width, &self.cleaner));
+        let (screen, width) = (&mut self.lock().screen, Stream::Err.size().map(|size| size.1));
+        let colour = screen.has_colour(Stream::Err);
+        let text = view::diagnostic::all(diagnostics, colour, width, &self.cleaner);
+        screen.write(Stream::Err, &text);
     }
 
     /// A plan, with its warnings just above its last line, where they are seen.
     pub fn plan(&self, plan: &PlanView<'_>, warnings: &[Diagnostic]) {
-        let stays = |step: &&Step| !matches!(step.operation, Operation::Delete | Operation::Forget);
-        self.lock().staying = plan.steps.iter().filter(stays).map(|s| s.address.clone()).collect();
-        if self.is_json() {
-            self.step_events(plan);
+        if self.json {
+            self.step_events(plan.steps);
             self.diagnostics(warnings);
             return self.event("plan", &view::json::plan(plan, &self.cleaner));
         }
@@ -154,59 +130,47 @@ impl Ui {
 
     /// What an apply did.
     pub fn summary(&self, summary: &Summary, succeeded: bool) {
-        let cleaner = &self.cleaner;
-        self.result(
-            "summary",
-            &summary.json(succeeded, cleaner),
-            &summary.lines(succeeded, cleaner),
-        );
+        let fields = view::summary::fields(summary, succeeded, &self.cleaner);
+        self.result("summary", &fields, &view::summary::lines(summary, succeeded, &self.cleaner));
     }
 
-    /// Says what is being waited for.
-    pub fn status(&self, message: &str) {
-        if self.is_json() {
-            self.event("waiting", &json!({"message": self.cleaner.scrub(message)}));
-        } else {
-            self.lines(
-                self.settings.progress,
-                &[Line::new(Tone::Faint, self.cleaner.line(message))],
-            );
-        }
+    /// Why a command failed, and what it had done by then.
+    pub fn failure(&self, error: &Error) {
+        let Some(summary) = &error.summary else { return self.diagnostics(&error.diagnostics) };
+        self.gap();
+        self.diagnostics(&error.diagnostics);
+        self.summary(summary, false);
     }
 
-    /// The steps that explain why there is no plan.
-    pub fn refused_steps(&self, plan: &PlanView<'_>) {
-        if self.is_json() {
-            self.step_events(plan);
-        } else {
-            self.lines(Stream::Err, &plan.body(&self.cleaner));
+    /// Acknowledges an interrupt.
+    pub fn interrupted(&self) {
+        // The terminal has put `^C` on the line.
+        if Stream::Err.is_terminal() {
+            self.lock().screen.write(Stream::Err, "\n");
         }
+        self.note("Stopping. Interrupt again to exit without waiting.");
     }
 
     /// An empty line between two parts of the text.
-    pub fn gap(&self) {
-        if !self.is_json() {
-            self.lines(self.settings.progress, &[Line::blank()]);
+    fn gap(&self) {
+        if !self.json {
+            self.lock().screen.progress_line(Tone::Plain, String::new());
         }
     }
 
     /// Clears the live lines for good. Fails if some of the result could not be written.
-    pub fn close(&self) -> Result<(), Diagnostic> {
+    pub fn close(&self) -> Result {
         let mut shared = self.lock();
         shared.activities = Activities::default();
-        shared
-            .screen
-            .close()
-            .map_err(|error| Diagnostic::error(format!("cannot write to standard output: {error}")))
+        let failed = |error| Diagnostic::error(format!("cannot write to standard output: {error}"));
+        Ok(shared.screen.close().map_err(failed)?)
     }
 
-    fn step_events(&self, plan: &PlanView<'_>) {
-        plan.steps
-            .iter()
-            .for_each(|step| self.event("step", &view::json::step(step, &self.cleaner)));
+    fn step_events(&self, steps: &[Step]) {
+        steps.iter().for_each(|step| self.event("step", &view::json::step(step, &self.cleaner)));
     }
 
-    fn event(&self, event: &str, fields: &Json) {
+    pub fn event(&self, event: &str, fields: &Json) {
         self.lock().screen.event(event, fields);
     }
 

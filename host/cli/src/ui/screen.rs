@@ -1,19 +1,18 @@
 //! The standard streams, and the live lines at the bottom of a terminal.
 
+use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::time::{Duration, Instant};
-use std::{env, mem};
+use std::time::Instant;
 
-use console::{Term, truncate_str};
+use console::Term;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value as Json;
 
-use super::Settings;
-use crate::view::{self, Line};
+use crate::view::{self, Line, Tone};
 
 /// When to use colour.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum ColorChoice {
-    #[default]
     Auto,
     Always,
     Never,
@@ -22,9 +21,7 @@ pub enum ColorChoice {
 /// A standard stream.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
-    /// Standard output.
     Out,
-    /// Standard error.
     Err,
 }
 
@@ -51,30 +48,36 @@ impl Stream {
 }
 
 pub(super) struct Screen {
-    /// The stream that shows live lines, if any does.
-    live: Option<Stream>,
-    /// How many of them are on the screen, above the cursor.
-    drawn: usize,
+    /// The stream that shows progress, and so must not fall silent.
+    pub progress: Stream,
+    /// When that stream last had a line.
+    pub last_write: Instant,
+    /// Its message is the live lines. It is hidden where there are to be none.
+    live: ProgressBar,
     colour: [bool; 2],
-    /// The stream that must not fall silent, and when it last had a line.
-    watched: Stream,
-    last_write: Instant,
     error: Option<io::Error>,
 }
 
 impl Screen {
-    pub fn new(settings: Settings) -> Self {
-        let set = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let capable = |stream: Stream| stream.is_terminal() && set("TERM") != Some("dumb".into());
-        let colour = [Stream::Out, Stream::Err].map(|stream| match settings.color {
-            ColorChoice::Auto => capable(stream) && set("NO_COLOR").is_none(),
+    pub fn new(json: bool, color: ColorChoice, progress: Stream) -> Self {
+        let variable = |name| env::var(name).unwrap_or_default();
+        let wanted = variable("TERM") != "dumb" && variable("NO_COLOR").is_empty();
+        let colour = [Stream::Out, Stream::Err].map(|stream| match color {
+            ColorChoice::Auto => stream.is_terminal() && wanted,
             choice => choice == ColorChoice::Always,
         });
         // CI runners often give a job a terminal, and then keep all that is drawn on it.
-        let live = !settings.json && capable(settings.progress) && !crate::context::in_ci();
-        let live = live.then_some(settings.progress);
-        let watched = if settings.json { Stream::Out } else { settings.progress };
-        Self { live, drawn: 0, colour, watched, last_write: Instant::now(), error: None }
+        let in_ci = matches!(&*variable("CI").to_lowercase(), "true" | "1");
+        let target = match progress {
+            _ if json || in_ci => ProgressDrawTarget::hidden(),
+            Stream::Out => ProgressDrawTarget::stdout(),
+            Stream::Err => ProgressDrawTarget::stderr(),
+        };
+        let style = ProgressStyle::with_template("{msg}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let live = ProgressBar::with_draw_target(None, target).with_style(style);
+        let progress = if json { Stream::Out } else { progress };
+        Self { progress, last_write: Instant::now(), live, colour, error: None }
     }
 
     pub fn has_colour(&self, stream: Stream) -> bool {
@@ -83,24 +86,17 @@ impl Screen {
 
     /// The rows and columns that live lines have, if they are shown.
     pub fn live_size(&self) -> Option<(usize, usize)> {
-        self.live?.size()
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.live.is_some()
-    }
-
-    /// How long ago the stream that shows progress last had a line.
-    pub fn silence(&self) -> Duration {
-        self.last_write.elapsed()
+        if self.live.is_hidden() { None } else { self.progress.size() }
     }
 
     pub fn lines(&mut self, stream: Stream, lines: &[Line]) {
         let broken = stream.size().map(|(_, columns)| view::wrap::lines(lines, columns));
-        self.write(
-            stream,
-            &view::paint(broken.as_deref().unwrap_or(lines), self.has_colour(stream)),
-        );
+        let text = view::paint(broken.as_deref().unwrap_or(lines), self.has_colour(stream));
+        self.write(stream, &text);
+    }
+
+    pub fn progress_line(&mut self, tone: Tone, text: String) {
+        self.lines(self.progress, &[Line::new(tone, text)]);
     }
 
     pub fn event(&mut self, event: &str, fields: &Json) {
@@ -112,11 +108,12 @@ impl Screen {
         if text.is_empty() {
             return;
         }
-        self.draw(&[], 0);
-        if stream == self.watched {
+        if stream == self.progress {
             self.last_write = Instant::now();
         }
-        match stream.write(text) {
+        // The live lines stay away until the next tick: drawn at once, they would erase a prompt.
+        self.draw(&[]);
+        match self.live.suspend(|| stream.write(text)) {
             Err(error) if stream == Stream::Out && error.kind() != ErrorKind::BrokenPipe => {
                 self.error = Some(error);
             }
@@ -125,23 +122,14 @@ impl Screen {
     }
 
     /// Puts `lines` in the place of the live lines.
-    pub fn draw(&mut self, lines: &[Line], columns: usize) {
-        let Some(stream) = self.live.filter(|_| self.drawn + lines.len() > 0) else { return };
-        let mut frame = match mem::replace(&mut self.drawn, lines.len()) {
-            0 => String::new(),
-            drawn => format!("\r\x1b[{drawn}A"),
-        };
-        for line in lines {
-            // A line that wrapped would throw the count off.
-            let text = truncate_str(&line.text, columns, "...");
-            frame.push_str(&format!("{}\x1b[K\n", line.tone.paint(&text, self.has_colour(stream))));
-        }
-        let _ = stream.write(&(frame + "\x1b[J"));
+    pub fn draw(&self, lines: &[Line]) {
+        let text = view::paint(lines, self.has_colour(self.progress));
+        self.live.set_message(text.trim_end().to_owned());
     }
 
     pub fn close(&mut self) -> io::Result<()> {
-        self.draw(&[], 0);
-        self.live = None;
+        self.live.finish_and_clear();
+        self.live = ProgressBar::hidden();
         self.error.take().map_or(Ok(()), Err)
     }
 }

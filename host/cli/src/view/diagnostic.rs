@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use isoform_model::{Diagnostic, Span, masked, printable};
+use isoform_project::words::plural;
 
-use super::words::plural;
 use super::wrap::wrap;
 use super::{Cleaner, name};
 

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use isoform_engine::FieldChange;
 use isoform_model::{MASK, Step, Value};
+use isoform_project::FieldChange;
+use isoform_project::words::{is_naming_key, plural};
 use similar::{ChangeTag, TextDiff};
 
-use super::value::{INLINE, inline, leads, quoted, tree};
-use super::words::plural;
+use super::value::{INLINE, inline, quoted, tree};
 use super::{Cleaner, Line, Tone, name};
 
 /// How much of a new object a brief plan shows.
@@ -20,7 +20,8 @@ const CONTEXT: usize = 2;
 /// What a new object will be; unless `full`, only the start of it.
 pub fn creation(changes: &[FieldChange], indent: &str, full: bool, cleaner: &Cleaner) -> Vec<Line> {
     let mut fields: Vec<_> = changes.iter().collect();
-    fields.sort_by_key(|field| !matches!(&field.path.0[..], [Step::Key(key)] if leads(key)));
+    fields
+        .sort_by_key(|field| !matches!(&field.path.0[..], [Step::Key(key)] if is_naming_key(key)));
     let lines_of = |field: &&FieldChange| Some(tree(&field.path, field.after.as_ref()?, cleaner));
     let all: Vec<String> = fields.iter().filter_map(lines_of).flatten().collect();
     let shown = if full || all.len() <= BRIEF_LINES + 1 { all.len() } else { BRIEF_LINES };

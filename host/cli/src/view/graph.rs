@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use isoform_engine::{Operation, Step};
-use isoform_model::Address;
+use isoform_project::words::wording;
+use isoform_project::{Address, Operation, Step};
 
-use super::words::wording;
 use super::{Tone, name};
 
 /// One box.
@@ -99,7 +98,7 @@ impl Graph {
 
 fn node(step: &Step) -> Node {
     let words = wording(step.operation);
-    let class = match words.tone {
+    let class = match Tone::of(step.operation) {
         Tone::Added => "create",
         Tone::Changed => "update",
         Tone::Replaced => "replace",

@@ -1,12 +1,12 @@
 //! The events of `--json`. Their shape is public, and `docs/json-events.md` describes it.
 
-use isoform_engine::{FieldChange, Step};
 use isoform_model::{Diagnostic, MASK, Path, Value};
+use isoform_project::words::wording;
+use isoform_project::{Counts, FieldChange, Step, Tally};
 use serde_json::{Value as Json, json};
 
-use super::Cleaner;
-use super::plan::{PlanView, operation_of};
-use super::words::{Counts, wording};
+use super::plan::PlanView;
+use super::{Cleaner, operation_of};
 
 /// Rises only when a field is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -36,6 +36,15 @@ pub fn masked(value: &Value, cleaner: &Cleaner) -> Json {
         Value::List(items) => items.iter().map(|item| masked(item, cleaner)).collect(),
         Value::Map(map) => map.iter().map(|(key, item)| (key, masked(item, cleaner))).collect(),
         other => other.to_json(),
+    }
+}
+
+/// For a script: text as it is and anything else as JSON, with a final newline and secrets masked.
+pub fn raw(value: &Value) -> String {
+    match masked(value, &Cleaner::default()) {
+        Json::String(text) if text.ends_with('\n') => text,
+        Json::String(text) => text + "\n",
+        other => format!("{other}\n"),
     }
 }
 
@@ -92,7 +101,7 @@ pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
     let clusters = view.clusters.iter().map(
         |cluster| json!({"name": cluster.name, "id": cluster.id, "label": cleaner.scrub(&cluster.label)}),
     );
-    let tally = view.tally();
+    let tally = Tally::of(view.steps);
     json!({
         "stack": view.stack,
         "clusters": clusters.collect::<Json>(),

@@ -1,10 +1,10 @@
 //! A plan for a merge request. Whatever users or providers wrote stands in a code block, where it
 //! can be neither markup nor a mention.
 
-use isoform_model::Diagnostic;
+use isoform_project::Diagnostic;
+use isoform_project::words::plural;
 
 use super::plan::PlanView;
-use super::words::plural;
 use super::{Cleaner, Line, Priority, Tone, diagnostic, name};
 
 /// GitHub refuses comments of more than 65,536 characters.

@@ -8,21 +8,22 @@ pub mod graph;
 pub mod json;
 pub mod markdown;
 pub mod plan;
+pub mod records;
 pub mod summary;
 pub mod table;
 pub mod value;
-pub mod words;
 pub mod wrap;
-pub mod yaml;
 
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::time::Duration;
 
 use console::Style;
-use isoform_model::{Scrubber, printable};
+use isoform_model::provider::Action;
+use isoform_project::{Operation, Scrubber, printable};
 
 /// Makes text fit to show.
 #[derive(Clone, Default)]
@@ -51,6 +52,27 @@ pub fn name(name: impl Display) -> String {
     printable(&name.to_string()).replace('\n', "\\n").replace('\t', "\\t")
 }
 
+/// "0.4s", "12s", "3m05s", "1h02m".
+pub fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{}.{}s", time.as_secs(), time.subsec_millis() / 100),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// The operation that stands for what happens to a member.
+pub fn operation_of(action: Action) -> Operation {
+    match action {
+        Action::Same => Operation::Same,
+        Action::Create => Operation::Create,
+        Action::Update => Operation::Update,
+        Action::Replace => Operation::Replace,
+        Action::Delete => Operation::Delete,
+    }
+}
+
 /// What a line means, and so its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -64,7 +86,7 @@ pub enum Tone {
     Added,
     /// Something that differs.
     Changed,
-    /// Something that makes way for a successor.
+    /// Something that makes way for its replacement.
     Replaced,
     /// Something that goes, or went wrong.
     Removed,
@@ -73,6 +95,18 @@ pub enum Tone {
 }
 
 impl Tone {
+    /// That of a line about `operation`.
+    pub fn of(operation: Operation) -> Self {
+        match operation {
+            Operation::Same => Self::Faint,
+            Operation::Create => Self::Added,
+            Operation::Update | Operation::Refresh => Self::Changed,
+            Operation::Replace | Operation::DeleteThenCreate => Self::Replaced,
+            Operation::Delete => Self::Removed,
+            Operation::Wait | Operation::Import | Operation::Forget => Self::Note,
+        }
+    }
+
     /// `text` in this tone, if there is colour.
     pub fn paint(self, text: &str, colour: bool) -> String {
         let style = Style::new().force_styling(colour);
@@ -116,6 +150,11 @@ impl Line {
     /// A line of text that is clean already.
     pub fn new(tone: Tone, text: impl Into<String>) -> Self {
         Self { tone, text: text.into(), priority: Priority::Detail }
+    }
+
+    /// A plain line under a heading.
+    pub fn indented(text: impl Display) -> Self {
+        Self::new(Tone::Plain, format!("  {text}"))
     }
 
     /// The same line with another priority.

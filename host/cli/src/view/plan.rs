@@ -1,11 +1,10 @@
 //! A plan, for people.
 
-use isoform_engine::{ClusterUse, FieldChange, MemberStep, Operation, Plan, Step};
-use isoform_model::Address;
 use isoform_model::provider::Action;
+use isoform_project::words::{plural, wording};
+use isoform_project::{Address, ClusterUse, FieldChange, MemberStep, Operation, Plan, Step, Tally};
 
-use super::words::{Counts, plural, wording};
-use super::{Cleaner, Line, Priority, Tone, diff, name};
+use super::{Cleaner, Line, Priority, Tone, diff, name, operation_of};
 
 /// The parts of a plan that are shown.
 #[derive(Clone, Copy, Default)]
@@ -24,38 +23,11 @@ pub struct PlanView<'a> {
     pub full: bool,
 }
 
-/// How many steps of each sort a plan has.
-#[derive(Default)]
-pub struct Tally {
-    /// Those that will be taken.
-    pub planned: Counts,
-    /// Those that the mode leaves for a later run.
-    pub withheld: Counts,
-    /// Resources that get another address.
-    pub renamed: usize,
-    /// Resources that stay as they are.
-    pub unchanged: usize,
-}
-
 impl<'a> PlanView<'a> {
     /// The view of `plan`.
     pub fn new(stack: &'a str, plan: &'a Plan, full: bool) -> Self {
         let Plan { steps, clusters, outputs, incomplete, .. } = plan;
         Self { stack, steps, clusters, outputs, incomplete, full }
-    }
-
-    /// Counts the steps.
-    pub fn tally(&self) -> Tally {
-        let mut tally = Tally::default();
-        for step in self.steps {
-            tally.renamed += usize::from(step.moved_from.is_some());
-            match step.operation {
-                Operation::Same => tally.unchanged += usize::from(!step.is_change()),
-                operation if step.withheld => tally.withheld.add(operation),
-                operation => tally.planned.add(operation),
-            }
-        }
-        tally
     }
 
     /// All of it but the [`summary`](Self::summary).
@@ -120,8 +92,10 @@ impl<'a> PlanView<'a> {
 
     /// One sentence.
     pub fn summary(&self) -> String {
-        let tally = self.tally();
-        let mut parts = tally.planned.to_do();
+        let tally = Tally::of(self.steps);
+        let to_do =
+            |(operation, count): (&_, _)| format!("{count} to {}", wording(*operation).verb);
+        let mut parts: Vec<_> = tally.planned.0.iter().map(to_do).collect();
         parts.extend((tally.renamed > 0).then(|| format!("{} to rename", tally.renamed)));
         if !self.incomplete.is_empty() {
             parts.push(format!("{} not yet known", self.incomplete.len()));
@@ -145,7 +119,7 @@ impl<'a> PlanView<'a> {
         let words = wording(step.operation);
         let (sign, verb, tone) = match step.operation {
             Operation::Same if step.moved_from.is_some() => (">", "rename", Tone::Note),
-            _ => (words.sign, words.verb, words.tone),
+            _ => (words.sign, words.verb, Tone::of(step.operation)),
         };
         let maybe = if step.uncertain { "may " } else { "" };
         let (address, resource_type) = (name(&step.address), name(&step.resource_type));
@@ -189,7 +163,7 @@ impl<'a> PlanView<'a> {
         let operation = operation_of(member.action);
         let words = wording(operation);
         let heading = format!("    {} {} {}", words.sign, words.verb, cleaner.line(&member.name));
-        let mut lines = vec![Line::new(words.tone, heading).with(priority([operation]))];
+        let mut lines = vec![Line::new(Tone::of(operation), heading).with(priority([operation]))];
         lines.extend(match member.action {
             Action::Create if self.full => {
                 diff::creation(&member.changes, "        ", true, cleaner)
@@ -217,17 +191,6 @@ fn priority(operations: impl IntoIterator<Item = Operation>) -> Priority {
     let destroys =
         operations.into_iter().any(|it| matches!(it, Delete | Replace | DeleteThenCreate));
     if destroys { Priority::Essential } else { Priority::Heading }
-}
-
-/// The operation that stands for what happens to a member.
-pub fn operation_of(action: Action) -> Operation {
-    match action {
-        Action::Same => Operation::Same,
-        Action::Create => Operation::Create,
-        Action::Update => Operation::Update,
-        Action::Replace => Operation::Replace,
-        Action::Delete => Operation::Delete,
-    }
 }
 
 fn cluster_name(cluster: &ClusterUse) -> String {

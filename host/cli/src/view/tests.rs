@@ -1,14 +1,13 @@
 use std::sync::Arc;
 
 use insta::assert_snapshot;
-use isoform_engine::{ClusterUse, FieldChange, MemberStep, Operation, Step};
 use isoform_model::provider::Action;
 use isoform_model::{Address, Diagnostic, ResourceType, SourceFile, Span, Value};
+use isoform_project::{ClusterUse, FieldChange, MemberStep, Operation, Step};
 use serde_json::{Value as Json, json};
 
 use super::graph::Graph;
 use super::plan::PlanView;
-use super::yaml::Declarations;
 use super::{Cleaner, diagnostic, json, markdown, paint};
 
 fn step(operation: Operation, address: &str, changes: Vec<FieldChange>) -> Step {
@@ -316,44 +315,4 @@ fn graphs_keep_text_as_text() {
     let dot = graph.dot();
     assert!(dot.contains(r#"n0 [label="a[\"<b>&amp;\\\"]\nacme:Thing\nunchanged""#), "{dot}");
     assert!(dot.contains("n0 -> n1"));
-}
-
-#[test]
-fn imported_yaml_escapes_expressions_and_refers_to_secrets() {
-    let mut properties = Value::from(json!({
-        "data": {"tls.key": "hunter2"},
-        "script": "say(`${name}`)",
-        "metadata": {"annotations": {"run": "echo ${HOME}", "on": "yes"}, "name": "db"},
-    }));
-    properties.conceal(&"data".parse().unwrap());
-    let mut declarations = Declarations::new(["db_tls_key".to_owned()].into());
-    let kind = ResourceType::parse("acme:Thing").unwrap();
-    declarations.add(
-        &Address::new("db"),
-        &kind,
-        &properties,
-        &["script".parse().unwrap()],
-        &[("cluster", "main")],
-    );
-    assert_eq!(declarations.secrets()["db_tls_key_2"], "hunter2");
-    assert_snapshot!(declarations.text().unwrap(), @r#"
-    config:
-      db_tls_key_2:
-        type: string
-        secret: true
-    resources:
-      db:
-        type: acme:Thing
-        properties:
-          metadata:
-            name: db
-            annotations:
-              "on": "yes"
-              run: echo $${HOME}
-          data:
-            tls.key: ${config.db_tls_key_2}
-          script: say(`${name}`)
-        options:
-          cluster: main
-    "#);
 }

@@ -1,6 +1,7 @@
 //! Values for people: as compact as stays readable, with secrets masked.
 
 use isoform_model::{Path, Step, Value, printable};
+use isoform_project::words::is_naming_key;
 
 use super::{Cleaner, name};
 
@@ -90,7 +91,7 @@ fn write_tree(path: Path, value: &Value, indent: &str, cleaner: &Cleaner, lines:
         _ => {
             lines.push(format!("{indent}{label}:"));
             // What a thing is called comes before what it is like.
-            parts.sort_by_key(|(step, _)| !matches!(step, Step::Key(key) if leads(key)));
+            parts.sort_by_key(|(step, _)| !matches!(step, Step::Key(key) if is_naming_key(key)));
             for (step, item) in parts {
                 write_tree(Path(vec![step]), item, &deeper, cleaner, lines);
             }
@@ -101,25 +102,11 @@ fn write_tree(path: Path, value: &Value, indent: &str, cleaner: &Cleaner, lines:
     }
 }
 
-/// Whether a key says what its map is called.
-pub fn leads(key: &str) -> bool {
-    matches!(key, "name" | "metadata")
-}
-
 /// The items or entries of a value that is not secret.
 fn parts(value: &Value) -> Vec<(Step, &Value)> {
     match value {
         Value::List(items) => items.iter().enumerate().map(|(i, v)| (Step::Index(i), v)).collect(),
         Value::Map(map) => map.iter().map(|(key, v)| (Step::Key(key.to_owned()), v)).collect(),
         _ => Vec::new(),
-    }
-}
-
-/// For a script: text as it is and anything else as JSON, with a final newline and secrets masked.
-pub fn raw(value: &Value) -> String {
-    match super::json::masked(value, &Cleaner::default()) {
-        serde_json::Value::String(text) if text.ends_with('\n') => text,
-        serde_json::Value::String(text) => text + "\n",
-        other => format!("{other}\n"),
     }
 }

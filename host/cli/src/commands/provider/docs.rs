@@ -1,14 +1,7 @@
-//! `isoform provider docs`
+//! A provider's reference as Markdown, made from its schemas.
 
-use clap::Args;
 use isoform_model::description::Description;
-use isoform_model::printable;
 use serde_json::Value as Json;
-
-use super::subject::SourceArg;
-use crate::context::Context;
-use crate::failure::Outcome;
-use crate::project::Project;
 
 /// Bounds a table, since `$ref`s can make a small schema unfold without end.
 const MOST_ROWS: usize = 2000;
@@ -28,23 +21,7 @@ const MARKS: [(&str, &str); 9] = [
     ("x-command", "A command that the provider may run."),
 ];
 
-/// Print a provider's reference as Markdown, made from its schemas
-#[derive(Args)]
-#[command(after_help = "Examples:
-  isoform provider docs cloudflare
-  isoform provider docs ./acme.wasm > REFERENCE.md")]
-pub struct DocsArgs {
-    #[command(flatten)]
-    source: SourceArg,
-}
-
-pub async fn run(context: &Context, args: &DocsArgs) -> Outcome {
-    let subject = args.source.load(&Project::open_for_state(context)?).await?;
-    context.ui.document("markdown", &printable(&page(subject.provider.description())));
-    Ok(())
-}
-
-fn page(provider: &Description) -> String {
+pub fn page(provider: &Description) -> String {
     let grants: Vec<_> = provider.grants_in_words().iter().map(|one| format!("- {one}")).collect();
     let mut blocks = vec![
         format!("# {} {}", provider.name, provider.version),

@@ -1,20 +1,18 @@
 //! Building a provider that is written in C.
 
-use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::{fs, io};
 
-use isoform_model::Diagnostic;
+use isoform_project::{Diagnostic, Error, Result};
 use tokio::process::Command;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use super::{SCRATCH, tool};
+use super::tool::{SCRATCH, tool};
 use crate::context::Context;
-use crate::failure::{Failure, Outcome};
 
 const COMPILERS: [&[&str]; 3] = [&["zig", "cc"], &["python3", "-m", "ziglang", "cc"], &["clang"]];
 const INSTALL: &str = "run `pip install ziglang==0.15.2` in an active virtual environment, \
@@ -22,8 +20,8 @@ const INSTALL: &str = "run `pip install ziglang==0.15.2` in an active virtual en
 const MODULE: &str = "build/module.wasm";
 const FLAGS: &str = "--target=wasm32-wasi -mexec-model=reactor -Os -s -Wall -Wextra -Isdk";
 
-pub async fn build(context: &Context) -> Outcome<PathBuf> {
-    let directory = &context.directory;
+pub async fn build(context: &Context) -> Result {
+    let directory = &context.settings.directory;
     let Some([program, start @ ..]) = compiler().await else {
         let error = Diagnostic::error("a C compiler for WebAssembly is not installed");
         return Err(error.with_help(INSTALL).into());
@@ -31,14 +29,13 @@ pub async fn build(context: &Context) -> Outcome<PathBuf> {
     let mut files = Vec::new();
     for part in ["src", "sdk"] {
         let found = sources(directory, part);
-        files.extend(found.map_err(|error| Failure::io("read", &directory.join(part), error))?);
+        files.extend(found.map_err(|error| Error::io("read", &directory.join(part), error))?);
     }
     let flags = start.iter().copied().chain(FLAGS.split(' ')).chain(["-o", MODULE]);
     let args: Vec<_> = flags.chain(files.iter().map(String::as_str)).collect();
     tool(context, program, &args, INSTALL).await?;
-    wrap(directory)
-        .map_err(|error| Diagnostic::error(format!("cannot make a component: {error:#}")))?;
-    Ok(directory.join(SCRATCH))
+    let failed = |error| Diagnostic::error(format!("cannot make a component: {error:#}")).into();
+    wrap(directory).map_err(failed)
 }
 
 async fn compiler() -> Option<&'static [&'static str]> {
@@ -64,7 +61,7 @@ fn sources(directory: &Path, part: &str) -> io::Result<Vec<String>> {
 }
 
 /// C compilers leave a core module. This makes the component, so that no other tool is needed.
-fn wrap(directory: &Path) -> Result<(), Box<dyn Error>> {
+fn wrap(directory: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let mut module = fs::read(directory.join(MODULE))?;
     let mut wit = wit_parser::Resolve::default();
     let (package, _) = wit.push_path(directory.join("wit"))?;

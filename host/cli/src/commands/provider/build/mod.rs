@@ -1,67 +1,41 @@
-//! `isoform provider build`
+//! Compiling a provider with its language's own tools, which share the user's terminal.
 
 mod c;
+mod tool;
 
 use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use clap::{Args, ValueEnum};
-use isoform_conformance::check_keywords;
-use isoform_model::Diagnostic;
+use clap::ValueEnum;
+use isoform_project::{Diagnostic, Error, Result};
 use serde_json::Value as Json;
-use tokio::process::Command;
 
+use self::tool::{SCRATCH, tool};
 use super::language::Language;
 use crate::context::Context;
-use crate::failure::{Failure, Outcome};
-use crate::project::Project;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
-/// Where tools write, so that a build that fails leaves the last component as it is.
-const SCRATCH: &str = "build/component.wasm";
 
-/// Compile the provider in the working directory to NAME.wasm
-///
-/// The project's manifest gives the language and the name.
-#[derive(Args)]
-#[command(after_help = "Examples:
-  isoform provider build")]
-pub struct BuildArgs {}
-
-pub async fn run(context: &Context, _: &BuildArgs) -> Outcome {
-    let directory = &context.directory;
+pub async fn run(context: &Context) -> Result {
+    let directory = &context.settings.directory;
     let (language, name) = identify(directory)?;
-    let scratch = directory.join("build");
-    fs::create_dir_all(&scratch).map_err(|error| Failure::io("create", &scratch, error))?;
-    let built = match language {
-        Language::Rust => rust(context).await?,
+    let (scratch, mut built) = (directory.join("build"), directory.join(SCRATCH));
+    fs::create_dir_all(&scratch).map_err(|error| Error::io("create", &scratch, error))?;
+    match language {
+        Language::Rust => built = rust(context).await?,
         Language::Python => python(context).await?,
         Language::Typescript => typescript(context).await?,
         Language::C => c::build(context).await?,
-    };
+    }
+    let code = fs::read(&built).map_err(|error| Error::io("read", &built, error))?;
+    context.open(&[])?.check_provider(&name, code).await?;
     let file = directory.join(format!("{name}.wasm"));
-    check_description(context, &name, &built).await?;
-    let size = fs::copy(&built, &file).map_err(|error| Failure::io("write", &file, error))?;
+    let size = fs::copy(&built, &file).map_err(|error| Error::io("write", &file, error))?;
     context.ui.done(&format!("Built {name}.wasm ({} KB)", size.div_ceil(1000)));
     Ok(())
 }
 
-async fn check_description(context: &Context, name: &str, built: &Path) -> Outcome {
-    let bytes = fs::read(built).map_err(|error| Failure::io("read", built, error))?;
-    let project = Project::open_for_state(context)?;
-    let loading = project.store.runtime.load(name, bytes);
-    let provider = context.wait("loading the provider", loading).await?;
-    let findings = check_keywords(provider.description());
-    if findings.iter().any(Diagnostic::is_error) {
-        return Err(findings.into());
-    }
-    context.ui.diagnostics(&findings);
-    Ok(())
-}
-
-fn identify(directory: &Path) -> Outcome<(Language, String)> {
+fn identify(directory: &Path) -> Result<(Language, String)> {
     let all = Language::value_variants();
     let Some(&language) = all.iter().find(|one| directory.join(one.manifest()).is_file()) else {
         let manifests: Vec<_> = all.iter().map(|one| one.manifest()).collect();
@@ -69,7 +43,7 @@ fn identify(directory: &Path) -> Outcome<(Language, String)> {
         return Err(error.with_help("start a provider with `isoform provider new NAME`").into());
     };
     let path = directory.join(language.manifest());
-    let text = fs::read_to_string(&path).map_err(|error| Failure::io("read", &path, error))?;
+    let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))?;
     let nameless = || Diagnostic::mistake(format!("{} gives no `name`", language.manifest()));
     let json = serde_json::from_str::<Json>(&text).unwrap_or_default();
     let name = match language {
@@ -91,7 +65,7 @@ fn toml_name(text: &str) -> Option<&str> {
     entries.find(|(key, _)| key.trim() == "name")?.1.split(['"', '\'']).nth(1)
 }
 
-async fn rust(context: &Context) -> Outcome<PathBuf> {
+async fn rust(context: &Context) -> Result<PathBuf> {
     let install = "install Rust with rustup, from https://rustup.rs";
     let args = ["--print", "target-libdir", "--target", RUST_TARGET];
     if !Path::new(tool(context, "rustc", &args, install).await?.trim()).is_dir() {
@@ -112,45 +86,17 @@ async fn rust(context: &Context) -> Outcome<PathBuf> {
     })
 }
 
-async fn python(context: &Context) -> Outcome<PathBuf> {
+async fn python(context: &Context) -> Result {
     let install = "run `pip install componentize-py==0.25.1` in an active virtual environment";
     let args = ["-d", "wit", "-w", "provider", "componentize", "app", "-o", SCRATCH];
-    tool(context, "componentize-py", &args, install).await?;
-    Ok(context.directory.join(SCRATCH))
+    tool(context, "componentize-py", &args, install).await.map(drop)
 }
 
-async fn typescript(context: &Context) -> Outcome<PathBuf> {
+async fn typescript(context: &Context) -> Result {
     let install = "install Node.js 20 or later, then run `npm install` here";
     tool(context, "node_modules/.bin/tsc", &[], install).await?;
     let args = ["--sync", "--wit", "wit", "--js", "build/src/main.js", "--output", SCRATCH];
-    tool(context, "node_modules/.bin/componentize-qjs", &args, install).await?;
-    Ok(context.directory.join(SCRATCH))
-}
-
-/// Runs a tool in the project and returns what it prints. Its errors go straight to the user.
-async fn tool(context: &Context, program: &str, args: &[&str], install: &str) -> Outcome<String> {
-    let mut command = Command::new(program);
-    command.args(args).current_dir(&context.directory).kill_on_drop(true);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(io::stderr());
-    let running = async {
-        let child = command.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => {
-                Diagnostic::error(format!("`{program}` is not installed")).with_help(install)
-            }
-            _ => Diagnostic::error(format!("cannot run `{program}`: {error}")),
-        })?;
-        let output = child.wait_with_output().await;
-        let output = output.map_err(|error| Diagnostic::error(format!("`{program}`: {error}")))?;
-        let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        if !output.status.success() {
-            // Some tools explain themselves here. Cargo's JSON is not for people.
-            let lines = text.lines().filter(|line| !line.starts_with('{'));
-            lines.for_each(|line| context.ui.note(line));
-            return Err(Diagnostic::error(format!("`{program}` ended with {}", output.status)));
-        }
-        Ok(text)
-    };
-    context.ask(running).await
+    tool(context, "node_modules/.bin/componentize-qjs", &args, install).await.map(drop)
 }
 
 #[cfg(test)]

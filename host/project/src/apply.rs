@@ -1,0 +1,129 @@
+//! What `up`, `refresh` and `destroy` share: lock, plan, show, ask, apply, sum up.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use isoform_engine::{Engine, Event, Operation, Plan, Rejected, Step, TaskKind};
+use isoform_model::Address;
+use isoform_model::state::State;
+
+use crate::lock::Transaction;
+use crate::{Counts, Error, Project, Result, Summary, Tally};
+
+impl Project {
+    /// Awaits a plan. If there is none, the frontend gets the steps that explain why.
+    pub(crate) async fn plan(
+        &self,
+        planning: impl Future<Output = Result<Plan, Rejected>>,
+    ) -> Result<Plan> {
+        let _phase = self.frontend.phase("planning");
+        planning.await.map_err(|Rejected { diagnostics, steps }| {
+            self.frontend.refused(&steps);
+            diagnostics.into()
+        })
+    }
+
+    /// Locks the stack, has `planner` plan from its state, and applies that if the user says yes
+    /// to `question`, which the stack's name completes.
+    pub(crate) async fn apply(
+        &self,
+        command: &'static str,
+        question: &str,
+        planner: impl AsyncFnOnce(&Engine, State) -> Result<Plan, Rejected>,
+    ) -> Result<Summary> {
+        let shared = Arc::new(Mutex::new(Progress::default()));
+        let engine = counting(self.engine(), shared.clone());
+        let progress = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failed_summary = None;
+
+        self.check_backend().await?;
+        let work = async |state, transaction: &mut Transaction| {
+            let mut plan = self.plan(planner(&engine, state)).await?;
+            self.frontend.planned(&self.stack_name, &plan);
+            self.approve(&mut plan, question).await?;
+            let (changes, tally) = (plan.has_changes(), Tally::of(&plan.steps));
+            progress().expect(&plan.steps);
+
+            let (started, _phase) = (Instant::now(), self.frontend.phase("applying the plan"));
+            let applied = engine.apply(plan, transaction.journal.clone()).await;
+            let Progress { done, failed, .. } = std::mem::take(&mut *progress());
+            let (elapsed, skipped) = (started.elapsed(), applied.skipped);
+            let outputs = applied.state.outputs.clone();
+            let summary =
+                Summary { command, changes, tally, done, failed, skipped, outputs, elapsed };
+            transaction.summary = summary.in_words();
+            transaction.latest = Some(applied.state);
+            // Saving the state may yet fail, and the summary belongs in that error too.
+            failed_summary = Some(Box::new(summary.clone()));
+            self.warn_or_fail(applied.diagnostics).map(|()| summary)
+        };
+        let result = self.locked(command, work).await;
+        result.map_err(|error| Error { summary: failed_summary, ..error })
+    }
+
+    /// Asks for the name of each resource that would lose data, and then for a yes.
+    async fn approve(&self, plan: &mut Plan, question: &str) -> Result {
+        let asks = plan.has_changes() && !self.settings.auto_approve;
+        while let Some(refusal) = plan.refusals().into_iter().next() {
+            let Some(losing) = refusal.address.filter(|_| asks) else {
+                return Err(plan.refusals().into());
+            };
+            let prompt = format!("{losing} would lose data. Type its name to allow that:");
+            let typed = Address::new(&self.answer(self.frontend.prompt(&prompt)).await?);
+            if !typed.contains(&losing) {
+                return Err(plan.refusals().into());
+            }
+            plan.allow_data_loss(typed);
+        }
+        if asks { self.confirm(&format!("{question} {}?", self.stack_name)).await } else { Ok(()) }
+    }
+}
+
+/// The steps that have ended, counted as the plan counted them.
+#[derive(Default)]
+struct Progress {
+    /// Deletions that are steps of the plan, rather than the end of a replacement or an update.
+    deletions: HashMap<Address, usize>,
+    /// Resources of which the plan has a step that is no deletion.
+    staying: HashSet<Address>,
+    done: Counts,
+    failed: Vec<Address>,
+}
+
+impl Progress {
+    fn expect(&mut self, steps: &[Step]) {
+        for step in steps.iter().filter(|step| !step.withheld) {
+            if step.operation == Operation::Delete {
+                *self.deletions.entry(step.address.clone()).or_default() += 1;
+            } else {
+                self.staying.insert(step.address.clone());
+            }
+        }
+    }
+
+    fn finished(&mut self, address: &Address, operation: Operation, succeeded: bool) {
+        if !succeeded {
+            return self.failed.push(address.clone());
+        }
+        if operation == Operation::Delete && self.staying.contains(address) {
+            let Some(left @ 1..) = self.deletions.get_mut(address) else { return };
+            *left -= 1;
+        }
+        self.done.add(operation);
+    }
+}
+
+fn counting(engine: Engine, progress: Arc<Mutex<Progress>>) -> Engine {
+    let show = engine.observer.clone();
+    let observer = move |event: Event| {
+        if let Event::Finished { task, succeeded } = &event
+            && let TaskKind::Step(operation, _) = task.kind
+        {
+            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+            progress.finished(&task.address, operation, *succeeded);
+        }
+        show(event);
+    };
+    Engine { observer: Arc::new(observer), ..engine }
+}

@@ -1,0 +1,44 @@
+//! Isoform as a library: open a [`Project`], and call one method for each operation.
+//!
+//! Nothing here touches the terminal, the process's environment, the home directory or signals.
+//! Those come in through [`Settings`], and warnings, progress and questions go out through a
+//! [`Frontend`]. `docs/embedding.md` has an example.
+
+mod apply;
+mod backend;
+mod config;
+mod error;
+mod frontend;
+mod interrupt;
+mod lock;
+mod operations;
+mod program;
+mod project;
+mod providers;
+mod selection;
+mod settings;
+mod stack_lookup;
+mod state_cluster;
+mod store;
+mod summary;
+mod wait;
+pub mod words;
+
+pub use isoform_engine::{
+    ClusterUse, DEFAULT_PARALLELISM, Event, FieldChange, Import, Manifests, MemberStep, Mode,
+    Operation, Plan, PlanOptions, Step, Task, TaskKind, Through,
+};
+pub use isoform_model::{Address, Diagnostic, Scrubber, Value, printable};
+pub use isoform_state::{NewKey, Revision};
+
+pub use crate::error::{Error, Result};
+pub use crate::frontend::{Busy, Frontend};
+pub use crate::interrupt::Interrupt;
+pub use crate::operations::{
+    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, SavedPlan, TestEvent,
+    parse_project_name, records,
+};
+pub use crate::project::Project;
+pub use crate::selection::{DEFAULT_STACK, parse_stack_name};
+pub use crate::settings::Settings;
+pub use crate::summary::{Counts, Summary, Tally};

@@ -1,0 +1,13 @@
+use isoform_engine::{Engine, Goal, PlanOptions};
+
+use crate::{Project, Result, Summary};
+
+impl Project {
+    /// Plans, asks, and deletes everything that the stack manages. It needs only the state.
+    pub async fn destroy(&self, options: PlanOptions) -> Result<Summary> {
+        self.check_can_confirm()?;
+        let goal = Goal::Destroy(self.optional_program().await?);
+        let planner = async |engine: &Engine, state| engine.plan(goal, state, options).await;
+        self.apply("destroy", "Delete these from stack", planner).await
+    }
+}

@@ -1,0 +1,24 @@
+//! One file an operation, each a method of `Project`.
+
+mod config;
+mod destroy;
+mod history;
+mod import;
+mod init;
+mod outputs;
+mod preview;
+mod provider;
+mod refresh;
+mod render;
+mod saved_plan;
+mod schema;
+mod stacks;
+mod state;
+mod up;
+mod validate;
+
+pub use import::ImportRequest;
+pub use init::parse_project_name;
+pub use provider::{LoadedProvider, PinChange, Pushed, TestEvent};
+pub use saved_plan::SavedPlan;
+pub use state::{ResourceSelector, records};

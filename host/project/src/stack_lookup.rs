@@ -1,0 +1,166 @@
+//! The lookup `isoform:Stack`: another stack's outputs. It is no component, because no component
+//! may reach state or keys.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use isoform_model::description::{Description, TypeDescription};
+use isoform_model::host::Cluster;
+use isoform_model::provider::{
+    Call, Checked, Difference, Existence, Finding, Instance, Outcome, Problem, Progress, Provider,
+    Reading, Reply,
+};
+use isoform_model::record::Object;
+use isoform_model::{Diagnostic, Map, Value};
+use isoform_state::{Keyring, Location};
+use serde_json::json;
+
+use crate::settings::NATIVE_PROVIDER;
+use crate::store::Store;
+
+/// The provider, and its only instance.
+#[derive(Clone)]
+pub struct StackLookup {
+    description: Description,
+    store: Arc<Store>,
+    project: Option<String>,
+}
+
+impl StackLookup {
+    /// Unless told otherwise, it looks in `store` for stacks of `project`.
+    pub fn new(store: Arc<Store>, project: Option<String>) -> Self {
+        let text = |about: &str| json!({"type": "string", "minLength": 1, "description": about});
+        let inputs = json!({
+            "type": "object",
+            "additionalProperties": false,
+            "properties": {
+                "name": text("The stack's name. Defaults to this stack's."),
+                "project": text("The `name` in its stack file. Defaults to this project's."),
+                "backend": text("Where its state is kept. Defaults to this stack's backend."),
+            },
+        });
+        let outputs = json!({
+            "type": "object",
+            "properties": {
+                "name": text("The stack's name."),
+                "project": text("Its project."),
+                "outputs": {"type": "object", "description": "Its outputs. Secrets stay secret."},
+            },
+        });
+        let stack = TypeDescription {
+            description: "Another stack's outputs, as its last `up` left them.".into(),
+            inputs: inputs.into(),
+            outputs: outputs.into(),
+            ..TypeDescription::default()
+        };
+        let mut description = Description::default();
+        description.name = NATIVE_PROVIDER.into();
+        description.version = env!("CARGO_PKG_VERSION").into();
+        description.description = "Reads other stacks.".into();
+        description.lookups.insert("Stack".into(), stack);
+        Self { description, store, project }
+    }
+
+    /// Null if the stack does not exist or has never been up.
+    async fn find_stack(&self, call: &Call, inputs: &Value) -> Result<Value, Diagnostic> {
+        let input = |key| inputs.field(key).and_then(Value::as_str);
+        let name = input("name").unwrap_or(&call.options.stack);
+        let project = input("project").or(self.project.as_deref()).unwrap_or_default();
+        let Store { environment, .. } = &*self.store;
+        let stack = match input("backend") {
+            Some(address) => {
+                let location = Location::parse(Some(address), &environment.project_dir)?;
+                let keyring = Keyring::new(environment, &location);
+                self.store.open(&location, keyring).await?.stack(project, name)
+            }
+            None => self.store.backend().await?.stack(project, name),
+        };
+        let outputs = stack.read().await?.outputs;
+        if outputs.is_null() {
+            return Ok(Value::Null);
+        }
+        let fields = [("name", name.into()), ("project", project.into()), ("outputs", outputs)];
+        Ok(Value::Map(Map::from_iter(fields)))
+    }
+}
+
+#[async_trait]
+impl Provider for StackLookup {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    async fn configure(
+        &self,
+        _: &Call,
+        _: &Value,
+        _: Option<&Cluster>,
+    ) -> Reply<Arc<dyn Instance>> {
+        Ok(self.offline())
+    }
+
+    fn offline(&self) -> Arc<dyn Instance> {
+        Arc::new(self.clone())
+    }
+}
+
+fn no_resources() -> Vec<Problem> {
+    vec![Problem::new("the provider `isoform` has only lookups")]
+}
+
+fn no_write() -> Outcome {
+    Outcome {
+        progress: Progress::Failed(no_resources()),
+        existence: Existence::Absent,
+        object: None,
+    }
+}
+
+#[async_trait]
+impl Instance for StackLookup {
+    fn target(&self) -> &str {
+        ""
+    }
+
+    async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value> {
+        let problem =
+            |Diagnostic { message, help, .. }| vec![Problem { message, help, path: None }];
+        self.find_stack(call, inputs).await.map_err(problem)
+    }
+
+    async fn check(&self, _: &Call, _: &Value, _: Option<&Value>) -> Reply<Checked> {
+        Err(no_resources())
+    }
+
+    async fn diff(&self, _: &Call, _: Option<&Object>, _: &Value) -> Reply<Difference> {
+        Err(no_resources())
+    }
+
+    async fn create(&self, _: &Call, _: &Value, _: &str) -> Outcome {
+        no_write()
+    }
+
+    async fn update(&self, _: &Call, _: &Object, _: &Value, _: &str) -> Outcome {
+        no_write()
+    }
+
+    async fn delete(&self, _: &Call, _: &Object) -> Outcome {
+        no_write()
+    }
+
+    async fn advance(&self, _: &Call, _: &Object, _: &str) -> Outcome {
+        no_write()
+    }
+
+    async fn read(&self, _: &Call, _: &[Object]) -> Reply<Vec<Reading>> {
+        Err(no_resources())
+    }
+
+    async fn find(&self, _: &Call, _: &Value) -> Reply<Finding> {
+        Err(no_resources())
+    }
+
+    async fn upgrade(&self, _: &Call, _: &Object) -> Reply<Object> {
+        Err(no_resources())
+    }
+}

@@ -1,0 +1,55 @@
+//! Words that a stack's history, messages and frontends share.
+
+use isoform_engine::Operation;
+use isoform_model::closest;
+
+/// What one operation is called.
+pub struct Wording {
+    /// Its name in JSON events.
+    pub key: &'static str,
+    /// Its mark in a plan.
+    pub sign: &'static str,
+    /// "create"
+    pub verb: &'static str,
+    /// "creating"
+    pub doing: &'static str,
+    /// "created"
+    pub done: &'static str,
+}
+
+/// What `operation` is called.
+pub fn wording(operation: Operation) -> Wording {
+    use Operation as O;
+    let (key, sign, verb, doing, done) = match operation {
+        O::Same => ("same", "=", "keep", "keeping", "unchanged"),
+        O::Wait => ("wait", "?", "wait for", "waiting for", "ready"),
+        O::Create => ("create", "+", "create", "creating", "created"),
+        O::Import => ("import", "<", "import", "importing", "imported"),
+        O::Update => ("update", "~", "update", "updating", "updated"),
+        O::Replace => ("replace", "+-", "replace", "replacing", "replaced"),
+        O::DeleteThenCreate => ("deleteThenCreate", "-+", "replace", "replacing", "replaced"),
+        O::Delete => ("delete", "-", "delete", "deleting", "deleted"),
+        O::Forget => ("forget", "/", "forget", "forgetting", "forgotten"),
+        O::Refresh => ("refresh", "~", "refresh", "refreshing", "refreshed"),
+    };
+    Wording { key, sign, verb, doing, done }
+}
+
+/// "1 line", "2 lines".
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Whether a key says what its map is called, and so comes first for a reader.
+pub fn is_naming_key(key: &str) -> bool {
+    matches!(key, "name" | "metadata")
+}
+
+/// Help for a `word` that is none of the `known` ones: the nearest of them, or else `otherwise`.
+pub(crate) fn suggest<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+    otherwise: String,
+) -> String {
+    closest(word, known).map_or(otherwise, |near| format!("did you mean `{near}`?"))
+}
