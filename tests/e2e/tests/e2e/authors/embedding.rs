@@ -1,23 +1,57 @@
-//! The example of `docs/embedding.md`.
+//! The examples of `docs/embedding.md`.
 
-use isoform_e2e::{binary, bundled_provider, dedent};
+use std::fs;
+
+use isoform_e2e::{Project, binary, bundled_provider, checkout};
 use isoform_test_clouds::DigitalOcean;
 
-#[test]
-fn the_example_applies_a_stack_and_keeps_its_state() {
-    let (cloud, mut project) = (DigitalOcean::start(""), isoform_e2e::Project::new());
+fn project(cloud: &DigitalOcean) -> Project {
+    let mut project = Project::new();
     for (name, value) in cloud.env() {
         project.env(name, value);
     }
-    project.env("ISOFORM_PASSPHRASE", "only for this test").stack(&dedent(
-        "
-        name: embedded
-        resources:
-          site: {type: 'digitalocean:Domain', properties: {name: example.com}}
-        outputs:
-          domain: ${site.name}
-        ",
-    ));
+    project.env("ISOFORM_PASSPHRASE", "only for this test");
+    project
+}
+
+fn stack(domain: &str) -> String {
+    format!(
+        "name: embedded\n\
+         resources: {{site: {{type: 'digitalocean:Domain', properties: {{name: {domain}}}}}}}\n\
+         outputs: {{domain: '${{site.name}}'}}\n"
+    )
+}
+
+#[test]
+fn the_page_shows_the_example_that_is_compiled() {
+    let read = |path| fs::read_to_string(checkout().join(path)).unwrap();
+    let example = read("host/project/examples/deploy.rs");
+    assert!(read("docs/embedding.md").contains(&format!("```rust\n{example}```")));
+}
+
+#[test]
+fn one_process_stores_and_applies_the_plans_of_two_projects() {
+    let cloud = DigitalOcean::start("");
+    let project = project(&cloud);
+    project.write("a/Isoform.yaml", &stack("a.example.com"));
+    project.write("b/Isoform.yaml", &stack("b.example.com"));
+    let deploy = || {
+        let example =
+            project.program(binary().with_file_name("examples/deploy"), &["digitalocean"]);
+        example.arg(bundled_provider("digitalocean")).arg("a").arg("b").run().succeeds()
+    };
+    deploy().says("a.example.com").says("b.example.com").says("1 created");
+    deploy().says("no resource changed").never_says("1 created");
+    assert_eq!(cloud.objects("/v2/domains").len(), 2);
+    project.isoform(&["-C", "b", "output", "domain"]).succeeds().says("b.example.com");
+    project.isoform(&["-C", "a", "up", "--yes", "--plan", "release.plan"]).succeeds();
+}
+
+#[test]
+fn the_low_level_example_applies_a_stack_and_keeps_its_state() {
+    let cloud = DigitalOcean::start("");
+    let project = project(&cloud);
+    project.stack(&stack("example.com"));
     let embed = || {
         let example = binary().with_file_name("examples/embed");
         project.program(example, &[]).arg(bundled_provider("digitalocean")).run().succeeds()
