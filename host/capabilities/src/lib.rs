@@ -1,46 +1,29 @@
-//! Grants, and the doors that they open.
+//! What a provider may reach, and the grants that allow it.
 //!
-//! A run has one [`Capabilities`]. A configured provider has a [`Binding`] to them, and each of its calls
-//! a [`CallContext`], which decides every request from the grants and from what the user wrote in
-//! that call's properties.
+//! A run has one [`Capabilities`]. A configured provider has a [`Binding`] to them, and each of its
+//! calls a [`CallContext`], which decides every request from the grants and from what the user
+//! wrote in that call's properties.
 
-mod blobs;
-mod caller;
+mod binding;
+mod cache;
 mod cluster;
-mod error;
+mod context;
 mod exec;
 mod files;
-mod helper;
+mod http;
+mod process;
 mod properties;
-mod proxy;
-mod session;
-mod settings;
-mod web;
+mod refusal;
+mod widening;
 
-pub use cluster::{Change, ClusterClient, ClusterRequest, ClusterResponse};
-pub use error::{CapabilityError, CapabilityErrorKind};
-pub use exec::{Command, Process, ProcessEvent};
+pub use binding::{Binding, Capabilities};
+pub use context::CallContext;
+pub use exec::Command;
 pub use files::{Entry, EntryKind};
-pub use properties::{Credentials, Manifest};
-pub use session::{Binding, CallContext, Capabilities, Mode};
-pub use settings::Settings;
-pub use web::{HttpRequest, HttpResponse, Registry};
-
-/// Locks data that no holder leaves half changed, so that poison can be ignored.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// Runs file or certificate work off the threads that serve calls.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, CapabilityError> + Send + 'static,
-) -> Result<T, CapabilityError> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| CapabilityError::indeterminate(error.to_string()))?
-}
-
-/// Makes ring the process's TLS back end, unless the program has chosen one.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
-fn choose_tls() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
+pub use http::HttpRequest;
+pub use isoform_kube::{Change, ClusterClient, ClusterRequest, ClusterResponse};
+pub use isoform_net::HttpResponse;
+pub use isoform_oci::Registry;
+pub use isoform_system::{CapabilityError, CapabilityErrorKind, Settings};
+pub use process::{Process, ProcessEvent};
+pub use properties::{Credentials, Manifest, Mode};

@@ -1,15 +1,26 @@
-//! The properties that open doors or hold credentials.
+//! The properties that grant access or hold credentials.
 
 use std::collections::HashMap;
 
 use isoform_model::description::{Description, Mark, Schema, TypeDescription};
 use isoform_model::grants::{Auth, Fallback};
 use isoform_model::{Path, Step, Value};
+use isoform_system::Settings;
 
-use crate::Settings;
-use crate::web::Address;
+use crate::http::address::Address;
 
-/// A provider's description, checked and ready for its doors.
+/// What sort of call it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// A data source. It may not write.
+    Lookup,
+    /// Any other call that may not write.
+    Read,
+    /// `create`, `update`, `delete` or `advance`.
+    Write,
+}
+
+/// A provider's description, with its grants checked.
 #[derive(Default)]
 pub struct Manifest {
     pub(crate) description: Description,
@@ -42,9 +53,8 @@ impl Manifest {
                 }
                 // With a user name, `https://bank.example@other.example` would mislead consent.
                 Some(url) if url.contains(['@', '\\']) || Address::of(grant, url).is_none() => {
-                    return Err(format!(
-                        "`{url}`, in an `http` grant, is not a plain HTTP address"
-                    ));
+                    let what = format!("`{url}`, in an `http` grant,");
+                    return Err(format!("{what} is not a plain HTTP address"));
                 }
                 _ => {}
             }
@@ -74,8 +84,8 @@ impl Manifest {
         !configured || inputs.schema.marked(mark).any(|own| own == property)
     }
 
-    pub(crate) fn inputs(&self, kind: &str, lookup: bool) -> &Properties {
-        let kinds = if lookup { &self.lookups } else { &self.resources };
+    pub(crate) fn inputs(&self, kind: &str, mode: Mode) -> &Properties {
+        let kinds = if mode == Mode::Lookup { &self.lookups } else { &self.resources };
         kinds.get(kind).or_else(|| kinds.get("*")).unwrap_or(&self.none)
     }
 }
@@ -87,7 +97,7 @@ impl From<&Schema> for Properties {
 }
 
 impl Properties {
-    /// `value` with the defaults that open doors and, given `settings`, with `x-env` variables.
+    /// `value` with the defaults that grant access and, given `settings`, with `x-env` variables.
     pub fn completed(&self, value: &Value, settings: Option<&Settings>) -> Value {
         let mut value = value.clone();
         for fallback in self.fallbacks.iter() {
@@ -108,10 +118,14 @@ impl Properties {
         value
     }
 
-    /// The parts of `value` that bear `mark`.
-    pub fn marked<'a>(&'a self, value: &'a Value, mark: Mark) -> impl Iterator<Item = Value> + 'a {
-        let paths = self.schema.marked(mark).flat_map(|pattern| value.expand(pattern));
-        paths.filter_map(|path| value.get(&path))
+    /// The ways to set a config property that has `x-env` variables. Completes "set ...".
+    pub fn how_to_set(&self, path: &Path) -> Option<String> {
+        let own =
+            self.fallbacks.iter().find(|own| own.path == *path && !own.variables.is_empty())?;
+        Some(format!(
+            "{} in the environment, or `{path}` in its config",
+            own.variables.join(" or ")
+        ))
     }
 }
 
@@ -127,8 +141,8 @@ pub(crate) fn strings(value: &Value) -> Vec<String> {
 pub struct Credentials(Vec<(Path, Value)>);
 
 impl Credentials {
-    /// Takes them out of `value`.
-    pub(crate) fn take(schema: &Schema, value: &mut Value) -> Self {
+    /// Takes them out of `value`, and has them masked from here on.
+    pub(crate) fn take(schema: &Schema, value: &mut Value, settings: &Settings) -> Self {
         let mut taken = Vec::new();
         for pattern in schema.marked(Mark::Credential) {
             let paths = value.expand(pattern);
@@ -138,6 +152,9 @@ impl Credentials {
                 value.remove(pattern);
             }
         }
+        for (_, part) in &taken {
+            part.visit_strings(&mut |text, _| settings.scrubber.add(text));
+        }
         Self(taken)
     }
 
@@ -145,12 +162,6 @@ impl Credentials {
     pub fn restore(&self, value: &mut Value) {
         for (path, part) in &self.0 {
             value.set(path, if part.is_null() { Value::Null } else { part.clone().secret() });
-        }
-    }
-
-    pub(crate) fn teach(&self, settings: &Settings) {
-        for (_, part) in &self.0 {
-            part.visit_strings(&mut |text, _| settings.scrubber.add(text));
         }
     }
 }

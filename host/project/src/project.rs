@@ -54,9 +54,10 @@ impl Project {
         let keyring = Keyring::new(&environment, &location);
         let cache = settings.variable("ISOFORM_CACHE_DIR").map(|dir| settings.directory.join(dir));
         let cache = cache.or_else(|| settings.cache_dir.clone());
+        let name = file.as_ref().ok().map(|file| file.name().to_owned());
         let sandbox = isoform_runtime::Settings {
             cache: cache.clone(),
-            forbidden: forbidden(&environment, &location, &keyring),
+            forbidden: forbidden(&environment, &location, &keyring, name.as_deref()),
             project: directory.clone(),
             root,
             environment: settings.variables.clone(),
@@ -75,7 +76,7 @@ impl Project {
             settings: settings.clone(),
             frontend: frontend.clone(),
             store: store.clone(),
-            project: file.as_ref().ok().map(|file| file.name().to_owned()),
+            project: name,
             loaded: Default::default(),
         });
         Ok(Self { settings, frontend, stack_name, store, providers, file })
@@ -123,12 +124,38 @@ fn nearest_project(start: &Path) -> &Path {
 }
 
 /// What no provider or expression may read: state and keys.
-fn forbidden(environment: &Environment, location: &Location, keyring: &Keyring) -> Vec<PathBuf> {
+fn forbidden(
+    environment: &Environment,
+    location: &Location,
+    keyring: &Keyring,
+    name: Option<&str>,
+) -> Vec<PathBuf> {
     let mut paths = keyring.files();
     paths.push(environment.project_dir.join(OWN_DIRECTORY));
     paths.extend(environment.config_dir.clone());
     if let Location::Local(directory) = location {
-        paths.push(directory.clone());
+        paths.push(closed_part(directory, &environment.project_dir, name));
     }
     paths
+}
+
+/// Closing all of a backend that holds the project, as `backend: ./` does, would close every file
+/// of the project. Then only the directory with this project's state is closed.
+fn closed_part(backend: &Path, project_dir: &Path, name: Option<&str>) -> PathBuf {
+    let holds_project = backend.canonicalize().is_ok_and(|real| project_dir.starts_with(real));
+    name.filter(|_| holds_project).map_or_else(|| backend.to_owned(), |name| backend.join(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backend_around_the_project_closes_only_its_state() {
+        let project = std::env::current_dir().unwrap();
+        for (backend, closed) in [(".", "shop"), ("..", "../shop"), ("src", "src")] {
+            let part = closed_part(&project.join(backend), &project, Some("shop"));
+            assert_eq!(part, project.join(closed));
+        }
+    }
 }

@@ -2,16 +2,16 @@
 //! <https://tag-runtime.cncf.io/wgs/wasm/deliverables/wasm-oci-artifact/>
 
 use isoform_model::Diagnostic;
+use isoform_oci::{Digest, MANIFEST_TYPE};
 use serde_json::{Value as Json, json};
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
-use crate::{Component, Digest, Result};
+use crate::component::Component;
 
-pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const LAYER: &str = "application/wasm";
 
-pub(crate) fn config(component: &Component) -> Result<Vec<u8>> {
+pub(crate) fn config(component: &Component) -> Result<Vec<u8>, Diagnostic> {
     let interfaces = interfaces(&component.bytes).map_err(|error| {
         Diagnostic::error(format!("cannot list the component's imports and exports: {error}"))
     })?;
@@ -30,7 +30,7 @@ pub(crate) fn manifest(component: &Component, config: &[u8]) -> Vec<u8> {
     let description = component.provider.description();
     let manifest = json!({
         "schemaVersion": 2,
-        "mediaType": MANIFEST,
+        "mediaType": MANIFEST_TYPE,
         "config": {"mediaType": CONFIG, "digest": Digest::of(config), "size": config.len()},
         "layers": [{
             "mediaType": LAYER,
@@ -47,7 +47,7 @@ pub(crate) fn manifest(component: &Component, config: &[u8]) -> Vec<u8> {
 }
 
 /// The digest of the component in a manifest, or why it has none.
-pub(crate) fn component_of(manifest: &[u8]) -> std::result::Result<Digest, String> {
+pub(crate) fn component_of(manifest: &[u8]) -> Result<Digest, String> {
     let manifest: Json = serde_json::from_slice(manifest)
         .map_err(|error| format!("its manifest is not JSON: {error}"))?;
     let layers = manifest["layers"].as_array().map_or(&[][..], Vec::as_slice);
@@ -62,7 +62,7 @@ pub(crate) fn component_of(manifest: &[u8]) -> std::result::Result<Digest, Strin
 }
 
 /// The names that the outermost component imports and exports.
-fn interfaces(bytes: &[u8]) -> std::result::Result<Json, BinaryReaderError> {
+fn interfaces(bytes: &[u8]) -> Result<Json, BinaryReaderError> {
     let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {

@@ -1,11 +1,14 @@
 //! Accepted components, kept between runs. Any trouble here only costs a download.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::{Component, Digest, Pin, Source};
+use isoform_oci::Digest;
+
+use crate::component::{Component, Pin};
+use crate::source::Source;
 
 /// `DIGEST.wasm` is a component, and `DIGEST.json` the [`Pin`] of the last one that was admitted
 /// from the source with that digest.
@@ -23,36 +26,31 @@ impl Cache {
     }
 
     pub fn last_used(&self, source: &Source) -> Option<Pin> {
-        let mut file = File::open(self.0.as_ref()?.join(note_name(source))).ok()?;
+        let file = File::open(self.0.as_ref()?.join(note_name(source))).ok()?;
         // It stands for the user's consent, so nobody else may have written it.
         let metadata = file.metadata().ok()?;
         if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
             return None;
         }
-        let mut text = String::new();
-        file.read_to_string(&mut text).ok()?;
-        serde_json::from_str(&text).ok()
+        serde_json::from_str(&io::read_to_string(file).ok()?).ok()
     }
 
     pub fn remember(&self, source: &Source, component: &Component) {
         let pin = Pin::of(component);
         if self.component(&pin.digest).is_none() {
-            let _ = self.write(&component_name(&pin.digest), &component.bytes);
+            self.write(&component_name(&pin.digest), &component.bytes);
         }
         if self.last_used(source).as_ref() != Some(&pin)
             && let Ok(note) = serde_json::to_vec(&pin)
         {
-            let _ = self.write(&note_name(source), &note);
+            self.write(&note_name(source), &note);
         }
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
-        let Some(directory) = &self.0 else { return Ok(()) };
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(directory)?;
-        file.write_all(bytes)?;
-        file.persist(directory.join(name))?;
-        Ok(())
+    fn write(&self, name: &str, bytes: &[u8]) {
+        if let Some(directory) = &self.0 {
+            let _ = isoform_system::write_private(&directory.join(name), bytes);
+        }
     }
 }
 

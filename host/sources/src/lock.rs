@@ -7,42 +7,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use isoform_model::Diagnostic;
-use isoform_model::grants::Authority;
 use serde::{Deserialize, Serialize};
 
-use crate::{Component, Digest, Result, Source};
+use crate::component::Pin;
+use crate::source::Source;
 
 /// The lock file's name. It stands beside the stack file.
 pub const LOCK_FILE: &str = "Isoform.lock";
 
 const VERSION: u64 = 1;
-
-/// One accepted component.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    /// What it calls itself.
-    pub name: String,
-    /// Its own version.
-    pub version: String,
-    /// The digest of its code.
-    pub digest: Digest,
-    /// All that it may do.
-    pub accepted: Authority,
-}
-
-impl Pin {
-    /// What accepting `component` records.
-    pub fn of(component: &Component) -> Self {
-        let description = component.provider.description();
-        Self {
-            name: description.name.clone(),
-            version: description.version.clone(),
-            digest: component.digest.clone(),
-            accepted: description.authority(),
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,7 +34,7 @@ struct Header {
 
 impl Lock {
     /// The project's lock file, if it has one.
-    pub fn read(project: &Path) -> Result<Option<Self>> {
+    pub fn read(project: &Path) -> Result<Option<Self>, Diagnostic> {
         let damaged = |why: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot read {LOCK_FILE}: {why}")).with_help(
                 "restore it from version control, or delete it and run `isoform provider add` \
@@ -92,7 +65,7 @@ impl Lock {
     }
 
     /// Adds or replaces one entry. The others stay, since some stack's state may still need them.
-    pub fn insert(project: &Path, source: &Source, pin: Pin) -> Result<()> {
+    pub fn insert(project: &Path, source: &Source, pin: Pin) -> Result<(), Diagnostic> {
         let failed = |error| Diagnostic::error(format!("cannot write {LOCK_FILE}: {error}"));
         let directory = File::open(project).map_err(failed)?;
         // Keeps two commands from losing each other's entry, where the file system can.

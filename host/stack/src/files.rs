@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use isoform_model::{Diagnostic, SourceFile};
-use isoform_system::Confinement;
+use isoform_system::{Confinement, Denial, lock};
 
 use crate::{limits, yaml};
 
@@ -21,34 +21,22 @@ pub struct Files {
 
 impl Files {
     pub fn new(directory: &Path, root: &Path, forbidden: &[PathBuf]) -> Self {
-        // State that is kept in a directory around the project does not close the project.
-        let is_around =
-            |path: &PathBuf| path.canonicalize().is_ok_and(|it| directory.starts_with(it));
-        let forbidden = forbidden.iter().filter(|path| !is_around(path)).cloned();
         let confinement = Confinement::new(root.into(), forbidden);
         Self { directory: directory.into(), confinement, contents: Mutex::default() }
     }
 
     /// The real place of the component `path`, written in a file in `directory`.
     pub fn component(&self, directory: &str, path: &str) -> Result<PathBuf, String> {
-        self.resolve(directory, path, Confinement::is_private)
+        let found = self.locate(&self.confinement.for_components(), directory, path)?;
+        found.metadata().map(|_| found).map_err(reason)
     }
 
-    fn resolve(
-        &self,
-        directory: &str,
-        path: &str,
-        is_closed: fn(&Confinement, &Path) -> bool,
-    ) -> Result<PathBuf, String> {
-        let found = self.directory.join(directory).join(path).canonicalize().map_err(reason)?;
-        let Ok(below) = found.strip_prefix(self.confinement.root()) else {
-            return Err("it lies outside the project; `root` in the stack file widens that".into());
-        };
-        if is_closed(&self.confinement, below) {
-            let closed = "`.git`, `Isoform.*`, the state, the keys and the cache";
-            return Err(format!("{closed} are closed to a stack"));
+    fn locate(&self, bounds: &Confinement, directory: &str, path: &str) -> Result<PathBuf, String> {
+        match bounds.locate(&self.directory.join(directory).join(path)) {
+            Ok(below) => Ok(bounds.root().join(below)),
+            Err(Denial::Unreadable(error)) => Err(reason(error)),
+            Err(denial) => Err(denial.to_string()),
         }
-        Ok(found)
     }
 
     /// How to write a resolved path from the stack file's directory.
@@ -61,13 +49,12 @@ impl Files {
 
     /// The content of `path`, written in a file in `directory`.
     pub fn content(&self, directory: &str, path: &str) -> Result<Arc<[u8]>, String> {
-        let mut contents = self.contents.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut contents = lock(&self.contents);
         let written = Path::new(directory).join(path);
         if let Some(content) = contents.get(&written) {
             return Ok(content.clone());
         }
-        let content: Arc<[u8]> =
-            read(&self.resolve(directory, path, Confinement::forbids)?)?.into();
+        let content: Arc<[u8]> = read(&self.locate(&self.confinement, directory, path)?)?.into();
         contents.insert(written, content.clone());
         Ok(content)
     }

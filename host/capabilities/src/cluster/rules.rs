@@ -1,10 +1,10 @@
 //! Which requests a provider may send to its cluster. No I/O.
 
+use isoform_kube::{ClusterRequest, escaped};
 use isoform_model::grants::ClusterGrant;
 use percent_encoding::percent_decode_str;
 
-use super::ClusterRequest;
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 
 /// Also keeps a query below the number of parameters at which Go stops reading them.
 const LONGEST_PATH: usize = 8 << 10;
@@ -16,8 +16,7 @@ const TUNNELS: [&str; 4] = ["exec", "attach", "portforward", "proxy"];
 const OPEN: [&str; 7] = ["api", "apis", "version", "openapi", "healthz", "livez", "readyz"];
 
 /// What a path leads to, as the API server reads it.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Target {
+enum Target {
     /// The server's version, health, schemas or list of groups.
     Server,
     /// A part of an API group: the segments after the version, less the namespace.
@@ -25,7 +24,7 @@ pub(super) enum Target {
 }
 
 /// Reads a path without its query. Whatever the server or a proxy could read otherwise is refused.
-pub(super) fn target(path: &str) -> Result<Target, &'static str> {
+fn target(path: &str) -> Result<Target, &'static str> {
     let plain = path.bytes().all(|byte| byte.is_ascii_graphic() && !b"#?\\".contains(&byte));
     let rest = path.strip_prefix('/').filter(|_| plain).ok_or("that is not a plain path")?;
     let decode = |segment| {
@@ -71,6 +70,24 @@ pub(super) fn check_group(
     Err(Refusal::needs(action(), &format!(r#""cluster": {{"groups": ["{group}"]}}"#)))
 }
 
+/// The group, if the path is exactly that of a group version.
+pub(super) fn group_version(path: &str) -> Option<String> {
+    let Ok(Target::Group(group, rest)) = target(path) else { return None };
+    (rest.is_empty() && !path.ends_with('/')).then_some(group)
+}
+
+/// Decides a wait for one object of a collection.
+pub(super) fn check_watch(grant: &ClusterGrant, path: &str, name: &str) -> Result<(), Refusal> {
+    let action = || format!("watch {path}/{name}");
+    match target(&format!("{path}/{}", escaped(name))) {
+        Ok(Target::Group(group, rest)) if rest.len() == 2 && rest[1] == name => {
+            check_group(grant, &group, action)
+        }
+        Ok(_) => Err(Refusal::new(action(), "that is not an object of a collection")),
+        Err(reason) => Err(Refusal::new(action(), reason)),
+    }
+}
+
 /// Decides a request. Unless the call `writes`, it must change nothing.
 pub(super) fn check(
     grant: &ClusterGrant,
@@ -86,10 +103,9 @@ pub(super) fn check(
     if request.path.len() > LONGEST_PATH || query.contains('#') {
         return refuse("that is not a plain path");
     }
-    let streams = |(key, value): (std::borrow::Cow<'_, str>, std::borrow::Cow<'_, str>)| {
-        matches!(&*key, "watch" | "follow") && !matches!(&*value, "false" | "0")
-    };
-    if url::form_urlencoded::parse(query.as_bytes()).any(streams) {
+    let mut parameters = url::form_urlencoded::parse(query.as_bytes());
+    let is_set = |value: &str| !matches!(value, "false" | "0");
+    if parameters.any(|(key, value)| matches!(&*key, "watch" | "follow") && is_set(&value)) {
         return refuse("streams go through `cluster.watch`");
     }
     let rest = match target(path) {
@@ -100,25 +116,10 @@ pub(super) fn check(
     };
     // Some servers hand out a working token even in a dry run.
     let mints = rest.get(2).is_some_and(|subresource| subresource == "token");
-    if writes || is_harmless(request) && !mints {
+    if writes || request.is_harmless() && !mints {
         return Ok(());
     }
     Err(Refusal::outside_write(action() + if mints { "" } else { " without dryRun=All" }))
-}
-
-/// Whether the request is a read or a dry run.
-pub(super) fn is_harmless(request: &ClusterRequest) -> bool {
-    let query = request.path.split_once('?').map_or("", |(_, query)| query);
-    match request.method.as_str() {
-        "GET" => true,
-        // The server ignores the query of a DELETE that has options in its body.
-        "DELETE" if !request.body.is_empty() => {
-            let options = serde_json::from_slice::<serde_json::Value>(&request.body);
-            request.content_type.as_deref().is_none_or(|own| own == "application/json")
-                && options.is_ok_and(|options| options["dryRun"] == serde_json::json!(["All"]))
-        }
-        _ => query.split('&').any(|pair| pair == "dryRun=All"),
-    }
 }
 
 #[cfg(test)]
@@ -128,11 +129,8 @@ mod tests {
     fn decide(groups: &[&str], line: &str, body: &str, writes: bool) -> Result<(), Refusal> {
         let grant = ClusterGrant { groups: groups.iter().map(|&group| group.into()).collect() };
         let (method, path) = line.split_once(' ').unwrap();
-        let request = ClusterRequest {
-            method: method.into(),
-            body: body.into(),
-            ..ClusterRequest::get(path)
-        };
+        let (method, body) = (method.into(), body.into());
+        let request = ClusterRequest { method, body, ..ClusterRequest::get(path) };
         check(&grant, &request, writes)
     }
 

@@ -2,20 +2,16 @@
 
 use std::path::Path;
 
-use isoform_system::is_missing;
+use isoform_system::{Result, is_missing};
 
 use super::pattern::{Cursor, Segment, split};
-use super::scope::Scope;
-use super::{EntryKind, failure, listing};
-use crate::CapabilityError;
+use super::scope::{Scope, failure};
+use super::tree::EntryKind;
 
 /// The matching files, spelt as the pattern spells their directory.
-pub(super) fn glob(scope: &Scope, pattern: &str) -> Result<Vec<String>, CapabilityError> {
+pub(super) fn glob(scope: &Scope, pattern: &str) -> Result<Vec<String>> {
     let (base, rest) = split(pattern);
-    let written = scope.written(base).filter(|base| !scope.tree.forbids(base));
-    let Some(written) = written.filter(|_| scope.covers(pattern)) else {
-        return Err(scope.refuse_unnamed("search", pattern));
-    };
+    let written = scope.covered(pattern).map_err(|why| scope.refuse("search", pattern, why))?;
     let mut found = Vec::new();
     if rest.is_empty() {
         keep_if_file(scope, pattern.to_owned(), &mut found)?;
@@ -32,8 +28,8 @@ fn walk(
     shown: &str,
     cursor: &Cursor<'_>,
     found: &mut Vec<String>,
-) -> Result<(), CapabilityError> {
-    let entries = match listing(&scope.tree, directory) {
+) -> Result<()> {
+    let entries = match scope.tree.list(directory) {
         Err(error) if is_missing(&error) => return Ok(()),
         listed => listed.map_err(|error| failure("search", shown, &error))?,
     };
@@ -55,11 +51,7 @@ fn walk(
 }
 
 /// A match that may not be read is an error: leaving out a manifest would delete its objects.
-fn keep_if_file(
-    scope: &Scope,
-    path: String,
-    found: &mut Vec<String>,
-) -> Result<(), CapabilityError> {
+fn keep_if_file(scope: &Scope, path: String, found: &mut Vec<String>) -> Result<()> {
     match scope.tree.dir.metadata(scope.locate("read", &path)?) {
         Ok(metadata) if metadata.is_file() => found.push(path),
         Err(error) if !is_missing(&error) => return Err(failure("read", &path, &error)),

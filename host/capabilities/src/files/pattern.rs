@@ -1,22 +1,12 @@
-//! Paths and patterns as text. No I/O.
+//! Patterns as text. No I/O.
+//!
+//! globset matches each segment. It cannot match a whole pattern here, as a walk must know whether
+//! anything below a directory could match, and `app/[id]` must also mean the directory of that name.
 
 use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobMatcher};
-
-/// `path` without `.` and `..`, which are resolved by the text alone.
-pub(super) fn normalised(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(clean.pop()),
-            other => clean.push(other),
-        }
-    }
-    clean
-}
 
 /// Splits a pattern before its first segment with a wildcard. The first part keeps its slash.
 pub(super) fn split(pattern: &str) -> (&str, &str) {
@@ -131,7 +121,7 @@ mod tests {
 
     fn opens(pattern: &str, path: &str) -> bool {
         let (base, rest) = split(pattern);
-        Named::new(normalised(base.as_ref()), rest).anchor(path.as_ref()).is_some()
+        Named::new(isoform_system::normalised(base.as_ref()), rest).anchor(path.as_ref()).is_some()
     }
 
     #[test]

@@ -193,7 +193,8 @@ fn errors_say_what_to_do() {
     new?.name  =>  error: the expression ends too early (an optional field is written `a.?b`)
     true and false  =>  error: the expression makes no sense from `and false` on (write `&&`, `||` and `!` for and, or and not)
     “a”  =>  error: the expression makes no sense from `“a”` on (it has curly quotes; use ' or ")
-    file('../outside')  =>  error: cannot read "../outside": there is no such file (no help)
+    file('missing')  =>  error: cannot read "missing": there is no such file (no help)
+    file('../outside')  =>  error: cannot read "../outside": it lies outside the project; `root` in the stack file widens that (no help)
     file('/')  =>  error: cannot read "/": it lies outside the project; `root` in the stack file widens that (no help)
     file('data')  =>  error: cannot read "data": it is not a file (no help)
     "#,

@@ -1,4 +1,8 @@
 //! Objects in an S3-compatible store.
+//!
+//! Signing and the credential chain are object_store's. `aws-config` would add 23 crates to the
+//! build and replace none of the checks here, which turn the client's panics and silent waits for
+//! the metadata service into errors.
 
 use std::error::Error as _;
 use std::time::Duration;

@@ -1,0 +1,72 @@
+//! The address that a grant or a property names. No I/O.
+
+use isoform_model::grants::{Auth, HttpGrant};
+use isoform_oci::RegistryAddress;
+use url::{Origin, Url};
+
+/// Where a service is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Address {
+    Web(Origin),
+    Registry(RegistryAddress),
+}
+
+impl Address {
+    /// What `text` names for this grant; none if it is no address of that sort.
+    pub fn of(grant: &HttpGrant, text: &str) -> Option<Self> {
+        match grant.auth {
+            Some(Auth::Registry { .. }) => RegistryAddress::parse(text).map(Self::Registry),
+            _ => origin(text).map(Self::Web),
+        }
+    }
+
+    /// Whether a request goes to this service.
+    pub fn admits(&self, url: &Url) -> bool {
+        match self {
+            Self::Web(origin) => url.origin() == *origin,
+            Self::Registry(registry) => registry.admits(url),
+        }
+    }
+}
+
+/// The origin of an `http` or `https` URL.
+pub(super) fn origin(text: &str) -> Option<Origin> {
+    Some(Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?.origin())
+}
+
+/// Whether `path` ends in `pattern`, where `*` is any one segment.
+pub(super) fn ends_with(path: &str, pattern: &str) -> bool {
+    let mut segments = path.trim_end_matches('/').rsplit('/');
+    let plain = |own: &str| !own.is_empty() && !own.contains([';', '%']);
+    pattern.trim_matches('/').rsplit('/').all(|wanted| {
+        segments.next().is_some_and(|own| plain(own) && (wanted == "*" || wanted == own))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_service_is_one_origin() {
+        let service = Address::Web(origin("https://api.example.com/v2").unwrap());
+        assert!(service.admits(&"https://API.example.com:443/other".parse().unwrap()));
+        for other in [
+            "http://api.example.com/v2",
+            "https://api.example.com:8443/v2",
+            "https://api.example.com.other.test/v2",
+            "https://api.example.com@other.test/v2",
+        ] {
+            assert!(!service.admits(&other.parse().unwrap()), "{other}");
+        }
+    }
+
+    #[test]
+    fn read_only_posts_match_whole_segments() {
+        assert!(ends_with("/v4/zones/7/search", "/zones/*/search"));
+        assert!(!ends_with("/v4/zones/7/research", "/zones/*/search"));
+        assert!(!ends_with("/v4/zones/7/search/x", "/zones/*/search"));
+        assert!(!ends_with("/v4/zones/7%2Fpurge%3F/search", "/zones/*/search"));
+        assert!(!ends_with("/anything", ""));
+    }
+}
