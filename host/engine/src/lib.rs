@@ -1,26 +1,32 @@
 //! Plans and applies a [`Program`](isoform_model::program::Program) through providers.
 //!
-//! [`Engine::plan`] walks the graph without writing and decides on a step for each resource;
-//! [`Engine::apply`] walks it again, carries the steps out, and then deletes what is left over.
-//! The engine knows no provider by name, and touches neither files nor the network.
+//! [`Engine::plan`] walks the graph without writing and decides on a step for each resource. The
+//! result is a [`Plan`]: data that can be shown, stored and read back. [`Engine::apply`] walks the
+//! graph again, holds each step to the plan, and then deletes what is left over. The engine knows
+//! no provider by name, and touches neither files nor the network.
 
-mod api;
 mod apply;
+mod calls;
+mod diagnostics;
+mod engine;
 mod event;
+mod import;
 mod offline;
 mod plan;
 mod planning;
-mod repair;
 mod run;
-mod saved;
+mod state;
+mod sync;
+mod targets;
 mod values;
 mod walk;
 
-pub use api::{
-    Applied, DEFAULT_PARALLELISM, Discovered, Engine, Goal, Import, Mode, PlanOptions, Rejected,
-    Through,
-};
+pub use apply::Applied;
+pub use engine::{DEFAULT_PARALLELISM, Engine};
 pub use event::{Event, Task, TaskKind};
-pub use offline::Manifests;
-pub use plan::{ClusterUse, FieldChange, MemberStep, Operation, Plan, Step};
-pub use saved::SavedPlan;
+pub use import::Import;
+pub use isoform_model::provider::{Discovered, Manifests};
+pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
+pub use planning::{Goal, PreparedPlan, Rejected};
+pub use values::FieldChange;
+pub use walk::Through;

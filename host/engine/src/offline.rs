@@ -1,140 +1,157 @@
-//! Validating and rendering, with no cluster or account.
+//! Validating and rendering, with no connection to anything.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
-use isoform_model::provider::Purpose;
+use isoform_model::provider::{Call, Checked, Manifests};
 use isoform_model::record::Status;
 use isoform_model::state::State;
-use isoform_model::{Address, Diagnostic, MASK, Map, Value, closest};
+use isoform_model::{Address, Diagnostic, Map, Path, Step, Value};
 
-use crate::planning::{Inquiry, sole_heir};
-use crate::run::{Fallible, Run, Shared, distinct};
-use crate::walk::{Done, Flow, Phase, Site, Visitor, walk};
-use crate::{Engine, PlanOptions, TaskKind};
+use crate::diagnostics::{Fallible, distinct, none};
+use crate::planning::{FormerAddresses, Resource};
+use crate::run::Run;
+use crate::sync::Shared;
+use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
+use crate::{Engine, PlanOptions};
 
-/// What a resource would apply, as YAML.
-pub struct Manifests {
-    /// With its secrets.
-    pub text: String,
-    /// With a mask for each secret.
-    pub masked: String,
+impl Engine {
+    /// Evaluates the program and has providers check it, with no state and no target.
+    pub async fn validate(&self, program: &Program) -> Vec<Diagnostic> {
+        let options = PlanOptions { provisional: true, ..PlanOptions::default() };
+        let run = match Run::new(self, State::default(), options, None, true) {
+            Ok(run) => run,
+            Err(errors) => return errors,
+        };
+        let visitor = Offline::default();
+        let walked = walk(&run, &visitor, program, |_| true, &HashMap::new()).await;
+        distinct([walked.errors, visitor.warnings.into_inner()].concat())
+    }
+
+    /// A resource's manifests, made with no target.
+    pub async fn render(
+        &self,
+        program: &Program,
+        state: State,
+        address: &Address,
+        kube_version: Option<&str>,
+    ) -> Result<Manifests, Vec<Diagnostic>> {
+        let run = Run::new(self, state, PlanOptions::default(), None, true)?;
+        let visitor = Offline { to_render: Some(address), kube_version, ..Offline::default() };
+        let holds_it = |id: &NodeId| id.kind == NodeKind::Resource && id.address.contains(address);
+        let walked = walk(&run, &visitor, program, holds_it, &HashMap::new()).await;
+        none(distinct(walked.errors))?;
+        let Some(Manifests { text, masked }) = visitor.rendered.into_inner() else {
+            let known = program.nodes.iter().map(|node| &node.id).chain(walked.results.keys());
+            let known = known.filter(|id| id.kind == NodeKind::Resource && id.address != *address);
+            let error = Diagnostic::mistake(format!("`{address}` is not a resource of this stack"));
+            return Err(error
+                .suggesting(address.as_str(), known.map(|id| id.address.as_str()))
+                .into());
+        };
+        Ok(Manifests { text, masked: self.scrubber.scrub(&masked).into() })
+    }
 }
 
+#[derive(Default)]
 struct Offline<'a> {
-    run: &'a Run,
-    /// The resource to render, and for which version of Kubernetes.
-    subject: Option<(&'a Address, Option<&'a str>)>,
+    to_render: Option<&'a Address>,
+    kube_version: Option<&'a str>,
     rendered: Shared<Option<Manifests>>,
     warnings: Shared<Vec<Diagnostic>>,
-    /// Who claims each name, on the provider and cluster that the program names.
-    claims: Shared<HashMap<(String, String), Address>>,
-    /// By each former address that `movedFrom` lists: who lists it.
-    former: Shared<HashMap<Address, Address>>,
+    /// Who claims each name, in each scope.
+    claims: Shared<HashMap<(Arc<str>, String), Address>>,
+    former: Shared<FormerAddresses>,
 }
 
 impl Visitor for Offline<'_> {
     const PHASE: Phase = Phase::Offline;
 
-    fn run(&self) -> &Run {
-        self.run
-    }
-
-    async fn resource(&self, site: &Site, spec: ResourceSpec) -> Fallible<Done> {
-        let (run, address) = (self.run, site.address());
-        for former in spec.options.moved_from.iter().filter(|former| *former != address) {
-            let rival = self.former.lock().insert(former.clone(), address.clone());
-            sole_heir(site, former, rival)?;
-        }
-        let Some(session) = site.session(run, &spec.subject, true).await? else {
-            return Ok(Done::unknown(Flow::default()));
+    async fn resource(
+        &self,
+        run: &Run,
+        node: &NodeContext,
+        spec: ResourceSpec,
+    ) -> Fallible<NodeResult> {
+        self.former.lock().add(node, &spec.options.moved_from)?;
+        let Some(provider) = node.provider(&run.providers, &spec.subject, true).await? else {
+            return Ok(NodeResult::unknown(<_>::default()));
         };
-        let activity = run.start(address, TaskKind::Preparing(format!("checking {address}")));
+        let activity = run.calls.prepare_for("checking", node.address());
         let checked = async {
-            let inquiry = Inquiry::new(run, site, &spec, &session, &activity, Phase::Offline)?;
-            self.check(&inquiry).await
+            let resource = Resource::new(run, node, &spec, &provider, &activity, Phase::Offline)?;
+            self.check(run, &resource).await
         };
-        let checked = run.unless_interrupted(checked).await;
+        let checked = run.calls.unless_interrupted(checked).await;
         activity.finish(checked)
     }
 }
 
 impl Offline<'_> {
-    async fn check(&self, inquiry: &Inquiry<'_>) -> Fallible<Done> {
-        let (run, address, blame) = (self.run, inquiry.site.address(), &inquiry.blame);
-        let subject = &inquiry.spec.subject;
-        let old = run.ledger.current(address).filter(|old| {
-            old.status == Status::Current && old.resource_type() == subject.resource_type
+    async fn check(&self, run: &Run, resource: &Resource<'_>) -> Fallible<NodeResult> {
+        let (address, locator, spec) =
+            (resource.node.address(), &resource.node.locator, resource.spec);
+        let old = run.state.current(address).filter(|old| {
+            old.status == Status::Current && old.resource_type() == spec.subject.resource_type
         });
-        let call = inquiry.call(inquiry.options(old.as_deref()));
-        let ignored = &inquiry.spec.options.ignore_changes;
-        let (inputs, details) =
-            inquiry.check(&call, old.as_ref().map(|old| &old.object), ignored).await?;
-        let warn = |problem| blame.explain("properties", problem, Diagnostic::warning);
-        self.warnings.lock().extend(details.warnings.into_iter().map(warn));
-        // Without a cluster there is no telling what its default namespace is, so this finds
-        // only the names that are the same as written.
-        let scope = subject.cluster.as_deref().unwrap_or(&subject.provider);
+        let call = resource.call(resource.options(old.as_deref()));
+        let (old_object, ignored) =
+            (old.as_ref().map(|old| &old.object), &spec.options.ignore_changes);
+        let Checked { inputs, details } = resource.check(&call, old_object, ignored).await?;
+        self.warnings.lock().extend(details.warnings.iter().map(|it| locator.warning(it)));
+        // Offline there is no telling what the default namespace is, so this finds only the names
+        // that are the same as written.
         for name in details.claims {
-            let rival = self.claims.lock().insert((scope.into(), name.clone()), address.clone());
+            let claim = (resource.placement.scope.clone(), name.clone());
+            let rival = self.claims.lock().insert(claim, address.clone());
             if let Some(rival) = rival.filter(|rival| rival != address) {
                 let message = format!("`{name}` is declared twice: by `{rival}` too");
-                return Err(blame.at("", Diagnostic::mistake(message)).into());
+                return Err(locator.at("", Diagnostic::mistake(message)).into());
             }
         }
-        let Some((wanted, kube_version)) = self.subject else {
-            let outputs = Map::default().opened().excluding(inquiry.described.input_only());
-            return Ok(Done { value: outputs.into(), ..Done::default() });
+        let Some(wanted) = self.to_render else {
+            let outputs = Map::default().opened().excluding(resource.described.input_only());
+            return Ok(NodeResult { value: outputs.into(), ..NodeResult::default() });
         };
         if wanted == address {
-            *self.rendered.lock() =
-                Some(render_checked(inquiry, call, &inputs, kube_version).await?);
+            *self.rendered.lock() = Some(self.render(resource, call, &inputs).await?);
         }
         let fingerprint = old
             .as_ref()
             .map_or_else(|| address.to_string(), |old| old.metadata.fingerprint.clone());
         let value = overlaid(old.map(|old| old.object.outputs.clone()), &inputs);
-        Ok(Done { value, fingerprint: Some(fingerprint), ..Done::default() })
+        Ok(NodeResult { value, fingerprint: Some(fingerprint), ..NodeResult::default() })
     }
-}
 
-async fn render_checked(
-    inquiry: &Inquiry<'_>,
-    mut call: isoform_model::provider::Call,
-    inputs: &Value,
-    kube_version: Option<&str>,
-) -> Fallible<Manifests> {
-    let blame = &inquiry.blame;
-    if let Some(path) = inquiry.declared.unknown_paths().first() {
-        let error =
-            Diagnostic::error(format!("`{path}` is not known without a cluster or account"))
-                .with_help("rendering knows what other resources declare, and what the state has");
-        return Err(blame.at(&format!("properties.{path}"), error).into());
+    async fn render(
+        &self,
+        resource: &Resource<'_>,
+        mut call: Call,
+        inputs: &Value,
+    ) -> Fallible<Manifests> {
+        let locator = &resource.node.locator;
+        if let Some(path) = resource.properties.unknown_paths().first() {
+            let error =
+                Diagnostic::error(format!("`{path}` is not known without a cluster or account"))
+                    .with_help(
+                        "rendering knows what other resources declare, and what the state has",
+                    );
+            return Err(locator.at(&format!("properties.{path}"), error).into());
+        }
+        call.options.kube_version = self.kube_version.unwrap_or_default().into();
+        let rendered = resource.provider.instance.render(call, inputs).await;
+        rendered.map_err(|problems| locator.errors(problems))?.ok_or_else(|| {
+            let unfit = format!("a {} has no manifests", resource.spec.subject.resource_type);
+            locator.at("type", Diagnostic::mistake(unfit)).into()
+        })
     }
-    call.options.purpose = Purpose::Render;
-    call.options.kube_version = kube_version.unwrap_or_default().to_owned();
-    let reply = inquiry.session.instance.lookup(&call, inputs).await;
-    let reply = reply.map_err(|problems| blame.errors(problems))?;
-    let form = |key| reply.field(key).unwrap_or(&reply);
-    let (Some(text), Some(masked)) = (form("text").as_str(), form("masked").as_str()) else {
-        let unfit = format!("a {} has no manifests", inquiry.spec.subject.resource_type);
-        return Err(blame.at("type", Diagnostic::mistake(unfit)).into());
-    };
-    let masked = match reply.is_secret() || form("masked").is_secret() {
-        true => format!("{MASK}\n"),
-        false => inquiry.run.engine.scrubber.scrub(masked).into(),
-    };
-    Ok(Manifests { text: text.into(), masked })
 }
 
 /// The best guess at outputs: what is declared, over what was last seen.
 fn overlaid(seen: Option<Value>, declared: &Value) -> Value {
     let Value::Map(entries) = declared else { return declared.clone() };
-    let under = |key: &str| {
-        seen.as_ref().and_then(|seen| {
-            seen.get(&isoform_model::Path(vec![isoform_model::Step::Key(key.into())]))
-        })
-    };
+    let under = |key: &str| seen.as_ref()?.get(&Path(vec![Step::Key(key.into())]));
     let old = seen
         .iter()
         .filter_map(Value::as_map)
@@ -143,53 +160,4 @@ fn overlaid(seen: Option<Value>, declared: &Value) -> Value {
     let new = entries.iter().map(|(key, value)| (key, overlaid(under(key), value)));
     let merged: Map = old.chain(new).collect();
     if seen.is_some() { merged } else { merged.opened() }.into()
-}
-
-fn offline<'a>(run: &'a Run, subject: Option<(&'a Address, Option<&'a str>)>) -> Offline<'a> {
-    Offline {
-        run,
-        subject,
-        rendered: <_>::default(),
-        warnings: <_>::default(),
-        claims: <_>::default(),
-        former: <_>::default(),
-    }
-}
-
-pub(crate) async fn validate(engine: &Engine, program: &Program) -> Vec<Diagnostic> {
-    let options = PlanOptions { provisional: true, ..PlanOptions::default() };
-    let run = match Run::new(engine, State::default(), options, None, true) {
-        Ok(run) => run,
-        Err(errors) => return errors,
-    };
-    let visitor = offline(&run, None);
-    let walked = walk(&visitor, program, |_| true, &HashMap::new()).await;
-    distinct([walked.errors, visitor.warnings.into_inner()].concat())
-}
-
-pub(crate) async fn render(
-    engine: &Engine,
-    program: &Program,
-    state: State,
-    address: &Address,
-    kube_version: Option<&str>,
-) -> Fallible<Manifests> {
-    let run = Run::new(engine, state, PlanOptions::default(), None, true)?;
-    let visitor = offline(&run, Some((address, kube_version)));
-    let holds_it = |id: &NodeId| id.kind == NodeKind::Resource && id.address.contains(address);
-    let walked = walk(&visitor, program, holds_it, &HashMap::new()).await;
-    if !walked.errors.is_empty() {
-        return Err(distinct(walked.errors));
-    }
-    visitor.rendered.into_inner().ok_or_else(|| {
-        let known = program.nodes.iter().map(|node| &node.id).chain(walked.done.keys());
-        let known = known.filter(|id| id.kind == NodeKind::Resource && id.address != *address);
-        let near = closest(address.as_str(), known.map(|id| id.address.as_str()));
-        let help = near.map(|near| format!("did you mean `{near}`?"));
-        Diagnostic {
-            help,
-            ..Diagnostic::mistake(format!("`{address}` is not a resource of this stack"))
-        }
-        .into()
-    })
 }

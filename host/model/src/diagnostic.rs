@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Address;
 
 /// A file that the user wrote, as decoded text.
@@ -41,7 +43,8 @@ impl fmt::Debug for Span {
 }
 
 /// Whether a diagnostic stops the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Severity {
     /// It does.
     Error,
@@ -50,7 +53,7 @@ pub enum Severity {
 }
 
 /// One problem. Its text may hold secrets and a provider's words: scrub it before showing it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
     /// Whether it stops the run.
     pub severity: Severity,
@@ -58,7 +61,8 @@ pub struct Diagnostic {
     pub message: String,
     /// The likely fix.
     pub help: Option<String>,
-    /// Where the user wrote the cause.
+    /// Where the user wrote the cause. It is not stored, since it holds the whole file.
+    #[serde(skip)]
     pub span: Option<Span>,
     /// The resource that it is about.
     pub address: Option<Address>,
@@ -94,6 +98,15 @@ impl Diagnostic {
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Suggests the candidate that `word` is most likely a misspelling of, if there is one.
+    #[must_use]
+    pub fn suggesting<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(word, candidates) {
+            Some(near) => self.with_help(format!("did you mean `{near}`?")),
+            None => self,
+        }
     }
 
     /// Adds a place, unless it has one.

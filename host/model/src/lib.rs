@@ -4,6 +4,7 @@
 //! [`provider::Provider`]s found through a [`host::Host`], and appends to a [`state::Journal`].
 
 mod address;
+mod cluster;
 mod credentials;
 pub mod description;
 mod diagnostic;
@@ -21,5 +22,5 @@ pub use address::{Address, ResourceType};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};
 pub use id::Id;
 pub use isoform_protocol::path::{Path, PathError, Step};
-pub use scrub::{Fragments, MASK, Scrubber, masked, printable};
-pub use value::{Map, Value, Wire, WireError};
+pub use scrub::{Fragments, Scrubber, masked, printable};
+pub use value::{MASK, Map, Value, Wire, WireError};

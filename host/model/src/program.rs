@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::host::Connection;
+use crate::cluster::Connection;
 use crate::{Address, Diagnostic, Path, ResourceType, Span, Value};
 
 /// A whole stack. It has no cycle, and every need names a node that exists or that an expansion

@@ -6,11 +6,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub use isoform_protocol::names::PENDING_ID_PREFIX;
 pub use isoform_protocol::{Action, CallOptions, Details, KeyedProblem, Loss, Problem, Purpose};
+use serde::{Deserialize, Serialize};
 
+use crate::cluster::Cluster;
 use crate::description::Description;
-use crate::host::Cluster;
 use crate::record::Object;
-use crate::{Address, Value};
+use crate::{Address, MASK, Map, Value};
 
 /// The reply to a call that writes nothing.
 pub type Reply<T> = Result<T, Vec<Problem>>;
@@ -37,7 +38,7 @@ pub trait Provider: Send + Sync {
 /// provider; in a write, one whose [`Existence`] is unknown.
 #[async_trait]
 pub trait Instance: Send + Sync {
-    /// The identity of what it reaches, the cluster aside.
+    /// The identity of the account that it reaches; empty if it tells none apart.
     fn target(&self) -> &str;
 
     /// Validates inputs, fills in defaults and chooses names.
@@ -67,8 +68,51 @@ pub trait Instance: Send + Sync {
     /// Brings a stored object to the current schema version.
     async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object>;
 
-    /// Serves a data source, or the call's [`Purpose`].
+    /// Serves a data source.
     async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value>;
+
+    /// The manifests of a resource with these checked inputs; none if its type has none. The WIT
+    /// has no such function, so by default this is a lookup with a [`Purpose`].
+    async fn render(&self, mut call: Call, inputs: &Value) -> Reply<Option<Manifests>> {
+        call.options.purpose = Purpose::Render;
+        let reply = self.lookup(&call, inputs).await?;
+        let [text, masked] = ["text", "masked"].map(|key| reply.field(key).unwrap_or(&reply));
+        let is_secret = reply.is_secret() || masked.is_secret();
+        Ok(text.as_str().zip(masked.as_str()).map(|(text, masked)| Manifests {
+            text: text.into(),
+            masked: if is_secret { format!("{MASK}\n") } else { masked.into() },
+        }))
+    }
+
+    /// What could be imported from a namespace; none if the reply is malformed. By default this
+    /// is a lookup too.
+    async fn discover(&self, mut call: Call, namespace: &str) -> Reply<Option<Vec<Discovered>>> {
+        call.options.purpose = Purpose::Discover;
+        let query = Map::from_iter([("namespace", Value::from(namespace))]).into();
+        Ok(serde_json::from_value(self.lookup(&call, &query).await?.to_json()).ok())
+    }
+}
+
+/// What a resource would apply, as YAML.
+pub struct Manifests {
+    /// With its secrets.
+    pub text: String,
+    /// With a mask for each secret.
+    pub masked: String,
+}
+
+/// A live object that could be imported.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Discovered {
+    /// Its type, less the provider's name.
+    pub kind: String,
+    /// Its own name, to make an address from.
+    pub name: String,
+    /// The id to import it by.
+    pub id: String,
+    /// The other stack's mark that it bears, if any.
+    pub owned_by: Option<String>,
 }
 
 /// What every call carries.
@@ -84,7 +128,7 @@ pub struct Call {
     pub limit: Duration,
     /// What the provider gets as `call.options`.
     pub options: CallOptions,
-    /// Takes what the provider, or a door on its behalf, has to say meanwhile.
+    /// Takes what the provider, or the host on its behalf, has to say meanwhile.
     pub report: Arc<dyn Fn(Report) + Send + Sync>,
 }
 
@@ -111,7 +155,7 @@ pub struct Checked {
 }
 
 /// What is to become of one member.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MemberChange {
     /// Its id.
     pub id: String,

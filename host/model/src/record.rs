@@ -27,7 +27,7 @@ pub struct Object {
     pub kind: Arc<str>,
     /// What the target calls it.
     pub id: Id,
-    /// The checked inputs, with any drift folded in.
+    /// The checked inputs as they were last seen, so with any drift.
     pub inputs: Value,
     /// What expressions can read of it.
     pub outputs: Value,
@@ -67,19 +67,64 @@ pub struct Member {
     pub inputs: Value,
 }
 
+/// What a resource's last write asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    /// The checked inputs.
+    pub inputs: Value,
+    /// The members that they gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+}
+
+/// What a configured provider reaches: an account, a cluster, or both. Ids and names are compared
+/// only within one target.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Target {
+    /// See [`Place::account`].
+    pub account: Arc<str>,
+    /// See [`Place::cluster`].
+    pub cluster: Option<Arc<str>>,
+}
+
+impl Target {
+    /// Whether all providers share one space of ids there, in which a resource that claims an id
+    /// takes the object over. In an account each type has ids of its own.
+    pub fn is_shared(&self) -> bool {
+        self.cluster.is_some()
+    }
+}
+
 /// Where a resource lives. An address has a record of its own in each place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Place {
-    /// The identity that the provider gave its target.
-    #[serde(skip_serializing_if = "str::is_empty")]
-    pub target: Arc<str>,
+    /// The identity that the provider gave the account; empty if it tells none apart.
+    #[serde(rename = "target", skip_serializing_if = "str::is_empty")]
+    pub account: Arc<str>,
     /// The cluster that it is on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Arc<str>>,
     /// The cluster that it was made for, by `perCluster`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub per_cluster: Option<Arc<str>>,
+}
+
+impl Place {
+    /// The target that it is on.
+    pub fn target(&self) -> Target {
+        Target { account: self.account.clone(), cluster: self.cluster.clone() }
+    }
+
+    /// Whether `perCluster` made it one of several for its address.
+    pub fn is_keyed(&self) -> bool {
+        self.per_cluster.is_some()
+    }
+
+    /// The clusters that it is on or was made for.
+    pub fn clusters(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.cluster.iter().chain(&self.per_cluster)
+    }
 }
 
 /// What a record is to its address.
@@ -137,8 +182,11 @@ pub struct Record {
     pub place: Place,
     /// The token of the create that made it.
     pub token: String,
-    /// What the provider knows of it.
+    /// What the provider last saw of it.
     pub object: Object,
+    /// What was declared, for as long as that differs from what was seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared: Option<Box<Declared>>,
     /// What it is to its address.
     #[serde(rename = "standing")]
     pub status: Status,
@@ -153,6 +201,50 @@ pub struct Record {
 }
 
 impl Record {
+    /// Takes in what the provider sees now. What was declared is kept beside it if it differs.
+    pub fn observe(&mut self, seen: Object) {
+        let Object { inputs, members, .. } = std::mem::replace(&mut self.object, seen);
+        let declared = self.declared.take().map_or(Declared { inputs, members }, |kept| *kept);
+        let (seen, wanted) = (&self.object, &declared.members);
+        let same = |(a, b): (&Member, &Member)| a.id == b.id && a.inputs.same_data(&b.inputs);
+        let members_agree =
+            seen.members.len() == wanted.len() && seen.members.iter().zip(wanted).all(same);
+        if !members_agree || !seen.inputs.same_data(&declared.inputs) {
+            self.declared = Some(Box::new(declared));
+            self.conceal_inputs_like(&self.object.clone());
+        }
+    }
+
+    /// Its object as the last write asked for it, without drift.
+    pub fn as_declared(&self) -> Object {
+        let Some(Declared { inputs, members }) = self.declared.as_deref().cloned() else {
+            return self.object.clone();
+        };
+        Object { inputs, members, ..self.object.clone() }
+    }
+
+    /// Marks as secret the inputs, seen or declared, that are secret in `model`.
+    pub fn conceal_inputs_like(&mut self, model: &Object) {
+        let seen = (&mut self.object.inputs, &mut self.object.members);
+        let declared = self.declared.as_deref_mut().map(|it| (&mut it.inputs, &mut it.members));
+        for (inputs, members) in [seen].into_iter().chain(declared) {
+            inputs.conceal_like(&model.inputs);
+            for model in model.members.iter().filter(|member| member.inputs.has_secret()) {
+                let same = members.iter_mut().filter(|member| member.id == model.id);
+                same.for_each(|member| member.inputs.conceal_like(&model.inputs));
+            }
+        }
+    }
+
+    /// Every value in it.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let declared = self.declared.as_deref_mut().into_iter().flat_map(|declared| {
+            let members = declared.members.iter_mut().map(|member| &mut member.inputs);
+            members.chain([&mut declared.inputs])
+        });
+        self.object.values_mut().chain(declared)
+    }
+
     /// Whether `import` made it and no `up` has seen it declared since. Each that does leaves
     /// a fingerprint.
     pub fn awaits_declaration(&self) -> bool {

@@ -16,10 +16,7 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 
 use self::escapes::layers;
 pub use self::fragments::Fragments;
-use crate::Value;
-
-/// What stands in the place of a secret.
-pub const MASK: &str = "[secret]";
+use crate::{MASK, Value};
 
 /// Shorter secrets occur in ordinary text by chance, and masking them there would give them away.
 const SHORTEST: usize = 4;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::host::{Connection, ConnectionSource, Identity};
+use crate::cluster::{Connection, ConnectionSource, Identity};
 use crate::record::{Key, Record};
 use crate::{Diagnostic, Value};
 
@@ -136,7 +136,7 @@ impl Change {
             Self::Begin(Lineage { salt: value, .. })
             | Self::PutProvider(_, ProviderRecord { config: value, .. })
             | Self::SetOutputs(value) => Box::new([value].into_iter()),
-            Self::PutRecord(record) => Box::new(Arc::make_mut(record).object.values_mut()),
+            Self::PutRecord(record) => Box::new(Arc::make_mut(record).values_mut()),
             Self::OpenIntent(_, intent) => intent.values_mut(),
             Self::PutCluster(_, cluster) => Box::new(cluster.values_mut()),
             Self::DropRecord(_)
@@ -149,10 +149,16 @@ impl Change {
 }
 
 impl Intent {
+    /// The record that a create would make, and its seed.
+    pub fn as_create(&self) -> Option<(Arc<Record>, Value)> {
+        let Self::Create { record, seed } = self else { return None };
+        Some((record.clone(), seed.clone()))
+    }
+
     fn values_mut(&mut self) -> Values<'_> {
         match self {
             Self::Create { record, seed } => {
-                Box::new(Arc::make_mut(record).object.values_mut().chain([seed]))
+                Box::new(Arc::make_mut(record).values_mut().chain([seed]))
             }
             Self::Update { .. } | Self::Delete => Box::new(std::iter::empty()),
         }
@@ -194,7 +200,7 @@ impl State {
 
     /// Every value in it.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let records = self.records.values_mut().flat_map(|r| Arc::make_mut(r).object.values_mut());
+        let records = self.records.values_mut().flat_map(|r| Arc::make_mut(r).values_mut());
         records
             .chain(self.intents.values_mut().flat_map(Intent::values_mut))
             .chain(self.providers.values_mut().map(|provider| &mut provider.config))
@@ -209,6 +215,17 @@ impl State {
             Intent::Create { record, .. } => Some(record),
             Intent::Update { .. } | Intent::Delete => None,
         }))
+    }
+
+    /// The changes that drop the providers and clusters that no record needs.
+    pub fn unused(&self) -> Vec<Change> {
+        let records = || self.records_and_intended();
+        let providers: HashSet<_> = records().map(|record| &record.provider).collect();
+        let clusters: HashSet<_> = records().flat_map(|record| record.place.clusters()).collect();
+        let providers = self.providers.keys().filter(|id| !providers.contains(id));
+        let clusters = self.clusters.keys().filter(|id| !clusters.contains(id));
+        let providers = providers.cloned().map(Change::DropProvider);
+        providers.chain(clusters.cloned().map(Change::DropCluster)).collect()
     }
 
     /// What is wrong with its structure; nothing, in a state that the engine wrote.

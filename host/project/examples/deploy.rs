@@ -46,7 +46,7 @@ async fn deploy(log: &Arc<Log>) -> Result {
         let project = Project::open(settings, log.clone())?;
 
         let plan = project.preview(PlanOptions::default()).await?;
-        println!("{:?}", plan.steps);
+        print!("{plan}");
         project.save_plan(&plan, Path::new("release.plan"))?;
 
         // A later process could start here, once someone has approved the plan.

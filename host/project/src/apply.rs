@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use isoform_engine::{Engine, Event, Operation, Plan, Rejected, Step, TaskKind};
+use isoform_engine::{Engine, Event, Operation, Plan, PreparedPlan, Rejected, Step, TaskKind};
 use isoform_model::Address;
 use isoform_model::state::State;
 
@@ -15,8 +15,8 @@ impl Project {
     /// Awaits a plan. If there is none, the frontend gets the steps that explain why.
     pub(crate) async fn plan(
         &self,
-        planning: impl Future<Output = Result<Plan, Rejected>>,
-    ) -> Result<Plan> {
+        planning: impl Future<Output = Result<PreparedPlan, Rejected>>,
+    ) -> Result<PreparedPlan> {
         let _phase = self.frontend.phase("planning");
         planning.await.map_err(|Rejected { diagnostics, steps }| {
             self.frontend.refused(&steps);
@@ -30,7 +30,7 @@ impl Project {
         &self,
         command: &'static str,
         question: &str,
-        planner: impl AsyncFnOnce(&Engine, State) -> Result<Plan, Rejected>,
+        planner: impl AsyncFnOnce(&Engine, State) -> Result<PreparedPlan, Rejected>,
     ) -> Result<Summary> {
         let shared = Arc::new(Mutex::new(Progress::default()));
         let engine = counting(self.engine(), shared.clone());

@@ -25,8 +25,8 @@ mod wait;
 pub mod words;
 
 pub use isoform_engine::{
-    ClusterUse, DEFAULT_PARALLELISM, Event, FieldChange, Import, Manifests, MemberStep, Mode,
-    Operation, Plan, PlanOptions, Step, Task, TaskKind, Through,
+    DEFAULT_PARALLELISM, Event, FieldChange, Import, Manifests, MemberStep, Mode, Operation, Plan,
+    PlanOptions, Planned, Step, TargetUse, Task, TaskKind, Through,
 };
 pub use isoform_model::{Address, Diagnostic, Scrubber, Value, printable};
 pub use isoform_state::{NewKey, Revision};

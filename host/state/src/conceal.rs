@@ -88,12 +88,12 @@ impl<'a> Secrets<'a> {
         Self { present, by_address, texts, public }
     }
 
-    /// KnownSecrets what stands where a secret stands now, and copies of a secret anywhere.
+    /// Marks what stands where a secret stands now, and copies of a secret anywhere.
     fn concealed(&self, mut state: State) -> State {
         for record in state.records.values_mut().map(Arc::make_mut) {
             self.conceal_record(record);
         }
-        conceal_like(&mut state.outputs, &self.present.outputs);
+        state.outputs.conceal_like(&self.present.outputs);
         let is_copy = |text: &str| !self.public.contains(text) && self.texts.is_in(text);
         state.values_mut().for_each(|value| value.conceal_strings(&is_copy));
         state
@@ -113,16 +113,7 @@ impl<'a> Secrets<'a> {
         record.metadata.claims.retain(is_public);
         record.metadata.locks.retain(is_public);
         let Some(now) = now else { return };
-        let (old, now) = (&mut record.object, &now.object);
-        conceal_like(&mut old.inputs, &now.inputs);
-        conceal_like(&mut old.outputs, &now.outputs);
-        for now in now.members.iter().filter(|member| member.inputs.has_secret()) {
-            let same = old.members.iter_mut().filter(|old| old.id == now.id);
-            same.for_each(|old| conceal_like(&mut old.inputs, &now.inputs));
-        }
+        record.object.outputs.conceal_like(&now.object.outputs);
+        record.conceal_inputs_like(&now.object);
     }
-}
-
-fn conceal_like(value: &mut Value, model: &Value) {
-    model.secret_paths().iter().for_each(|path| value.conceal(path));
 }

@@ -171,6 +171,13 @@ impl serde::Serialize for Path {
     }
 }
 
+#[cfg(feature = "host")]
+impl<'de> serde::Deserialize<'de> for Path {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Json::deserialize(deserializer).map(|steps| Self(Vec::from_json(&steps)))
+    }
+}
+
 /// The pointer to `key` under `pointer`.
 pub fn pointer(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))

@@ -18,6 +18,13 @@ pub fn checkout() -> &'static Path {
     manifest_dir.ancestors().nth(2).unwrap_or(manifest_dir)
 }
 
+/// The seed of a random test: `ISOFORM_TEST_SEED`, or else 1. A test that fails prints it.
+pub fn seed() -> u64 {
+    let seed = env::var("ISOFORM_TEST_SEED").ok().and_then(|seed| seed.parse().ok()).unwrap_or(1);
+    println!("ISOFORM_TEST_SEED={seed}");
+    seed
+}
+
 /// A file or directory in `shared`, beside the checkout, such as `data/charts`.
 #[track_caller]
 pub fn shared(path: &str) -> Option<PathBuf> {

@@ -85,7 +85,7 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
         "withheld": step.withheld,
         "uncertain": step.uncertain,
         "id": step.id.as_deref().map(|id| cleaner.scrub(id)),
-        "cluster": step.cluster,
+        "cluster": step.target,
         "movedFrom": step.moved_from,
         "changes": changes(&step.changes, cleaner),
         "members": members.collect::<Json>(),

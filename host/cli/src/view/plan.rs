@@ -2,7 +2,7 @@
 
 use isoform_model::provider::Action;
 use isoform_project::words::{plural, wording};
-use isoform_project::{Address, ClusterUse, FieldChange, MemberStep, Operation, Plan, Step, Tally};
+use isoform_project::{Address, FieldChange, MemberStep, Operation, Plan, Step, Tally, TargetUse};
 
 use super::{Cleaner, Line, Priority, Tone, diff, name, operation_of};
 
@@ -13,8 +13,8 @@ pub struct PlanView<'a> {
     pub stack: &'a str,
     /// See [`Plan::steps`].
     pub steps: &'a [Step],
-    /// See [`Plan::clusters`].
-    pub clusters: &'a [ClusterUse],
+    /// See [`Plan::targets`].
+    pub clusters: &'a [TargetUse],
     /// See [`Plan::outputs`].
     pub outputs: &'a [FieldChange],
     /// See [`Plan::incomplete`].
@@ -26,7 +26,7 @@ pub struct PlanView<'a> {
 impl<'a> PlanView<'a> {
     /// The view of `plan`.
     pub fn new(stack: &'a str, plan: &'a Plan, full: bool) -> Self {
-        let Plan { steps, clusters, outputs, incomplete, .. } = plan;
+        let Plan { steps, targets: clusters, outputs, incomplete, .. } = plan;
         Self { stack, steps, clusters, outputs, incomplete, full }
     }
 
@@ -41,7 +41,7 @@ impl<'a> PlanView<'a> {
 
     /// A line for each cluster that it reaches.
     pub fn destinations(&self, cleaner: &Cleaner) -> Vec<String> {
-        let line = |cluster: &ClusterUse| {
+        let line = |cluster: &TargetUse| {
             let label = cleaner.line(&cluster.label);
             let label = if label.is_empty() { "(known after apply)" } else { &label };
             match &cluster.name {
@@ -129,7 +129,7 @@ impl<'a> PlanView<'a> {
         {
             text.push_str(&format!(" {}", cleaner.line(id)));
         }
-        let cluster = self.clusters.iter().find(|c| c.id.is_some() && c.id == step.cluster);
+        let cluster = self.clusters.iter().find(|c| c.id.is_some() && c.id == step.target);
         if let Some(cluster) = cluster.filter(|_| self.clusters.len() > 1) {
             text.push_str(&format!(" on {}", cluster_name(cluster)));
         }
@@ -193,7 +193,7 @@ fn priority(operations: impl IntoIterator<Item = Operation>) -> Priority {
     if destroys { Priority::Essential } else { Priority::Heading }
 }
 
-fn cluster_name(cluster: &ClusterUse) -> String {
+fn cluster_name(cluster: &TargetUse) -> String {
     name(cluster.name.as_ref().or(cluster.id.as_ref()).map_or("", String::as_str))
 }
 

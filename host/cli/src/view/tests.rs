@@ -3,7 +3,7 @@ use std::sync::Arc;
 use insta::assert_snapshot;
 use isoform_model::provider::Action;
 use isoform_model::{Address, Diagnostic, ResourceType, SourceFile, Span, Value};
-use isoform_project::{ClusterUse, FieldChange, MemberStep, Operation, Step};
+use isoform_project::{FieldChange, MemberStep, Operation, Step, TargetUse};
 use serde_json::{Value as Json, json};
 
 use super::graph::Graph;
@@ -11,22 +11,8 @@ use super::plan::PlanView;
 use super::{Cleaner, diagnostic, json, markdown, paint};
 
 fn step(operation: Operation, address: &str, changes: Vec<FieldChange>) -> Step {
-    Step {
-        address: Address::new(address),
-        resource_type: ResourceType::parse("acme:Thing").unwrap(),
-        operation,
-        withheld: false,
-        uncertain: false,
-        id: None,
-        cluster: None,
-        moved_from: None,
-        changes,
-        members: Vec::new(),
-        reasons: Vec::new(),
-        losses: Vec::new(),
-        drift: Vec::new(),
-        dependencies: Vec::new(),
-    }
+    let resource_type = ResourceType::parse("acme:Thing").unwrap();
+    Step { changes, ..Step::new(Address::new(address), resource_type, operation) }
 }
 
 /// Null stands for a side that is not there.
@@ -99,13 +85,13 @@ fn a_plan_shows_fields_reasons_members_and_what_is_withheld() {
         Step {
             withheld: true,
             id: Some("shop/old".into()),
-            cluster: Some("a1".into()),
+            target: Some("a1".into()),
             ..step(Operation::Delete, "old", vec![])
         },
     ];
     let clusters = [
-        ClusterUse { name: Some("main".into()), id: Some("b2".into()), label: "green".into() },
-        ClusterUse { name: None, id: Some("a1".into()), label: "blue".into() },
+        TargetUse { name: Some("main".into()), id: Some("b2".into()), label: "green".into() },
+        TargetUse { name: None, id: Some("a1".into()), label: "blue".into() },
     ];
     let outputs = [change("url", Value::Null, "http://shop")];
     let view = PlanView { clusters: &clusters, outputs: &outputs, ..view(&steps) };

@@ -9,8 +9,10 @@ use isoform_model::state::Change;
 use isoform_model::{Diagnostic, Value};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::Applier;
-use crate::run::{Activity, Blame, Run, Session};
+use super::applier::Applier;
+use crate::calls::Activity;
+use crate::diagnostics::{Locator, errors_of};
+use crate::run::{ConfiguredProvider, Run};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer ones are cut to this, which keeps sums of instants in range.
@@ -33,7 +35,7 @@ pub(super) enum Start<'a> {
 }
 
 /// Why a write did not get to its end.
-pub(super) struct Halt {
+pub(super) struct Failure {
     pub(super) errors: Vec<Diagnostic>,
     pub(super) existence: Existence,
     /// Whether anything may have changed.
@@ -47,11 +49,11 @@ pub(super) struct Driver<'a> {
     pub(super) activity: &'a Activity,
     applier: &'a Applier<'a>,
     run: &'a Run,
-    session: &'a Session,
+    provider: &'a ConfiguredProvider,
     call: Call,
-    /// What replies are vetted against; its object is the latest.
+    /// What replies are validated against; its object is the latest.
     record: Record,
-    blame: &'a Blame,
+    locator: &'a Locator,
     timeout: Duration,
     deadline: Instant,
     /// When the host stops the latest call.
@@ -61,13 +63,13 @@ pub(super) struct Driver<'a> {
 impl<'a> Driver<'a> {
     pub(super) fn new(
         applier: &'a Applier<'a>,
-        session: &'a Session,
+        provider: &'a ConfiguredProvider,
         activity: &'a Activity,
         call: Call,
         record: &Record,
-        blame: &'a Blame,
+        locator: &'a Locator,
     ) -> Self {
-        let usual = session.resource(&record.object.kind).ok().and_then(|t| t.timeout_seconds);
+        let usual = provider.resource(&record.object.kind).ok().and_then(|t| t.timeout_seconds);
         let timeout =
             record.metadata.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
         let timeout = timeout.min(LONGEST_TIMEOUT);
@@ -76,10 +78,10 @@ impl<'a> Driver<'a> {
             activity,
             applier,
             run,
-            session,
+            provider,
             call,
             record,
-            blame,
+            locator,
             timeout,
             deadline,
             cutoff: None,
@@ -93,7 +95,7 @@ impl<'a> Driver<'a> {
         start: Start<'_>,
         wait: &Wait,
         store: &Store<'_>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), Failure> {
         let deleting = matches!(start, Start::Delete(_));
         let mut outcome = self.begin(start).await?;
         let mut stored = false;
@@ -106,19 +108,22 @@ impl<'a> Driver<'a> {
                 Progress::Failed(_) if self.was_cut_off(outcome.existence) && !fresh => {
                     let status = last.map(|last| last.message).filter(|text| !text.is_empty());
                     let status = status.as_deref().unwrap_or("the provider has not answered");
-                    return Err(Halt { existence: Existence::Unknown, ..self.timed_out(status) });
+                    return Err(Failure {
+                        existence: Existence::Unknown,
+                        ..self.timed_out(status)
+                    });
                 }
                 Progress::Failed(problems) => {
                     if fresh && outcome.existence != Existence::Absent {
                         self.save(store, Health::Unready).await?;
                     }
-                    let (errors, existence) = (self.blame.errors(problems), outcome.existence);
+                    let (errors, existence) = (self.locator.errors(problems), outcome.existence);
                     let touched = fresh || last.is_some() || existence != Existence::Exists;
-                    return Err(Halt { errors, existence, touched });
+                    return Err(Failure { errors, existence, touched });
                 }
                 _ if self.record.object.id.is_empty() => {
-                    let breach = self.session.breach("did not return the object that it wrote");
-                    return Err(halt(self.blame.errors(vec![breach]), Existence::Unknown));
+                    let breach = self.provider.breach("did not return the object that it wrote");
+                    return Err(failure(self.locator.errors(breach), Existence::Unknown));
                 }
                 Progress::Working(pending) => (pending, true),
                 Progress::Waiting(pending) if matches!(wait, Wait::Provider) => (pending, false),
@@ -143,17 +148,17 @@ impl<'a> Driver<'a> {
         }
     }
 
-    async fn begin(&mut self, start: Start<'_>) -> Result<Outcome, Halt> {
-        let _permit = self.run.workers.acquire().await;
+    async fn begin(&mut self, start: Start<'_>) -> Result<Outcome, Failure> {
+        let _permit = self.run.calls.workers.acquire().await;
         let existence =
             if matches!(start, Start::Create(..)) { Existence::Absent } else { Existence::Exists };
-        let errors = self.run.ledger.confirm().await.err().unwrap_or_default();
+        let errors = errors_of(self.run.state.confirm().await);
         if self.applier.must_stop() {
-            return Err(Halt { errors, existence, touched: false });
+            return Err(Failure { errors, existence, touched: false });
         }
         self.deadline = Instant::now() + self.timeout;
         self.pace(GRACE);
-        let (instance, call) = (&self.session.instance, &self.call);
+        let (instance, call) = (&self.provider.instance, &self.call);
         Ok(match start {
             Start::Create(inputs, plan) => instance.create(call, inputs, plan).await,
             Start::Update(old, inputs, plan) => {
@@ -173,19 +178,19 @@ impl<'a> Driver<'a> {
     }
 
     /// Takes in the object of a reply, and says whether there was one.
-    fn take(&mut self, object: Option<Object>, existence: Existence) -> Result<bool, Halt> {
+    fn take(&mut self, object: Option<Object>, existence: Existence) -> Result<bool, Failure> {
         let Some(object) = object.filter(|_| existence != Existence::Absent) else {
             return Ok(false);
         };
-        let vetted = self.run.vet(self.session, &self.record, object);
-        let refuse = |breach| halt(self.blame.errors(vec![breach]), Existence::Unknown);
-        self.record.object = vetted.map_err(refuse)?;
+        let validated = self.run.validate_reply(self.provider, &self.record, object);
+        let refuse = |breach| failure(self.locator.errors(breach), Existence::Unknown);
+        self.record.object = validated.map_err(refuse)?;
         Ok(true)
     }
 
-    async fn save(&self, store: &Store<'_>, health: Health) -> Result<(), Halt> {
+    async fn save(&self, store: &Store<'_>, health: Health) -> Result<(), Failure> {
         let changes = store(self.record.object.clone(), health);
-        self.run.ledger.commit(changes).await.map_err(|errors| halt(errors, Existence::Unknown))
+        self.run.state.commit(changes).await.map_err(|errors| failure(errors, Existence::Unknown))
     }
 
     async fn advance(
@@ -193,18 +198,18 @@ impl<'a> Driver<'a> {
         pending: &Pending,
         working: bool,
         repeated: bool,
-    ) -> Result<Outcome, Halt> {
+    ) -> Result<Outcome, Failure> {
         if self.call.options.last_chance {
             return Err(self.timed_out(&pending.message));
         }
         let _permit = if working { Some(self.take_worker().await?) } else { None };
-        if self.run.engine.interrupt.is_cancelled() || self.run.ledger.is_broken() {
+        if self.run.engine.interrupt.is_cancelled() || self.run.state.is_broken() {
             return Err(self.interrupted(&pending.message));
         }
         self.call.options.last_chance = Instant::now() >= self.deadline;
         self.pace(if self.call.options.last_chance { LAST_CHANCE } else { BUDGET });
         let advance =
-            self.session.instance.advance(&self.call, &self.record.object, &pending.cursor);
+            self.provider.instance.advance(&self.call, &self.record.object, &pending.cursor);
         // A provider that does not block would otherwise be asked as fast as it can answer.
         let paced = async {
             let earliest = Instant::now() + PAUSE;
@@ -225,20 +230,20 @@ impl<'a> Driver<'a> {
     }
 
     /// Waits for a turn to write more. Time in that queue does not count towards the timeout.
-    async fn take_worker(&mut self) -> Result<impl Sized + use<'a>, Halt> {
+    async fn take_worker(&mut self) -> Result<impl Sized + use<'a>, Failure> {
         let (run, queued) = (self.run, Instant::now());
-        let permit = run.workers.acquire().await;
+        let permit = run.calls.workers.acquire().await;
         self.deadline += queued.elapsed();
-        run.ledger.confirm().await.map_err(|errors| halt(errors, Existence::Exists))?;
+        run.state.confirm().await.map_err(|errors| failure(errors, Existence::Exists))?;
         Ok(permit)
     }
 
     /// Reads the object until the user's rule holds.
-    async fn until(&mut self, rule: &dyn Condition, store: &Store<'_>) -> Result<(), Halt> {
+    async fn until(&mut self, rule: &dyn Condition, store: &Store<'_>) -> Result<(), Failure> {
         let message = format!("waiting until `{}`", rule.text());
         let mut pause = None;
         loop {
-            let holds = rule.holds(&self.run.outputs(&self.record));
+            let holds = rule.holds(&self.run.state.outputs(&self.record));
             if holds == Ok(true) {
                 return Ok(());
             }
@@ -247,7 +252,7 @@ impl<'a> Driver<'a> {
                 self.activity.report(Report::Progress(message.clone()));
             }
             holds.map_err(|error| {
-                halt(self.blame.at("options.wait", error).into(), Existence::Exists)
+                failure(self.locator.at("options.wait", error).into(), Existence::Exists)
             })?;
             if Instant::now() >= self.deadline {
                 return Err(self.timed_out(&message));
@@ -258,7 +263,7 @@ impl<'a> Driver<'a> {
             let read = async {
                 sleep(delay).await;
                 let batch = std::slice::from_ref(&self.record.object);
-                self.run.work(self.session.instance.read(&self.call, batch)).await
+                self.run.calls.work(self.provider.instance.read(&self.call, batch)).await
             };
             let read = self.run.engine.interrupt.run_until_cancelled(read).await;
             match read.ok_or_else(|| self.interrupted(&message))?.map(|mut all| all.pop()) {
@@ -267,11 +272,11 @@ impl<'a> Driver<'a> {
                 }
                 Ok(Some(Reading::Missing)) => {
                     let error = Diagnostic::error(format!("it was deleted while {message}"));
-                    return Err(halt(self.blame.at("", error).into(), Existence::Absent));
+                    return Err(failure(self.locator.at("", error).into(), Existence::Absent));
                 }
                 Ok(None) => {}
                 Ok(Some(Reading::Failed(problems))) | Err(problems) => {
-                    return Err(halt(self.blame.errors(problems), Existence::Exists));
+                    return Err(failure(self.locator.errors(problems), Existence::Exists));
                 }
             }
         }
@@ -292,20 +297,20 @@ impl<'a> Driver<'a> {
         self.cutoff = Some(Instant::now() + self.call.limit);
     }
 
-    fn timed_out(&self, message: &str) -> Halt {
+    fn timed_out(&self, message: &str) -> Failure {
         let error =
             Diagnostic::error(format!("timed out after {} s: {message}", self.timeout.as_secs()))
                 .with_help("the next run waits again; `options.timeout` allows more time");
-        halt(self.blame.at("", error).into(), Existence::Exists)
+        failure(self.locator.at("", error).into(), Existence::Exists)
     }
 
-    fn interrupted(&self, message: &str) -> Halt {
+    fn interrupted(&self, message: &str) -> Failure {
         let error =
             Diagnostic::error(format!("interrupted: {message}")).about(&self.record.address);
-        halt(error.into(), Existence::Exists)
+        failure(error.into(), Existence::Exists)
     }
 }
 
-fn halt(errors: Vec<Diagnostic>, existence: Existence) -> Halt {
-    Halt { errors, existence, touched: true }
+fn failure(errors: Vec<Diagnostic>, existence: Existence) -> Failure {
+    Failure { errors, existence, touched: true }
 }

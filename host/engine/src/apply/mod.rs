@@ -1,111 +1,80 @@
 //! Carrying a plan out: a second walk that writes, and then the deletes.
 
+mod applier;
 mod delete;
 mod drive;
 mod step;
 mod verify;
 mod write;
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use applier::Applier;
+use isoform_model::program::Program;
 use isoform_model::record::{Key, Status};
-use isoform_model::state::{Change, Journal};
+use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Value};
-use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::planning::{Approved, outputs, still_in_use};
-use crate::run::{Fallible, Memo, Run, Shared, distinct};
-use crate::walk::walk;
-use crate::{Applied, Mode, Operation, Plan};
+use crate::diagnostics::{Fallible, distinct, errors_of, none};
+use crate::planning::still_in_use;
+use crate::walk::{outputs, walk};
+use crate::{Engine, Mode, Operation, PreparedPlan};
 
-/// One apply.
-struct Applier<'a> {
-    run: &'a Run,
-    approved: &'a Approved,
-    progress: Shared<Progress>,
-    /// Each delete is done once, though several replacements may need it.
-    deletes: Memo<Key, Fallible<()>>,
-    locks: Shared<HashMap<String, Arc<Mutex<()>>>>,
-    failed: AtomicBool,
+/// The result of an apply.
+#[derive(Debug)]
+pub struct Applied {
+    /// The state as it is now. After a failed append it is ahead of the journal.
+    pub state: State,
+    /// Errors and warnings; it succeeded if there is no error.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The resources whose planned step was not started.
+    pub skipped: Vec<Address>,
 }
 
-#[derive(Default)]
-struct Progress {
-    /// The resources whose step has begun.
-    begun: HashSet<Address>,
-    /// Those whose step has succeeded.
-    finished: HashSet<Address>,
-    /// The records that a step has taken up, and that therefore stay.
-    taken: HashSet<Key>,
-    /// The members that this run's updates dropped.
-    dropped: Vec<Key>,
-    /// The records that their providers found in use, and why.
-    in_use: HashMap<Key, String>,
-    warnings: Vec<Diagnostic>,
-}
-
-pub(crate) async fn apply(plan: Plan, journal: Arc<dyn Journal>) -> Applied {
-    let planned = plan.steps.into_iter().filter(|s| s.operation != Operation::Same && !s.withheld);
-    let planned: Vec<Address> = planned.map(|step| step.address).collect();
-    let approved = plan.approved;
-    let applier = Applier {
-        run: &approved.run,
-        approved: &approved,
-        progress: Shared::default(),
-        deletes: Memo::default(),
-        locks: Shared::default(),
-        failed: AtomicBool::new(false),
-    };
-    let mut diagnostics = applier.apply(journal).await.err().unwrap_or_default();
-    let mut progress = applier.progress.into_inner();
-    diagnostics.append(&mut progress.warnings);
-    // Something may have been written by now, so even a slip in a file is a failed run.
-    diagnostics.iter_mut().for_each(|diagnostic| diagnostic.mistake = false);
-    let failed = diagnostics.iter().any(Diagnostic::is_error);
-    let skipped = planned.into_iter().filter(|at| failed && progress.begun.insert(at.clone()));
-    Applied {
-        state: approved.run.ledger.view(Clone::clone),
-        diagnostics: distinct(diagnostics),
-        skipped: skipped.collect(),
+impl Engine {
+    /// Carries a plan out, never doing more than it showed. The journal must belong to the state
+    /// that it was made from, locked since. A plan with [refusals](crate::Plan::refusals) is not
+    /// carried out.
+    pub async fn apply(&self, plan: PreparedPlan, journal: Arc<dyn Journal>) -> Applied {
+        let applier = Applier::new(&plan);
+        let mut diagnostics = errors_of(applier.apply(plan.program.as_ref(), journal).await);
+        let mut progress = applier.progress.into_inner();
+        diagnostics.append(&mut progress.warnings);
+        // Something may have been written by now, so even a slip in a file is a failed run.
+        diagnostics.iter_mut().for_each(|diagnostic| diagnostic.mistake = false);
+        let failed = diagnostics.iter().any(Diagnostic::is_error);
+        let due = plan.steps.iter().filter(|step| failed && step.effective() != Operation::Same);
+        let skipped =
+            due.map(|it| it.address.clone()).filter(|at| progress.begun.insert(at.clone()));
+        let (state, skipped) = (plan.run.state.view(Clone::clone), skipped.collect());
+        Applied { state, diagnostics: distinct(diagnostics), skipped }
     }
 }
 
 impl Applier<'_> {
-    async fn apply(&self, journal: Arc<dyn Journal>) -> Fallible<()> {
-        let (run, ledger) = (self.run, &self.run.ledger);
-        ledger.attach(journal).await?;
-        let mut errors = self.approved.refusals();
-        if !errors.is_empty() {
-            return Err(errors);
+    async fn apply(&self, program: Option<&Program>, journal: Arc<dyn Journal>) -> Fallible<()> {
+        let (run, state) = (self.run, &self.run.state);
+        if run.options.provisional {
+            return Err(Diagnostic::error("a provisional plan cannot be applied").into());
         }
-        let mut complete = true;
-        if let Some(program) = &self.approved.program {
-            let mut walked = walk(self, program, |_| true, &self.approved.extra).await;
-            errors.append(&mut walked.errors);
-            complete = walked.complete;
-            let set = Change::SetOutputs(outputs(run, program, &walked, false));
-            errors.extend(ledger.commit(vec![set]).await.err().unwrap_or_default());
+        state.attach(journal).await?;
+        none(self.plan.refusals())?;
+        let (mut errors, mut complete) = (Vec::new(), true);
+        if let Some(program) = program {
+            let walked = walk(run, self, program, |_| true, &self.schedule.implicit).await;
+            let outputs = state.view(|state| outputs(&state.outputs, program, &walked, false));
+            (errors, complete) = (walked.errors, walked.complete);
+            errors.extend(errors_of(state.commit(vec![Change::SetOutputs(outputs)]).await));
         }
         if !self.must_stop() && (complete || run.options.continue_on_error) {
-            errors.extend(
-                self.delete_all(self.late_deletes(complete)).await.err().unwrap_or_default(),
-            );
+            errors.extend(errors_of(self.delete_in_order(self.late_deletes(complete), true).await));
         }
-        let emptied = ledger.view(|state| state.records.is_empty());
-        if emptied && !run.converging {
-            errors.extend(
-                ledger
-                    .commit(vec![Change::SetOutputs(Value::Null)])
-                    .await
-                    .err()
-                    .unwrap_or_default(),
-            );
+        if !run.converging && state.view(|state| state.records.is_empty()) {
+            errors.extend(errors_of(state.commit(vec![Change::SetOutputs(Value::Null)]).await));
         }
-        errors.extend(ledger.tidy().await.err().unwrap_or_default());
-        let undone = if errors.is_empty() { self.late_deletes(true) } else { Vec::new() };
-        for record in undone.iter().filter_map(|key| ledger.record(key)) {
+        errors.extend(errors_of(state.tidy().await));
+        none(errors)?;
+        for record in self.late_deletes(true).iter().filter_map(|key| state.record(key)) {
             if run.engine.interrupt.is_cancelled() {
                 return Err(Diagnostic::error("interrupted").into());
             }
@@ -113,18 +82,17 @@ impl Applier<'_> {
             let kept = still_in_use(&record.address, progress.in_use.get(&record.key));
             progress.warnings.push(kept);
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        Ok(())
     }
 
-    /// The approved deletes that are still due. After a failure, an old object stays unless its
+    /// The planned deletes that are still due. After a failure, an old object stays unless its
     /// own successor is ready, and so do those that cannot tell who uses them.
     fn late_deletes(&self, complete: bool) -> Vec<Key> {
-        let (approved, progress) = (self.approved, self.progress.lock());
+        let progress = self.progress.lock();
         let dropped = progress.dropped.iter().filter(|_| self.run.options.mode == Mode::Full);
-        let keys = approved.deletes.iter().chain(&approved.forgets).chain(dropped);
-        let records = keys.filter_map(|key| self.run.ledger.record(key));
-        let due = records.filter(|record| {
-            let succeeded = !approved.decisions.contains_key(&record.address)
+        let keys = self.plan.deletes.keys().chain(&self.schedule.forgets).chain(dropped);
+        let due = keys.filter_map(|key| self.run.state.record(key)).filter(|record| {
+            let succeeded = !self.schedule.decisions.has(&record.address)
                 || progress.finished.contains(&record.address);
             let traceable = !matches!(record.status, Status::Moved | Status::Dropped);
             let in_use = progress.taken.contains(&record.key) && record.status.is_current();
@@ -132,32 +100,4 @@ impl Applier<'_> {
         });
         due.map(|record| record.key.clone()).collect()
     }
-
-    /// Whether nothing more may start.
-    fn must_stop(&self) -> bool {
-        let run = self.run;
-        run.engine.interrupt.is_cancelled()
-            || run.ledger.is_broken()
-            || (self.failed.load(Ordering::Relaxed) && !run.options.continue_on_error)
-    }
-
-    fn noting_failure<T>(&self, result: Fallible<T>) -> Fallible<T> {
-        self.failed.fetch_or(result.is_err(), Ordering::Relaxed);
-        result
-    }
-
-    /// Takes the locks, in one order for all steps so that none can wait for another in a ring.
-    async fn lock(&self, keys: &[String]) -> Vec<OwnedMutexGuard<()>> {
-        let mut guards = Vec::new();
-        for key in keys.iter().collect::<std::collections::BTreeSet<_>>() {
-            let lock = self.locks.lock().entry(key.clone()).or_default().clone();
-            guards.push(lock.lock_owned().await);
-        }
-        guards
-    }
-}
-
-/// The failure of a step that was not begun because the run is stopping, which has its own error.
-fn not_begun<T>() -> Fallible<T> {
-    Err(Vec::new())
 }

@@ -9,9 +9,9 @@ use isoform_model::record::{Health, Object, Record};
 use isoform_model::{Diagnostic, Path, Value};
 use tokio::time::sleep;
 
-use super::Applier;
+use super::applier::Applier;
+use crate::diagnostics::Fallible;
 use crate::planning::Decision;
-use crate::run::Fallible;
 use crate::values::changes;
 
 /// Before each further read, since many services show a write only after a moment.
@@ -37,14 +37,14 @@ impl Applier<'_> {
         old: &Object,
         written: &Record,
     ) -> Fallible<()> {
-        let (run, blame) = (self.run, &decision.blame);
+        let (run, locator) = (self.run, &decision.locator);
         let mut fields = changed_fields(old, &decision.draft.object.inputs, &written.object);
         // A field that is declared for the first time had the live value that the preview showed.
         let shown = decision.difference.before.as_ref();
         for field in fields.iter_mut().filter(|field| field.member.is_none()) {
             field.shown = shown.and_then(|before| before.get(&field.path));
         }
-        let verified = decision.session.setup.provider.description().verifies_writes;
+        let verified = decision.provider.description().verifies_writes;
         if verified || fields.is_empty() || decision.difference.action == Action::Same {
             return Ok(());
         }
@@ -57,15 +57,17 @@ impl Applier<'_> {
                 (Some(Ok(Some(unchanged))), None) => break unchanged,
                 (Some(Err(problems)), None) => {
                     let error = Diagnostic::error("it was written, but could not be read back");
-                    return Err([vec![blame.at("", error)], blame.errors(problems)].concat());
+                    return Err([vec![locator.at("", error)], locator.errors(problems)].concat());
                 }
                 (Some(_), Some(pause)) => sleep(pause).await,
             }
         };
-        let unready =
-            |record: &mut Record| (record.object, record.health) = (live, Health::Unready);
-        run.ledger.commit(run.ledger.edit(&written.key, unready)).await?;
-        Err(blame.errors(problems))
+        let unready = |record: &mut Record| {
+            record.health = Health::Unready;
+            record.observe(live);
+        };
+        run.state.commit(run.state.edit(&written.key, unready)).await?;
+        Err(locator.errors(problems))
     }
 
     /// The live object, with a problem for each of `fields` that is as it was; none if all changed.
@@ -76,23 +78,23 @@ impl Applier<'_> {
         written: &Record,
         fields: &[Field<'_>],
     ) -> Reply<Option<(Object, Vec<Problem>)>> {
-        let (run, session) = (self.run, &decision.session);
-        let read = session.instance.read(call, slice::from_ref(&written.object));
-        let live = match run.work(read).await?.pop() {
+        let (run, provider) = (self.run, &decision.provider);
+        let read = provider.instance.read(call, slice::from_ref(&written.object));
+        let live = match run.calls.work(read).await?.pop() {
             Some(Reading::Found { object, .. }) => object,
             Some(Reading::Failed(problems)) => return Err(problems),
             // A finished Job may be gone already.
             Some(Reading::Missing) | None => return Ok(None),
         };
-        let live = run.vet(session, written, live).map_err(|breach| vec![breach])?;
+        let live = run.validate_reply(provider, written, live)?;
         let unchanged = fields.iter().filter(|field| field.is_unchanged_in(&live));
         let problems: Vec<Problem> = unchanged.map(Field::problem).collect();
         if problems.is_empty() {
             return Ok(None);
         }
         // Only the provider knows whether the old value means the same as the new.
-        let diff = session.instance.diff(call, Some(&live), &decision.draft.object.inputs);
-        let differs = run.work(diff).await?.action != Action::Same;
+        let diff = provider.instance.diff(call, Some(&live), &decision.draft.object.inputs);
+        let differs = run.calls.work(diff).await?.action != Action::Same;
         Ok(differs.then_some((live, problems)))
     }
 }

@@ -9,48 +9,54 @@ use isoform_model::record::{Health, Key, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
-use super::drive::{Driver, Halt, Start};
-use super::{Applier, not_begun};
+use super::applier::{Applier, not_begun};
+use super::drive::{Driver, Failure, Start};
+use crate::diagnostics::{Fallible, errors_of};
+use crate::plan::token;
 use crate::planning::Decision;
-use crate::run::{Fallible, Run, put, token};
+use crate::run::written;
+use crate::state::put;
 use crate::values::Secrets;
-use crate::walk::Site;
+use crate::walk::NodeContext;
 use crate::{Operation, TaskKind};
 
 impl Applier<'_> {
     /// Takes the step, and returns the record once it is ready and durable.
     pub(super) async fn write(
         &self,
-        site: &Site,
+        node: &NodeContext,
         spec: &ResourceSpec,
         decision: &Decision,
     ) -> Fallible<Arc<Record>> {
         let (run, operation) = (self.run, decision.operation);
         let mut draft = decision.draft.clone();
-        draft.dependencies = run.ledger.acyclic(&draft.key, site.flow.keys.clone());
+        draft.dependencies = run.state.acyclic(&draft.key, node.upstream.keys.clone());
         if operation == Operation::Same {
             self.progress.lock().taken.insert(draft.key.clone());
-            self.restate(decision, draft.clone(), Health::Ready).await?;
+            self.store_unchanged(decision, draft.clone(), Health::Ready).await?;
             return self.stored(&draft.key);
         }
-        self.make_way(decision).await?;
+        self.delete_before_create(decision).await?;
         self.progress.lock().taken.insert(draft.key.clone());
         let _locks = self.lock(&draft.metadata.locks).await;
         if self.must_stop() {
             return not_begun();
         }
         self.progress.lock().begun.insert(draft.address.clone());
-        let shown = if operation.replaces() || self.was_replaced(decision) {
-            Operation::Replace
-        } else {
-            operation
-        };
-        let activity = run.start(&draft.address, TaskKind::Step(shown, draft.resource_type()));
+        let planned = self.schedule.decisions.get(&draft.address).map_or(decision, |it| it);
+        // An earlier step may have deleted the old object, which leaves only a create.
+        let replaces =
+            operation.replaces() || (operation.creates() && planned.operation.replaces());
+        let shown = if replaces { Operation::Replace } else { operation };
+        let activity =
+            run.calls.start(&draft.address, TaskKind::Step(shown, draft.resource_type()));
         let mut call = activity.call_about(&draft, decision.options.clone());
-        call.options.ensure = self.ensured(decision);
-        let (session, blame) = (&decision.session, &decision.blame);
-        let driver = Driver::new(self, session, &activity, call.clone(), &draft, blame);
-        let written = match decision.live().filter(|_| !operation.creates()) {
+        // The plan's scope counts, since a target that the run creates has got its id only since.
+        let ensured = self.schedule.ensured.get(&planned.scope).into_iter().flatten();
+        call.options.ensure = ensured.cloned().collect();
+        let (provider, locator) = (&decision.provider, &decision.locator);
+        let driver = Driver::new(self, provider, &activity, call.clone(), &draft, locator);
+        let result = match decision.live().filter(|_| !operation.creates()) {
             None => self.create(driver, decision, &draft, &spec.options.wait).await,
             Some(old) => {
                 async {
@@ -60,30 +66,17 @@ impl Applier<'_> {
                 .await
             }
         };
-        activity.finish(written)?;
+        activity.finish(result)?;
         self.stored(&draft.key)
-    }
-
-    /// The keys that the write may make. The plan's scope counts, since a cluster that the run
-    /// creates has got its id only since.
-    fn ensured(&self, decision: &Decision) -> Vec<String> {
-        let planned = self.approved.decisions.get(&decision.draft.address);
-        let scope = planned.map_or(&decision.scope, |planned| &planned.scope);
-        self.approved.ensured.get(scope).into_iter().flatten().cloned().collect()
-    }
-
-    fn was_replaced(&self, decision: &Decision) -> bool {
-        let planned = self.approved.decisions.get(&decision.draft.address);
-        decision.operation == Operation::Create && planned.is_some_and(|p| p.operation.replaces())
     }
 
     fn stored(&self, key: &Key) -> Fallible<Arc<Record>> {
         let lost = || Diagnostic::error(format!("the record {key} has vanished")).into();
-        self.run.ledger.record(key).ok_or_else(lost)
+        self.run.state.record(key).ok_or_else(lost)
     }
 
     /// Stores new edges, options and marks with the old object, which no write has touched.
-    async fn restate(
+    async fn store_unchanged(
         &self,
         decision: &Decision,
         mut record: Record,
@@ -98,13 +91,12 @@ impl Applier<'_> {
             secrets.conceal(&mut object.outputs);
             object.members.iter_mut().for_each(|it| secrets.conceal_copies(&mut it.inputs));
             // Only the provider knows what it computed from an input that has become secret.
-            let computed = decision.difference.outputs.iter().flat_map(Value::secret_paths);
-            computed.for_each(|path| object.outputs.conceal(&path));
+            decision.difference.outputs.iter().for_each(|model| object.outputs.conceal_like(model));
             (record.object.inputs, record.object.kind) = (declared, kind);
         }
-        let mut changes = vec![Run::remember(&decision.session)];
-        changes.extend(self.run.install(&decision.session, Record { health, ..record }));
-        self.run.ledger.commit(changes).await
+        let mut changes = vec![decision.provider.remember()];
+        changes.extend(self.run.state.install(&decision.provider, Record { health, ..record }));
+        self.run.state.commit(changes).await
     }
 
     async fn create(
@@ -114,37 +106,38 @@ impl Applier<'_> {
         draft: &Record,
         wait: &Wait,
     ) -> Fallible<()> {
-        let (run, session, key) = (self.run, &decision.session, &draft.key);
-        let former = run.ledger.current(&draft.address);
+        let (run, provider, key) = (self.run, &decision.provider, &draft.key);
+        let former = run.state.current(&draft.address);
         let seed = Value::from(decision.options.seed.as_str()).secret();
         let intent = Intent::Create { record: Arc::new(draft.clone()), seed: seed.clone() };
-        run.ledger
-            .commit(vec![Run::remember(session), Change::OpenIntent(key.clone(), intent)])
+        run.state
+            .commit(vec![provider.remember(), Change::OpenIntent(key.clone(), intent)])
             .await?;
         let start = Start::Create(&draft.object.inputs, &decision.difference.plan);
         let store = |object, health| self.results(decision, draft, object, health);
-        let Err(halt) = driver.run(start, wait, &store).await else { return Ok(()) };
+        let Err(failure) = driver.run(start, wait, &store).await else { return Ok(()) };
 
-        match halt.existence {
+        match failure.existence {
             // As if it had never begun, even if a record was stored on the way.
             Existence::Absent => {
                 let mut changes =
                     vec![Change::CloseIntent(key.clone()), Change::DropRecord(key.clone())];
                 let former =
-                    former.filter(|old| old.key == *key || run.ledger.record(&old.key).is_some());
+                    former.filter(|old| old.key == *key || run.state.record(&old.key).is_some());
                 changes.extend(former.map(Change::PutRecord));
-                run.ledger.commit(changes).await?;
+                run.state.commit(changes).await?;
             }
-            _ if run.ledger.intent(key).is_none() => {}
+            _ if run.state.intent(key).is_none() => {}
             // If there is no telling now, the intent stays open for the next run.
-            _ if run.engine.interrupt.is_cancelled() || run.ledger.is_broken() => {}
+            _ if run.engine.interrupt.is_cancelled() || run.state.is_broken() => {}
             _ => {
-                let in_flight = driver.was_cut_off(halt.existence);
-                let settled = run.settle(driver.activity, session, draft, &seed, in_flight).await;
-                return Err([halt.errors, settled.err().unwrap_or_default()].concat());
+                let in_flight = driver.was_cut_off(failure.existence);
+                let settled =
+                    run.find_created(provider, driver.activity, (draft, &seed), in_flight).await;
+                return Err([failure.errors, errors_of(settled)].concat());
             }
         }
-        Err(halt.errors)
+        Err(failure.errors)
     }
 
     async fn change(
@@ -155,46 +148,48 @@ impl Applier<'_> {
         draft: &Record,
         wait: &Wait,
     ) -> Fallible<()> {
-        let (ledger, key) = (&self.run.ledger, &draft.key);
+        let (state, key) = (&self.run.state, &draft.key);
         let differs = decision.difference.action != Action::Same;
         let writes = differs || old.health == Health::Unready;
         if decision.operation == Operation::Import && !writes {
-            return self.restate(decision, draft.clone(), Health::Ready).await;
+            return self.store_unchanged(decision, draft.clone(), Health::Ready).await;
         }
         let store = |object, health| self.results(decision, draft, object, health);
         if !writes {
-            self.restate(decision, draft.clone(), Health::Troubled).await?;
+            self.store_unchanged(decision, draft.clone(), Health::Troubled).await?;
             let start = Start::Watch(old.object.clone(), Pending::default());
             let store = |object, health| store(object, troubled_unless_ready(health));
-            return driver.run(start, wait, &store).await.map_err(|halt| halt.errors);
+            return driver.run(start, wait, &store).await.map_err(|failure| failure.errors);
         }
 
-        let mut changes = vec![Run::remember(&decision.session)];
+        let mut changes = vec![decision.provider.remember()];
         if decision.operation == Operation::Import || old.status == Status::Moved {
             let health =
                 if old.status == Status::Moved { old.health.clone() } else { Health::Unready };
-            changes.extend(self.run.install(&decision.session, Record { health, ..old.clone() }));
+            changes.extend(
+                self.run.state.install(&decision.provider, Record { health, ..old.clone() }),
+            );
         }
         let intent = Intent::Update { dependencies: draft.dependencies.clone() };
         changes.push(Change::OpenIntent(key.clone(), intent));
-        ledger.commit(changes).await?;
+        state.commit(changes).await?;
         let start = Start::Update(&old.object, &draft.object.inputs, &decision.difference.plan);
-        let Err(halt) = driver.run(start, wait, &store).await else { return Ok(()) };
-        if ledger.intent(key).is_some() && halt.existence == Existence::Unknown {
+        let Err(failure) = driver.run(start, wait, &store).await else { return Ok(()) };
+        if state.intent(key).is_some() && failure.existence == Existence::Unknown {
             // The open intent has the next run read the object, and write it again.
-            return Err(halt.errors);
+            return Err(failure.errors);
         }
-        self.halted(key, halt).await
+        self.record_failure(key, failure).await
     }
 
     /// Records what a failure says of an object that has a record.
-    async fn halted(&self, key: &Key, halt: Halt) -> Fallible<()> {
+    async fn record_failure(&self, key: &Key, failure: Failure) -> Fallible<()> {
         let mut changes = vec![Change::CloseIntent(key.clone())];
-        if halt.existence == Existence::Absent && halt.touched {
-            changes.extend(self.run.ledger.edit(key, |record| record.status = Status::Gone));
+        if failure.existence == Existence::Absent && failure.touched {
+            changes.extend(self.run.state.edit(key, |record| record.status = Status::Gone));
         }
-        let recorded = self.run.ledger.commit(changes).await;
-        Err([halt.errors, recorded.err().unwrap_or_default()].concat())
+        let recorded = self.run.state.commit(changes).await;
+        Err([failure.errors, errors_of(recorded)].concat())
     }
 
     /// The changes that record an object as a write left it.
@@ -205,9 +200,9 @@ impl Applier<'_> {
         object: Object,
         health: Health,
     ) -> Vec<Change> {
-        let ledger = &self.run.ledger;
-        let before = ledger.record(&draft.key).filter(|before| before.status != Status::Gone);
-        let mut record = Record { object, health, ..draft.clone() };
+        let state = &self.run.state;
+        let before = state.record(&draft.key).filter(|before| before.status != Status::Gone);
+        let mut record = written(draft, object, health);
         let mut changes = vec![Change::CloseIntent(draft.key.clone())];
         if let Some(before) = before {
             // Until it is ready, what runs may still be using what it used before.
@@ -216,8 +211,8 @@ impl Applier<'_> {
             }
             changes.extend(self.dropped(decision, &before, &record.object));
         }
-        record.dependencies = ledger.acyclic(&record.key, record.dependencies);
-        changes.extend(self.run.install(&decision.session, record));
+        record.dependencies = state.acyclic(&record.key, record.dependencies);
+        changes.extend(self.run.state.install(&decision.provider, record));
         changes
     }
 
@@ -234,11 +229,11 @@ impl Applier<'_> {
         }
         let mut progress = self.progress.lock();
         let purpose =
-            format!("dropped {} {}", self.run.ledger.view(|s| s.serial), progress.dropped.len());
+            format!("dropped {} {}", self.run.state.view(|s| s.serial), progress.dropped.len());
         let key = Key(token(&decision.options.seed, &purpose).into());
         progress.dropped.push(key.clone());
         Some(put(before, |record| {
-            (record.key, record.status) = (key, Status::Dropped);
+            (record.key, record.status, record.declared) = (key, Status::Dropped, None);
             // The outputs stay, since they tell a delete what each member was last seen to be.
             record.object.members = members;
             record.metadata.claims.clear();

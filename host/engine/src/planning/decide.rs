@@ -1,45 +1,63 @@
 //! Choosing the step for one resource. Plan and apply both do it here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use isoform_model::program::{ResourceSpec, Wait};
+use isoform_model::program::{NodeId, ResourceSpec, Wait};
 use isoform_model::provider::{Action, CallOptions, Problem};
 use isoform_model::record::{Health, Key, Record, Status};
-use isoform_model::{Address, Diagnostic};
+use isoform_model::{Address, Diagnostic, Value};
 
 use super::Decision;
-use super::inquiry::{Answer, Inquiry, watched};
-use crate::run::{Fallible, Run, Session};
-use crate::walk::{Phase, Site};
-use crate::{Mode, Operation, TaskKind};
+use super::resource::{Diffed, Resource};
+use crate::diagnostics::{Fallible, with_details};
+use crate::plan::names;
+use crate::run::{ConfiguredProvider, Run};
+use crate::walk::{NodeContext, Phase};
+use crate::{Mode, Operation, Planned};
 
 pub(crate) async fn decide(
     run: &Run,
-    site: &Site,
+    node: &NodeContext,
     spec: &ResourceSpec,
-    session: &Arc<Session>,
+    provider: &Arc<ConfiguredProvider>,
     phase: Phase,
 ) -> Fallible<Decision> {
-    let address = site.address();
-    let activity = run.start(address, TaskKind::Preparing(format!("planning {address}")));
+    let activity = run.calls.prepare_for("planning", node.address());
     let decision =
-        async { Inquiry::new(run, site, spec, session, &activity, phase)?.decide().await };
-    let decision = run.unless_interrupted(decision).await;
+        async { Resource::new(run, node, spec, provider, &activity, phase)?.decide().await };
+    let decision = run.calls.unless_interrupted(decision).await;
     activity.finish(decision)
 }
 
-/// A step, before it is written down.
+/// An operation, and the replies that it rests on.
 struct Choice {
     operation: Operation,
-    answer: Answer,
+    diffed: Diffed,
     reasons: Vec<String>,
     uncertain: bool,
 }
 
 impl Choice {
-    fn new(operation: Operation, answer: Answer) -> Self {
-        let reasons = answer.details.reasons.iter().map(reason).collect();
-        Self { operation, reasons, uncertain: answer.details.uncertain, answer }
+    fn new(operation: Operation, diffed: Diffed) -> Self {
+        let details = &diffed.difference.details;
+        let reasons = details.reasons.iter().map(reason).collect();
+        Self { operation, reasons, uncertain: details.uncertain, diffed }
+    }
+
+    fn is_withheld(&self, mode: Mode) -> bool {
+        let difference = &self.diffed.difference;
+        let replaces_member = difference.members.iter().any(|m| m.action == Action::Replace);
+        match (mode, self.operation) {
+            (Mode::Full, _) | (_, Operation::Same | Operation::Create) => false,
+            (Mode::NoDelete, operation) => {
+                operation == Operation::DeleteThenCreate || replaces_member
+            }
+            // Finishing what an interrupted `--only-create` began is still creating it.
+            (Mode::OnlyCreate, Operation::Wait) => false,
+            (Mode::OnlyCreate, Operation::Import) => difference.action != Action::Same,
+            (Mode::OnlyCreate, _) => true,
+        }
     }
 }
 
@@ -50,83 +68,111 @@ fn reason(problem: &Problem) -> String {
     }
 }
 
-impl Inquiry<'_> {
+impl Resource<'_> {
     async fn decide(self) -> Fallible<Decision> {
-        let place = self.place();
-        let mut old = self.stored(place.as_ref()).await?;
+        let place = self.placement.place.clone();
+        let mut old = self.stored().await?;
         let to_import = self.spec.options.import.as_deref().filter(|_| old.is_none());
-        let readable = place.clone().filter(|_| !self.declared.has_unknown());
+        let readable = place.clone().filter(|_| !self.properties.has_unknown());
         if let (Some(id), Some(place)) = (to_import, readable) {
             old = Some(self.imported(id, place).await?);
         }
         let mut choice = match old.as_deref().filter(|old| old.status != Status::Gone) {
             Some(old) if to_import.is_some() => self.import(old).await?,
             Some(old) => self.change(old).await?,
-            None => Choice::new(Operation::Create, self.ask(self.options(None), None, &[]).await?),
+            None => Choice::new(Operation::Create, self.diff(self.options(None), None, &[]).await?),
         };
         if to_import.is_some() && old.is_none() {
             (choice.operation, choice.uncertain) = (Operation::Import, true);
         }
-        if place.is_none() && self.run.ledger.knows(self.site.address()) {
+        if place.is_none() && self.run.state.knows(self.node.address()) {
             choice.uncertain = true;
             choice.reasons.push("where it lives is not known until apply".into());
             if matches!(choice.operation, Operation::Same | Operation::Wait) {
                 choice.operation = Operation::Update;
-                choice.answer.difference.outputs = None;
+                choice.diffed.difference.outputs = None;
             }
         }
 
-        let Choice { operation, answer, reasons, uncertain } = choice;
+        let (withheld, (planned, tentative)) =
+            (choice.is_withheld(self.run.options.mode), self.planned(&choice));
+        let Choice { operation, diffed, reasons, uncertain } = choice;
         let key = match old.as_ref().filter(|_| operation != Operation::Replace) {
             Some(old) => old.key.clone(),
-            None => Key(answer.options.token.as_str().into()),
+            None => Key(diffed.options.token.as_str().into()),
         };
-        let mut draft = self.draft(key, place.unwrap_or_default(), &answer);
+        let mut draft = self.draft(key, place.unwrap_or_default(), &diffed);
         draft.metadata.imported = old.as_ref().and_then(|old| old.public_import_id());
-        let mut decision = Decision {
+        Ok(Decision {
             operation,
-            withheld: false,
+            withheld,
             uncertain,
-            session: self.session.clone(),
-            scope: self.scope(),
+            tentative,
+            planned,
+            provider: self.provider.clone(),
+            scope: self.placement.scope,
             old,
             draft,
-            declared: self.spec.subject.properties.clone(),
-            difference: answer.difference,
-            details: answer.details,
+            properties: self.spec.subject.properties.clone(),
+            difference: diffed.difference,
             reasons,
-            options: answer.options,
-            moving: self.is_moving(),
-            blame: self.blame.clone(),
+            options: diffed.options,
+            locator: self.node.locator.clone(),
+        })
+    }
+
+    /// The values that apply is held to, and whether the outputs that go with them are tentative.
+    fn planned(&self, choice: &Choice) -> (Planned, bool) {
+        let Diffed { inputs, difference, .. } = &choice.diffed;
+        let promised = |value: &Value| {
+            let mut value = value.clone();
+            self.ephemeral.iter().for_each(|at| value.modify(at, &mut |part| *part = Value::Null));
+            self.spec.options.ignore_changes.iter().for_each(|pattern| value.remove(pattern));
+            value
         };
-        decision.withheld = is_withheld(&decision, self.run.options.mode);
-        Ok(decision)
+        let (offline, follows_tentative) =
+            (self.provider.is_offline(), self.node.upstream.tentative);
+        let is_guess = offline || follows_tentative || !difference.details.needs.is_empty();
+        let members = difference.members.iter().filter(|member| member.action != Action::Same);
+        let planned = Planned {
+            place: self.placement.place.clone().unwrap_or_default(),
+            properties: if follows_tentative { Value::Unknown } else { promised(&self.properties) },
+            inputs: promised(inputs),
+            members: members.cloned().collect(),
+            is_final: !(is_guess || choice.uncertain || inputs.has_unknown())
+                && self.ephemeral.is_empty(),
+            offline,
+            moving: self.placement.moving,
+        };
+        // An update that waits for an input keeps its known outputs even if it comes to nothing.
+        // A possible replacement does not: its generated name is that of the successor.
+        let awaits_input = choice.operation == Operation::Update && inputs.has_unknown();
+        (planned, is_guess || (choice.uncertain && !awaits_input))
     }
 
     async fn import(&self, old: &Record) -> Fallible<Choice> {
-        let mut options = self.options(Some(old));
-        options.import = true;
-        let answer =
-            self.ask(options, Some(&old.object), &self.spec.options.ignore_changes).await?;
-        let choice = Choice::new(Operation::Import, answer);
-        let address = self.site.address();
-        let named = self.run.options.take_over.iter().any(|name| name.contains(address));
-        if let Some(owner) = choice.answer.details.owned_by.as_ref().filter(|_| !named) {
-            let message = format!("the object to import belongs to another stack\n{owner}");
-            let help = format!(
-                "give this stack an object of its own; or, to take it from the other, pass \
-                 `--take-over '{address}'`"
-            );
-            let error = Diagnostic::error(message).with_help(help);
-            return Err(self.blame.at("options.import", error).into());
-        }
-        if choice.answer.difference.action != Action::Replace {
-            return Ok(choice);
-        }
-        let lines = ["importing it would replace it".to_owned()].into_iter().chain(choice.reasons);
-        let error = Diagnostic::mistake(lines.collect::<Vec<_>>().join("\n"))
-            .with_help("declare the object as it is; once it is imported, it can be changed");
-        Err(self.blame.at("options.import", error).into())
+        let options = CallOptions { import: true, ..self.options(Some(old)) };
+        let diffed =
+            self.diff(options, Some(&old.object), &self.spec.options.ignore_changes).await?;
+        let (choice, address) = (Choice::new(Operation::Import, diffed), self.node.address());
+        let difference = &choice.diffed.difference;
+        let error = match &difference.details.owned_by {
+            Some(owner) if !names(&self.run.options.take_over, address) => {
+                Diagnostic::error(format!("the object to import belongs to another stack\n{owner}"))
+                    .with_help(format!(
+                        "give this stack an object of its own; or, to take it from the other, pass \
+                         `--take-over '{address}'`"
+                    ))
+            }
+            _ if difference.action == Action::Replace => {
+                Diagnostic::mistake(with_details("importing it would replace it", choice.reasons))
+                    .with_help(
+                        "declare the object as it is; once it is imported, it can be changed",
+                    )
+            }
+            _ => return Ok(choice),
+        };
+        Err(self.node.locator.at("options.import", error).into())
     }
 
     async fn change(&self, old: &Record) -> Fallible<Choice> {
@@ -137,23 +183,24 @@ impl Inquiry<'_> {
             || (old.health == Health::Unready
                 && options.import.is_some()
                 && options.import == old.metadata.imported);
-        let steady = [ignored.as_slice(), &self.ephemeral].concat();
-        let mut answer = self.ask(call.clone(), Some(&old.object), &steady).await?;
-        // A mark alone is not worth a write, unless it must displace another stack's.
-        if old.awaits_declaration() && answer.details.owned_by.is_none() {
+        let kept = [ignored.as_slice(), &self.ephemeral].concat();
+        let mut diffed = self.diff(call.clone(), Some(&old.object), &kept).await?;
+        // The owner's mark alone is not worth a write, unless it must displace another stack's.
+        if old.awaits_declaration() && diffed.difference.details.owned_by.is_none() {
             let plain = CallOptions { import: false, ..call.clone() };
-            let unmarked = self.ask(plain, Some(&old.object), &steady).await;
+            let unmarked = self.diff(plain, Some(&old.object), &kept).await;
             let same = unmarked.ok().filter(|it| it.difference.action == Action::Same);
-            answer = same.unwrap_or(answer);
+            diffed = same.unwrap_or(diffed);
         }
-        let writes = answer.difference.action != Action::Same || old.health == Health::Unready;
+        // A fresh token is no reason to write, but a write that is due anyway carries it.
+        let writes = diffed.difference.action != Action::Same || old.health == Health::Unready;
         if writes && !self.ephemeral.is_empty() {
-            answer = self.ask(call, Some(&old.object), ignored).await?;
+            diffed = self.diff(call, Some(&old.object), ignored).await?;
         }
-        let action = answer.difference.action;
-        let mut choice = Choice::new(Operation::Update, answer);
+        let action = diffed.difference.action;
+        let mut choice = Choice::new(Operation::Update, diffed);
 
-        let requested = self.run.options.replace.iter().any(|r| r.contains(self.site.address()));
+        let requested = names(&self.run.options.replace, self.node.address());
         let triggers = self.changed(&options.replace_on, &old.metadata.replace_on);
         if requested || action == Action::Replace || !triggers.is_empty() {
             let certain = requested
@@ -169,7 +216,7 @@ impl Inquiry<'_> {
             choice.operation = if unready.is_some() { Operation::Wait } else { Operation::Same };
             choice.reasons = unready.into_iter().collect();
             // What is unknown cannot be the same, whatever the provider says.
-            if choice.answer.inputs.has_unknown() {
+            if choice.diffed.inputs.has_unknown() {
                 (choice.operation, choice.uncertain) = (Operation::Update, true);
             }
         } else {
@@ -180,58 +227,47 @@ impl Inquiry<'_> {
     }
 
     async fn replace(&self, old: &Record, mut choice: Choice) -> Fallible<Choice> {
-        let mut options = self.options(None);
-        options.replacing = old.object.id.as_str().into();
-        let mut fresh = self.ask(options, None, &[]).await?;
-        let first = &mut choice.answer;
+        let (options, locator) = (&self.spec.options, &self.node.locator);
+        let call = CallOptions { replacing: old.object.id.as_str().into(), ..self.options(None) };
+        let mut successor = self.diff(call, None, &[]).await?;
+        let (first, fresh) = (&mut choice.diffed.difference, &mut successor.difference);
         let clash = fresh.details.claims.iter().find(|claim| old.metadata.claims.contains(claim));
         let must = first.details.delete_first || fresh.details.delete_first || clash.is_some();
-        let delete_first = self.spec.options.delete_before_replace.unwrap_or(false) || must;
-        if must && self.spec.options.delete_before_replace == Some(false) {
+        if must && options.delete_before_replace == Some(false) {
             let error = Diagnostic::mistake("its successor cannot stand beside it")
                 .with_help("give the successor another name, or allow `deleteBeforeReplace`");
-            return Err(self.blame.at("options.deleteBeforeReplace", error).into());
+            return Err(locator.at("options.deleteBeforeReplace", error).into());
         }
         let is_due = !choice.uncertain && self.run.options.mode == Mode::Full;
-        if let Some(name) = clash.filter(|_| is_due && self.spec.options.retain_on_delete) {
-            let message = "it would be replaced, but its old object is retained and keeps the name";
-            let lines = [format!("{message} `{name}`")].into_iter().chain(choice.reasons);
-            let error = Diagnostic::error(lines.collect::<Vec<_>>().join("\n"))
+        if let Some(name) = clash.filter(|_| is_due && options.retain_on_delete) {
+            let headline = format!(
+                "it would be replaced, but its old object is retained and keeps the name `{name}`"
+            );
+            let error = Diagnostic::error(with_details(&headline, choice.reasons))
                 .with_help("give the successor another name, or remove `retainOnDelete`");
-            return Err(self.blame.at("options.retainOnDelete", error).into());
+            return Err(locator.at("options.retainOnDelete", error).into());
         }
-        choice.operation = match delete_first {
-            true => Operation::DeleteThenCreate,
-            false => Operation::Replace,
-        };
+        let delete_first = must || options.delete_before_replace == Some(true);
+        choice.operation =
+            if delete_first { Operation::DeleteThenCreate } else { Operation::Replace };
         // The preview compares the old object with its successor, new name and all.
-        fresh.difference.before = first.difference.before.take();
-        fresh.difference.action = Action::Replace;
-        if fresh.difference.before.is_some() != fresh.difference.after.is_some() {
-            (fresh.difference.before, fresh.difference.after) = (None, None);
-        }
+        (fresh.before, fresh.after) = first.before.take().zip(fresh.after.take()).unzip();
+        fresh.action = Action::Replace;
         choice.reasons.extend(fresh.details.reasons.iter().map(reason));
         fresh.details.needs_consent |= first.details.needs_consent;
         fresh.details.losses.append(&mut first.details.losses);
-        Ok(Choice { answer: fresh, ..choice })
+        Ok(Choice { diffed: successor, ..choice })
     }
 
     /// Those of `ids` that differ from when they were `stored`, and whether that is certain.
-    fn changed(
-        &self,
-        ids: &[isoform_model::program::NodeId],
-        stored: &std::collections::BTreeMap<Address, String>,
-    ) -> Vec<(Address, bool)> {
-        let now = watched(self.run, self.site, ids).into_iter();
-        now.filter(|(address, now)| {
-            stored.get(address).is_some_and(|old| Some(old) != now.as_ref())
-        })
-        .map(|(address, now)| (address, now.is_some()))
-        .collect()
+    fn changed(&self, ids: &[NodeId], stored: &BTreeMap<Address, String>) -> Vec<(Address, bool)> {
+        let mut now = self.node.fingerprints(&self.run.seeds, ids);
+        now.retain(|address, now| stored.get(address).is_some_and(|old| Some(old) != now.as_ref()));
+        now.into_iter().map(|(address, now)| (address, now.is_some())).collect()
     }
 
     fn why_unready(&self, old: &Record) -> Fallible<Option<String>> {
-        let trouble = self.run.learned.lock().trouble.get(&old.key).cloned();
+        let trouble = self.run.state.observed.lock().trouble.get(&old.key).cloned();
         Ok(match (&old.health, &self.spec.options.wait) {
             (Health::Unready, _) => Some(match trouble {
                 Some(trouble) => format!("it did not become ready last time: {trouble}"),
@@ -240,40 +276,15 @@ impl Inquiry<'_> {
             (Health::Troubled, Wait::Provider) => Some(trouble.unwrap_or("it is not ready".into())),
             // Nobody waited for it until now.
             (_, Wait::Provider) if old.metadata.skip_readiness => trouble,
-            (_, Wait::Until(rule)) if !rule.holds(&self.run.outputs(old))? => {
+            (_, Wait::Until(rule)) if !rule.holds(&self.run.state.outputs(old))? => {
                 Some(format!("`{}` does not hold", rule.text()))
             }
             _ => None,
         })
     }
-
-    fn scope(&self) -> Arc<str> {
-        let (subject, place) = (&self.spec.subject, &self.session.place);
-        match (&subject.cluster, &place.cluster) {
-            (_, Some(id)) => format!("cluster {id}"),
-            (Some(name), None) => format!("the cluster called {name}"),
-            (None, None) if self.session.offline => format!("the provider {}", subject.provider),
-            (None, None) => format!("{} {}", subject.resource_type.provider, place.target),
-        }
-        .into()
-    }
 }
 
 fn because((address, certain): &(Address, bool), option: &str) -> String {
-    format!(
-        "`{address}` {}, and `{option}` lists it",
-        if *certain { "changed" } else { "may change" }
-    )
-}
-
-fn is_withheld(decision: &Decision, mode: Mode) -> bool {
-    let replaces_member = decision.difference.members.iter().any(|m| m.action == Action::Replace);
-    match (mode, decision.operation) {
-        (Mode::Full, _) | (_, Operation::Same | Operation::Create) => false,
-        (Mode::NoDelete, operation) => operation == Operation::DeleteThenCreate || replaces_member,
-        // Finishing what an interrupted `--only-create` began is still creating it.
-        (Mode::OnlyCreate, Operation::Wait) => false,
-        (Mode::OnlyCreate, Operation::Import) => decision.difference.action != Action::Same,
-        (Mode::OnlyCreate, _) => true,
-    }
+    let changed = if *certain { "changed" } else { "may change" };
+    format!("`{address}` {changed}, and `{option}` lists it")
 }

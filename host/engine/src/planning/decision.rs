@@ -1,65 +1,43 @@
 //! What is to be done about one resource, and what its dependents see of that.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use isoform_model::description::{Mark, TypeDescription};
-use isoform_model::provider::{Action, CallOptions, Details, Difference};
+use isoform_model::provider::{Action, CallOptions, Difference};
 use isoform_model::record::{Record, Status};
-use isoform_model::{Address, Map, Path, Step, Value};
+use isoform_model::{Diagnostic, Map, Path, Step, Value};
 
-use crate::Operation;
-use crate::run::{Blame, Run, Seeds, Session};
+use crate::diagnostics::Locator;
+use crate::run::ConfiguredProvider;
+use crate::state::WorkingState;
 use crate::values::{Secrets, withheld_as_unknown};
-use crate::walk::{Done, Flow, Renewal};
+use crate::walk::{NodeResult, Novelty, Upstream};
+use crate::{Operation, Planned};
 
+/// A [`Step`](crate::Step) with the provider's replies, which are what it takes to carry it out.
 pub(crate) struct Decision {
     pub(crate) operation: Operation,
     pub(crate) withheld: bool,
     /// It rests on an unknown.
     pub(crate) uncertain: bool,
-    pub(crate) session: Arc<Session>,
-    /// Provider keys are compared within one scope.
+    /// What seems known of its outputs may turn out otherwise.
+    pub(super) tentative: bool,
+    pub(crate) planned: Planned,
+    pub(crate) provider: Arc<ConfiguredProvider>,
+    /// Providers' keys are compared within one scope.
     pub(crate) scope: Arc<str>,
     /// The record that it starts from. That of an import is not in the state yet.
     pub(crate) old: Option<Arc<Record>>,
     /// The record that it leads to, with checked inputs but no more of the object.
     pub(crate) draft: Record,
     /// The properties as evaluated.
-    pub(crate) declared: Value,
-    /// Against the old object; but its plan and outputs are those of the write.
+    pub(crate) properties: Value,
+    /// Against the old object; but its plan and outputs are those of the write, and its details
+    /// those of `check` and `diff` together.
     pub(crate) difference: Difference,
-    /// Those of `check` and `diff` together.
-    pub(crate) details: Details,
     pub(crate) reasons: Vec<String>,
     pub(crate) options: CallOptions,
-    /// This run replaces what its target comes from.
-    pub(crate) moving: bool,
-    pub(crate) blame: Blame,
-}
-
-impl Operation {
-    /// Whether approving `approved` covers this.
-    pub(crate) fn is_within(self, approved: Self) -> bool {
-        use Operation::{Create, DeleteThenCreate, Replace, Same, Update, Wait};
-        self == approved
-            || match self {
-                Same => true,
-                Wait => matches!(approved, Update | Replace | DeleteThenCreate),
-                Update | Create => matches!(approved, Replace | DeleteThenCreate),
-                Replace => approved == DeleteThenCreate,
-                _ => false,
-            }
-    }
-
-    pub(crate) fn replaces(self) -> bool {
-        matches!(self, Self::Replace | Self::DeleteThenCreate)
-    }
-
-    /// Whether it makes a new object.
-    pub(crate) fn creates(self) -> bool {
-        self == Self::Create || self.replaces()
-    }
+    pub(crate) locator: Locator,
 }
 
 impl Decision {
@@ -73,71 +51,63 @@ impl Decision {
         self.old.as_ref().filter(|old| old.status != Status::Gone)
     }
 
-    /// The keys that this run makes for it if they are missing.
-    pub(super) fn ensured(&self) -> &[String] {
-        if self.effective() == Operation::Same { &[] } else { &self.details.ensures }
+    /// The old record, if it is in the state.
+    pub(crate) fn stored(&self) -> Option<&Arc<Record>> {
+        self.old.as_ref().filter(|_| self.operation != Operation::Import)
     }
 
-    /// Turns a replacement into one that deletes first, and says whether it was not one yet.
-    pub(super) fn fall_victim(&mut self, cause: &Address) -> bool {
-        let Some(old) = self.old.as_ref().filter(|_| self.operation == Operation::Replace) else {
-            return false;
-        };
-        (self.operation, self.draft.key) = (Operation::DeleteThenCreate, old.key.clone());
-        self.reasons.push(format!("it is deleted first, as it stands in the way of `{cause}`"));
-        true
-    }
-
-    /// A digest of all that the step would bring about.
-    pub(crate) fn wanted(&self, seeds: &Seeds) -> String {
-        let members = self.difference.members.iter().filter(|m| m.action != Action::Same);
-        let members = members.map(|member| {
-            let after = member.after.as_ref().map(Value::to_json_text);
-            format!("{} {:?} {after:?}", member.id, member.action)
-        });
-        let own = format!("{:?} {}", self.draft.place, self.draft.resource_type());
-        let parts: Vec<_> =
-            [own, self.draft.metadata.fingerprint.clone()].into_iter().chain(members).collect();
-        let inputs =
-            self.draft.metadata.fingerprint.is_empty().then(|| self.declared.to_json_text());
-        seeds.digest(parts.iter().chain(&inputs).map(String::as_str))
+    /// The old record, if this run deletes its object before it makes the successor.
+    pub(crate) fn deleted_first(&self) -> Option<&Arc<Record>> {
+        self.live().filter(|_| self.effective() == Operation::DeleteThenCreate)
     }
 
     /// The record of the data that the step may lose. A create can overwrite some too.
-    pub(crate) fn holder(&self) -> &Record {
+    pub(crate) fn affected(&self) -> &Record {
         self.live().map_or(&self.draft, |old| old)
     }
 
+    /// The keys that this run makes for it if they are missing.
+    pub(super) fn ensured(&self) -> &[String] {
+        if self.effective() == Operation::Same { &[] } else { &self.difference.details.ensures }
+    }
+
+    /// An error about the part of its declaration at `part`.
+    pub(crate) fn error(
+        &self,
+        part: &str,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Diagnostic {
+        self.locator.at(part, Diagnostic::error(message).with_help(help))
+    }
+
     /// What dependents see of it in a plan.
-    pub(crate) fn foreseen(&self, run: &Run) -> Done {
+    pub(super) fn result(&self, state: &WorkingState) -> NodeResult {
         let fingerprint = Some(self.draft.metadata.fingerprint.clone()).filter(|f| !f.is_empty());
+        let Ok(described) = self.provider.resource(&self.draft.object.kind) else {
+            return NodeResult::unknown(Upstream::default());
+        };
         let untouched = self.operation == Operation::Same
             || (self.operation == Operation::Import && self.difference.action == Action::Same);
         if let Some(old) = self.live().filter(|_| untouched) {
-            let mut done = Done { fingerprint, ..Done::record(run, old) };
-            if let Ok(described) = self.session.resource(&old.object.kind) {
-                withheld_as_unknown(&mut done.value, &described.outputs);
-            }
-            return done;
+            let mut result = NodeResult { fingerprint, ..NodeResult::of_record(state, old) };
+            withheld_as_unknown(&mut result.value, &described.outputs);
+            return result;
         }
-        let (value, steady) = self.outputs(run);
-        let renewal = match self.operation {
-            Operation::Create if self.old.is_none() => Renewal::Created,
-            operation if operation.creates() => Renewal::Replaced,
-            _ => Renewal::None,
+        let (value, persistent) = self.outputs(state, described);
+        let novelty = match self.operation {
+            Operation::Create if self.old.is_none() => Novelty::Created,
+            operation if operation.creates() => Novelty::Replaced,
+            _ => Novelty::Existing,
         };
-
-        let keys = BTreeSet::from([self.draft.key.clone()]);
-        let flow = Flow { keys, changing: true, renewal, ..Flow::default() };
-        Done { value, steady, flow, fingerprint, ..Done::default() }
+        let (keys, tentative) = ([self.draft.key.clone()].into(), self.tentative);
+        let upstream = Upstream { keys, changing: true, tentative, novelty, ..Upstream::default() };
+        NodeResult { value, persistent, upstream, fingerprint, ..NodeResult::default() }
     }
 
-    /// The outputs that are known, and their steady view.
-    fn outputs(&self, run: &Run) -> (Value, Option<Value>) {
+    /// The outputs that are known, and the same without ephemeral ones if that differs.
+    fn outputs(&self, state: &WorkingState, described: &TypeDescription) -> (Value, Option<Value>) {
         let kept = self.live().filter(|_| !self.operation.creates());
-        let Ok(described) = self.session.resource(&self.draft.object.kind) else {
-            return (Value::Unknown, None);
-        };
         let mut outputs = match (&self.difference.outputs, kept) {
             (Some(outputs), _) => outputs.clone(),
             (None, Some(old)) => unchanged(old, &self.draft.object.inputs),
@@ -149,12 +119,11 @@ impl Decision {
         Secrets::of(&self.draft.object.inputs).conceal(&mut outputs);
         described.outputs.conceal(&mut outputs);
         let Some(old) = kept else { return (outputs, None) };
-        let stable = |now: &Value, outputs: &mut Value, mark| carry(now, outputs, described, mark);
-        stable(&old.object.outputs, &mut outputs, Mark::Stable);
-        let steady = outputs.clone();
-        stable(&run.outputs(old), &mut outputs, Mark::Ephemeral);
-        let differs = steady != outputs;
-        (outputs, differs.then_some(steady))
+        carry(&old.object.outputs, &mut outputs, described, Mark::Stable);
+        let persistent = outputs.clone();
+        carry(&state.outputs(old), &mut outputs, described, Mark::Ephemeral);
+        let differs = persistent != outputs;
+        (outputs, differs.then_some(persistent))
     }
 }
 

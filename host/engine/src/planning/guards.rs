@@ -1,120 +1,96 @@
-//! Reasons to refuse a plan that is otherwise complete.
+//! Reasons to refuse, or to warn of, a plan that is otherwise complete.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use isoform_model::record::{Record, Status};
-use isoform_model::{Address, Diagnostic, closest};
-
+use isoform_model::{Address, Diagnostic};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use super::leftovers::unwanted;
-use super::{Decision, Leftovers, Notes};
+use super::Decision;
+use super::context::Context;
+use super::orphans::Orphans;
 use crate::Operation;
-use crate::run::Run;
+use crate::targets::Targets;
 
 /// A selector that matches nothing is most likely a typing mistake.
-pub(super) fn selectors(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
-    let options = &run.options;
+pub(super) fn selectors(cx: &Context) -> Vec<Diagnostic> {
+    let (options, decisions) = (cx.options, cx.decisions);
     let flags = [
         ("target", &options.targets),
         ("exclude", &options.excludes),
         ("replace", &options.replace),
     ];
-    if flags.iter().all(|(_, selectors)| selectors.is_empty()) {
-        return Vec::new();
-    }
     let stored: Vec<Address> =
-        run.ledger.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());
-
-    let known = || notes.order.iter().chain(&stored).chain(notes.unclear());
+        cx.state.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());
+    let known = || decisions.order.iter().chain(&stored).chain(decisions.unclear());
     let matches = |selector: &Address| {
         known().any(|address| selector.contains(address))
-            || notes.unclear().any(|at| at.contains(selector))
+            || decisions.unclear().any(|at| at.contains(selector))
     };
-    let unmatched = flags.iter().flat_map(|(flag, all)| all.iter().map(move |one| (flag, one)));
-    let unmatched = unmatched.filter(|(_, selector)| !matches(selector)).map(|(flag, selector)| {
-        let near = closest(selector.as_str(), known().map(Address::as_str));
-        let help = near.map(|near| format!("did you mean `{near}`?"));
-        Diagnostic {
-            help,
-            ..Diagnostic::mistake(format!("`--{flag} {selector}` matches no resource"))
-        }
+    let selectors = flags.iter().flat_map(|(flag, all)| all.iter().map(move |one| (flag, one)));
+    let unmatched = selectors.filter(|(_, selector)| !matches(selector)).map(|(flag, selector)| {
+        Diagnostic::mistake(format!("`--{flag} {selector}` matches no resource"))
+            .suggesting(selector.as_str(), known().map(Address::as_str))
     });
     unmatched.collect()
 }
 
 /// A former address must be free, or two resources would mean one record.
-pub(super) fn former_addresses(notes: &Notes) -> Vec<Diagnostic> {
-    let declared: HashSet<&Address> = notes.order.iter().collect();
-    let taken = notes.former.iter().filter(|(former, _)| declared.contains(former));
-    taken
-        .map(|(former, address)| {
-            let error = Diagnostic::mistake(format!(
-                "it was moved from `{former}`, which is still declared"
-            ));
-            match notes.decisions.get(address) {
-                Some(decision) => decision.blame.at("options.movedFrom", error),
-                None => error.about(address),
-            }
-        })
-        .collect()
+pub(super) fn former_addresses(cx: &Context) -> Vec<Diagnostic> {
+    let declared: HashSet<&Address> = cx.decisions.order.iter().collect();
+    let taken = cx.decisions.former.0.iter().filter(|(former, _)| declared.contains(former));
+    let errors = taken.map(|(former, address)| {
+        let error =
+            Diagnostic::mistake(format!("it was moved from `{former}`, which is still declared"));
+        match cx.decisions.get(address) {
+            Some(decision) => decision.locator.at("options.movedFrom", error),
+            None => error.about(address),
+        }
+    });
+    errors.collect()
 }
 
-/// A warning for each import whose YAML has not been added to the program.
-pub(super) fn undeclared_imports(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
-    let warn = |record: Arc<Record>| {
+/// A warning for each import whose YAML has not been added to the program, and for each resource
+/// that follows one which the run leaves missing or unready.
+pub(super) fn left_alone(cx: &Context) -> Vec<Diagnostic> {
+    let imports = cx.unwanted().into_iter().filter(|record| cx.decisions.lack_import(record));
+    let imports = imports.map(|record| {
         let address = &record.address;
         let help = format!(
             "add the YAML that `isoform import` printed, or run `isoform state rm '{address}'`"
         );
         let message = "it was imported but is not declared, so it is left as it is";
         Diagnostic::warning(message).with_help(help).about(address)
-    };
-    let mut records = unwanted(run, notes);
-    records.retain(|record| notes.lacks_import(record));
-    records.into_iter().map(warn).collect()
+    });
+    let blocked = cx.decisions.blocked.iter().filter(|(address, _)| cx.options.selects(address));
+    let blocked = blocked.map(|(address, cause)| {
+        Diagnostic::warning(format!("left alone, since `{cause}` is missing or not ready"))
+            .about(address)
+    });
+    imports.chain(blocked).collect()
 }
 
-/// A resource does not slip to another account or cluster unnoticed. The names of clusters are
-/// checked on connecting; this catches a name that is new, and providers' targets.
-pub(super) fn place(run: &Run, decision: &Decision) -> Option<Diagnostic> {
-    let new = &decision.draft;
-    let old = run.ledger.current(&new.address).filter(|old| old.status == Status::Current)?;
-    let stays = decision.operation != Operation::Create && decision.old.as_ref()?.key == old.key;
-    if stays
-        || run.options.allow_move
-        || decision.session.offline
-        || decision.moving
-        || old.package != new.package
-    {
-        return None;
-    }
-    let label = |id: &str| {
-        let known = run.ledger.view(|state| state.clusters.get(id).map(|c| c.label.clone()));
-        format!("{} (id {id})", known.unwrap_or_default())
-    };
-    let (what, before, now) = match (&old.place.cluster, &new.place.cluster) {
-        (Some(before), Some(now)) if before != now && !run.clusters.may_leave(before) => {
-            ("the stack leads to another cluster".to_owned(), label(before), label(now))
+/// An error for each resource that would be made on another target than the one that it is on.
+pub(super) fn moves(cx: &Context, targets: &Targets) -> Vec<Diagnostic> {
+    let check = |decision: &Decision| {
+        let Decision { draft: new, planned, .. } = decision;
+        let old = cx.state.current(&new.address).filter(|old| old.status == Status::Current)?;
+        let stays =
+            decision.operation != Operation::Create && decision.old.as_ref()?.key == old.key;
+        if stays || planned.offline || planned.moving || old.package != new.package {
+            return None;
         }
-        _ if old.place.target != new.place.target => {
-            let what =
-                format!("provider `{}` leads somewhere else", decision.session.setup.record.name);
-            (what, old.place.target.to_string(), new.place.target.to_string())
-        }
-        _ => return None,
+        targets.check_move(decision.provider.name(), &old.place.target(), &new.place.target()).err()
     };
-    let message = format!("{what} than last time\nbefore: {before}\nnow:    {now}");
-    Some(Diagnostic::error(message).with_help("switch back, or move the stack with `up --move`"))
+    cx.decisions.iter().filter_map(check).collect()
 }
 
 /// An edge cannot turn round while the record at its other end is left as it is: the two objects
 /// would use each other, and no order would delete them.
-pub(super) fn turned_edges(run: &Run, notes: &Notes, leftovers: &Leftovers) -> Vec<Diagnostic> {
-    let records = run.ledger.all();
-    let is_frozen = |record: &Record| leftovers.is_frozen(notes, record);
+pub(super) fn turned_edges(cx: &Context, orphans: &Orphans) -> Vec<Diagnostic> {
+    let records = cx.state.all();
+    let is_frozen = |record: &Record| orphans.is_frozen(cx, record);
     if !records.iter().any(|record| is_frozen(record)) {
         return Vec::new();
     }
@@ -122,9 +98,9 @@ pub(super) fn turned_edges(run: &Run, notes: &Notes, leftovers: &Leftovers) -> V
     let mut graph = DiGraph::<(&Record, Option<&Decision>), ()>::new();
     let stored: HashMap<_, _> =
         records.iter().map(|record| (&record.key, graph.add_node((record, None)))).collect();
-    let taken = notes.decisions.values().filter(|decision| !decision.withheld);
+    let drafts = cx.decisions.taken();
     let drafts: HashMap<_, _> =
-        taken.map(|it| (&it.draft.key, graph.add_node((&it.draft, Some(it))))).collect();
+        drafts.map(|it| (&it.draft.key, graph.add_node((&it.draft, Some(it))))).collect();
     for node in graph.node_indices() {
         let (record, decision) = graph[node];
         let target = |key| match decision {
@@ -137,14 +113,14 @@ pub(super) fn turned_edges(run: &Run, notes: &Notes, leftovers: &Leftovers) -> V
             graph.add_edge(node, on, ());
         }
     }
-    let rings = kosaraju_scc(&graph).into_iter().filter_map(|ring| {
-        let ring = || ring.iter().map(|node| graph[*node]);
+    let cycles = kosaraju_scc(&graph).into_iter().filter_map(|cycle| {
+        let cycle = || cycle.iter().map(|node| graph[*node]);
         let (left, _) =
-            ring().find(|(record, decision)| decision.is_none() && is_frozen(record))?;
-        let written = ring().filter_map(|(_, d)| d).find(|d| d.operation != Operation::Same)?;
+            cycle().find(|(record, decision)| decision.is_none() && is_frozen(record))?;
+        let written = cycle().filter_map(|(_, d)| d).find(|d| d.operation != Operation::Same)?;
         let message =
             format!("it would follow `{}`, which this run leaves following it", left.address);
-        Some(written.blame.at("", Diagnostic::error(message).with_help("apply both in one run")))
+        Some(written.error("", message, "apply both in one run"))
     });
-    rings.collect()
+    cycles.collect()
 }

@@ -8,15 +8,15 @@ use isoform_model::{Address, Diagnostic};
 use petgraph::algo::{has_path_connecting, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::Decision;
+use super::{Decision, Decisions};
 use crate::Operation;
-use crate::walk::{Extra, Walked};
+use crate::walk::{ImplicitEdges, Walked};
 
 type ByKey<'a> = HashMap<(&'a str, &'a str), Vec<&'a Decision>>;
 
-fn by_key<'a>(decisions: &[&'a Decision], keys: fn(&Decision) -> &[String]) -> ByKey<'a> {
+fn by_key(decisions: &Decisions, keys: fn(&Decision) -> &[String]) -> ByKey<'_> {
     let mut index = ByKey::new();
-    for decision in decisions {
+    for decision in decisions.iter() {
         for key in keys(decision) {
             index.entry((&decision.scope, key)).or_default().push(decision);
         }
@@ -26,37 +26,40 @@ fn by_key<'a>(decisions: &[&'a Decision], keys: fn(&Decision) -> &[String]) -> B
 
 /// Errors for names that are claimed twice and for needs that nothing can meet; warnings for
 /// workloads that will not see a change.
-pub(super) fn review(decisions: &[&Decision], walked: &Walked) -> Vec<Diagnostic> {
+pub(super) fn review(decisions: &Decisions, walked: &Walked) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    for ((_, name), claimants) in by_key(decisions, |decision| &decision.details.claims) {
-        let mut claimants = claimants.clone();
+    for ((_, name), mut claimants) in
+        by_key(decisions, |decision| &decision.difference.details.claims)
+    {
         claimants.sort_by_key(|decision| &decision.draft.address);
         for pair in claimants.windows(2) {
             let message = format!("`{name}` is declared twice: by `{}` too", pair[0].draft.address);
             let error = Diagnostic::mistake(message).with_help("give each a name of its own");
-            found.push(pair[1].blame.at("", error));
+            found.push(pair[1].locator.at("", error));
         }
     }
 
-    let provided = by_key(decisions, |decision| &decision.details.provides);
+    let provided = by_key(decisions, |decision| &decision.difference.details.provides);
     let changed = by_key(decisions, |decision| match decision.effective() {
         Operation::Same => &[],
-        _ => &decision.details.changed,
+        _ => &decision.difference.details.changed,
     });
     let follows_change = following_a_change(walked);
-    for decision in decisions {
-        let (scope, blame) = (&*decision.scope, &decision.blame);
-        let unmet = decision.details.needs.iter();
+    for decision in decisions.iter() {
+        let (scope, locator) = (&*decision.scope, &decision.locator);
+        let unmet = decision.difference.details.needs.iter();
         for need in unmet.filter(|need| !provided.contains_key(&(scope, &need.key))) {
             // An operator or a command that runs first may well supply it.
             let hope = follows_change.contains(&decision.draft.address);
             let make = if hope { Diagnostic::warning } else { Diagnostic::error };
-            found.push(blame.explain("properties", need.problem.clone(), make));
+            found.push(locator.explain("properties", need.problem.clone(), make));
         }
-        let stale = decision.details.stale.iter();
+        let stale = decision.difference.details.stale.iter();
         let stale = stale.filter(|stale| changed.contains_key(&(scope, &stale.key)));
-        for warning in stale.map(|stale| &stale.problem).chain(&decision.details.warnings) {
-            found.push(blame.explain("properties", warning.clone(), Diagnostic::warning));
+        for warning in
+            stale.map(|stale| &stale.problem).chain(&decision.difference.details.warnings)
+        {
+            found.push(locator.warning(warning));
         }
     }
     found
@@ -64,12 +67,12 @@ pub(super) fn review(decisions: &[&Decision], walked: &Walked) -> Vec<Diagnostic
 
 /// The resources that need something with a step in this run.
 fn following_a_change(walked: &Walked) -> HashSet<&Address> {
-    let changing = |id| walked.done.get(id).is_some_and(|done| done.flow.changing);
+    let changing = |id| walked.results.get(id).is_some_and(|result| result.upstream.changing);
     let mut found: HashSet<&NodeId> =
         walked.edges.iter().filter(|(_, need)| changing(need)).map(|(node, _)| node).collect();
     // The start of a group has no result of its own. It is noted before the nodes that follow it.
     for (node, need) in &walked.edges {
-        if !walked.done.contains_key(need) && found.contains(need) {
+        if !walked.results.contains_key(need) && found.contains(need) {
             found.insert(node);
         }
     }
@@ -79,15 +82,13 @@ fn following_a_change(walked: &Walked) -> HashSet<&Address> {
 /// Whether `user` can make the key itself, in place of waiting for `provider`. A Secret does so
 /// with the namespace of a release whose pods read that Secret.
 fn can_make_for(user: &Decision, provider: &Decision, key: &String) -> bool {
-    user.details.can_ensure && provider.ensured().contains(key)
+    user.difference.details.can_ensure && provider.ensured().contains(key)
 }
 
 /// The keys that the steps in each scope ensure.
-pub(super) fn ensured<'a>(
-    decisions: impl Iterator<Item = &'a Decision>,
-) -> HashMap<Arc<str>, BTreeSet<String>> {
+pub(super) fn ensured(decisions: &Decisions) -> HashMap<Arc<str>, BTreeSet<String>> {
     let mut keys: HashMap<_, BTreeSet<_>> = HashMap::new();
-    for decision in decisions.filter(|decision| !decision.ensured().is_empty()) {
+    for decision in decisions.iter().filter(|decision| !decision.ensured().is_empty()) {
         keys.entry(decision.scope.clone()).or_default().extend(decision.ensured().iter().cloned());
     }
     keys
@@ -96,14 +97,20 @@ pub(super) fn ensured<'a>(
 /// The orderings that keys imply, and the `after` that the caller wants, less any that would
 /// close a cycle.
 pub(super) fn orderings(
-    decisions: &[&Decision],
+    decisions: &Decisions,
     after: impl Iterator<Item = (Address, Address)>,
     walked: &Walked,
-) -> HashMap<NodeId, Extra> {
-    let provided = by_key(decisions, |decision| &decision.details.provides);
+) -> HashMap<NodeId, ImplicitEdges> {
+    let provided = by_key(decisions, |decision| &decision.difference.details.provides);
     let mut uses = BTreeSet::new();
-    for user in decisions {
-        for key in user.details.uses.iter().chain(user.details.needs.iter().map(|need| &need.key)) {
+    for user in decisions.iter() {
+        for key in user
+            .difference
+            .details
+            .uses
+            .iter()
+            .chain(user.difference.details.needs.iter().map(|need| &need.key))
+        {
             let providers = provided.get(&(&*user.scope, &**key)).into_iter().flatten();
             let providers = providers.filter(|other| !can_make_for(user, other, key));
             let pair =
@@ -111,19 +118,19 @@ pub(super) fn orderings(
             uses.extend(providers.map(pair));
         }
     }
-    let wishes = uses.into_iter().map(|pair| (pair, true)).chain(after.map(|p| (p, false)));
-    let wishes: Vec<_> = wishes
+    let wanted = uses.into_iter().map(|pair| (pair, true)).chain(after.map(|p| (p, false)));
+    let wanted: Vec<_> = wanted
         .filter(|((from, to), _)| from != to)
         .map(|((from, to), used)| (NodeId::resource(from), NodeId::resource(to), used))
         .collect();
-    if wishes.is_empty() {
+    if wanted.is_empty() {
         return HashMap::new();
     }
 
     let mut graph = DiGraph::<(), ()>::new();
     let mut indexes: HashMap<&NodeId, NodeIndex> = HashMap::new();
     let stated = walked.edges.iter().map(|(from, to)| (from, to));
-    for (from, to) in stated.chain(wishes.iter().map(|(from, to, _)| (from, to))) {
+    for (from, to) in stated.chain(wanted.iter().map(|(from, to, _)| (from, to))) {
         let [from, to] =
             [from, to].map(|id| *indexes.entry(id).or_insert_with(|| graph.add_node(())));
         graph.add_edge(from, to, ());
@@ -138,16 +145,16 @@ pub(super) fn orderings(
         graph.add_edge(indexes[from], indexes[to], ());
     }
 
-    let mut extra: HashMap<NodeId, Extra> = HashMap::new();
-    for (from, to, used) in &wishes {
+    let mut implicit: HashMap<NodeId, ImplicitEdges> = HashMap::new();
+    for (from, to, used) in &wanted {
         if is_suspect(from, to) {
             if has_path_connecting(&graph, indexes[to], indexes[from], None) {
                 continue;
             }
             graph.add_edge(indexes[from], indexes[to], ());
         }
-        let entry = extra.entry(from.clone()).or_default();
+        let entry = implicit.entry(from.clone()).or_default();
         if *used { &mut entry.uses } else { &mut entry.after }.push(to.clone());
     }
-    extra
+    implicit
 }

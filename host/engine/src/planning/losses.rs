@@ -1,163 +1,113 @@
-//! Data goes only by name: what a plan would lose, and whether the user has named it.
+//! Data goes only by name: what a plan would lose, and the error if the user has not named it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 
+use isoform_model::Diagnostic;
 use isoform_model::provider::Loss;
-use isoform_model::record::{Key, Place, Record};
-use isoform_model::{Address, Diagnostic};
+use isoform_model::record::{Key, Record, Target};
 
-use super::Decision;
 use super::deletion::{Deletions, Effects};
-use crate::PlanOptions;
-use crate::run::Blame;
+use super::{Decision, Decisions};
+use crate::diagnostics::{Locator, with_details};
 
 /// How many of a container's objects a message names.
 const MOST_NAMED: usize = 10;
 
-/// The data that one resource loses.
-#[derive(Clone)]
-pub(crate) struct DataLoss {
-    blame: Blame,
-    messages: Vec<String>,
-    replaced: bool,
-}
-
-impl DataLoss {
-    /// None if nothing is lost.
-    pub(crate) fn new(blame: Blame, messages: Vec<String>, replaced: bool) -> Option<Self> {
-        (!messages.is_empty()).then_some(Self { blame, messages, replaced })
-    }
-
-    pub(crate) fn address(&self) -> &Address {
-        &self.blame.address
-    }
-
-    pub(crate) fn is_allowed(&self, options: &PlanOptions) -> bool {
-        let mut named = options.allow_data_loss.iter().chain(&options.replace);
-        named.any(|name| name.contains(self.address()))
-    }
-
-    /// The error of a run in which nothing names the resource.
-    pub(crate) fn refusal(&self) -> Diagnostic {
-        let address = self.address();
-        let message = format!("data would be lost\n{}", self.messages.join("\n"));
-        let or_replace =
-            if self.replaced { format!(" or `--replace '{address}'`") } else { String::new() };
-        let help = format!(
-            "if that is meant, pass `--allow-data-loss '{address}'`{or_replace}\n\
-             if it was renamed, say so with `options.movedFrom`\n\
-             to leave it in place, first apply `options.retainOnDelete`, or run \
-             `isoform state rm '{address}'`"
-        );
-        self.blame.at("", Diagnostic::error(message).with_help(help))
-    }
-}
-
 /// Objects, each by its target and its id there.
-#[derive(Default)]
-pub(crate) struct ObjectSet(HashSet<(Option<Arc<str>>, Arc<str>, String)>);
-
-impl ObjectSet {
-    fn insert(&mut self, place: &Place, id: &str) {
-        self.0.insert((place.cluster.clone(), place.target.clone(), id.into()));
-    }
-
-    fn contains(&self, place: &Place, id: &str) -> bool {
-        self.0.contains(&(place.cluster.clone(), place.target.clone(), id.into()))
-    }
-}
-
-/// The losses in words. A container is none if all that is in it is `deleted` in its own right.
-pub(crate) fn in_words(losses: &[Loss], place: &Place, deleted: &ObjectSet) -> Vec<String> {
-    let words = |Loss { message, contents }: &Loss| {
-        let others = contents.iter().filter(|id| !deleted.contains(place, id));
-        let others: Vec<&str> = others.map(String::as_str).collect();
-        match others.split_at(others.len().min(MOST_NAMED)) {
-            ([], _) => contents.is_empty().then(|| message.clone()),
-            (named, []) => Some(format!("{message}: {}", named.join(", "))),
-            (named, more) => {
-                Some(format!("{message}: {} and {} more", named.join(", "), more.len()))
-            }
-        }
-    };
-    losses.iter().filter_map(words).collect()
-}
-
-/// What the step loses, with the `effects` of the delete that belongs to it.
-pub(crate) fn of_step(
-    decision: &Decision,
-    effects: Option<&Effects>,
-    deleted: &ObjectSet,
-) -> Vec<String> {
-    if decision.withheld {
-        return Vec::new();
-    }
-    let old = decision.holder();
-    let deleting = effects.map_or(&[][..], |effects| &effects.losses);
-    let mut messages = in_words(deleting, &old.place, deleted);
-    for message in in_words(&decision.details.losses, &old.place, deleted) {
-        messages.extend((!messages.contains(&message)).then_some(message));
-    }
-    let needs_consent = decision.details.needs_consent && decision.operation.replaces();
-    if needs_consent && messages.is_empty() {
-        messages.push("it would be replaced, and what it holds would be lost".into());
-    }
-    messages
-}
+type Objects = HashSet<(Target, String)>;
 
 /// All that a plan loses.
 #[derive(Default)]
 pub(crate) struct Losses {
     /// In words, by the record that holds the data.
     pub(super) by_record: BTreeMap<Key, Vec<String>>,
-    /// Those that stop the run unless they are named.
-    pub(crate) guarded: Vec<DataLoss>,
+    /// The errors that stop the run unless their resources are named.
+    pub(super) refusals: Vec<Diagnostic>,
     /// What the plan deletes in its own right.
-    pub(crate) deleted: ObjectSet,
+    deleted: Objects,
 }
 
 impl Losses {
     /// `destroy` is consent, but not to losing what a provider is told to leave in place.
-    pub(super) fn of<'a>(
-        decisions: impl Iterator<Item = &'a Decision>,
-        deletions: &Deletions,
-        destroying: bool,
-    ) -> Self {
-        let (mut losses, mut spared) = (Self::default(), ObjectSet::default());
+    pub(super) fn of(decisions: &Decisions, deletions: &Deletions, destroying: bool) -> Self {
+        let (mut losses, mut spared) = (Self::default(), Objects::new());
         for (deletion, effects) in deletions.values() {
             for id in deletion.ids() {
                 let set =
                     if effects.spared.contains(id) { &mut spared } else { &mut losses.deleted };
-                set.insert(&deletion.record.place, id);
+                set.insert((deletion.record.place.target(), id.into()));
             }
         }
-        for decision in decisions.filter(|decision| !decision.withheld) {
-            let old = decision.holder();
-            let effects = deletions.get(&old.key).map(|(_, effects)| effects);
-            let messages = of_step(decision, effects, &losses.deleted);
+        for decision in decisions.taken() {
+            let (old, replaced) = (decision.affected(), decision.operation.replaces());
+            let lost =
+                losses.of_step(decision, deletions.get(&old.key).map(|(_, effects)| effects));
             // A replacement that may not come about is held to the rule once it does.
-            let replaced = decision.operation.replaces();
-            let guarded = !(replaced && decision.uncertain);
-            losses.add(old, DataLoss::new(decision.blame.clone(), messages, replaced), guarded);
+            if !(replaced && decision.uncertain) {
+                losses.refusals.extend(refusal(&decision.locator, &lost, replaced));
+            }
+            losses.by_record.extend((!lost.is_empty()).then(|| (old.key.clone(), lost)));
         }
         for (key, (deletion, effects)) in deletions {
             let record = &deletion.record;
-            if losses.by_record.contains_key(key) {
+            let lost = losses.in_words(record, &effects.losses);
+            if lost.is_empty() || losses.by_record.contains_key(key) {
                 continue;
             }
-            let messages = in_words(&effects.losses, &record.place, &losses.deleted);
             let mut contents = effects.losses.iter().flat_map(|loss| &loss.contents);
-            let guarded = !destroying || contents.any(|id| spared.contains(&record.place, id));
-            losses.add(record, DataLoss::new(Blame::record(record), messages, false), guarded);
+            if !destroying
+                || contents.any(|id| spared.contains(&(record.place.target(), id.clone())))
+            {
+                losses.refusals.extend(refusal(&Locator::record(record), &lost, false));
+            }
+            losses.by_record.insert(key.clone(), lost);
         }
-        losses.guarded.sort_by(|a, b| a.address().cmp(b.address()));
+        losses.refusals.sort_by(|a, b| a.address.cmp(&b.address));
         losses
     }
 
-    fn add(&mut self, record: &Record, loss: Option<DataLoss>, guarded: bool) {
-        let Some(loss) = loss else { return };
-        self.by_record.insert(record.key.clone(), loss.messages.clone());
-        self.guarded.extend(guarded.then_some(loss));
+    /// What a step loses, with the `effects` of the delete that belongs to it.
+    pub(crate) fn of_step(&self, decision: &Decision, effects: Option<&Effects>) -> Vec<String> {
+        let (old, details) = (decision.affected(), &decision.difference.details);
+        let mut lost = effects.map(|it| self.in_words(old, &it.losses)).unwrap_or_default();
+        for message in self.in_words(old, &details.losses) {
+            lost.extend((!lost.contains(&message)).then_some(message));
+        }
+        if details.needs_consent && decision.operation.replaces() && lost.is_empty() {
+            lost.push("it would be replaced, and what it holds would be lost".into());
+        }
+        lost
     }
+
+    /// A container is no loss if the plan deletes all that is in it in its own right.
+    pub(crate) fn in_words(&self, record: &Record, losses: &[Loss]) -> Vec<String> {
+        let is_deleted = |id: &str| self.deleted.contains(&(record.place.target(), id.into()));
+        let words = |Loss { message, contents }: &Loss| {
+            let others: Vec<&str> =
+                contents.iter().map(String::as_str).filter(|id| !is_deleted(id)).collect();
+            match others.split_at(others.len().min(MOST_NAMED)) {
+                ([], _) => contents.is_empty().then(|| message.clone()),
+                (named, []) => Some(format!("{message}: {}", named.join(", "))),
+                (named, more) => {
+                    Some(format!("{message}: {} and {} more", named.join(", "), more.len()))
+                }
+            }
+        };
+        losses.iter().filter_map(words).collect()
+    }
+}
+
+/// The error of a run in which nothing names the resource; none if nothing is `lost`.
+pub(crate) fn refusal(locator: &Locator, lost: &[String], replaced: bool) -> Option<Diagnostic> {
+    lost.first()?;
+    let address = &locator.address;
+    let or_replace = if replaced { format!(" or `--replace '{address}'`") } else { String::new() };
+    let help = format!(
+        "if that is meant, pass `--allow-data-loss '{address}'`{or_replace}\n\
+         if it was renamed, say so with `options.movedFrom`\n\
+         to leave it in place, first apply `options.retainOnDelete`, or run \
+         `isoform state rm '{address}'`"
+    );
+    let message = with_details("data would be lost", lost.iter().cloned());
+    Some(locator.at("", Diagnostic::error(message).with_help(help)))
 }

@@ -6,36 +6,36 @@ use std::sync::Arc;
 use isoform_model::record::{Record, Status};
 use isoform_model::{Address, Diagnostic, Map, Value};
 
-use super::leftovers::unwanted;
-use super::{Decision, Notes};
+use super::Decision;
+use super::context::Context;
 use crate::Operation;
-use crate::run::Run;
+use crate::plan::names;
 
 /// The current records whose addresses have left the program.
-fn removed(run: &Run, notes: &Notes) -> Vec<Arc<Record>> {
-    let declared: HashSet<&Address> = notes.order.iter().collect();
-    let mut records = unwanted(run, notes);
+fn removed(cx: &Context) -> Vec<Arc<Record>> {
+    let declared: HashSet<&Address> = cx.decisions.order.iter().collect();
+    let mut records = cx.unwanted();
     records.retain(|it| it.status == Status::Current && !declared.contains(&it.address));
     records
 }
 
 /// The steps of the addresses that the state does not know.
-fn added<'a>(run: &Run, notes: &'a Notes) -> impl Iterator<Item = &'a Decision> {
-    let new = notes.order.iter().filter(|address| !run.ledger.knows(address));
-    new.filter_map(|address| Some(&**notes.decisions.get(address)?))
+fn added<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Decision> {
+    let new = cx.decisions.order.iter().filter(|address| !cx.state.knows(address));
+    new.filter_map(|address| Some(&**cx.decisions.get(address)?))
 }
 
 fn is_same_type(old: &Record, new: &Decision) -> bool {
     old.package == new.draft.package
-        && new.session.same_type(&old.object.kind, &new.draft.object.kind)
+        && new.provider.same_type(&old.object.kind, &new.draft.object.kind)
 }
 
 /// Removed addresses whose very object a new address declares: renames, in all but name.
-pub(super) fn evident(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
-    let removed = removed(run, notes);
+pub(super) fn evident(cx: &Context) -> Vec<(Address, Address)> {
+    let removed = removed(cx);
     let mut removed: HashMap<_, _> =
         removed.iter().map(|record| ((&record.place, &record.metadata.claims), record)).collect();
-    let named = added(run, notes).filter(|decision| !decision.draft.metadata.claims.is_empty());
+    let named = added(cx).filter(|decision| !decision.draft.metadata.claims.is_empty());
     named
         .filter_map(|decision| {
             let draft = &decision.draft;
@@ -47,32 +47,42 @@ pub(super) fn evident(run: &Run, notes: &Notes) -> Vec<(Address, Address)> {
 
 /// Errors for what looks like a rename of something that no name identifies, such as a password.
 /// Guessing either way could be wrong: one rotates the password, the other gives it to a stranger.
-pub(super) fn suspected(run: &Run, notes: &Notes) -> Vec<Diagnostic> {
+pub(super) fn suspected(cx: &Context) -> Vec<Diagnostic> {
     let is_guarded = |decision: &&Decision| {
-        let described = decision.session.resource(&decision.draft.object.kind);
+        let described = decision.provider.resource(&decision.draft.object.kind);
         decision.operation == Operation::Create && described.is_ok_and(|it| it.guard_renames)
     };
-    let added: Vec<&Decision> = added(run, notes).filter(is_guarded).collect();
+    let added: Vec<&Decision> = added(cx).filter(is_guarded).collect();
     if added.is_empty() {
         return Vec::new();
     }
-    let released =
-        |old: &Record| run.options.allow_data_loss.iter().any(|it| it.contains(&old.address));
+    let released = |old: &Record| names(&cx.options.allow_data_loss, &old.address);
     let suspicion = |old: &Arc<Record>| {
-        let new = added.iter().find(|new| {
+        let alike = added.iter().filter(|new| {
             is_same_type(old, new)
                 && !old.address.differs_only_in_keys(&new.draft.address)
                 && is_alike(&old.object.inputs, &new.draft.object.inputs)
-        })?;
+        });
         let old = &old.address;
+        let new = alike.min_by_key(|new| renamed_part(old, &new.draft.address).len())?;
+        let former = match renamed_part(old, &new.draft.address) {
+            keyed if keyed.contains('[') => format!("'{keyed}'"),
+            plain => plain.to_owned(),
+        };
         let message = format!("it is new, and much like `{old}`, which is no longer declared");
         let help = format!(
-            "if it was renamed, add `options: {{movedFrom: {old}}}`\n\
+            "if it was renamed, add `options: {{movedFrom: {former}}}`\n\
              if not, pass `--allow-data-loss '{old}'`"
         );
-        Some(new.blame.at("", Diagnostic::error(message).with_help(help)))
+        Some(new.error("", message, help))
     };
-    removed(run, notes).iter().filter(|old| !released(old)).filter_map(suspicion).collect()
+    removed(cx).iter().filter(|old| !released(old)).filter_map(suspicion).collect()
+}
+
+/// What `movedFrom` must list to make `old` into `new`: `users` for `users[ann]` and `people[ann]`.
+fn renamed_part<'a>(old: &'a Address, new: &Address) -> &'a str {
+    let mut splits = old.as_str().match_indices('[').map(|(at, _)| old.as_str().split_at(at));
+    splits.find(|(_, keyed)| new.as_str().ends_with(keyed)).map_or(old.as_str(), |(name, _)| name)
 }
 
 /// Whether at most half of the properties are known to differ.

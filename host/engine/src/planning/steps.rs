@@ -1,75 +1,158 @@
-//! Listing a plan's steps in order.
+//! Turning decisions and orphans into the steps of a plan, in order.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use isoform_model::Address;
 use isoform_model::program::NodeId;
-use isoform_model::provider::Action;
-use isoform_model::record::{Key, Record};
+use isoform_model::provider::{Action, MemberChange};
+use isoform_model::record::{Key, Member, Record, Status};
 use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 
-use super::{Deletions, Fate, Heirs, Leftovers, Losses, Notes, show};
-use crate::Step;
-use crate::run::Run;
-use crate::walk::Extra;
+use super::context::Context;
+use super::deletion::Deletions;
+use super::orphans::{Orphans, Removal};
+use super::{Decision, Losses, drift};
+use crate::state::WorkingState;
+use crate::values::changes;
+use crate::walk::ImplicitEdges;
+use crate::{MemberStep, Operation, Step};
 
 /// All that is known of a plan's steps.
-pub(super) struct Listing<'a> {
-    pub(super) run: &'a Run,
-    pub(super) notes: &'a Notes,
+pub(super) struct Steps<'a> {
+    pub(super) cx: &'a Context<'a>,
+    pub(super) orphans: &'a Orphans,
+    /// What is deleted before a step, and so before anyone can take its members over.
+    pub(super) early: &'a HashSet<&'a Key>,
     pub(super) deletions: &'a Deletions,
     pub(super) losses: &'a Losses,
 }
 
-impl Listing<'_> {
-    /// The steps of the program's resources, each after those that it follows.
-    pub(super) fn of_program(&self, extra: &HashMap<NodeId, Extra>) -> Vec<Step> {
-        let Self { run, notes, .. } = *self;
-        let drafts = notes.decisions.values().map(|decision| &decision.draft);
+impl Steps<'_> {
+    /// The program's resources, each after those that it follows; then the orphans, each before.
+    pub(super) fn list(&self, implicit: &HashMap<NodeId, ImplicitEdges>) -> Vec<Step> {
+        let Context { state, decisions, .. } = *self.cx;
         let drafts: HashMap<&Key, &Address> =
-            drafts.map(|draft| (&draft.key, &draft.address)).collect();
-        let heirs = Heirs::of(notes);
-        let step = |address: &Address| {
-            let mut step = match notes.decisions.get(address) {
-                None => show::unchanged(run, &*run.ledger.current(address)?),
+            decisions.iter().map(|it| (&it.draft.key, &it.draft.address)).collect();
+        let address_of = |key| match drafts.get(key) {
+            Some(address) => Some((*address).clone()),
+            None => Some(state.record(key)?.address.clone()),
+        };
+        let declared = decisions.order.iter().filter_map(|address| {
+            let step = match decisions.get(address) {
+                None => unchanged(state, &*state.current(address)?),
                 Some(decision) => {
-                    let stated = decision.draft.dependencies.iter().filter_map(|key| {
-                        let stored = || Some(run.ledger.record(key)?.address.clone());
-                        drafts.get(key).map(|address| (*address).clone()).or_else(stored)
-                    });
-                    let implied = extra.get(&NodeId::resource(address.clone())).into_iter();
+                    let stated = decision.draft.dependencies.iter().filter_map(address_of);
+                    let implied = implicit.get(&NodeId::resource(address.clone())).into_iter();
                     let implied = implied.flat_map(|it| &it.uses).map(|id| id.address.clone());
-                    let dependencies: BTreeSet<Address> = stated.chain(implied).collect();
-                    let step = show::decided(run, decision, &heirs, Vec::from_iter(dependencies));
-                    self.with_effects(step, decision.holder())
+                    let dependencies =
+                        Vec::from_iter(stated.chain(implied).collect::<BTreeSet<_>>());
+                    self.with_effects(
+                        Step { dependencies, ..self.decided(decision) },
+                        decision.affected(),
+                    )
                 }
             };
-            step.moved_from = notes.moved.get(address).cloned();
-            Some(step)
-        };
-        in_order(notes.order.iter().filter_map(step).collect())
+            Some(Step { moved_from: decisions.renamed.get(address).cloned(), ..step })
+        });
+        let orphaned = self.orphans.all.values().filter_map(|(record, removal)| {
+            let old = decisions.get(&record.address).and_then(|it| it.old.as_ref());
+            match (old.is_some_and(|old| old.key == record.key), removal) {
+                // A replacement's step stands for the delete of its old object too.
+                (true, Removal::Delete) => None,
+                (true, _) => Some(self.orphaned(record, removal)),
+                (false, _) => Some(self.with_effects(self.orphaned(record, removal), record)),
+            }
+        });
+        let orphaned = in_order(orphaned.collect()).into_iter().rev();
+        in_order(declared.collect()).into_iter().chain(orphaned).collect()
     }
 
-    /// The steps of the leftovers, each before those that it depends on. What goes `early` is
-    /// gone before anyone can take its members over.
-    pub(super) fn of_leftovers(&self, leftovers: &Leftovers, early: &HashSet<&Key>) -> Vec<Step> {
-        let heirs = Heirs::of(self.notes);
-        let shown = leftovers.fates.values().filter_map(|(record, fate)| {
-            let successor = self.notes.decisions.get(&record.address);
-            let replaced =
-                successor.and_then(|d| d.old.as_ref()).is_some_and(|old| old.key == record.key);
-            let heirs = (!early.contains(&record.key)).then_some(&heirs);
-            // A replacement's step stands for the delete of its old object too.
-            (!replaced || !matches!(fate, Fate::Delete)).then(|| {
-                let step =
-                    show::fated(self.run, (record, fate), leftovers, heirs, successor.is_some());
-                if replaced { step } else { self.with_effects(step, record) }
-            })
+    fn decided(&self, decision: &Decision) -> Step {
+        let (difference, old) = (&decision.difference, decision.live());
+        let mut step = Step {
+            operation: decision.operation,
+            withheld: decision.withheld,
+            uncertain: decision.uncertain && decision.operation != Operation::Same,
+            id: old.map(|old| old.object.id.to_string()),
+            reasons: decision.reasons.clone(),
+            planned: Some(decision.planned.clone()),
+            ..unchanged(self.cx.state, &decision.draft)
+        };
+        if difference.action == Action::Same {
+            return step;
+        }
+        let before = difference.before.as_ref().or(old.map(|old| &old.object.inputs));
+        let after = difference.after.as_ref().unwrap_or(&decision.draft.object.inputs);
+        step.changes = changes(before, Some(after));
+        for MemberChange { id, name, action, before, after } in &decision.planned.members {
+            if *action == Action::Delete {
+                self.drop_member(&mut step, decision, id, name);
+            } else {
+                let changes = changes(before.as_ref(), after.as_ref());
+                step.members.push(MemberStep { name: name.clone(), action: *action, changes });
+            }
+        }
+        // A successor's diff knows nothing of the members that go with the old object.
+        if let Some(old) = old.filter(|_| decision.operation.replaces()) {
+            for Member { id, name, .. } in &old.object.members {
+                self.drop_member(&mut step, decision, id, name);
+            }
+            step.reasons.extend(old.metadata.delete_warning.clone());
+        }
+        if let Some(old) = &decision.old {
+            step.drift = drift::in_words(self.cx.state, &old.key, &decision.options.ignore_changes);
+        }
+        step
+    }
+
+    /// Lists the delete of a member, or says why this run will not delete it.
+    fn drop_member(&self, step: &mut Step, decision: &Decision, id: &str, name: &str) {
+        let claimant = self.cx.claimant(&decision.affected().place, id);
+        let why = match claimant.filter(|_| decision.operation != Operation::DeleteThenCreate) {
+            Some(claimant) => taken_over(claimant, name),
+            None if decision.draft.metadata.retain => {
+                format!("`retainOnDelete` leaves its {name} in place")
+            }
+            None if !self.cx.may_delete() => format!("a later run will delete its {name}"),
+            None => return step.members.push(MemberStep::delete(name)),
+        };
+        step.reasons.push(why);
+    }
+
+    fn orphaned(&self, record: &Record, removal: &Removal) -> Step {
+        let cx = self.cx;
+        let mut step = Step { operation: Operation::Delete, ..unchanged(cx.state, record) };
+        step.reasons.extend(match record.status {
+            Status::Deposed => Some("an earlier run replaced it".into()),
+            Status::Dropped => Some("an earlier run dropped these members".into()),
+            _ => cx
+                .decisions
+                .has(&record.address)
+                .then(|| "another object has its address now".into()),
         });
-        let mut steps = in_order(shown.collect());
-        steps.reverse();
-        steps
+        match removal {
+            Removal::Forget(why) => {
+                return Step { operation: Operation::Forget, reasons: vec![why.clone()], ..step };
+            }
+            Removal::Withhold(why) => {
+                step.withheld = true;
+                step.reasons.extend(why.clone());
+            }
+            Removal::Delete => {}
+        }
+        step.reasons.extend(record.metadata.delete_warning.clone());
+        for Member { id, name, .. } in &record.object.members {
+            let claimant = cx.claimant(&record.place, id);
+            if let Some(claimant) = claimant.filter(|_| !self.early.contains(&record.key)) {
+                step.reasons.push(taken_over(claimant, name));
+            } else if let Some(owner) = self.orphans.remaining_owner(cx, record, id) {
+                step.reasons.push(format!("`{owner}` manages its {name} too"));
+            } else {
+                step.members.push(MemberStep::delete(name));
+            }
+        }
+        step
     }
 
     /// Adds what the step does to the object of `record`: the data lost, and the members left.
@@ -87,6 +170,42 @@ impl Listing<'_> {
             step.losses.clone_from(losses);
         }
         step
+    }
+}
+
+fn taken_over(claimant: &Decision, member: &str) -> String {
+    format!("`{}` manages its {member} now", claimant.draft.address)
+}
+
+/// What a refresh records of one record.
+pub(super) fn refreshed(state: &WorkingState, record: &Record) -> Step {
+    let mut step = unchanged(state, record);
+    let observed = state.observed.lock();
+    let trouble = observed.trouble.get(&record.key).filter(|_| !record.metadata.skip_readiness);
+    step.reasons.extend(trouble.map(|why| format!("not ready: {why}")));
+    if record.status == Status::Gone {
+        step.reasons.push("it no longer exists".into());
+        return Step { operation: Operation::Forget, ..step };
+    }
+    if let Some(before) = observed.before_drift.get(&record.key) {
+        step.changes = changes(Some(&before.object.inputs), Some(&record.object.inputs));
+        step.members = drift::of_members(before, record);
+    }
+    if !step.changes.is_empty() || !step.members.is_empty() {
+        step.operation = Operation::Refresh;
+    }
+    step
+}
+
+/// A step that does nothing to a record.
+fn unchanged(state: &WorkingState, record: &Record) -> Step {
+    let dependencies = record.dependencies.iter().filter_map(|key| state.record(key));
+    let dependencies: BTreeSet<Address> = dependencies.map(|on| on.address.clone()).collect();
+    Step {
+        id: (record.status != Status::Gone).then(|| record.object.id.to_string()),
+        target: record.place.cluster.as_deref().map(str::to_owned),
+        dependencies: dependencies.into_iter().collect(),
+        ..Step::new(record.address.clone(), record.resource_type(), Operation::Same)
     }
 }
 

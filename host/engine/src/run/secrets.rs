@@ -9,28 +9,42 @@ use isoform_model::record::{Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Scrubber, Value};
 
-use super::Run;
-
 /// A shorter text turns up inside unrelated ones by chance.
 const SHORTEST_INSIDE: usize = 8;
 
-/// Learns the secrets of a state.
-pub(super) fn learn(scrubber: &Scrubber, state: &State) {
-    let mut state = state.clone();
-    // What a provider keeps to itself is encrypted too, but may be a plain word such as `failed`.
-    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase());
-    for record in state.records.values_mut() {
-        if record.object.private.as_str().is_some_and(is_word) {
-            Arc::make_mut(record).object.private = Value::Null;
-        }
-    }
-    state.values_mut().for_each(|value| scrubber.learn(value));
-}
+/// The secrets of the config, and those that expressions have handed to resources. The engine's
+/// scrubber knows more: also the host name that a Secret holds beside a password, which must not
+/// become secret where it came from.
+#[derive(Clone)]
+pub(crate) struct StackSecrets(Scrubber);
 
-impl Run {
+impl StackSecrets {
+    /// Starts with what the engine's `scrubber` knows, and then teaches that the state's secrets.
+    pub(super) fn new(scrubber: &Scrubber, state: &State) -> Self {
+        let (own, mut state) = (scrubber.fork(), state.clone());
+        // What a provider keeps to itself is encrypted too, but may be a plain word like `failed`.
+        let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase());
+        for record in state.records.values_mut() {
+            if record.object.private.as_str().is_some_and(is_word) {
+                Arc::make_mut(record).object.private = Value::Null;
+            }
+        }
+        state.values_mut().for_each(|value| scrubber.learn(value));
+        Self(own)
+    }
+
+    pub(crate) fn learn(&self, value: &Value) {
+        self.0.learn(value);
+    }
+
     /// Marks the stack's own secrets in what a lookup `found` for these `properties`.
-    pub(crate) fn conceal_found(&self, found: &mut Value, properties: &Value) {
-        let (asked, records) = (clear_strings(properties), self.ledger.all());
+    pub(crate) fn conceal_found(
+        &self,
+        found: &mut Value,
+        properties: &Value,
+        records: &[Arc<Record>],
+    ) {
+        let asked = clear_strings(properties);
         let objects = || records.iter().flat_map(|record| objects(record));
         // An object of the stack's own has its secrets in the same places, however short they are.
         for (_, own) in objects().filter(|(id, _)| names(id).any(|name| asked.contains(name))) {
@@ -48,10 +62,10 @@ impl Run {
 
     /// Marks the stack's secrets where `object` differs from its `known` former self: in drift, in
     /// what an import found, in what a command took from the environment and printed.
-    pub(super) fn conceal_news(&self, object: &mut Object, known: &Object) {
+    pub(super) fn conceal_changed(&self, object: &mut Object, known: &Object) {
         let Object { id, inputs, outputs, .. } = object;
         for (now, before) in [(inputs, &known.inputs), (outputs, &known.outputs)] {
-            if !self.sources.is_empty() && !now.same_data(before) {
+            if !self.0.is_empty() && !now.same_data(before) {
                 let declared = LazyCell::new(|| clear_strings(&known.inputs));
                 now.conceal_strings(&|text| {
                     self.holds_secret(text) && !declared.contains(text) && !id.contains(text)
@@ -70,18 +84,18 @@ impl Run {
                 let decoded = BASE64_STANDARD.decode(secret).unwrap_or_default();
                 for text in [secret, str::from_utf8(&decoded).unwrap_or_default()] {
                     if text.len() >= SHORTEST_INSIDE && !own.contains(text) {
-                        self.sources.add(text);
+                        self.0.add(text);
                     }
                 }
             });
         }
-        objects.into_iter().for_each(|object| self.conceal_news(object, &Object::default()));
+        objects.into_iter().for_each(|object| self.conceal_changed(object, &Object::default()));
     }
 
     /// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even
     /// `true` or `production`, and a name that is marked cannot be used.
     fn holds_secret(&self, text: &str) -> bool {
-        let mut copies = self.sources.find(text).into_iter().filter_map(|at| text.get(at));
+        let mut copies = self.0.find(text).into_iter().filter_map(|at| text.get(at));
         copies.any(|copy| {
             let whole = copy == text.trim();
             let long = copy.len() >= SHORTEST_INSIDE;

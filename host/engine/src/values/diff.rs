@@ -3,8 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 
 use isoform_model::{Path, Step, Value};
+use serde::{Deserialize, Serialize};
 
-use crate::FieldChange;
+/// One field that differs. If either side is secret, both are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FieldChange {
+    /// Where.
+    pub path: Path,
+    /// None if it is added.
+    pub before: Option<Value>,
+    /// None if it is removed.
+    pub after: Option<Value>,
+}
 
 /// The fields that differ. A missing side counts as an empty map.
 pub(crate) fn changes(before: Option<&Value>, after: Option<&Value>) -> Vec<FieldChange> {

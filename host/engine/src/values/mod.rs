@@ -4,6 +4,7 @@ mod diff;
 mod marks;
 mod schema;
 
+pub use diff::FieldChange;
 pub(crate) use diff::changes;
 use isoform_model::description::{Mark, Schema};
 use isoform_model::{Path, Value};
@@ -18,6 +19,14 @@ pub(crate) fn withheld_as_unknown(outputs: &mut Value, schema: &Schema) {
             outputs.set(path, Value::Unknown);
         }
     }
+}
+
+/// The parts of `value` that come from ephemeral outputs. `persistent` is the same expression,
+/// evaluated with those outputs unknown.
+pub(crate) fn ephemeral_paths(value: &Value, persistent: &Value) -> Vec<Path> {
+    let mut paths = persistent.unknown_paths();
+    paths.retain(|path| value.get(path).is_some_and(|part| !part.has_unknown()));
+    paths
 }
 
 /// Gives `new` what `old` has at each pattern. What `old` lacks there, `new` loses.

@@ -91,8 +91,8 @@ async fn a_member_is_guarded_unless_another_resource_takes_it_over() {
     assert!(errors.contains("data1 goes") && !errors.contains("data2"), "{errors}");
     assert!(stopped(&stack, &[], PlanOptions::default()).await.contains("data2 goes"));
 
-    let heir = on_cluster("heir", json!({"name": "part/data1", "parts": ["data1"]}));
-    let writes = stack.up(&[app, heir]).await;
+    let adopter = on_cluster("adopter", json!({"name": "part/data1", "parts": ["data1"]}));
+    let writes = stack.up(&[app, adopter]).await;
     assert_eq!(writes.iter().filter(|it| it.starts_with("delete")).count(), 1, "{writes:?}");
 }
 

@@ -7,6 +7,7 @@ mod clusters;
 mod data;
 mod modes;
 mod ordering;
+mod plans;
 mod program;
 mod promises;
 mod properties;

@@ -1,11 +1,9 @@
 //! Selections, modes and options that keep a run from doing all that it could.
 
-use std::sync::Arc;
-
 use isoform_engine::{Goal, Mode, PlanOptions};
 use serde_json::json;
 
-use crate::program::{program, thing};
+use crate::program::thing;
 use crate::stack::{Stack, addresses, summary};
 
 #[tokio::test]
@@ -71,25 +69,6 @@ async fn a_target_uses_the_old_outputs_of_others_and_needs_them_to_exist() {
 }
 
 #[tokio::test]
-async fn a_saved_plan_keeps_its_names_and_refuses_to_do_more() {
-    let stack = Stack::new();
-    let resources = |size: u8| program(&[thing("a", json!({"size": size}))], "a", "");
-    let plan = stack.plan(Goal::Up(resources(1)), PlanOptions::default()).await.unwrap();
-    let name =
-        plan.steps[0].changes.iter().find(|c| c.path.to_string() == "name").unwrap().after.clone();
-    let saved = serde_json::from_str(&serde_json::to_string(&plan.save()).unwrap()).unwrap();
-
-    let engine = stack.engine();
-    let edited = engine.resume(resources(2), stack.state(), &saved).await.err().unwrap();
-    assert!(edited.diagnostics[0].message.contains("other changes would be made"));
-    let plan = engine.resume(resources(1), stack.state(), &saved).await.unwrap();
-    assert_eq!(engine.apply(plan, Arc::new(stack.clone())).await.diagnostics, []);
-    assert_eq!(Some(stack.cloud.only("a").1.name().into()), name);
-    let again = engine.resume(resources(1), stack.state(), &saved).await.err().unwrap();
-    assert!(again.diagnostics[0].message.contains("the state has changed"));
-}
-
-#[tokio::test]
 async fn a_resource_cannot_come_to_follow_an_excluded_one_that_followed_it_through_another() {
     let (plain, stack) = (|name| thing(name, json!({})), Stack::new());
     stack.up(&[plain("a"), plain("b").after("a"), plain("c").after("b")]).await;
@@ -103,25 +82,31 @@ async fn a_resource_cannot_come_to_follow_an_excluded_one_that_followed_it_throu
 #[tokio::test]
 async fn a_plan_shows_no_delete_of_a_member_that_stays() {
     let set = |parts: &[&str]| thing("set", json!({"parts": parts})).kind("kube:Thing");
-    let heir = || thing("heir", json!({"name": "part/y"})).kind("kube:Thing");
+    let adopter = || thing("adopter", json!({"name": "part/y"})).kind("kube:Thing");
     let base = |shape| thing("base", json!({"name": "base", "shape": shape}));
     let stack = Stack::new();
     stack.up(&[base(1), set(&["x", "y"]).after("base")]).await;
     let shown = async |program: &[_], mode| {
         let plan = stack.plan(stack.goal(program), PlanOptions { mode, ..<_>::default() }).await;
-        let step = plan.unwrap().steps.into_iter().find(|it| it.address.as_str() == "set").unwrap();
+        let step = plan
+            .unwrap()
+            .into_plan()
+            .steps
+            .into_iter()
+            .find(|it| it.address.as_str() == "set")
+            .unwrap();
         let deletes = step.members.iter().map(|it| format!("{:?} {}", it.action, it.name));
         deletes.chain(step.reasons).collect::<Vec<_>>()
     };
 
     assert_eq!(shown(&[base(1), set(&["x"])], Mode::Full).await, ["Delete y"]);
     assert_eq!(
-        shown(&[base(1), set(&["x"]), heir()], Mode::Full).await,
-        ["`heir` manages its y now"]
+        shown(&[base(1), set(&["x"]), adopter()], Mode::Full).await,
+        ["`adopter` manages its y now"]
     );
     assert_eq!(
-        shown(&[base(1), heir()], Mode::Full).await,
-        ["Delete x", "`heir` manages its y now"]
+        shown(&[base(1), adopter()], Mode::Full).await,
+        ["Delete x", "`adopter` manages its y now"]
     );
     assert_eq!(
         shown(&[base(1), set(&["x"])], Mode::NoDelete).await,
@@ -132,7 +117,7 @@ async fn a_plan_shows_no_delete_of_a_member_that_stays() {
         shown(&[base(1), retained], Mode::Full).await,
         ["`retainOnDelete` leaves its y in place"]
     );
-    // The set must go before its base is replaced, which is before the heir's turn.
-    let early = shown(&[base(2), heir().after("base")], Mode::Full).await;
+    // The set must go before its base is replaced, which is before the adopter's turn.
+    let early = shown(&[base(2), adopter().after("base")], Mode::Full).await;
     assert_eq!(early[..2], ["Delete x", "Delete y"]);
 }

@@ -136,8 +136,7 @@ async fn restart_on_restarts_and_depends_on_does_not() {
     stack.up(&program(1)).await;
     assert_eq!(stack.up(&program(2)).await, ["update config", "update api"]);
 
-    let (config, _) = stack.cloud.only("config");
-    stack.cloud.lock().things.get_mut(&config).unwrap().inputs["size"] = 9.into();
+    stack.edit("config", "size", 9);
     assert_eq!(stack.up(&program(2)).await, ["update config"], "a repair restarts nothing");
 }
 
@@ -169,8 +168,7 @@ async fn ignored_paths_keep_their_live_values() {
     };
     let stack = Stack::new();
     stack.up(&program(1)).await;
-    let (api, _) = stack.cloud.only("api");
-    stack.cloud.lock().things.get_mut(&api).unwrap().inputs["size"] = 5.into();
+    stack.edit("api", "size", 5);
     assert_eq!(stack.up(&program(1)).await, Vec::<String>::new());
     let plan = stack.plan(stack.goal(&program(2)), PlanOptions::default()).await.unwrap();
     assert_eq!(plan.steps[0].drift, Vec::<String>::new());

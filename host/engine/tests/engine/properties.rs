@@ -1,6 +1,6 @@
 //! The invariants, over random programs, edits, options, faults and crashes.
 //!
-//! `PROPTEST_CASES=100000` makes a long run of it.
+//! `PROPTEST_CASES=100000` makes a long run of it, and `ISOFORM_TEST_SEED` another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,6 +11,7 @@ use isoform_model::record::{Health, Status};
 use isoform_model::state::Intent;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use crate::cloud::Fault;
@@ -244,7 +245,9 @@ async fn play(stack: &mut Stack, round: &Round) {
     let (mut allowed, mut renamed) = ([0; 3], BTreeSet::new());
     let ending = stack
         .attempt(goal, options.clone(), |plan| {
-            assert!(!format!("{:?}", plan.steps).contains(SECRET));
+            assert!(!format!("{:?} {plan}", plan.steps).contains(SECRET));
+            let stored: Plan = serde_json::from_str(&serde_json::to_string(plan).unwrap()).unwrap();
+            assert!(stored.steps == plan.steps, "a step did not read back as it was");
             allowed = allowance(plan);
             renamed.extend(plan.steps.iter().filter_map(|step| step.moved_from.clone()));
         })
@@ -353,7 +356,11 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(isoform_test_support::seed()),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn whatever_happened_the_next_up_converges(rounds in prop::collection::vec(rounds(), 1..5), last in prop::option::of(shapes())) {

@@ -10,7 +10,7 @@ use isoform_model::provider::{
     MemberChange, Outcome, Pending, Problem, Progress, Provider, Reading, Reply,
 };
 use isoform_model::record::{Member, Object};
-use isoform_model::{Diagnostic, Value};
+use isoform_model::{Diagnostic, Map, Value};
 use serde_json::{Value as Json, json};
 
 use crate::cloud::{Cloud, Fault, Thing};
@@ -94,7 +94,7 @@ impl Bound {
         let mut inner = self.cloud.lock();
         let thing = inner.things.get(id).filter(|thing| thing.place == self.place)?.clone();
         let mut outputs = thing.inputs.clone();
-        outputs["id"] = id.into();
+        (outputs["id"], outputs["label"]) = (id.into(), "the same for all".into());
         if let Some(password) = thing.inputs["password"].as_str() {
             outputs["url"] = format!("db://user:{password}@host").into();
         }
@@ -208,7 +208,11 @@ impl Instance for Bound {
     }
 
     async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
-        let Some(old) = old else { return Ok(Difference::default()) };
+        let Some(old) = old else {
+            let known: Map =
+                inputs.field("name").map(|it| ("name", it.clone())).into_iter().collect();
+            return Ok(Difference { outputs: Some(known.opened().into()), ..<_>::default() });
+        };
         if call.options.deleting {
             return Ok(self.plan_delete(call, old));
         }

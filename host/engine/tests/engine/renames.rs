@@ -134,3 +134,22 @@ async fn what_looks_like_a_renamed_password_needs_a_word() {
     assert_eq!(stack.up(&[password("u[bob]", alike())]).await.len(), 2);
     assert_eq!(stack.up(&[password("pin", json!({"length": 4}))]).await.len(), 2);
 }
+
+#[tokio::test]
+async fn the_instances_of_a_renamed_for_each_are_paired_by_key() {
+    let passwords = |name: &str| {
+        ["cache", "db"].map(|key| {
+            thing(&format!("{name}[{key}]"), json!({"length": 9})).kind("cloud:Password")
+        })
+    };
+    let stack = Stack::new();
+    stack.up(&passwords("old")).await;
+    let refusal = stack.refusal(stack.goal(&passwords("new")), PlanOptions::default()).await;
+    for key in ["cache", "db"] {
+        let pair = format!("new[{key}]: it is new, and much like `old[{key}]`");
+        assert!(refusal.contains(&pair) && refusal.contains("{movedFrom: old}"), "{refusal}");
+    }
+    let single = [thing("one", json!({"length": 9})).kind("cloud:Password")];
+    let refusal = stack.refusal(stack.goal(&single), PlanOptions::default()).await;
+    assert!(refusal.contains("{movedFrom: 'old[db]'}"), "{refusal}");
+}

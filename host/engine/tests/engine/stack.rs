@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use isoform_engine::{Engine, Goal, Operation, Plan, PlanOptions, Rejected};
+use isoform_engine::{Engine, Goal, Operation, Plan, PlanOptions, PreparedPlan, Rejected};
 use isoform_model::record::Status;
 use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Scrubber, Value};
@@ -72,7 +72,7 @@ impl Stack {
         Goal::Up(program(resources, &self.kubeconfig, &self.account))
     }
 
-    pub async fn plan(&self, goal: Goal, options: PlanOptions) -> Result<Plan, Rejected> {
+    pub async fn plan(&self, goal: Goal, options: PlanOptions) -> Result<PreparedPlan, Rejected> {
         let before = self.cloud.lock().writes.len();
         let plan = self.engine().plan(goal, self.state(), options).await;
         assert_eq!(self.cloud.lock().writes.len(), before, "a plan wrote");
@@ -81,6 +81,24 @@ impl Stack {
 
     pub async fn preview(&self, resources: &[Declared]) -> Vec<String> {
         summary(&self.plan(self.goal(resources), PlanOptions::default()).await.unwrap())
+    }
+
+    /// Stores a plan, and reads it back for `resources`.
+    pub async fn resume(
+        &self,
+        plan: &Plan,
+        resources: &[Declared],
+    ) -> Result<PreparedPlan, Rejected> {
+        let stored = serde_json::from_str(&serde_json::to_string(plan).unwrap()).unwrap();
+        let program = program(resources, &self.kubeconfig, &self.account);
+        self.engine().resume(program, self.state(), &stored).await
+    }
+
+    /// Returns the errors.
+    pub async fn apply(&self, plan: PreparedPlan) -> String {
+        let applied = self.engine().apply(plan, Arc::new(self.clone())).await;
+        assert_eq!(applied.state, self.state(), "the journal does not give the engine's state");
+        text(&applied.diagnostics)
     }
 
     /// Plans and applies. `inspect` sees the plan.
@@ -102,9 +120,7 @@ impl Stack {
                 Err(rejected) => return Ending::Refused(text(&rejected.diagnostics)),
             };
             inspect(&plan);
-            let applied = self.engine().apply(plan, Arc::new(self.clone())).await;
-            assert_eq!(applied.state, self.state(), "the journal does not give the engine's state");
-            match text(&applied.diagnostics) {
+            match self.apply(plan).await {
                 errors if errors.is_empty() => Ending::Succeeded,
                 errors => Ending::Failed(errors),
             }
@@ -146,6 +162,12 @@ impl Stack {
             Ending::Refused(errors) => errors,
             other => panic!("{other:?}"),
         }
+    }
+
+    /// Changes a thing by hand.
+    pub fn edit(&self, name: &str, field: &str, value: impl Into<serde_json::Value>) {
+        let (id, _) = self.cloud.only(name);
+        self.cloud.lock().things.get_mut(&id).unwrap().inputs[field] = value.into();
     }
 
     pub fn writes(&self) -> Vec<String> {

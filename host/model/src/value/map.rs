@@ -2,34 +2,32 @@
 
 use std::sync::Arc;
 
-use super::Value;
-
-type Entry = (Arc<str>, Value);
+type Entry<V> = (Arc<str>, V);
 
 /// Entries sorted by key. An *open* map may gain keys that are not known yet.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Map {
+pub struct SortedMap<V> {
     /// The entries, then the keys that an open map will not gain. A slice of their own for those
     /// would make every value a third larger.
-    slots: Arc<[Entry]>,
+    slots: Arc<[Entry<V>]>,
     excluded: u16,
     open: bool,
 }
 
-impl Map {
+impl<V: Clone + Default> SortedMap<V> {
     /// The value under `key`.
-    pub fn get(&self, key: &str) -> Option<&Value> {
+    pub fn get(&self, key: &str) -> Option<&V> {
         self.position(key).ok().map(|position| &self.slots[position].1)
     }
 
     /// The value under `key`, to change.
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut V> {
         let position = self.position(key).ok()?;
         Some(&mut Arc::make_mut(&mut self.slots)[position].1)
     }
 
     /// Sets one entry. A new key copies the map: collect many entries instead.
-    pub fn insert(&mut self, key: &str, value: Value) {
+    pub fn insert(&mut self, key: &str, value: V) {
         match self.position(key) {
             Ok(position) => Arc::make_mut(&mut self.slots)[position].1 = value,
             Err(position) => {
@@ -41,7 +39,7 @@ impl Map {
     }
 
     /// Takes one entry out.
-    pub fn remove(&mut self, key: &str) -> Option<Value> {
+    pub fn remove(&mut self, key: &str) -> Option<V> {
         let position = self.position(key).ok()?;
         let mut entries = self.slots.to_vec();
         let (_, value) = entries.remove(position);
@@ -50,12 +48,12 @@ impl Map {
     }
 
     /// The entries, in the order of their keys.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &V)> {
         self.slots[..self.len()].iter().map(|(key, value)| (&**key, value))
     }
 
     /// The values, to change.
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         let len = self.len();
         Arc::make_mut(&mut self.slots)[..len].iter_mut().map(|(_, value)| value)
     }
@@ -89,9 +87,12 @@ impl Map {
     /// This map, known never to gain these keys.
     #[must_use]
     pub fn excluding<'a>(self, keys: impl Iterator<Item = &'a str>) -> Self {
-        let keys = keys.take(usize::from(u16::MAX - self.excluded));
-        let slots = self.slots.iter().cloned().chain(keys.map(|key| (key.into(), Value::Null)));
-        let slots: Arc<[Entry]> = slots.collect();
+        let mut keys = keys.take(usize::from(u16::MAX - self.excluded)).peekable();
+        if keys.peek().is_none() {
+            return self;
+        }
+        let slots = self.slots.iter().cloned().chain(keys.map(|key| (key.into(), V::default())));
+        let slots: Arc<[Entry<V>]> = slots.collect();
         Self { excluded: (slots.len() - self.len()) as u16, slots, ..self }
     }
 
@@ -101,9 +102,9 @@ impl Map {
 }
 
 /// Of entries with one key, the last stays.
-impl<K: Into<Arc<str>>> FromIterator<(K, Value)> for Map {
-    fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
-        let mut entries: Vec<Entry> =
+impl<K: Into<Arc<str>>, V> FromIterator<(K, V)> for SortedMap<V> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut entries: Vec<Entry<V>> =
             entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.reverse();

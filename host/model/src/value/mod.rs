@@ -7,10 +7,15 @@ mod wire;
 use std::fmt;
 use std::sync::Arc;
 
-pub use map::Map;
 pub use wire::{Wire, WireError};
 
-use crate::{MASK, Path, Step};
+use crate::{Path, Step};
+
+/// What stands in the place of a secret.
+pub const MASK: &str = "[secret]";
+
+/// The entries of a [`Value::Map`].
+pub type Map = map::SortedMap<Value>;
 
 /// Marked data. Clones share their storage, and maps are sorted by key.
 ///

@@ -53,6 +53,11 @@ impl Value {
         self.modify(pattern, &mut |part| *part = std::mem::take(part).secret());
     }
 
+    /// Marks as secret each part that is secret in `model`.
+    pub fn conceal_like(&mut self, model: &Self) {
+        model.secret_paths().iter().for_each(|path| self.conceal(path));
+    }
+
     /// Sets the part at `path`, making the maps that lead to it. Does nothing where the path runs
     /// through a missing list item or a scalar.
     pub fn set(&mut self, path: &Path, value: Self) {
@@ -73,8 +78,8 @@ impl Value {
     pub fn remove(&mut self, pattern: &Path) {
         let Some((last, parent)) = pattern.0.split_last() else { return *self = Self::Null };
         self.modify_below(parent, &mut |container| {
-            let doomed: Vec<Step> = container.steps(last).into_iter().map(|(s, _)| s).collect();
-            for step in doomed.iter().rev() {
+            let removed: Vec<Step> = container.steps(last).into_iter().map(|(s, _)| s).collect();
+            for step in removed.iter().rev() {
                 match (container.unwrapped_mut(), step) {
                     (Self::Map(map), Step::Key(key)) => drop(map.remove(key)),
                     (Self::List(items), Step::Index(index)) => {

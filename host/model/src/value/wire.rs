@@ -190,6 +190,7 @@ impl<'de> Visitor<'de> for PlainVisitor {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -213,6 +214,12 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(isoform_test_support::seed()),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
         #[test]
         fn marks_survive_both_forms(value in values()) {
             prop_assert_eq!(&Value::from_wire(&value.to_wire()).unwrap(), &value);

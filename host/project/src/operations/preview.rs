@@ -21,12 +21,13 @@ impl Project {
         let state = self.state().await?;
         let goal = Goal::Up(self.offline_program(Secrets::Decrypted).await?);
         let options = PlanOptions { provisional: true, ..options };
-        self.plan(self.engine().plan(goal, state, options)).await
+        Ok(self.plan(self.engine().plan(goal, state, options)).await?.into_plan())
     }
 
     async fn preview_goal(&self, goal: Goal, options: PlanOptions) -> Result<Plan> {
         self.check_backend().await?;
-        let mut plan = self.plan(self.engine().plan(goal, self.state().await?, options)).await?;
+        let (engine, state) = (self.engine(), self.state().await?);
+        let mut plan = self.plan(engine.plan(goal, state, options)).await?.into_plan();
         let as_warning = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
         plan.warnings.extend(plan.refusals().into_iter().map(as_warning));
         Ok(plan)

@@ -14,7 +14,7 @@ pub struct SavedPlan {
     /// The config overrides that the plan was made with.
     pub overrides: Vec<(String, String)>,
     /// The plan.
-    pub plan: isoform_engine::SavedPlan,
+    pub plan: Plan,
 }
 
 impl Project {
@@ -26,7 +26,7 @@ impl Project {
             let error = Diagnostic::mistake(format!("{} exists and is no plan", path.display()));
             return Err(error.with_help("choose another name for `--out`").into());
         }
-        let saved = SavedPlan { overrides: self.settings.overrides.clone(), plan: plan.save() };
+        let saved = SavedPlan { overrides: self.settings.overrides.clone(), plan: plan.clone() };
         let json = serde_json::to_vec(&saved).map_err(|error| Error::io("write", path, error))?;
         let sealed = self.store.keyring.seal_plan(&json)?;
         fs::write(file, sealed).map_err(|error| Error::io("write", path, error))

@@ -130,6 +130,7 @@ fn record(name: &str) -> Record {
         place: <_>::default(),
         token: name.into(),
         object: Object { id: name.into(), inputs: Map::from_iter(inputs).into(), ..<_>::default() },
+        declared: None,
         status: <_>::default(),
         health: <_>::default(),
         dependencies: <_>::default(),

@@ -9,8 +9,8 @@ use isoform_model::{Address, Diagnostic, Value};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-/// All that makes two plans of one program differ. A saved plan keeps it.
-#[derive(Clone, Serialize, Deserialize)]
+/// All that makes two plans of one program differ. A plan keeps it, so that it can be made again.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Seeds {
     pub(crate) owner: Arc<str>,
     pub(crate) time: u64,
@@ -40,6 +40,16 @@ impl Seeds {
     /// A digest that is the same in every run, and tells nothing of the secrets in it.
     pub(crate) fn digest<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> String {
         keyed(&self.salt, parts)[..32].to_owned()
+    }
+
+    /// The same of parts in any order, or none if one of them is unknown.
+    pub(crate) fn digest_of_set<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a Option<String>>,
+    ) -> Option<String> {
+        let mut parts: Vec<&str> = parts.map(Option::as_deref).collect::<Option<_>>()?;
+        parts.sort_unstable();
+        Some(self.digest(parts))
     }
 }
 

@@ -6,20 +6,35 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use isoform_model::Address;
 use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Intent, Journal, State};
+use isoform_model::{Address, Path, Value};
 
-use super::{Fallible, Shared};
+use crate::diagnostics::Fallible;
+use crate::sync::Shared;
 
-pub(crate) struct Ledger {
-    books: Shared<Books>,
+pub(crate) struct WorkingState {
+    indexed: Shared<Indexed>,
     journal: OnceLock<Arc<dyn Journal>>,
     broken: AtomicBool,
+    pub(crate) observed: Shared<Observed>,
+}
+
+/// What a run has seen of records, and does not store.
+#[derive(Default)]
+pub(crate) struct Observed {
+    /// Ephemeral outputs, each with its path.
+    pub(crate) ephemerals: HashMap<Key, Vec<(Path, Value)>>,
+    /// Records as they were before a read found them changed.
+    pub(crate) before_drift: HashMap<Key, Arc<Record>>,
+    /// Why records are not healthy.
+    pub(crate) trouble: HashMap<Key, String>,
+    /// The seeds of creates that never happened, so that their retries use the same names.
+    pub(crate) retry_seeds: HashMap<Address, String>,
 }
 
 #[derive(Default)]
-struct Books {
+struct Indexed {
     state: State,
     unwritten: Vec<Change>,
     by_address: Index<Address>,
@@ -56,7 +71,7 @@ impl<K: Eq + Hash + Clone> Index<K> {
     }
 }
 
-impl Books {
+impl Indexed {
     fn index(&mut self, key: &Key, present: bool) {
         if let Some(record) = self.state.records.get(key) {
             self.by_address.set(&record.address, key, present);
@@ -98,27 +113,28 @@ impl Books {
     }
 }
 
-impl Ledger {
+impl WorkingState {
     pub(crate) fn new(state: State) -> Self {
         let keys: Vec<Key> = state.records.keys().chain(state.intents.keys()).cloned().collect();
-        let mut books = Books { state, ..Books::default() };
-        keys.iter().for_each(|key| books.index(key, true));
-        Self { books: Shared::new(books), journal: OnceLock::new(), broken: AtomicBool::new(false) }
+        let mut indexed = Indexed { state, ..Indexed::default() };
+        keys.iter().for_each(|key| indexed.index(key, true));
+        let (journal, broken, observed) = Default::default();
+        Self { indexed: Shared::new(indexed), journal, broken, observed }
     }
 
     /// Makes the changes as one entry, leaving out those that change nothing.
     pub(crate) async fn commit(&self, mut changes: Vec<Change>) -> Fallible<()> {
         {
-            let mut books = self.books.lock();
+            let mut indexed = self.indexed.lock();
             changes.retain(|change| {
-                let news = books.is_news(change);
+                let news = indexed.is_news(change);
                 if news {
-                    books.change(change);
+                    indexed.change(change);
                 }
                 news
             });
             if self.journal.get().is_none() {
-                books.unwritten.append(&mut changes);
+                indexed.unwritten.append(&mut changes);
             }
         }
         self.append(changes).await
@@ -127,7 +143,7 @@ impl Ledger {
     /// Writes what the plan learned, and from now on every commit.
     pub(crate) async fn attach(&self, journal: Arc<dyn Journal>) -> Fallible<()> {
         self.journal.get_or_init(|| journal);
-        let unwritten = std::mem::take(&mut self.books.lock().unwritten);
+        let unwritten = std::mem::take(&mut self.indexed.lock().unwritten);
         self.append(unwritten).await
     }
 
@@ -135,7 +151,7 @@ impl Ledger {
         if changes.is_empty() || self.journal.get().is_none() {
             return Ok(());
         }
-        self.books.lock().state.serial += 1;
+        self.indexed.lock().state.serial += 1;
         self.send(changes).await
     }
 
@@ -158,7 +174,7 @@ impl Ledger {
     }
 
     pub(crate) fn view<T>(&self, look: impl FnOnce(&State) -> T) -> T {
-        look(&self.books.lock().state)
+        look(&self.indexed.lock().state)
     }
 
     pub(crate) fn all(&self) -> Vec<Arc<Record>> {
@@ -178,25 +194,25 @@ impl Ledger {
         self.record(key).map(|record| put(&record, edit)).into_iter().collect()
     }
 
-    /// The changes that give all that is at one address another.
-    pub(crate) fn rename(&self, from: &Address, to: &Address) -> Vec<Change> {
+    /// Gives all that is at one address another.
+    pub(crate) async fn rename(&self, from: &Address, to: &Address) -> Fallible<()> {
         let records = self.at(from).into_iter().map(|r| put(&r, |r| r.address = to.clone()));
         let intents = self.intended_at(from).into_iter().map(|(record, seed)| {
             let record = Arc::new(Record { address: to.clone(), ..(*record).clone() });
             Change::OpenIntent(record.key.clone(), Intent::Create { record, seed })
         });
-        records.chain(intents).collect()
+        self.commit(records.chain(intents).collect()).await
     }
 
     /// Whether a record or an open create has this address.
     pub(crate) fn knows(&self, address: &Address) -> bool {
-        let books = self.books.lock();
-        books.by_address.get(address).chain(books.intended.get(address)).next().is_some()
+        let indexed = self.indexed.lock();
+        indexed.by_address.get(address).chain(indexed.intended.get(address)).next().is_some()
     }
 
     pub(crate) fn at(&self, address: &Address) -> Vec<Arc<Record>> {
-        let books = self.books.lock();
-        books.records(books.by_address.get(address))
+        let indexed = self.indexed.lock();
+        indexed.records(indexed.by_address.get(address))
     }
 
     pub(crate) fn current(&self, address: &Address) -> Option<Arc<Record>> {
@@ -204,40 +220,33 @@ impl Ledger {
     }
 
     /// The records that open creates at this address would make, with their seeds.
-    pub(crate) fn intended_at(
-        &self,
-        address: &Address,
-    ) -> Vec<(Arc<Record>, isoform_model::Value)> {
-        let books = self.books.lock();
-        let creates =
-            books.intended.get(address).filter_map(|key| match &books.state.intents[key] {
-                Intent::Create { record, seed } => Some((record.clone(), seed.clone())),
-                _ => None,
-            });
-        creates.collect()
+    pub(crate) fn intended_at(&self, address: &Address) -> Vec<(Arc<Record>, Value)> {
+        let indexed = self.indexed.lock();
+        indexed
+            .intended
+            .get(address)
+            .filter_map(|key| indexed.state.intents[key].as_create())
+            .collect()
     }
 
     /// The records whose objects exist and depend on this one.
     pub(crate) fn users(&self, key: &Key) -> Vec<Arc<Record>> {
-        let books = self.books.lock();
-        let mut users = books.records(books.by_dependency.get(key));
+        let indexed = self.indexed.lock();
+        let mut users = indexed.records(indexed.by_dependency.get(key));
         users.retain(|user| user.status != Status::Gone);
         users
     }
 
     /// The other records in use that own the object `id`, which `record` names too.
     pub(crate) fn other_owners(&self, record: &Record, id: &str) -> Vec<Arc<Record>> {
-        let books = self.books.lock();
-        let mut owners = books.records(books.by_id.get(id));
+        let indexed = self.indexed.lock();
+        let mut owners = indexed.records(indexed.by_id.get(id));
+        let target = record.place.target();
         owners.retain(|other| {
-            // On a cluster all providers share one space of ids; elsewhere each type has its own.
-            let comparable = record.place.cluster.is_some()
-                || (other.package == record.package && other.object.kind == record.object.kind);
             other.key != record.key
                 && matches!(other.status, Status::Current | Status::Moved)
-                && (&other.place.cluster, &other.place.target)
-                    == (&record.place.cluster, &record.place.target)
-                && comparable
+                && other.place.target() == target
+                && (target.is_shared() || other.resource_type() == record.resource_type())
         });
         owners
     }
@@ -245,32 +254,39 @@ impl Ledger {
     /// `wanted`, less the edges from `key` that would close a cycle. Only a record that a run
     /// left untouched can lead back, by an edge that the program no longer has.
     pub(crate) fn acyclic(&self, key: &Key, mut wanted: BTreeSet<Key>) -> BTreeSet<Key> {
-        let books = self.books.lock();
-        let known = books.state.records.get(key).map(|record| &record.dependencies);
+        let indexed = self.indexed.lock();
+        let known = indexed.state.records.get(key).map(|record| &record.dependencies);
         if wanted.is_empty() || known.is_some_and(|known| wanted.is_subset(known)) {
             return wanted;
         }
         let (mut seen, mut queue) = (HashSet::from([key]), vec![key]);
         while let Some(key) = queue.pop() {
             wanted.remove(key);
-            queue.extend(books.by_dependency.get(key).filter(|user| seen.insert(user)));
+            queue.extend(indexed.by_dependency.get(key).filter(|user| seen.insert(user)));
         }
         wanted
     }
 
-    /// Drops the providers and clusters that no record needs.
+    /// Drops the provider configurations and targets that no record needs.
     pub(crate) async fn tidy(&self) -> Fallible<()> {
-        let changes = self.view(|state| {
-            let providers: HashSet<_> = state.records_and_intended().map(|r| &r.provider).collect();
-            let places = state.records_and_intended().map(|record| &record.place);
-            let clusters: HashSet<_> =
-                places.flat_map(|place| place.cluster.iter().chain(&place.per_cluster)).collect();
-            let providers = state.providers.keys().filter(|id| !providers.contains(id));
-            let clusters = state.clusters.keys().filter(|id| !clusters.contains(id));
-            let providers = providers.cloned().map(Change::DropProvider);
-            providers.chain(clusters.cloned().map(Change::DropCluster)).collect()
-        });
-        self.commit(changes).await
+        self.commit(self.view(State::unused)).await
+    }
+
+    /// What expressions see of a record.
+    pub(crate) fn outputs(&self, record: &Record) -> Value {
+        self.with_ephemerals(record, Value::clone).unwrap_or_else(|| record.object.outputs.clone())
+    }
+
+    /// A record's outputs with what `show` makes of each ephemeral one; none if it has none.
+    pub(crate) fn with_ephemerals(
+        &self,
+        record: &Record,
+        show: fn(&Value) -> Value,
+    ) -> Option<Value> {
+        let ephemerals = self.observed.lock().ephemerals.get(&record.key)?.clone();
+        let mut outputs = record.object.outputs.clone();
+        ephemerals.iter().for_each(|(path, value)| outputs.set(path, show(value)));
+        Some(outputs)
     }
 }
 

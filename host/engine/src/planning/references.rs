@@ -5,7 +5,8 @@ use isoform_model::provider::Action;
 use isoform_model::record::Record;
 
 use super::Decision;
-use crate::run::{Fallible, Run};
+use crate::diagnostics::Fallible;
+use crate::run::Run;
 
 /// Whether the inputs of `user` hold the id or a name of `used`.
 pub(super) fn mentions(user: &Record, used: &Record) -> bool {
@@ -21,17 +22,18 @@ pub(super) fn is_tied(decision: &Decision, old: &Record, used: &Record) -> bool 
         || old.metadata.replace_on.keys().any(|on| on.contains(&used.address))
 }
 
-/// Whether an object on its way out can outlast `used`. It can if its provider would point it
+/// Whether an orphan can outlast `used`. It can if its provider would point it
 /// elsewhere without replacing it.
-pub(super) async fn can_outlast(run: &Run, leaver: &Record, used: &Record) -> Fallible<bool> {
-    if !mentions(leaver, used) {
+pub(super) async fn can_outlast(run: &Run, orphan: &Record, used: &Record) -> Fallible<bool> {
+    if !mentions(orphan, used) {
         return Ok(true);
     }
-    let session = run.load_stored(leaver).await?;
-    let activity = run.prepare(format!("ordering the delete of {}", leaver.address));
-    let call = activity.call_about(leaver, run.call_options(Some(&session)));
-    let inputs = without(&leaver.object.inputs, used);
-    let difference = run.work(session.instance.diff(&call, Some(&leaver.object), &inputs)).await;
+    let provider = run.refresh_stored(orphan).await?;
+    let activity = run.calls.prepare(format!("ordering the delete of {}", orphan.address));
+    let call = activity.call_about(orphan, provider.options.clone());
+    let inputs = without(&orphan.object.inputs, used);
+    let difference =
+        run.calls.work(provider.instance.diff(&call, Some(&orphan.object), &inputs)).await;
     // Its inputs may name files that are gone. Without an answer the stored order stands.
     activity.finish(Ok(difference.is_ok_and(|it| it.action != Action::Replace)))
 }

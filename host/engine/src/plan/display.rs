@@ -1,0 +1,50 @@
+//! A plan as plain text.
+
+use std::fmt;
+
+use isoform_model::{Scrubber, printable};
+
+use super::{Plan, Step};
+use crate::values::FieldChange;
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines: Vec<String> =
+            self.steps.iter().filter(|step| step.is_change()).flat_map(step_lines).collect();
+        lines.extend(self.outputs.iter().map(|change| format!("Output {change}")));
+        lines.extend(self.incomplete.iter().map(|at| format!("{at} is not known until apply")));
+        lines.extend(lines.is_empty().then(|| "No changes".to_owned()));
+
+        // Marks mask a secret where it stands; this masks its copies in other resources.
+        let scrubber = Scrubber::default();
+        let planned = self.steps.iter().filter_map(|step| step.planned.as_ref());
+        planned.for_each(|planned| scrubber.learn(&planned.inputs));
+        lines.iter().try_for_each(|line| writeln!(f, "{}", printable(&scrubber.scrub(line))))
+    }
+}
+
+fn step_lines(step: &Step) -> Vec<String> {
+    let Step { operation, address, resource_type, .. } = step;
+    let notes = [(step.withheld, ", left for a later run"), (step.uncertain, ", at most")];
+    let notes: String = notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| *note).collect();
+    let mut lines = vec![format!("{operation:?} {address} ({resource_type}){notes}")];
+    lines.extend(step.moved_from.iter().map(|former| format!("  renamed from {former}")));
+    lines.extend(step.losses.iter().map(|loss| format!("  loses data: {loss}")));
+    lines.extend(step.reasons.iter().chain(&step.drift).map(|reason| format!("  {reason}")));
+    lines.extend(step.changes.iter().map(|change| format!("  {change}")));
+    for member in &step.members {
+        lines.push(format!("  {:?} {}", member.action, member.name));
+        lines.extend(member.changes.iter().map(|change| format!("    {change}")));
+    }
+    lines
+}
+
+impl fmt::Display for FieldChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => write!(f, "{}: {before} -> {after}", self.path),
+            (None, Some(after)) => write!(f, "{}: {after}", self.path),
+            (_, None) => write!(f, "{} is removed", self.path),
+        }
+    }
+}

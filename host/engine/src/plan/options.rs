@@ -1,0 +1,66 @@
+//! What a plan may and may not do.
+
+use isoform_model::Address;
+use serde::{Deserialize, Serialize};
+
+/// Which steps a run may take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    /// All.
+    #[default]
+    Full,
+    /// None that deletes.
+    NoDelete,
+    /// Only creates. Implies [`PlanOptions::allow_move`].
+    OnlyCreate,
+}
+
+/// How to plan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PlanOptions {
+    /// The plan will be neither applied nor saved, so new generated names show as unknown.
+    pub provisional: bool,
+    /// Trust the state instead of reading live objects.
+    pub skip_refresh: bool,
+    /// Resolve pinned versions anew.
+    pub upgrade: bool,
+    /// If not empty, only these and what lies inside them.
+    pub targets: Vec<Address>,
+    /// Not these, nor what lies inside them.
+    pub excludes: Vec<Address>,
+    /// Replace these.
+    pub replace: Vec<Address>,
+    /// These, and what lies inside them, may lose data.
+    pub allow_data_loss: Vec<Address>,
+    /// These may import objects that bear another stack's mark.
+    pub take_over: Vec<Address>,
+    /// Which steps may be taken.
+    pub mode: Mode,
+    /// Go on when a name leads to another target than last time.
+    pub allow_move: bool,
+    /// After a step fails, go on with those that do not depend on it.
+    pub continue_on_error: bool,
+}
+
+impl PlanOptions {
+    /// Whether `--target` and `--exclude` leave this address in.
+    pub(crate) fn selects(&self, address: &Address) -> bool {
+        (self.targets.is_empty() || names(&self.targets, address))
+            && !names(&self.excludes, address)
+    }
+
+    pub(crate) fn allows_loss_of(&self, address: &Address) -> bool {
+        names(&self.allow_data_loss, address) || names(&self.replace, address)
+    }
+
+    pub(crate) fn allows_move(&self) -> bool {
+        self.allow_move || self.mode == Mode::OnlyCreate
+    }
+}
+
+/// Whether `address` is one of `selectors`, or lies inside one.
+pub(crate) fn names(selectors: &[Address], address: &Address) -> bool {
+    selectors.iter().any(|selector| selector.contains(address))
+}

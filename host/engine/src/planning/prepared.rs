@@ -1,0 +1,199 @@
+//! Making a plan, or taking a stored one up again.
+
+use std::collections::HashSet;
+use std::ops::{Deref, DerefMut};
+
+use isoform_model::program::Program;
+use isoform_model::record::{Key, Status};
+use isoform_model::state::State;
+use isoform_model::{Address, Diagnostic};
+
+use super::context::Context;
+use super::goals::{self, Draft, Schedule};
+use super::{guards, unrecorded};
+use crate::diagnostics::distinct;
+use crate::plan::{Kind, Seeds};
+use crate::run::Run;
+use crate::walk::connect_providers;
+use crate::{Engine, Operation, Plan, PlanOptions, Step};
+
+/// What a plan is for.
+#[derive(Clone)]
+pub enum Goal {
+    /// Making the world match the program.
+    Up(Program),
+    /// Making the state match the world. A program, if there is one, gives fresh credentials.
+    Refresh(Option<Program>),
+    /// Deleting everything. A program, if there is one, gives fresh credentials.
+    Destroy(Option<Program>),
+}
+
+/// A [`Plan`] with what it takes to apply it: the program, the open connections, and the state as
+/// it was read.
+pub struct PreparedPlan {
+    pub(crate) plan: Plan,
+    pub(crate) run: Run,
+    /// None unless the goal is `Up`.
+    pub(crate) program: Option<Program>,
+    pub(crate) schedule: Schedule,
+    /// It was approved as a stored plan, by someone who will not see it being applied.
+    pub(crate) resumed: bool,
+}
+
+impl PreparedPlan {
+    /// The plan alone.
+    pub fn into_plan(self) -> Plan {
+        self.plan
+    }
+}
+
+impl Deref for PreparedPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+impl DerefMut for PreparedPlan {
+    fn deref_mut(&mut self) -> &mut Plan {
+        &mut self.plan
+    }
+}
+
+/// Why there is no plan.
+#[derive(Debug, Default)]
+pub struct Rejected {
+    /// At least one error, and any warnings.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The refused steps, where seeing them explains the error: a protected replacement, say.
+    pub steps: Vec<Step>,
+}
+
+impl From<Vec<Diagnostic>> for Rejected {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { diagnostics: distinct(diagnostics), steps: Vec::new() }
+    }
+}
+
+impl Engine {
+    /// Works out what reaching the goal takes. Writes nothing, anywhere.
+    pub async fn plan(
+        &self,
+        goal: Goal,
+        state: State,
+        options: PlanOptions,
+    ) -> Result<PreparedPlan, Rejected> {
+        self.prepare(goal, state, options, None).await
+    }
+
+    /// Prepares a stored plan: plans again, with its options, generated names and values, against
+    /// fresh reads. Refuses if the state has changed since, or if anything else would be done.
+    pub async fn resume(
+        &self,
+        program: Program,
+        state: State,
+        stored: &Plan,
+    ) -> Result<PreparedPlan, Rejected> {
+        let stale = |why: &str| {
+            let error = Diagnostic::error(format!("the saved plan is stale: {why}"));
+            error.with_help("make a new one with `isoform preview --out FILE`")
+        };
+        if stored.stack != *self.stack {
+            let message = format!("the saved plan is for stack `{}`, not this one", stored.stack);
+            return Err(vec![Diagnostic::error(message)].into());
+        }
+        let other_lineage = state.lineage.as_ref().is_some_and(|own| own.id != stored.seeds.owner);
+        if other_lineage || state.serial != stored.serial {
+            return Err(vec![stale("the state has changed since it was made")].into());
+        }
+        let goal = match stored.kind {
+            Kind::Up => Goal::Up(program),
+            Kind::Refresh => Goal::Refresh(Some(program)),
+            Kind::Destroy => Goal::Destroy(Some(program)),
+        };
+        let prepared =
+            self.prepare(goal, state, stored.options.clone(), Some(stored.seeds.clone())).await?;
+        let exists =
+            |key: &Key| prepared.run.state.record(key).is_some_and(|it| it.status != Status::Gone);
+        let departures = prepared.departures_from(stored, exists);
+        if departures.is_empty() {
+            return Ok(prepared);
+        }
+        let steps = prepared.plan.steps.into_iter();
+        Err(Rejected {
+            diagnostics: departures.iter().map(|(at, why)| stale(why).about(at)).collect(),
+            steps: steps.filter(|step| departures.contains_key(&step.address)).collect(),
+        })
+    }
+
+    async fn prepare(
+        &self,
+        goal: Goal,
+        state: State,
+        mut options: PlanOptions,
+        seeds: Option<Seeds>,
+    ) -> Result<PreparedPlan, Rejected> {
+        let (serial, resumed) = (state.serial, seeds.is_some());
+        let (kind, program) = match goal {
+            Goal::Up(program) if program.partial => {
+                return Err(
+                    vec![Diagnostic::error("a stack with mistakes cannot be planned")].into()
+                );
+            }
+            Goal::Up(program) => (Kind::Up, Some(program)),
+            Goal::Refresh(program) => (Kind::Refresh, program),
+            Goal::Destroy(program) => (Kind::Destroy, program),
+        };
+        if let (Kind::Destroy, Some(program)) = (kind, &program) {
+            unrecorded::refuse_unrecorded_guards(self, program, state.clone(), options.clone())
+                .await?;
+        }
+        // A delete finds out for itself whether there is anything to delete.
+        options.skip_refresh = kind == Kind::Destroy || (kind == Kind::Up && options.skip_refresh);
+        let run = Run::new(self, state, options, seeds, kind == Kind::Up)?;
+        if let Some(program) = program.as_ref().filter(|_| kind != Kind::Up) {
+            connect_providers(&run, program).await;
+        }
+        let program = program.filter(|_| kind == Kind::Up);
+        let Draft { mut steps, outputs, deletes, mut diagnostics, mut schedule } = match &program {
+            Some(program) => goals::up(&run, program).await?,
+            None if kind == Kind::Refresh => goals::refresh(&run).await?,
+            None => goals::destroy(&run).await?,
+        };
+        diagnostics.extend(guards::selectors(&Context::new(&run, &schedule.decisions)));
+        let diagnostics = distinct(diagnostics);
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return Err(rejection(diagnostics, steps));
+        }
+        // The plan may be printed by a process that knows none of the run's secrets.
+        for Step { reasons, losses, drift, .. } in &mut steps {
+            let texts = reasons.iter_mut().chain(losses).chain(drift);
+            texts.for_each(|text| *text = self.scrubber.scrub(text).into_owned());
+        }
+        let plan = Plan {
+            stack: self.stack.to_string(),
+            steps,
+            targets: run.targets.uses(),
+            outputs,
+            incomplete: schedule.decisions.incomplete.clone(),
+            warnings: diagnostics,
+            kind,
+            options: run.options.clone(),
+            serial,
+            seeds: run.seeds.clone(),
+            deletes,
+            data_losses: std::mem::take(&mut schedule.losses.refusals),
+        };
+        Ok(PreparedPlan { plan, run, program, schedule, resumed })
+    }
+}
+
+/// Keeps the steps that would destroy what an error is about.
+fn rejection(diagnostics: Vec<Diagnostic>, mut steps: Vec<Step>) -> Rejected {
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    let refused: HashSet<&Address> = errors.filter_map(|error| error.address.as_ref()).collect();
+    let destroys = |step: &Step| step.operation.replaces() || step.operation == Operation::Delete;
+    steps.retain(|step| destroys(step) && refused.contains(&step.address));
+    Rejected { diagnostics, steps }
+}

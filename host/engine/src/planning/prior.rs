@@ -1,0 +1,61 @@
+//! Finding the record that a resource starts from: a stored one, or an object to import.
+
+use std::sync::Arc;
+
+use isoform_model::provider::CallOptions;
+use isoform_model::record::{Key, Place, Record, Status};
+
+use super::resource::{Diffed, Resource};
+use crate::diagnostics::Fallible;
+
+impl Resource<'_> {
+    /// Its stored record, brought up to date.
+    pub(super) async fn stored(&self) -> Fallible<Option<Arc<Record>>> {
+        let (run, provider, address) = (self.run, self.provider, self.node.address());
+        let resource_type = &self.spec.subject.resource_type;
+        if !provider.is_offline() {
+            run.refresh(provider, &provider.id, &resource_type.kind).await?;
+            let intended = run.state.intended_at(address).into_iter().map(|(record, _)| record);
+            for record in run.state.at(address).into_iter().chain(intended) {
+                if provider.reaches(&record) && record.package == resource_type.provider {
+                    run.refresh(provider, &record.provider, &record.object.kind).await?;
+                }
+            }
+        }
+        let mut records = run.state.at(address);
+        records.retain(|record| {
+            record.package == resource_type.provider
+                && provider.same_type(&record.object.kind, &resource_type.kind)
+        });
+        let current = records.iter().find(|record| record.status.is_current());
+        let Some(place) = &self.placement.place else {
+            return Ok(current.filter(|_| !self.placement.moving).cloned());
+        };
+        let moved = records.iter().filter(|record| record.status == Status::Moved);
+        let exact = current.into_iter().chain(moved).find(|record| record.place == *place);
+        // Adding or removing `perCluster` keeps the object that there is.
+        let rekeyed = current.filter(|record| {
+            provider.reaches(record) && record.place.is_keyed() != place.is_keyed()
+        });
+        Ok(exact.or(rekeyed).cloned())
+    }
+
+    /// The record of the object that `options.import` names.
+    pub(super) async fn imported(&self, id: &str, place: Place) -> Fallible<Arc<Record>> {
+        // What is read exists, so nothing that is still to be made may reach it.
+        let options = CallOptions {
+            import: true,
+            provisional: false,
+            restart: String::new(),
+            restart_unknown: false,
+            ..self.options(None)
+        };
+        let (key, call) = (Key(options.token.as_str().into()), self.call(options.clone()));
+        let unchecked = Diffed { inputs: self.properties.clone(), options, ..Diffed::default() };
+        let draft = self.draft(key, place, &unchecked);
+        self.run
+            .read_to_import(self.provider, &call, draft, id, &self.node.locator)
+            .await
+            .map(Arc::new)
+    }
+}

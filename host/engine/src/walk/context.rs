@@ -1,0 +1,124 @@
+//! A node whose needs are finished, with what it gets from them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use isoform_model::program::{Body, Evaluation, Node, NodeId, NodeKind, Scope};
+use isoform_model::{Address, Value};
+
+use super::{NodeResult, Upstream};
+use crate::diagnostics::{Fallible, Locator};
+use crate::plan::Seeds;
+
+pub(crate) struct NodeContext {
+    pub(crate) id: NodeId,
+    pub(crate) upstream: Upstream,
+    pub(crate) locator: Locator,
+    pub(super) needs: HashMap<NodeId, Arc<NodeResult>>,
+    /// The group that it lies in.
+    pub(super) outer: Option<Arc<NodeContext>>,
+    body: Arc<dyn Body>,
+}
+
+struct Values<'a> {
+    node: &'a NodeContext,
+    persistent: bool,
+}
+
+impl Scope for Values<'_> {
+    fn value(&self, id: &NodeId) -> Option<Value> {
+        let need = self.node.need(id)?;
+        Some(if self.persistent { need.persistent_value() } else { &need.value }.clone())
+    }
+}
+
+impl NodeContext {
+    /// Takes in what is upstream of its group and of its needs. Of a group that it uses only in
+    /// part, that is the part alone, or a thousand pairs of resources would have a million edges.
+    pub(super) fn new(
+        Node { id, needs: ids, body }: Node,
+        finished: &HashMap<NodeId, Arc<NodeResult>>,
+        outer: Option<Arc<Self>>,
+    ) -> Self {
+        let needs = ids.iter().filter_map(|id| Some((id.clone(), finished.get(id)?.clone())));
+        let address = (id.kind == NodeKind::Resource).then(|| id.address.clone());
+        let locator = Locator { address: address.unwrap_or_default(), body: Some(body.clone()) };
+        let mut upstream = outer.as_ref().map(|outer| outer.upstream.clone()).unwrap_or_default();
+        let node =
+            Self { id, upstream: <_>::default(), locator, needs: needs.collect(), outer, body };
+        let narrowed = node.body.narrowed(&Values { node: &node, persistent: false });
+        for (id, need) in ids.iter().filter_map(|id| Some((id, node.needs.get(id)?))) {
+            let parts = narrowed.iter().find(|(group, _)| !need.inside.is_empty() && group == id);
+            let parts: Option<Vec<_>> =
+                parts.and_then(|(_, used)| used.iter().map(|id| need.inside.get(id)).collect());
+            parts.unwrap_or_else(|| vec![need]).iter().for_each(|it| upstream.absorb(&it.upstream));
+        }
+        Self { upstream, ..node }
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.id.address
+    }
+
+    pub(super) fn need(&self, id: &NodeId) -> Option<&NodeResult> {
+        self.needs.get(id).map(|need| &**need).or_else(|| self.outer.as_ref()?.need(id))
+    }
+
+    /// The fingerprints of what `restartOn` or `replaceOn` lists; none for one that is unknown.
+    pub(crate) fn fingerprints(
+        &self,
+        seeds: &Seeds,
+        ids: &[NodeId],
+    ) -> BTreeMap<Address, Option<String>> {
+        ids.iter().map(|id| (id.address.clone(), self.fingerprint(seeds, id))).collect()
+    }
+
+    /// That of a resource that `when` turns off, or of a missing key of a `forEach`, is empty.
+    fn fingerprint(&self, seeds: &Seeds, id: &NodeId) -> Option<String> {
+        let (result, found) = self.watched(id)?;
+        if !found {
+            return (!result.value.is_unknown()).then(String::new);
+        }
+        if id.kind == NodeKind::Resource {
+            return result.fingerprint.clone();
+        }
+        let digest = || seeds.digest([&*result.persistent_value().to_json_text()]);
+        (!result.value.has_unknown()).then(digest)
+    }
+
+    /// The node `id`, which may lie inside a group that this one needs. For a node that is not
+    /// there, the innermost group around it, and false.
+    fn watched(&self, id: &NodeId) -> Option<(&NodeResult, bool)> {
+        if let Some(need) = self.need(id) {
+            return Some((need, true));
+        }
+        let around = |(group, _): &(&NodeId, _)| {
+            group.kind == NodeKind::Resource && group.address.contains(&id.address)
+        };
+        let mut group = self.needs.iter().filter(around).max_by_key(|(group, _)| *group)?.1;
+        loop {
+            if let Some(inner) = group.inside.get(id) {
+                return Some((inner, true));
+            }
+            match group.inside.iter().find(around) {
+                Some((_, inner)) => group = inner,
+                None => return Some((group, false)),
+            }
+        }
+    }
+
+    pub(super) fn evaluate(&self) -> Fallible<Evaluation> {
+        self.body.evaluate(&Values { node: self, persistent: false })
+    }
+
+    /// Its value, or a resource's properties, with ephemeral outputs as unknowns; none if it uses
+    /// no such output.
+    pub(crate) fn persistent(&self) -> Option<Value> {
+        let differs = self.needs.values().any(|need| need.persistent.is_some());
+        differs.then(|| match self.body.evaluate(&Values { node: self, persistent: true }) {
+            Ok(Evaluation::Value(value)) => value,
+            Ok(Evaluation::Resource(spec)) => spec.subject.properties,
+            _ => Value::Unknown,
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! Reading a data source.
+
+use isoform_model::description::Mark;
+use isoform_model::program::LookupSpec;
+use isoform_model::{Diagnostic, Value};
+
+use super::{NodeContext, NodeResult, Novelty, Phase, Upstream};
+use crate::diagnostics::Fallible;
+use crate::run::Run;
+use crate::values::{Secrets, withheld_as_unknown};
+
+/// A plan leaves unknown what follows a change, since the change may alter the answer.
+pub(super) async fn lookup(
+    run: &Run,
+    node: &NodeContext,
+    LookupSpec { subject, optional }: LookupSpec,
+    phase: Phase,
+) -> Fallible<NodeResult> {
+    let (address, locator, kind) = (node.address(), &node.locator, &subject.resource_type.kind);
+    let mut upstream = Upstream { novelty: Novelty::Existing, ..node.upstream.clone() };
+    upstream.lookup_providers.insert(subject.resource_type.provider.clone());
+    let Some(provider) = node.provider(&run.providers, &subject, phase == Phase::Offline).await?
+    else {
+        return Ok(NodeResult::unknown(upstream));
+    };
+    let described = provider.lookup(kind).map_err(|error| locator.at("type", error))?;
+    let (source, mut properties) = (&provider.config.record.source, subject.properties.clone());
+    run.providers
+        .validate(source, format!("lookup {kind}"), &described.inputs, &mut properties)
+        .map_err(|problems| locator.mistakes(problems))?;
+    let is_deferred = phase == Phase::Plan && upstream.changing;
+    if provider.is_offline() || properties.has_unknown() || is_deferred {
+        return Ok(NodeResult::unknown(upstream));
+    }
+
+    let planned = run.lookups.lock().get(address).cloned();
+    let mut value = match planned.filter(|(asked, _)| *asked == properties) {
+        Some((_, value)) => value,
+        None => {
+            let activity = run.calls.prepare_for("looking up", address);
+            let call = activity.call(kind, &subject.directory, provider.options.clone());
+            let found = run.calls.work(provider.instance.lookup(&call, &properties)).await;
+            let mut value = activity.finish(found).map_err(|problems| locator.errors(problems))?;
+            if value.has_unknown() {
+                return Err(locator.errors(provider.breach("looked up an unknown value")));
+            }
+            Secrets::of(&properties).conceal(&mut value);
+            described.outputs.conceal(&mut value);
+            run.secrets.conceal_found(&mut value, &properties, &run.state.all());
+            run.engine.scrubber.learn(&value);
+            run.lookups.lock().insert(address.clone(), (properties, value.clone()));
+            value
+        }
+    };
+    if value.is_null() && !optional {
+        let error = Diagnostic::error(format!("no {} matches", subject.resource_type));
+        let help = "with `optional: true` a lookup that finds nothing is null";
+        return Err(locator.at("properties", error.with_help(help)).into());
+    }
+    if phase == Phase::Plan {
+        withheld_as_unknown(&mut value, &described.outputs);
+    }
+    let mut persistent = value.clone();
+    for pattern in described.outputs.marked(Mark::Ephemeral) {
+        persistent.modify(pattern, &mut |part| *part = Value::Unknown);
+    }
+    let fingerprint = Some(run.seeds.digest([&*persistent.to_json_text()]));
+    let persistent = (persistent != value).then_some(persistent);
+    Ok(NodeResult { value, persistent, upstream, fingerprint, ..NodeResult::default() })
+}
