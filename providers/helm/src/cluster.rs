@@ -3,28 +3,14 @@
 use std::cell::RefCell;
 
 use isoform_chart::Capabilities;
-use isoform_kube::api::{self, Reply, Served};
-use isoform_kube::{Object, Reference, items, text};
-use isoform_sdk::host::cluster::{self, Request};
+use isoform_kube::{ApiResource, Meta, Object, Reference, api, items, text};
 use isoform_sdk::{Json, Result, json};
 
 use crate::secrets::Secrets;
+use crate::source;
 
 const AGGREGATED: &str =
     "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
-
-/// A GET for another representation than the usual one.
-fn get_as(path: &str, accept: &str) -> Result<Json> {
-    let response = cluster::send(&Request {
-        method: "GET".into(),
-        path: path.into(),
-        content_type: None,
-        accept: Some(accept.into()),
-        body: Vec::new(),
-    })?;
-    let body = serde_json::from_slice(&response.body).unwrap_or_default();
-    Reply { status: response.status, body, warnings: Vec::new() }.into_body()
-}
 
 /// What the cluster serves, and will serve once it has these definitions.
 pub fn capabilities(definitions: &[Object]) -> Result<Capabilities> {
@@ -36,23 +22,20 @@ pub fn capabilities(definitions: &[Object]) -> Result<Capabilities> {
         api_versions.push(name);
     };
     for root in ["/api", "/apis"] {
-        let list = get_as(root, AGGREGATED)?;
+        let list = api::get_as(root, Some(AGGREGATED))?;
         for group in items(&list["items"]) {
             for version in items(&group["versions"]) {
                 let resources = items(&version["resources"]).iter();
                 let kinds = resources.map(|resource| &resource["responseKind"]["kind"]);
-                add(&group["metadata"]["name"], &version["version"], kinds.collect());
+                add(group.meta("name"), &version["version"], kinds.collect());
             }
         }
         // Servers before 1.30 list only the versions.
         let groups = items(&list["groups"]).iter().flat_map(|group| items(&group["versions"]));
         for version in groups.map(|own| &own["groupVersion"]).chain(items(&list["versions"])) {
             let served = api::get(&api::root(text(version)))?.body;
-            add(
-                &Json::Null,
-                version,
-                items(&served["resources"]).iter().map(|r| &r["kind"]).collect(),
-            );
+            let kinds = items(&served["resources"]).iter().map(|resource| &resource["kind"]);
+            add(&Json::Null, version, kinds.collect());
         }
     }
     for spec in definitions.iter().map(|definition| definition.manifest.get("/spec")) {
@@ -67,9 +50,9 @@ pub fn capabilities(definitions: &[Object]) -> Result<Capabilities> {
 /// What a render has asked of the cluster that another step could change: the objects that it has
 /// looked up, and the APIs that it has missed.
 #[derive(Default)]
-pub struct Questions(RefCell<Vec<String>>);
+pub struct Queries(RefCell<Vec<String>>);
 
-impl Questions {
+impl Queries {
     fn add(&self, subject: &str) {
         let mut all = self.0.borrow_mut();
         if !all.iter().any(|known| known == subject) {
@@ -80,34 +63,21 @@ impl Questions {
     /// A list for people; none if nothing was asked.
     pub fn summary(&self) -> Option<String> {
         let all = self.0.borrow();
-        match all.split_at_checked(3) {
-            Some((first, rest @ [_, ..])) => {
-                Some(format!("{} and {} more", first.join(", "), rest.len()))
-            }
-            _ => (!all.is_empty()).then(|| all.join(", ")),
-        }
+        (!all.is_empty()).then(|| source::listing(&all, 3))
     }
 }
 
 /// Answers `lookup`, and notes the secrets that it hands out.
-pub struct Lookups<'a>(pub &'a mut Secrets, pub Option<&'a Questions>);
+pub struct Lookups<'a>(pub &'a mut Secrets, pub Option<&'a Queries>);
 
 impl Lookups<'_> {
-    fn note(&self, subject: &str) {
-        self.1.iter().for_each(|questions| questions.add(subject));
-    }
-
     fn find(&mut self, reference: &Reference) -> Result<Option<Json>> {
-        self.note(&reference.to_string());
+        self.1.inspect(|queries| queries.add(&reference.to_string()));
         // An earlier step of the run may have defined the kind.
-        let Some(served) = Served::find_current(reference)? else { return Ok(None) };
+        let Some(served) = ApiResource::find_current(reference)? else { return Ok(None) };
         if reference.name.is_empty() {
-            let mut found = api::list_all(&served.collection(&reference.namespace), "")?;
-            for object in &mut found {
-                object["apiVersion"] = reference.api_version.as_str().into();
-                object["kind"] = reference.kind.as_str().into();
-                self.0.add_data(object);
-            }
+            let found = served.list(&reference.namespace, "")?;
+            found.iter().for_each(|object| self.0.add_data(object));
             let (version, kind) = (&reference.api_version, format!("{}List", reference.kind));
             return Ok(Some(json!({"apiVersion": version, "kind": kind, "items": found})));
         }
@@ -127,6 +97,6 @@ impl isoform_chart::Cluster for Lookups<'_> {
     }
 
     fn note_unserved(&mut self, api: &str) {
-        self.note(api);
+        self.1.inspect(|queries| queries.add(api));
     }
 }

@@ -1,6 +1,6 @@
 //! Telling the credentials among an imported release's values, which nobody has marked as secret.
 
-use isoform_kube::{Object, Table, entries, items};
+use isoform_kube::{Meta, Object, Table, entries, items};
 use isoform_sdk::{Json, Value, path};
 
 /// How the names of credentials end, in lower case and without separators.
@@ -23,9 +23,9 @@ const ENDINGS: [&str; 12] = [
 /// release's.
 pub fn marked(values: Json, objects: &[Object]) -> Value {
     let mut search = Search::default();
-    objects.iter().for_each(|object| search.note_references(&object.manifest.json));
+    objects.iter().for_each(|object| search.note_references(object.json()));
     search.visit(&values, "", "");
-    Value { json: values, unknown: Vec::new(), secret: search.found }
+    Value { secret: search.found, ..values.into() }
 }
 
 #[derive(Default)]

@@ -1,21 +1,25 @@
 //! Deciding whether a release needs a new revision, and what that would change.
 
 use isoform_chart::Chart;
-use isoform_kube::{Inventory, Object, Reference, Session, Table, Tracked, plan, relate, text};
+use isoform_kube::{
+    Context, Inventory, Meta, Object, Scopes, Table, Tracked, plan, provider, relate, text,
+};
 use isoform_sdk::{
     Action, Call, Details, Difference, Json, MemberChange, Options, Problem, Result, State, Value,
     json, path,
 };
 
-use crate::cluster::Questions;
+use crate::cluster::Queries;
 use crate::digest::Digest;
 use crate::draft::{Draft, Request};
 use crate::history::History;
-use crate::objects::{self, Scopes, is_kept};
+use crate::hooks::{guards, preview};
+use crate::objects::{self, is_kept, is_member_kept};
 use crate::prerequisites::{self, Prerequisites};
-use crate::release::{Memory, Release, members_digest};
+use crate::private::{Private, members_digest};
+use crate::release::Release;
 use crate::write::{self, Plan};
-use crate::{hooks, inputs, record, source};
+use crate::{inputs, record, source};
 
 pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Difference> {
     let mut difference =
@@ -38,10 +42,10 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
         return Ok(difference);
     }
     let release = &Release::declared(call, inputs);
-    let (memory, inventory) = (Memory::of(&old)?, Inventory::take_from(&mut old));
-    let former_stack = memory.former_stack.clone().filter(|_| release.importing);
-    let questions = &Questions::default();
-    let mut comparison = Comparison { release, inputs, old, memory, inventory, questions };
+    let (private, inventory) = (Private::of(&old)?, Inventory::take_from(&mut old));
+    let former_stack = private.former_stack.clone().filter(|_| release.importing);
+    let queries = &Queries::default();
+    let mut comparison = Comparison { release, inputs, old, private, inventory, queries };
     let certain = inputs.unknown.is_empty() && !call.options.offline;
     let named = inputs.is_known("/name") && inputs.is_known("/namespace");
     let has_values = inputs.is_known("/values") || inputs.get("/values").is_object();
@@ -49,7 +53,7 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     let attempt = can_render.then(|| comparison.decide(difference.clone()));
     // What the chart has asked of the cluster may have another answer once those steps are taken.
     let waits = call.options.follows_change && !call.options.applying;
-    let pending = questions.summary().filter(|_| waits);
+    let pending = queries.summary().filter(|_| waits);
     let is_rendered = matches!(attempt, Some(Ok(_)));
     match attempt {
         Some(Ok(guess)) => difference = guess,
@@ -63,7 +67,7 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
         )),
     }
     if !is_rendered && inputs.is_known("/namespace") {
-        prerequisites::foresee_namespace(release, inputs, &mut difference.details)?;
+        prerequisites::plan_namespace(release, inputs, &mut difference.details)?;
     }
     difference.details.owned_by = former_stack;
     if let Some(asked) = pending {
@@ -90,11 +94,9 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     Ok(difference)
 }
 
-/// The inputs without what `check` added for its own use, and with the version that a range led to.
+/// The inputs as a preview shows them, with the version that a range led to.
 fn shown(inputs: &Value, version: &Json) -> Value {
-    let mut shown = inputs.clone();
-    shown.remove("/digest");
-    shown.remove("/restart");
+    let mut shown = provider::shown_inputs(inputs);
     if version.is_string() {
         shown.set("/version", version.clone());
     }
@@ -106,9 +108,9 @@ struct Comparison<'a> {
     inputs: &'a Value,
     /// Empty for a new release.
     old: State,
-    memory: Memory,
+    private: Private,
     inventory: Inventory,
-    questions: &'a Questions,
+    queries: &'a Queries,
 }
 
 impl Comparison<'_> {
@@ -118,67 +120,68 @@ impl Comparison<'_> {
             true => History::empty(release),
             false => History::read(release)?,
         };
-        let may_stand = self.memory.deployed && inputs.unknown.is_empty() && !self.has_new_secret();
-        let is_intact = may_stand && self.is_intact(&history);
-        let is_ours = !self.memory.content.is_empty();
+        let may_stay = self.private.deployed && inputs.unknown.is_empty() && !self.has_new_secret();
+        let is_intact = may_stay && self.is_intact(&history);
+        let is_ours = !self.private.content.is_empty();
         // Charts branch on `IsUpgrade` and on what `lookup` finds, so a render would prove nothing.
         if is_intact && is_ours && !options.upgrade && self.old.inputs.json == inputs.json {
             return Ok(self.same(&history));
         }
         let same = |pointer| self.old.inputs.get(pointer) == inputs.get(pointer);
-        let mut pins = if options.upgrade { Vec::new() } else { self.memory.pins.clone() };
+        let mut pins = if options.upgrade { Vec::new() } else { self.private.pins.clone() };
         pins.retain(|pin| !pin.place.is_empty() || same("/version"));
         let (chart, pins) = source::load(inputs, &pins, false)?;
         let values = inputs::values(inputs)?;
         let content = self.content(&chart, &values);
-        let is_current = may_stand
+        let is_current = may_stay
             && match is_ours || options.offline {
-                true => content == self.memory.content,
+                true => content == self.private.content,
                 // Helm's record has no subcharts, but the digest of the local files does.
                 false => {
                     (self.old.inputs.get("/digest").is_null()
                         || same("/digest") && same("/restart"))
-                        && record::is_of(&history.record(self.memory.revision)?, &chart, &values)
+                        && record::is_of(&history.record(self.private.revision)?, &chart, &values)
                 }
             };
         if is_current && is_intact {
             return Ok(self.same(&history));
         }
-        history.admit(&self.memory)?;
+        history.check_writable(&self.private)?;
 
-        let is_upgrade = self.memory.installed && (options.offline || history.latest().is_some());
-        let revision = if options.offline { self.memory.revision + 1 } else { history.next() };
-        let memo = std::mem::take(&mut self.memory.memo);
-        let earlier = &|rendered: &_| history.earlier(self.memory.revision, rendered);
-        let (chart, questions) = (&chart, Some(self.questions));
+        let is_upgrade = self.private.installed && (options.offline || history.latest().is_some());
+        let revision = if options.offline { self.private.revision + 1 } else { history.next() };
+        let memo = std::mem::take(&mut self.private.memo);
+        let earlier = &|rendered: &_| history.earlier(self.private.revision, rendered);
+        let (chart, queries) = (&chart, Some(self.queries));
         let draft =
-            Request { release, chart, inputs, revision, is_upgrade, memo, earlier, questions }
+            Request { release, chart, inputs, revision, is_upgrade, memo, earlier, queries }
                 .draft()?;
         if difference.before.is_some() {
             difference.before = Some(shown(&self.old.inputs, self.old.outputs.get("/version")));
         }
         difference.after = Some(shown(inputs, draft.outputs.get("/version")));
         let events = write::events(inputs, is_upgrade);
-        let [before, after] = events.map(|event| hooks::preview(&draft, event, &self.memory));
+        let last = &self.private.hooks;
+        let hooks = events.map(|event| preview::changes(&draft.record, &draft.hooks, event, last));
         let mut scopes = Scopes::of(&draft.definitions);
-        let losses = hooks::guards::losses(release, &draft.record, events, &mut scopes)?;
-        let awaited = self.memory.started.as_ref().map(|hook| {
+        let losses = guards::losses(release, &draft.record, events, &mut scopes)?;
+        let awaited = self.private.started.as_ref().map(|hook| {
             format!("an earlier run started {hook}, which gets to finish if it is still running")
         });
         let reason = self.reason(is_current);
-        self.memory = Memory {
+        self.private = Private {
             revision,
             installed: is_upgrade,
-            claimed: self.memory.claimed,
-            former_stack: self.memory.former_stack.take(),
-            started: self.memory.started.take(),
+            claimed: self.private.claimed,
+            former_stack: self.private.former_stack.take(),
+            started: self.private.started.take(),
             hooks: draft.hooks.iter().map(Into::into).collect(),
             content,
             pins,
-            kinds: draft.definitions.iter().filter_map(objects::kind_key).collect(),
-            ..Memory::default()
+            kinds: draft.definitions.iter().filter_map(Object::defined_kind).collect(),
+            ..Private::default()
         };
-        self.plan(draft, [before, after], &mut difference)?;
+        self.plan(draft, hooks, &mut difference)?;
         difference.details.losses.extend(losses);
         difference.details.reasons.extend(reason.into_iter().chain(awaited).map(Problem::new));
         Ok(difference)
@@ -186,7 +189,7 @@ impl Comparison<'_> {
 
     /// Why there is a new revision, where the inputs do not show it.
     fn reason(&self, is_current: bool) -> Option<String> {
-        let Memory { revision, deployed, content, .. } = &self.memory;
+        let Private { revision, deployed, content, .. } = &self.private;
         let (before, now) = (self.old.inputs.get("/digest"), self.inputs.get("/digest"));
         Some(match () {
             () if *revision == 0 => return None,
@@ -206,7 +209,7 @@ impl Comparison<'_> {
     fn has_new_secret(&self) -> bool {
         let old = &self.old.inputs;
         let was_clear = |mark: &String| !old.has_secret(mark) && !old.get(mark).is_null();
-        !self.memory.content.is_empty() && self.inputs.secret.iter().any(was_clear)
+        !self.private.content.is_empty() && self.inputs.secret.iter().any(was_clear)
     }
 
     fn content(&self, chart: &Chart, values: &Json) -> String {
@@ -221,30 +224,23 @@ impl Comparison<'_> {
     /// Whether the members are as the deployed revision has them, but for ignored fields.
     fn is_intact(&self, history: &History) -> bool {
         let compare = || -> Result<bool> {
-            let record = history.record(self.memory.revision)?;
+            let record = history.record(self.private.revision)?;
             let objects =
                 objects::recorded(self.release, &record, &self.old.inputs.part("/restart"))?;
             let options = Options { offline: true, ..self.release.options.clone() };
-            let session = Session::new(self.release.owner(), &options);
-            Ok(plan(&session, &self.unspared(&objects).0, &objects)?.members.is_empty())
+            let context = Context::new(self.release.owner(), &options);
+            Ok(plan(&context, &self.split_off_kept(&objects).0, &objects)?.members.is_empty())
         };
-        members_digest(&self.inventory) == self.memory.members
+        members_digest(&self.inventory) == self.private.members
             || (!self.release.options.offline && compare().unwrap_or(false))
     }
 
-    /// The members without those that are dropped but kept, and those.
-    fn unspared(&self, wanted: &[Object]) -> (Inventory, Vec<Tracked>) {
-        let ids: Table = wanted.iter().map(|object| object.reference().id()).collect();
-        let (mut members, mut spared) = (Vec::new(), Vec::new());
-        for tracked in &self.inventory.0 {
-            let is_kept = is_kept(&tracked.object.manifest.json) || is_kept(&tracked.live.json);
-            if is_kept && !ids.contains(&tracked.object.reference().id()) {
-                spared.push(tracked.clone());
-            } else {
-                members.push(tracked.clone());
-            }
-        }
-        (Inventory(members), spared)
+    /// The members, and apart from them those that are dropped but that their policy keeps.
+    fn split_off_kept(&self, wanted: &[Object]) -> (Inventory, Vec<Tracked>) {
+        let ids: Table = wanted.iter().map(Object::id).collect();
+        let is_left = |member: &Tracked| is_member_kept(member) && !ids.contains(&member.id());
+        let (kept, members) = self.inventory.0.iter().cloned().partition(is_left);
+        (Inventory(members), kept)
     }
 
     fn same(&self, history: &History) -> Difference {
@@ -268,16 +264,16 @@ impl Comparison<'_> {
     fn relate(&self, objects: &[&Object], details: &mut Details) {
         let Details { claims, occupies, mut provides, mut uses, .. } =
             relate(objects.iter().copied());
-        provides.extend(self.memory.kinds.iter().cloned());
-        uses.extend(hooks::uses(&self.memory.hooks));
+        provides.extend(self.private.kinds.iter().cloned());
+        uses.extend(preview::uses(&self.private.hooks));
         uses.push(self.release.namespace_key());
         uses.retain(|key| !provides.contains(key) && !details.provides.contains(key));
         // Another resource may declare the namespace that this one would create.
         uses.extend(details.ensures.iter().cloned());
         details.provides.extend(provides);
         (details.claims, details.occupies, details.uses) = (claims, occupies, uses);
-        let doomed = objects.iter().copied().filter(|object| !is_kept(&object.manifest.json));
-        details.contains = relate(doomed).contains;
+        let deleted = objects.iter().copied().filter(|object| !is_kept(object.json()));
+        details.contains = relate(deleted).contains;
     }
 
     /// Fills in the members, between the hooks that run before and after, the outputs and the plan.
@@ -294,36 +290,33 @@ impl Comparison<'_> {
         // A dry run would judge stand-ins, or meet the objects of the release that this replaces.
         options.offline |= !self.inputs.unknown.is_empty();
         // The plan may have had to leave the objects unseen, and so untried.
-        options.applying &= !options.follows_change || self.questions.summary().is_none();
+        options.applying &= !options.follows_change || self.queries.summary().is_none();
         options.applying |= !options.replacing.is_empty();
-        let ids: Table = objects.iter().map(|object| object.reference().id()).collect();
-        let extra = || missing.iter().filter(|object| !ids.contains(&object.reference().id()));
+        let ids: Table = objects.iter().map(Object::id).collect();
+        let extra = || missing.iter().filter(|object| !ids.contains(&object.id()));
         let wanted: Vec<_> = extra().chain(&objects).cloned().collect();
-        let (mut old, spared) = self.unspared(&objects);
+        let (mut old, kept_members) = self.split_off_kept(&objects);
         // A member that has become one of these hooks is the hook's to replace.
         let hooks = before.iter().chain(&after).filter_map(|hook| hook.after.as_ref());
-        let hooks: Table = hooks.map(|hook| Reference::of(&hook.json).id()).collect();
+        let hooks: Table = hooks.map(|hook| hook.json.id()).collect();
         let is_hook = |id: String| hooks.contains(&id) && !ids.contains(&id);
-        let former = old.0.extract_if(.., |member| is_hook(member.object.reference().id()));
-        let left = former.chain(spared.iter().cloned()).map(|member| member.left_in_place());
-        let left: Vec<_> = left.collect();
-        let mut planned = plan(&Session::new(release.owner(), &options), &old, &wanted)?;
+        let former = old.0.extract_if(.., |member| is_hook(member.id()));
+        let left = former.chain(kept_members.iter().cloned());
+        let left: Vec<_> = left.map(|member| member.left_in_place()).collect();
+        let mut planned = plan(&Context::new(release.owner(), &options), &old, &wanted)?;
         for reference in extra().map(Object::reference) {
-            planned
-                .objects
-                .remove(&path::pointer("", &format!("{}/{}", reference.kind, reference.name)));
+            planned.objects.remove(&path::pointer("", &reference.short_name()));
         }
 
         let mut details = planned.details;
         details.provides = relate(&missing).provides;
-        details
-            .ensures
-            .extend(details.provides.iter().find(|key| **key == release.namespace_key()).cloned());
+        let namespace = release.namespace_key();
+        details.ensures.extend(details.provides.contains(&namespace).then(|| namespace.clone()));
         self.relate(&objects.iter().collect::<Vec<_>>(), &mut details);
         // Charts see to their own restarts, and a release cannot list itself in `restartOn`.
         details.stale.retain(|(key, _)| !ids.contains(key));
         if lacks_namespace {
-            let (key, name) = (release.namespace_key(), &release.namespace);
+            let (key, name) = (namespace, &release.namespace);
             let problem = Problem::new(format!("the namespace `{name}` does not exist"));
             details.needs.retain(|(other, _)| *other != key);
             details.needs.push((key, problem.at("namespace").help("set `createNamespace: true`")));
@@ -331,7 +324,7 @@ impl Comparison<'_> {
         let kept = |it: Tracked| {
             format!("{} leaves the release, but its resource policy keeps it", it.name)
         };
-        let warnings = draft.warnings.into_iter().chain(spared.into_iter().map(kept));
+        let warnings = draft.warnings.into_iter().chain(kept_members.into_iter().map(kept));
         details.warnings.extend(warnings.map(Problem::new));
 
         let mut outputs = draft.outputs;
@@ -342,7 +335,7 @@ impl Comparison<'_> {
             prerequisites: missing.into_iter().chain(existing).collect(),
             objects,
             replaced: planned.replaced,
-            memory: Memory { memo: draft.memo, ..std::mem::take(&mut self.memory) },
+            private: Private { memo: draft.memo, ..std::mem::take(&mut self.private) },
         })?;
         difference.members = [changes, before, planned.members, left, after].concat();
         (difference.outputs, difference.details) = (Some(outputs), details);

@@ -1,5 +1,6 @@
 //! SHA-256 digests, in hex.
 
+use isoform_kube::json;
 use isoform_sdk::Json;
 use sha2::{Digest as _, Sha256};
 
@@ -14,7 +15,7 @@ impl Digest {
     }
 
     pub fn add_json(&mut self, json: &Json) {
-        self.add(isoform_kube::api::encode(json).as_bytes());
+        self.add(json::encode(json).as_bytes());
     }
 
     pub fn bytes(self) -> [u8; 32] {

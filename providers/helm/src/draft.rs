@@ -1,16 +1,16 @@
 //! Rendering a revision.
 
 use isoform_chart::{Capabilities, Chance, Chart, Earlier, Memo, Rendered, Values};
-use isoform_kube::{Object, text};
+use isoform_kube::{Meta, Object, Scopes, provider, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Problem, Result, Value, path};
 
-use crate::cluster::{self, Lookups, Questions};
+use crate::cluster::{self, Lookups, Queries};
 use crate::digest::Digest;
-use crate::objects::{self, Scopes};
-use crate::release::{self, Release};
+use crate::hooks::hook;
+use crate::release::Release;
 use crate::secrets::{self, Secrets};
-use crate::{hooks, inputs, record, source};
+use crate::{inputs, objects, record, source};
 
 /// What Helm 3.19 assumes without a cluster.
 const KUBE_VERSION: &str = "1.34.0";
@@ -28,7 +28,7 @@ pub struct Request<'a> {
     /// Reads the revisions whose generated values are to be kept.
     pub earlier: &'a dyn Fn(&Rendered) -> Result<Earlier>,
     /// Takes what the chart asks of the cluster, even if the render then fails.
-    pub questions: Option<&'a Questions>,
+    pub queries: Option<&'a Queries>,
 }
 
 /// A revision that has not been written.
@@ -55,7 +55,7 @@ pub fn template(call: &Call, inputs: &Value) -> Result<Value> {
     rendered.warnings.iter().for_each(|warning| report::warn(warning));
     let text = rendered.template_output();
     secrets::mask(&mut rendered);
-    Ok(isoform_kube::rendered(text, rendered.template_output()))
+    Ok(provider::rendered(text, rendered.template_output()))
 }
 
 fn explain(error: isoform_chart::Error) -> Error {
@@ -66,17 +66,9 @@ fn explain(error: isoform_chart::Error) -> Error {
 impl<'a> Request<'a> {
     /// For an install, with nothing before it.
     pub fn first(release: &'a Release, chart: &'a Chart, inputs: &'a Value) -> Self {
+        let (revision, is_upgrade, queries) = (1, false, None);
         let (memo, earlier) = (Memo::default(), &|_: &_| Ok(Earlier::default()));
-        Self {
-            release,
-            chart,
-            inputs,
-            revision: 1,
-            is_upgrade: false,
-            memo,
-            earlier,
-            questions: None,
-        }
+        Self { release, chart, inputs, revision, is_upgrade, memo, earlier, queries }
     }
 
     pub fn draft(&self) -> Result<Draft> {
@@ -93,14 +85,15 @@ impl<'a> Request<'a> {
         let (mut secrets, mut chance) = (Secrets::of(self.inputs), self.chance(0));
         let mut rendered = self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
         secrets.add_generated(chance.memo());
-        let record = record::new(self, &values, &rendered);
-        let mut outputs = release::outputs(&record);
+        let record =
+            record::new(&self.revision_of(&release.namespace), self.chart, &values, &rendered);
+        let mut outputs = record::outputs(&record);
         if rendered.notes_are_secret {
             outputs.conceal("/notes");
         }
         let (mut objects, members) = self.objects(&mut rendered, &definitions)?;
         objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
-        objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
+        objects.iter().for_each(|object| secrets.add_data(object.json()));
         secrets.conceal_notes(&mut outputs);
 
         // A second render, with other stand-ins for what is unknown, shows what depends on them.
@@ -112,24 +105,16 @@ impl<'a> Request<'a> {
             let (others, _) = self.objects(&mut second, &definitions)?;
             for (own, other) in objects.iter_mut().zip(others) {
                 if own.origin == other.origin {
-                    objects::blur(&mut own.manifest, &other.manifest.json, "");
+                    objects::mark_unknown(&mut own.manifest, other.json(), "");
                 }
             }
-            objects::blur(&mut outputs, &second.notes.into(), "/notes");
+            objects::mark_unknown(&mut outputs, &second.notes.into(), "/notes");
         }
         objects.iter().try_for_each(Object::validate_string_data)?;
         let hooks = objects.split_off(members);
         let objects = objects::finish(objects, &self.inputs.part("/restart"))?;
-        let memo = chance.memo().clone();
-        Ok(Draft {
-            record,
-            objects,
-            hooks,
-            definitions,
-            outputs,
-            memo,
-            warnings: rendered.warnings,
-        })
+        let (memo, warnings) = (chance.memo().clone(), rendered.warnings);
+        Ok(Draft { record, objects, hooks, definitions, outputs, memo, warnings })
     }
 
     /// The values, with `stand_in` for each that is unknown.
@@ -160,6 +145,12 @@ impl<'a> Request<'a> {
         Chance::new(seed.bytes(), now, self.memo.clone())
     }
 
+    /// What templates and the record know of the revision.
+    fn revision_of(&self, namespace: &'a str) -> isoform_chart::Release<'a> {
+        let (name, revision, is_upgrade) = (&self.release.name, self.revision, self.is_upgrade);
+        isoform_chart::Release { name, namespace, revision, is_upgrade }
+    }
+
     fn render(
         &self,
         values: &Json,
@@ -167,12 +158,9 @@ impl<'a> Request<'a> {
         chance: &mut Chance,
         secrets: Option<&mut Secrets>,
     ) -> Result<Rendered> {
-        let Release { name, namespace, options, .. } = self.release;
-        let namespace = if namespace.is_empty() { "default" } else { namespace };
-        let (revision, is_upgrade) = (self.revision, self.is_upgrade);
-        let release = isoform_chart::Release { name, namespace, revision, is_upgrade };
-        let mut lookups =
-            secrets.filter(|_| !options.offline).map(|it| Lookups(it, self.questions));
+        let Release { namespace, options, .. } = self.release;
+        let release = self.revision_of(if namespace.is_empty() { "default" } else { namespace });
+        let mut lookups = secrets.filter(|_| !options.offline).map(|it| Lookups(it, self.queries));
         let values = Values { json: values, secret: &self.inputs.part("/values").secret };
         Earlier::keep(self.earlier, chance, &mut |chance| {
             let cluster = lookups.as_mut().map(|lookups| lookups as _);
@@ -193,11 +181,9 @@ impl<'a> Request<'a> {
         let members = objects.len();
         for hook in rendered.hooks.iter_mut().filter(|hook| hook.events != ["test"]) {
             let document = secrets::take_document(&mut hook.manifest);
-            hooks::add(&mut objects, document, &hook.manifest.path, "")?;
+            hook::add(&mut objects, document, &hook.manifest.path, "")?;
         }
-        let mut scopes = Scopes::of(definitions);
-        scopes.learn(&objects);
-        scopes.place(self.release, &mut objects)?;
+        self.release.place(&mut Scopes::of(definitions), &mut objects)?;
         Ok((objects, members))
     }
 }

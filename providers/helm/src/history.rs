@@ -1,20 +1,21 @@
 //! A release's revisions: one Secret each, as Helm keeps them.
 
 use isoform_chart::{Earlier, Rendered};
-use isoform_kube::records::{self, HOLDER, Revision};
-use isoform_kube::{Reference, STACK_LABEL, api, text};
+use isoform_kube::api::records::{self, HOLDER, Revision};
+use isoform_kube::{ApiResource, Meta, STACK_LABEL, api, take, text};
 use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Problem, Result, json};
 
 use crate::objects::is_kept;
+use crate::private::Private;
 use crate::record;
-use crate::release::{Memory, Release};
+use crate::release::Release;
 
 /// The revisions of one release.
 pub struct History<'a> {
     release: &'a Release,
     /// The oldest first.
-    pub revisions: Vec<Revision>,
+    revisions: Vec<Revision>,
 }
 
 impl<'a> History<'a> {
@@ -44,8 +45,8 @@ impl<'a> History<'a> {
     }
 
     /// Whether it is another stack's, and was not imported from that one.
-    pub fn is_foreign(&self, memory: &Memory) -> bool {
-        self.other_stack().is_some_and(|stack| memory.former_stack.as_deref() != Some(stack))
+    pub fn is_foreign(&self, private: &Private) -> bool {
+        self.other_stack().is_some_and(|stack| private.former_stack.as_deref() != Some(stack))
     }
 
     /// The last revision, unless all that is left is the history of an uninstalled release.
@@ -80,9 +81,9 @@ impl<'a> History<'a> {
         )))
     }
 
-    /// Fails if another stack has taken the release from the resource that remembers this.
-    pub fn refuse_foreign(&self, memory: &Memory) -> Result<()> {
-        if memory.claimed && self.is_foreign(memory) {
+    /// Fails if another stack has taken the release from this resource.
+    pub fn check_owner(&self, private: &Private) -> Result<()> {
+        if private.claimed && self.is_foreign(private) {
             let id = self.release.id();
             let problem = Problem::new(format!("the release {id} now belongs to another stack"));
             let help = "stop declaring it here, which leaves it in place; or import it again";
@@ -91,14 +92,14 @@ impl<'a> History<'a> {
         Ok(())
     }
 
-    /// Fails unless the resource that remembers this may write the release.
-    pub fn admit(&self, memory: &Memory) -> Result<()> {
-        self.refuse_foreign(memory)?;
+    /// Fails unless this resource may write the release.
+    pub fn check_writable(&self, private: &Private) -> Result<()> {
+        self.check_owner(private)?;
         if let Some(problem) = self.held() {
             return Err(problem.into());
         }
         let is_unfinished = |last: &Revision| self.is_ours(last) && last.status != "deployed";
-        if memory.claimed || self.latest().is_none_or(is_unfinished) {
+        if private.claimed || self.latest().is_none_or(is_unfinished) {
             return Ok(());
         }
         let id = self.release.id();
@@ -111,9 +112,9 @@ impl<'a> History<'a> {
     }
 
     /// The same, for the very revision that was planned.
-    pub fn admit_revision(&self, memory: &Memory) -> Result<()> {
-        self.admit(memory)?;
-        if self.next() == memory.revision { Ok(()) } else { Err(self.overtaken()) }
+    pub fn check_revision(&self, private: &Private) -> Result<()> {
+        self.check_writable(private)?;
+        if self.next() == private.revision { Ok(()) } else { Err(self.overtaken()) }
     }
 
     /// Gives the release this stack's mark. No revision keeps another's, since `helm rollback`
@@ -124,10 +125,8 @@ impl<'a> History<'a> {
         for revision in &self.revisions {
             if revision.stack().map_or(Some(revision.number) == latest, |other| other != stack) {
                 let path = format!("{}?fieldManager=helm", self.path(revision.number));
-                let body = Some(("application/merge-patch+json", &patch));
-                api::send_idempotent("PATCH", &path, body)?
-                    .into_body()
-                    .map_err(|error| error.context("cannot mark the release's record"))?;
+                let reply = api::send_idempotent("PATCH", &path, &patch)?.into_body();
+                reply.map_err(|error| error.context("cannot mark the release's record"))?;
             }
         }
         Ok(())
@@ -139,7 +138,7 @@ impl<'a> History<'a> {
     }
 
     fn collection(&self) -> String {
-        format!("/api/v1/namespaces/{}/secrets", api::escape(&self.release.namespace))
+        ApiResource::built_in("v1", "Secret").collection(&self.release.namespace)
     }
 
     fn name(&self, number: u32) -> String {
@@ -180,7 +179,7 @@ impl<'a> History<'a> {
 
     /// The live object that a manifest names, unless it goes with the release that this replaces.
     fn survivor(&self, manifest: &Json) -> Result<Option<Json>> {
-        let mut reference = Reference::of(manifest);
+        let mut reference = manifest.reference();
         if reference.namespace.is_empty() {
             reference.namespace = self.release.namespace.clone();
         }
@@ -207,9 +206,9 @@ impl<'a> History<'a> {
         });
         // Helm copies the label to its own revisions, so the release stays this stack's.
         secret["metadata"]["labels"][STACK_LABEL] = self.release.options.owner.as_str().into();
-        isoform_kube::take(&mut secret, "/metadata/labels/modifiedAt");
+        take(&mut secret, "/metadata/labels/modifiedAt");
         if before["metadata"]["name"] == secret["metadata"]["name"] {
-            secret["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
+            secret["metadata"]["resourceVersion"] = before.meta("resourceVersion").clone();
         }
         self.store(number, secret, record)
     }
@@ -237,7 +236,7 @@ impl<'a> History<'a> {
         let path = format!("{path}?fieldManager=helm");
         // A request that is sent again conflicts with itself if it had arrived the first time.
         let is_stored = || self.open(number).is_ok_and(|(now, _)| now["data"] == secret["data"]);
-        match api::send_idempotent(method, &path, Some(("application/json", &secret)))? {
+        match api::send_idempotent(method, &path, &secret)? {
             reply if reply.is_ok() || (reply.status == 409 && is_stored()) => Ok(()),
             reply if reply.status == 409 => Err(self.overtaken()),
             reply => {
@@ -249,7 +248,7 @@ impl<'a> History<'a> {
 
     /// Supersedes what came before the deployed revision, an uninstall that was given up too,
     /// and keeps the `most` latest, or all.
-    pub fn tidy(&self, most: usize) -> Result<()> {
+    pub fn prune(&self, most: usize) -> Result<()> {
         let Some(current) = self.deployed() else { return Ok(()) };
         let surplus = if most == 0 { 0 } else { self.revisions.len().saturating_sub(most) };
         let older = self.revisions.iter().take_while(|own| own.number < current.number);
@@ -269,7 +268,7 @@ impl<'a> History<'a> {
     }
 
     fn remove(&self, number: u32) -> Result<()> {
-        match api::send_idempotent("DELETE", &self.path(number), None)? {
+        match api::send_idempotent("DELETE", &self.path(number), &Json::Null)? {
             reply if reply.is_not_found() => Ok(()),
             reply => reply.into_body().map(drop),
         }

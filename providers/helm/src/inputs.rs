@@ -1,6 +1,6 @@
 //! Checking a release's properties, and merging its values.
 
-use isoform_kube::{api, items, text};
+use isoform_kube::{api, documents, items, provider, text};
 use isoform_sdk::host::files;
 use isoform_sdk::{Call, Checked, Details, Json, Problem, Result, Value, json};
 
@@ -37,10 +37,8 @@ pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
             problems.push(Problem::new(message).at(field).help(help));
         }
     }
-    match call.options.restart.as_str() {
-        _ if call.options.restart_unknown => inputs.set("/restart", Value::unknown()),
-        "" => {}
-        restart => inputs.set("/restart", Json::from(restart)),
+    if let Some(digest) = provider::restart_digest(&call.options) {
+        inputs.set("/restart", digest);
     }
     if is_located(&inputs) {
         let mut digest = Digest::default();
@@ -86,27 +84,21 @@ fn default_name(address: &str) -> String {
 fn files_values(inputs: &Value, mut warnings: Option<&mut Vec<Problem>>) -> Result<Json> {
     let mut values = json!({});
     for (index, path) in items(inputs.get("/valuesFiles")).iter().map(text).enumerate() {
-        let problem = |message| Problem::new(message).at(format!("valuesFiles[{index}]"));
-        let located = |error: &isoform_yaml::Error| {
-            problem(format!("{path}:{}:{}: {}", error.line, error.column, error.message))
-        };
-        let bytes = files::read(path).map_err(|error| problem(error.message))?;
-        let source = isoform_yaml::decode(&bytes);
-        let source = source.map_err(|error| located(&error).help("save the file as UTF-8"))?;
-        let documents = isoform_yaml::parse_stream(&source).map_err(|error| {
-            located(&error).help(isoform_yaml::remedy(&source, error.line, &error.message))
-        })?;
-        for document in documents {
+        let property = format!("valuesFiles[{index}]");
+        let bytes = files::read(path).map_err(|error| Problem::new(error.message).at(&property))?;
+        let all = documents::parse_file(path, &bytes, isoform_yaml::parse_stream);
+        for document in all.map_err(|problem| problem.at(&property))? {
             match document.value {
                 Json::Null => {}
                 map @ Json::Object(_) => merge(&mut values, map),
-                _ => return Err(problem(format!("{path}: values must be a map")).into()),
+                _ => {
+                    let problem = Problem::new(format!("{path}: values must be a map"));
+                    return Err(problem.at(property).into());
+                }
             }
         }
-        if let Some(warnings) = warnings.as_mut().filter(|_| !path.ends_with(".json")) {
-            warnings.extend(isoform_yaml::doubts(&source).into_iter().map(|(line, doubt)| {
-                problem(format!("{path}:{line}: {}", doubt.message)).help(doubt.help)
-            }));
+        if let Some(warnings) = &mut warnings {
+            warnings.extend(documents::doubts(path, &bytes, &property));
         }
     }
     Ok(values)

@@ -13,15 +13,17 @@ mod hooks;
 mod inputs;
 mod objects;
 mod prerequisites;
+mod private;
 mod read;
 mod record;
 mod release;
+mod runner;
 mod secrets;
 mod source;
 mod steps;
 mod write;
 
-use isoform_kube::api;
+use isoform_kube::provider;
 use isoform_sdk::{
     Call, Checked, Difference, Error, Finding, Json, Outcome, Provider, Purpose, Reading, Result,
     State, Value,
@@ -33,9 +35,7 @@ isoform_sdk::export!(Helm);
 
 impl Provider for Helm {
     fn describe() -> Json {
-        let mut description = api::parse(include_str!("description.json")).unwrap_or_default();
-        description["version"] = env!("CARGO_PKG_VERSION").into();
-        description
+        provider::describe(include_str!("description.json"), env!("CARGO_PKG_VERSION"))
     }
 
     fn check(call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
@@ -62,7 +62,7 @@ impl Provider for Helm {
     }
 
     fn advance(call: &Call, state: State, cursor: &str) -> Result<Outcome> {
-        steps::advance(call, state, cursor)
+        runner::advance(call, state, cursor)
     }
 
     fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {

@@ -1,9 +1,7 @@
 //! From a chart's documents to the objects that are applied.
 
 use isoform_chart::File;
-use isoform_kube::api::Served;
-use isoform_kube::kinds::{self, CRD};
-use isoform_kube::{Object, Reference, Table, items, text};
+use isoform_kube::{Meta, Object, Scopes, Table, Tracked, documents, json, kinds, text};
 use isoform_sdk::{Error, Json, Result, Value, path};
 
 use crate::release::Release;
@@ -14,26 +12,18 @@ const POLICY: &str = "helm.sh/resource-policy";
 /// Adds a document's object, or those in its list.
 pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Result<()> {
     let json = &document.json;
-    if json.is_null() || json.as_object().is_some_and(|map| map.is_empty()) {
-        return Ok(());
-    }
-    if text(&json["kind"]).ends_with("List") && json.get("items").is_some() {
-        let item = |index| {
-            let mut item = document.part(&format!("/items/{index}"));
-            isoform_kube::type_list_item(json, &mut item.json);
+    let is_list = text(&json["kind"]).ends_with("List") && json.get("items").is_some();
+    if is_list || documents::is_blank(json) {
+        return documents::list_items(&document).try_for_each(|mut item| {
             // `helm uninstall` reads the policy of the document, and we that of each object.
             if is_kept(json) && item.json.is_object() {
                 item.set(&path::pointer("/metadata/annotations", POLICY), Json::from("keep"));
             }
-            item
-        };
-        return (0..items(&json["items"]).len()).try_for_each(|at| add(objects, item(at), origin));
+            add(objects, item, origin)
+        });
     }
-    let Reference { api_version, kind, name, .. } = Reference::of(json);
-    for (field, value) in [("apiVersion", api_version), ("kind", kind), ("metadata.name", name)] {
-        if value.is_empty() {
-            return Err(Error::new(format!("{origin}: an object has no `{field}`")));
-        }
+    if let Some((field, _)) = documents::missing_name(json) {
+        return Err(Error::new(format!("{origin}: an object has no `{field}`")));
     }
     secrets::show_names(&mut document);
     objects.push(Object::new(document, Some(origin.into())));
@@ -41,9 +31,9 @@ pub fn add(objects: &mut Vec<Object>, mut document: Value, origin: &str) -> Resu
 }
 
 fn add_stream(objects: &mut Vec<Object>, stream: &str, origin: &str) -> Result<()> {
-    let documents = isoform_kube::parse_manifests(stream);
-    let documents = documents.map_err(|error| Error::new(format!("{origin}: {error}")))?;
-    documents.into_iter().try_for_each(|document| add(objects, document.value.into(), origin))
+    let all = documents::parse_manifests(stream);
+    let all = all.map_err(|error| Error::new(format!("{origin}: {error}")))?;
+    all.into_iter().try_for_each(|document| add(objects, document.value.into(), origin))
 }
 
 /// The objects in the files of `crds/`. Subcharts often bring the same ones; the first counts.
@@ -54,9 +44,9 @@ pub fn definitions(release: &Release, files: &[File]) -> Result<Vec<Object>> {
         let source = source.map_err(|error| Error::new(format!("{}: {error}", file.name)))?;
         add_stream(&mut objects, &source, &file.name)?;
     }
-    Scopes::of(&objects).place(release, &mut objects)?;
+    release.place(&mut Scopes::default(), &mut objects)?;
     let mut seen = Table::default();
-    objects.retain(|object| seen.add(object.reference().id()));
+    objects.retain(|object| seen.add(object.id()));
     Ok(objects)
 }
 
@@ -66,7 +56,7 @@ pub fn recorded(release: &Release, record: &Json, restart: &Value) -> Result<Vec
     for document in text(&record["manifest"]).split("\n---") {
         add_stream(&mut objects, document.trim_end(), "the release's manifest")?;
     }
-    Scopes::of(&objects).place(release, &mut objects)?;
+    release.place(&mut Scopes::default(), &mut objects)?;
     finish(objects, restart)
 }
 
@@ -93,79 +83,30 @@ pub fn finish(all: Vec<Object>, restart: &Value) -> Result<Vec<Object>> {
 
 /// Whether `helm.sh/resource-policy` spares the object from deletion.
 pub fn is_kept(object: &Json) -> bool {
-    let policy = text(&object["metadata"]["annotations"][POLICY]);
-    policy.trim().eq_ignore_ascii_case("keep")
+    text(object.annotation(POLICY)).trim().eq_ignore_ascii_case("keep")
 }
 
-/// The key that a definition provides.
-pub fn kind_key(object: &Object) -> Option<String> {
-    let spec = object.manifest.get("/spec");
-    let key = || format!("{}/{}//", text(&spec["group"]), text(&spec["names"]["kind"]));
-    (object.reference().group_kind() == CRD).then(key)
-}
-
-/// Which kinds live in namespaces.
-#[derive(Default)]
-pub struct Scopes(Table<bool>);
-
-impl Scopes {
-    pub fn of(objects: &[Object]) -> Self {
-        let mut scopes = Self::default();
-        scopes.learn(objects);
-        scopes
-    }
-
-    /// Takes in the kinds that these objects define.
-    pub fn learn(&mut self, objects: &[Object]) {
-        for object in objects {
-            if let Some(key) = kind_key(object) {
-                self.0.insert(key, object.manifest.get("/spec/scope") != "Cluster");
-            }
-        }
-    }
-
-    /// Puts those that name no namespace in the release's.
-    pub fn place(&mut self, release: &Release, objects: &mut [Object]) -> Result<()> {
-        for object in objects {
-            let reference = object.reference();
-            let known = self.0.slot(format!("{}/{}//", reference.group(), reference.kind));
-            if known.is_none() && !release.options.offline {
-                let served = match release.options.applying {
-                    true => Served::find_current(&reference)?,
-                    false => Served::find(&reference, false)?,
-                };
-                *known = served.map(|served| served.namespaced);
-            }
-            let guess = kinds::is_namespaced(reference.group_kind()).unwrap_or(true);
-            object.place(*known.get_or_insert(guess), &release.namespace);
-        }
-        Ok(())
-    }
+/// The same for a member, by its manifest or by its last live view.
+pub fn is_member_kept(member: &Tracked) -> bool {
+    is_kept(member.json()) || is_kept(&member.live.json)
 }
 
 /// Marks as unknown the parts of `value` where a second render has something else.
-pub fn blur(value: &mut Value, other: &Json, pointer: &str) {
+pub fn mark_unknown(value: &mut Value, other: &Json, pointer: &str) {
     let own = value.get(pointer);
-    let parts: Vec<(String, &Json)> = match (own, other) {
+    let is_alike = match (own, other) {
         _ if own == other => return,
-        (Json::Object(own), Json::Object(other)) if own.keys().eq(other.keys()) => {
-            other.iter().map(|(key, part)| (path::pointer(pointer, key), part)).collect()
-        }
-        (Json::Array(own), _) if own.len() == items(other).len() => items(other)
-            .iter()
-            .enumerate()
-            .map(|(at, part)| (format!("{pointer}/{at}"), part))
-            .collect(),
-        // An object needs these to be listed at all.
-        _ if ["", "/kind", "/apiVersion", "/metadata", "/metadata/name", "/metadata/namespace"]
-            .contains(&pointer) =>
-        {
-            return;
-        }
-        _ => {
-            let secret = if value.has_secret(pointer) { vec![String::new()] } else { Vec::new() };
-            return value.set(pointer, Value { secret, ..Value::unknown() });
-        }
+        (Json::Object(own), Json::Object(other)) => own.keys().eq(other.keys()),
+        (Json::Array(own), Json::Array(other)) => own.len() == other.len(),
+        (Json::Array(own), _) if own.is_empty() => return,
+        _ => false,
     };
-    parts.into_iter().for_each(|(pointer, part)| blur(value, part, &pointer));
+    // An object needs its names to be listed at all.
+    let is_name = ["", "/metadata"].contains(&pointer) || secrets::NAMES.contains(&pointer);
+    if is_alike {
+        json::parts(other, pointer).iter().for_each(|(at, part)| mark_unknown(value, part, at));
+    } else if !is_name {
+        let secret = if value.has_secret(pointer) { vec![String::new()] } else { Vec::new() };
+        value.set(pointer, Value { secret, ..Value::unknown() });
+    }
 }

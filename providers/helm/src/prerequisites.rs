@@ -1,7 +1,7 @@
 //! A release's namespace, and the definitions in its chart's `crds/`.
 
-use isoform_kube::{Object, api, rehearse};
-use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value, json};
+use isoform_kube::{Meta, Object, Reference, api, dry_run};
+use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value};
 
 use crate::release::Release;
 
@@ -26,17 +26,13 @@ impl Prerequisites {
     ) -> Result<Self> {
         let (mut all, offline) = (Self::default(), release.options.offline);
         if may_lack_namespace(release)? {
-            let mut metadata =
-                json!({"name": release.namespace, "labels": {"name": release.namespace}});
-            if members.iter().any(|own| own.reference().id() == release.namespace_key()) {
+            let name = release.namespace.as_str();
+            let mut namespace = Reference::new("v1", "Namespace", "", name).manifest();
+            namespace["metadata"]["labels"]["name"] = name.into();
+            if members.iter().any(|own| own.id() == release.namespace_key()) {
                 // The chart has it too, and must find it to be its own.
-                let owner = release.owner();
-                for (field, marks) in [("labels", owner.labels), ("annotations", owner.annotations)]
-                {
-                    marks.into_iter().for_each(|(key, value)| metadata[field][key] = value.into());
-                }
+                namespace = release.owner().mark(namespace);
             }
-            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
             match inputs.get("/createNamespace") == true {
                 true => all.missing.push(Object::new(namespace, Some(String::new()))),
                 false => all.lacks_namespace = !offline,
@@ -60,7 +56,7 @@ impl Prerequisites {
 }
 
 /// Says what becomes of the namespace of a release that cannot be rendered yet.
-pub fn foresee_namespace(release: &Release, inputs: &Value, details: &mut Details) -> Result<()> {
+pub fn plan_namespace(release: &Release, inputs: &Value, details: &mut Details) -> Result<()> {
     if release.namespace.is_empty() {
         return Ok(());
     }
@@ -85,12 +81,12 @@ fn may_lack_namespace(release: &Release) -> Result<bool> {
 /// How writing a definition changes the live one, which may also lose versions and fields.
 fn upgrade(release: &Release, definition: &Object, live: Json) -> Result<Option<MemberChange>> {
     let reference = definition.reference();
-    let result = rehearse(&release.loose_session(), definition, None)?;
+    let result = dry_run(&release.unowned_context(), definition, None)?;
     let before = Object::new(live, None).manifest;
     let after = result.map_or(definition.manifest.clone(), |json| Object::new(json, None).manifest);
     Ok((before != after).then(|| MemberChange {
         id: reference.id(),
-        name: format!("{}/{}", reference.kind, reference.name),
+        name: reference.short_name(),
         action: Action::Update,
         before: Some(before),
         after: Some(after),

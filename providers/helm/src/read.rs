@@ -1,17 +1,18 @@
 //! Reading a release: its own revisions, those of the helm CLI, and imports.
 
 use isoform_chart::Chart;
-use isoform_kube::{Inventory, Object, Session, Table, api, text};
+use isoform_kube::{Context, Inventory, Meta, Object, Table, api, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Json, Reading, Result, State, Value, json};
 
-use crate::credentials;
 use crate::draft::Request;
 use crate::history::History;
 use crate::objects::{self, is_kept};
-use crate::release::{self, Memory, Release};
+use crate::private::Private;
+use crate::release::Release;
 use crate::secrets::{self, Derived, Secrets};
 use crate::source::{self, Pin};
+use crate::{credentials, record};
 
 pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     let importing = call.options.import && state.outputs.json.is_null();
@@ -21,15 +22,15 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     }
     let release = &Release::stored(call, &state);
     let history = History::read(release)?;
-    let mut memory = Memory::of(&state)?;
+    let mut private = Private::of(&state)?;
     let latest = history.latest();
-    memory.claimed |= latest.is_some_and(|last| importing || history.is_ours(last));
-    if !memory.claimed {
+    private.claimed |= latest.is_some_and(|last| importing || history.is_ours(last));
+    if !private.claimed {
         return Ok(Reading::Missing);
     }
     if importing {
-        memory.former_stack = history.other_stack().map(Into::into);
-    } else if history.is_foreign(&memory) {
+        private.former_stack = history.other_stack().map(Into::into);
+    } else if history.is_foreign(&private) {
         // What its new owner does to it is no drift.
         report::warn(&format!("the release {} now belongs to another stack", release.id()));
         return Ok(Reading::Found { state, trouble: None });
@@ -39,31 +40,31 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     let deployed = history.deployed();
     let current = deployed.or(latest.filter(|_| importing));
     let is_known = |number, is_ours| {
-        number < memory.revision
-            || (number == memory.revision && (is_ours || memory.content.is_empty()))
+        number < private.revision
+            || (number == private.revision && (is_ours || private.content.is_empty()))
     };
     if let Some(new) = current.filter(|own| !is_known(own.number, history.is_ours(own))) {
         let record = history.record(new.number)?;
-        adopt(release, &record, &mut state, &memory, &mut inventory)?;
-        (memory.revision, memory.installed) = (new.number, true);
-        (memory.content, memory.members, memory.hooks) = Default::default();
+        adopt(release, &record, &mut state, &private, &mut inventory)?;
+        (private.revision, private.installed) = (new.number, true);
+        (private.content, private.members, private.hooks) = Default::default();
         // The installed version stays for as long as the declared range admits it.
         let version = text(state.outputs.get("/version")).to_owned();
-        memory.pins.retain(|pin| !pin.place.is_empty() || pin.version == version);
-        memory.pins.push(Pin { version, ..Pin::default() });
+        private.pins.retain(|pin| !pin.place.is_empty() || pin.version == version);
+        private.pins.push(Pin { version, ..Pin::default() });
     }
-    memory.deployed = deployed.is_some_and(|own| own.number == memory.revision);
-    memory.installed |= deployed.is_some();
-    memory.installed &= latest.is_none_or(|last| last.status != "uninstalling");
+    private.deployed = deployed.is_some_and(|own| own.number == private.revision);
+    private.installed |= deployed.is_some();
+    private.installed &= latest.is_none_or(|last| last.status != "uninstalling");
 
-    let trouble = inventory.refresh(&Session::new(release.owner(), &call.options))?;
-    inventory.forget_unstored_fields(&release.session());
+    let trouble = inventory.refresh(&Context::new(release.owner(), &call.options))?;
+    inventory.forget_unstored_fields(&release.context());
     // Without records, objects that still stand are installed over, with the same passwords.
     if latest.is_none() && inventory.0.iter().all(|tracked| is_kept(&tracked.live.json)) {
         return Ok(Reading::Missing);
     }
     inventory.store_in(&mut state);
-    memory.store_in(&mut state)?;
+    private.store_in(&mut state)?;
     Ok(Reading::Found { state, trouble })
 }
 
@@ -79,7 +80,7 @@ fn adopt(
     release: &Release,
     record: &Json,
     state: &mut State,
-    memory: &Memory,
+    private: &Private,
     inventory: &mut Inventory,
 ) -> Result<()> {
     let mut objects = objects::recorded(release, record, &state.inputs.part("/restart"))?;
@@ -88,28 +89,28 @@ fn adopt(
         state.inputs = properties(record, &objects);
     }
     let mut secrets = Secrets::of(&state.inputs);
-    secrets.add_generated(&memory.memo);
-    objects.iter().for_each(|object| secrets.add_data(&object.manifest.json));
+    secrets.add_generated(&private.memo);
+    objects.iter().for_each(|object| secrets.add_data(object.json()));
     if is_undeclared && !state.inputs.get("/values").is_null() {
         let mut values = state.inputs.part("/values");
         secrets.conceal(&mut values);
         state.inputs.set("/values", values);
     }
 
-    state.outputs = release::outputs(record);
+    state.outputs = record::outputs(record);
     secrets.conceal_notes(&mut state.outputs);
     objects.iter_mut().for_each(|object| secrets.conceal(&mut object.manifest));
 
     let inputs = &state.inputs;
     let declared = (!is_undeclared).then(|| declared_chart(record, inputs)).flatten();
     let chart = &declared.unwrap_or_else(|| Chart::from_record(&record["chart"]));
-    let request = Request { memo: memory.memo.clone(), ..Request::first(release, chart, inputs) };
+    let request = Request { memo: private.memo.clone(), ..Request::first(release, chart, inputs) };
     conceal_computed(request, record, &mut objects, &mut state.outputs);
 
     // Earlier members stay until they are seen to be gone.
-    let listed: Table = objects.iter().map(|object| object.reference().id()).collect();
+    let listed: Table = objects.iter().map(Object::id).collect();
     let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
-    objects.extend(earlier.filter(|object| !listed.contains(&object.reference().id())));
+    objects.extend(earlier.filter(|object| !listed.contains(&object.id())));
     *inventory = Inventory::of(objects);
     state.inputs.set("/name", Json::from(release.name.as_str()));
     state.inputs.set("/namespace", Json::from(release.namespace.as_str()));

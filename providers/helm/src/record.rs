@@ -6,19 +6,17 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use isoform_chart::{Chart, Hook, Rendered};
-use isoform_kube::{api, entries, items, text};
+use isoform_chart::{Chart, Hook, Release, Rendered};
+use isoform_kube::{entries, items, json, take, text};
 use isoform_sdk::host::system;
-use isoform_sdk::{Error, Json, Result, json};
-
-use crate::draft::Request;
+use isoform_sdk::{Error, Json, Result, Value, json};
 
 /// What a Secret can hold, less room for the record to grow by its outcome.
 const LARGEST: usize = (1 << 20) - 8_192;
 const LARGEST_UNPACKED: u64 = 128 << 20;
 
 /// The record of a pending revision.
-pub fn new(request: &Request, values: &Json, rendered: &Rendered) -> Json {
+pub fn new(release: &Release, chart: &Chart, values: &Json, rendered: &Rendered) -> Json {
     let hook = |hook: &Hook| {
         json!({
             "name": hook.manifest.name(),
@@ -32,23 +30,37 @@ pub fn new(request: &Request, values: &Json, rendered: &Rendered) -> Json {
             "last_run": {"phase": ""},
         })
     };
-    let (status, description) = match request.is_upgrade {
+    let (status, description) = match release.is_upgrade {
         true => ("pending-upgrade", "Preparing upgrade"),
         false => ("pending-install", "Initial install underway"),
     };
     let mut record = json!({
-        "name": request.release.name,
-        "namespace": request.release.namespace,
-        "version": request.revision,
+        "name": release.name,
+        "namespace": release.namespace,
+        "version": release.revision,
         "config": values,
         "info": {"status": status, "description": description, "notes": rendered.notes},
         // Helm 4 upgrades by the method that it finds here.
         "apply_method": "ssa",
     });
-    record["chart"] = request.chart.record();
+    record["chart"] = chart.record();
     record["manifest"] = rendered.manifest().into();
     record["hooks"] = rendered.hooks.iter().map(hook).collect();
     record
+}
+
+/// The outputs of a release record, but for `objects`.
+pub fn outputs(record: &Json) -> Value {
+    let chart = &record["chart"]["metadata"];
+    Value::from(json!({
+        "name": record["name"],
+        "namespace": record["namespace"],
+        "revision": record["version"],
+        "chart": chart["name"],
+        "version": chart["version"],
+        "appVersion": text(&chart["appVersion"]),
+        "notes": text(&record["info"]["notes"]),
+    }))
 }
 
 /// The value of the Secret's key `release`. A record that is too large loses the chart's files,
@@ -56,13 +68,13 @@ pub fn new(request: &Request, values: &Json, rendered: &Rendered) -> Json {
 pub fn encode(record: &mut Json) -> Result<String> {
     for _ in 0..2 {
         let mut zip = GzEncoder::new(Vec::new(), Compression::default());
-        let packed = zip.write_all(api::encode(record).as_bytes()).and_then(|()| zip.finish());
+        let packed = zip.write_all(json::encode(record).as_bytes()).and_then(|()| zip.finish());
         let data = STANDARD.encode(packed.map_err(|error| Error::new(error.to_string()))?);
         if data.len() <= LARGEST {
             return Ok(STANDARD.encode(data));
         }
         for part in ["/chart/files", "/chart/templates"] {
-            isoform_kube::take(record, part);
+            take(record, part);
         }
     }
     Err(Error::new("the release's record is larger than the 1 MiB that a Secret can hold"))
@@ -124,22 +136,7 @@ pub fn now() -> Json {
 }
 
 fn timestamp(seconds: u64) -> String {
-    let (mut day, mut year, mut month) = (seconds / 86_400, 1970_u64, 1);
-    loop {
-        let leap =
-            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let length = match month {
-            2 => 28 + u64::from(leap),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if day < length {
-            break;
-        }
-        (day, year, month) = (day - length, year + month / 12, month % 12 + 1);
-    }
-    let (hour, minute, second) = (seconds / 3_600 % 24, seconds / 60 % 60, seconds % 60);
-    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
+    jiff::Timestamp::from_second(seconds as i64).unwrap_or_default().to_string()
 }
 
 #[cfg(test)]

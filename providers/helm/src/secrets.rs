@@ -4,7 +4,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use isoform_chart::{Manifest, Memo, Rendered};
-use isoform_kube::{Object, entries, items, masked, text, with_secrets_of};
+use isoform_kube::{Meta, Object, api, at, entries, json, provider, text, with_secrets_of};
 use isoform_sdk::{Json, Value, path};
 
 /// A shorter secret counts only where it is the whole text, since it turns up by chance.
@@ -19,11 +19,11 @@ const SHORTEST_DIGEST: usize = 16;
 const SHORTEST_HEX: usize = 6;
 
 /// What names an object is always shown.
-const NAMES: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+pub const NAMES: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
 
 /// Takes a document's content, with its marks.
 pub fn take_document(manifest: &mut Manifest) -> Value {
-    Value { json: manifest.object.take(), unknown: Vec::new(), secret: manifest.secret.clone() }
+    Value { secret: manifest.secret.clone(), ..manifest.object.take().into() }
 }
 
 /// Moves the marks that cover an object's names to the parts beside them.
@@ -31,8 +31,8 @@ pub fn show_names(object: &mut Value) {
     for outer in ["", "/metadata"] {
         if object.secret.iter().any(|mark| mark == outer) {
             object.secret.retain(|mark| mark != outer);
-            let parts = entries(object.get(outer)).map(|(key, _)| path::pointer(outer, key));
-            object.secret.extend(parts.collect::<Vec<_>>());
+            let keys = entries(at(&object.json, outer)).map(|(key, _)| key);
+            object.secret.extend(keys.map(|key| path::pointer(outer, key)));
         }
     }
     object.secret.retain(|mark| !NAMES.contains(&mark.as_str()));
@@ -40,10 +40,8 @@ pub fn show_names(object: &mut Value) {
 
 /// Makes an object secret wherever its namesake among `marked` is. False if it has none.
 pub fn copy_marks(marked: &[Object], object: &mut Object) -> bool {
-    let id = object.reference().id();
-    let Some(namesake) = marked.iter().find(|other| other.reference().id() == id) else {
-        return false;
-    };
+    let id = object.id();
+    let Some(namesake) = marked.iter().find(|other| other.id() == id) else { return false };
     let copy = with_secrets_of(&namesake.manifest, object.manifest.json.clone());
     copy.secret.iter().for_each(|mark| object.manifest.conceal(mark));
     true
@@ -98,9 +96,10 @@ pub fn mask(rendered: &mut Rendered) {
     let hooks = rendered.hooks.iter_mut().map(|hook| &mut hook.manifest);
     for manifest in rendered.manifests.iter_mut().chain(hooks) {
         let mut document = Value::from(manifest.object.take());
-        if masked(&document) != document.json {
+        if provider::masked(&document) != document.json {
             document.secret = manifest.secret.clone();
-            manifest.masked = Some(isoform_yaml::to_string(&masked(&document)).trim_end().into());
+            manifest.masked =
+                Some(isoform_yaml::to_string(&provider::masked(&document)).trim_end().into());
         }
         if let Some(text) = manifest.masked.take() {
             manifest.text = text;
@@ -134,7 +133,7 @@ impl Secrets {
         let encoded = entries(&object["data"]).filter_map(|(_, value)| decode(text(value)));
         let plain = entries(&object["stringData"]).map(|(_, value)| text(value).to_owned());
         for data in encoded.chain(plain) {
-            if data.len() >= SHORTEST_DATA && !text(&object["metadata"]["name"]).contains(&data) {
+            if data.len() >= SHORTEST_DATA && !object.name().contains(&data) {
                 self.0.push(data);
             }
         }
@@ -145,7 +144,7 @@ impl Secrets {
         let lines = secret.lines().map(str::trim);
         let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
         let quoted = Json::from(secret).to_string();
-        let (json, url) = (&quoted[1..quoted.len() - 1], isoform_kube::api::escape(secret));
+        let (json, url) = (&quoted[1..quoted.len() - 1], api::escape(secret));
         // Go's `toJson` and `urlquery` have spellings of their own.
         let go_json = json.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
         let forms = [secret, json, &go_json, &url, &url.replace("%20", "+")];
@@ -193,13 +192,7 @@ fn leaves(json: &Json, pointer: &str, visit: &mut dyn FnMut(&str, &str)) {
     match json {
         Json::String(leaf) => visit(pointer, leaf),
         Json::Number(number) => visit(pointer, &number.to_string()),
-        _ => {}
-    }
-    for (key, entry) in entries(json) {
-        leaves(entry, &path::pointer(pointer, key), visit);
-    }
-    for (index, item) in items(json).iter().enumerate() {
-        leaves(item, &format!("{pointer}/{index}"), visit);
+        _ => json::parts(json, pointer).iter().for_each(|(at, part)| leaves(part, at, visit)),
     }
 }
 

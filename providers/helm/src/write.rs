@@ -1,15 +1,20 @@
 //! The steps of an install, an upgrade and an uninstall.
 
-use isoform_kube::{Inventory, Object, Removal, Rollout, Stage, Tracked, api, plan_removal};
+use isoform_kube::{
+    Deletion, Inventory, Meta, Object, Rollout, Scopes, Stage, Tracked, api, json, plan_deletion,
+};
 use isoform_sdk::host::report;
 use isoform_sdk::{Action, Call, Difference, Json, Outcome, Problem, Result, State, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
-use crate::hooks;
-use crate::objects::{Scopes, is_kept};
-use crate::release::{self, Memory, Release};
-use crate::steps::{self, Put, Step, Work};
+use crate::hooks::{guards, preview};
+use crate::objects::{is_kept, is_member_kept};
+use crate::private::Private;
+use crate::record;
+use crate::release::Release;
+use crate::runner::{self, Work};
+use crate::steps::{self, Put, Step};
 
 /// What `diff` hands on, so that exactly what was previewed is applied.
 #[derive(Serialize, Deserialize)]
@@ -21,7 +26,7 @@ pub struct Plan {
     pub objects: Vec<Object>,
     /// The ids of the members that must be made anew.
     pub replaced: Vec<String>,
-    pub memory: Memory,
+    pub private: Private,
 }
 
 /// The events of an install or an upgrade whose hooks run.
@@ -45,17 +50,17 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
     let inventory = Inventory::take_from(&mut old);
     let steps = if call.plan.is_empty() {
         // Nothing differs, so an uninstall that had begun is given up, with its hook's result.
-        Memory { started: None, ..Memory::of(&old)? }.store_in(&mut state)?;
+        Private { started: None, ..Private::of(&old)? }.store_in(&mut state)?;
         state.outputs = old.outputs;
         match release.importing {
             true => vec![Step::TakeOver],
-            false => vec![Step::Members(Rollout::resume(&inventory)), Step::Tidy],
+            false => vec![Step::Members(Rollout::resume(&inventory)), Step::Prune],
         }
     } else {
         let plan: Plan = serde_json::from_slice(call.plan.as_bytes())?;
-        History::read(release)?.admit_revision(&plan.memory)?;
-        plan.memory.store_in(&mut state)?;
-        state.outputs = release::outputs(&plan.record);
+        History::read(release)?.check_revision(&plan.private)?;
+        plan.private.store_in(&mut state)?;
+        state.outputs = record::outputs(&plan.record);
         if plan.notes_are_secret {
             state.outputs.conceal("/notes");
         }
@@ -69,16 +74,17 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
 fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<Step>> {
     let mut scopes = Scopes::of(&plan.prerequisites);
     scopes.learn(&plan.objects);
-    let events = events(inputs, plan.memory.installed);
-    let [before, after] = hooks::steps(release, &plan.record, events, &plan.memory, &mut scopes)?;
+    let events = events(inputs, plan.private.installed);
+    let [before, after] =
+        steps::of_hooks(release, &plan.record, events, &plan.private, &mut scopes)?;
     let prepare = |object| Step::Prepare(Put::new(release, object, true));
     let mut steps: Vec<_> = plan.prerequisites.into_iter().map(prepare).collect();
-    steps.push(Step::Begin(api::encode(&plan.record)));
-    steps.extend(plan.memory.former_stack.is_some().then_some(Step::TakeOver));
+    steps.push(Step::Begin(json::encode(&plan.record)));
+    steps.extend(plan.private.former_stack.is_some().then_some(Step::TakeOver));
     steps.extend(before);
     steps.push(Step::Declare(plan.objects, plan.replaced));
     steps.extend(after);
-    steps.extend([Step::Finish, Step::Tidy]);
+    steps.extend([Step::Finish, Step::Prune]);
     Ok(steps)
 }
 
@@ -91,67 +97,69 @@ fn uninstall_events(inputs: &Value, status: &str) -> [&'static str; 2] {
     }
 }
 
-/// Why the release that there is by now is not this resource's to uninstall, if it is not.
-fn why_spared(history: &History, memory: &Memory) -> Option<&'static str> {
-    if history.is_foreign(memory) {
-        return Some("belongs to another stack");
-    }
-    let is_unclaimed = !memory.claimed && !history.is_ours(history.latest()?);
-    is_unclaimed.then_some("was not installed by this stack")
+/// Says that the release is left in place and why, if it is not this resource's to uninstall.
+fn why_left(release: &Release, history: &History, private: &Private) -> Option<String> {
+    let why = if history.is_foreign(private) {
+        "belongs to another stack"
+    } else if !private.claimed && !history.is_ours(history.latest()?) {
+        "was not installed by this stack"
+    } else {
+        return None;
+    };
+    Some(format!("the release {} is left in place: it {why}", release.id()))
 }
 
 pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
     let mut release = Release::stored(call, &old);
     // A release is uninstalled in the same way whether or not another follows it.
     release.options.replacing.clear();
-    let (memory, members) = (Memory::of(&old)?, Inventory::take_from(&mut old).0);
+    let (private, members) = (Private::of(&old)?, Inventory::take_from(&mut old).0);
     let history = match call.options.offline {
         true => History::empty(&release),
         false => History::read(&release)?,
     };
-    if let Some(why) = why_spared(&history, &memory) {
+    if let Some(reason) = why_left(&release, &history, &private) {
         let mut plan = Difference::from(Action::Delete);
-        let reason = format!("the release {} is left in place: it {why}", release.id());
         plan.details.reasons.push(Problem::new(reason));
         plan.members.extend(members.iter().map(Tracked::left_in_place));
         return Ok(plan);
     }
-    let mut plan = plan_removal(&release.session(), &members, is_kept)?;
+    let mut plan = plan_deletion(&release.context(), &members, is_kept)?;
     if let Some(last) = history.latest().filter(|_| !call.options.members_only) {
         let events = uninstall_events(&old.inputs, &last.status);
         // The delete itself says what is wrong with a record that cannot be read.
         let record = history.record(last.number).unwrap_or_default();
-        plan.details.reasons.extend(hooks::announce(&record, events).map(Problem::new));
+        plan.details.reasons.extend(preview::announce(&record, events).map(Problem::new));
         let mut scopes = Scopes::default();
-        plan.details.losses.extend(hooks::guards::losses(&release, &record, events, &mut scopes)?);
+        plan.details.losses.extend(guards::losses(&release, &record, events, &mut scopes)?);
     }
     Ok(plan)
 }
 
 pub fn delete(call: &Call, old: State) -> Result<Outcome> {
     let release = &Release::stored(call, &old);
-    let (history, memory) = (History::read(release)?, Memory::of(&old)?);
-    if let Some(why) = why_spared(&history, &memory) {
-        report::warn(&format!("the release {} is left in place: it {why}", release.id()));
+    let (history, private) = (History::read(release)?, Private::of(&old)?);
+    if let Some(why) = why_left(release, &history, &private) {
+        report::warn(&why);
         return Ok(Outcome::deleted());
     }
-    let mut doomed = Vec::new();
+    let mut members = Vec::new();
     for tracked in Inventory::take_from(&mut old.clone()).0 {
         // Dropped members are not read before they go.
         let fetched = match call.options.members_only {
-            true => api::fetch(&tracked.object.reference())?.unwrap_or_default(),
+            true => api::fetch(&tracked.reference())?.unwrap_or_default(),
             false => Json::Null,
         };
-        if ![&tracked.object.manifest.json, &tracked.live.json, &fetched].into_iter().any(is_kept) {
-            doomed.push(tracked);
+        if !is_member_kept(&tracked) && !is_kept(&fetched) {
+            members.push(tracked);
         }
     }
-    let remove = Step::Remove(Removal::new(&doomed));
+    let remove = Step::Remove(Deletion::new(&members));
     if call.options.members_only {
-        return steps::run(call, old, Work::new(vec![remove], true));
+        return runner::run(call, old, Work::new(vec![remove], true));
     }
     let Some(last) = history.latest() else {
-        return steps::run(call, old, Work::new(vec![remove, Step::Purge], true));
+        return runner::run(call, old, Work::new(vec![remove, Step::Purge], true));
     };
     if let Some(problem) = history.held() {
         return Err(problem.into());
@@ -159,10 +167,10 @@ pub fn delete(call: &Call, old: State) -> Result<Outcome> {
     let events = uninstall_events(&old.inputs, &last.status);
     let record = if skips_hooks(&old.inputs) { Json::Null } else { history.record(last.number)? };
     let [mut steps, after] =
-        hooks::steps(release, &record, events, &memory, &mut Scopes::default())?;
-    steps.extend((last.status != "uninstalling").then_some(Step::Condemn));
+        steps::of_hooks(release, &record, events, &private, &mut Scopes::default())?;
+    steps.extend((last.status != "uninstalling").then_some(Step::MarkUninstalling));
     steps.push(remove);
     steps.extend(after);
     steps.push(Step::Purge);
-    steps::run(call, old, Work::new(steps, true))
+    runner::run(call, old, Work::new(steps, true))
 }

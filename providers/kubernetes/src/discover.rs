@@ -1,11 +1,12 @@
 //! What can be imported from a namespace: all that a person or a deployment tool put there.
 
-use isoform_kube::api::{self, Served};
-use isoform_kube::{Owner, Reference, STACK_LABEL, Table, items, kinds, namespaced_kinds, text};
+use isoform_kube::kinds::{self, CLAIM};
+use isoform_kube::{
+    ApiResource, Meta, Owner, RELEASE_NAME, Reference, STACK_LABEL, Table, api, items, take, text,
+};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Json, Result, Value, json};
 
-use crate::lookup::typed;
 use crate::naming;
 
 pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
@@ -20,15 +21,15 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
         _ => {}
     }
     let mut unreadable = Vec::new();
-    let (served_kinds, unavailable) = namespaced_kinds(&["list", "create", "patch"])?;
+    let (served_kinds, unavailable) = api::namespaced_kinds(&["list", "create", "patch"])?;
     for version in unavailable {
         report::warn(&format!("the API {version} is not available, so its objects are left out"));
     }
     for kind in served_kinds.into_iter().filter(|own| !matches!(&*own.kind, "Event" | "Lease")) {
-        let Some(served) = Served::find(&kind, false)? else { continue };
-        let listed = api::list(&served.collection(namespace), "", &mut |mut live| {
-            isoform_kube::take(&mut live, "/data");
-            found.push(typed(live, &kind));
+        let Some(served) = ApiResource::find(&kind)? else { continue };
+        let listed = served.for_each(namespace, "", &mut |mut live| {
+            take(&mut live, "/data");
+            found.push(live);
         });
         unreadable.extend(listed.err().map(|_| kind.kind));
     }
@@ -37,75 +38,56 @@ pub fn discover(call: &Call, namespace: &str) -> Result<Value> {
     }
     let (owner, derived) = (Owner::stack(&call.options), derived(&found));
     found.retain(|live| !owner.owns(live) && !is_automatic(live, &derived));
-    let mut releases = Table::default();
-    found.retain(|live| {
-        match live["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str() {
-            Some(release) => {
-                releases.add(release);
-                false
-            }
-            None => true,
-        }
-    });
+    let members = found.extract_if(.., |live| live.annotation(RELEASE_NAME).is_string());
+    let releases: Table =
+        members.map(|live| text(live.annotation(RELEASE_NAME)).to_owned()).collect();
     for release in releases.into_keys() {
-        report::warn(&format!(
-            "the Helm release `{release}` is left out: import it as a `helm:Release`"
-        ));
+        let help = "import it as a `helm:Release`";
+        report::warn(&format!("the Helm release `{release}` is left out: {help}"));
     }
-    Ok(entries(&kinds::in_order(found, Reference::of)).into())
+    Ok(listing(&kinds::in_order(found, Json::group_kind)).into())
 }
 
 /// What controllers make without an owner reference, as `Kind/name`; for claims, less the ordinal.
 fn derived(all: &[Json]) -> Table {
     let mut derived = Table::default();
     for live in all {
-        let name = text(&live["metadata"]["name"]);
-        if live["kind"] == "Service"
-            && (live["spec"]["selector"].is_object() || name == "kubernetes")
-        {
+        let name = live.name();
+        let has_endpoints = live["spec"]["selector"].is_object() || name == "kubernetes";
+        if live["kind"] == "Service" && has_endpoints {
             derived.add(format!("Endpoints/{name}"));
             derived.add(format!("EndpointSlice/{name}"));
         }
         for claim in items(&live["spec"]["volumeClaimTemplates"]) {
-            derived
-                .add(format!("PersistentVolumeClaim/{}-{name}-", text(&claim["metadata"]["name"])));
+            derived.add(format!("PersistentVolumeClaim/{}-{name}-", claim.name()));
         }
     }
     derived
 }
 
 fn is_automatic(live: &Json, derived: &Table) -> bool {
-    let (Reference { kind, namespace, name, .. }, metadata) =
-        (Reference::of(live), &live["metadata"]);
-    let stem =
-        name.trim_end_matches(|c: char| c.is_ascii_digit() && kind == "PersistentVolumeClaim");
-    let system = matches!(
-        (&*kind, &*name),
-        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt")
-    ) || (&*kind, &*namespace, &*name) == ("Service", "default", "kubernetes")
-        || matches!(
-            text(&live["type"]),
-            "kubernetes.io/service-account-token" | "helm.sh/release.v1"
-        )
-        || metadata["annotations"]["cert-manager.io/certificate-name"].is_string()
-        || live["type"] == "isoform/state";
-    system
+    let (kind, name) = (text(&live["kind"]), live.name());
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() && kind == CLAIM.1);
+    let secrets = ["kubernetes.io/service-account-token", "helm.sh/release.v1", "isoform/state"];
+    kinds::comes_with_namespace(kind, name)
+        || (kind, live.namespace(), name) == ("Service", "default", "kubernetes")
+        || secrets.contains(&text(&live["type"]))
+        || live.annotation("cert-manager.io/certificate-name").is_string()
         || derived.contains(&format!("{kind}/{stem}"))
-        || !items(&metadata["ownerReferences"]).is_empty()
-        || !metadata["deletionTimestamp"].is_null()
+        || !live.owner_references().is_empty()
+        || live.is_terminating()
 }
 
 /// Each gets a name of its own that expressions can use.
-fn entries(objects: &[Json]) -> Json {
+fn listing(objects: &[Json]) -> Json {
     let mut taken = Table::default();
     let entry = |live: &Json| {
-        let (reference, owner) = (Reference::of(live), &live["metadata"]["labels"][STACK_LABEL]);
+        let (reference, owner) = (live.reference(), live.label(STACK_LABEL));
         let stem =
             naming::slug(&format!("{} {}", reference.name, reference.kind), 300).replace('-', "_");
         let numbered = (2..u32::MAX).map(|number| format!("{stem}_{number}"));
         let name = [stem.clone()].into_iter().chain(numbered).find(|name| taken.add(name));
-        let kind = format!("{}/{}", reference.api_version, reference.kind);
-        json!({"kind": kind, "name": name, "id": reference.id(), "ownedBy": owner})
+        json!({"kind": reference.type_name(), "name": name, "id": reference.id(), "ownedBy": owner})
     };
     objects.iter().map(entry).collect()
 }

@@ -1,11 +1,11 @@
 //! From the files of a `Manifests` to objects in the order of their creation.
 
-use isoform_kube::kinds::{self, CRD};
-use isoform_kube::{Object, Table, items, text};
+use isoform_kube::{Meta, Object, Scopes, Table, documents, items, kinds, text};
 use isoform_sdk::host::files::{self, EntryKind};
-use isoform_sdk::{Call, Json, Problem, Result, Value};
+use isoform_sdk::{Call, Error, Json, Problem, Result, Value};
+use isoform_yaml::Document;
 
-use crate::{images, single};
+use crate::images;
 
 /// Reads, places and validates the objects, reporting all mistakes at once.
 pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<Vec<Object>> {
@@ -13,16 +13,15 @@ pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<
     let mut seen = Table::default();
     for (index, entry) in items(inputs.get("/files")).iter().enumerate() {
         let mut found = Vec::new();
-        match expand(text(entry)) {
-            Ok(paths) => {
-                for path in paths.into_iter().filter(|path| seen.add(path)) {
-                    match files::read(&path) {
-                        Ok(bytes) => parse(&path, &bytes, &mut objects, &mut found, warnings),
-                        Err(error) => found.push(Problem::new(error.message)),
-                    }
+        let paths = expand(text(entry)).map_err(|error| found = error.problems).unwrap_or_default();
+        for path in paths.into_iter().filter(|path| seen.add(path)) {
+            match files::read(&path) {
+                Ok(bytes) => {
+                    found.extend(parse(&path, &bytes, &mut objects));
+                    warnings.extend(documents::doubts(&path, &bytes, "files"));
                 }
+                Err(error) => found.push(Problem::new(error.message)),
             }
-            Err(error) => found = error.problems,
         }
         problems.extend(found.into_iter().map(|problem| problem.at(format!("files[{index}]"))));
     }
@@ -31,18 +30,17 @@ pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<
         let help = "to delete its objects, remove the resource";
         problems.push(Problem::new("the files hold no objects").at("files").help(help));
     }
-    place(call, &mut objects, inputs.str("/namespace").unwrap_or_default())?;
+    Scopes::default().place(&call.options, &mut objects, text(inputs.get("/namespace")))?;
     problems.extend(mistakes(&objects).into_iter().map(|problem| problem.at("files")));
     if !problems.is_empty() {
         return Err(problems.into());
     }
     warnings.extend(images::swap(&mut objects, &inputs.part("/images")));
     if inputs.json.get("restart").is_some() {
-        let workloads =
-            objects.iter_mut().filter(|own| kinds::rolls_out(own.reference().group_kind()));
+        let workloads = objects.iter_mut().filter(|own| kinds::rolls_out(own.group_kind()));
         workloads.for_each(|workload| workload.restart_on(inputs.part("/restart")));
     }
-    Ok(kinds::in_order(objects, Object::reference))
+    Ok(kinds::in_order(objects, Object::group_kind))
 }
 
 /// The files that an entry names.
@@ -59,110 +57,49 @@ fn expand(entry: &str) -> Result<Vec<String>> {
     } else {
         vec![entry.to_owned()]
     };
-    if paths.is_empty() {
-        Err(Problem::new(format!("`{entry}` matches no file")).into())
-    } else {
-        Ok(paths)
+    if paths.is_empty() { Err(Error::new(format!("`{entry}` matches no file"))) } else { Ok(paths) }
+}
+
+/// Adds a file's objects, and returns its mistakes.
+fn parse(path: &str, bytes: &[u8], objects: &mut Vec<Object>) -> Vec<Problem> {
+    let add = |it: Document| add(it.value.into(), &format!("{path}:{}", it.line), objects);
+    match documents::parse_file(path, bytes, documents::parse_manifests) {
+        Ok(all) => all.into_iter().flat_map(add).collect(),
+        Err(problem) => vec![problem],
     }
 }
 
-fn parse(
-    path: &str,
-    bytes: &[u8],
-    objects: &mut Vec<Object>,
-    problems: &mut Vec<Problem>,
-    warnings: &mut Vec<Problem>,
-) {
-    let mut refuse = |error: &isoform_yaml::Error, help: &str| {
-        let message = format!("{path}:{}:{}: {}", error.line, error.column, error.message);
-        problems.push(Problem::new(message).help(help));
-    };
-    let source = match isoform_yaml::decode(bytes) {
-        Ok(source) => source,
-        Err(error) => return refuse(&error, "save the file as UTF-8"),
-    };
-    let documents = match isoform_kube::parse_manifests(&source) {
-        Ok(documents) => documents,
-        Err(error) => {
-            return refuse(&error, isoform_yaml::remedy(&source, error.line, &error.message));
-        }
-    };
-    for document in documents {
-        flatten(document.value, &format!("{path}:{}", document.line), objects, problems);
+/// Adds a document's object, or those in its list, and returns its mistakes.
+fn add(document: Value, origin: &str, objects: &mut Vec<Object>) -> Vec<Problem> {
+    let (json, kind) = (&document.json, text(&document.json["kind"]));
+    let is_list = kind == "List" || (kind.ends_with("List") && json["items"].is_array());
+    if is_list || documents::is_blank(json) {
+        return documents::list_items(&document).flat_map(|it| add(it, origin, objects)).collect();
     }
-    // JSON says what type each value has.
-    if !path.ends_with(".json") {
-        warnings.extend(isoform_yaml::doubts(&source).into_iter().map(|(line, doubt)| {
-            Problem::new(format!("{path}:{line}: {}", doubt.message)).help(doubt.help).at("files")
-        }));
-    }
-}
-
-/// Takes a document's object, or those in its list.
-fn flatten(mut json: Json, origin: &str, objects: &mut Vec<Object>, problems: &mut Vec<Problem>) {
-    if json.is_null() || json.as_object().is_some_and(|map| map.is_empty()) {
-        return;
-    }
-    let kind = text(&json["kind"]);
-    if kind == "List" || (kind.ends_with("List") && json["items"].is_array()) {
-        if let Json::Array(list) = json["items"].take() {
-            for mut item in list {
-                isoform_kube::type_list_item(&json, &mut item);
-                flatten(item, origin, objects, problems);
-            }
-        }
-        return;
-    }
-    let required = [
-        ("apiVersion", &json["apiVersion"]),
-        ("kind", &json["kind"]),
-        ("metadata.name", &json["metadata"]["name"]),
-    ];
-    let problem = match required.iter().find(|(_, value)| text(value).is_empty()) {
-        _ if !json.is_object() => Problem::new(format!("{origin}: this document is not a map")),
+    let problem = |what: &str| Problem::new(format!("{origin}: {what}"));
+    vec![match documents::missing_name(json) {
+        _ if !json.is_object() => problem("this document is not a map"),
         _ if text(&json["apiVersion"]).starts_with("kustomize.config.k8s.io/") => {
-            Problem::new(format!("{origin}: a kustomization is no object"))
-                .help("name the output of `kubectl kustomize` instead")
+            let help = "name the output of `kubectl kustomize` instead";
+            problem("a kustomization is no object").help(help)
         }
-        Some((field, Json::Null)) => Problem::new(format!("{origin}: `{field}` is missing")),
-        Some((field, _)) => {
-            Problem::new(format!("{origin}: `{field}` must be a string that is not empty"))
+        Some((field, Json::Null)) => problem(&format!("`{field}` is missing")),
+        Some((field, _)) => problem(&format!("`{field}` must be a string that is not empty")),
+        None => {
+            objects.push(Object::new(document, Some(origin.into())));
+            return Vec::new();
         }
-        None => return objects.push(Object::new(json, Some(origin.into()))),
-    };
-    problems.push(problem);
-}
-
-fn place(call: &Call, objects: &mut [Object], namespace: &str) -> Result<()> {
-    let mut scopes = Table::default();
-    for definition in objects.iter().filter(|object| object.reference().group_kind() == CRD) {
-        let spec = &definition.manifest.json["spec"];
-        let kind = format!("{}/{}", text(&spec["group"]), text(&spec["names"]["kind"]));
-        scopes.insert(kind, spec["scope"] != "Cluster");
-    }
-    for object in objects {
-        let reference = object.reference();
-        let kind = format!("{}/{}", reference.group(), reference.kind);
-        let namespaced = match scopes.get(&kind) {
-            Some(namespaced) => *namespaced,
-            None => single::is_namespaced(call, &reference)?.unwrap_or(true),
-        };
-        scopes.insert(kind, namespaced);
-        object.place(namespaced, namespace);
-    }
-    Ok(())
+    }]
 }
 
 fn mistakes(objects: &[Object]) -> Vec<Problem> {
     let (mut problems, mut origins) = (Vec::new(), Table::default());
     for object in objects {
         problems.extend(object.validate().err().into_iter().flat_map(|error| error.problems));
-        let (reference, origin) =
-            (object.reference(), object.origin.as_deref().unwrap_or_default());
-        if let Some(first) = origins.insert(reference.id(), origin) {
-            problems.push(Problem::new(format!(
-                "{origin}: {reference} is declared twice: at {first} too"
-            )));
+        let origin = object.origin.as_deref().unwrap_or_default();
+        if let Some(first) = origins.insert(object.id(), origin) {
+            let twice = format!("{} is declared twice: at {first} too", object.reference());
+            problems.push(Problem::new(format!("{origin}: {twice}")));
         }
     }
     problems
@@ -173,8 +110,8 @@ mod tests {
     use super::*;
 
     fn parsed(text: &str) -> (Vec<String>, Vec<String>) {
-        let (mut objects, mut problems) = (Vec::new(), Vec::new());
-        parse("a.yaml", text.as_bytes(), &mut objects, &mut problems, &mut Vec::new());
+        let mut objects = Vec::new();
+        let mut problems = parse("a.yaml", text.as_bytes(), &mut objects);
         problems.extend(mistakes(&objects));
         let names = objects.iter().map(|object| object.reference().name).collect();
         (names, problems.into_iter().map(|problem| problem.message).collect())

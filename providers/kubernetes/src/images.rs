@@ -1,7 +1,7 @@
 //! The `images` of a `Manifests`.
 
 use isoform_kube::kinds::CRD;
-use isoform_kube::{Object, Table, entries, items};
+use isoform_kube::{Meta, Object, Table, entries, items};
 use isoform_sdk::{Json, Problem, Value, path};
 
 /// Swaps the images of all containers, and warns of entries that match none.
@@ -10,9 +10,9 @@ pub fn swap(objects: &mut [Object], images: &Value) -> Vec<Problem> {
         return Vec::new();
     }
     let mut used = Table::default();
-    for object in objects.iter_mut().filter(|object| object.reference().group_kind() != CRD) {
+    for object in objects.iter_mut().filter(|object| object.group_kind() != CRD) {
         let mut found = Vec::new();
-        find(&object.manifest.json, "", &mut found);
+        find(object.json(), "", &mut found);
         for (pointer, image) in found {
             let is_listed = |key: &&str| {
                 images.json.get(key).is_some() || !images.is_known(&path::pointer("", key))
@@ -59,10 +59,8 @@ mod tests {
     #[test]
     fn an_exact_reference_wins_over_a_repository() {
         let pod = |images: [&str; 4]| json!({"containers": images.map(|i| json!({"image": i}))});
-        let mut objects = [Object::new(
-            pod(["r:5000/a:1", "r:5000/a:2@sha256:0", "r:5000/a", "r:5000/ab"]),
-            None,
-        )];
+        let declared = pod(["r:5000/a:1", "r:5000/a:2@sha256:0", "r:5000/a", "r:5000/ab"]);
+        let mut objects = [Object::new(declared, None)];
         let images = json!({"r:5000/a": "new", "r:5000/a:1": "exact", "typo": "x"});
         let warnings = swap(&mut objects, &images.into());
         assert_eq!(objects[0].manifest.json, pod(["exact", "new", "new", "r:5000/ab"]));

@@ -1,15 +1,17 @@
 //! Adopting live objects, and writing manifests for them.
 
 use isoform_kube::kinds::{self, CRD};
-use isoform_kube::{Object, Owner, Reference, Tracked, api, at, entries, take, text, visible};
+use isoform_kube::{
+    Meta, Object, Owner, Reference, Tracked, api, at, entries, json, outputs, take, text,
+};
 use isoform_sdk::{Call, Json, Problem, Result, State, Value, json};
 
-use crate::single;
+use crate::resource;
 
 /// The object that an id names, with the declared manifest or else one written from the cluster.
 pub fn named(call: &Call, state: State) -> Result<Tracked> {
     let declared = !state.inputs.json.is_null();
-    let mut object = single::object(&call.kind, state.inputs)?;
+    let mut object = resource::object(&call.kind, state.inputs)?;
     let own = object.reference();
     // A record's id starts with the kind.
     let kind = Reference::new(&own.api_version, &own.kind, "", "").id();
@@ -25,14 +27,17 @@ pub fn named(call: &Call, state: State) -> Result<Tracked> {
     }
     object.manifest.set("/metadata/name", Json::from(name));
     object.manifest.set("/metadata/namespace", Json::from(namespace));
-    object.place(single::is_namespaced(call, &own)?.unwrap_or(true), &api::default_namespace()?);
+    object.place(
+        api::is_namespaced(&call.options, &own)?.unwrap_or(true),
+        &api::default_namespace()?,
+    );
     object.validate()?;
     if !declared && let Some(live) = api::fetch(&object.reference())? {
         if live["apiVersion"] != *own.api_version {
             let served = format!("{}/{}", text(&live["apiVersion"]), own.kind);
             return Err(Problem::new(format!("the cluster serves it as {served}")).into());
         }
-        object = manifest(visible(live, &Object::default(), &Owner::stack(&call.options)));
+        object = manifest(outputs::visible(live, &Object::default(), &Owner::stack(&call.options)));
     }
     Ok(Tracked { object, ..Tracked::default() })
 }
@@ -65,18 +70,19 @@ const DEFAULTS: &str = include_str!("defaults.json");
 fn manifest(live: Value) -> Object {
     let mut object = Object::new(live, None);
     let reference = object.reference();
-    let (json, defaults) = (&mut object.manifest.json, api::parse(DEFAULTS).unwrap_or_default());
+    let (json, defaults) = (&mut object.manifest.json, json::parse(DEFAULTS).unwrap_or_default());
     take(json, "/metadata/ownerReferences");
     take(json, "/metadata/generateName");
     tidy(&mut json["metadata"]);
-    if !kinds::is_built_in(reference.group()) {
+    if !json.is_built_in() {
         return object;
     }
     let headless = at(json, "/spec/clusterIP") == "None";
-    if let Some(template) =
-        kinds::pod_template(reference.group_kind()).and_then(|p| json.pointer_mut(p))
-    {
-        template.get_mut("metadata").into_iter().for_each(tidy_template(&reference));
+    let template = kinds::pod_template(reference.group_kind());
+    if let Some(template) = template.and_then(|pointer| json.pointer_mut(pointer)) {
+        take(template, "/metadata/creationTimestamp");
+        // A Job's controller labels its template. Others stay whole, or their pods would roll.
+        template.get_mut("metadata").filter(|_| reference.kind == "Job").into_iter().for_each(tidy);
         strip(template, &defaults["pod"]);
     }
     strip(json, &defaults[&reference.kind]);
@@ -87,17 +93,6 @@ fn manifest(live: Value) -> Object {
         take(json, "/spec");
     }
     object
-}
-
-/// A Job's controller labels its template. Other templates stay whole, or their pods would roll.
-fn tidy_template(reference: &Reference) -> impl Fn(&mut Json) {
-    let is_job = reference.kind == "Job";
-    move |metadata| {
-        take(metadata, "/creationTimestamp");
-        if is_job {
-            tidy(metadata);
-        }
-    }
 }
 
 fn tidy(metadata: &mut Json) {

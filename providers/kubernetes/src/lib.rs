@@ -7,20 +7,17 @@ mod import;
 mod lookup;
 mod manifests;
 mod naming;
+mod resource;
 mod single;
 mod work;
 
-use isoform_kube::{Owner, Session, api};
+use isoform_kube::{provider, text};
 use isoform_sdk::{
     Call, Checked, Difference, Finding, Json, Outcome, Provider, Purpose, Reading, Result, State,
     Value,
 };
 
-const MANIFESTS: &str = "Manifests";
-
-fn session(call: &Call) -> Session<'_> {
-    Session::new(Owner::stack(&call.options), &call.options)
-}
+use crate::resource::MANIFESTS;
 
 struct Kubernetes;
 
@@ -28,9 +25,7 @@ isoform_sdk::export!(Kubernetes);
 
 impl Provider for Kubernetes {
     fn describe() -> Json {
-        let mut description = api::parse(include_str!("description.json")).unwrap_or_default();
-        description["version"] = env!("CARGO_PKG_VERSION").into();
-        description
+        provider::describe(include_str!("description.json"), env!("CARGO_PKG_VERSION"))
     }
 
     fn check(call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
@@ -90,9 +85,7 @@ impl Provider for Kubernetes {
         match call.options.purpose {
             Purpose::Data => lookup::live(call, &inputs),
             Purpose::Render => lookup::render(call, inputs),
-            Purpose::Discover => {
-                discover::discover(call, inputs.str("/namespace").unwrap_or_default())
-            }
+            Purpose::Discover => discover::discover(call, text(inputs.get("/namespace"))),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! `Manifests`: the objects in some files, as members of one resource.
 
-use isoform_kube::{Inventory, Object, Rollout, Stage, Stored, plan, relate};
+use isoform_kube::{
+    Context, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, plan, provider,
+    relate, text,
+};
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
     Value, json,
 };
 
 use crate::work::{self, Work};
-use crate::{files, naming, session, single};
+use crate::{files, naming};
 
 /// The objects that were previewed, so that exactly those are applied, and the ids to replace.
 type Planned = (Vec<Object>, Vec<String>);
@@ -19,24 +22,23 @@ fn is_determined(inputs: &Value) -> bool {
 
 pub fn check(call: &Call, mut inputs: Value, old: Option<Value>) -> Result<Checked> {
     if inputs.has_secret("/namespace") {
-        return Err(Problem::new("the namespace is secret, but names are always shown")
-            .at("namespace")
-            .into());
+        let problem = Problem::new("the namespace is secret, but names are always shown");
+        return Err(problem.at("namespace").into());
     }
-    if let Some(digest) = single::restart(&call.options) {
+    if let Some(digest) = provider::restart_digest(&call.options) {
         inputs.set("/restart", digest);
     }
     if !is_determined(&inputs) {
         return Ok(inputs.into());
     }
     let (mut warnings, mut notice) = (Vec::new(), Vec::new());
-    if inputs.str("/namespace").is_none_or(str::is_empty) {
+    if text(inputs.get("/namespace")).is_empty() {
         let earlier = old.as_ref().and_then(|old| old.str("/namespace")).unwrap_or_default();
         inputs.set("/namespace", Json::from(naming::namespace(call, earlier, &mut notice)?));
     }
     let objects = files::load(call, &inputs, &mut warnings)?;
     let default = inputs.str("/namespace").unwrap_or_default();
-    if objects.iter().any(|object| object.reference().namespace == default) {
+    if objects.iter().any(|object| object.namespace() == default) {
         warnings.extend(notice);
     }
     inputs.set("/digest", digest(&objects));
@@ -50,33 +52,25 @@ fn digest(objects: &[Object]) -> Value {
     }
     // FNV-1a: it only has to notice edits.
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = objects.iter().fold(0xcbf2_9ce4_8422_2325, |hash, object| {
-        isoform_kube::api::encode(&object.manifest.json).bytes().fold(hash, mix)
-    });
+    let bytes = objects.iter().flat_map(|object| json::encode(object.json()).into_bytes());
+    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, mix);
     let digest = Json::from(format!("{hash:016x}"));
     let secret = objects.iter().any(|object| object.manifest.has_secret(""));
     if secret { Value::secret(digest) } else { digest.into() }
-}
-
-/// The inputs without what `check` added for its own use.
-fn shown(mut inputs: Value) -> Value {
-    inputs.remove("/digest");
-    inputs.remove("/restart");
-    inputs
 }
 
 pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Difference> {
     let mut difference =
         Difference::from(if old.is_some() { Action::Update } else { Action::Create });
     let inventory = old.as_mut().map(Inventory::take_from).unwrap_or_default();
-    difference.before = old.map(|old| shown(old.inputs));
-    difference.after = Some(shown(inputs.clone()));
+    difference.before = old.map(|old| provider::shown_inputs(&old.inputs));
+    difference.after = Some(provider::shown_inputs(&inputs));
     if !is_determined(&inputs) {
         difference.details.uncertain = true;
         return Ok(difference);
     }
     let objects = files::load(call, &inputs, &mut Vec::new())?;
-    let mut plan = plan(&session(call), &inventory, &objects)?;
+    let mut plan = plan(&Context::stack(&call.options), &inventory, &objects)?;
     let adopted = inventory.0.iter().filter(|_| call.options.import);
     plan.details.reasons.extend(adopted.map(|it| Problem::new(format!("{} is adopted", it.name))));
     // Adopted objects must get the owner's mark, by which they are known when they are dropped.
@@ -97,8 +91,9 @@ pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> 
     let mut state = old.unwrap_or_else(|| State::new(call, id, Json::Null, json!({})));
     state.inputs = inputs;
     let mut inventory = Inventory::take_from(&mut state);
-    let rollout = Rollout::start(&session(call), &mut inventory, objects, &replaced);
-    if inventory.0.iter().all(|tracked| !tracked.uid().is_empty()) {
+    let rollout =
+        Rollout::start(&Context::stack(&call.options), &mut inventory, objects, &replaced);
+    if inventory.0.iter().all(Tracked::is_written) {
         return work::roll(call, state, rollout, inventory);
     }
     // New members go on record first, so that a crash loses none.
@@ -118,10 +113,10 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         state.inputs = check(call, state.inputs, None)?.inputs;
         inventory = Inventory::of(files::load(call, &state.inputs, &mut Vec::new())?);
     }
-    let trouble = inventory.refresh(&session(call))?;
+    let trouble = inventory.refresh(&Context::stack(&call.options))?;
     if adopting {
         let Some(first) = inventory.0.first() else { return Ok(Reading::Missing) };
-        state.id = format!("manifests/{}", first.object.reference().id());
+        state.id = format!("manifests/{}", first.id());
     }
     inventory.store_in(&mut state);
     Ok(Reading::Found { state, trouble })

@@ -1,7 +1,7 @@
 //! Names and namespaces for objects that state none.
 
 use isoform_kube::kinds::{self, CRD};
-use isoform_kube::{Object, api, text};
+use isoform_kube::{Meta, Object, api, text};
 use isoform_sdk::{Call, Json, Problem, Result, Value};
 
 const SUFFIX: usize = 8;
@@ -17,39 +17,32 @@ pub fn suffix(call: &Call) -> &str {
 /// other content: that gets a successor, so that its users roll over to it.
 pub fn name(call: &Call, object: &mut Object, old: Option<&Object>) {
     let pointer = "/metadata/name";
-    if !object.manifest.is_known(pointer) || !object.reference().name.is_empty() {
+    if !object.manifest.is_known(pointer) || !object.name().is_empty() {
         return;
     }
-    let (reference, manifest) = (object.reference(), &object.manifest);
-    let renewed = kinds::holds_config(reference.group_kind()) && !call.options.import;
-    let kept =
-        old.filter(|old| !renewed || object.has_content_of(old)).map(|old| old.reference().name);
-    let joined = |first: &str, second: &str| match manifest.is_known(first)
-        && manifest.is_known(second)
-    {
-        true => Json::from(format!("{}.{}", text(manifest.get(first)), text(manifest.get(second))))
-            .into(),
-        false => Value::unknown(),
+    let (kind, manifest) = (object.group_kind(), &object.manifest);
+    let renewed = kinds::holds_config(kind) && !call.options.import;
+    let kept = old.filter(|old| !renewed || object.has_content_of(old)).map_or("", Object::name);
+    let in_group = |first: &str| {
+        let is_known = manifest.is_known(first) && manifest.is_known("/spec/group");
+        let [first, group] = [first, "/spec/group"].map(|pointer| text(manifest.get(pointer)));
+        is_known.then(|| format!("{first}.{group}"))
     };
-    let name = match (reference.group_kind(), kept) {
-        (CRD, _) => joined("/spec/names/plural", "/spec/group"),
-        (("apiregistration.k8s.io", _), _) => joined("/spec/version", "/spec/group"),
-        (_, Some(kept)) if !kept.is_empty() => Json::from(kept).into(),
-        (("", "Namespace"), _) => Json::from(slug(&call.address, LONGEST)).into(),
+    let name = match kind {
+        CRD => in_group("/spec/names/plural"),
+        ("apiregistration.k8s.io", _) => in_group("/spec/version"),
+        _ if !kept.is_empty() => Some(kept.into()),
+        ("", "Namespace") => Some(slug(&call.address, LONGEST)),
         // Content that is unknown may yet turn out to be the old one.
-        _ if call.options.provisional || (old.is_some() && !manifest.unknown.is_empty()) => {
-            Value::unknown()
-        }
-        (kind, _) => {
-            let chosen = manifest
-                .str("/metadata/generateName")
-                .filter(|_| !manifest.has_secret("/metadata/generateName"));
+        _ if call.options.provisional || (old.is_some() && !manifest.unknown.is_empty()) => None,
+        _ => {
+            let prefix = "/metadata/generateName";
+            let prefix = manifest.str(prefix).filter(|_| !manifest.has_secret(prefix));
             let room = kinds::longest_name(kind).min(LONGEST) - SUFFIX - 1;
-            Json::from(format!("{}-{}", slug(chosen.unwrap_or(&call.address), room), suffix(call)))
-                .into()
+            Some(format!("{}-{}", slug(prefix.unwrap_or(&call.address), room), suffix(call)))
         }
     };
-    object.manifest.set(pointer, name);
+    object.manifest.set(pointer, name.map_or_else(Value::unknown, |name| Json::from(name).into()));
 }
 
 /// A DNS label that starts with a letter.
@@ -97,19 +90,16 @@ mod tests {
 
     #[test]
     fn the_prefix_is_shortened_and_never_the_suffix() {
-        assert_eq!(
-            named("Service", "shop/My_api[eu]", "", None).reference().name,
-            "shop-my-api-eu-aaaaaaaa"
-        );
-        assert_eq!(named("Namespace", "shop", "", None).reference().name, "shop");
+        assert_eq!(named("Service", "shop/My_api[eu]", "", None).name(), "shop-my-api-eu-aaaaaaaa");
+        assert_eq!(named("Namespace", "shop", "", None).name(), "shop");
         let long = named("Service", &"9".repeat(99), "", None);
-        assert!(long.validate().is_ok() && long.reference().name.ends_with("-aaaaaaaa"));
+        assert!(long.validate().is_ok() && long.name().ends_with("-aaaaaaaa"));
     }
 
     #[test]
     fn a_config_map_gets_a_new_name_with_new_content() {
         let old = named("ConfigMap", "c", "1", None);
-        assert_eq!(named("ConfigMap", "c", "1", Some(&old)).reference().name, "c-aaaaaaaa");
-        assert_eq!(named("ConfigMap", "c", "2", Some(&old)).reference().name, "c-bbbbbbbb");
+        assert_eq!(named("ConfigMap", "c", "1", Some(&old)).name(), "c-aaaaaaaa");
+        assert_eq!(named("ConfigMap", "c", "2", Some(&old)).name(), "c-bbbbbbbb");
     }
 }

@@ -1,45 +1,45 @@
 //! Carrying writes on from call to call, for both sorts of resource.
 
-use isoform_kube::{Inventory, Removal, Rollout, Stage, Stored, Tracked, plan_removal};
+use isoform_kube::{Context, Deletion, Inventory, Rollout, Stage, Stored, Tracked, plan_deletion};
 use isoform_sdk::{Call, Difference, Error, Existence, Outcome, Result, State};
 
-use crate::{MANIFESTS, session, single};
+use crate::resource::{self, MANIFESTS};
 
-/// What a cursor holds: one of these.
-pub type Work = (Option<Rollout>, Option<Removal>);
+/// What a cursor holds: a rollout or else a deletion.
+pub type Work = (Option<Rollout>, Option<Deletion>);
 
 fn take_inventory(state: &mut State) -> Result<Inventory> {
     match state.kind.as_str() {
         MANIFESTS => Ok(Inventory::take_from(state)),
-        _ => Ok(Inventory(vec![single::tracked(std::mem::take(state))?])),
+        _ => Ok(Inventory(vec![resource::tracked(std::mem::take(state))?])),
     }
 }
 
 pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
-    plan_removal(&session(call), &take_inventory(&mut old)?.0, |_| false)
+    plan_deletion(&Context::stack(&call.options), &take_inventory(&mut old)?.0, |_| false)
 }
 
 pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {
     let objects = take_inventory(&mut old)?.0;
     match call.options.replacing.as_str() {
-        "" => remove(call, Removal::new(&objects)),
-        _ => remove(call, Removal::before_successors(&objects)),
+        "" => remove(call, Deletion::new(&objects)),
+        _ => remove(call, Deletion::before_successors(&objects)),
     }
 }
 
 pub fn advance(call: &Call, mut state: State, cursor: &str) -> Result<Outcome> {
-    let (rollout, removal) = if cursor.is_empty() { (None, None) } else { Work::parse(cursor)? };
-    if let Some(removal) = removal {
-        return remove(call, removal);
+    let (rollout, deletion) = if cursor.is_empty() { (None, None) } else { Work::parse(cursor)? };
+    if let Some(deletion) = deletion {
+        return remove(call, deletion);
     }
     let inventory = take_inventory(&mut state)?;
     roll(call, state, rollout.unwrap_or_else(|| Rollout::resume(&inventory)), inventory)
 }
 
-fn remove(call: &Call, mut removal: Removal) -> Result<Outcome> {
-    match removal.advance(&session(call))? {
+fn remove(call: &Call, mut deletion: Deletion) -> Result<Outcome> {
+    match deletion.advance(&Context::stack(&call.options))? {
         Stage::Done => Ok(Outcome::deleted()),
-        stage => stage.outcome::<Work>(None, &(None, Some(removal))),
+        stage => stage.outcome::<Work>(None, &(None, Some(deletion))),
     }
 }
 
@@ -50,10 +50,7 @@ pub fn roll(
     mut rollout: Rollout,
     mut inventory: Inventory,
 ) -> Result<Outcome> {
-    let stage = match rollout.is_written() && call.options.skip_readiness {
-        true => Ok(Stage::Done),
-        false => rollout.advance(&session(call), &mut inventory),
-    };
+    let stage = rollout.advance(&Context::stack(&call.options), &mut inventory);
     if call.kind == MANIFESTS {
         inventory.store_in(&mut state);
     } else {
@@ -61,7 +58,7 @@ pub fn roll(
         if let (Err(error), false) = (&stage, rollout.is_written()) {
             return Ok(refused(&tracked, error.clone()));
         }
-        state = single::state(tracked);
+        state = resource::state(tracked);
     }
     match stage {
         Ok(stage) => stage.outcome::<Work>(Some(state), &(Some(rollout), None)),
@@ -71,10 +68,10 @@ pub fn roll(
 
 /// A single object's write did not go through, so its record stays as it was.
 fn refused(tracked: &Tracked, error: Error) -> Outcome {
-    let existence = match tracked.uid() {
+    let existence = match tracked.is_written() {
         _ if error.indeterminate => Existence::Unknown,
-        "" => Existence::Absent,
-        _ => Existence::Exists,
+        true => Existence::Exists,
+        false => Existence::Absent,
     };
     Outcome { existence, ..Outcome::failed(None, error) }
 }

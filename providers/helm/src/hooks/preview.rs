@@ -1,11 +1,10 @@
 //! Showing which hooks will run, and what has changed in them.
 
-use isoform_kube::{Object, Reference, relate, text};
+use isoform_kube::{Meta, Object, relate, text};
 use isoform_sdk::{Action, Json, MemberChange, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::draft::Draft;
-use crate::release::Memory;
+use super::hook;
 
 /// A hook of the last revision. The release's record has it too, but not where its secrets are.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,19 +25,23 @@ impl From<&Object> for LastHook {
 ///
 /// A hook of an install, or one that is as it was, is shown as created, which spares the reader its
 /// body. An upgrade's other hooks are shown as updated, and so with all that is new in them.
-pub fn preview(draft: &Draft, event: &str, last: &Memory) -> Vec<MemberChange> {
-    let recorded = super::of(&draft.record, event);
-    let mut unlisted: Vec<&Object> = draft.hooks.iter().collect();
+pub fn changes(
+    record: &Json,
+    hooks: &[Object],
+    event: &str,
+    last: &[LastHook],
+) -> Vec<MemberChange> {
+    let mut unlisted: Vec<&Object> = hooks.iter().collect();
     let mut changes = Vec::new();
-    for (_, entry) in recorded {
+    for (_, entry) in hook::recorded(record, event) {
         let objects = unlisted.extract_if(.., |object| is_from(object, entry));
         changes.extend(objects.map(|object| {
-            let (reference, before) = (object.reference(), predecessor(object, &last.hooks));
+            let (reference, before) = (object.reference(), predecessor(object, last));
             let is_same = before.as_ref().is_some_and(|it| it.json == object.manifest.json);
             let is_brief = is_same || event.ends_with("install");
             MemberChange {
                 id: format!("{event}/{}", reference.id()),
-                name: format!("{event} hook {}/{}", reference.kind, reference.name),
+                name: format!("{event} hook {}", reference.short_name()),
                 action: if is_brief { Action::Create } else { Action::Update },
                 before: before.filter(|_| !is_brief),
                 after: Some(object.manifest.clone()),
@@ -50,10 +53,9 @@ pub fn preview(draft: &Draft, event: &str, last: &Memory) -> Vec<MemberChange> {
 
 /// Whether the object is the one that an entry of the record holds, or is in the list there.
 fn is_from(object: &Object, entry: &Json) -> bool {
-    let metadata = &object.manifest.json["metadata"];
-    let is_unnamed = text(&entry["name"]).is_empty() && metadata["generateName"].is_string();
-    let is_it = entry["kind"] == object.manifest.json["kind"]
-        && (entry["name"] == metadata["name"] || is_unnamed);
+    let is_unnamed = text(&entry["name"]).is_empty() && object.meta("generateName").is_string();
+    let is_it = entry["kind"] == object.json()["kind"]
+        && (entry["name"] == *object.meta("name") || is_unnamed);
     object.origin.as_deref() == entry["path"].as_str()
         && (is_it || text(&entry["kind"]).ends_with("List"))
 }
@@ -61,12 +63,12 @@ fn is_from(object: &Object, entry: &Json) -> bool {
 /// The last hook of this name, or else of this kind and template: a name may hold the revision.
 fn predecessor(object: &Object, last: &[LastHook]) -> Option<Value> {
     let own = object.reference();
-    let is_namesake = |hook: &&LastHook| Reference::of(&hook.manifest).id() == own.id();
+    let is_namesake = |hook: &&LastHook| hook.manifest.id() == own.id();
     let is_akin = |hook: &&LastHook| {
         object.origin.as_ref() == Some(&hook.template) && hook.manifest["kind"] == *own.kind
     };
     let hook = last.iter().find(is_namesake).or_else(|| last.iter().find(is_akin))?;
-    Some(Value { json: hook.manifest.clone(), unknown: Vec::new(), secret: hook.secret.clone() })
+    Some(Value { secret: hook.secret.clone(), ..hook.manifest.clone().into() })
 }
 
 /// The keys of what hooks need and do not make themselves, such as a Secret that a Job reads.
@@ -79,7 +81,7 @@ pub fn uses(hooks: &[LastHook]) -> Vec<String> {
 /// A line for each of a record's hooks that these events run.
 pub fn announce(record: &Json, events: [&str; 2]) -> impl Iterator<Item = String> {
     events.into_iter().flat_map(move |event| {
-        super::of(record, event).into_iter().map(move |(_, hook)| {
+        hook::recorded(record, event).into_iter().map(move |(_, hook)| {
             format!("its {event} hook {}/{} runs", text(&hook["kind"]), text(&hook["name"]))
         })
     })

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use isoform_kube::{Inventory, Object, Reference, Tracked, api, items, running_pod};
-use isoform_sdk::{Json, Result, json};
+use isoform_kube::{Inventory, Meta, Object, Tracked, api, has_succeeded, running_pod};
+use isoform_sdk::{Json, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Hook;
-use crate::release::Memory;
 
 /// A hook's Job or Pod. Its name is kept, since it may be random or hold the revision's number.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -22,26 +21,20 @@ pub struct Started {
 }
 
 impl Started {
-    pub(super) fn new(hook: &Hook, memory: &Memory) -> Self {
-        let Reference { api_version, kind, namespace, name } = hook.tracked.object.reference();
-        let metadata = json!({"namespace": namespace, "name": name});
-        Self {
-            event: hook.event.into(),
-            index: hook.index,
-            content: Some(memory.content.clone()),
-            object: json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}),
-        }
+    pub fn new(hook: &Hook, content: &str) -> Self {
+        let (event, object) = (hook.event.into(), hook.tracked.reference().manifest());
+        Self { event, index: hook.index, content: Some(content.into()), object }
     }
 
     /// Whether it is one of these objects.
     pub fn is_in(&self, inventory: &Inventory) -> bool {
-        inventory.0.iter().any(|tracked| tracked.object.reference() == Reference::of(&self.object))
+        inventory.0.iter().any(|tracked| tracked.reference() == self.object.reference())
     }
 
-    /// Whether its result counts as that of `hook`.
-    pub(super) fn can_stand_for(&self, hook: &Hook, memory: &Memory) -> bool {
+    /// Whether its result counts as that of `hook`, in a revision with this `content` digest.
+    pub fn can_stand_for(&self, hook: &Hook, content: &str) -> bool {
         (self.event.as_str(), self.index) == (hook.event, hook.index)
-            && self.content.as_ref() == Some(&memory.content)
+            && self.content.as_deref() == Some(content)
             && hook.runs()
     }
 
@@ -51,12 +44,11 @@ impl Started {
     }
 
     /// The object, unless it has failed or gone.
-    pub(super) fn left(&self) -> Result<Option<Tracked>> {
-        let live = api::fetch(&Reference::of(&self.object))?;
-        let stands = |live: &Json| {
-            live["metadata"]["deletionTimestamp"].is_null() && !has_ended(live, "Failed", "Failed")
-        };
-        Ok(live.filter(stands).map(|live| Tracked {
+    pub fn left(&self) -> Result<Option<Tracked>> {
+        let live = api::fetch(&self.object.reference())?;
+        let has_failed =
+            |live: &Json| live["status"]["phase"] == "Failed" || live.has_condition("Failed");
+        Ok(live.filter(|live| !live.is_terminating() && !has_failed(live)).map(|live| Tracked {
             name: String::new(),
             object: Object::new(self.object.clone(), Some(format!("the {} hook", self.event))),
             live: live.into(),
@@ -76,16 +68,6 @@ impl Started {
 
 impl fmt::Display for Started {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} hook {}", self.event, Reference::of(&self.object))
+        write!(f, "the {} hook {}", self.event, self.object.reference())
     }
-}
-
-pub(super) fn has_succeeded(live: &Json) -> bool {
-    has_ended(live, "Complete", "Succeeded")
-}
-
-/// Whether a Job has this condition, or a Pod this phase.
-fn has_ended(live: &Json, condition: &str, phase: &str) -> bool {
-    let holds = |own: &Json| own["type"] == condition && own["status"] == "True";
-    live["status"]["phase"] == phase || items(&live["status"]["conditions"]).iter().any(holds)
 }

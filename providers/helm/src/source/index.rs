@@ -4,11 +4,12 @@
 use isoform_kube::{items, text};
 use isoform_sdk::{Error, Json, Result};
 
-use super::{Offer, Wish, listing, web};
+use super::versions::{Archive, Constraint, MOST_LISTED, listing};
+use super::web;
 
 const FIELDS: [&[u8]; 3] = [b"version:", b"digest:", b"urls:"];
 
-pub fn offer(repo: &str, name: &str, wish: Wish) -> Result<Offer> {
+pub fn find(repo: &str, name: &str, constraint: Constraint) -> Result<Archive> {
     let url = web::resolve(repo, "index.yaml");
     let mut response = web::require(&url, "*/*")?;
     let mut scan = Scan { wanted: name, ..Scan::default() };
@@ -25,9 +26,10 @@ pub fn offer(repo: &str, name: &str, wish: Wish) -> Result<Offer> {
         other => text(other).into(),
     };
     let versions: Vec<_> = entries.iter().map(|entry| version(entry)).collect();
-    let chosen = wish.choose(name, &versions.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let chosen =
+        constraint.choose(name, &versions.iter().map(String::as_str).collect::<Vec<_>>())?;
     let entry = entries.into_iter().find(|entry| version(entry) == chosen).unwrap_or(&Json::Null);
-    Ok(Offer {
+    Ok(Archive {
         version: chosen.into(),
         digest: text(&entry["digest"]).trim_start_matches("sha256:").to_ascii_lowercase(),
         url: web::resolve(repo, text(&entry["urls"][0])),
@@ -185,7 +187,7 @@ impl Scan<'_> {
             let is_near = |name: &&str| name.contains(&start);
             let names: Vec<_> =
                 all().filter(is_near).chain(all().filter(|n| !is_near(n))).collect();
-            let (wanted, names) = (self.wanted, listing(&names));
+            let (wanted, names) = (self.wanted, listing(&names, MOST_LISTED));
             return Err(Error::new(format!("{url} has no chart `{wanted}`; it has {names}")));
         }
         match self.is_json {

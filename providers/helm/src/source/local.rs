@@ -5,6 +5,7 @@ use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::{Error, Problem, Result};
 
+use super::versions::{MOST_LISTED, listing};
 use crate::digest::Digest;
 
 /// What Helm allows a chart to unpack to.
@@ -67,7 +68,7 @@ fn names(path: &str) -> Result<Option<Vec<String>>> {
     let has = |name: &str| top.iter().any(|entry| entry.name == name);
     if !has("Chart.yaml") {
         let found: Vec<_> = top.iter().map(|entry| entry.name.as_str()).collect();
-        let found = super::listing(&found);
+        let found = listing(&found, MOST_LISTED);
         return Err(Error::new(format!("`{path}` has no Chart.yaml; it has {found}")));
     }
     let rules = if has(".helmignore") { files::read(&join(path, ".helmignore"))? } else { vec![] };
@@ -100,20 +101,6 @@ fn names(path: &str) -> Result<Option<Vec<String>>> {
 
 fn too_large(path: &str) -> Error {
     Error::new(format!("`{path}` is larger than the limit of 100 MiB, or its links form a loop"))
-}
-
-/// Where the YAML of a chart's directory may not mean what its writer did.
-pub fn doubts(directory: &str) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    for path in ["Chart.yaml", "values.yaml"].map(|name| join(directory, name)) {
-        let Ok(bytes) = files::read(&path) else { continue };
-        for (line, doubt) in isoform_yaml::doubts(&isoform_yaml::decode(&bytes).unwrap_or_default())
-        {
-            let problem = Problem::new(format!("{path}:{line}: {}", doubt.message));
-            problems.push(problem.help(doubt.help).at("chart"));
-        }
-    }
-    problems
 }
 
 #[cfg(test)]

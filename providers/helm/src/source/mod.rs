@@ -3,15 +3,18 @@
 mod index;
 mod local;
 mod registry;
+mod versions;
 mod web;
 
 use isoform_chart::{Chart, Dependency};
-use isoform_kube::{items, text};
-use isoform_sdk::host::{cache, report};
+use isoform_kube::{documents, items, text};
+use isoform_sdk::host::{cache, files, report};
 use isoform_sdk::{Error, Problem, Result, Value};
 use isoform_semver::{Range, select};
 use serde::{Deserialize, Serialize};
 
+pub use self::versions::listing;
+use self::versions::{Archive, Constraint};
 use crate::digest::{self, Digest};
 
 /// How long a chain of unvendored dependencies may be.
@@ -83,61 +86,14 @@ pub struct Pin {
     pub digest: String,
 }
 
-/// An archive that is on offer.
-#[derive(Debug, Default, PartialEq)]
-struct Offer {
-    version: String,
-    /// Empty if the source gives none.
-    digest: String,
-    url: String,
-}
-
-/// The versions that will do.
-#[derive(Clone, Copy)]
-struct Wish<'a> {
-    range: &'a str,
-    /// Taken if it is still on offer; may be empty.
-    pinned: &'a str,
-}
-
-impl Wish<'_> {
-    fn choose<'v>(&self, chart: &str, versions: &[&'v str]) -> Result<&'v str> {
-        let pinned = versions.iter().copied().find(|version| *version == self.pinned);
-        let best = select(self.range, versions.iter().copied()).ok().flatten();
-        pinned.or(best).ok_or_else(|| {
-            let message = match self.range {
-                "" => format!("`{chart}` has no version but prereleases"),
-                range => format!("`{chart}` has no version that matches `{range}`"),
-            };
-            let (mut rest, mut newest) = (versions.to_vec(), Vec::new());
-            while newest.len() < MOST_LISTED
-                && let Ok(Some(next)) = select(">=0.0.0-0", rest.iter().copied())
-            {
-                rest.retain(|version| *version != next);
-                newest.push(next);
-            }
-            newest.extend(rest);
-            Problem::new(format!("{message}; it has {}", listing(&newest))).at("version").into()
-        })
-    }
-}
-
-const MOST_LISTED: usize = 20;
-
-fn listing(names: &[&str]) -> String {
-    match names.split_at_checked(MOST_LISTED) {
-        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
-        _ if names.is_empty() => "none".into(),
-        _ => names.join(", "),
-    }
-}
-
-/// Warnings about the chart, if it is the user's own to correct.
+/// Where the chart's YAML may not mean what its writer did, if it is the user's own to correct.
 pub fn doubts(inputs: &Value) -> Vec<Problem> {
-    match Origin::of(inputs) {
-        Ok(Origin::Local(path)) => local::doubts(&path),
-        _ => Vec::new(),
-    }
+    let Ok(Origin::Local(directory)) = Origin::of(inputs) else { return Vec::new() };
+    let doubts = |name| {
+        let path = local::join(&directory, name);
+        documents::doubts(&path, &files::read(&path).unwrap_or_default(), "chart")
+    };
+    ["Chart.yaml", "values.yaml"].map(doubts).concat()
 }
 
 /// Adds all that is local of a chart to a digest.
@@ -163,9 +119,9 @@ fn at(path: &str, mut error: Error) -> Error {
 }
 
 /// Loads a chart with its dependencies, and pins each. It keeps to the `old` pins where it can.
-/// If `thrifty`, an exact version that was once downloaded is taken to be unchanged.
-pub fn load(inputs: &Value, old: &[Pin], thrifty: bool) -> Result<(Chart, Vec<Pin>)> {
-    let mut loader = Loader { old, new: Vec::new(), thrifty };
+/// If `trusts_cache`, an exact version that was once downloaded is taken to be unchanged.
+pub fn load(inputs: &Value, old: &[Pin], trusts_cache: bool) -> Result<(Chart, Vec<Pin>)> {
+    let mut loader = Loader { old, new: Vec::new(), trusts_cache };
     let chart = loader.load(&Origin::of(inputs)?, text(inputs.get("/version")), "");
     Ok((chart.map_err(|error| at("chart", error))?, loader.new))
 }
@@ -173,7 +129,7 @@ pub fn load(inputs: &Value, old: &[Pin], thrifty: bool) -> Result<(Chart, Vec<Pi
 struct Loader<'a> {
     old: &'a [Pin],
     new: Vec<Pin>,
-    thrifty: bool,
+    trusts_cache: bool,
 }
 
 impl Loader<'_> {
@@ -183,7 +139,7 @@ impl Loader<'_> {
             _ => self.fetch(origin, range, place)?,
         };
         if matches!(origin, Origin::Local(_) | Origin::Url(_)) && !range.is_empty() {
-            Wish { range, pinned: "" }.choose(&origin.address(), &[chart.version()])?;
+            Constraint { range, pinned: "" }.choose(&origin.address(), &[chart.version()])?;
         }
         for dependency in chart.missing_dependencies() {
             let place = format!("{place}/{}", dependency.name);
@@ -229,22 +185,22 @@ impl Loader<'_> {
         let known = match (exact, pin) {
             (Some(pin), _) => Some((pinned, pin.digest.clone())),
             (None, Some(_)) => remembered(pinned).map(|digest| (pinned, digest)),
-            (None, None) if self.thrifty => remembered(range).map(|digest| (range, digest)),
+            (None, None) if self.trusts_cache => remembered(range).map(|digest| (range, digest)),
             (None, None) => None,
         };
         let known = known.and_then(|(version, digest)| Some((version, cached(&digest)?, digest)));
         let (version, bytes, digest) = match known {
             Some((version, bytes, digest)) => (version.to_owned(), bytes, digest),
             None => {
-                let offer = offer(origin, Wish { range, pinned })?;
-                let (bytes, digest) = download(&offer)?;
-                if exact.is_some_and(|pin| pin.version == offer.version && pin.digest != digest) {
+                let archive = find(origin, Constraint { range, pinned })?;
+                let (bytes, digest) = download(&archive)?;
+                if exact.is_some_and(|pin| pin.version == archive.version && pin.digest != digest) {
                     report::warn(&format!("{address} has new content under the same version"));
                 }
-                if !offer.version.is_empty() {
-                    remember(&alias(&offer.version), digest.as_bytes());
+                if !archive.version.is_empty() {
+                    remember(&alias(&archive.version), digest.as_bytes());
                 }
-                (offer.version, bytes, digest)
+                (archive.version, bytes, digest)
             }
         };
         let chart =
@@ -255,30 +211,35 @@ impl Loader<'_> {
     }
 }
 
-fn offer(origin: &Origin, wish: Wish) -> Result<Offer> {
+fn find(origin: &Origin, constraint: Constraint) -> Result<Archive> {
     match origin {
-        Origin::Registry(reference) => registry::offer(reference, wish),
+        Origin::Registry(reference) => registry::find(reference, constraint),
         Origin::Repository(repo, name) => {
-            let offer = index::offer(repo, name, wish)?;
-            let Some(reference) = offer.url.strip_prefix("oci://") else { return Ok(offer) };
-            let wish = Wish { range: &offer.version, pinned: "" };
-            Ok(Offer { version: offer.version.clone(), ..registry::offer(reference, wish)? })
+            let archive = index::find(repo, name, constraint)?;
+            let Some(reference) = archive.url.strip_prefix("oci://") else { return Ok(archive) };
+            let constraint = Constraint { range: &archive.version, pinned: "" };
+            Ok(Archive {
+                version: archive.version.clone(),
+                ..registry::find(reference, constraint)?
+            })
         }
-        Origin::Local(url) | Origin::Url(url) => Ok(Offer { url: url.clone(), ..Offer::default() }),
+        Origin::Local(url) | Origin::Url(url) => {
+            Ok(Archive { url: url.clone(), ..Archive::default() })
+        }
     }
 }
 
-/// The archive and its digest.
-fn download(offer: &Offer) -> Result<(Vec<u8>, String)> {
-    if let Some(bytes) = cached(&offer.digest) {
-        return Ok((bytes, offer.digest.clone()));
+/// The archive's bytes and their digest.
+fn download(archive: &Archive) -> Result<(Vec<u8>, String)> {
+    if let Some(bytes) = cached(&archive.digest) {
+        return Ok((bytes, archive.digest.clone()));
     }
-    let bytes = web::body(&offer.url, web::require(&offer.url, "*/*")?)?;
+    let bytes = web::body(&archive.url, web::require(&archive.url, "*/*")?)?;
     let digest = digest::of(&bytes);
-    if !offer.digest.is_empty() && offer.digest != digest {
+    if !archive.digest.is_empty() && archive.digest != digest {
         return Err(Error::new(format!(
             "{} does not match its digest: its SHA-256 is {digest}, but {} was promised",
-            offer.url, offer.digest
+            archive.url, archive.digest
         )));
     }
     remember(&digest, &bytes);

@@ -4,7 +4,8 @@ use isoform_kube::{items, text};
 use isoform_sdk::{Error, Json, Result};
 use isoform_semver::Version;
 
-use super::{Offer, Wish, web};
+use super::versions::{Archive, Constraint};
+use super::web;
 use crate::digest;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -13,7 +14,7 @@ const LAYERS: [&str; 2] =
 const MOST_PAGES: usize = 1_000;
 
 /// `reference` is `HOST/PATH`, which `:TAG` or `@DIGEST` may follow.
-pub fn offer(reference: &str, wish: Wish) -> Result<Offer> {
+pub fn find(reference: &str, constraint: Constraint) -> Result<Archive> {
     let shown = format!("oci://{reference}");
     let (host, rest) = reference
         .split_once('/')
@@ -26,18 +27,21 @@ pub fn offer(reference: &str, wish: Wish) -> Result<Offer> {
         web::get(&url, MANIFEST)?.map(|response| web::body(&url, response)).transpose()
     };
     let tag = tag.replace('_', "+");
-    if !tag.is_empty() && !wish.range.is_empty() {
-        wish.choose(&shown, &[&tag])?;
+    if !tag.is_empty() && !constraint.range.is_empty() {
+        constraint.choose(&shown, &[&tag])?;
     }
     // An exact version needs no list of tags, which not everyone may read.
-    let is_exact = wish.range.matches('.').count() > 1 && Version::parse(wish.range).is_ok();
-    let guesses = [fixed, &tag, wish.pinned, if is_exact { wish.range } else { "" }];
+    let is_exact =
+        constraint.range.matches('.').count() > 1 && Version::parse(constraint.range).is_ok();
+    let guesses = [fixed, &tag, constraint.pinned, if is_exact { constraint.range } else { "" }];
     let mut version = guesses.into_iter().find(|own| !own.is_empty()).unwrap_or("").to_owned();
     let mut found = if version.is_empty() { None } else { manifest(&version)? };
     if found.is_none() && fixed.is_empty() {
         let tags = tags(&root, &shown)?;
-        let wish = if tag.is_empty() { wish } else { Wish { range: &tag, pinned: "" } };
-        version = wish.choose(&shown, &tags.iter().map(String::as_str).collect::<Vec<_>>())?.into();
+        let constraint =
+            if tag.is_empty() { constraint } else { Constraint { range: &tag, pinned: "" } };
+        version =
+            constraint.choose(&shown, &tags.iter().map(String::as_str).collect::<Vec<_>>())?.into();
         found = manifest(&version)?;
     }
     let bytes = found.ok_or_else(|| Error::new(format!("`{shown}` was not found")))?;
@@ -52,7 +56,7 @@ pub fn offer(reference: &str, wish: Wish) -> Result<Offer> {
     let digest = layer
         .and_then(|layer| text(&layer["digest"]).strip_prefix("sha256:"))
         .ok_or_else(|| Error::new(format!("`{shown}` is not a Helm chart")))?;
-    Ok(Offer { version, digest: digest.into(), url: format!("{root}/blobs/sha256:{digest}") })
+    Ok(Archive { version, digest: digest.into(), url: format!("{root}/blobs/sha256:{digest}") })
 }
 
 fn tags(root: &str, shown: &str) -> Result<Vec<String>> {

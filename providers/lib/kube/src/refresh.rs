@@ -1,14 +1,13 @@
-//! Reading many objects in few requests.
+//! Bringing the recorded objects up to date, in few requests.
 
 use isoform_sdk::host::report;
-use isoform_sdk::{Json, Result};
+use isoform_sdk::{Json, Result, path};
 
-use crate::api::{self, Served};
-use crate::marks::Marks;
-use crate::readiness;
-use crate::{
-    Inventory, Reference, Session, Table, Tracked, additions, drift, import, text, visible,
-};
+use crate::api::{self, ApiResource, Context};
+use crate::apply::dry_run;
+use crate::fields::{drift, outputs, undeclared};
+use crate::object::{CRD, Inventory, Marks, Meta, Reference, Tracked, health, values};
+use crate::{Table, entries, items, text};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
 const WORTH_LISTING: usize = 4;
@@ -23,18 +22,15 @@ pub enum Seen {
 }
 
 /// Brings each object's live view up to date and folds drift into its manifest.
-pub fn refresh(session: &Session, objects: &mut [Tracked]) -> Vec<Result<Seen>> {
-    let references: Vec<_> = objects.iter().map(|tracked| tracked.object.reference()).collect();
+pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> {
+    let references: Vec<_> = objects.iter().map(Tracked::reference).collect();
     let mut kinds: Table<Vec<usize>> = Table::default();
     for (index, reference) in references.iter().enumerate() {
-        kinds
-            .slot(format!("{}/{}", reference.api_version, reference.kind))
-            .get_or_insert_default()
-            .push(index);
+        kinds.slot(reference.type_name()).get_or_insert_default().push(index);
     }
     let mut results = vec![Ok(Seen::Missing); objects.len()];
-    for (_, indexes) in kinds.into_entries() {
-        let served = match Served::find_any_version(&references[indexes[0]]) {
+    for indexes in kinds.into_values() {
+        let served = match ApiResource::find_any_version(&references[indexes[0]]) {
             Ok(Some(served)) => served,
             Ok(None) => continue,
             Err(error) => {
@@ -43,8 +39,8 @@ pub fn refresh(session: &Session, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
             }
         };
         let wanted = indexes.iter().map(|index| (*index, &references[*index]));
-        read_kind(session, &served, wanted.collect(), &mut |index, live| {
-            results[index] = live.map(|live| absorb(session, &mut objects[index], live));
+        read_kind(context, &served, wanted.collect(), &mut |index, live| {
+            results[index] = live.map(|live| absorb(context, &mut objects[index], live));
         });
     }
     results
@@ -52,8 +48,8 @@ pub fn refresh(session: &Session, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
 
 impl Inventory {
     /// Refreshes the members and drops those that are gone. Returns why they are not healthy.
-    pub fn refresh(&mut self, session: &Session) -> Result<Option<String>> {
-        let seen: Vec<_> = refresh(session, &mut self.0).into_iter().collect::<Result<_>>()?;
+    pub fn refresh(&mut self, context: &Context) -> Result<Option<String>> {
+        let seen: Vec<_> = refresh(context, &mut self.0).into_iter().collect::<Result<_>>()?;
         let trouble = seen.iter().find_map(|seen| match seen {
             Seen::Found(trouble) => trouble.clone(),
             Seen::Missing => None,
@@ -62,11 +58,34 @@ impl Inventory {
         self.0.retain(|_| seen.next() != Some(Seen::Missing));
         Ok(trouble)
     }
+
+    /// Takes out of the manifests the fields that the server did not store but now would, because
+    /// its schema has gained them. They then count as drift, and the next write sends them.
+    pub fn forget_unstored_fields(&mut self, context: &Context) {
+        for tracked in &mut self.0 {
+            let (declared, omits_empty) = (tracked.object.wire(), tracked.is_built_in());
+            let mut unstored = missing(&declared, &tracked.live.json, "", omits_empty);
+            // The recorded view of a definition lacks its schemas.
+            if unstored.is_empty() || tracked.group_kind() == CRD {
+                continue;
+            }
+            let Ok(Some(result)) = dry_run(context, &tracked.object, Some(tracked)) else {
+                continue;
+            };
+            let result = outputs::visible(result, &tracked.object, &context.owner).json;
+            let still_unknown = missing(&declared, &result, "", omits_empty);
+            unstored.retain(|pointer| !still_unknown.contains(pointer));
+            for pointer in unstored {
+                tracked.object.manifest.remove(&pointer);
+            }
+        }
+    }
 }
 
+/// Reads the objects of one kind, and delivers each with its index.
 fn read_kind(
-    session: &Session,
-    served: &Served,
+    context: &Context,
+    served: &ApiResource,
     wanted: Vec<(usize, &Reference)>,
     deliver: &mut dyn FnMut(usize, Result<Option<Json>>),
 ) {
@@ -78,14 +97,10 @@ fn read_kind(
         *namespaces.slot(&reference.namespace).get_or_insert(0) += 1;
         rest.extend(unlisted.insert(reference.qualified_name(), (index, reference)));
     }
-    let query = api::label_query(session.owner.labels.iter().map(|(k, v)| (&**k, &**v)));
+    let query = api::label_query(context.owner.labels.iter().map(|(k, v)| (&**k, &**v)));
     let mut list = |namespace: &str| {
-        let listed = api::list(&served.collection(namespace), &query, &mut |mut live| {
-            if let Some((index, reference)) =
-                unlisted.remove(&Reference::of(&live).qualified_name())
-            {
-                live["apiVersion"] = served.api_version.as_str().into();
-                live["kind"] = reference.kind.as_str().into();
+        let listed = served.for_each(namespace, &query, &mut |live| {
+            if let Some((index, _)) = unlisted.remove(&live.reference().qualified_name()) {
                 deliver(index, Ok(Some(live)));
             }
         });
@@ -98,23 +113,24 @@ fn read_kind(
         }
     }
     // What a list left out may only lack the label, or the list may have been forbidden.
-    for (index, reference) in unlisted.into_entries().map(|(_, wanted)| wanted).chain(rest) {
+    for (index, reference) in unlisted.into_values().into_iter().chain(rest) {
         deliver(index, served.get(reference));
     }
 }
 
-fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen {
+/// Takes in what was read of one object.
+fn absorb(context: &Context, tracked: &mut Tracked, live: Option<Json>) -> Seen {
     let ours =
-        |live: &Json| session.options.import || session.owner.recognises(live, tracked.uid());
+        |live: &Json| context.options.import || context.owner.recognises(live, tracked.uid());
     let Some(live) = live.filter(ours) else {
         // A Job that has done its work must not run again.
-        let expired = readiness::has_expired(&tracked.live.json, !session.options.skip_readiness);
+        let expired = health::has_expired(&tracked.live.json, !context.options.skip_readiness);
         return if expired { Seen::Found(None) } else { Seen::Missing };
     };
-    let is_recorded = !tracked.uid().is_empty();
+    let is_recorded = tracked.is_written();
     let accepted = Marks::of(if is_recorded { &tracked.live.json } else { &live });
-    if let Some(owner) = session.new_owner(&live, &accepted) {
-        report::warn(&format!("{} now {owner}", Reference::of(&live)));
+    if let Some(owner) = context.new_owner(&live, &accepted) {
+        report::warn(&format!("{} now {owner}", live.reference()));
         if !is_recorded {
             return Seen::Missing;
         }
@@ -123,22 +139,58 @@ fn absorb(session: &Session, tracked: &mut Tracked, live: Option<Json>) -> Seen 
         return Seen::Found(None);
     }
     let before = &tracked.live.json;
-    let trouble = readiness::trouble(&live).map(|why| format!("{}: {why}", Reference::of(&live)));
-    let same = |field| text(&before["metadata"][field]) == text(&live["metadata"][field]);
-    let is_as_seen = same("uid") && same("resourceVersion") && !tracked.uid().is_empty();
-    if is_as_seen && additions::by_hand(&live, &tracked.object).is_empty() {
+    let trouble = health::trouble(&live).map(|why| format!("{}: {why}", live.reference()));
+    let same = |field| text(before.meta(field)) == text(live.meta(field));
+    let is_as_seen = same("uid") && same("resourceVersion") && is_recorded;
+    if is_as_seen && undeclared::by_hand(&live, &tracked.object).is_empty() {
         return Seen::Found(trouble);
     }
     // Fields of another version cannot be compared.
-    if live["apiVersion"] == tracked.object.manifest.json["apiVersion"] {
+    if live["apiVersion"] == tracked.json()["apiVersion"] {
         let comparable = same("uid") && before["apiVersion"] == live["apiVersion"];
         let baseline = if comparable { before } else { &Json::Null };
-        tracked.object = if session.options.import && !is_recorded {
-            import::as_found(&tracked.object, &live, &session.owner)
+        tracked.object = if context.options.import && !is_recorded {
+            undeclared::as_found(&tracked.object, &live, &context.owner)
         } else {
-            drift::fold(&tracked.object, baseline, &live, &session.owner)
+            drift::fold(&tracked.object, baseline, &live, &context.owner)
         };
     }
-    tracked.live = visible(live, &tracked.object, &session.owner);
+    tracked.live = outputs::visible(live, &tracked.object, &context.owner);
     Seen::Found(trouble)
+}
+
+/// The pointers of the fields of `declared` that `live` lacks. With `omits_empty`, the server is
+/// known to leave out what is false, zero or empty.
+fn missing(declared: &Json, live: &Json, pointer: &str, omits_empty: bool) -> Vec<String> {
+    let mut found = Vec::new();
+    for (key, own) in entries(declared) {
+        match live.get(key) {
+            Some(now) if now == own => {}
+            Some(now) => found.extend(missing(own, now, &path::pointer(pointer, key), omits_empty)),
+            None if own.is_null() || (omits_empty && values::is_empty(own)) => {}
+            None => found.push(path::pointer(pointer, key)),
+        }
+    }
+    for (index, own) in items(declared).iter().enumerate() {
+        let has_name = |item: &&Json| item["name"] == own["name"];
+        let now = live.get(index).filter(has_name).or_else(|| items(live).iter().find(has_name));
+        let within = |now| missing(own, now, &format!("{pointer}/{index}"), omits_empty);
+        found.extend(now.map(within).unwrap_or_default());
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use isoform_sdk::json;
+
+    use super::*;
+
+    #[test]
+    fn fields_are_missed_in_items_that_have_moved() {
+        let declared = json!({"c": [{"name": "a", "new": 1, "off": false}], "size": "1000m"});
+        let live = json!({"c": [{"name": "proxy", "new": 1}, {"name": "a"}], "size": "1"});
+        assert_eq!(missing(&declared, &live, "", true), ["/c/0/new"]);
+        assert_eq!(missing(&declared, &live, "", false), ["/c/0/new", "/c/0/off"]);
+    }
 }

@@ -4,10 +4,10 @@
 //! They are read from parsed JSON. Serde's typed readers, and the float formatting that their
 //! errors bring along, would add 30 KB to the Kubernetes provider.
 
-use isoform_sdk::{Error, Json, Result, Value};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use isoform_sdk::{Json, Result};
+use serde::Serialize;
 
-use crate::{Object, Tracked, api};
+use crate::json;
 
 /// What can be read back from its serialised form. A part that does not fit reads as its default.
 pub trait Stored: Serialize + Sized {
@@ -15,8 +15,8 @@ pub trait Stored: Serialize + Sized {
     fn restore(json: Json) -> Self;
 
     /// Reads a cursor or a plan.
-    fn parse(text: &str) -> Result<Self, Error> {
-        api::parse(text).map(Self::restore)
+    fn parse(text: &str) -> Result<Self> {
+        json::parse(text).map(Self::restore)
     }
 }
 
@@ -33,71 +33,33 @@ impl Fields {
     }
 }
 
-/// Lets a type that derives its reader hold one of these.
-pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: Stored>(from: D) -> Result<T, D::Error> {
-    Json::deserialize(from).map(T::restore)
-}
-
 /// Serialises the listed fields as a tuple; the others come back as their defaults.
 macro_rules! stored {
-    ($type:ty: $($field:ident),*) => {
+    ($type:ty: $($($field:ident).+),*) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                ($(&self.$field,)*).serialize(serializer)
+                ($(&self.$($field).+,)*).serialize(serializer)
             }
         }
 
         impl crate::stored::Stored for $type {
-            #[allow(clippy::needless_update, reason = "only some types leave fields out")]
             fn restore(json: isoform_sdk::Json) -> Self {
-                let mut fields = crate::stored::Fields::of(json);
-                Self { $($field: fields.next(),)* ..Self::default() }
+                let (mut fields, mut restored) = (crate::stored::Fields::of(json), Self::default());
+                $(restored.$($field).+ = fields.next();)*
+                restored
             }
         }
 
+        /// Lets a type that derives its reader hold this one.
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                crate::stored::deserialize(from)
+                isoform_sdk::Json::deserialize(from).map(crate::stored::Stored::restore)
             }
         }
     };
 }
 
 pub(crate) use stored;
-
-impl Serialize for Object {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Value { json, unknown, secret } = &self.manifest;
-        (json, unknown, secret, &self.origin).serialize(serializer)
-    }
-}
-
-impl Stored for Object {
-    fn restore(json: Json) -> Self {
-        let mut fields = Fields::of(json);
-        let manifest = Value { json: fields.next(), unknown: fields.next(), secret: fields.next() };
-        Self { manifest, origin: fields.next() }
-    }
-}
-
-impl<'de> Deserialize<'de> for Object {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        deserialize(from)
-    }
-}
-
-impl Serialize for Tracked {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&self.name, &self.object, &self.live.json, &self.live.secret).serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Tracked {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let (name, object, json, secret) = Deserialize::deserialize(from)?;
-        Ok(Self { name, object, live: Value { json, unknown: Vec::new(), secret } })
-    }
-}
 
 impl Stored for Json {
     fn restore(json: Json) -> Self {

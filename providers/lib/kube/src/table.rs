@@ -56,6 +56,11 @@ impl<T> Table<T> {
         self.index.into_iter().filter_map(move |(key, at)| Some((key, self.values[at].take()?)))
     }
 
+    /// The values, in the order of their keys.
+    pub fn into_values(self) -> Vec<T> {
+        self.into_entries().map(|(_, value)| value).collect()
+    }
+
     /// The keys, in order.
     pub fn into_keys(self) -> Vec<String> {
         self.into_entries().map(|(key, _)| key).collect()
@@ -88,8 +93,7 @@ impl FromIterator<String> for Table {
 /// A stable sort by a text key.
 pub(crate) fn sorted<T>(items: Vec<T>, key: impl Fn(&T) -> String) -> Vec<T> {
     let keyed = |(index, item)| (format!("{}\0{index:010}", key(&item)), item);
-    let table: Table<T> = items.into_iter().enumerate().map(keyed).collect();
-    table.into_entries().map(|(_, item)| item).collect()
+    items.into_iter().enumerate().map(keyed).collect::<Table<T>>().into_values()
 }
 
 #[cfg(test)]

@@ -6,7 +6,9 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use isoform_kube::{Inventory, Object, Owner, Removal, Rollout, Seen, Session, Stage, refresh};
+use isoform_kube::{
+    Context, Deletion, Inventory, Object, Reference, Rollout, Seen, Stage, plan, refresh,
+};
 use isoform_sdk::host::cluster::{Request, Response};
 use isoform_sdk::host::{DoorError, DoorErrorKind, DoorResult, mock};
 use isoform_sdk::{Json, Options, Result, json};
@@ -42,13 +44,8 @@ fn options() -> Options {
     Options { owner: "us".into(), budget_ms: 5_000, ..Options::default() }
 }
 
-fn session(options: &Options) -> Session<'_> {
-    Session::new(Owner::stack(options), options)
-}
-
 fn declared(name: &str) -> Object {
-    let metadata = json!({"name": name, "namespace": "n"});
-    Object::new(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}), None)
+    Object::new(Reference::new("v1", "ConfigMap", "n", name).manifest(), None)
 }
 
 fn live(name: &str, owner: &str) -> Json {
@@ -60,10 +57,10 @@ fn live(name: &str, owner: &str) -> Json {
 }
 
 fn create(options: &Options) -> Result<Stage> {
-    let (session, mut inventory) = (session(options), Inventory::default());
-    let rollout = Rollout::start(&session, &mut inventory, vec![declared("a")], &[]);
+    let (context, mut inventory) = (Context::stack(options), Inventory::default());
+    let rollout = Rollout::start(&context, &mut inventory, vec![declared("a")], &[]);
     let mut rollout: Rollout = serde_json::from_str(&serde_json::to_string(&rollout)?)?;
-    rollout.advance(&session, &mut inventory)
+    rollout.advance(&context, &mut inventory)
 }
 
 #[test]
@@ -99,10 +96,22 @@ fn a_batch_is_read_by_pages_and_only_the_servers_404_means_missing() {
         ("GET configmaps/e", 404, json!("a proxy's page")),
     ]);
     let mut inventory = Inventory::of(["a", "b", "c", "d", "e"].map(declared).into());
-    let seen = refresh(&session(&options()), &mut inventory.0);
+    let seen = refresh(&Context::stack(&options()), &mut inventory.0);
     let seen: Vec<_> = seen.into_iter().map(Result::ok).collect();
     assert_eq!(seen[..3], [const { Some(Seen::Found(None)) }; 3]);
     assert_eq!(seen[3..], [Some(Seen::Missing), None]);
+    assert!(script.0.borrow().is_empty());
+}
+
+#[test]
+fn the_plan_to_take_an_object_over_reads_it_once() {
+    let script = script([
+        ("PATCH configmaps/a", 409, json!({})),
+        ("GET configmaps/a", 200, live("a", "us")),
+        ("PATCH configmaps/a", 200, live("a", "us")),
+    ]);
+    let plan = plan(&Context::stack(&options()), &Inventory::default(), &[declared("a")]).unwrap();
+    assert_eq!(plan.details.reasons[0].message, "ConfigMap n/a exists, and is taken over");
     assert!(script.0.borrow().is_empty());
 }
 
@@ -111,7 +120,7 @@ fn delete(replies: impl IntoIterator<Item = (&'static str, u16, Json)>) -> Resul
     let script = script(replies);
     let mut inventory = Inventory::of(vec![declared("a")]);
     inventory.0[0].live = live("a", "us").into();
-    let stage = Removal::new(&inventory.0).advance(&session(&options()));
+    let stage = Deletion::new(&inventory.0).advance(&Context::stack(&options()));
     assert!(script.0.borrow().is_empty());
     stage
 }
@@ -133,7 +142,7 @@ fn a_delete_spares_an_object_that_was_taken_over_since_the_read_but_not_one_that
 }
 
 #[test]
-fn a_delete_outlasts_an_outage_but_not_a_refusal() {
+fn a_delete_outlasts_an_outage_but_not_a_denial() {
     let gone = ("DELETE", 404, json!({"reason": "NotFound"}));
     let replies = [("DELETE", 503, Json::Null), ("DELETE", LOST, Json::Null), gone];
     assert_eq!(delete(replies), Ok(Stage::Done));
@@ -161,9 +170,9 @@ fn a_field_that_keeps_its_old_value_fails_the_write() {
 
     let (options, mut inventory) = (options(), Inventory::of(vec![with(&old)]));
     inventory.0[0].live = stuck.into();
-    let session = session(&options);
-    let mut rollout = Rollout::start(&session, &mut inventory, vec![with(&new)], &[]);
-    let problems = rollout.advance(&session, &mut inventory).unwrap_err().problems;
+    let context = Context::stack(&options);
+    let mut rollout = Rollout::start(&context, &mut inventory, vec![with(&new)], &[]);
+    let problems = rollout.advance(&context, &mut inventory).unwrap_err().problems;
     let paths: Vec<_> = problems.iter().filter_map(|problem| problem.path.as_deref()).collect();
     assert_eq!(paths, ["data.changed", "data.removed"]);
     assert_eq!(inventory.0[0].object.manifest.json["data"], old);

@@ -1,0 +1,59 @@
+//! What the state remembers of a release besides its members.
+
+use isoform_chart::Memo;
+use isoform_kube::{Inventory, Meta};
+use isoform_sdk::{Result, State};
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::hooks::{LastHook, Started};
+use crate::source::Pin;
+
+/// A state's private data.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Private {
+    /// The revision that the members are from.
+    pub revision: u32,
+    /// Whether that revision is deployed.
+    pub deployed: bool,
+    /// Whether any revision ever was, so that the next is an upgrade.
+    pub installed: bool,
+    /// Whether the release's name has been taken for this resource.
+    pub claimed: bool,
+    /// The stack that it was imported from, until it bears this stack's mark.
+    pub former_stack: Option<String>,
+    /// A digest of the revision's chart and values; empty if someone else wrote it.
+    pub content: String,
+    /// A digest of the members as they were deployed.
+    pub members: String,
+    pub pins: Vec<Pin>,
+    /// The keys of the kinds that `crds/` defines.
+    pub kinds: Vec<String>,
+    pub memo: Memo,
+    /// The revision's hooks; none if someone else wrote it.
+    pub hooks: Vec<LastHook>,
+    /// The hook that was at work when the last run ended.
+    pub started: Option<Started>,
+}
+
+impl Private {
+    pub fn of(state: &State) -> Result<Self> {
+        match state.private.as_str() {
+            "" => Ok(Self::default()),
+            private => Ok(serde_json::from_slice(private.as_bytes())?),
+        }
+    }
+
+    pub fn store_in(&self, state: &mut State) -> Result<()> {
+        state.private = serde_json::to_string(self)?;
+        Ok(())
+    }
+}
+
+/// Changes when a member drifts or goes.
+pub fn members_digest(inventory: &Inventory) -> String {
+    let mut digest = Digest::default();
+    inventory.0.iter().for_each(|tracked| digest.add_json(tracked.json()));
+    digest.finish()
+}

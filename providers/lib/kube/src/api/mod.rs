@@ -1,0 +1,18 @@
+//! The client of the API server.
+
+mod context;
+mod discovery;
+pub mod records;
+mod reply;
+mod request;
+mod resource;
+
+pub use context::{Context, Stage};
+pub(crate) use discovery::nearest_kind;
+pub use discovery::{Scopes, is_namespaced, namespaced_kinds};
+pub use reply::Reply;
+pub(crate) use reply::{WriteError, WriteResult};
+pub(crate) use request::{NO_VERSION, OUTAGE_MS, send};
+pub use request::{default_namespace, escape, get, get_as, label_query, root, send_idempotent};
+pub use resource::{ApiResource, fetch};
+pub(crate) use resource::{readable, selected_pods, selector_query};

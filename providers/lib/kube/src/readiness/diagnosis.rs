@@ -1,0 +1,126 @@
+//! Finds out why an object is not ready. Whatever may not be read is left out.
+
+use std::fmt::Write;
+
+use isoform_sdk::Json;
+
+use super::pods::{self, Symptom};
+use crate::object::{Meta, explain, is_observed};
+use crate::{api, count, json, table, text};
+
+const LOG_LINES: usize = 20;
+const MOST_EVENTS: usize = 6;
+const REVISION: &str = "deployment.kubernetes.io/revision";
+
+/// A workload's pods that are not ready.
+#[derive(Default)]
+pub struct Examination {
+    /// The worst off of the new revision's pods.
+    pub worst: Option<Symptom>,
+    /// Whether some pod of the new revision is ready.
+    pub any_ready: bool,
+    /// A broken pod of an earlier revision that holds a StatefulSet up.
+    pub obstacle: Option<String>,
+}
+
+/// Looks at the pods of the newest revision. Old and terminating pods never fail a rollout.
+pub fn examine(live: &Json, restarts: i64) -> Examination {
+    let (mut owner, selector) = (live.meta("uid").clone(), &live["spec"]["selector"]);
+    let (label, revision) = match live.group_kind() {
+        ("", "Pod") => return examine_pods(std::slice::from_ref(live), restarts),
+        ("batch", "Job") => ("", &Json::Null),
+        _ if !is_observed(live) => return Examination::default(),
+        ("apps", "Deployment") => {
+            let query = api::selector_query(selector);
+            let sets = api::readable("apps/v1", "ReplicaSet", live.namespace(), &query);
+            let is_newest = |set: &&Json| {
+                set.is_owned_by(&owner) && set.annotation(REVISION) == live.annotation(REVISION)
+            };
+            let Some(set) = sets.iter().find(is_newest) else { return Examination::default() };
+            owner = set.meta("uid").clone();
+            ("", &Json::Null)
+        }
+        ("apps", "StatefulSet") => ("controller-revision-hash", &live["status"]["updateRevision"]),
+        ("apps", "DaemonSet") => {
+            ("pod-template-generation", live.annotation("deprecated.daemonset.template.generation"))
+        }
+        ("apps", "ReplicaSet") => ("", &Json::Null),
+        _ => return Examination::default(),
+    };
+    let mut pods = api::selected_pods(live.namespace(), selector);
+    pods.retain(|pod| pod.is_owned_by(&owner) && !pod.is_terminating());
+    let (new, old): (Vec<_>, Vec<_>) =
+        pods.into_iter().partition(|pod| pod.label(label) == revision);
+    let broken = old.iter().find(|pod| live["kind"] == "StatefulSet" && !pods::is_ready(pod));
+    let obstacle = broken.map(|pod| pod.name().to_owned());
+    Examination { obstacle, ..examine_pods(&new, restarts) }
+}
+
+fn examine_pods(all: &[Json], restarts: i64) -> Examination {
+    let symptoms =
+        all.iter().filter(|pod| !pods::is_ready(pod)).map(|pod| pods::examine(pod, restarts));
+    let worst = symptoms.max_by_key(|symptom| symptom.severity);
+    Examination { worst, any_ready: all.iter().any(pods::is_ready), obstacle: None }
+}
+
+/// The events about an object, oldest first.
+pub fn events(namespace: &str, kind: &str, name: &str) -> Vec<Json> {
+    let namespace = if namespace.is_empty() { "default" } else { namespace };
+    let selector = api::escape(&format!("involvedObject.kind={kind},involvedObject.name={name}"));
+    let events = api::readable("v1", "Event", namespace, &format!("fieldSelector={selector}"));
+    table::sorted(events, |event| text(&event["lastTimestamp"]).into())
+}
+
+/// The warning events about a pod, oldest first.
+pub fn pod_warnings(namespace: &str, pod: &str) -> Vec<Json> {
+    let mut events = events(namespace, "Pod", pod);
+    events.retain(|event| event["type"] == "Warning");
+    events
+}
+
+/// The lines that follow a failure's headline: the pod, warning events and the end of its log.
+pub fn report(live: &Json, examination: &Examination) -> String {
+    let reference = live.reference();
+    let mut report = String::new();
+    let mut warnings = events(&reference.namespace, &reference.kind, &reference.name);
+    let uid = live.meta("uid");
+    warnings.retain(|event| event["type"] == "Warning" && event["involvedObject"]["uid"] == *uid);
+    if let Some(symptom) = &examination.worst {
+        let _ = write!(report, "\n{}", symptom.line());
+        if reference.kind != "Pod" {
+            warnings.extend(pod_warnings(&reference.namespace, &symptom.pod));
+        }
+    }
+    if !warnings.is_empty() {
+        report.push_str("\nwarning events:");
+    }
+    for event in &warnings[warnings.len().saturating_sub(MOST_EVENTS)..] {
+        let _ = write!(report, "\n  {}", explain(event));
+        if count(&event["count"]) > 1 {
+            let _ = write!(report, " ({} times)", count(&event["count"]));
+        }
+    }
+    if let Some(log) = examination.worst.as_ref().and_then(|worst| log(live.namespace(), worst)) {
+        report.push_str("\nlast log lines:");
+        for line in log.lines() {
+            let _ = write!(report, "\n  {line}");
+        }
+    }
+    report
+}
+
+fn log(namespace: &str, symptom: &Symptom) -> Option<String> {
+    let Symptom { pod, container, .. } = symptom;
+    let path = format!(
+        "/api/v1/namespaces/{namespace}/pods/{pod}/log?container={container}&tailLines={LOG_LINES}"
+    );
+    let read = |previous: &bool| {
+        let reply = api::get(&format!("{path}&previous={previous}")).ok()?;
+        // A log of one line may happen to be JSON.
+        let log = json::unquoted(&reply.body);
+        let usable =
+            !log.trim().is_empty() && !log.starts_with("unable to retrieve container logs");
+        (reply.is_ok() && usable).then_some(log)
+    };
+    [symptom.restarted, !symptom.restarted].iter().filter(|_| !container.is_empty()).find_map(read)
+}

@@ -1,0 +1,7 @@
+//! Waiting for an object to become ready, and finding out why it is not.
+
+mod diagnosis;
+mod pods;
+mod wait;
+
+pub use wait::Wait;
