@@ -29,4 +29,5 @@ pub use cloudflare::Cloudflare;
 pub use contract::has_contracts;
 pub use digitalocean::DigitalOcean;
 pub use fault::{Effect, Fault};
-pub use stand_in::{Exchange, StandIn};
+pub use message::Exchange;
+pub use stand_in::StandIn;

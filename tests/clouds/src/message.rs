@@ -6,6 +6,23 @@ use serde_json::Value;
 
 /// A handler's result. Both sides are sent; `Err` lets a refusal travel by `?`.
 pub(crate) type Answer = Result<Reply, Reply>;
+/// An object, or the refusal to send instead.
+pub(crate) type Outcome = Result<Value, Reply>;
+
+/// One request that came over the network.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    /// In upper case.
+    pub method: String,
+    /// As in the vendor's OpenAPI file, with no query.
+    pub path: String,
+    /// The query's parameters.
+    pub query: BTreeMap<String, String>,
+    /// The JSON body, or null.
+    pub body: Value,
+    /// `None` if a fault kept the reply back.
+    pub status: Option<u16>,
+}
 
 #[derive(Default)]
 pub(crate) struct Request {

@@ -10,8 +10,7 @@ use axum::response::Response;
 use crate::contract::Contract;
 use crate::fault::{Effect, Fault};
 use crate::limit::{Limit, Usage};
-use crate::message::{Answer, Body, Reply, Request};
-use crate::stand_in::Exchange;
+use crate::message::{Answer, Body, Exchange, Reply, Request};
 use crate::store::Store;
 
 /// What sets one vendor's API apart.
@@ -90,10 +89,8 @@ impl Server {
         }
         let scopes = self.contract.map(|contract| contract.scopes(request));
         if !scopes.into_iter().flatten().all(self.has_scope) {
-            return Delivery::Send(refusal(
-                403,
-                "You are not authorized to perform this operation",
-            ));
+            let message = "You are not authorized to perform this operation";
+            return Delivery::Send(refusal(403, message));
         }
         if !usage.admitted {
             let mut reply = refusal(429, "API rate limit exceeded");

@@ -1,6 +1,5 @@
 //! A running stand-in, as a test sees it.
 
-use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
@@ -11,23 +10,8 @@ use tokio::sync::oneshot;
 
 use crate::fault::Fault;
 use crate::limit::Limit;
-use crate::message::{Body, Request};
+use crate::message::{Body, Exchange, Request};
 use crate::server::{self, Server, Vendor};
-
-/// One request that came over the network.
-#[derive(Clone, Debug)]
-pub struct Exchange {
-    /// In upper case.
-    pub method: String,
-    /// As in the vendor's OpenAPI file, with no query.
-    pub path: String,
-    /// The query's parameters.
-    pub query: BTreeMap<String, String>,
-    /// The JSON body, or null.
-    pub body: Value,
-    /// `None` if a fault kept the reply back.
-    pub status: Option<u16>,
-}
 
 /// What both vendors' stand-ins offer. All methods block, and paths are those of the OpenAPI file.
 ///

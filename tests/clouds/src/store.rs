@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::message::overlay;
+use crate::message::{Request, overlay, segment};
 
 pub(crate) struct Store {
     /// With each object its place in the order of creation, in which lists are given.
@@ -68,6 +68,30 @@ impl Store {
 
     pub fn has(&self, collection: &str, field: &str, value: &Value) -> bool {
         self.iter(collection).any(|object| object[field] == *value)
+    }
+
+    /// Whether another object of the collection, by its id, agrees with `object` in `fields`.
+    pub fn clashes(&self, collection: &str, object: &Value, fields: &[&str]) -> bool {
+        let mut live = self.iter(collection).filter(|other| other["deleted_at"].is_null());
+        live.any(|other| {
+            other["id"] != object["id"] && fields.iter().all(|f| other[f] == object[f])
+        })
+    }
+
+    /// The objects under the request's path that pass its filters, oldest first. A filter is a
+    /// query parameter, and a JSON pointer to the field that must equal it.
+    pub fn filtered(&self, request: &Request, filters: &[(&str, &str)]) -> Vec<Value> {
+        let passes = |object: &Value, (name, pointer): &(&str, &str)| {
+            request.admits(name, object.pointer(pointer).unwrap_or(&Value::Null))
+        };
+        let mut all = self.list(&request.path);
+        all.retain(|object| filters.iter().all(|filter| passes(object, filter)));
+        all
+    }
+
+    /// Stores an object under its id.
+    pub fn save(&mut self, collection: &str, object: Value) -> Value {
+        self.put(&format!("{collection}/{}", segment(&object["id"])), object)
     }
 
     pub fn put(&mut self, path: &str, value: Value) -> Value {

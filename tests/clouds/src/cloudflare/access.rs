@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Cloudflare;
-use super::protocol::{answer, error, fetch, ok, page, unsupported};
+use super::protocol::{ACCOUNT, answer, ensure, error, fetch, ok, page, unsupported};
 use crate::message::{Answer, Reply, Request, items, now, overlay, text};
 use crate::store::Store;
 
@@ -20,9 +19,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
     };
     match (request.method.as_str(), *kind, route) {
         ("GET", _, []) => {
-            let mut all = store.list(&request.path);
-            all.retain(|one| ["name", "domain"].iter().all(|f| request.admits(f, &one[f])));
-            page(request, all, 100, true)
+            let filters = [("name", "/name"), ("domain", "/domain")];
+            page(request, store.filtered(request, &filters), 100, true)
         }
         ("GET", _, [_]) => ok(old),
         ("POST", _, []) | ("PUT", _, [_]) => {
@@ -50,9 +48,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
         ("DELETE", _, [_]) => {
             let uses =
                 |app: &Value| items(&app["policies"]).iter().any(|policy| policy["id"] == id);
-            if store.iter(&format!("{base}/access/apps")).any(uses) {
-                return Err(error(409, 12132, "access.api.error.conflict: the policy is in use"));
-            }
+            let is_free = !store.iter(&format!("{base}/access/apps")).any(uses);
+            ensure(is_free, 409, 12132, "access.api.error.conflict: the policy is in use")?;
             store.remove(&path);
             if *kind == "service_tokens" { ok(old) } else { answer(202, json!({"id": id})) }
         }
@@ -82,10 +79,8 @@ fn policy(given: Value) -> Value {
 }
 
 fn application(store: &Store, base: &str, given: Value) -> Result<Value, Reply> {
-    let clashes = |app: &Value| app["domain"] == given["domain"] && app["id"] != given["id"];
-    if store.iter(&format!("{base}/access/apps")).any(clashes) {
-        return Err(error(409, 11010, "access.api.error.application_already_exists"));
-    }
+    let is_free = !store.clashes(&format!("{base}/access/apps"), &given, &["domain"]);
+    ensure(is_free, 409, 11010, "access.api.error.application_already_exists")?;
     let defaults = json!({
         "aud": text(&given["id"]).replace('-', "").repeat(2), "name": given["domain"],
         "session_duration": "24h", "app_launcher_visible": true, "allowed_idps": [], "tags": [],
@@ -98,7 +93,7 @@ fn application(store: &Store, base: &str, given: Value) -> Result<Value, Reply> 
     app["self_hosted_domains"] = uris.collect();
     let policies = items(&given["policies"]).iter().enumerate().map(|(index, link)| {
         let id = link.as_str().unwrap_or(text(&link["id"]));
-        let policy = store.get(&format!("/accounts/{}/access/policies/{id}", Cloudflare::ACCOUNT));
+        let policy = store.get(&format!("/accounts/{ACCOUNT}/access/policies/{id}"));
         let policy = policy
             .ok_or_else(|| error(400, 12130, "access.api.error.invalid_request: no such policy"))?;
         Ok(overlay(policy, &json!({"precedence": index + 1})))

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::protocol::{error, fetch, ok, page, unsupported};
+use super::protocol::{ensure, fetch, ok, page, unsupported};
 use crate::message::{Answer, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
@@ -12,11 +12,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
     };
     match (request.method.as_str(), route) {
         ("GET", []) => {
-            let zone = fetch(
-                store,
-                &format!("/zones/{}", request.param("zone_id").unwrap_or_default()),
-                1001,
-            )?;
+            let id = request.param("zone_id").unwrap_or_default();
+            let zone = fetch(store, &format!("/zones/{id}"), 1001)?;
             let mut all = store.list(&request.path);
             all.retain(|one| {
                 one["revoked_at"].is_null()
@@ -26,13 +23,10 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
         }
         ("POST", []) => {
             let hostnames = items(&request.body["hostnames"]);
-            if !hostnames.iter().all(|host| store.iter("/zones").any(|zone| covers(zone, host))) {
-                return Err(error(
-                    400,
-                    1010,
-                    "Failed to validate requested hostname: the zone is not part of your account",
-                ));
-            }
+            let is_ours = |host| store.iter("/zones").any(|zone| covers(zone, host));
+            let message =
+                "Failed to validate requested hostname: the zone is not part of your account";
+            ensure(hostnames.iter().all(is_ours), 400, 1010, message)?;
             let id = store.number().to_string();
             let own = json!({
                 "id": id, "expires_on": "2099-01-01 00:00:00 +0000 UTC",
@@ -41,15 +35,13 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
                 "hostnames": hostnames.iter().rev().collect::<Vec<_>>(),
             });
             let issued = overlay(request.body.clone(), &own);
-            let shown = without(issued.clone(), &["csr", "requested_validity"]);
-            store.put(&format!("/certificates/{id}"), shown);
+            store.save("/certificates", without(issued.clone(), &["csr", "requested_validity"]));
             ok(issued)
         }
         ("GET", [_]) => ok(fetch(store, &request.path, 1101)?),
         ("DELETE", [id]) => {
-            if !fetch(store, &request.path, 1101)?["revoked_at"].is_null() {
-                return Err(error(400, 1014, "Certificate already revoked"));
-            }
+            let is_valid = fetch(store, &request.path, 1101)?["revoked_at"].is_null();
+            ensure(is_valid, 400, 1014, "Certificate already revoked")?;
             let revoked = json!({"id": id, "revoked_at": now()});
             store.patch(&request.path, &revoked);
             ok(revoked)

@@ -4,9 +4,12 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde_json::{Value, json};
 
-use super::protocol::{chained, error, fetch, ok, page, unsupported};
+use super::protocol::{chained, ensure, fetch, ok, page, take, unsupported};
 use crate::message::{Answer, Reply, Request, items, now, overlay, segment, text};
 use crate::store::Store;
+
+const FILTERS: [(&str, &str); 4] =
+    [("name", "/name"), ("name.exact", "/name"), ("type", "/type"), ("content.exact", "/content")];
 
 pub(super) fn handle(store: &mut Store, request: &Request, zone: &Value, route: &[&str]) -> Answer {
     let path = &request.path;
@@ -17,20 +20,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, zone: &Value, route: 
         })
     };
     match (request.method.as_str(), route) {
-        ("GET", []) => {
-            let mut all = store.list(path);
-            all.retain(|record| {
-                [
-                    ("name", "name"),
-                    ("name.exact", "name"),
-                    ("type", "type"),
-                    ("content.exact", "content"),
-                ]
-                .iter()
-                .all(|(parameter, field)| request.admits(parameter, &record[field]))
-            });
-            page(request, all, 100, true)
-        }
+        ("GET", []) => page(request, store.filtered(request, &FILTERS), 100, true),
         ("POST", []) => {
             let blank = blank(&store.hex(), &now().into());
             save(store, zone, overlay(blank, &request.body))
@@ -40,15 +30,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, zone: &Value, route: 
             let old = fetch(store, path, 81044)?;
             save(store, zone, overlay(blank(id, &old["created_on"]), &request.body))
         }
-        ("PATCH", [_]) => {
-            let old = fetch(store, path, 81044)?;
-            save(store, zone, overlay(old, &request.body))
-        }
-        ("DELETE", [id]) => {
-            fetch(store, path, 81044)?;
-            store.remove(path);
-            ok(json!({"id": id}))
-        }
+        ("PATCH", [_]) => save(store, zone, overlay(fetch(store, path, 81044)?, &request.body)),
+        ("DELETE", [id]) => take(store, path, 81044).and(ok(json!({"id": id}))),
         _ => unsupported(),
     }
 }
@@ -85,10 +68,8 @@ fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
         return Err(invalid(9021, "TTL must be between 60 and 86400 seconds, or 1 for Automatic."));
     }
     if text(&record["comment"]).chars().count() > 100 {
-        return Err(invalid(
-            9313,
-            "DNS record comment exceeds the maximum length of 100 characters.",
-        ));
+        let message = "DNS record comment exceeds the maximum length of 100 characters.";
+        return Err(invalid(9313, message));
     }
     if !items(&record["tags"]).is_empty() {
         return Err(invalid(9300, "DNS record has tags, exceeding the quota of 0."));
@@ -99,19 +80,22 @@ fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
     for other in siblings {
         let excludes =
             |a: &Value, b: &Value| a["type"] == "CNAME" && (is_address(b) || b["type"] == "CNAME");
-        if excludes(other, &record) || excludes(&record, other) {
-            return Err(error(
-                400,
-                81053,
-                "An A, AAAA, or CNAME record with that host already exists.",
-            ));
-        }
+        let can_share = !excludes(other, &record) && !excludes(&record, other);
+        ensure(
+            can_share,
+            400,
+            81053,
+            "An A, AAAA, or CNAME record with that host already exists.",
+        )?;
         let same = other["type"] == record["type"] && other["content"] == record["content"];
-        if same && record["type"] != "SRV" {
-            return Err(error(400, 81058, "An identical record already exists."));
-        }
+        ensure(
+            !same || record["type"] == "SRV",
+            400,
+            81058,
+            "An identical record already exists.",
+        )?;
     }
-    ok(store.put(&format!("{collection}/{}", text(&record["id"])), record))
+    ok(store.save(&collection, record))
 }
 
 fn is_address(record: &Value) -> bool {

@@ -35,13 +35,13 @@ pub struct Cloudflare(StandIn);
 
 impl Cloudflare {
     /// The account's id.
-    pub const ACCOUNT: &str = "acc0acc0acc0acc0acc0acc0acc0acc0";
+    pub const ACCOUNT: &str = protocol::ACCOUNT;
 
     /// Starts on a free loopback port.
     pub fn start() -> Self {
         let this = Self(StandIn::start(&VENDOR));
         let account = json!({"id": Self::ACCOUNT, "name": "Example", "type": "standard"});
-        this.server().store.put(&format!("/accounts/{}", Self::ACCOUNT), account);
+        this.server().store.save("/accounts", account);
         this
     }
 

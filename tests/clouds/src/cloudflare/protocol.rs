@@ -3,18 +3,23 @@
 use serde_json::{Value, json};
 
 use crate::limit::Usage;
-use crate::message::{Answer, Reply, Request};
+use crate::message::{Answer, Reply, Request, overlay};
 use crate::store::Store;
 
+pub(super) const ACCOUNT: &str = "acc0acc0acc0acc0acc0acc0acc0acc0";
+
 fn failure(status: u16, error: Value) -> Reply {
-    Reply::json(
-        status,
-        json!({"success": false, "errors": [error], "messages": [], "result": null}),
-    )
+    let body = json!({"success": false, "errors": [error], "messages": [], "result": null});
+    Reply::json(status, body)
 }
 
 pub(super) fn error(status: u16, code: u32, message: &str) -> Reply {
     failure(status, json!({"code": code, "message": message}))
+}
+
+/// Refuses unless `holds`.
+pub(super) fn ensure(holds: bool, status: u16, code: u32, message: &str) -> Result<(), Reply> {
+    if holds { Ok(()) } else { Err(error(status, code, message)) }
 }
 
 /// An error whose real cause is nested under a general one.
@@ -44,6 +49,17 @@ pub(super) fn fetch(store: &Store, path: &str, code: u32) -> Result<Value, Reply
     store.get(path).ok_or_else(|| error(404, code, "The object could not be found"))
 }
 
+/// As [`fetch`], for an object that is then removed.
+pub(super) fn take(store: &mut Store, path: &str, code: u32) -> Result<Value, Reply> {
+    fetch(store, path, code).inspect(|_| drop(store.remove(path)))
+}
+
+/// Puts `fields` over the stored object, and answers with it.
+pub(super) fn update(store: &mut Store, path: &str, code: u32, fields: &Value) -> Answer {
+    let object = overlay(fetch(store, path, code)?, fields);
+    ok(store.put(path, object))
+}
+
 fn envelope(result: Value) -> Value {
     json!({"success": true, "errors": [], "messages": [], "result": result})
 }
@@ -63,19 +79,14 @@ pub(super) fn with_info(result: Value, info: Value) -> Answer {
 }
 
 /// One numbered page. Only some products say how many pages there are.
-pub(super) fn page(
-    request: &Request,
-    all: Vec<Value>,
-    default: usize,
-    counts_pages: bool,
-) -> Answer {
+pub(super) fn page(request: &Request, all: Vec<Value>, default: usize, has_total: bool) -> Answer {
     let size = request.number("per_page").unwrap_or(default).max(1);
     let number = request.number("page").unwrap_or(1).max(1);
     let total = all.len();
     let shown: Vec<_> = all.into_iter().skip((number - 1) * size).take(size).collect();
     let mut info =
         json!({"page": number, "per_page": size, "count": shown.len(), "total_count": total});
-    if counts_pages {
+    if has_total {
         info["total_pages"] = total.div_ceil(size).into();
     }
     with_info(shown.into(), info)

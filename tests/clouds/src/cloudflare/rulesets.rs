@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::protocol::{after_cursor, error, fetch, ok, unsupported, with_info};
+use super::protocol::{after_cursor, ensure, error, fetch, ok, take, unsupported, with_info};
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
 const NOT_FOUND: u32 = 10003;
 
 pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[&str]) -> Answer {
-    let collection = format!("{base}/rulesets");
+    let (collection, path) = (format!("{base}/rulesets"), &request.path);
     let is_entry = |ruleset: &Value| ruleset["kind"] != "custom";
     let entry_point =
         |phase: &str| store.iter(&collection).find(|r| is_entry(r) && r["phase"] == phase).cloned();
@@ -24,26 +24,15 @@ pub(super) fn handle(store: &mut Store, request: &Request, base: &str, route: &[
             error(404, NOT_FOUND, "could not find entrypoint ruleset in the phase")
         })?),
         ("POST", []) => {
-            if is_entry(&request.body) && entry_point(request.text("phase")).is_some() {
-                return Err(error(
-                    400,
-                    20217,
-                    "exceeded maximum number of entry point rulesets for the phase",
-                ));
-            }
+            let is_free = !is_entry(&request.body) || entry_point(request.text("phase")).is_none();
+            let message = "exceeded maximum number of entry point rulesets for the phase";
+            ensure(is_free, 400, 20217, message)?;
             let blank = json!({"id": store.hex(), "version": "0", "description": ""});
             save(store, &collection, blank, &request.body)
         }
-        ("GET", [_]) => ok(fetch(store, &request.path, NOT_FOUND)?),
-        ("PUT", [_]) => {
-            let old = fetch(store, &request.path, NOT_FOUND)?;
-            save(store, &collection, old, &request.body)
-        }
-        ("DELETE", [_]) => {
-            fetch(store, &request.path, NOT_FOUND)?;
-            store.remove(&request.path);
-            Ok(Reply::empty(204))
-        }
+        ("GET", [_]) => ok(fetch(store, path, NOT_FOUND)?),
+        ("PUT", [_]) => save(store, &collection, fetch(store, path, NOT_FOUND)?, &request.body),
+        ("DELETE", [_]) => take(store, path, NOT_FOUND).map(|_| Reply::empty(204)),
         _ => unsupported(),
     }
 }
@@ -60,5 +49,5 @@ fn save(store: &mut Store, collection: &str, old: Value, given: &Value) -> Answe
     let rules: Value = rules.collect();
     let mut ruleset = overlay(overlay(old, given), &stamp);
     ruleset["rules"] = rules;
-    ok(store.put(&format!("{collection}/{}", text(&ruleset["id"])), ruleset))
+    ok(store.save(collection, ruleset))
 }

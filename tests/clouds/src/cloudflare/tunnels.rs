@@ -3,8 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::Cloudflare;
-use super::protocol::{error, fetch, ok, page, unsupported};
+use super::protocol::{ACCOUNT, ensure, error, fetch, ok, page, unsupported};
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
@@ -15,11 +14,9 @@ fn is_live(object: &Value) -> bool {
 }
 
 fn list(store: &Store, request: &Request) -> Answer {
-    let mut all = store.list(&request.path);
-    all.retain(|one| {
-        ["name", "comment", "tunnel_id"].iter().all(|field| request.admits(field, &one[field]))
-            && request.admits("is_deleted", &(!is_live(one)).to_string().into())
-    });
+    let filters = [("name", "/name"), ("comment", "/comment"), ("tunnel_id", "/tunnel_id")];
+    let mut all = store.filtered(request, &filters);
+    all.retain(|one| request.admits("is_deleted", &(!is_live(one)).to_string().into()));
     page(request, all, 20, false)
 }
 
@@ -34,7 +31,7 @@ pub(super) fn tunnels(store: &mut Store, request: &Request, base: &str, route: &
         ("GET", []) => list(store, request),
         ("POST", []) => {
             let blank = json!({
-                "id": id, "account_tag": Cloudflare::ACCOUNT, "config_src": "local",
+                "id": id, "account_tag": ACCOUNT, "config_src": "local",
                 "status": "inactive", "tun_type": "cfd_tunnel", "created_at": now(),
                 "deleted_at": null, "conns_active_at": null,
                 "_secret": BASE64_STANDARD.encode(store.hex()), "_config": {"version": 0},
@@ -42,19 +39,11 @@ pub(super) fn tunnels(store: &mut Store, request: &Request, base: &str, route: &
             save(store, request, base, blank)
         }
         ("GET", [_]) => ok(fetch(store, &path, 1002)?),
-        ("PATCH", [_]) => {
-            let old = live(store, &path, 1002)?;
-            save(store, request, base, old)
-        }
+        ("PATCH", [_]) => save(store, request, base, live(store, &path, 1002)?),
         ("DELETE", [_]) => {
             let tunnel = live(store, &path, 1002)?;
-            if tunnel["status"] == "healthy" {
-                return Err(error(
-                    400,
-                    1022,
-                    "Cannot delete tunnel because it has active connections.",
-                ));
-            }
+            let is_idle = tunnel["status"] != "healthy";
+            ensure(is_idle, 400, 1022, "Cannot delete tunnel because it has active connections.")?;
             for route in store.list(&format!("{base}/teamnet/routes")) {
                 if route["tunnel_id"] == id {
                     store.remove(&format!("{base}/teamnet/routes/{}", text(&route["id"])));
@@ -69,7 +58,7 @@ pub(super) fn tunnels(store: &mut Store, request: &Request, base: &str, route: &
         }
         ("GET", [_, "token"]) => {
             let secret = &live(store, &path, 1002)?["_secret"];
-            let token = json!({"a": Cloudflare::ACCOUNT, "t": id, "s": secret});
+            let token = json!({"a": ACCOUNT, "t": id, "s": secret});
             ok(BASE64_STANDARD.encode(token.to_string()).into())
         }
         ("GET", [_, "configurations"]) => ok(configuration(&live(store, &path, 1002)?)),
@@ -80,9 +69,8 @@ pub(super) fn tunnels(store: &mut Store, request: &Request, base: &str, route: &
             let matches_all = |rule: &Value| {
                 ["", "*"].contains(&text(&rule["hostname"])) && rule["path"].is_null()
             };
-            if !items(&config["ingress"]).last().is_some_and(matches_all) {
-                return Err(error(400, 1056, "The last ingress rule must match all URLs"));
-            }
+            let is_closed = items(&config["ingress"]).last().is_some_and(matches_all);
+            ensure(is_closed, 400, 1056, "The last ingress rule must match all URLs")?;
             let version = tunnel["_config"]["version"].as_u64().unwrap_or_default() + 1;
             tunnel["_config"] = json!({"version": version, "config": config});
             ok(configuration(&store.put(&path, tunnel)))
@@ -98,17 +86,14 @@ fn configuration(tunnel: &Value) -> Value {
 fn save(store: &mut Store, request: &Request, base: &str, old: Value) -> Answer {
     let mut tunnel = overlay(old, &without(request.body.clone(), &["tunnel_secret"]));
     if let Some(secret) = request.body["tunnel_secret"].as_str() {
-        if !BASE64_STANDARD.decode(secret).is_ok_and(|bytes| bytes.len() >= 32) {
-            return Err(error(400, 1001, "The tunnel secret must be at least 32 bytes in base64"));
-        }
+        let is_long = BASE64_STANDARD.decode(secret).is_ok_and(|bytes| bytes.len() >= 32);
+        ensure(is_long, 400, 1001, "The tunnel secret must be at least 32 bytes in base64")?;
         tunnel["_secret"] = secret.into();
     }
     let collection = format!("{base}/cfd_tunnel");
-    let clashes = |o: &Value| is_live(o) && o["name"] == tunnel["name"] && o["id"] != tunnel["id"];
-    if store.iter(&collection).any(clashes) {
-        return Err(error(409, 1013, "You already have a tunnel with this name."));
-    }
-    ok(store.put(&format!("{collection}/{}", text(&tunnel["id"])), tunnel))
+    let is_free = !store.clashes(&collection, &tunnel, &["name"]);
+    ensure(is_free, 409, 1013, "You already have a tunnel with this name.")?;
+    ok(store.save(&collection, tunnel))
 }
 
 pub(super) fn routes(store: &mut Store, request: &Request, base: &str, route: &[&str]) -> Answer {
@@ -129,13 +114,7 @@ pub(super) fn routes(store: &mut Store, request: &Request, base: &str, route: &[
     };
     let route = overlay(old, &request.body);
     live(store, &format!("{base}/cfd_tunnel/{}", text(&route["tunnel_id"])), 1002)?;
-    let same =
-        |other: &Value| ["network", "virtual_network_id"].iter().all(|f| other[f] == route[f]);
-    if store
-        .iter(&collection)
-        .any(|other| is_live(other) && other["id"] != route["id"] && same(other))
-    {
-        return Err(error(409, 1014, "You already have a route for this network."));
-    }
-    ok(store.put(&format!("{collection}/{}", text(&route["id"])), route))
+    let is_free = !store.clashes(&collection, &route, &["network", "virtual_network_id"]);
+    ensure(is_free, 409, 1014, "You already have a route for this network.")?;
+    ok(store.save(&collection, route))
 }

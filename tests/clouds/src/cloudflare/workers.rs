@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::Cloudflare;
-use super::protocol::{after_cursor, error, fetch, ok, page, unsupported, with_info};
+use super::protocol::{
+    ACCOUNT, after_cursor, ensure, error, fetch, ok, page, take, unsupported, update, with_info,
+};
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
 const NO_SCRIPT: u32 = 10007;
 
 fn script_path(name: &str) -> String {
-    format!("/accounts/{}/workers/scripts/{name}", Cloudflare::ACCOUNT)
+    format!("/accounts/{ACCOUNT}/workers/scripts/{name}")
 }
 
 pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
@@ -24,11 +25,7 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
         ("GET", ["scripts", name, "content", "v2"]) => {
             Ok(download(&fetch(store, &script_path(name), NO_SCRIPT)?))
         }
-        ("DELETE", ["scripts", _]) => {
-            fetch(store, path, NO_SCRIPT)?;
-            store.remove(path);
-            ok(Value::Null)
-        }
+        ("DELETE", ["scripts", _]) => take(store, path, NO_SCRIPT).and(ok(Value::Null)),
         ("DELETE", ["scripts", name, "secrets", secret]) => {
             let mut script = fetch(store, &script_path(name), NO_SCRIPT)?;
             for list in ["/_bindings", "/_settings/bindings"] {
@@ -49,11 +46,7 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
             fetch(store, path, 10005)?;
             save_route(store, request, path.trim_end_matches(id).trim_end_matches('/'), id)
         }
-        ("DELETE", ["routes", id]) => {
-            fetch(store, path, 10005)?;
-            store.remove(path);
-            ok(json!({"id": id}))
-        }
+        ("DELETE", ["routes", id]) => take(store, path, 10005).and(ok(json!({"id": id}))),
         _ => unsupported(),
     }
 }
@@ -61,9 +54,7 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
 fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
     let metadata = &request.body["metadata"];
     let main = text(&metadata["main_module"]);
-    if !request.parts.contains_key(main) {
-        return Err(error(400, 10021, &format!("No such module: {main}")));
-    }
+    ensure(request.parts.contains_key(main), 400, 10021, &format!("No such module: {main}"))?;
     let previous = store.get(&request.path).unwrap_or_default();
     let mut all = items(&metadata["bindings"]).to_vec();
     for old in items(&previous["_bindings"]) {
@@ -76,10 +67,8 @@ fn upload(store: &mut Store, request: &Request, name: &str) -> Answer {
         without(binding.clone(), if binding["type"] == "secret_text" { &["text"] } else { &[] })
     });
     let defaults = json!({"compatibility_flags": [], "logpush": false, "usage_model": "standard"});
-    let mut settings = overlay(
-        defaults,
-        &without(metadata.clone(), &["main_module", "keep_bindings", "keep_assets", "exports"]),
-    );
+    let unshown = ["main_module", "keep_bindings", "keep_assets", "exports"];
+    let mut settings = overlay(defaults, &without(metadata.clone(), &unshown));
     settings["bindings"] = bindings.collect();
     settings["annotations"] = json!({"workers/triggered_by": "upload"});
     let script = json!({
@@ -110,41 +99,29 @@ fn download(script: &Value) -> Reply {
 }
 
 fn save_route(store: &mut Store, request: &Request, collection: &str, id: &str) -> Answer {
-    if store
-        .iter(collection)
-        .any(|other| other["pattern"] == request.body["pattern"] && other["id"] != id)
-    {
-        return Err(error(409, 10020, "A route with the same pattern already exists."));
-    }
-    if request.body["script"].as_str().is_some_and(|name| store.get(&script_path(name)).is_none()) {
-        return Err(error(400, 10019, "The route names a script that does not exist."));
-    }
-    ok(store.put(&format!("{collection}/{id}"), overlay(json!({"id": id}), &request.body)))
+    let route = overlay(json!({"id": id}), &request.body);
+    let is_free = !store.clashes(collection, &route, &["pattern"]);
+    ensure(is_free, 409, 10020, "A route with the same pattern already exists.")?;
+    let exists = route["script"].as_str().is_none_or(|it| store.get(&script_path(it)).is_some());
+    ensure(exists, 400, 10019, "The route names a script that does not exist.")?;
+    ok(store.save(collection, route))
 }
 
 pub(super) fn namespaces(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
-    let collection = format!("/accounts/{}/storage/kv/namespaces", Cloudflare::ACCOUNT);
+    let collection = format!("/accounts/{ACCOUNT}/storage/kv/namespaces");
     let id = match (request.method.as_str(), route) {
         ("GET", [_, _]) => return page(request, store.list(&collection), 20, false),
         ("GET", [_, _, _]) => return ok(fetch(store, &request.path, 10013)?),
-        ("DELETE", [_, _, _]) => {
-            fetch(store, &request.path, 10013)?;
-            store.remove(&request.path);
-            return ok(json!({}));
-        }
+        ("DELETE", [_, _, _]) => return take(store, &request.path, 10013).and(ok(json!({}))),
         ("POST", [_, _]) => store.hex(),
         ("PUT", [_, _, _]) => text(&fetch(store, &request.path, 10013)?["id"]).to_owned(),
         _ => return unsupported(),
     };
-    if store
-        .iter(&collection)
-        .any(|other| other["title"] == request.body["title"] && other["id"] != id)
-    {
-        return Err(error(400, 10014, "a namespace with this account ID and title already exists"));
-    }
     let namespace =
         json!({"id": id, "title": request.body["title"], "supports_url_encoding": true});
-    ok(store.put(&format!("{collection}/{id}"), namespace))
+    let is_free = !store.clashes(&collection, &namespace, &["title"]);
+    ensure(is_free, 400, 10014, "a namespace with this account ID and title already exists")?;
+    ok(store.save(&collection, namespace))
 }
 
 pub(super) fn buckets(store: &mut Store, request: &Request, base: &str, route: &[&str]) -> Answer {
@@ -160,7 +137,7 @@ pub(super) fn buckets(store: &mut Store, request: &Request, base: &str, route: &
         ("GET", [_]) => {
             let (shown, next) = after_cursor(request, store.list(&collection));
             let info = next.map_or(json!({}), |next| json!({"cursor": next}));
-with_info(json!({"buckets": shown}), info)
+            with_info(json!({"buckets": shown}), info)
         }
         ("POST", [_]) if store.get(&path).is_some() => {
             Err(error(409, 10004, "The bucket you tried to create already exists, and you own it."))
@@ -173,14 +150,9 @@ with_info(json!({"buckets": shown}), info)
         ("GET", [_, _]) => ok(fetch(store, &path, 10006)?),
         ("PATCH", [_, _]) => {
             let class = json!({"storage_class": request.header("cf-r2-storage-class")});
-            let bucket = overlay(fetch(store, &path, 10006)?, &class);
-            ok(store.put(&path, bucket))
+            update(store, &path, 10006, &class)
         }
-        ("DELETE", [_, _]) => {
-            fetch(store, &path, 10006)?;
-            store.remove(&path);
-            ok(json!({}))
-        }
+        ("DELETE", [_, _]) => take(store, &path, 10006).and(ok(json!({}))),
         _ => unsupported(),
     }
 }

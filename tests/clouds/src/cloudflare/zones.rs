@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dns::ascii_name;
-use super::protocol::{error, fetch, ok, page, unsupported};
+use super::protocol::{ensure, error, fetch, ok, page, take, unsupported, update};
 use crate::message::{Answer, Reply, Request, now, overlay};
 use crate::store::Store;
 
@@ -11,27 +11,17 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
     let path = &request.path;
     match (request.method.as_str(), route) {
         ("GET", [collection]) => {
-            let mut all = store.list(path);
-            all.retain(|one| {
-                request.admits("name", &one["name"])
-                    && request.admits("account.id", &one["account"]["id"])
-            });
-            page(request, all, 20, *collection == "zones")
+            let filters = [("name", "/name"), ("account.id", "/account/id")];
+            page(request, store.filtered(request, &filters), 20, *collection == "zones")
         }
         ("GET", [_, _]) => ok(fetch(store, path, 1001)?),
         ("POST", ["zones"]) => create(store, request),
         ("PATCH", ["zones", _]) => {
-            if request.body.as_object().is_none_or(|fields| fields.len() != 1) {
-                return Err(error(400, 1020, "Only one zone property can be changed at a time"));
-            }
-            let zone = overlay(fetch(store, path, 1001)?, &request.body);
-            ok(store.put(path, zone))
+            let is_single = request.body.as_object().is_some_and(|fields| fields.len() == 1);
+            ensure(is_single, 400, 1020, "Only one zone property can be changed at a time")?;
+            update(store, path, 1001, &request.body)
         }
-        ("DELETE", ["zones", id]) => {
-            fetch(store, path, 1001)?;
-            store.remove(path);
-            ok(json!({"id": id}))
-        }
+        ("DELETE", ["zones", id]) => take(store, path, 1001).and(ok(json!({"id": id}))),
         _ => unsupported(),
     }
 }
@@ -49,9 +39,7 @@ pub(super) fn ensure_exists(store: &Store, id: &str) -> Result<(), Reply> {
 
 fn create(store: &mut Store, request: &Request) -> Answer {
     let name = json!(ascii_name(request.text("name")));
-    if store.has("/zones", "name", &name) {
-        return Err(error(400, 1061, "The zone already exists"));
-    }
+    ensure(!store.has("/zones", "name", &name), 400, 1061, "The zone already exists")?;
     let id = store.hex();
     store.put(&format!("{ISSUED}/{id}"), Value::Null);
     let zone = json!({
@@ -65,9 +53,9 @@ fn create(store: &mut Store, request: &Request) -> Answer {
     for (name, value, editable) in settings() {
         let setting =
             json!({"id": name, "value": value, "editable": editable, "modified_on": null});
-        store.put(&format!("/zones/{id}/settings/{name}"), setting);
+        store.save(&format!("/zones/{id}/settings"), setting);
     }
-    ok(store.put(&format!("/zones/{id}"), zone))
+    ok(store.save("/zones", zone))
 }
 
 /// A few settings of each type of value, as a zone on the free plan starts with them.

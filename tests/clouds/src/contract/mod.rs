@@ -12,6 +12,9 @@ use serde_json::Value;
 use self::schema::Direction;
 use crate::message::{Body, Reply, Request, items, text};
 
+/// An error says how the contract was breached.
+type Verdict = Result<(), String>;
+
 pub(crate) struct Contract {
     document: Value,
     /// The schema of every error reply.
@@ -78,7 +81,7 @@ impl Contract {
         listed.unwrap_or_default().iter().map(text).filter(|it| !it.starts_with("api:")).collect()
     }
 
-    pub fn check_request(&self, request: &Request) -> Result<(), String> {
+    pub fn check_request(&self, request: &Request) -> Verdict {
         let (name, operation) = self.operation(request)?;
         self.check_parameters(&name, operation, request)?;
         let declared = self.resolve(&operation["requestBody"]);
@@ -92,7 +95,7 @@ impl Contract {
         }
     }
 
-    fn check_parameters(&self, name: &str, op: &Value, request: &Request) -> Result<(), String> {
+    fn check_parameters(&self, name: &str, op: &Value, request: &Request) -> Verdict {
         let declared: Vec<_> = items(&op["parameters"]).iter().map(|p| self.resolve(p)).collect();
         let known = |key: &str| declared.iter().any(|p| p["in"] == "query" && p["name"] == key);
         if let Some(key) = request.query.keys().find(|key| !known(key)) {
@@ -118,7 +121,7 @@ impl Contract {
         Ok(())
     }
 
-    pub fn check_reply(&self, request: &Request, reply: &Reply) -> Result<(), String> {
+    pub fn check_reply(&self, request: &Request, reply: &Reply) -> Verdict {
         if let (400.., Body::Json(body)) = (reply.status, &reply.body) {
             let schema = &self.document["components"]["schemas"][self.error_schema];
             return self.check("error".to_owned(), schema, Direction::Reply, body);
@@ -127,30 +130,22 @@ impl Contract {
         let declared = operation["responses"].get(reply.status.to_string());
         let content = &self.resolve(declared.ok_or("the status is not declared")?)["content"];
         match (&reply.body, content.get("application/json")) {
-            (Body::Json(body), Some(json)) => self.check(
-                format!("{name} {}", reply.status),
-                &json["schema"],
-                Direction::Reply,
-                body,
-            ),
+            (Body::Json(body), Some(json)) => {
+                let key = format!("{name} {}", reply.status);
+                self.check(key, &json["schema"], Direction::Reply, body)
+            }
             (Body::Json(_), None) => Err("no JSON body is declared".into()),
             (_, Some(_)) => Err("a JSON body is declared".into()),
             (_, None) => Ok(()),
         }
     }
 
-    fn check(
-        &self,
-        key: String,
-        schema: &Value,
-        to: Direction,
-        value: &Value,
-    ) -> Result<(), String> {
+    fn check(&self, key: String, schema: &Value, to: Direction, value: &Value) -> Verdict {
         let mut validators = self.validators.lock().unwrap_or_else(PoisonError::into_inner);
         let validator = Arc::clone(validators.entry(key).or_insert_with_key(|key| {
             let compiled = jsonschema::draft201909::options()
                 .should_validate_formats(false)
-                .build(&schema::convert(self, schema, to));
+                .build(&schema::convert(&self.document, schema, to));
             Arc::new(compiled.unwrap_or_else(|error| panic!("the schema of {key}: {error}")))
         }));
         drop(validators);
@@ -162,10 +157,7 @@ impl Contract {
         Err(errors.join("; "))
     }
 
-    fn resolve<'a>(&'a self, mut node: &'a Value) -> &'a Value {
-        while let Some(target) = node["$ref"].as_str() {
-            node = self.document.pointer(&target[1..]).expect("every reference resolves");
-        }
-        node
+    fn resolve<'a>(&'a self, node: &'a Value) -> &'a Value {
+        schema::resolve(&self.document, node)
     }
 }

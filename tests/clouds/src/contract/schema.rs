@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Contract;
 use crate::message::{items, text};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,8 +28,8 @@ const ASSERTIONS: [&str; 11] = [
 ];
 
 /// Converts the schema of a whole value, as opposed to one branch of a combinator.
-pub(super) fn convert(contract: &Contract, schema: &Value, to: Direction) -> Value {
-    let mut converted = branch(contract, schema, to);
+pub(super) fn convert(document: &Value, schema: &Value, to: Direction) -> Value {
+    let mut converted = branch(document, schema, to);
     if to == Direction::Request && declares_fields(&converted) {
         // Unlike `additionalProperties`, this sees the fields of the branches that matched.
         converted["unevaluatedProperties"] = false.into();
@@ -43,17 +42,17 @@ fn declares_fields(schema: &Value) -> bool {
         || COMBINATORS.iter().any(|key| items(&schema[key]).iter().any(declares_fields))
 }
 
-fn branch(contract: &Contract, schema: &Value, to: Direction) -> Value {
-    let node = contract.resolve(schema);
+fn branch(document: &Value, schema: &Value, to: Direction) -> Value {
+    let node = resolve(document, schema);
     let mut out = Map::new();
     for (key, value) in node.as_object().into_iter().flatten() {
         let converted = match key.as_str() {
-            "items" => convert(contract, value, to),
-            "additionalProperties" if value.is_object() => convert(contract, value, to),
+            "items" => convert(document, value, to),
+            "additionalProperties" if value.is_object() => convert(document, value, to),
             "additionalProperties" => value.clone(),
             key if ASSERTIONS.contains(&key) => value.clone(),
             key if COMBINATORS.contains(&key) => {
-                items(value).iter().map(|part| branch(contract, part, to)).collect()
+                items(value).iter().map(|part| branch(document, part, to)).collect()
             }
             _ => continue,
         };
@@ -61,10 +60,10 @@ fn branch(contract: &Contract, schema: &Value, to: Direction) -> Value {
     }
     let marker = if to == Direction::Request { "readOnly" } else { "writeOnly" };
     // Cloudflare's file also puts the marker beside a reference.
-    let barred = |field: &Value| field[marker] == true || contract.resolve(field)[marker] == true;
+    let barred = |field: &Value| field[marker] == true || resolve(document, field)[marker] == true;
     if let Some(fields) = node["properties"].as_object() {
         let fields = fields.iter().map(|(name, field)| {
-            (name.clone(), if barred(field) { false.into() } else { convert(contract, field, to) })
+            (name.clone(), if barred(field) { false.into() } else { convert(document, field, to) })
         });
         out.insert("properties".into(), fields.collect());
     }
@@ -79,4 +78,12 @@ fn branch(contract: &Contract, schema: &Value, to: Direction) -> Value {
     } else {
         out.into()
     }
+}
+
+/// Follows references within `document`.
+pub(super) fn resolve<'a>(document: &'a Value, mut node: &'a Value) -> &'a Value {
+    while let Some(target) = node["$ref"].as_str() {
+        node = document.pointer(&target[1..]).expect("every reference resolves");
+    }
+    node
 }

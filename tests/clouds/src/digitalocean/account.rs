@@ -39,7 +39,7 @@ pub(super) fn open(store: &mut Store) {
     let project = json!({
         "id": DEFAULT_PROJECT, "name": "first-project", "is_default": true, "owner_uuid": TEAM,
     });
-    store.put(&format!("/v2/projects/{DEFAULT_PROJECT}"), project);
+    store.save("/v2/projects", project);
 }
 
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
@@ -69,10 +69,8 @@ fn keys(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
             let bytes: Vec<_> =
                 Md5::digest(blob).iter().map(|byte| format!("{byte:02x}")).collect();
             let fingerprint = json!(bytes.join(":"));
-            ensure(
-                !store.has(KEYS, "fingerprint", &fingerprint),
-                "SSH Key is already in use on your account",
-            )?;
+            let is_new = !store.has(KEYS, "fingerprint", &fingerprint);
+            ensure(is_new, "SSH Key is already in use on your account")?;
             let id = store.number();
             let key = json!({
                 "id": id, "name": request.body["name"], "public_key": public_key,
@@ -110,18 +108,13 @@ fn projects(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
     match (request.method.as_str(), route) {
         ("GET", []) => list(store, request, "projects"),
         ("POST", []) => {
-            if ensure_free(store, request).is_err() {
-                return Err(refusal(409, "name is already in use"));
-            }
+            ensure_free(store, request).map_err(|_| refusal(409, "name is already in use"))?;
             let blank =
                 json!({"id": id, "description": "", "is_default": false, "created_at": now()});
             one(201, "project", save(store, blank))
         }
         ("GET", [_]) => one(200, "project", fetch(store, &path)?),
-        ("PUT" | "PATCH", [_]) => {
-            let old = fetch(store, &path)?;
-            one(200, "project", save(store, old))
-        }
+        ("PUT" | "PATCH", [_]) => one(200, "project", save(store, fetch(store, &path)?)),
         ("DELETE", [_]) if members.is_empty() => delete(store, request),
         ("DELETE", [_]) => Err(refusal(412, "cannot delete a project with resources")),
         ("GET", [_, "resources"]) => {
@@ -157,9 +150,7 @@ fn registries(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
     match (request.method.as_str(), route) {
         ("GET", []) => one(200, "registries", store.list(&request.path).into()),
         ("POST", []) => {
-            if ensure_free(store, request).is_err() {
-                return Err(refusal(409, "name is already in use"));
-            }
+            ensure_free(store, request).map_err(|_| refusal(409, "name is already in use"))?;
             if let Some(tier) = request.body["subscription_tier_slug"].as_str() {
                 subscribe(store, tier);
             }

@@ -8,7 +8,9 @@ use super::protocol::{
     REGIONS, SIZES, delete, ensure, fetch, hide_at_first, list, make_tags, missing, one, page,
     refusal, region, show, slug, unsupported,
 };
-use crate::message::{Answer, Reply, Request, items, now, overlay, segment, text, without};
+use crate::message::{
+    Answer, Outcome, Reply, Request, items, now, overlay, segment, text, without,
+};
 use crate::store::Store;
 
 const IMAGES: [(u64, &str, &str); 2] =
@@ -29,12 +31,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
         ("DELETE", ["droplets", _]) => delete_droplet(store, request),
         ("POST", ["droplets", _, "actions"]) => change_droplet(store, request, owner),
         ("GET", ["volumes"]) => {
-            let mut all = store.list(&request.path);
-            all.retain(|volume| {
-                request.admits("name", &volume["name"])
-                    && request.admits("region", &volume["region"]["slug"])
-            });
-            page(request, "volumes", all)
+            let filters = [("name", "/name"), ("region", "/region/slug")];
+            page(request, "volumes", store.filtered(request, &filters))
         }
         ("POST", ["volumes"]) => create_volume(store, request),
         ("GET", ["volumes", _]) => show(store, request, "volume"),
@@ -89,24 +87,20 @@ fn droplet_path(id: &Value) -> String {
     format!("/v2/droplets/{id}")
 }
 
-/// Begins an action that locks a droplet, if one is named, and ends by changing `target`.
-fn act(
-    store: &mut Store,
-    kind: &str,
-    droplet: &Value,
-    target: &str,
-    fields: Value,
-) -> Result<Value, Reply> {
+/// Begins an action that locks a droplet, if one is named, and ends by setting `fields` of the
+/// object whose actions the request is for.
+fn act(store: &mut Store, request: &Request, droplet: &Value, fields: Value) -> Outcome {
     if !droplet.is_null() {
         let path = droplet_path(droplet);
         ensure(fetch(store, &path)?["locked"] == false, "Droplet already has a pending event.")?;
         store.patch(&path, &json!({"locked": true}));
         store.patch_later(&path, json!({"locked": false}));
     }
-    store.patch_later(target, fields);
+    store.patch_later(request.path.trim_end_matches("/actions"), fields);
     let id = store.number();
     let path = format!("/v2/actions/{id}");
     store.patch_later(&path, json!({"status": "completed", "completed_at": now()}));
+    let kind = request.text("type");
     let action = json!({"id": id, "type": kind, "status": "in-progress", "started_at": now()});
     store.put(&path, action.clone());
     hide_at_first(store, &path);
@@ -150,10 +144,7 @@ fn delete_droplet(store: &mut Store, request: &Request) -> Answer {
     network::leave(store, &droplet["vpc_uuid"]);
     for volume in store.list("/v2/volumes") {
         if items(&volume["droplet_ids"]).contains(&droplet["id"]) {
-            store.patch(
-                &format!("/v2/volumes/{}", text(&volume["id"])),
-                &json!({"droplet_ids": []}),
-            );
+            store.save("/v2/volumes", overlay(volume, &json!({"droplet_ids": []})));
         }
     }
     for address in store.list("/v2/reserved_ips") {
@@ -185,7 +176,7 @@ fn change_droplet(store: &mut Store, request: &Request, path: &str) -> Answer {
         }
         _ => return unsupported(),
     };
-    one(201, "action", act(store, request.text("type"), &droplet["id"], path, fields)?)
+    one(201, "action", act(store, request, &droplet["id"], fields)?)
 }
 
 fn create_volume(store: &mut Store, request: &Request) -> Answer {
@@ -202,7 +193,7 @@ fn create_volume(store: &mut Store, request: &Request) -> Answer {
     let given = without(request.body.clone(), &["snapshot_id"]);
     let volume =
         overlay(overlay(defaults, &given), &json!({"name": name, "region": region(place)}));
-    one(201, "volume", store.put(&format!("/v2/volumes/{id}"), volume))
+    one(201, "volume", store.save("/v2/volumes", volume))
 }
 
 fn change_volume(store: &mut Store, request: &Request, path: &str) -> Answer {
@@ -224,7 +215,7 @@ fn change_volume(store: &mut Store, request: &Request, path: &str) -> Answer {
             json!({"size_gigabytes": size})
         }
     };
-    one(202, "action", act(store, request.text("type"), droplet, path, fields)?)
+    one(202, "action", act(store, request, droplet, fields)?)
 }
 
 fn reserve(store: &mut Store, request: &Request) -> Answer {
@@ -252,7 +243,7 @@ fn assign(store: &mut Store, request: &Request, path: &str) -> Answer {
         }
         id => (id, fetch(store, &droplet_path(id))?),
     };
-    one(201, "action", act(store, request.text("type"), locks, path, json!({"droplet": droplet}))?)
+    one(201, "action", act(store, request, locks, json!({"droplet": droplet}))?)
 }
 
 fn retag(store: &mut Store, request: &Request, tag: &str) -> Answer {

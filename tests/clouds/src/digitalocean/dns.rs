@@ -76,5 +76,5 @@ fn save(store: &mut Store, domain: &str, old: Value, given: &Value) -> Result<Va
     for other in siblings.iter().filter(|other| other["type"] == record["type"]) {
         store.patch(&format!("{collection}/{}", other["id"]), &json!({"ttl": record["ttl"]}));
     }
-    Ok(store.put(&format!("{collection}/{}", record["id"]), record))
+    Ok(store.save(&collection, record))
 }

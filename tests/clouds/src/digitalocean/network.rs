@@ -54,10 +54,8 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
                 items(&lb["forwarding_rules"]).iter().any(|r| r["certificate_id"] == *id)
             };
             if store.iter("/v2/load_balancers").any(uses) {
-                return Err(refusal(
-                    403,
-                    "Make sure the certificate is not in use before deleting it",
-                ));
+                let message = "Make sure the certificate is not in use before deleting it";
+                return Err(refusal(403, message));
             }
             delete(store, request)
         }

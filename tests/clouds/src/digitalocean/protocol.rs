@@ -81,8 +81,8 @@ pub(super) fn delete(store: &mut Store, request: &Request) -> Answer {
 
 /// One page of the objects that pass the `name` and `tag_name` filters.
 pub(super) fn list(store: &Store, request: &Request, key: &str) -> Answer {
-    let mut all = store.list(&request.path);
-    all.retain(|object| request.admits("name", &object["name"]) && has_tag(request, object));
+    let mut all = store.filtered(request, &[("name", "/name")]);
+    all.retain(|object| has_tag(request, object));
     page(request, key, all)
 }
 

@@ -7,24 +7,17 @@ use isoform_test_clouds::{Cloudflare, DigitalOcean, Effect, Fault, StandIn, has_
 use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 
-fn send(
-    to: &StandIn,
-    method: &str,
-    target: &str,
-    body: Value,
-) -> Result<Response<ureq::Body>, ureq::Error> {
+type Reply = Result<Response<ureq::Body>, ureq::Error>;
+
+fn send(to: &StandIn, method: &str, target: &str, body: Value) -> Reply {
     let request = Request::builder()
         .method(method)
         .uri(format!("{}{target}", to.url()))
         .header("authorization", format!("Bearer {}", to.token()))
         .header("content-type", "application/json")
         .body(if body.is_null() { String::new() } else { body.to_string() })?;
-    ureq::Agent::config_builder()
-        .proxy(None)
-        .http_status_as_error(false)
-        .build()
-        .new_agent()
-        .run(request)
+    let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+    config.build().new_agent().run(request)
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{items, number_of, path_of};
+use super::object::{items, number_of, path_of};
 use crate::api::Api;
 
 /// An object with this annotation gets no address until the annotation is removed.

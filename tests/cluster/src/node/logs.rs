@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use super::{items, text};
+use super::object::{items, text};
 use crate::api::Api;
 use crate::pki::{self, KeyedCertificate};
 use crate::{CRASH_LOG, UNREADY_LOG};

@@ -3,6 +3,7 @@
 mod addresses;
 mod behaviour;
 mod logs;
+mod object;
 mod pods;
 mod status;
 mod volumes;
@@ -20,11 +21,10 @@ pub use self::behaviour::Behaviour;
 use self::behaviour::RULES_NAMESPACE;
 pub(crate) use self::behaviour::set_behaviour;
 use self::logs::LogServer;
+use self::object::NAME;
 use self::pods::Pods;
 use crate::api::Api;
 use crate::pki::KeyedCertificate;
-
-const NAME: &str = "simulated";
 
 /// Stands in for the kubelet's back-off, which is ten seconds and more.
 const TICK: Duration = Duration::from_secs(1);
@@ -137,28 +137,4 @@ fn manifest(kubelet_port: u16) -> Value {
             "allocatable": capacity,
         },
     })
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The path of a namespaced object. `api` is such as `/api/v1`.
-fn path_of(api: &str, plural: &str, object: &Value) -> String {
-    let meta = &object["metadata"];
-    format!("{api}/namespaces/{}/{plural}/{}", text(&meta["namespace"]), text(&meta["name"]))
-}
-
-/// A number that is the same for an object every time.
-fn number_of(object: &Value) -> u32 {
-    let uid = text(&object["metadata"]["uid"]);
-    uid.get(..8).and_then(|digits| u32::from_str_radix(digits, 16).ok()).unwrap_or_default()
-}
-
-fn now() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
 }

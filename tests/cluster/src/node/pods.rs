@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::behaviour::{Behaviour, Rules};
+use super::object::{NAME, items, now, path_of, text};
 use super::status::{self, Warning};
-use super::{NAME, items, now, path_of, text, volumes};
+use super::volumes;
 use crate::api::Api;
 
 /// A failing pod is retried this often and then left in back-off. It is a Job's default limit.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::behaviour::Behaviour;
-use super::{items, now, number_of, text};
+use super::object::{items, now, number_of, text};
 
 /// A warning event about a pod.
 pub(super) struct Warning {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{NAME, items, text};
+use super::object::{NAME, items, text};
 use crate::api::Api;
 
 const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
