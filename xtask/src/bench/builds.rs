@@ -30,13 +30,15 @@ pub fn templates(bench: &mut Bench) -> Result<()> {
             if let [program, args @ ..] = download {
                 shell::read(command(program).current_dir(&runner.dir).args(args))?;
             }
-            let build = ["provider", "build"];
-            bench.measure(&format!("{language}: build from clean"), &runner, &isoform, &build)?;
+            bench.isoform(&format!("{language}: build from clean"), &runner, "provider build")?;
             let source = runner.dir.join(source);
             fs::write(&source, fs::read_to_string(&source)?.replace("named piece", "piece"))?;
-            bench.measure(&format!("{language}: after an edit"), &runner, &isoform, &build)?;
-            let inspect = ["provider", "inspect", "./acme.wasm"];
-            bench.measure(&format!("{language}: first run"), &runner, &isoform, &inspect)?;
+            bench.isoform(&format!("{language}: after an edit"), &runner, "provider build")?;
+            bench.isoform(
+                &format!("{language}: first run"),
+                &runner,
+                "provider inspect ./acme.wasm",
+            )?;
             size = fs::metadata(runner.dir.join("acme.wasm"))?.len();
         }
         sizes.push(format!("| {language} | {} KB |", size.div_ceil(1000)));
@@ -54,7 +56,7 @@ pub fn bundled(bench: &mut Bench) -> Result<()> {
             let package = format!("--package=isoform-provider-{name}");
             let mut args = vec!["build", "--release", "--target", WASM_TARGET, &package];
             args.extend(["--manifest-path", &manifest, "--target-dir", "target"]);
-            bench.measure(name, &with_toolchains(bench)?, "cargo", &args)?;
+            bench.measure(name, &with_toolchains(bench)?, "cargo".as_ref(), &args)?;
         }
     }
     bench.print("Bundled providers, built from clean");

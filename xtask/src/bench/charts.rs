@@ -11,7 +11,6 @@ use super::tofu;
 use crate::shell::root;
 
 pub fn render(bench: &mut Bench) -> Result<()> {
-    let isoform = bench.isoform.clone();
     for chart in ["kyverno", "argo-cd", "kube-prometheus-stack"] {
         for _ in 0..bench.runs {
             let runner = bench.runner(None)?;
@@ -19,16 +18,12 @@ pub fn render(bench: &mut Bench) -> Result<()> {
             let version = "--kube-version=1.34.3";
             for cache in ["", ", warm cache"] {
                 let label = format!("{chart}: `isoform render`{cache}");
-                bench.measure(&label, &runner, &isoform, &["render", "app", version])?;
+                bench.isoform(&label, &runner, &format!("render app {version}"))?;
             }
             if bench.peers {
-                let args = ["template", "app", "chart.tgz", version];
-                bench.measure(
-                    &format!("{chart}: `helm template`"),
-                    &runner,
-                    tools::HELM.ensure()?,
-                    &args,
-                )?;
+                let (helm, args) =
+                    (tools::HELM.ensure()?, ["template", "app", "chart.tgz", version]);
+                bench.measure(&format!("{chart}: `helm template`"), &runner, &helm, &args)?;
             }
         }
     }
@@ -38,7 +33,6 @@ pub fn render(bench: &mut Bench) -> Result<()> {
 
 /// The chart has cluster-wide objects, so each tool gets a cluster of its own.
 pub fn install(bench: &mut Bench) -> Result<()> {
-    let isoform = bench.isoform.clone();
     let start = |bench: &Bench| -> Result<(Cluster, Runner)> {
         let cluster = Cluster::start(Parts::All)?;
         let runner = bench.runner(Some(&cluster.kubeconfig()))?;
@@ -48,18 +42,17 @@ pub fn install(bench: &mut Bench) -> Result<()> {
     for _ in 0..bench.runs {
         {
             let (_cluster, runner) = start(bench)?;
-            bench.measure("`isoform up`", &runner, &isoform, &["up", "--yes"])?;
+            bench.isoform("`isoform up`", &runner, "up --yes")?;
             fs::remove_dir_all(runner.dir.join("../.cache"))?;
-            let preview = ["preview", "--expect-no-changes"];
-            bench.measure("`isoform preview`", &runner, &isoform, &preview)?;
+            bench.isoform("`isoform preview`", &runner, "preview --expect-no-changes")?;
         }
         if !bench.peers {
             continue;
         }
         {
             let (_cluster, runner) = start(bench)?;
-            let args = ["install", "app", "chart.tgz", "--wait"];
-            bench.measure("`helm install --wait`", &runner, tools::HELM.ensure()?, &args)?;
+            let args = &["install", "app", "chart.tgz", "--wait"];
+            bench.measure("`helm install --wait`", &runner, &tools::HELM.ensure()?, args)?;
         }
         let (cluster, runner) = start(bench)?;
         let settings = json!({"kubernetes": {"config_path": cluster.kubeconfig()}});
@@ -76,5 +69,5 @@ fn project(runner: &Runner, chart: &str) -> Result<()> {
     fs::copy(&archive, runner.dir.join("chart.tgz"))
         .with_context(|| format!("reading {}", archive.display()))?;
     let stack = "name: bench\nresources:\n  app: {type: 'helm:Release', properties: {chart: ./chart.tgz}}\n";
-    Ok(fs::write(runner.dir.join("Isoform.yaml"), stack)?)
+    runner.write("Isoform.yaml", stack)
 }

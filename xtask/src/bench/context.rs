@@ -18,35 +18,21 @@ resources:
 ";
 
 pub fn hash(bench: &mut Bench) -> Result<()> {
-    let (isoform, runner) = (bench.isoform.clone(), bench.runner(None)?);
-    let app = runner.dir.join("app");
-    fs::create_dir_all(&app)?;
-    fs::write(app.join("Dockerfile"), "FROM scratch\nCOPY . /\n")?;
-    fs::write(runner.dir.join("Isoform.yaml"), STACK)?;
-    bench.measure(
-        "empty context: `isoform preview`, cold cache",
-        &runner,
-        &isoform,
-        &["preview"],
-    )?;
-    bench.measure("empty context: `isoform preview`", &runner, &isoform, &["preview"])?;
+    let runner = bench.runner(None)?;
+    runner.write("app/Dockerfile", "FROM scratch\nCOPY . /\n")?;
+    runner.write("Isoform.yaml", STACK)?;
+    bench.isoform("empty context: `isoform preview`, cold cache", &runner, "preview")?;
+    bench.isoform("empty context: `isoform preview`", &runner, "preview")?;
     for index in 0..FILES {
-        let directory = app.join(format!("src/package-{}", index / FILES_IN_A_DIRECTORY));
-        fs::create_dir_all(&directory)?;
-        let content = format!("{index:09}\n").repeat(FILE_BYTES / 10);
-        fs::write(directory.join(format!("file-{index}.txt")), content)?;
+        let path = format!("app/src/package-{}/file-{index}.txt", index / FILES_IN_A_DIRECTORY);
+        runner.write(&path, &format!("{index:09}\n").repeat(FILE_BYTES / 10))?;
     }
     for _ in 0..bench.runs {
-        bench.measure(
-            "1 GB in 50,000 files: `isoform preview`",
-            &runner,
-            &isoform,
-            &["preview"],
-        )?;
-        let script = ["-c", "find app -type f -exec sha256sum {} + > /dev/null"];
-        bench.measure("1 GB in 50,000 files: `sha256sum`", &runner, "sh", &script)?;
+        bench.isoform("1 GB in 50,000 files: `isoform preview`", &runner, "preview")?;
+        let script = &["-c", "find app -type f -exec sha256sum {} + > /dev/null"];
+        bench.measure("1 GB in 50,000 files: `sha256sum`", &runner, "sh".as_ref(), script)?;
     }
-    fs::remove_dir_all(app)?;
+    fs::remove_dir_all(runner.dir.join("app"))?;
     bench.print("Hashing a build context");
     Ok(())
 }

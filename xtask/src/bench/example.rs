@@ -2,12 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
-use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use anyhow::{Result, ensure};
 
-use super::measure::{Bench, memory_of};
+use super::measure::{Bench, peak_memory};
 use crate::shell::cargo;
 
 const TEST: &str = "clouds::doks::the_example_goes_from_nothing_to_everything_and_back";
@@ -32,15 +31,8 @@ pub fn doks(bench: &Bench) -> Result<()> {
     let mut test = cargo(".");
     test.args(["test", "--workspace", "--test=e2e", "--", "--exact", TEST]);
     test.env("ISOFORM_TEST_BINARY", &pinned).env("ISOFORM_TEST_STRICT", "1");
-    let mut test = test.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
-    let mut peak = 0;
-    let status = loop {
-        peak = peak.max(memory_of(test.id(), |name| name == "measured"));
-        match test.try_wait()? {
-            Some(status) => break status,
-            None => thread::sleep(Duration::from_millis(5)),
-        }
-    };
+    let test = test.stdin(Stdio::null()).stdout(io::stderr()).spawn()?;
+    let (status, peak) = peak_memory(test, |name| name == "measured")?;
     ensure!(status.success() && peak > 0, "`{TEST}` did not pass");
     println!("| examples/doks, limited to {LIMIT_MB} MB | Peak memory |\n|---|--:|");
     println!("| `preview`, `up` and `destroy` | {} MB |\n", peak / 1024);

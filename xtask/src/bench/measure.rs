@@ -1,9 +1,8 @@
 //! Running a command on a core of its own, and what that cost.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -34,6 +33,14 @@ pub struct Runner {
     pub env: Vec<(&'static str, String)>,
 }
 
+impl Runner {
+    pub fn write(&self, path: &str, text: &str) -> Result<()> {
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(&self.dir))?;
+        Ok(fs::write(path, text)?)
+    }
+}
+
 impl Bench {
     pub fn new(isoform: PathBuf, scratch: Scratch, runs: u8, peers: bool) -> Result<Self> {
         let mut cores = sched_getaffinity(None)?;
@@ -55,32 +62,26 @@ impl Bench {
         Ok(Runner { dir, env })
     }
 
+    /// Measures a command of Isoform.
+    pub fn isoform(&mut self, label: &str, runner: &Runner, args: &str) -> Result<()> {
+        self.measure(label, runner, &self.isoform.clone(), &args.split(' ').collect::<Vec<_>>())
+    }
+
     /// Runs the command once the machine is quiet, and adds its cost to the row `label`.
     pub fn measure(
         &mut self,
         label: &str,
         runner: &Runner,
-        program: impl AsRef<OsStr>,
+        program: &Path,
         args: &[&str],
     ) -> Result<()> {
         settle()?;
         let files = self.scratch.path().join("last");
         let mut command = Command::new("taskset");
-        command
-            .args(["-c", &self.core.to_string(), "bash", "-c", TIMED])
-            .arg(&files)
-            .arg(program)
-            .args(args);
+        command.args(["-c", &self.core.to_string(), "bash", "-c", TIMED]).arg(&files);
+        command.arg(program).args(args);
         command.current_dir(&runner.dir).env_clear().envs(runner.env.clone()).stdin(Stdio::null());
-        let mut child = command.spawn().context("cannot run taskset")?;
-        let mut peak = 0;
-        let status = loop {
-            peak = peak.max(memory(child.id()));
-            match child.try_wait()? {
-                Some(status) => break status,
-                None => thread::sleep(Duration::from_millis(5)),
-            }
-        };
+        let (status, peak) = peak_memory(command.spawn().context("cannot run taskset")?, |_| true)?;
         let read = |extension| fs::read_to_string(files.with_extension(extension));
         ensure!(status.success(), "{label} failed:\n{}", read("log")?);
         let times: Vec<f64> =
@@ -113,13 +114,21 @@ impl Bench {
     }
 }
 
-/// The kilobytes that the descendants of `root` hold together, or that one of them once held.
-fn memory(root: u32) -> u64 {
-    memory_of(root, |_| true)
+/// Waits for `child`, and also returns the most [`memory_of`] its descendants that are `wanted`.
+pub fn peak_memory(mut child: Child, wanted: fn(&str) -> bool) -> Result<(ExitStatus, u64)> {
+    let mut peak = 0;
+    loop {
+        peak = peak.max(memory_of(child.id(), wanted));
+        match child.try_wait()? {
+            Some(status) => return Ok((status, peak)),
+            None => thread::sleep(Duration::from_millis(5)),
+        }
+    }
 }
 
-/// The same, counting only the programs whose name is `wanted`.
-pub fn memory_of(root: u32, wanted: impl Fn(&str) -> bool) -> u64 {
+/// The kilobytes that the descendants of `root` hold together, or that one of them once held.
+/// Only the programs whose name is `wanted` count.
+fn memory_of(root: u32, wanted: impl Fn(&str) -> bool) -> u64 {
     let (mut together, mut single) = (0, 0);
     let mut queue = children(root);
     while let Some(process) = queue.pop() {

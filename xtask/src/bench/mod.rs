@@ -44,28 +44,29 @@ pub struct BenchArgs {
     floor: Vec<String>,
 }
 
+/// In the order in which they run.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
-    /// Deploying and previewing many objects
-    Objects,
-    /// The same with state in S3, 50 ms away
-    Latency,
-    /// Rendering large charts
-    Charts,
-    /// Installing ingress-nginx
-    Release,
-    /// The memory of examples/doks
-    Example,
     /// The binary and its providers
     Sizes,
-    /// Hashing an image's context of 1 GB
-    Context,
+    /// The memory of examples/doks
+    Example,
+    /// Installing ingress-nginx
+    Release,
     /// Validating 10,000 resources
     Validate,
+    /// Rendering large charts
+    Charts,
+    /// Hashing an image's context of 1 GB
+    Context,
     /// Building each language's template
     Templates,
     /// Building the bundled providers
     Bundled,
+    /// Deploying many objects with state in S3, 50 ms away
+    Latency,
+    /// Deploying and previewing many objects
+    Objects,
 }
 
 pub fn run(args: &BenchArgs) -> Result<()> {
@@ -75,39 +76,22 @@ pub fn run(args: &BenchArgs) -> Result<()> {
     let isoform = setup::release_binary(args.binary.as_deref())?;
     let mut bench =
         Bench::new(isoform, Scratch::new("isoform-bench-")?, args.runs, !args.no_peers)?;
-    let wanted = |suite| args.suites.is_empty() || args.suites.contains(&suite);
-    if wanted(Suite::Sizes) {
-        sizes::print(&bench.isoform)?;
-    }
-    if wanted(Suite::Example) {
-        example::doks(&bench)?;
-    }
-    if wanted(Suite::Release) {
-        charts::install(&mut bench)?;
-    }
-    if wanted(Suite::Validate) {
-        stacks::validate(&mut bench)?;
-    }
-    if wanted(Suite::Charts) {
-        charts::render(&mut bench)?;
-    }
-    if wanted(Suite::Context) {
-        context::hash(&mut bench)?;
-    }
-    if wanted(Suite::Templates) {
-        builds::templates(&mut bench)?;
-    }
-    if wanted(Suite::Bundled) {
-        builds::bundled(&mut bench)?;
-    }
-    if wanted(Suite::Latency) {
-        stacks::latency(&mut bench, &Cluster::start(Parts::All)?)?;
-    }
-    if wanted(Suite::Objects) {
-        // A cluster for each size, so that none is slowed by what the last one left.
-        for size in &args.sizes {
-            objects::compare(&mut bench, &Cluster::start(Parts::All)?, *size)?;
-        }
+    let is_wanted = |suite: &&Suite| args.suites.is_empty() || args.suites.contains(suite);
+    for suite in Suite::value_variants().iter().filter(is_wanted) {
+        match suite {
+            Suite::Sizes => sizes::print(&bench.isoform),
+            Suite::Example => example::doks(&bench),
+            Suite::Release => charts::install(&mut bench),
+            Suite::Validate => stacks::validate(&mut bench),
+            Suite::Charts => charts::render(&mut bench),
+            Suite::Context => context::hash(&mut bench),
+            Suite::Templates => builds::templates(&mut bench),
+            Suite::Bundled => builds::bundled(&mut bench),
+            Suite::Latency => stacks::latency(&mut bench, &Cluster::start(Parts::All)?),
+            Suite::Objects => {
+                args.sizes.iter().try_for_each(|size| objects::compare(&mut bench, *size))
+            }
+        }?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::{env, fs, thread};
 
 use anyhow::{Result, anyhow};
-use isoform_test_cluster::{Cluster, tools, unique};
+use isoform_test_cluster::{Cluster, Parts, tools, unique};
 use serde_json::{Value, json};
 
 use super::measure::{Bench, Runner};
@@ -16,27 +16,22 @@ const MOST_FOR_PEERS: usize = 1000;
 /// As many requests at once as Isoform makes by default.
 const CLIENTS: usize = 32;
 
-pub fn compare(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
-    let isoform = bench.isoform.clone();
+pub fn compare(bench: &mut Bench, size: usize) -> Result<()> {
+    // A cluster for each size, so that none is slowed by what the last one left.
+    let cluster = &Cluster::start(Parts::All)?;
     for _ in 0..bench.runs {
         let (runner, manifests) = prepare(bench, cluster, size)?;
-        fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
-        let preview = ["preview", "--expect-no-changes"];
-        bench.measure("`isoform up`", &runner, &isoform, &["up", "--yes"])?;
-        bench.measure("`isoform preview`, warm cache", &runner, &isoform, &preview)?;
+        runner.write("Isoform.yaml", &workload::stack(&manifests))?;
+        bench.isoform("`isoform up`", &runner, "up --yes")?;
+        bench.isoform("`isoform preview`, warm cache", &runner, "preview --expect-no-changes")?;
         fs::remove_dir_all(runner.dir.join("../.cache"))?;
-        bench.measure("`isoform preview`", &runner, &isoform, &preview)?;
-        bench.measure("`isoform output`, which loads the state", &runner, &isoform, &["output"])?;
+        bench.isoform("`isoform preview`", &runner, "preview --expect-no-changes")?;
+        bench.isoform("`isoform output`, which loads the state", &runner, "output")?;
         if size <= MOST_FOR_PEERS {
             let (runner, namespace) = (bench.runner(None)?, namespace(cluster)?);
-            let args = [
-                "bench",
-                "--floor",
-                &cluster.dir().display().to_string(),
-                &namespace,
-                &size.to_string(),
-            ];
-            bench.measure("a bare client", &runner, env::current_exe()?, &args)?;
+            let (dir, count) = (cluster.dir().display().to_string(), size.to_string());
+            let args = ["bench", "--floor", &dir, &namespace, &count];
+            bench.measure("a bare client", &runner, &env::current_exe()?, &args)?;
             if bench.peers {
                 peers(bench, cluster, size)?;
             }
@@ -53,25 +48,20 @@ pub fn compare(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> 
 
 fn peers(bench: &mut Bench, cluster: &Cluster, size: usize) -> Result<()> {
     let (runner, manifests) = prepare(bench, cluster, size)?;
-    fs::write(runner.dir.join("all.yaml"), workload::stream(&manifests))?;
+    runner.write("all.yaml", &workload::stream(&manifests))?;
     for verb in ["apply", "diff"] {
         let label = format!("`kubectl {verb} --server-side`");
         let mut args = vec![verb, "--server-side", "-f", "all.yaml"];
         // Validating, it reads the API's whole schema for each object, which is no fair fight.
         args.extend((verb == "apply").then_some("--validate=false"));
-        bench.measure(&label, &runner, tools::KUBECTL.ensure()?, &args)?;
+        bench.measure(&label, &runner, &tools::KUBECTL.ensure()?, &args)?;
     }
 
     let (runner, manifests) = prepare(bench, cluster, size)?;
-    fs::create_dir(runner.dir.join("templates"))?;
-    fs::write(runner.dir.join("Chart.yaml"), "apiVersion: v2\nname: bench\nversion: 1.0.0\n")?;
-    fs::write(runner.dir.join("templates/all.yaml"), workload::stream(&manifests))?;
-    bench.measure(
-        "`helm install`, no wait",
-        &runner,
-        tools::HELM.ensure()?,
-        &["install", &unique("bench"), "."],
-    )?;
+    runner.write("Chart.yaml", "apiVersion: v2\nname: bench\nversion: 1.0.0\n")?;
+    runner.write("templates/all.yaml", &workload::stream(&manifests))?;
+    let args = ["install", &unique("bench"), "."];
+    bench.measure("`helm install`, no wait", &runner, &tools::HELM.ensure()?, &args)?;
 
     let (runner, manifests) = prepare(bench, cluster, size)?;
     let configuration = workload::tofu(&manifests, &cluster.kubeconfig().display().to_string());

@@ -1,6 +1,5 @@
 //! What large stacks and distant state cost Isoform alone.
 
-use std::fs;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,9 +31,9 @@ pub fn validate(bench: &mut Bench) -> Result<()> {
     );
     for _ in 0..bench.runs {
         let runner = bench.runner(None)?;
-        fs::write(runner.dir.join("site.yaml"), COMPONENT)?;
-        fs::write(runner.dir.join("Isoform.yaml"), &stack)?;
-        bench.measure("`isoform validate`", &runner, bench.isoform.clone(), &["validate"])?;
+        runner.write("site.yaml", COMPONENT)?;
+        runner.write("Isoform.yaml", &stack)?;
+        bench.isoform("`isoform validate`", &runner, "validate")?;
     }
     bench.print("10000 resources from components");
     Ok(())
@@ -71,11 +70,11 @@ fn up(
     label: &str,
 ) -> Result<()> {
     let (mut runner, manifests) = objects::prepare(bench, cluster, size)?;
-    fs::write(runner.dir.join("Isoform.yaml"), workload::stack(&manifests))?;
+    runner.write("Isoform.yaml", &workload::stack(&manifests))?;
     runner.env.push(("ISOFORM_PASSPHRASE", "a passphrase for the benchmark".into()));
     if let Some(proxy) = s3 {
         runner.env.extend(proxy.env());
         runner.env.push(("ISOFORM_BACKEND", format!("s3://{BUCKET}/{}", unique("bench"))));
     }
-    bench.measure(label, &runner, bench.isoform.clone(), &["up", "--yes"])
+    bench.isoform(label, &runner, "up --yes")
 }

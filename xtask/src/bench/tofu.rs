@@ -1,7 +1,5 @@
 //! OpenTofu as a peer.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 use isoform_test_cluster::tools;
 use serde_json::{Value, json};
@@ -20,7 +18,7 @@ pub fn configuration(provider: &str, settings: &Value, resources: &Value) -> Val
 
 /// Measures `init` from local plugins, `apply`, and a `plan` that finds no change.
 pub fn deploy(bench: &mut Bench, runner: &Runner, configuration: &Value) -> Result<()> {
-    fs::write(runner.dir.join("main.tf.json"), configuration.to_string())?;
+    runner.write("main.tf.json", &configuration.to_string())?;
     let tofu = tools::TOFU.ensure()?.canonicalize()?;
     let plugins = tofu.ancestors().nth(2).context("tofu is in no prefix")?.join("plugins");
     let plugins = format!("-plugin-dir={}", plugins.display());

@@ -64,7 +64,8 @@ impl Modules {
                 ("crate", _) => module.clear(),
                 ("super", _) => module.truncate(module.len().saturating_sub(1)),
                 ("self", _) => {}
-                _ if self.0.contains_key(&child) => module = child,
+                // On its own, `plan` is the function of `pub use plan::plan`, and not the module.
+                _ if path.len() > 1 && self.0.contains_key(&child) => module = child,
                 (_, Some(target)) if hops < MOST_ALIASES => {
                     return self.resolve(&module, &[target, &path[at + 1..]].concat(), hops + 1);
                 }
@@ -116,6 +117,8 @@ mod tests {
 
     #[test]
     fn the_root_is_a_file_like_any_other() {
+        assert_eq!(circles("pub use a::a;", "use super::*;"), [""; 0]);
+        assert_eq!(circles("pub use a::a; fn f() { a() }", "use super::*;").len(), 1);
         assert_eq!(circles("struct Shared;", "use super::*;"), [""; 0]);
         assert_eq!(circles("struct Shared(A);", "use super::*;").len(), 1);
     }

@@ -39,6 +39,9 @@ impl Source {
             // Unit tests may use any part of their crate.
             return tokens.len().min(5);
         }
+        if is(keyword, "mod") {
+            return tokens.len().min(keyword + 2);
+        }
         if is(keyword, "use") && !is(keyword + 1, "<") {
             let end = (keyword..tokens.len()).find(|at| is(*at, ";")).unwrap_or(tokens.len());
             self.import(tokens[keyword + 1..end].iter().cloned().collect(), &[], visibility == 1);
