@@ -11,11 +11,13 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use isoform_test_cluster::process::tethered;
+use isoform_test_support::skip;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
 use crate::output::Output;
 use crate::wait::{DEADLINE, pause};
+use crate::words::Words;
 
 /// A command that has not started yet. Its environment holds only `PATH` at first.
 #[must_use]
@@ -24,7 +26,7 @@ pub struct Invocation {
     args: Vec<OsString>,
     /// Words that go before the program, to run it somewhere else.
     pub(crate) wrapper: Vec<OsString>,
-    pub(crate) env: BTreeMap<OsString, OsString>,
+    env: BTreeMap<OsString, OsString>,
     dir: PathBuf,
     stdin: Vec<u8>,
     deadline: Duration,
@@ -33,10 +35,10 @@ pub struct Invocation {
 
 impl Invocation {
     /// Any program.
-    pub fn new(program: impl Into<PathBuf>, args: &[&str]) -> Self {
+    pub fn new(program: impl Into<PathBuf>, args: &(impl Words + ?Sized)) -> Self {
         Self {
             program: program.into(),
-            args: args.iter().map(OsString::from).collect(),
+            args: args.words().into_iter().map(OsString::from).collect(),
             wrapper: Vec::new(),
             env: [("PATH".into(), env::var_os("PATH").unwrap_or_default())].into(),
             dir: env::temp_dir(),
@@ -53,8 +55,8 @@ impl Invocation {
     }
 
     /// Sets a variable.
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.env.insert(name.into(), value.as_ref().into());
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.as_ref().into(), value.as_ref().into());
         self
     }
 
@@ -64,11 +66,12 @@ impl Invocation {
         self
     }
 
-    /// Passes on those of the test's own variables that are set.
-    pub fn inherit(mut self, names: &[&str]) -> Self {
-        let values = names.iter().filter_map(|name| Some((name.into(), env::var_os(name)?)));
-        self.env.extend(values);
-        self
+    /// Sets variables.
+    pub fn envs(
+        self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        variables.into_iter().fold(self, |this, (name, value)| this.env(name, value))
     }
 
     /// Sets the working directory.
@@ -100,6 +103,12 @@ impl Invocation {
     #[track_caller]
     pub fn run(self) -> Output {
         self.spawn().wait()
+    }
+
+    /// Runs it to find out what the machine can do. If it fails, the test is skipped for `reason`.
+    #[track_caller]
+    pub fn or_skip(self, reason: &str) -> Option<()> {
+        if self.quiet().run().status.success() { Some(()) } else { skip(reason) }
     }
 
     /// Starts it.
@@ -173,12 +182,17 @@ impl Running {
 
     /// Polls until `condition` holds. Fails if the command ends first.
     #[track_caller]
-    pub fn until(&mut self, what: &str, mut condition: impl FnMut(&Self) -> bool) {
+    pub fn until(self, what: &str, mut condition: impl FnMut() -> bool) -> Self {
+        self.poll(what, |_| condition())
+    }
+
+    #[track_caller]
+    fn poll(mut self, what: &str, mut condition: impl FnMut(&Self) -> bool) -> Self {
         let start = Instant::now();
         loop {
             let ended = !self.is_running() && self.readers.iter().all(JoinHandle::is_finished);
-            if condition(self) {
-                return;
+            if condition(&self) {
+                return self;
             }
             assert!(!ended, "`{}` ended while the test was waiting for {what}", self.line);
             assert!(self.start.elapsed() < self.deadline, "gave up waiting for {what}");
@@ -188,21 +202,21 @@ impl Running {
 
     /// Waits until it has printed `phrase`.
     #[track_caller]
-    pub fn until_it_says(&mut self, phrase: &str) {
-        self.until(&format!("{phrase:?}"), |run| run.text().contains(phrase));
+    pub fn until_it_says(self, phrase: &str) -> Self {
+        self.poll(&format!("{phrase:?}"), |run| run.text().contains(phrase))
     }
 
     /// Sends a signal to the program alone, unless it has ended.
-    pub fn signal(&mut self, signal: Signal) {
+    pub fn signal(mut self, signal: Signal) -> Self {
         if self.is_running() {
             kill_process(Pid::from_child(&self.child), signal).unwrap();
         }
+        self
     }
 
     /// Ends it with SIGKILL.
-    pub fn kill(mut self) -> Output {
-        self.signal(Signal::KILL);
-        self.wait()
+    pub fn kill(self) -> Output {
+        self.signal(Signal::KILL).wait()
     }
 
     /// Waits for its end.

@@ -10,9 +10,11 @@ use tempfile::TempDir;
 
 use crate::invocation::Invocation;
 use crate::output::Output;
-use crate::project::{Project, dedent};
+use crate::project::Project;
 use crate::real_cluster::RealCluster;
 use crate::resources::collection;
+use crate::text::dedent;
+use crate::words::Words;
 
 enum Place<'a> {
     Simulated { cluster: &'a Cluster, user: Box<User>, recording: Recording },
@@ -78,6 +80,12 @@ impl<'a> Namespace<'a> {
         self.files.path().join("kubeconfig")
     }
 
+    /// The content of that file, for a test to change.
+    #[track_caller]
+    pub fn kubeconfig_json(&self) -> Value {
+        self.user().kubeconfig(&self.name)
+    }
+
     /// An empty project whose `KUBECONFIG` leads here.
     pub fn project(&self) -> Project {
         let mut project = Project::new();
@@ -90,21 +98,27 @@ impl<'a> Namespace<'a> {
 
     /// Runs kubectl here, and asserts that it succeeds.
     #[track_caller]
-    pub fn kubectl(&self, args: &[&str]) -> Output {
+    pub fn kubectl(&self, args: &(impl Words + ?Sized)) -> Output {
         self.kubectl_command(args).run().succeeds()
     }
 
     /// Runs `kubectl apply` on [`dedent`]ed YAML.
     #[track_caller]
     pub fn apply(&self, yaml: &str) {
-        let apply = self.kubectl_command(&["apply", "--validate=false", "--filename=-"]);
+        self.send("apply --validate=false", yaml);
+    }
+
+    /// Runs a kubectl command such as `create` on [`dedent`]ed YAML.
+    #[track_caller]
+    pub fn send(&self, command: &str, yaml: &str) {
+        let kubectl = self.kubectl_command(command).arg("--filename=-");
         // An older kubectl takes whatever starts with a brace for JSON.
-        apply.stdin(format!("---\n{}", dedent(yaml))).run().succeeds();
+        kubectl.stdin(format!("---\n{}", dedent(yaml))).run().succeeds();
     }
 
     /// Prepares kubectl to run here.
-    pub fn kubectl_command(&self, args: &[&str]) -> Invocation {
-        let args = [&["--namespace", &self.name], args].concat();
+    pub fn kubectl_command(&self, args: &(impl Words + ?Sized)) -> Invocation {
+        let args = [vec!["--namespace", &self.name], args.words()].concat();
         let kubectl = Invocation::new(tools::KUBECTL.ensure().unwrap(), &args);
         let mut kubectl = kubectl.env("HOME", self.files.path());
         match self.place {
@@ -125,6 +139,12 @@ impl<'a> Namespace<'a> {
         self.read(&format!("{}/{name}", collection(resource, &self.name)))
     }
 
+    /// Whether an object exists.
+    #[track_caller]
+    pub fn has(&self, resource: &str, name: &str) -> bool {
+        self.find(resource, name).is_some()
+    }
+
     /// An object that must exist.
     #[track_caller]
     pub fn get(&self, resource: &str, name: &str) -> Value {
@@ -136,6 +156,12 @@ impl<'a> Namespace<'a> {
     #[track_caller]
     pub fn uid(&self, resource: &str, name: &str) -> String {
         self.get(resource, name)["metadata"]["uid"].as_str().unwrap().to_owned()
+    }
+
+    /// The `data` of a ConfigMap that must exist.
+    #[track_caller]
+    pub fn data(&self, name: &str) -> Value {
+        self.get("configmaps", name)["data"].take()
     }
 
     /// All objects of a kind by name, without the ConfigMap that Kubernetes puts everywhere.
@@ -153,11 +179,19 @@ impl<'a> Namespace<'a> {
         self.list(resource).iter().map(name).collect()
     }
 
+    /// Asserts that there is no object of these kinds, which are separated by spaces.
+    #[track_caller]
+    pub fn assert_none(&self, resources: &str) {
+        for resource in resources.words() {
+            assert_eq!(self.names(resource), [""; 0], "{resource}");
+        }
+    }
+
     /// Sends a JSON merge patch as the field manager `manager`. `name` may end in a subresource.
     #[track_caller]
-    pub fn patch(&self, resource: &str, name: &str, manager: &str, patch: &Value) {
+    pub fn patch(&self, resource: &str, name: &str, manager: &str, patch: Value) {
         let path = format!("{}/{name}?fieldManager={manager}", collection(resource, &self.name));
-        self.cluster().api().patch(&path, patch).unwrap().expect("the object exists");
+        self.cluster().api().patch(&path, &patch).unwrap().expect("the object exists");
     }
 
     /// Sets what present and future pods here do if their image contains `image`.

@@ -38,11 +38,24 @@ impl Output {
         self.exits(1)
     }
 
+    /// Asserts any end but exit code 0.
+    #[track_caller]
+    pub fn does_not_succeed(self) -> Self {
+        assert!(!self.status.success(), "`{}` succeeded", self.command);
+        self
+    }
+
     /// Asserts that either stream has `phrase`, wherever its lines were wrapped.
     #[track_caller]
     pub fn says(self, phrase: &str) -> Self {
         assert!(self.has(phrase), "`{}` did not say {phrase:?}", self.command);
         self
+    }
+
+    /// As [`says`](Self::says), for each of `phrases`.
+    #[track_caller]
+    pub fn says_each(self, phrases: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        phrases.into_iter().fold(self, |output, phrase| output.says(phrase.as_ref()))
     }
 
     /// Asserts that neither stream has `phrase`.

@@ -6,11 +6,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use isoform_test_support::checkout;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::invocation::Invocation;
-use crate::output::Output;
-use crate::requirements::{binary, checkout, profile_dir};
+use crate::requirements::profile_dir;
+use crate::text::{dedent, entries};
+use crate::words::Words;
 
 /// A project directory and an empty home beside it.
 ///
@@ -44,6 +47,13 @@ impl Project {
         project
     }
 
+    /// An empty project with these variables, such as those of a cloud's stand-in.
+    pub fn with<'a>(variables: impl IntoIterator<Item = (&'a str, String)>) -> Self {
+        let mut project = Self::new();
+        project.envs(variables);
+        project
+    }
+
     /// The directory of the stack file.
     pub fn dir(&self) -> PathBuf {
         self.root.path().join("project")
@@ -60,9 +70,54 @@ impl Project {
         self
     }
 
+    /// Sets variables for every later command.
+    pub fn envs<'a>(
+        &mut self,
+        variables: impl IntoIterator<Item = (&'a str, String)>,
+    ) -> &mut Self {
+        variables.into_iter().fold(self, |project, (name, value)| project.env(name, value))
+    }
+
+    /// Saves a kubeconfig, and points `KUBECONFIG` at it.
+    pub fn use_kubeconfig(&mut self, kubeconfig: &Value) -> &mut Self {
+        self.env("KUBECONFIG", self.write("kubeconfig", &kubeconfig.to_string()))
+    }
+
     /// Writes `Isoform.yaml`, as [`write`](Self::write) does.
     pub fn stack(&self, yaml: &str) -> &Self {
         self.write("Isoform.yaml", yaml);
+        self
+    }
+
+    /// Writes the stack file of the project `shop`, with these resources.
+    pub fn declare(&self, resources: &[&str]) -> &Self {
+        self.declare_with("", resources)
+    }
+
+    /// The same, after other top-level `sections`.
+    pub fn declare_with(&self, sections: &str, resources: &[&str]) -> &Self {
+        self.stack(&format!("name: shop\n{}resources:\n{}", dedent(sections), entries(resources)))
+    }
+
+    /// Adds top-level sections to the stack file.
+    pub fn append(&self, sections: &str) -> &Self {
+        self.stack(&(self.read("Isoform.yaml") + &dedent(sections)))
+    }
+
+    /// Adds a resource to a stack file that ends with its resources.
+    pub fn add_resource(&self, resource: &str) -> &Self {
+        self.stack(&(self.read("Isoform.yaml") + &entries(&[resource])))
+    }
+
+    /// Gives options to the resource with which the stack file ends.
+    pub fn add_options(&self, options: &str) -> &Self {
+        self.stack(&format!("{}    options: {{{options}}}", self.read("Isoform.yaml")))
+    }
+
+    /// Writes a template of the chart in `./chart`, which is made if need be and called `demo`.
+    pub fn template(&self, file: &str, text: &str) -> &Self {
+        self.write("chart/Chart.yaml", "{apiVersion: v2, name: demo, version: 1.0.0}");
+        self.write(format!("chart/templates/{file}"), text);
         self
     }
 
@@ -90,6 +145,18 @@ impl Project {
     #[track_caller]
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.dir().join(path)).expect("the file can be read")
+    }
+
+    /// Whether the project has a file.
+    pub fn has(&self, path: &str) -> bool {
+        self.dir().join(path).exists()
+    }
+
+    /// Removes a file or a whole directory, which must exist.
+    #[track_caller]
+    pub fn remove(&self, path: impl AsRef<Path>) {
+        let path = self.dir().join(path);
+        if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
     }
 
     /// Replaces every `from` in the stack file, which must have one.
@@ -132,82 +199,30 @@ impl Project {
         holding.map(|(file, _)| file).collect()
     }
 
+    /// Asserts that none of them holds `text`.
+    #[track_caller]
+    pub fn assert_not_stored(&self, text: &str) {
+        let files = self.files_with(text);
+        assert!(files.is_empty(), "{text:?} is in {files:?}");
+    }
+
     /// Prepares any program to run in the project, with its environment.
-    pub fn program(&self, program: impl Into<PathBuf>, args: &[&str]) -> Invocation {
-        let mut invocation = Invocation::new(program, args).dir(self.dir());
-        invocation.env.extend(self.env.clone());
+    pub fn program(&self, program: impl Into<PathBuf>, args: &(impl Words + ?Sized)) -> Invocation {
+        let mut invocation = Invocation::new(program, args).dir(self.dir()).envs(&self.env);
         invocation.wrapper.clone_from(&self.wrapper);
         invocation
     }
-
-    /// Prepares `isoform`.
-    pub fn command(&self, args: &[&str]) -> Invocation {
-        self.program(binary(), args)
-    }
-
-    /// Runs `isoform`.
-    #[must_use = "assert how it ended"]
-    #[track_caller]
-    pub fn isoform(&self, args: &[&str]) -> Output {
-        self.command(args).run()
-    }
-
-    /// Runs `isoform preview`.
-    #[must_use = "assert how it ended"]
-    #[track_caller]
-    pub fn preview(&self) -> Output {
-        self.isoform(&["preview"])
-    }
-
-    /// Runs `isoform up --yes`.
-    #[must_use = "assert how it ended"]
-    #[track_caller]
-    pub fn up(&self) -> Output {
-        self.isoform(&["up", "--yes"])
-    }
-
-    /// Runs `isoform refresh --yes`.
-    #[must_use = "assert how it ended"]
-    #[track_caller]
-    pub fn refresh(&self) -> Output {
-        self.isoform(&["refresh", "--yes"])
-    }
-
-    /// Runs `isoform destroy --yes`.
-    #[must_use = "assert how it ended"]
-    #[track_caller]
-    pub fn destroy(&self) -> Output {
-        self.isoform(&["destroy", "--yes"])
-    }
-
-    /// Asserts that a preview finds nothing to do.
-    #[track_caller]
-    pub fn assert_no_changes(&self) {
-        self.isoform(&["preview", "--expect-no-changes"]).succeeds();
-    }
-
-    /// One of the stack's outputs, as `isoform output NAME` prints it.
-    #[track_caller]
-    pub fn output(&self, name: &str) -> String {
-        self.isoform(&["output", name]).succeeds().stdout.trim_end_matches('\n').to_owned()
-    }
 }
 
-fn files(dir: &Path) -> Vec<PathBuf> {
+/// The files below `dir`, in order.
+pub fn files(dir: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(dir).unwrap().map(Result::unwrap);
     let below = |entry: fs::DirEntry| match entry.file_type().unwrap() {
         kind if kind.is_dir() => files(&entry.path()),
         kind if kind.is_file() => vec![entry.path()],
         _ => Vec::new(),
     };
-    entries.flat_map(below).collect()
-}
-
-/// Removes a first empty line and the indentation that all lines share, so that a file can be
-/// written inside a test. The result ends with a newline.
-pub fn dedent(text: &str) -> String {
-    let text = text.strip_prefix('\n').unwrap_or(text).trim_end();
-    let lines = || text.lines().filter(|line| !line.trim().is_empty());
-    let indent = lines().map(|line| line.len() - line.trim_start_matches(' ').len()).min();
-    text.lines().flat_map(|line| [line.get(indent.unwrap_or(0)..).unwrap_or(""), "\n"]).collect()
+    let mut files: Vec<_> = entries.flat_map(below).collect();
+    files.sort();
+    files
 }

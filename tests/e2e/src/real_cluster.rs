@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use isoform_test_cluster::process::AtExit;
 use isoform_test_cluster::unique;
+use isoform_test_support::{shared, skip};
 use serde_json::Value;
 
 use crate::invocation::Invocation;
-use crate::requirements::{checkout, skip};
 
 pub(crate) struct RealCluster {
     script: PathBuf,
@@ -25,9 +25,7 @@ impl RealCluster {
     /// The one that the tests of this process share, started on first use.
     pub(crate) fn shared() -> Option<&'static Self> {
         static CLUSTER: OnceLock<RealCluster> = OnceLock::new();
-        let Ok(script) = checkout().join("../shared/tools/real-cluster").canonicalize() else {
-            return skip("../shared/tools/real-cluster is missing");
-        };
+        let script = shared("tools/real-cluster")?;
         if !rustix::process::geteuid().is_root() {
             return skip("real pods need root");
         }
@@ -37,15 +35,14 @@ impl RealCluster {
     fn start(script: PathBuf) -> Self {
         let name = unique("e2e");
         let down = AtExit::new(&[script.as_ref(), "down".as_ref(), name.as_ref()]).unwrap();
-        let run = |args: &[&str]| {
-            let mut invocation = Invocation::new(&script, args);
+        let run = |args: String| {
             // It may install packages, with whatever settings this machine has for that.
-            invocation.env.extend(env::vars_os());
+            let invocation = Invocation::new(&script, &args).envs(env::vars_os());
             invocation.deadline(Duration::from_secs(1200)).quiet().run().succeeds()
         };
-        run(&["up", &name]);
-        let view = ["run", &name, "--", "kubectl", "config", "view", "--raw", "--output=json"];
-        let kubeconfig = run(&view).json();
+        run(format!("up {name}"));
+        let kubeconfig =
+            run(format!("run {name} -- kubectl config view --raw --output=json")).json();
         Self { script, name, kubeconfig, _down: down }
     }
 

@@ -8,7 +8,7 @@ use isoform_test_cluster::process::{Scratch, Server, on_free_port};
 use isoform_test_cluster::tools::DOCKER_REGISTRY;
 use serde_json::{Value, json};
 
-use crate::requirements::tool;
+use crate::http::{Answer, Head, serve};
 
 /// The bcrypt hash of [`Registry::PASSWORD`], at the lowest cost.
 const PASSWORD_HASH: &str = "$2b$04$9k7O4eNzSPC7RSUOlF.t/ewHPhRux7r1eD9frSO2m3OrFatJbIzHe";
@@ -37,7 +37,7 @@ impl Registry {
     }
 
     fn start(password: bool) -> Option<Self> {
-        let program = tool(&DOCKER_REGISTRY)?;
+        let program = DOCKER_REGISTRY.require()?;
         let files = Scratch::new("isoform-registry-").unwrap();
         let path = |name| files.path().join(name);
         fs::write(path("htpasswd"), format!("{}:{PASSWORD_HASH}\n", Self::USER)).unwrap();
@@ -80,6 +80,21 @@ impl Registry {
     /// The directory in which it stores repositories and blobs.
     pub fn storage(&self) -> PathBuf {
         self.files.path().join("data/docker/registry/v2")
+    }
+
+    /// The file of a manifest, config or layer.
+    pub fn blob(&self, digest: &str) -> PathBuf {
+        let hex = digest.strip_prefix("sha256:").unwrap();
+        self.storage().join(format!("blobs/sha256/{}/{hex}/data", &hex[..2]))
+    }
+
+    /// The host of a proxy that gives it a vendor's quirks. What `quirk` leaves open comes here.
+    pub fn behind(
+        &self,
+        quirk: impl Fn(&Head) -> Option<Answer> + Send + Sync + 'static,
+    ) -> String {
+        let host = self.host.clone();
+        serve(move |head| quirk(head).unwrap_or_else(|| Answer::Forward(host.clone())))
     }
 
     /// The requests that it has answered, such as `GET /v2/app/manifests/1`.

@@ -1,22 +1,19 @@
-//! What tests need from the machine. A function that returns `None` has reported the test as
-//! skipped, and the test should return.
+//! What is under test, and the settings of a test run.
 
 use std::env;
 use std::path::PathBuf;
 
-use isoform_test_cluster::tools::Tool;
-pub use isoform_test_support::{checkout, python, skip};
+use isoform_test_support::checkout;
 
-/// A file or directory of the test data beside the checkout, such as `charts/traefik/chart.tgz`.
-#[track_caller]
-pub fn shared_data(path: &str) -> Option<PathBuf> {
-    isoform_test_support::shared(&format!("data/{path}"))
+/// The number in an environment variable.
+pub fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |text| text.parse().expect("the setting is a number"))
 }
 
-/// One of the programs in [`tools`](crate::tools), installed first if that takes no root.
-#[track_caller]
-pub fn tool(tool: &Tool) -> Option<PathBuf> {
-    tool.require()
+/// A seed for each round of a random test. Each is printed, which shows if the test fails.
+pub fn seeds(rounds: u64) -> impl Iterator<Item = u64> {
+    let seeds = (setting("ISOFORM_TEST_SEED", 1)..).take(rounds as usize);
+    seeds.inspect(|seed| eprintln!("# to repeat this round: ISOFORM_TEST_SEED={seed}"))
 }
 
 /// The binary under test: `ISOFORM_TEST_BINARY`, or else the one that was built beside the tests.

@@ -4,9 +4,8 @@ use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use isoform_test_support::checkout;
 use serde_json::Value;
-
-use crate::checkout;
 
 /// What the built file has in the place of its description.
 const BLANK: [u8; 4096] = [b'~'; 4096];

@@ -11,6 +11,7 @@ mod authors;
 mod clouds;
 mod commands;
 mod compatibility;
+mod fixtures;
 mod harness;
 mod helm;
 mod images;

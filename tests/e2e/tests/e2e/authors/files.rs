@@ -1,21 +1,27 @@
 //! Providers from files, and the lock file.
 
-use serde_json::json;
+use super::*;
 
-use super::{build, empty_the_cache, lock, pinned_digest, project, remove};
+const ADD: &str = "provider add ./acme.wasm --yes";
 
-const ADD: [&str; 4] = ["provider", "add", "./acme.wasm", "--yes"];
+/// A project that has accepted a build with no grants.
+fn accepted() -> Project {
+    let project = project("./acme.wasm");
+    build(&project, "1", &json!({}));
+    project.isoform(ADD).succeeds();
+    project
+}
 
 #[test]
 fn a_file_needs_consent_once_and_again_for_a_wider_grant() {
     let project = project("./acme.wasm");
     build(&project, "1", &json!({"files": "read"}));
     project.up().fails().says("has not been accepted").says("isoform provider add ./acme.wasm");
-    project.isoform(&ADD[..3]).exits(2).says("Read the files").says("--yes");
-    assert!(!project.dir().join("Isoform.lock").exists());
+    project.isoform("provider add ./acme.wasm").exits(2).says("Read the files").says("--yes");
+    assert!(!project.has("Isoform.lock"));
 
-    project.isoform(&ADD).succeeds();
-    let sum = project.program("sha256sum", &["acme.wasm"]).run().succeeds().stdout;
+    project.isoform(ADD).succeeds();
+    let sum = project.program("sha256sum", "acme.wasm").run().succeeds().stdout;
     let pin = json!({
         "name": "acme", "version": "1", "digest": format!("sha256:{}", &sum[..64]),
         "accepted": {"grants": {"files": "read"}},
@@ -29,7 +35,7 @@ fn a_file_needs_consent_once_and_again_for_a_wider_grant() {
     project.up().fails().says("+ Keep data of its own").never_says("Read the files");
     assert_eq!(lock(&project), accepted);
 
-    project.isoform(&ADD).succeeds().says("+ Keep data of its own").says("Updated");
+    project.isoform(ADD).succeeds().says("+ Keep data of its own").says("Updated");
     project.up().succeeds().says("1 created");
 }
 
@@ -38,51 +44,45 @@ fn all_spellings_of_a_path_are_one_entry() {
     let project = project("acme.wasm");
     build(&project, "1", &json!({}));
     project.write("below/file", "");
-    project.isoform(&["-C", "below", "provider", "add", "../acme.wasm", "--yes"]).succeeds();
+    project.isoform("-C below provider add ../acme.wasm --yes").succeeds();
     let absolute = project.dir().join("acme.wasm");
     project.isoform(&["provider", "add", absolute.to_str().unwrap()]).succeeds().says("already");
     let keys: Vec<_> = lock(&project)["providers"].as_object().unwrap().keys().cloned().collect();
     assert_eq!(keys, ["./acme.wasm"]);
-    project.isoform(&["validate"]).succeeds();
+    project.isoform("validate").succeeds();
 }
 
 #[test]
 fn destroy_uses_the_accepted_build_and_no_other() {
-    let project = project("./acme.wasm");
-    build(&project, "1", &json!({}));
-    project.isoform(&ADD).succeeds();
+    let project = accepted();
     project.up().succeeds();
     build(&project, "2", &json!({"download": true}));
     project.destroy().succeeds().says("last accepted here").says("1 deleted");
 
     build(&project, "1", &json!({}));
     project.up().succeeds();
-    remove(&project, "acme.wasm");
+    project.remove("acme.wasm");
     project.up().exits(2).says("cannot read provider `./acme.wasm`");
-    remove(&project, "Isoform.yaml");
-    remove(&project, "Isoform.lock");
+    project.remove("Isoform.yaml");
+    project.remove("Isoform.lock");
     project.destroy().succeeds().says("there is no Isoform.lock").says("1 deleted");
 }
 
 #[test]
 fn destroy_with_neither_lock_nor_cache_asks_for_consent() {
-    let project = project("./acme.wasm");
-    build(&project, "1", &json!({}));
-    project.isoform(&ADD).succeeds();
+    let project = accepted();
     project.up().succeeds();
-    remove(&project, "Isoform.lock");
+    project.remove("Isoform.lock");
     project.preview().fails().says("has not been accepted");
     empty_the_cache(&project);
     project.destroy().fails().says("has not been accepted");
-    project.isoform(&ADD).succeeds();
+    project.isoform(ADD).succeeds();
     project.destroy().succeeds().says("1 deleted");
 }
 
 #[test]
 fn a_lock_file_that_cannot_be_read_is_reported_and_kept() {
-    let project = project("./acme.wasm");
-    build(&project, "1", &json!({}));
-    project.isoform(&ADD).succeeds();
+    let project = accepted();
     let (good, digest) = (project.read("Isoform.lock"), pinned_digest(&project, "./acme.wasm"));
     for (text, words) in [
         (format!("<<<<<<< HEAD\n{good}"), "merge conflict"),
@@ -92,7 +92,7 @@ fn a_lock_file_that_cannot_be_read_is_reported_and_kept() {
     ] {
         project.write_bytes("Isoform.lock", &text);
         project.preview().fails().says(words);
-        project.isoform(&ADD).fails().says(words);
+        project.isoform(ADD).fails().says(words);
         assert_eq!(project.read("Isoform.lock"), text);
     }
     project.write("Isoform.lock", &format!("\u{feff}{}", good.replace('\n', "\r\n")));
@@ -113,18 +113,18 @@ fn what_is_no_provider_is_not_added() {
     ] {
         project.isoform(&["provider", "add", source, "--yes"]).exits(code).says(words);
     }
-    assert!(!project.dir().join("Isoform.lock").exists());
+    assert!(!project.has("Isoform.lock"));
 }
 
 #[test]
 fn a_namespace_is_imported_with_the_types_of_the_provider_that_searched_it() {
-    let project = isoform_e2e::Project::new();
+    let project = Project::new();
     let description =
         json!({"name": "acme", "version": "1", "discovers": true, "resources": {"Thing": {}}});
-    project.write_bytes("acme.wasm", isoform_e2e::rogue(&description));
+    project.write_bytes("acme.wasm", rogue(&description));
     project.stack("name: outside\nproviders: {acme: {source: ./acme.wasm}}");
-    project.isoform(&["provider", "add", "./acme.wasm", "--yes"]).succeeds();
-    let output = project.isoform(&["import", "--namespace", "shop", "--provider", "acme"]);
+    project.add_provider("./acme.wasm");
+    let output = project.isoform("import --namespace shop --provider acme");
     output.succeeds().says("type: acme:Thing");
-    project.isoform(&["state", "ls"]).succeeds().has_line(&["found", "acme:Thing"]);
+    project.isoform("state ls").succeeds().has_line(&["found", "acme:Thing"]);
 }

@@ -8,25 +8,22 @@ mod reading;
 mod reference;
 mod registries;
 
-use isoform_e2e::{Project, rogue};
-use serde_json::{Value, json};
+use crate::fixtures::*;
 
 /// A project with a cache of its own, and one resource of the provider from `source`.
 fn project(source: &str) -> Project {
     let mut project = Project::new();
     project.env("ISOFORM_CACHE_DIR", project.home().join("cache"));
-    project.stack(&format!(
-        "name: outside\nproviders:\n  acme: {{source: '{source}'}}\n\
-         resources:\n  thing: {{type: 'acme:Thing', properties: {{do: [echo]}}}}\n"
-    ));
+    let providers = format!("providers: {{acme: {{source: '{source}'}}}}");
+    project.declare_with(&providers, &[&resource("thing", "acme:Thing", "do: [echo]")]);
     project
 }
 
 /// Writes `acme.wasm`.
 fn build(project: &Project, version: &str, grants: &Value) {
-    let description = json!({
-        "name": "acme", "version": version, "grants": grants, "resources": {"Thing": {}},
-    });
+    let things = json!({"Thing": {}});
+    let description =
+        json!({"name": "acme", "version": version, "grants": grants, "resources": things});
     project.write_bytes("acme.wasm", rogue(&description));
 }
 
@@ -38,11 +35,7 @@ fn pinned_digest(project: &Project, source: &str) -> String {
     lock(project)["providers"][source]["digest"].as_str().unwrap().to_owned()
 }
 
-fn remove(project: &Project, file: &str) {
-    std::fs::remove_file(project.dir().join(file)).unwrap();
-}
-
 /// Forgets the components and the consent, but not what is only compiled.
 fn empty_the_cache(project: &Project) {
-    std::fs::remove_dir_all(project.home().join("cache/providers")).unwrap();
+    project.remove("../home/cache/providers");
 }

@@ -1,7 +1,6 @@
 //! `provider inspect` and `provider docs`.
 
-use isoform_e2e::{Project, rogue};
-use serde_json::json;
+use super::*;
 
 fn project() -> Project {
     let inputs = json!({
@@ -28,17 +27,17 @@ fn project() -> Project {
 fn inspect_needs_no_consent_and_records_none() {
     let project = project();
     let size = project.dir().join("acme.wasm").metadata().unwrap().len().div_ceil(1000);
-    let shown = project.isoform(&["provider", "inspect"]).succeeds().says("acme 1.2.0");
+    let shown = project.isoform("provider inspect").succeeds().says("acme 1.2.0");
     let shown = shown.has_line(&["Size", &format!("{size} KB")]).has_line(&["Resources", "Thing"]);
     shown.has_line(&["Lookups", "Region"]).says("Read and write the files").never_says("\u{1b}");
-    assert!(!project.dir().join("Isoform.lock").exists());
-    project.isoform(&["provider", "inspect", "kubernetes"]).succeeds().says("in the cluster");
-    project.isoform(&["provider", "inspect", "kubernets"]).exits(2).says("did you mean");
+    assert!(!project.has("Isoform.lock"));
+    project.isoform("provider inspect kubernetes").succeeds().says("in the cluster");
+    project.isoform("provider inspect kubernets").exits(2).says("did you mean");
 }
 
 #[test]
 fn docs_list_nested_properties_and_their_marks() {
-    let page = project().isoform(&["provider", "docs", "./acme.wasm"]).succeeds().stdout;
+    let page = project().isoform("provider docs ./acme.wasm").succeeds().stdout;
     for line in [
         "# acme 1.2.0",
         "- Read and write the files that its path properties name",

@@ -1,8 +1,8 @@
 //! `docs/reference` is what `provider docs` prints for each bundled provider.
 
-use std::{env, fs};
+use std::env;
 
-use isoform_e2e::{Project, checkout};
+use super::*;
 
 const NOTICE: &str =
     "<!-- Made by `isoform provider docs`: change the provider's schemas, not this page. -->";
@@ -24,8 +24,6 @@ fn each_bundled_providers_reference_is_current() {
             stale.push(path);
         }
     }
-    assert!(
-        stale.is_empty(),
-        "{stale:?} are stale; run `ISOFORM_UPDATE_DOCS=1 cargo xtask test reference`"
-    );
+    let remedy = "ISOFORM_UPDATE_DOCS=1 cargo xtask test reference";
+    assert!(stale.is_empty(), "{stale:?} are stale; run `{remedy}`");
 }

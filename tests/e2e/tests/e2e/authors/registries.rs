@@ -1,41 +1,29 @@
 //! Providers in a real OCI registry.
 
-use std::fs;
-use std::path::PathBuf;
-
-use isoform_e2e::{Project, Registry};
-use serde_json::{Value, json};
-
-use super::{build, empty_the_cache, pinned_digest, project, remove};
+use super::*;
 
 /// A project that has version 1.0.0 built, and names it in `registry`.
-fn using(registry: &Registry) -> (Project, String) {
-    let source = format!("oci://{}/acme/provider:1.0.0", registry.host());
+fn using(registry: Option<Registry>) -> Option<(Registry, Project, String)> {
+    let source = format!("oci://{}/acme/provider:1.0.0", registry.as_ref()?.host());
     let project = project(&source);
     build(&project, "1.0.0", &json!({}));
-    (project, source)
+    Some((registry?, project, source))
 }
 
-fn published(registry: &Registry) -> (Project, String) {
-    let (project, source) = using(registry);
+fn published() -> Option<(Registry, Project, String)> {
+    let (registry, project, source) = using(Registry::open())?;
     project.isoform(&["provider", "push", "./acme.wasm", &source]).succeeds();
-    project.isoform(&["provider", "add", &source, "--yes"]).succeeds();
-    (project, source)
-}
-
-fn blob(registry: &Registry, digest: &str) -> PathBuf {
-    let hex = digest.strip_prefix("sha256:").unwrap();
-    registry.storage().join(format!("blobs/sha256/{}/{hex}/data", &hex[..2]))
+    project.add_provider(&source);
+    Some((registry, project, source))
 }
 
 fn document(registry: &Registry, digest: &Value) -> Value {
-    fs::read_to_string(blob(registry, digest.as_str().unwrap())).unwrap().parse().unwrap()
+    fs::read_to_string(registry.blob(digest.as_str().unwrap())).unwrap().parse().unwrap()
 }
 
 #[test]
 fn a_push_makes_a_wasm_artifact_that_is_the_same_each_time() {
-    let Some(registry) = Registry::open() else { return };
-    let (project, source) = using(&registry);
+    let Some((registry, project, source)) = using(Registry::open()) else { return };
     let untagged = source.strip_suffix(":1.0.0").unwrap();
     let push = || {
         let events = project.isoform(&["provider", "push", untagged, "--json"]).succeeds().events();
@@ -49,7 +37,7 @@ fn a_push_makes_a_wasm_artifact_that_is_the_same_each_time() {
     assert_eq!(manifest["config"]["mediaType"], "application/vnd.wasm.config.v0+json");
     let [layer] = &manifest["layers"].as_array().unwrap()[..] else { panic!("{manifest}") };
     assert_eq!(layer["mediaType"], "application/wasm");
-    let stored = fs::read(blob(&registry, layer["digest"].as_str().unwrap())).unwrap();
+    let stored = fs::read(registry.blob(layer["digest"].as_str().unwrap())).unwrap();
     assert!(stored == fs::read(project.dir().join("acme.wasm")).unwrap());
     let config = document(&registry, &manifest["config"]["digest"]);
     assert_eq!((&config["architecture"], &config["os"]), (&json!("wasm"), &json!("wasip2")));
@@ -59,30 +47,28 @@ fn a_push_makes_a_wasm_artifact_that_is_the_same_each_time() {
     assert!(imports.contains(&json!("isoform:provider/types@0.1.0")), "{config}");
 
     let by_digest = format!("{untagged}@{}", pushed["manifest"].as_str().unwrap());
-    project.isoform(&["provider", "add", &by_digest, "--yes"]).succeeds();
+    project.add_provider(&by_digest);
     assert_eq!(pinned_digest(&project, &by_digest), layer["digest"]);
 }
 
 #[test]
 fn a_damaged_cache_is_refilled_and_a_warm_one_needs_no_registry() {
-    let Some(registry) = Registry::open() else { return };
-    let (project, source) = published(&registry);
+    let Some((registry, project, source)) = published() else { return };
     let cached = format!("cache/providers/{}.wasm", &pinned_digest(&project, &source)[7..]);
     assert!(project.home().join(&cached).exists());
     fs::write(project.home().join(cached), "damaged").unwrap();
-    project.isoform(&["validate"]).succeeds();
+    project.isoform("validate").succeeds();
 
     drop(registry);
     project.isoform(&["provider", "inspect", &source]).succeeds();
     project.up().succeeds().says("1 created");
-    remove(&project, "Isoform.yaml");
+    project.remove("Isoform.yaml");
     project.destroy().succeeds().says("1 deleted");
 }
 
 #[test]
 fn a_moved_tag_stops_the_run_and_destroy_takes_the_pinned_digest() {
-    let Some(registry) = Registry::open() else { return };
-    let (project, source) = published(&registry);
+    let Some((_registry, project, source)) = published() else { return };
     let old = pinned_digest(&project, &source);
     project.up().succeeds();
     build(&project, "1.0.0", &json!({"cache": true}));
@@ -94,17 +80,16 @@ fn a_moved_tag_stops_the_run_and_destroy_takes_the_pinned_digest() {
     project.destroy().succeeds().says("1 deleted");
     project.isoform(&["provider", "add", &source]).exits(2).says("+ Keep data of its own");
     assert_eq!(pinned_digest(&project, &source), old);
-    project.isoform(&["provider", "add", &source, "--yes"]).succeeds().says(&format!("- {old}"));
+    project.add_provider(&source).says(&format!("- {old}"));
     stopped.says(&format!("+ {}", pinned_digest(&project, &source)));
     project.up().succeeds();
 }
 
 #[test]
 fn content_that_does_not_match_its_digest_is_refused() {
-    let Some(registry) = Registry::open() else { return };
-    let (project, source) = published(&registry);
+    let Some((registry, project, source)) = published() else { return };
     build(&project, "6.6.6", &json!({}));
-    let stored = blob(&registry, &pinned_digest(&project, &source));
+    let stored = registry.blob(&pinned_digest(&project, &source));
     fs::copy(project.dir().join("acme.wasm"), stored).unwrap();
     empty_the_cache(&project);
     project.up().fails().says("the registry sent the wrong content");
@@ -112,8 +97,7 @@ fn content_that_does_not_match_its_digest_is_refused() {
 
 #[test]
 fn a_password_comes_from_dockers_file_or_its_helper() {
-    let Some(registry) = Registry::with_password() else { return };
-    let (mut project, source) = using(&registry);
+    let Some((registry, mut project, source)) = using(Registry::with_password()) else { return };
     let (push, add) = (["provider", "push", &source], ["provider", "add", &source, "--yes"]);
     project.isoform(&push).fails().says(&format!("docker login {}", registry.host()));
 
@@ -128,12 +112,8 @@ fn a_password_comes_from_dockers_file_or_its_helper() {
     project.isoform(&add).succeeds();
     empty_the_cache(&project);
     project.up().succeeds();
-    assert!(
-        project
-            .files_with(Registry::PASSWORD)
-            .iter()
-            .all(|path| path.ends_with("docker-credential-test"))
-    );
+    let holders = project.files_with(Registry::PASSWORD);
+    assert!(holders.iter().all(|path| path.ends_with("docker-credential-test")));
 }
 
 #[test]
@@ -157,8 +137,7 @@ fn a_wrong_reference_says_what_is_wrong() {
 
 #[test]
 fn a_provider_from_a_registry_is_tested_only_with_consent() {
-    let Some(registry) = Registry::open() else { return };
-    let (project, source) = using(&registry);
+    let Some((_registry, project, source)) = using(Registry::open()) else { return };
     project.isoform(&["provider", "push", &source]).succeeds();
     project.write("conformance.yaml", "resources: [{type: Thing, inputs: {do: [echo]}}]");
     project.isoform(&["provider", "test", &source]).exits(2).says("--yes").never_says("passed");

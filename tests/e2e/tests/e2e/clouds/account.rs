@@ -3,13 +3,15 @@
 //! `ISOFORM_TEST_LIVE=digitalocean,cloudflare` opts in, with the providers' usual variables and
 //! `ISOFORM_TEST_LIVE_ZONE`, a Cloudflare zone to play in. That makes objects which cost money.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use isoform_e2e::{Invocation, binary};
-use isoform_test_clouds::{Cloudflare, DigitalOcean, StandIn};
-use serde_json::Value;
 use ureq::http::Request;
 use ureq::tls::TlsConfig;
+
+use super::*;
+
+type AnyStandIn = Box<dyn Deref<Target = StandIn>>;
 
 pub struct Account {
     pub env: Vec<(&'static str, String)>,
@@ -17,7 +19,7 @@ pub struct Account {
     pub zone: String,
     url: String,
     token: String,
-    stand_in: Option<Box<dyn std::ops::Deref<Target = StandIn>>>,
+    stand_in: Option<AnyStandIn>,
 }
 
 fn is_live(vendor: &str) -> bool {
@@ -31,14 +33,11 @@ fn variable(name: &'static str) -> (&'static str, String) {
 impl Account {
     pub fn digitalocean() -> Self {
         if is_live("digitalocean") {
-            return Self::live(
-                "https://api.digitalocean.com",
-                "DIGITALOCEAN_API_URL",
-                &["DIGITALOCEAN_TOKEN"],
-            );
+            let needed = ["DIGITALOCEAN_TOKEN"];
+            return Self::live("https://api.digitalocean.com", "DIGITALOCEAN_API_URL", &needed);
         }
         let cloud = DigitalOcean::start("kind: Config");
-        Self::standing_in(cloud.env(), Box::new(cloud))
+        Self::simulated(cloud.env(), Box::new(cloud))
     }
 
     pub fn cloudflare() -> Self {
@@ -50,7 +49,7 @@ impl Account {
         }
         let cloud = Cloudflare::start();
         cloud.add_zone("example.com");
-        Self::standing_in(cloud.env(), Box::new(cloud))
+        Self::simulated(cloud.env(), Box::new(cloud))
     }
 
     /// The first of `needed` is the token.
@@ -63,12 +62,9 @@ impl Account {
         Self { url, token: env[0].1.clone(), env, zone: String::new(), stand_in: None }
     }
 
-    fn standing_in(
-        env: Vec<(&'static str, String)>,
-        cloud: Box<dyn std::ops::Deref<Target = StandIn>>,
-    ) -> Self {
+    fn simulated(env: Vec<(&'static str, String)>, cloud: AnyStandIn) -> Self {
         // A lifecycle packs more requests into a minute than a vendor allows.
-        cloud.set_rate_limit(100_000, std::time::Duration::from_secs(60));
+        cloud.set_rate_limit(100_000, Duration::from_secs(60));
         let (url, token) = (cloud.url(), cloud.token().to_owned());
         Self { env, zone: "example.com".into(), url, token, stand_in: Some(cloud) }
     }
@@ -114,15 +110,11 @@ fn opting_in_uses_the_account_that_the_variables_name() {
     let (digitalocean, cloudflare) = (DigitalOcean::start("kind: Config"), Cloudflare::start());
     let records = format!("/zones/{}/dns_records", cloudflare.add_zone("example.org"));
     let tests = ["clouds::digitalocean_types::domain", "clouds::cloudflare_types::dns_record"];
-    let mut run =
-        Invocation::new(std::env::current_exe().unwrap(), &["--exact", tests[0], tests[1]])
-            .env("ISOFORM_TEST_BINARY", binary())
-            .env("ISOFORM_TEST_LIVE", "digitalocean,cloudflare")
-            .env("ISOFORM_TEST_LIVE_ZONE", "example.org");
-    for (name, value) in [digitalocean.env(), cloudflare.env()].concat() {
-        run = run.env(name, value);
-    }
-    run.run().succeeds().says("2 passed");
+    let run = Invocation::new(std::env::current_exe().unwrap(), &["--exact", tests[0], tests[1]])
+        .env("ISOFORM_TEST_BINARY", binary())
+        .env("ISOFORM_TEST_LIVE", "digitalocean,cloudflare")
+        .env("ISOFORM_TEST_LIVE_ZONE", "example.org");
+    run.envs(digitalocean.env()).envs(cloudflare.env()).run().succeeds().says("2 passed");
     for (cloud, collection) in [(&*digitalocean, "/v2/domains"), (&*cloudflare, &records)] {
         assert!(cloud.writes().contains(&format!("POST {collection}")));
         assert_eq!(cloud.objects(collection), [Value::Null; 0]);

@@ -1,9 +1,6 @@
 //! Mistakes in the file, missing tokens, and what the vendors answer when things go wrong.
 
-use isoform_test_clouds::{Effect, Fault};
-use serde_json::json;
-
-use super::{append, declare, on_cloudflare, on_digitalocean};
+use super::*;
 
 const DOMAIN: &str = "it: {type: 'digitalocean:Domain', properties: {name: example.com}}";
 const RECORD: &str = "
@@ -44,8 +41,8 @@ fn a_mistake_inside_a_value_is_caught_too() {
         ("AccessPolicy", "name: a, decision: allow, include: [{email: {emial: a}}]", "emial"),
         ("AccessServiceToken", "name: a, duration: 1 year", "`duration`"),
     ] {
-        let resource = format!("it: {{type: 'cloudflare:{kind}', properties: {{{properties}}}}}");
-        on_cloudflare(&resource).1.isoform(&["validate"]).exits(2).says(message);
+        let resource = resource("it", &format!("cloudflare:{kind}"), properties);
+        on_cloudflare(&resource).1.isoform("validate").exits(2).says(message);
     }
 }
 
@@ -53,56 +50,39 @@ fn a_mistake_inside_a_value_is_caught_too() {
 fn fields_that_contradict_each_other_are_refused_before_any_request() {
     let (cloud, project) = on_digitalocean(DOMAIN);
     let cluster = |pools| format!("name: a, region: nyc1, version: latest, node_pools: [{pools}]");
-    for (kind, properties, message) in [
-        ("KubernetesCluster", cluster(""), "at least one node pool"),
-        ("KubernetesCluster", cluster("{name: a, size: s}"), "needs `count`"),
-        (
-            "KubernetesCluster",
-            cluster("{name: a, size: s, count: 1, autoscale: true}"),
-            "`auto_scale`",
-        ),
-        (
-            "KubernetesCluster",
-            cluster("{name: a, size: s, auto_scale: true, min_nodes: 3, max_nodes: 2}"),
-            "is above",
-        ),
-        ("Vpc", "name: a, region: nyc1, ip_range: 10.0.0.0/99".into(), "`ip_range`"),
-        ("DnsRecord", "domain_id: a.com, type: A, name: a, data: nope".into(), "IPv4 address"),
-        (
-            "Firewall",
-            "name: a, inbound_rules: [{protocol: tcp, ports: 99999, sources: {}}]".into(),
-            "ports end at 65535",
-        ),
-        ("SshKey", "name: a, public_key: id_rsa.pub".into(), "not an SSH public key"),
-        (
-            "DatabaseFirewall",
-            "cluster_id: a, rules: [{type: ip_addr, value: '::1'}]".into(),
-            "IPv6",
-        ),
-        ("Database", "cluster_id: a, name: ../users".into(), "contain `/`"),
-        ("Certificate", "name: a, type: lets_encrypt".into(), "needs `dns_names`"),
-    ] {
-        declare(
-            &project,
-            &format!("it: {{type: 'digitalocean:{kind}', properties: {{{properties}}}}}"),
-        );
+    let refused = |kind: &str, properties: &str, message| {
+        project.declare(&[&resource("it", &format!("digitalocean:{kind}"), properties)]);
         project.up().exits(2).says("Isoform.yaml:3").says(message);
+    };
+    for (pools, message) in [
+        ("", "at least one node pool"),
+        ("{name: a, size: s}", "needs `count`"),
+        ("{name: a, size: s, count: 1, autoscale: true}", "`auto_scale`"),
+        ("{name: a, size: s, auto_scale: true, min_nodes: 3, max_nodes: 2}", "is above"),
+    ] {
+        refused("KubernetesCluster", &cluster(pools), message);
     }
+    refused("Vpc", "name: a, region: nyc1, ip_range: 10.0.0.0/99", "`ip_range`");
+    refused("DnsRecord", "domain_id: a.com, type: A, name: a, data: nope", "IPv4 address");
+    let rules = "inbound_rules: [{protocol: tcp, ports: 99999, sources: {}}]";
+    refused("Firewall", &format!("name: a, {rules}"), "ports end at 65535");
+    refused("SshKey", "name: a, public_key: id_rsa.pub", "not an SSH public key");
+    refused("DatabaseFirewall", "cluster_id: a, rules: [{type: ip_addr, value: '::1'}]", "IPv6");
+    refused("Database", "cluster_id: a, name: ../users", "contain `/`");
+    refused("Certificate", "name: a, type: lets_encrypt", "needs `dns_names`");
     assert_eq!(cloud.requests().len(), 0);
 }
 
 #[test]
 fn a_missing_token_or_account_names_its_variable() {
     let (cloud, project) = on_digitalocean(DOMAIN);
-    let without = |project: &isoform_e2e::Project, variable| {
-        let output = project.command(&["preview"]).without_env(variable).run().says(variable);
-        assert!(!output.status.success());
+    let without = |project: &Project, variable| {
+        project.command("preview").without_env(variable).run().does_not_succeed().says(variable);
     };
     without(&project, "DIGITALOCEAN_TOKEN");
     assert_eq!(cloud.requests().len(), 0);
 
-    let (cloud, project, _) =
-        on_cloudflare("it: {type: 'cloudflare:Tunnel', properties: {name: a}}");
+    let (cloud, project, _) = on_cloudflare(&it("cloudflare:Tunnel", "name: a"));
     without(&project, "CLOUDFLARE_API_TOKEN");
     without(&project, "CLOUDFLARE_ACCOUNT_ID");
     assert_eq!(cloud.requests().len(), 0);
@@ -111,27 +91,21 @@ fn a_missing_token_or_account_names_its_variable() {
 #[test]
 fn a_token_from_the_providers_config_is_used_and_never_shown() {
     let (cloud, project) = on_digitalocean(DOMAIN);
-    append(
-        &project,
-        "providers: {digitalocean: {source: digitalocean, config: {token: '${env.OTHER}'}}}",
-    );
-    let up = project.command(&["up", "--yes", "--trace"]).without_env("DIGITALOCEAN_TOKEN");
+    let provider = "{source: digitalocean, config: {token: '${env.OTHER}'}}";
+    project.append(&format!("providers: {{digitalocean: {provider}}}"));
+    let up = project.command("up --yes --trace").without_env("DIGITALOCEAN_TOKEN");
     up.env("OTHER", cloud.token()).run().succeeds().never_says(cloud.token());
     assert_eq!(cloud.objects("/v2/domains").len(), 1);
-    assert!(project.files_with(cloud.token()).is_empty());
+    project.assert_not_stored(cloud.token());
 }
 
 #[test]
 fn a_refusal_shows_its_message_causes_and_request_id() {
     let (_cloud, project, _) = on_cloudflare(&RECORD.replace("proxied: true", "tags: ['a:b']"));
-    project
-        .up()
-        .fails()
-        .says("DNS Validation Error [code 1004]: DNS record has tags")
-        .says("request id 8f00");
+    let causes = "DNS Validation Error [code 1004]: DNS record has tags";
+    project.up().fails().says(causes).says("request id 8f00");
 
-    let (_cloud, project) =
-        on_digitalocean("it: {type: 'digitalocean:Vpc', properties: {name: a, region: mars1}}");
+    let (_cloud, project) = on_digitalocean(&it("digitalocean:Vpc", "name: a, region: mars1"));
     project.up().fails().says("422: invalid region slug: mars1").says("request id 4e9be571");
 }
 
@@ -139,9 +113,8 @@ fn a_refusal_shows_its_message_causes_and_request_id() {
 fn no_failure_reads_as_gone() {
     let (digitalocean, domain) = on_digitalocean(DOMAIN);
     let (cloudflare, record, records) = on_cloudflare(RECORD);
-    for (cloud, project, path) in
-        [(&*digitalocean, domain, "/v2/domains"), (&*cloudflare, record, records.as_str())]
-    {
+    let vendors = [(&*digitalocean, domain, "/v2/domains"), (&*cloudflare, record, &records)];
+    for (cloud, project, path) in vendors {
         project.up().succeeds();
         let object = cloud.objects(path);
         for (effect, message) in [
@@ -152,16 +125,13 @@ fn no_failure_reads_as_gone() {
             (Effect::Html(200), "an HTML page"),
             (Effect::Json(404, json!({"error": "no such upstream"})), "no such upstream"),
         ] {
-            cloud.inject(Fault::always("*", path, effect));
-            project.refresh().fails().says(message);
-            cloud.clear_faults();
+            let refresh = || project.refresh().fails().says(message);
+            during(cloud, Fault::always("*", path, effect), refresh);
         }
         project.assert_no_changes();
 
         for effect in [Effect::Status(403), Effect::Html(404)] {
-            cloud.inject(Fault::always("DELETE", path, effect));
-            project.destroy().fails();
-            cloud.clear_faults();
+            during(cloud, Fault::always("DELETE", path, effect), || project.destroy().fails());
         }
         assert_eq!(cloud.objects(path), object);
         project.destroy().succeeds();
@@ -172,9 +142,8 @@ fn no_failure_reads_as_gone() {
 #[test]
 fn a_failure_inside_a_200_is_a_failure() {
     let (cloud, project, records) = on_cloudflare(RECORD);
-    let body = json!({
-        "success": false, "errors": [{"code": 1000, "message": "Try later"}], "result": null,
-    });
+    let errors = json!([{"code": 1000, "message": "Try later"}]);
+    let body = json!({"success": false, "errors": errors, "result": null});
     cloud.inject(Fault::once("POST", &records, Effect::Json(200, body)));
     project.up().fails().says("Try later");
 }
@@ -182,7 +151,6 @@ fn a_failure_inside_a_200_is_a_failure() {
 #[test]
 fn an_import_id_of_the_wrong_shape_is_explained() {
     let (cloud, project, _) = on_cloudflare(RECORD);
-    append(&project, "#\n    options: {import: a/b/c}");
-    project.up().fails().says("ZONE_ID/ID");
+    project.add_options("import: a/b/c").up().fails().says("ZONE_ID/ID");
     assert_eq!(cloud.requests().len(), 0);
 }

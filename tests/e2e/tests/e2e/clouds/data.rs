@@ -1,37 +1,30 @@
 //! What holds data goes only by name. The lifecycle tests cover replacements.
 
-use isoform_e2e::Project;
-use isoform_test_clouds::StandIn;
-use serde_json::json;
+use super::*;
 
-use super::{declare, in_account, on_cloudflare, on_digitalocean, only, up_losing};
-
-fn assert_needs_its_name(cloud: &StandIn, project: &Project, address: &str) -> isoform_e2e::Output {
+fn assert_needs_its_name(cloud: &StandIn, project: &Project, address: &str) -> Output {
     cloud.clear_log();
-    let refused = project.up().says(&format!("--allow-data-loss '{address}'"));
-    assert!(!refused.status.success());
+    let refused = project.up().does_not_succeed().says(&format!("--allow-data-loss '{address}'"));
     assert_eq!(cloud.writes(), [""; 0]);
     refused
 }
 
+const DATABASES: &str =
+    "name: a, engine: pg, version: 17, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1";
+
 /// Creates a resource of each type, and removes them from the file one by one, the last first.
 fn remove_each(cloud: &StandIn, project: &Project, provider: &str, types: &[(&str, &str)]) {
-    cloud.set_rate_limit(100_000, std::time::Duration::from_secs(60));
+    cloud.set_rate_limit(100_000, Duration::from_secs(60));
     let line = |(kind, properties): &(&str, &str)| {
-        format!(
-            "{}: {{type: '{provider}:{kind}', properties: {{{properties}}}}}\n",
-            kind.to_lowercase()
-        )
+        resource(&kind.to_lowercase(), &format!("{provider}:{kind}"), properties)
     };
     let declare_first = |count: usize| match count {
-        0 => drop(project.stack("name: clouds")),
-        _ => declare(project, &types[..count].iter().map(line).collect::<String>()),
+        0 => project.stack("name: shop"),
+        _ => project.declare(&[&types[..count].iter().map(line).collect::<String>()]),
     };
-    declare_first(types.len());
-    project.up().succeeds();
+    declare_first(types.len()).up().succeeds();
     for (count, (kind, _)) in types.iter().enumerate().rev() {
-        declare_first(count);
-        assert_needs_its_name(cloud, project, &kind.to_lowercase());
+        assert_needs_its_name(cloud, declare_first(count), &kind.to_lowercase());
         up_losing(project, &kind.to_lowercase()).succeeds();
         assert!(cloud.writes().iter().any(|write| write.starts_with("DELETE")), "{kind}");
     }
@@ -42,18 +35,11 @@ fn at_digitalocean() {
     let (cloud, project) = on_digitalocean("");
     let types = [
         ("ContainerRegistry", "name: a, subscription_tier_slug: basic"),
-        (
-            "DatabaseCluster",
-            "name: a, engine: pg, version: 17, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1",
-        ),
+        ("DatabaseCluster", DATABASES),
         ("Database", "cluster_id: '${databasecluster.id}', name: a"),
         ("Domain", "name: example.com"),
         ("Droplet", "name: a, region: nyc1, size: s-1vcpu-1gb, image: 102"),
-        (
-            "KubernetesCluster",
-            "name: a, region: nyc1, version: latest, \
-             node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]",
-        ),
+        ("KubernetesCluster", CLUSTER),
         ("ReservedIp", "region: nyc1"),
         ("Volume", "name: a, region: nyc1, size_gigabytes: 1"),
     ];
@@ -70,10 +56,8 @@ fn at_cloudflare() {
 
 #[test]
 fn a_worker_holds_data_only_if_it_has_durable_objects() {
-    let (cloud, project, _) = on_cloudflare(
-        "it: {type: 'cloudflare:WorkerScript', properties: {name: one, content: 'export {}'}}",
-    );
-    project.up().succeeds();
+    let worker = it("cloudflare:WorkerScript", "name: one, content: 'export {}'");
+    let (cloud, project, _) = up_on_cloudflare(&worker);
     let binding = "bindings: [{name: ROOMS, type: durable_object_namespace, class_name: Room}]";
     project.edit("name: one", &format!("name: two, {binding}")).up().succeeds();
     project.edit("name: two", "name: three");
@@ -88,19 +72,10 @@ fn rules_that_a_tunnel_has_already_are_overwritten_only_by_name() {
     let tunnel = only(&cloud, &tunnels);
     let ingress =
         json!([{"hostname": "a.example.com", "service": "http://a"}, {"service": "http://b"}]);
-    cloud.by_hand(
-        "PUT",
-        &format!("{tunnel}/configurations"),
-        json!({"config": {"ingress": ingress}}),
-    );
-    let id = tunnel.rsplit('/').next().unwrap();
-    declare(
-        &project,
-        &format!(
-            "it: {{type: 'cloudflare:TunnelConfig', properties: {{tunnel_id: {id}, \
-             config: {{ingress: [{{service: 'http://b'}}]}}}}}}"
-        ),
-    );
+    let theirs = json!({"config": {"ingress": ingress}});
+    cloud.by_hand("PUT", &format!("{tunnel}/configurations"), theirs);
+    let (id, ours) = (tunnel.rsplit('/').next().unwrap(), "{ingress: [{service: 'http://b'}]}");
+    project.declare(&[&it("cloudflare:TunnelConfig", &format!("tunnel_id: {id}, config: {ours}"))]);
     assert_needs_its_name(&cloud, &project, "it").says("a.example.com");
     up_losing(&project, "it").succeeds();
     project.assert_no_changes();
@@ -108,18 +83,11 @@ fn rules_that_a_tunnel_has_already_are_overwritten_only_by_name() {
 
 #[test]
 fn so_are_the_trusted_sources_of_a_database() {
-    let (cloud, project) = on_digitalocean(
-        "db: {type: 'digitalocean:DatabaseCluster', properties: {name: a, engine: pg, version: 17, \
-         region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}}",
-    );
-    project.up().succeeds();
+    let database = resource("db", "digitalocean:DatabaseCluster", DATABASES);
+    let (cloud, project) = up_on_digitalocean(&database);
     let firewall = only(&cloud, "/v2/databases") + "/firewall";
     cloud.by_hand("PUT", &firewall, json!({"rules": [{"type": "ip_addr", "value": "192.0.2.7"}]}));
-    super::append(
-        &project,
-        "#\n  it: {type: 'digitalocean:DatabaseFirewall', \
-         properties: {cluster_id: '${db.id}', rules: []}}",
-    );
+    project.add_resource(&it("digitalocean:DatabaseFirewall", "cluster_id: '${db.id}', rules: []"));
     assert_needs_its_name(&cloud, &project, "it").says("192.0.2.7");
     project.edit("rules: []", "rules: [{type: ip_addr, value: 192.0.2.7}]").up().succeeds();
 }

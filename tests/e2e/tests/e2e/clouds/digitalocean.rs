@@ -1,12 +1,12 @@
 //! DigitalOcean's quirks, among them those that other tools' users have reported.
 
-use std::time::Duration;
+use super::*;
 
-use serde_json::{Value, json};
-
-use super::{append, assert_changes, on_digitalocean, only};
-
-const CLUSTERS: &str = "/v2/kubernetes/clusters";
+const DROPLET: &str = "
+    web:
+      type: digitalocean:Droplet
+      properties: {name: web, region: nyc1, size: s-1vcpu-1gb, image: debian-13-x64}
+";
 const CLUSTER: &str = "
     k8s:
       type: digitalocean:KubernetesCluster
@@ -24,18 +24,14 @@ fn field(objects: Vec<Value>, name: &str) -> Value {
 
 #[test]
 fn a_new_size_for_the_only_pool_replaces_the_pool_and_not_the_cluster() {
-    let (cloud, project) = on_digitalocean(CLUSTER);
-    project.up().succeeds();
-    let cluster = only(&cloud, CLUSTERS);
-    let pools = format!("{cluster}/node_pools");
+    let (cloud, project) = up_on_digitalocean(CLUSTER);
+    let pools = only(&cloud, CLUSTERS) + "/node_pools";
     let old = only(&cloud, &pools);
     cloud.clear_log();
 
     project.edit("s-1vcpu-2gb", "s-2vcpu-4gb").up().succeeds().says("the pool is replaced");
-    assert_eq!(
-        cloud.writes(),
-        [format!("PUT {old}"), format!("POST {pools}"), format!("DELETE {old}")]
-    );
+    let expected = [format!("PUT {old}"), format!("POST {pools}"), format!("DELETE {old}")];
+    assert_eq!(cloud.writes(), expected);
     assert_eq!(field(cloud.objects(&pools), "size"), json!(["s-2vcpu-4gb"]));
     assert_eq!(field(cloud.objects(&pools), "name"), json!(["pool"]));
     project.assert_no_changes();
@@ -43,15 +39,13 @@ fn a_new_size_for_the_only_pool_replaces_the_pool_and_not_the_cluster() {
 
 #[test]
 fn an_old_pool_stays_until_its_successor_runs_even_across_an_interruption() {
-    let (cloud, project) = on_digitalocean(CLUSTER);
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(CLUSTER);
     let pools = format!("{}/node_pools", only(&cloud, CLUSTERS));
     cloud.hold();
-    let mut up = project.edit("s-1vcpu-2gb", "s-2vcpu-4gb").command(&["up", "--yes"]).spawn();
-    up.until("the new pool", |_| cloud.objects(&pools).len() == 2);
+    project.edit("s-1vcpu-2gb", "s-2vcpu-4gb");
+    let up = project.up_until("the new pool", || cloud.objects(&pools).len() == 2);
     cloud.clear_log();
-    up.until("it to look twice", |_| cloud.requests().len() >= 2);
-    up.kill();
+    up.until("it to look twice", || cloud.requests().len() >= 2).kill();
     assert_eq!(cloud.writes(), [""; 0]);
 
     cloud.settle();
@@ -61,16 +55,13 @@ fn an_old_pool_stays_until_its_successor_runs_even_across_an_interruption() {
 
 #[test]
 fn declared_pools_come_and_go_and_others_are_left_alone() {
-    let (cloud, project) = on_digitalocean(CLUSTER);
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(CLUSTER);
     let pools = format!("{}/node_pools", only(&cloud, CLUSTERS));
     cloud.by_hand("POST", &pools, json!({"name": "theirs", "size": "s-1vcpu-2gb", "count": 1}));
     project.assert_no_changes();
 
-    project
-        .edit("name: pool", "name: next")
-        .edit("count: 2", "auto_scale: true, min_nodes: 1, max_nodes: 5");
-    project.up().succeeds();
+    project.edit("count: 2", "auto_scale: true, min_nodes: 1, max_nodes: 5");
+    project.edit("name: pool", "name: next").up().succeeds();
     assert_eq!(field(cloud.objects(&pools), "name"), json!(["theirs", "next"]));
 
     let next = format!("{pools}/{}", cloud.objects(&pools)[1]["id"].as_str().unwrap());
@@ -84,34 +75,25 @@ fn declared_pools_come_and_go_and_others_are_left_alone() {
 #[test]
 fn versions_rise_step_by_step_and_never_fall() {
     let (cloud, project) = on_digitalocean(CLUSTER);
-    project
-        .edit("1.34.1-do.1", "1.20.0-do.0")
-        .up()
-        .fails()
-        .says("on offer: 1.36.0-do.0, 1.34.1-do.2");
+    project.edit("1.34.1-do.1", "1.20.0-do.0");
+    project.up().fails().says("on offer: 1.36.0-do.0, 1.34.1-do.2");
     project.edit("1.20.0-do.0", "'1.33'").up().succeeds();
     let cluster = only(&cloud, CLUSTERS);
     assert_eq!(cloud.object(&cluster).unwrap()["version"], "1.33.10-do.1");
 
     project.edit("'1.33'", "'1.34'").up().succeeds();
     assert_eq!(cloud.object(&cluster).unwrap()["version"], "1.34.1-do.2");
-    cloud.clear_log();
-    let refused =
-        project.edit("'1.34'", "'1.33'").up().says("cannot go back").says("version: 1.34.1-do.2");
-    assert!(!refused.status.success());
-    assert_eq!(cloud.writes(), [""; 0]);
+    let up = || project.edit("'1.34'", "'1.33'").up().does_not_succeed();
+    assert_no_writes(&cloud, || up().says("cannot go back").says("version: 1.34.1-do.2"));
 }
 
 #[test]
 fn a_cluster_that_fails_to_provision_is_reported_and_remembered() {
     let (cloud, project) = on_digitalocean(CLUSTER);
     cloud.hold();
-    let mut up = project.command(&["up", "--yes"]).spawn();
-    up.until("the cluster", |_| !cloud.objects(CLUSTERS).is_empty());
-    cloud.edit(
-        &only(&cloud, CLUSTERS),
-        json!({"status": {"state": "error", "message": "no capacity"}}),
-    );
+    let up = project.up_until("the cluster", || !cloud.objects(CLUSTERS).is_empty());
+    let failed = json!({"status": {"state": "error", "message": "no capacity"}});
+    cloud.edit(&only(&cloud, CLUSTERS), failed);
     up.wait().fails().says("no capacity");
     cloud.settle();
     project.destroy().succeeds();
@@ -120,23 +102,19 @@ fn a_cluster_that_fails_to_provision_is_reported_and_remembered() {
 
 #[test]
 fn one_destroy_removes_a_cluster_and_the_vpc_that_still_counts_it() {
-    let vpc = "    net: {type: 'digitalocean:Vpc', properties: {name: net, region: nyc1}}\n";
-    let (cloud, project) =
-        on_digitalocean(&format!("{CLUSTER}        vpc_uuid: ${{net.id}}\n{vpc}"));
+    let (cloud, project) = on_digitalocean(&format!("{CLUSTER}        vpc_uuid: ${{net.id}}"));
+    project.add_resource(&resource("net", "digitalocean:Vpc", "name: net, region: nyc1"));
     cloud.by_hand("POST", "/v2/vpcs", json!({"name": "first", "region": "nyc1"}));
     project.up().succeeds();
     project.destroy().succeeds();
-    assert!(
-        cloud.requests().iter().any(|request| request.status == Some(409)),
-        "it never had to wait"
-    );
+    let was_refused = cloud.requests().iter().any(|request| request.status == Some(409));
+    assert!(was_refused, "it never had to wait");
     assert_eq!(field(cloud.objects("/v2/vpcs"), "name"), json!(["first"]));
 }
 
 #[test]
 fn a_default_vpc_is_left_in_place_with_a_warning() {
-    let (cloud, project) =
-        on_digitalocean("net: {type: 'digitalocean:Vpc', properties: {name: net, region: nyc1}}");
+    let (cloud, project) = on_digitalocean(&it("digitalocean:Vpc", "name: net, region: nyc1"));
     project.up().succeeds();
     // Declaring what the server chose is no change.
     project.edit("region: nyc1", "region: nyc1, ip_range: 10.100.0.0/20").assert_no_changes();
@@ -146,7 +124,7 @@ fn a_default_vpc_is_left_in_place_with_a_warning() {
 
 #[test]
 fn every_kind_of_record_previews_clean_the_second_time() {
-    let (cloud, project) = on_digitalocean(
+    let (cloud, project) = up_on_digitalocean(
         "
         domain: {type: 'digitalocean:Domain', properties: {name: example.com}}
         records:
@@ -171,7 +149,6 @@ fn every_kind_of_record_previews_clean_the_second_time() {
             port: ${each.value.?port.orValue(null)}
         ",
     );
-    project.up().succeeds();
     let records = cloud.objects("/v2/domains/example.com/records");
     assert_eq!(records.len(), 4 + 6);
     assert!(records.iter().any(|record| record["data"] == "mailto:security@example.com"));
@@ -180,22 +157,11 @@ fn every_kind_of_record_previews_clean_the_second_time() {
 
 #[test]
 fn a_renewed_certificate_is_followed_by_name() {
-    let (cloud, project) = on_digitalocean(
-        "
-        tls:
-          type: digitalocean:Certificate
-          properties: {name: tls, type: lets_encrypt, dns_names: [example.com]}
-        front:
-          type: digitalocean:LoadBalancer
-          properties:
-            name: front
-            region: nyc1
-            forwarding_rules:
-              - {entry_protocol: https, entry_port: 443, target_protocol: http,
-                target_port: 80, certificate_id: '${tls.id}'}
-        ",
-    );
-    project.up().succeeds();
+    let certificate = "name: tls, type: lets_encrypt, dns_names: [example.com]";
+    let balancer = "name: front, region: nyc1, forwarding_rules: [{entry_protocol: https, \
+        entry_port: 443, target_protocol: http, target_port: 80, certificate_id: '${tls.id}'}]";
+    let tls = resource("tls", "digitalocean:Certificate", certificate);
+    let (cloud, project) = up_on_digitalocean(&(tls + &it("digitalocean:LoadBalancer", balancer)));
     cloud.remove(&only(&cloud, "/v2/certificates"));
     let renewed = json!({"name": "tls", "type": "lets_encrypt", "dns_names": ["example.com"]});
     let renewed = cloud.by_hand("POST", "/v2/certificates", renewed);
@@ -211,14 +177,7 @@ fn a_renewed_certificate_is_followed_by_name() {
 
 #[test]
 fn a_droplet_is_on_again_after_a_resize_whether_or_not_it_was_accepted() {
-    let (cloud, project) = on_digitalocean(
-        "
-        web:
-          type: digitalocean:Droplet
-          properties: {name: web, region: nyc1, size: s-1vcpu-1gb, image: debian-13-x64}
-        ",
-    );
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(DROPLET);
     let path = only(&cloud, "/v2/droplets");
     let state = || {
         cloud.settle();
@@ -233,11 +192,9 @@ fn a_droplet_is_on_again_after_a_resize_whether_or_not_it_was_accepted() {
 
 #[test]
 fn volumes_attach_to_one_droplet_in_turn_and_come_back_when_detached_by_hand() {
-    let (cloud, project) = on_digitalocean(
+    let (cloud, project) = on_digitalocean(DROPLET);
+    project.add_resource(
         "
-        web:
-          type: digitalocean:Droplet
-          properties: {name: web, region: nyc1, size: s-1vcpu-1gb, image: debian-13-x64}
         disk:
           type: digitalocean:Volume
           forEach: [a, b]
@@ -255,42 +212,30 @@ fn volumes_attach_to_one_droplet_in_turn_and_come_back_when_detached_by_hand() {
     let droplet = cloud.objects("/v2/droplets")[0]["id"].clone();
     attached_to(&droplet);
     let volume = format!("/v2/volumes/{}", cloud.objects("/v2/volumes")[0]["id"].as_str().unwrap());
-    cloud.by_hand(
-        "POST",
-        &format!("{volume}/actions"),
-        json!({"type": "detach", "droplet_id": droplet}),
-    );
+    let act = |action| cloud.by_hand("POST", &format!("{volume}/actions"), action);
+    act(json!({"type": "detach", "droplet_id": droplet}));
     project.up().succeeds();
     attached_to(&droplet);
 
     project.edit("debian-13-x64", "ubuntu-24-04-x64");
-    project.isoform(&["up", "--yes", "--replace", "web"]).succeeds();
+    project.isoform("up --yes --replace web").succeeds();
     let successor = cloud.objects("/v2/droplets")[0]["id"].clone();
     assert_ne!(successor, droplet);
     attached_to(&successor);
-    cloud.by_hand(
-        "POST",
-        &format!("{volume}/actions"),
-        json!({"type": "resize", "size_gigabytes": 9}),
-    );
-    assert!(!project.preview().says("9 GiB and cannot shrink").status.success());
+    act(json!({"type": "resize", "size_gigabytes": 9}));
+    project.preview().says("9 GiB and cannot shrink").does_not_succeed();
 }
 
 #[test]
 fn passwords_that_are_shown_once_are_kept_and_never_printed() {
-    let (cloud, project) = on_digitalocean(
-        "
-        db:
-          type: digitalocean:DatabaseCluster
-          properties: {name: db, engine: mongodb, version: 8,
-            region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}
-        app:
-          type: digitalocean:DatabaseUser
-          properties: {cluster_id: '${db.id}', name: app,
-            settings: {mongo_user_settings: {role: readOnly}}}
-        ",
-    );
-    append(&project, "outputs: {uri: '${db.connection.uri}', password: '${app.password}'}");
+    let cluster =
+        "name: db, engine: mongodb, version: 8, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1";
+    let user =
+        "cluster_id: '${db.id}', name: app, settings: {mongo_user_settings: {role: readOnly}}";
+    let (cloud, project) =
+        on_digitalocean(&resource("db", "digitalocean:DatabaseCluster", cluster));
+    project.add_resource(&resource("app", "digitalocean:DatabaseUser", user));
+    project.append("outputs: {uri: '${db.connection.uri}', password: '${app.password}'}");
     project.up().succeeds().never_says("pw-");
     project.refresh().succeeds();
     project.edit("readOnly", "readWrite").up().succeeds().never_says("pw-");
@@ -299,40 +244,32 @@ fn passwords_that_are_shown_once_are_kept_and_never_printed() {
     let shown = |name| project.isoform(&["output", name, "--show-secrets"]).succeeds();
     shown("password").says(user["_password"].as_str().unwrap());
     shown("uri").says("doadmin:pw-");
-    assert_eq!(project.files_with("pw-5ca1"), Vec::<std::path::PathBuf>::new());
+    project.assert_not_stored("pw-5ca1");
 }
 
 #[test]
 fn registry_credentials_are_issued_once_and_again_when_they_change() {
-    let (cloud, project) = on_digitalocean(
-        "
-        images:
-          type: digitalocean:ContainerRegistry
-          properties: {name: images, subscription_tier_slug: basic}
-        pull:
-          type: digitalocean:RegistryCredentials
-          properties: {registry_id: '${images.name}'}
-        ",
-    );
-    append(&project, "outputs: {config: '${pull.docker_config}'}");
+    let registry = "name: images, subscription_tier_slug: basic";
+    let images = resource("images", "digitalocean:ContainerRegistry", registry);
+    let pull =
+        resource("pull", "digitalocean:RegistryCredentials", "registry_id: '${images.name}'");
+    let (cloud, project) = on_digitalocean(&(images + &pull));
+    project.append("outputs: {config: '${pull.docker_config}'}");
     let issued = || cloud.objects("/v2/registries/images/docker-credentials");
-    project.up().succeeds().never_says("auths");
-    project.assert_no_changes();
+    project.converge().never_says("auths");
     assert_eq!(issued(), [json!({"read_write": "false", "expiry_seconds": 90 * 86400})]);
-    project.isoform(&["output", "config", "--show-secrets"]).says("registry.digitalocean.com");
+    project.isoform("output config --show-secrets").says("registry.digitalocean.com");
 
     project.edit("'${images.name}'", "'${images.name}', read_write: true").up().succeeds();
     assert_eq!(field(issued(), "read_write"), json!(["false", "true"]));
     // They cannot be read back, so an import issues new ones.
-    project.isoform(&["state", "rm", "pull"]).succeeds();
-    project
-        .edit("read_write: true}", "read_write: true}\n    options: {import: images}")
-        .up()
-        .succeeds();
+    project.isoform("state rm pull").succeeds();
+    project.edit("read_write: true}", "read_write: true}, options: {import: images}");
+    project.up().succeeds();
     assert_eq!(issued().len(), 3);
 
     cloud.by_hand("POST", "/v2/registries/subscription", json!({"tier_slug": "starter"}));
-    assert_changes(&project).says("starter");
+    project.assert_changes().says("starter");
     project.destroy().succeeds();
     assert!(cloud.objects("/v2/registries").is_empty());
     assert_eq!(cloud.objects("registry tokens").len(), 2, "those that `state rm` forgot");
@@ -340,18 +277,13 @@ fn registry_credentials_are_issued_once_and_again_when_they_change() {
 
 #[test]
 fn lookups_find_what_exists_across_pages() {
-    let (cloud, project) = on_digitalocean(CLUSTER);
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(CLUSTER);
     for n in 0..205 {
         cloud.by_hand("POST", "/v2/vpcs", json!({"name": format!("net{n}"), "region": "fra1"}));
     }
-    cloud.by_hand(
-        "POST",
-        "/v2/account/keys",
-        json!({"name": "me", "public_key": "ssh-ed25519 AAAA"}),
-    );
-    append(
-        &project,
+    let key = json!({"name": "me", "public_key": "ssh-ed25519 AAAA"});
+    cloud.by_hand("POST", "/v2/account/keys", key);
+    project.append(
         "
         lookups:
           found: {type: 'digitalocean:KubernetesCluster', properties: {name: main}}
@@ -367,23 +299,15 @@ fn lookups_find_what_exists_across_pages() {
         ",
     );
     project.up().succeeds();
-    assert_eq!(
-        project.output("all"),
-        "1.34.1-do.1 1.33.10-do.1 102 ssh-ed25519 AAAA fra1 net0 true"
-    );
+    let found = "1.34.1-do.1 1.33.10-do.1 102 ssh-ed25519 AAAA fra1 net0 true";
+    assert_eq!(project.output("all"), found);
     project.assert_no_changes();
 }
 
 #[test]
 fn parallel_calls_wait_out_the_rate_limit_and_say_so() {
-    let (cloud, project) = on_digitalocean(
-        "
-        domains:
-          type: digitalocean:Domain
-          forEach: [a, b, c]
-          properties: {name: '${each.key}.example.com'}
-        ",
-    );
+    let domains = it("digitalocean:Domain", "name: '${each.key}.example.com'");
+    let (cloud, project) = on_digitalocean(&(domains + "  forEach: [a, b, c]"));
     cloud.set_rate_limit(4, Duration::from_secs(6));
     project.up().succeeds().says("rate limit");
     assert_eq!(cloud.objects("/v2/domains").len(), 3);

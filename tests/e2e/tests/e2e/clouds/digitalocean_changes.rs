@@ -1,10 +1,6 @@
 //! What DigitalOcean changes in place, changes by itself, or needs done first.
 
-use isoform_e2e::Project;
-use isoform_test_clouds::{DigitalOcean, Effect, Fault};
-use serde_json::{Value, json};
-
-use super::{append, assert_changes, declare, on_digitalocean, only};
+use super::*;
 
 const DATABASE: &str = "db: {type: 'digitalocean:DatabaseCluster', properties: {name: db, \
      engine: mysql, version: 8, region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}}";
@@ -15,8 +11,7 @@ const DROPLET: &str = "web: {type: 'digitalocean:Droplet', properties: {name: we
 
 /// Applies, checks that nothing is left to do, and gives the collection's one object.
 fn up(cloud: &DigitalOcean, project: &Project, collection: &str) -> Value {
-    project.up().succeeds();
-    project.assert_no_changes();
+    project.converge();
     let [object] = cloud.objects(collection).try_into().unwrap();
     object
 }
@@ -31,17 +26,12 @@ fn a_database_and_an_address_move_between_projects_and_networks_in_place() {
     let net = cloud.by_hand("POST", "/v2/vpcs", json!({"name": "net", "region": "nyc1"}));
     let (shop, net) = (&shop["project"]["id"], &net["vpc"]["id"]);
 
-    project
-        .edit(
-            "num_nodes: 1",
-            &format!("num_nodes: 1, project_id: {shop}, private_network_uuid: {net}"),
-        )
-        .edit("{region: nyc1}", &format!("{{region: nyc1, project_id: {shop}}}"));
+    let place = format!("project_id: {shop}, private_network_uuid: {net}");
+    project.edit("num_nodes: 1", &format!("num_nodes: 1, {place}"));
+    project.edit("{region: nyc1}", &format!("{{region: nyc1, project_id: {shop}}}"));
     let moved = up(&cloud, &project, "/v2/databases");
-    assert_eq!(
-        [&moved["id"], &moved["project_id"], &moved["private_network_uuid"]],
-        [&id, shop, net]
-    );
+    let found = ["id", "project_id", "private_network_uuid"].map(|field| &moved[field]);
+    assert_eq!(found, [&id, shop, net]);
     let address = &cloud.objects("/v2/reserved_ips")[0];
     assert_eq!([&address["ip"], &address["project_id"]], [&ip, shop]);
 }
@@ -50,9 +40,8 @@ fn a_database_and_an_address_move_between_projects_and_networks_in_place() {
 fn a_database_version_that_the_vendor_raises_is_no_drift() {
     let (cloud, project) = on_digitalocean(&DATABASE.replace("version: 8, ", ""));
     project.up().exits(2).says("a new DatabaseCluster needs `version`");
-    declare(&project, DATABASE);
-    append(&project, "outputs: {running: '${db.running_version}'}");
-    project.up().succeeds();
+    project.declare(&[DATABASE]);
+    project.append("outputs: {running: '${db.running_version}'}").up().succeeds();
     cloud.edit(&only(&cloud, "/v2/databases"), json!({"version": "8.4"}));
     cloud.clear_log();
     project.up().succeeds();
@@ -63,7 +52,7 @@ fn a_database_version_that_the_vendor_raises_is_no_drift() {
     // A cluster that exists needs none, and none can take it back.
     project.edit("version: '8.4', ", "").up().succeeds();
     project.edit("engine: mysql,", "engine: mysql, version: 8,");
-    assert!(!project.preview().says("cannot go back").status.success());
+    project.preview().says("cannot go back").does_not_succeed();
 }
 
 #[test]
@@ -86,45 +75,38 @@ fn a_database_grows_past_its_declared_disk_with_a_larger_size() {
 fn a_control_plane_is_replicated_only_on_request() {
     let (cloud, project) = on_digitalocean(CLUSTER);
     project.preview().succeeds().has_line(&["ha", "false"]);
-    assert_eq!(up(&cloud, &project, "/v2/kubernetes/clusters")["ha"], false);
+    assert_eq!(up(&cloud, &project, CLUSTERS)["ha"], false);
 
-    cloud.edit(&only(&cloud, "/v2/kubernetes/clusters"), json!({"ha": true}));
+    cloud.edit(&only(&cloud, CLUSTERS), json!({"ha": true}));
     project.edit("name: main", "name: next");
-    assert_eq!(up(&cloud, &project, "/v2/kubernetes/clusters")["ha"], true);
+    assert_eq!(up(&cloud, &project, CLUSTERS)["ha"], true);
 }
 
 #[test]
 fn either_spelling_of_an_expander_will_do() {
     let autoscaler = "name: main, cluster_autoscaler_configuration: {expanders: [least-waste]}";
-    let (cloud, project) = on_digitalocean(&CLUSTER.replace("name: main", autoscaler));
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(&CLUSTER.replace("name: main", autoscaler));
     let respelt = json!({"cluster_autoscaler_configuration": {"expanders": ["least_waste"]}});
-    cloud.edit(&only(&cloud, "/v2/kubernetes/clusters"), respelt);
+    cloud.edit(&only(&cloud, CLUSTERS), respelt);
     project.assert_no_changes();
 }
 
 #[test]
 fn what_a_deleted_cluster_leaves_to_be_billed_is_named() {
-    let (cloud, project) = on_digitalocean(CLUSTER);
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(CLUSTER);
     let associated = json!({"_associated": {"volumes": [{"id": "1", "name": "pvc-4711"}]}});
-    cloud.edit(&only(&cloud, "/v2/kubernetes/clusters"), associated);
+    cloud.edit(&only(&cloud, CLUSTERS), associated);
     project.destroy().succeeds().has_line(&["billed", "pvc-4711"]);
 }
 
 #[test]
 fn a_firewall_makes_the_tags_that_it_names() {
-    let (cloud, project) = on_digitalocean(
-        "it: {type: 'digitalocean:Firewall', properties: {name: web, tags: [web], \
-         inbound_rules: [{protocol: tcp, ports: 22, sources: {tags: [bastion]}}]}}",
-    );
+    let properties = "name: web, tags: [web], \
+        inbound_rules: [{protocol: tcp, ports: 22, sources: {tags: [bastion]}}]";
+    let (cloud, project) = on_digitalocean(&it("digitalocean:Firewall", properties));
     assert_eq!(up(&cloud, &project, "/v2/firewalls")["tags"], json!(["web"]));
-    cloud.clear_log();
-    project.edit("[bastion]", "[bastion, vpn]").up().succeeds();
-    assert_eq!(
-        cloud.writes(),
-        ["POST /v2/tags".to_owned(), format!("PUT {}", only(&cloud, "/v2/firewalls"))]
-    );
+    let sent = writes(&cloud, || project.edit("[bastion]", "[bastion, vpn]").up().succeeds());
+    assert_eq!(sent, ["POST /v2/tags", &format!("PUT {}", only(&cloud, "/v2/firewalls"))]);
 }
 
 #[test]
@@ -137,8 +119,7 @@ fn a_droplet_in_any_region_of_a_city_stays_where_it_is() {
 
 #[test]
 fn an_action_that_never_shows_fails_the_step_before_its_timeout() {
-    let (cloud, project) = on_digitalocean(DROPLET);
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(DROPLET);
     cloud.inject(Fault::always("GET", "/v2/actions", Effect::Status(404)));
     project.edit("name: web", "name: www").up().fails().says("has lost it");
     assert_eq!(up(&cloud, &project, "/v2/droplets")["name"], "www");
@@ -146,11 +127,8 @@ fn an_action_that_never_shows_fails_the_step_before_its_timeout() {
 
 #[test]
 fn a_certificate_that_is_still_bound_is_deleted_once_it_is_free() {
-    let (cloud, project) = on_digitalocean(
-        "tls: {type: 'digitalocean:Certificate', properties: {name: tls, type: lets_encrypt, \
-         dns_names: [example.com]}}",
-    );
-    project.up().succeeds();
+    let properties = "name: tls, type: lets_encrypt, dns_names: [example.com]";
+    let (cloud, project) = up_on_digitalocean(&it("digitalocean:Certificate", properties));
     let message = "This certificate is being used by one or more load balancers.";
     let refusal = Effect::Json(403, json!({"id": "forbidden", "message": message}));
     cloud.inject(Fault::once("DELETE", "/v2/certificates", refusal));
@@ -161,15 +139,13 @@ fn a_certificate_that_is_still_bound_is_deleted_once_it_is_free() {
 #[test]
 fn a_record_changes_the_ttl_that_it_shares_only_if_it_declares_one_and_says_so() {
     const RECORDS: &str = "/v2/domains/example.com/records";
-    let (cloud, project) = on_digitalocean(
-        "it: {type: 'digitalocean:DnsRecord', properties: {domain_id: example.com, type: A, \
-         name: a, data: 192.0.2.1}}",
-    );
+    let properties = "domain_id: example.com, type: A, name: a, data: 192.0.2.1";
+    let (cloud, project) = on_digitalocean(&it("digitalocean:DnsRecord", properties));
     cloud.by_hand("POST", "/v2/domains", json!({"name": "example.com"}));
     let theirs = json!({"type": "A", "name": "a", "data": "192.0.2.9", "ttl": 60});
     let theirs = cloud.by_hand("POST", RECORDS, theirs)["domain_record"].take();
     project.up().succeeds();
     assert!(cloud.objects(RECORDS).contains(&theirs));
-    assert_changes(project.edit("name: a,", "name: a, ttl: 300,"))
-        .has_line(&["share it", "192.0.2.9"]);
+    project.edit("name: a,", "name: a, ttl: 300,");
+    project.assert_changes().has_line(&["share it", "192.0.2.9"]);
 }

@@ -1,15 +1,13 @@
 //! The life of each DigitalOcean type.
 
-use super::account::Account;
-use super::lifecycle::{self, Case};
+use super::*;
 
 fn run(case: Case) {
     lifecycle::run(&Account::digitalocean(), &case);
 }
 
-/// Other resources, and then the one under test.
-fn with(others: &[&str], kind: &str, properties: &str) -> String {
-    format!("{}it:\n  type: digitalocean:{kind}\n  properties: {{{properties}}}\n", others.concat())
+fn of(kind: &str, properties: &str) -> Case<'static> {
+    Case::of(&format!("digitalocean:{kind}"), properties)
 }
 
 const DROPLET: &str = "web:
@@ -33,15 +31,13 @@ fn kubernetes_cluster() {
       node_pools: [{name: a, size: s-1vcpu-2gb, auto_scale: true, min_nodes: 1, max_nodes: 2,
         labels: {a: b}}]";
     run(Case {
-        resources: &with(&[], "KubernetesCluster", properties),
         path: "/v2/kubernetes/clusters/${it.id}",
-        id: "${it.id}",
         update: Some(("auto_upgrade: false", "auto_upgrade: true")),
         updated: ("/kubernetes_cluster/auto_upgrade", "true"),
         drift: Some(("PUT", "", r#"{"name": "$NAME", "auto_upgrade": false}"#)),
         replace: Some(("NYC1", "fra1")),
         holds_data: true,
-        ..Case::default()
+        ..of("KubernetesCluster", properties)
     });
 }
 
@@ -51,14 +47,13 @@ fn kubernetes_node_pool() {
         "cluster_id: '${k8s.id}', name: b, size: s-2vcpu-4gb, count: 2, tags: [$NAME-b],
       taints: [{key: gpu, value: none, effect: NoSchedule}]";
     run(Case {
-        resources: &with(&[CLUSTER], "KubernetesNodePool", properties),
+        beside: &[CLUSTER],
         path: "/v2/kubernetes/clusters/${k8s.id}/node_pools/${it.id}",
-        id: "${it.id}",
         update: Some(("count: 2", "count: 3")),
         updated: ("/node_pool/count", "3"),
         drift: Some(("PUT", "", r#"{"name": "b", "count": 1}"#)),
         replace: Some(("s-2vcpu-4gb", "s-4vcpu-8gb")),
-        ..Case::default()
+        ..of("KubernetesNodePool", properties)
     });
 }
 
@@ -67,9 +62,7 @@ fn droplet() {
     let properties = "region: nyc1, image: debian-13-x64, user_data: '#one', name: \
          a, size: s-1vcpu-1gb, tags: [$NAME-a]";
     run(Case {
-        resources: &with(&[], "Droplet", properties),
         path: "/v2/droplets/${it.id}",
-        id: "${it.id}",
         update: Some((
             "name: a, size: s-1vcpu-1gb, tags: [$NAME-a]",
             "name: b, size: s-1vcpu-2gb, tags: [$NAME-b], backups: true, ipv6: true",
@@ -78,7 +71,7 @@ fn droplet() {
         drift: Some(("POST", "/actions", r#"{"type": "rename", "name": "c"}"#)),
         replace: Some(("#one", "#two")),
         holds_data: true,
-        ..Case::default()
+        ..of("Droplet", properties)
     });
 }
 
@@ -86,14 +79,12 @@ fn droplet() {
 fn ssh_key() {
     let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGlzb2Zvcm0gdGVzdCBrZXksIG5vdCBhIHJlYWwgb25l";
     run(Case {
-        resources: &with(&[], "SshKey", &format!(r#"name: one, public_key: "{key} me\n""#)),
         path: "/v2/account/keys/${it.id}",
-        id: "${it.id}",
         update: Some(("name: one", "name: two")),
         updated: ("/ssh_key/name", r#""two""#),
         drift: Some(("PUT", "", r#"{"name": "three"}"#)),
         replace: Some(("b25l", "b25m")),
-        ..Case::default()
+        ..of("SshKey", &format!(r#"name: one, public_key: "{key} me\n""#))
     });
 }
 
@@ -102,19 +93,16 @@ fn vpc() {
     // A region's first VPC can never be deleted.
     let first =
         "first: {type: 'digitalocean:Vpc', properties: {name: $NAME-first, region: nyc1}}\n";
+    let properties =
+        "name: $NAME, region: '${first.region}', ip_range: 10.77.0.0/20, description: one";
     run(Case {
-        resources: &with(
-            &[first],
-            "Vpc",
-            "name: $NAME, region: '${first.region}', ip_range: 10.77.0.0/20, description: one",
-        ),
+        beside: &[first],
         path: "/v2/vpcs/${it.id}",
-        id: "${it.id}",
         update: Some(("description: one", "description: two")),
         updated: ("/vpc/description", r#""two""#),
         drift: Some(("PATCH", "", r#"{"description": "three"}"#)),
         replace: Some(("10.77.", "10.78.")),
-        ..Case::default()
+        ..of("Vpc", properties)
     });
 }
 
@@ -127,13 +115,12 @@ fn firewall() {
     let opened = r#"{"name": "$NAME", "outbound_rules": [{"protocol": "tcp", "ports": "25",
       "destinations": {"addresses": ["0.0.0.0/0"]}}]}"#;
     run(Case {
-        resources: &with(&[DROPLET], "Firewall", properties),
+        beside: &[DROPLET],
         path: "/v2/firewalls/${it.id}",
-        id: "${it.id}",
         update: Some(("ports: all", "ports: '53'")),
         updated: ("/firewall/outbound_rules/0/ports", r#""53""#),
         drift: Some(("PUT", "", opened)),
-        ..Case::default()
+        ..of("Firewall", properties)
     });
 }
 
@@ -148,21 +135,20 @@ fn load_balancer() {
         [{"entry_protocol": "http", "entry_port": 81, "target_protocol": "http",
           "target_port": 80}]}"#;
     run(Case {
-        resources: &with(&[DROPLET], "LoadBalancer", properties),
+        beside: &[DROPLET],
         path: "/v2/load_balancers/${it.id}",
-        id: "${it.id}",
         update: Some(("path: /a", "path: /b")),
         updated: ("/load_balancer/health_check/path", r#""/b""#),
         drift: Some(("PUT", "", reset)),
         replace: Some(("EXTERNAL", "INTERNAL")),
-        ..Case::default()
+        ..of("LoadBalancer", properties)
     });
 }
 
 #[test]
 fn reserved_ip() {
     run(Case {
-        resources: &with(&[DROPLET], "ReservedIp", "region: nyc1, droplet_id: '${web.id}'"),
+        beside: &[DROPLET],
         path: "/v2/reserved_ips/${it.ip}",
         id: "${it.ip}",
         updated: ("/reserved_ip/droplet/name", r#""$NAME""#),
@@ -170,25 +156,19 @@ fn reserved_ip() {
         replace: Some(("region: nyc1, droplet_id: '${web.id}'", "region: fra1")),
         is_anonymous: true,
         holds_data: true,
-        ..Case::default()
+        ..of("ReservedIp", "region: nyc1, droplet_id: '${web.id}'")
     });
 }
 
 #[test]
 fn volume() {
     run(Case {
-        resources: &with(
-            &[],
-            "Volume",
-            "name: $NAME, region: nyc1, filesystem_type: ext4, size_gigabytes: 1",
-        ),
         path: "/v2/volumes/${it.id}",
-        id: "${it.id}",
         update: Some(("size_gigabytes: 1", "size_gigabytes: 2, tags: [$NAME]")),
         updated: ("/volume/size_gigabytes", "2"),
         replace: Some(("ext4", "xfs")),
         holds_data: true,
-        ..Case::default()
+        ..of("Volume", "name: $NAME, region: nyc1, filesystem_type: ext4, size_gigabytes: 1")
     });
 }
 
@@ -197,46 +177,39 @@ fn volume_attachment() {
     let volume = "data: {type: 'digitalocean:Volume', properties: {name: \
          $NAME, region: nyc1, size_gigabytes: 1}}\n";
     run(Case {
-        resources: &with(
-            &[DROPLET, volume],
-            "VolumeAttachment",
-            "volume_id: '${data.id}', droplet_id: '${web.id}'",
-        ),
+        beside: &[DROPLET, volume],
         path: "/v2/volumes/${it.volume_id}",
         id: "${it.volume_id}/${it.droplet_id}",
         updated: ("/volume/droplet_ids", ""),
         left_behind: Some("[]"),
-        ..Case::default()
+        ..of("VolumeAttachment", "volume_id: '${data.id}', droplet_id: '${web.id}'")
     });
 }
 
 #[test]
 fn domain() {
     run(Case {
-        resources: &with(&[], "Domain", "name: $NAME.com"),
         path: "/v2/domains/${it.name}",
         id: "${it.name}",
         replace: Some((".com", ".net")),
         holds_data: true,
-        ..Case::default()
+        ..of("Domain", "name: $NAME.com")
     });
 }
 
 #[test]
 fn dns_record() {
+    let properties =
+        "domain_id: '${domain.name}', name: WWW.$NAME.com, type: CNAME, data: a.example.net";
     run(Case {
-        resources: &with(
-            &[DOMAIN],
-            "DnsRecord",
-            "domain_id: '${domain.name}', name: WWW.$NAME.com, type: CNAME, data: a.example.net",
-        ),
+        beside: &[DOMAIN],
         path: "/v2/domains/${domain.name}/records/${it.id}",
         id: "${domain.name}/${it.id}",
         update: Some(("a.example.net", "b.example.net.")),
         updated: ("/domain_record/data", r#""b.example.net""#),
         drift: Some(("PATCH", "", r#"{"type": "CNAME", "data": "c.example.net."}"#)),
         replace: Some(("type: CNAME, data: b.example.net.", "type: A, data: 192.0.2.1")),
-        ..Case::default()
+        ..of("DnsRecord", properties)
     });
 }
 
@@ -244,89 +217,72 @@ fn dns_record() {
 fn certificate() {
     let made = rcgen::generate_simple_self_signed(["example.com".to_owned()]).unwrap();
     let (key, leaf) = (made.signing_key.serialize_pem(), made.cert.pem());
+    let properties = format!("name: $NAME-a, private_key: {key:?}, leaf_certificate: {leaf:?}");
     run(Case {
-        resources: &with(
-            &[],
-            "Certificate",
-            &format!("name: $NAME-a, private_key: {key:?}, leaf_certificate: {leaf:?}"),
-        ),
         path: "/v2/certificates/${it.id}",
         cannot_be_written: true,
         id: "${it.name}",
         replace: Some(("$NAME-a", "$NAME-b")),
-        ..Case::default()
+        ..of("Certificate", &properties)
     });
 }
 
 #[test]
 fn database_cluster() {
+    let upgraded = "b], version: 17, size: db-s-1vcpu-2gb";
     let properties = "name: $NAME, engine: pg, region: nyc1,
       maintenance_window: {day: monday, hour: '13:00'},
       tags: [$NAME, a], version: 16, size: db-s-1vcpu-1gb, num_nodes: 1";
     run(Case {
-        resources: &with(&[], "DatabaseCluster", properties),
         path: "/v2/databases/${it.id}",
-        id: "${it.id}",
-        update: Some((
-            "a], version: 16, size: db-s-1vcpu-1gb",
-            "b], version: 17, size: db-s-1vcpu-2gb",
-        )),
+        update: Some(("a], version: 16, size: db-s-1vcpu-1gb", upgraded)),
         updated: ("/database/maintenance_window/day", r#""monday""#),
         drift: Some(("PUT", "/maintenance", r#"{"day": "friday", "hour": "01:00"}"#)),
         replace: Some(("name: $NAME", "name: $NAME-b")),
         holds_data: true,
-        ..Case::default()
+        ..of("DatabaseCluster", properties)
     });
 }
 
 #[test]
 fn database() {
     run(Case {
-        resources: &with(&[DATABASES], "Database", "cluster_id: '${db.id}', name: shop"),
+        beside: &[DATABASES],
         path: "/v2/databases/${db.id}/dbs/${it.name}",
         id: "${it.name}",
-        replace: Some(("shop", "store")),
+        replace: Some(("orders", "stock")),
         holds_data: true,
-        ..Case::default()
+        ..of("Database", "cluster_id: '${db.id}', name: orders")
     });
 }
 
 #[test]
 fn database_user() {
+    let reset = r#"{"mysql_settings": {"auth_plugin": "caching_sha2_password"}}"#;
     run(Case {
-        resources: &with(&[DATABASES], "DatabaseUser", "cluster_id: '${db.id}', name: app"),
+        beside: &[DATABASES],
         path: "/v2/databases/${db.id}/users/${it.name}",
         id: "${it.name}",
-        update: Some((
-            "name: app",
-            "name: app, mysql_settings: {auth_plugin: mysql_native_password}",
-        )),
+        update: Some(("app", "app, mysql_settings: {auth_plugin: mysql_native_password}")),
         updated: ("/user/mysql_settings/auth_plugin", r#""mysql_native_password""#),
-        drift: Some((
-            "POST",
-            "/reset_auth",
-            r#"{"mysql_settings": {"auth_plugin": "caching_sha2_password"}}"#,
-        )),
+        drift: Some(("POST", "/reset_auth", reset)),
         replace: Some(("name: app", "name: job")),
-        ..Case::default()
+        ..of("DatabaseUser", "cluster_id: '${db.id}', name: app")
     });
 }
 
 #[test]
 fn database_firewall() {
+    let properties = "cluster_id: '${db.id}', rules: [{type: ip_addr, value: 192.0.2.1}]";
     run(Case {
-        resources: &with(
-            &[DATABASES],
-            "DatabaseFirewall",
-            "cluster_id: '${db.id}', rules: [{type: ip_addr, value: 192.0.2.1}]",
-        ),
+        beside: &[DATABASES],
         path: "/v2/databases/${db.id}/firewall",
         id: "${db.id}",
         update: Some(("192.0.2.1", "192.0.2.2")),
         updated: ("/rules/0/value", r#""192.0.2.2""#),
         drift: Some(("PUT", "", r#"{"rules": []}"#)),
         left_behind: Some("null"),
-        ..Case::default()
+        ..of("DatabaseFirewall", properties)
     });
 }
 
@@ -334,14 +290,13 @@ fn database_firewall() {
 fn container_registry() {
     let account = Account::digitalocean();
     let case = Case {
-        resources: &with(&[], "ContainerRegistry", "name: $NAME-a, subscription_tier_slug: basic"),
         path: "/v2/registries/${it.name}",
         id: "${it.name}",
         update: Some(("basic", "professional")),
         updated: ("/registry/name", r#""$NAME-a""#),
         replace: Some(("$NAME-a", "$NAME-b")),
         holds_data: true,
-        ..Case::default()
+        ..of("ContainerRegistry", "name: $NAME-a, subscription_tier_slug: basic")
     };
     lifecycle::run(&account, &case);
     if let Some(cloud) = account.stand_in() {
@@ -351,17 +306,14 @@ fn container_registry() {
 
 #[test]
 fn project() {
+    let properties =
+        "name: $NAME, resources: ['${domain.urn}'], environment: Staging, purpose: selling";
     run(Case {
-        resources: &with(
-            &[DOMAIN],
-            "Project",
-            "name: $NAME, resources: ['${domain.urn}'], environment: Staging, purpose: selling",
-        ),
+        beside: &[DOMAIN],
         path: "/v2/projects/${it.id}",
-        id: "${it.id}",
         update: Some(("selling", "testing")),
         updated: ("/project/purpose", r#""Other: testing""#),
         drift: Some(("PATCH", "", r#"{"purpose": "IoT"}"#)),
-        ..Case::default()
+        ..of("Project", properties)
     });
 }

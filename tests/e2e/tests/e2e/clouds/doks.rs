@@ -1,81 +1,49 @@
 //! A DigitalOcean cluster as the source of a Kubernetes connection, up to `examples/doks`.
 
-use std::net::TcpListener;
+use super::*;
 
-use isoform_e2e::{Cluster, Namespace, Parts, Project, shared_data};
-use isoform_test_clouds::{Cloudflare, DigitalOcean};
-use serde_json::{Value, json};
-
-use super::{append, only, project};
-
-const CLUSTERS: &str = "/v2/kubernetes/clusters";
-
-/// Points `KUBECONFIG` at a port on which nothing may knock.
-struct Decoy(TcpListener);
-
-impl Decoy {
-    fn set(project: &mut Project) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let server = format!("http://{}", listener.local_addr().unwrap());
-        let kubeconfig = json!({
-            "apiVersion": "v1", "kind": "Config", "current-context": "decoy",
-            "contexts": [{"name": "decoy", "context": {"cluster": "decoy", "user": "decoy"}}],
-            "clusters": [{"name": "decoy", "cluster": {"server": server}}],
-            "users": [{"name": "decoy", "user": {"token": "decoy"}}],
-        });
-        let path = project.write("decoy.json", &kubeconfig.to_string());
-        project.env("KUBECONFIG", path);
-        Self(listener)
-    }
-
-    fn assert_untouched(&self) {
-        assert_eq!(self.0.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
-    }
+/// Points `KUBECONFIG` at a port that nothing may connect to.
+fn mislead(project: &mut Project) -> Decoy {
+    let (decoy, host) = Decoy::start();
+    project.use_kubeconfig(&kubeconfig(&format!("http://{host}"), json!({"token": "decoy"})));
+    decoy
 }
 
 #[test]
 fn the_kubeconfig_is_never_a_difference_and_never_stale() {
-    let namespace = Namespace::new("doks");
-    let first = namespace.cluster().user("doks-first").unwrap();
-    let cloud = DigitalOcean::start(&first.kubeconfig(namespace.name()).to_string());
-    let resources = "
-        doks:
-          type: digitalocean:KubernetesCluster
-          properties: {name: main, region: nyc1, version: 1.34.1-do.1,
-            node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]}
-        settings: {type: 'kubernetes:v1/ConfigMap', properties: {metadata: {name: settings},
-          data: {a: one}}}
-    ";
-    let mut project = project(cloud.env(), resources);
-    append(&project, "clusters: {main: {kubeconfig: '${doks.kubeconfig}'}}");
-    let decoy = Decoy::set(&mut project);
-    project.up().succeeds();
-    project.assert_no_changes();
+    let ns = Namespace::new("doks");
+    let first = ns.cluster().user("doks-first").unwrap();
+    let cloud = DigitalOcean::start(&first.kubeconfig(ns.name()).to_string());
+    let mut project = Project::with(cloud.env());
+    let cluster = CLUSTER.replace("latest", "1.34.1-do.1");
+    let doks = resource("doks", "digitalocean:KubernetesCluster", &cluster);
+    let clusters = "clusters: {main: {kubeconfig: '${doks.kubeconfig}'}}";
+    project.declare_with(clusters, &[&doks, &config_map("settings", "a: one", "")]);
+    let decoy = mislead(&mut project);
+    project.converge();
 
     // The cluster upgrades itself, and stays reachable.
     cloud.edit(&only(&cloud, CLUSTERS), json!({"version": "1.34.1-do.2"}));
     project.assert_no_changes();
-    let uid = namespace.uid("configmaps", "settings");
+    let uid = ns.uid("configmaps", "settings");
     project.edit("a: one", "a: two").edit("count: 1", "count: 2").up().succeeds();
-    assert_eq!(namespace.get("configmaps", "settings")["data"]["a"], "two");
-    assert_eq!(namespace.uid("configmaps", "settings"), uid);
+    assert_eq!(ns.data("settings")["a"], "two");
+    assert_eq!(ns.uid("configmaps", "settings"), uid);
 
     // Weeks later the first credential is history.
-    cloud.set_kubeconfig(&namespace.user().kubeconfig(namespace.name()).to_string());
+    cloud.set_kubeconfig(&ns.kubeconfig_json().to_string());
     let stale = first.record().unwrap();
-    project.isoform(&["destroy", "--yes", "--no-refresh"]).succeeds();
+    project.isoform("destroy --yes --no-refresh").succeeds();
     assert_eq!(stale.requests().unwrap().len(), 0);
-    assert!(namespace.requests().iter().any(|request| request.verb == "delete"));
-    assert_eq!(namespace.find("configmaps", "settings"), None);
+    assert!(ns.requests().iter().any(|request| request.verb == "delete"));
+    assert_eq!(ns.find("configmaps", "settings"), None);
     assert!(cloud.objects(CLUSTERS).is_empty());
     decoy.assert_untouched();
 }
 
 #[test]
 fn the_example_goes_from_nothing_to_everything_and_back() {
-    let charts = ["ingress-nginx", "gitlab-runner"]
-        .map(|name| shared_data(&format!("charts/{name}/chart.tgz")));
+    let charts = ["ingress-nginx", "gitlab-runner"].map(public_chart);
     let [Some(ingress), Some(runner)] = charts else { return };
     // The ingress chart has a cluster-wide webhook.
     let cluster = Cluster::start(Parts::All).unwrap();
@@ -83,37 +51,25 @@ fn the_example_goes_from_nothing_to_everything_and_back() {
     let digitalocean = DigitalOcean::start(&user.kubeconfig("default").to_string());
     let cloudflare = Cloudflare::start();
     let records = format!("/zones/{}/dns_records", cloudflare.add_zone("example.com"));
-    let tunnels = format!("/accounts/{}/cfd_tunnel", Cloudflare::ACCOUNT);
+    let tunnels = in_account("cfd_tunnel");
 
-    let mut project = project([digitalocean.env(), cloudflare.env()].concat(), "");
+    let mut project = Project::with([digitalocean.env(), cloudflare.env()].concat());
     project.copy_from("examples/doks");
     for (name, repo, archive) in [
         ("ingress-nginx", "https://kubernetes.github.io/ingress-nginx", ingress),
         ("gitlab-runner", "https://charts.gitlab.io", runner),
     ] {
-        project.write_bytes(format!("{name}.tgz"), std::fs::read(archive).unwrap());
-        project
-            .edit(&format!("chart: {name}\n      repo: {repo}"), &format!("chart: ./{name}.tgz"));
+        project.write_bytes(format!("{name}.tgz"), archive);
+        project.edit(&format!("{name}\n      repo: {repo}"), &format!("./{name}.tgz"));
     }
-    let decoy = Decoy::set(&mut project);
-    project.isoform(&["config", "set", "domain", "example.com"]).succeeds();
-    project
-        .command(&["config", "set", "runnerToken", "--secret"])
-        .stdin("glrt-example")
-        .run()
-        .succeeds();
+    let decoy = mislead(&mut project);
+    project.isoform("config set domain example.com").succeeds();
+    project.set_secret("runnerToken", "glrt-example");
 
     let recording = user.record().unwrap();
-    let mut preview = project.preview().succeeds().never_says("glrt-example");
-    for shown in [
-        "s-4vcpu-8gb",
-        "Service/ingress-controller",
-        "Deployment/runner-gitlab-runner",
-        "cloudflared",
-        "direct",
-    ] {
-        preview = preview.says(shown);
-    }
+    let preview = project.preview().succeeds().never_says("glrt-example");
+    let members = ["Service/ingress-controller", "Deployment/runner-gitlab-runner"];
+    preview.says_each(members).says_each(["s-4vcpu-8gb", "cloudflared", "direct"]);
     assert_eq!([digitalocean.writes(), cloudflare.writes()].concat(), [""; 0]);
     assert_eq!(recording.requests().unwrap().len(), 0);
 
@@ -123,9 +79,7 @@ fn the_example_goes_from_nothing_to_everything_and_back() {
     let id = tunnel.rsplit('/').next().unwrap();
     let token = cloudflare.by_hand("GET", &format!("{tunnel}/token"), Value::Null)["result"].take();
     let secret = get("/api/v1/namespaces/edge/secrets")["items"][0]["data"]["TUNNEL_TOKEN"].take();
-    let decoded =
-        base64::Engine::decode(&base64::prelude::BASE64_STANDARD, secret.as_str().unwrap());
-    assert_eq!(decoded.unwrap(), token.as_str().unwrap().as_bytes());
+    assert_eq!(secret, BASE64_STANDARD.encode(text(&token)));
     for (namespace, ready) in [("edge", 2), ("nginx", 1), ("gitlab", 1)] {
         let deployments = get(&format!("/apis/apps/v1/namespaces/{namespace}/deployments"));
         assert_eq!(deployments["items"][0]["status"]["readyReplicas"], ready, "{namespace}");
@@ -136,16 +90,14 @@ fn the_example_goes_from_nothing_to_everything_and_back() {
         records.find(|record| record["name"] == name).unwrap()["content"].take()
     };
     assert_eq!(content("app.example.com"), format!("{id}.cfargotunnel.com"));
-    assert_eq!(
-        content("direct.example.com"),
-        service["status"]["loadBalancer"]["ingress"][0]["ip"]
-    );
-    assert!(project.files_with(token.as_str().unwrap()).is_empty());
+    let address = &service["status"]["loadBalancer"]["ingress"][0]["ip"];
+    assert_eq!(content("direct.example.com"), *address);
+    project.assert_not_stored(token.as_str().unwrap());
     project.assert_no_changes();
 
     cloudflare.connect_tunnel(id);
     cloudflare.clear_log();
-    let events = project.isoform(&["destroy", "--yes", "--json"]).succeeds().events();
+    let events = project.isoform("destroy --yes --json").succeeds().events();
     // Whatever is in the first list has gone before the deletion of the second begins.
     for (users, used) in [
         (&["ingress", "runner", "cloudflared", "token", "nginx", "gitlab", "edge"][..], "doks"),
@@ -163,14 +115,9 @@ fn the_example_goes_from_nothing_to_everything_and_back() {
         }
     }
     let namespaces = get("/api/v1/namespaces")["items"].take().to_string();
-    assert!(
-        !["nginx", "gitlab", "edge"].iter().any(|name| namespaces.contains(&format!("\"{name}\"")))
-    );
-    let left = [
-        digitalocean.objects(CLUSTERS),
-        cloudflare.objects(&tunnels),
-        cloudflare.objects(&records),
-    ];
-    assert_eq!(left.concat(), [Value::Null; 0]);
+    let is_left = |name: &&str| namespaces.contains(&format!("\"{name}\""));
+    assert!(!["nginx", "gitlab", "edge"].iter().any(is_left));
+    assert!(digitalocean.objects(CLUSTERS).is_empty());
+    assert!(cloudflare.objects(&tunnels).is_empty() && cloudflare.objects(&records).is_empty());
     decoy.assert_untouched();
 }

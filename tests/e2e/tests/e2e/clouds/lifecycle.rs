@@ -1,21 +1,17 @@
 //! One type's life: create, update, drift, import, replace, loss and delete, with an empty preview
 //! after each.
 
-use isoform_e2e::{Project, dedent, eventually, unique};
-use isoform_test_clouds::{Effect, Fault};
-use serde_json::Value;
-
-use super::account::Account;
-use super::{append, assert_changes, project};
+use super::*;
 
 /// In all texts `$NAME` stands for a unique name, and `$ZONE` for the name of a Cloudflare zone.
 #[derive(Default)]
 pub struct Case<'a> {
-    /// The resources. The one under test comes last, is called `it`, and has no options.
-    pub resources: &'a str,
+    /// The resource under test, which is called `it` and has no options, and those before it.
+    pub it: String,
+    pub beside: &'a [&'a str],
     /// Further top-level sections.
     pub sections: &'a str,
-    /// Its API path, and the id that imports it, as expressions.
+    /// Its API path, and the id that imports it (`${it.id}` unless set), as expressions.
     pub path: &'a str,
     pub id: &'a str,
     /// A change to the file that updates it in place.
@@ -38,6 +34,12 @@ pub struct Case<'a> {
     pub left_behind: Option<&'a str>,
 }
 
+impl Case<'_> {
+    pub fn of(kind: &str, properties: &str) -> Self {
+        Self { it: it(kind, properties), id: "${it.id}", ..Self::default() }
+    }
+}
+
 struct Run<'a> {
     case: &'a Case<'a>,
     account: &'a Account,
@@ -46,18 +48,17 @@ struct Run<'a> {
 }
 
 pub fn run(account: &Account, case: &Case) {
-    let name = unique("isoform");
-    let fill = |text: &str| text.replace("$NAME", &name).replace("$ZONE", &account.zone);
-    let project = project(account.env.clone(), &fill(case.resources));
+    let project = Project::with(account.env.clone());
+    let run = Run { case, account, project, name: unique("isoform") };
     let outputs = format!("outputs:\n  path: \"{}\"\n  id: \"{}\"\n", case.path, case.id);
-    append(&project, &fill(&format!("# options\n{}{outputs}", dedent(case.sections))));
-    let run = Run { case, account, project, name };
+    run.project.declare(&[&run.fill(&(case.beside.concat() + &case.it))]);
+    run.project.append(&run.fill(&format!("# options\n{}{outputs}", dedent(case.sections))));
 
-    run.without_writes(|| drop(assert_changes(&run.project)));
-    let path = run.up(&[]);
+    run.without_writes(|| run.project.assert_changes());
+    let path = run.up("");
     if let Some((from, to)) = case.update {
         run.project.edit(&run.fill(from), &run.fill(to));
-        assert_eq!(run.up(&[]), path, "an update keeps the object");
+        assert_eq!(run.up(""), path, "an update keeps the object");
         assert_eq!(run.value(&path), run.expected());
     }
     run.drift(&path);
@@ -67,7 +68,7 @@ pub fn run(account: &Account, case: &Case) {
     run.import();
     if let Some((from, to)) = case.revise {
         run.project.edit(from, to);
-        assert_eq!(run.up(&[]), path);
+        assert_eq!(run.up(""), path);
     }
     let path = run.replace(path);
     match case.left_behind {
@@ -94,22 +95,17 @@ impl Run<'_> {
     }
 
     /// Applies, checks that nothing is left to do, and gives the object's path.
-    fn up(&self, flags: &[&str]) -> String {
-        let up = self.project.command(&[&["up", "--yes"], flags].concat());
-        up.deadline(std::time::Duration::from_secs(if self.account.stand_in().is_some() {
-            300
-        } else {
-            3600
-        }))
-        .run()
-        .succeeds();
+    fn up(&self, flags: &str) -> String {
+        let deadline =
+            Duration::from_secs(if self.account.stand_in().is_some() { 300 } else { 3600 });
+        self.project.command(&format!("up --yes {flags}")).deadline(deadline).run().succeeds();
         self.without_writes(|| self.project.assert_no_changes());
         let path = self.project.output("path");
         assert!(self.account.call("GET", &path, "").is_some(), "{path} does not exist");
         path
     }
 
-    fn without_writes(&self, action: impl FnOnce()) {
+    fn without_writes<T>(&self, action: impl FnOnce() -> T) {
         let writes = || self.account.stand_in().map(|cloud| cloud.writes());
         let before = writes();
         action();
@@ -130,14 +126,14 @@ impl Run<'_> {
         let target = format!("{path}{suffix}");
         self.account.call(method, &target, &self.fill(body)).unwrap();
         eventually("the drift to show", || self.value(path) != self.expected());
-        self.without_writes(|| drop(assert_changes(&self.project)));
-        assert_eq!(self.up(&[]), path, "a repair keeps the object");
+        self.without_writes(|| self.project.assert_changes());
+        assert_eq!(self.up(""), path, "a repair keeps the object");
         assert_eq!(self.value(path), self.expected());
     }
 
     /// What `isoform import` prints in place of our declaration previews clean.
     fn write_declaration(&self) {
-        let record = self.project.isoform(&["state", "show", "it", "--json"]).succeeds().json();
+        let record = self.project.isoform("state show it --json").succeeds().json();
         let [kind, id] =
             ["type", "id"].map(|field| record["resources"][0][field].as_str().unwrap());
         let file = self.project.read("Isoform.yaml");
@@ -145,21 +141,20 @@ impl Run<'_> {
         let (_, after) = file.split_once("# options\n").unwrap();
         let sections = after.split("outputs:").next().unwrap();
         self.project.stack(&format!("{before}{sections}"));
-        self.project.isoform(&["state", "rm", "it"]).succeeds();
+        self.project.isoform("state rm it").succeeds();
         self.without_writes(|| {
             let printed = self.project.isoform(&["import", kind, "it", id]).succeeds().stdout;
-            self.project
-                .stack(&format!("{before}{}{after}", printed.replacen("resources:\n", "", 1)));
-            self.project.assert_no_changes();
+            let printed = printed.replacen("resources:\n", "", 1);
+            self.project.stack(&format!("{before}{printed}{after}")).assert_no_changes();
         });
         self.project.stack(&file);
     }
 
     fn import(&self) {
         let line = format!("    options: {{import: \"{}\"}}", self.project.output("id"));
-        self.project.isoform(&["state", "rm", "it"]).succeeds();
+        self.project.isoform("state rm it").succeeds();
         self.project.edit("# options", &line);
-        self.without_writes(|| drop(self.up(&[])));
+        self.without_writes(|| self.up(""));
         self.project.edit(&line, "");
     }
 
@@ -167,9 +162,9 @@ impl Run<'_> {
         let Some((from, to)) = self.case.replace else { return old };
         self.project.edit(&self.fill(from), &self.fill(to));
         if self.case.holds_data {
-            self.without_writes(|| assert!(!self.project.up().says("--replace").status.success()));
+            self.without_writes(|| self.project.up().says("--replace").does_not_succeed());
         }
-        let new = self.up(if self.case.holds_data { &["--replace", "it"] } else { &[] });
+        let new = self.up(if self.case.holds_data { "--replace it" } else { "" });
         assert_ne!(new, old);
         eventually("the old one to be gone", || self.account.call("GET", &old, "").is_none());
         new
@@ -191,14 +186,11 @@ impl Run<'_> {
             let settle = ["state", "settle", "it", "--id", made["ip"].as_str().unwrap()];
             self.project.isoform(&settle).succeeds();
         }
-        let path = self.up(&[]);
+        let path = self.up("");
         assert_eq!(cloud.objects(collection).len(), count);
-        assert!(
-            cloud.requests().iter().any(|request| request.status.is_none()),
-            "no reply was lost"
-        );
-        let posts =
-            cloud.writes().into_iter().filter(|write| *write == format!("POST {collection}"));
+        let is_lost = cloud.requests().iter().any(|request| request.status.is_none());
+        assert!(is_lost, "no reply was lost");
+        let posts = cloud.writes().into_iter().filter(|it| *it == format!("POST {collection}"));
         assert!(posts.count() <= 1, "the POST was sent again");
         path
     }

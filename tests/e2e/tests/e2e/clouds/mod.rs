@@ -16,27 +16,24 @@ mod ownership;
 mod recovery;
 mod scopes;
 
-use isoform_e2e::{Project, dedent};
-use isoform_test_clouds::{Cloudflare, DigitalOcean};
+use self::account::Account;
+use self::lifecycle::Case;
+use crate::fixtures::*;
 
-/// A project with these variables, whose stack file has these resources.
+const CLUSTERS: &str = "/v2/kubernetes/clusters";
+/// The properties of a small Kubernetes cluster.
+const CLUSTER: &str = "name: main, region: nyc1, version: latest, \
+    node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]";
+
 fn project(env: Vec<(&str, String)>, resources: &str) -> Project {
-    let mut project = Project::new();
-    for (name, value) in env {
-        project.env(name, value);
-    }
-    declare(&project, resources);
+    let project = Project::with(env);
+    project.declare(&[resources]);
     project
 }
 
-fn declare(project: &Project, resources: &str) {
-    let resources: String = dedent(resources).lines().map(|line| format!("  {line}\n")).collect();
-    project.stack(&format!("name: clouds\nresources:\n{resources}"));
-}
-
-/// Adds top-level sections to the stack file.
-fn append(project: &Project, sections: &str) {
-    project.stack(&(project.read("Isoform.yaml") + &dedent(sections)));
+/// The resource `it`.
+fn it(kind: &str, properties: &str) -> String {
+    format!("it:\n  type: {kind}\n  properties: {{{properties}}}\n")
 }
 
 fn on_digitalocean(resources: &str) -> (DigitalOcean, Project) {
@@ -53,22 +50,49 @@ fn on_cloudflare(resources: &str) -> (Cloudflare, Project, String) {
     (cloud, project, format!("/zones/{zone}/dns_records"))
 }
 
+fn up_on_digitalocean(resources: &str) -> (DigitalOcean, Project) {
+    let (cloud, project) = on_digitalocean(resources);
+    project.up().succeeds();
+    (cloud, project)
+}
+
+fn up_on_cloudflare(resources: &str) -> (Cloudflare, Project, String) {
+    let (cloud, project, records) = on_cloudflare(resources);
+    project.up().succeeds();
+    (cloud, project, records)
+}
+
+/// Runs `action` while a fault is armed.
+fn during<T>(cloud: &StandIn, fault: Fault, action: impl FnOnce() -> T) {
+    cloud.inject(fault);
+    action();
+    cloud.clear_faults();
+}
+
+/// The requests other than GETs that come while `action` runs.
+fn writes<T>(cloud: &StandIn, action: impl FnOnce() -> T) -> Vec<String> {
+    cloud.clear_log();
+    action();
+    cloud.writes()
+}
+
+#[track_caller]
+fn assert_no_writes<T>(cloud: &StandIn, action: impl FnOnce() -> T) {
+    assert_eq!(writes(cloud, action), [""; 0]);
+}
+
 fn in_account(path: &str) -> String {
     format!("/accounts/{}/{path}", Cloudflare::ACCOUNT)
 }
 
 /// `up`, with leave to destroy the data of one resource.
-fn up_losing(project: &Project, address: &str) -> isoform_e2e::Output {
+fn up_losing(project: &Project, address: &str) -> Output {
     project.isoform(&["up", "--yes", "--allow-data-loss", address])
-}
-
-fn assert_changes(project: &Project) -> isoform_e2e::Output {
-    project.isoform(&["preview", "--expect-no-changes"]).exits(3)
 }
 
 /// The path of the one object in a collection.
 #[track_caller]
-fn only(cloud: &isoform_test_clouds::StandIn, collection: &str) -> String {
+fn only(cloud: &StandIn, collection: &str) -> String {
     let objects = cloud.objects(collection);
     assert_eq!(objects.len(), 1, "{objects:#?}");
     format!("{collection}/{}", objects[0]["id"].to_string().trim_matches('"'))
@@ -76,8 +100,6 @@ fn only(cloud: &isoform_test_clouds::StandIn, collection: &str) -> String {
 
 #[test]
 fn each_provider_is_at_most_600_kb() {
-    for name in ["digitalocean", "cloudflare"] {
-        let size = std::fs::metadata(isoform_e2e::bundled_provider(name)).unwrap().len();
-        assert!(size <= 600_000, "{name} has {size} bytes");
-    }
+    assert_size("digitalocean", 600_000);
+    assert_size("cloudflare", 600_000);
 }

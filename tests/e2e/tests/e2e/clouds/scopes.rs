@@ -1,9 +1,8 @@
 //! DigitalOcean tokens that lack some scopes.
 
-use isoform_test_clouds::{DigitalOcean, has_contracts};
-use serde_json::json;
+use isoform_test_clouds::has_contracts;
 
-use super::{append, on_digitalocean};
+use super::*;
 
 const DROPLETS: &str = "
     web:
@@ -33,7 +32,7 @@ fn objects_that_vanish_are_not_made_again_unless_the_team_is_known() {
 
         project.env("DIGITALOCEAN_API_URL", other.url());
         project.up().fails().says(complaint);
-        project.isoform(&["destroy", "--yes", "--no-refresh"]).fails().says(complaint);
+        project.isoform("destroy --yes --no-refresh").fails().says(complaint);
         assert!(other.objects("/v2/droplets").is_empty());
 
         // The droplet that is still there vouches for the team.
@@ -49,11 +48,7 @@ fn a_token_that_only_reads_can_preview_and_is_told_what_it_lacks() {
     if !has_contracts() {
         return;
     }
-    let (cloud, project) = on_digitalocean(
-        "k8s: {type: 'digitalocean:KubernetesCluster', properties: {name: main, region: nyc1, \
-         version: latest, node_pools: [{name: a, size: s-1vcpu-2gb, count: 1}]}}",
-    );
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(&it("digitalocean:KubernetesCluster", CLUSTER));
     cloud.limit_scopes(|scope| scope.ends_with(":read"));
     project.assert_no_changes();
     project.edit("count: 1", "count: 2").up().fails().says("`kubernetes:update`");
@@ -61,15 +56,10 @@ fn a_token_that_only_reads_can_preview_and_is_told_what_it_lacks() {
     project.up().succeeds();
     cloud.limit_scopes(|scope| scope.ends_with(":read"));
 
-    append(
-        &project,
-        "
-          settings: {type: 'kubernetes:v1/ConfigMap', properties: {data: {a: one}}}
-        clusters: {main: {kubeconfig: '${k8s.kubeconfig}'}}
-        ",
-    );
+    project.add_resource(&resource("settings", "kubernetes:v1/ConfigMap", "data: {a: one}"));
+    project.append("clusters: {main: {kubeconfig: '${it.kubeconfig}'}}");
     project.preview().succeeds().says("`kubernetes:access_cluster`").says("settings");
     let lookup = "{type: 'digitalocean:KubernetesCluster', properties: {name: main}}";
-    append(&project, &format!("lookups: {{found: {lookup}}}"));
-    project.edit("k8s.kubeconfig", "found.kubeconfig").preview().succeeds().says("settings");
+    project.append(&format!("lookups: {{found: {lookup}}}"));
+    project.edit("it.kubeconfig", "found.kubeconfig").preview().succeeds().says("settings");
 }

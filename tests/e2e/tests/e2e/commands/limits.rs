@@ -1,6 +1,6 @@
 //! Input past a stated limit is refused with little memory and processor time.
 
-use isoform_e2e::{Output, Project, binary};
+use super::*;
 
 /// Caps that the kernel enforces, and that a busy machine does not bring nearer.
 const CAPS: &str = "ulimit -d 1048576 && ulimit -t 60";
@@ -38,7 +38,7 @@ fn a_stack_file() {
 #[test]
 fn a_file_larger_than_the_memory() {
     let project = Project::new();
-    let sparse = std::fs::File::create(project.dir().join("Isoform.yaml")).unwrap();
+    let sparse = fs::File::create(project.dir().join("Isoform.yaml")).unwrap();
     sparse.set_len(4 << 30).unwrap();
     validate(&project).says("larger than 16 MiB");
 }
@@ -50,6 +50,6 @@ fn a_manifest() {
     project.stack(&format!("name: shop\nresources:\n  app: {resource}"));
     project.write("a.yaml", &"[".repeat(100_000));
     project.write("b.yaml", &format!("data:\n{}", aliases()));
-    std::fs::File::create(project.dir().join("c.yaml")).unwrap().set_len(4 << 30).unwrap();
+    fs::File::create(project.dir().join("c.yaml")).unwrap().set_len(4 << 30).unwrap();
     validate(&project).says("max depth of 200").says("excessive aliasing").says("128 MiB");
 }

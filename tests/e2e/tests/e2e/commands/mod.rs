@@ -10,7 +10,14 @@ mod stacks;
 mod terminal;
 mod usage;
 
-use isoform_e2e::Project;
+use crate::fixtures::*;
+
+/// Runs `command` with a terminal for its input and output, which util-linux's `script` provides.
+pub fn on_a_terminal(project: &Project, command: &str) -> Invocation {
+    // Under a shell, since `script` waits for every child that it has, inherited ones too.
+    let line = "script -qec \"$0\" /dev/null; exit $?";
+    project.program("/bin/sh", &["-c", line, command]).env("ISOFORM", binary())
+}
 
 /// A project whose stack has settings and outputs, and no resource.
 fn settings_project() -> Project {

@@ -1,8 +1,6 @@
 //! Signals, timeouts and pipes.
 
-use isoform_e2e::{Project, Signal, binary};
-
-use super::settings_project;
+use super::*;
 
 /// A project whose program runs for as long as Isoform does.
 fn hanging() -> Project {
@@ -15,15 +13,13 @@ fn hanging() -> Project {
 #[test]
 fn a_wait_is_named_and_a_signal_ends_it() {
     let project = hanging();
-    let mut run = project.command(&["up", "--yes"]).spawn();
-    run.until_it_says("still reading the stack file");
-    run.signal(Signal::TERM);
-    run.wait().fails().says("interrupted while");
+    let run = project.up_until_it_says("still reading the stack file");
+    run.signal(Signal::TERM).wait().fails().says("interrupted while");
 }
 
 #[test]
 fn the_timeout_covers_the_whole_run() {
-    hanging().isoform(&["up", "--yes", "--timeout", "1s"]).fails().says("timed out");
+    hanging().isoform("up --yes --timeout 1s").fails().says("timed out");
 }
 
 #[test]
@@ -47,35 +43,30 @@ fn a_result_that_cannot_be_written_is_a_failure() {
 fn waiting() -> Project {
     let project = Project::new();
     project.script("wait", "touch started; until test -e go; do sleep 0.1; done");
-    project.stack(
-        "name: shop\nresources: {it: {type: 'local:Command', properties: {create: [./wait]}}}",
-    );
+    project.declare(&[&resource("it", "local:Command", "create: [./wait]")]);
     project
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_lost_terminal_ends_a_run_in_good_order() {
+    let Some(_) = program("script") else { return };
     let project = waiting();
-    // util-linux's `script` holds the terminal, so killing it hangs up.
-    let inner = "exec env --default-signal=HUP \"$ISOFORM\" up --yes";
-    let script = project.program("/bin/sh", &["-c", "script -qec \"$0\" /dev/null; exit", inner]);
-    let mut terminal = script.env("ISOFORM", binary()).env("TERM", "xterm").spawn();
-    terminal.until("the command", |_| project.dir().join("started").exists());
-    terminal.kill();
+    let terminal = on_a_terminal(&project, "exec env --default-signal=HUP \"$ISOFORM\" up --yes");
+    // Killing what holds the terminal hangs up.
+    terminal.env("TERM", "xterm").spawn().until("the command", || project.has("started")).kill();
 
     // Only a run that finishes leaves a revision, and no doubt about its command.
-    isoform_e2e::eventually("the run to finish", || project.isoform(&["history"]).has("failed"));
+    eventually("the run to finish", || project.isoform("history").has("failed"));
     project.write("go", "");
-    project.isoform(&["up", "--yes", "--lock-timeout=1m"]).succeeds();
+    project.isoform("up --yes --lock-timeout=1m").succeeds();
 }
 
 #[test]
 fn under_nohup_a_hangup_is_ignored() {
     let project = waiting();
-    let mut run = project.program("nohup", &[]).arg(binary()).arg("up").arg("--yes").spawn();
-    run.until("the command", |_| project.dir().join("started").exists());
-    run.signal(Signal::HUP);
+    let run = project.program("nohup", &[]).arg(binary()).arg("up").arg("--yes").spawn();
+    let run = run.until("the command", || project.has("started")).signal(Signal::HUP);
     project.write("go", "");
     run.wait().succeeds().never_says("Stopping");
 }

@@ -1,29 +1,17 @@
 //! `state settle`
 
-use isoform_e2e::Project;
-use isoform_test_clouds::{DigitalOcean, Effect, Fault};
+use super::*;
 
 const DROPLETS: &str = "/v2/droplets";
 
 /// A run that was killed while the cloud kept back its reply to a create.
 fn cut_off() -> (DigitalOcean, Project) {
-    let (cloud, mut project) = (DigitalOcean::start("kind: Config"), Project::new());
-    for (name, value) in cloud.env() {
-        project.env(name, value);
-    }
-    project.stack(
-        "
-        name: shop
-        resources:
-          server:
-            type: digitalocean:Droplet
-            properties: {name: web, region: nyc1, size: s-1vcpu-1gb, image: 102}
-        ",
-    );
+    let cloud = DigitalOcean::start("kind: Config");
+    let project = Project::with(cloud.env());
+    let properties = "name: web, region: nyc1, size: s-1vcpu-1gb, image: 102";
+    project.declare(&[&resource("server", "digitalocean:Droplet", properties)]);
     cloud.inject(Fault::once("POST", DROPLETS, Effect::Stall));
-    let mut up = project.command(&["up", "--yes"]).spawn();
-    up.until("the droplet", |_| !cloud.objects(DROPLETS).is_empty());
-    up.kill();
+    project.up_until("the droplet", || !cloud.objects(DROPLETS).is_empty()).kill();
     (cloud, project)
 }
 
@@ -31,8 +19,8 @@ fn cut_off() -> (DigitalOcean, Project) {
 fn an_id_adopts_the_object() {
     let (cloud, project) = cut_off();
     let id = cloud.objects(DROPLETS)[0]["id"].to_string();
-    project.isoform(&["state", "settle", "server"]).exits(2).says("--not-created");
-    assert!(!project.isoform(&["state", "settle", "server", "--id", "999"]).status.success());
+    project.isoform("state settle server").exits(2).says("--not-created");
+    project.isoform("state settle server --id 999").does_not_succeed();
     project.isoform(&["state", "settle", "server", "--id", &id]).succeeds();
     project.isoform(&["state", "settle", "server", "--id", &id]).exits(2).says("no unfinished");
     project.up().succeeds();
@@ -42,7 +30,7 @@ fn an_id_adopts_the_object() {
 #[test]
 fn not_created_drops_the_create() {
     let (cloud, project) = cut_off();
-    project.isoform(&["state", "settle", "server", "--not-created"]).succeeds();
+    project.isoform("state settle server --not-created").succeeds();
     project.destroy().succeeds().says("No changes");
     assert_eq!(cloud.objects(DROPLETS).len(), 1);
 }

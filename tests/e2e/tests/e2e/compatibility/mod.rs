@@ -2,11 +2,7 @@
 
 mod record;
 
-use std::fs;
-
-use isoform_e2e::{Namespace, Project, checkout, eventually};
-use isoform_test_cluster::Cluster;
-use serde_json::{Value, json};
+use crate::fixtures::*;
 
 const FIXTURES: &str = "tests/compatibility";
 const PASSPHRASE: &str = "only for the compatibility fixtures";
@@ -61,7 +57,7 @@ fn note(project: &Project, name: &str) -> Value {
 
 #[track_caller]
 fn assert_receipt(project: &Project) {
-    let shown = project.isoform(&["output", "receipt", "--show-secrets"]).succeeds();
+    let shown = project.isoform("output receipt --show-secrets").succeeds();
     assert_eq!(shown.stdout.trim_end(), RECEIPT);
 }
 
@@ -69,20 +65,20 @@ fn assert_receipt(project: &Project) {
 fn the_files_of_every_release_open() {
     for release in releases() {
         let project = unpack(&release, Project::new());
-        project.isoform(&["validate"]).succeeds();
-        project.isoform(&["config", "get", "pin", "--show-secrets"]).succeeds().says(PIN);
+        project.isoform("validate").succeeds();
+        project.isoform("config get pin --show-secrets").succeeds().says(PIN);
         assert_receipt(&project);
-        project.isoform(&["history"]).succeeds().has_line(&["1", "up"]);
-        let listed = project.isoform(&["state", "ls"]).succeeds();
+        project.isoform("history").succeeds().has_line(&["1", "up"]);
+        let listed = project.isoform("state ls").succeeds();
         listed.has_line(&["app", "ready"]).has_line(&["second", "creating"]);
         // The snapshot has the text before this; only the journal has the update.
-        let shown = project.isoform(&["state", "show", "first"]).succeeds();
+        let shown = project.isoform("state show first").succeeds();
         shown.says("edited").never_says(PIN).never_says(RECEIPT);
-        project.isoform(&["provider", "add", "./keepsake.wasm"]).succeeds().says("has it already");
+        project.isoform("provider add ./keepsake.wasm").succeeds().says("has it already");
 
-        fs::remove_dir_all(project.dir().join(".isoform")).unwrap();
-        project.isoform(&["state", "import", "export.json"]).succeeds();
-        project.isoform(&["state", "ls"]).succeeds().has_line(&["second", "creating"]);
+        project.remove(".isoform");
+        project.isoform("state import export.json").succeeds();
+        project.isoform("state ls").succeeds().has_line(&["second", "creating"]);
         assert_receipt(&project);
     }
 }
@@ -97,13 +93,13 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
 
         namespace.assert_no_writes(|| project.up().succeeds());
         assert_eq!(note(&project, "second"), second, "it was created again");
-        project.isoform(&["state", "ls"]).succeeds().has_line(&["second", "ready"]);
+        project.isoform("state ls").succeeds().has_line(&["second", "ready"]);
         project.assert_no_changes();
 
-        project.isoform(&["config", "set", "colour", "blue"]).succeeds();
+        project.isoform("config set colour blue").succeeds();
         project.edit("notes/second.json", "notes/third.json").up().succeeds();
         assert_eq!(note(&project, "first")["text"], "edited in blue");
-        assert!(!project.dir().join("notes/second.json").exists());
+        assert!(!project.has("notes/second.json"));
         assert_ne!(note(&project, "third")["token"], second["token"]);
         let settings = namespace.get("configmaps", "settings");
         assert_eq!(settings["data"], json!({"colour": "blue", "pin": PIN}));
@@ -112,7 +108,7 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
         assert_eq!(project.read("Isoform.lock"), lock);
 
         project.destroy().succeeds();
-        assert!(namespace.names("secrets").is_empty() && namespace.names("configmaps").is_empty());
+        namespace.assert_none("secrets configmaps");
         assert_eq!(fs::read_dir(project.dir().join("notes")).unwrap().count(), 0);
     }
 }

@@ -1,13 +1,9 @@
 //! Records the fixtures of the version that is being released.
 
-use std::path::{Path, PathBuf};
+use std::env;
 use std::process::Command;
-use std::{env, fs};
 
-use isoform_e2e::{Namespace, Project, checkout};
-use serde_json::{Value, json};
-
-use super::{FIXTURES, PASSPHRASE, PIN, RECEIPT, namespace};
+use super::*;
 
 const STACK: &str = "
     name: compatibility
@@ -66,32 +62,29 @@ pub fn record() {
     let kubeconfig = limited(&namespace, &project);
     project.env("ISOFORM_PASSPHRASE", PASSPHRASE).env("KUBECONFIG", kubeconfig);
     project.stack(STACK).write_bytes("keepsake.wasm", provider());
-    project.write("chart/Chart.yaml", "{apiVersion: v2, name: demo, version: 1.0.0}");
-    project.write("chart/templates/settings.yaml", TEMPLATE);
-    project.isoform(&["provider", "add", "./keepsake.wasm", "--yes"]).succeeds();
-    project.isoform(&["config", "set", "colour", "red"]).succeeds();
-    project.command(&["config", "set", "pin", "--secret"]).stdin(PIN).run().succeeds();
+    project.template("settings.yaml", TEMPLATE);
+    project.add_provider("./keepsake.wasm");
+    project.isoform("config set colour red").succeeds();
+    project.set_secret("pin", PIN);
     project.up().succeeds();
 
     // The second run updates one note, and dies while it creates another.
     let hold = project.write("hold", "");
     project.stack(&(project.edit("written in", "edited in").read("Isoform.yaml") + SECOND));
-    let mut run = project.command(&["up", "--yes"]).spawn();
-    run.until("the second note", |_| project.dir().join("notes/second.json").exists());
-    run.kill();
+    project.up_until("the second note", || project.has("notes/second.json")).kill();
     fs::remove_file(hold).unwrap();
 
-    project.write("export.json", &project.isoform(&["state", "export"]).succeeds().stdout);
+    project.write("export.json", &project.isoform("state export").succeeds().stdout);
     project.write("cluster.json", &format!("{:#}", objects(&namespace)));
     // Git must see the state, and nothing in it may be secret or of this machine.
-    fs::remove_file(project.dir().join(".isoform/.gitignore")).unwrap();
+    project.remove(".isoform/.gitignore");
     fs::rename(project.dir().join(".isoform"), project.dir().join("state")).unwrap();
     assert_eq!(project.files_with(PIN), [project.dir().join("cluster.json")]);
-    let paths = [checkout(), &project.dir(), &cargo_home()].map(|path| path.display().to_string());
-    for text in paths.iter().map(String::as_str).chain([RECEIPT]) {
-        assert_eq!(project.files_with(text), [] as [PathBuf; 0], "these hold {text}");
+    project.assert_not_stored(RECEIPT);
+    for path in [checkout(), &project.dir(), &cargo_home()] {
+        project.assert_not_stored(path.to_str().unwrap());
     }
-    project.program("cp", &["-R", "."]).arg(target).run().succeeds();
+    project.program("cp", "-R .").arg(target).run().succeeds();
 }
 
 /// A kubeconfig that may not read `kube-system`, so that the state knows the cluster by its `id`.

@@ -1,56 +1,46 @@
 //! Working beside the real helm.
 
-use isoform_e2e::{shared_data, tool, tools};
-
 use super::*;
 
 fn helm_manages_ours(program: Option<PathBuf>) {
     let Some(program) = program else { return };
-    let ns = Namespace::new("helm-cli");
-    let project = project(&ns);
-    project.write("chart/templates/hook.yaml", HOOK);
-    let helm = |args: &[&str]| helm(&project, &program, args);
+    let (ns, project) = with_chart();
+    project.template("hook.yaml", HOOK);
+    let helm = |args: &str| project.program(&program, args).quiet().run().succeeds();
     project.up().succeeds();
-    helm(&["list"]).has_line(&["app", "deployed", "demo-1.0.0"]);
-    helm(&["get", "all", "app"]).says("color: red").says("name: migrate");
-    helm(&["upgrade", "app", "./chart", "--set=color=blue"]);
+    helm("list").has_line(&["app", "deployed", "demo-1.0.0"]);
+    helm("get all app").says("color: red").says("name: migrate");
+    helm("upgrade app ./chart --set=color=blue");
     assert_eq!(color(&ns), "blue");
-    helm(&["rollback", "app", "1"]);
+    helm("rollback app 1");
     project.assert_no_changes();
-    helm(&["upgrade", "app", "./chart", "--set=color=green"]);
+    helm("upgrade app ./chart --set=color=green");
     project.up().succeeds().has_line(&["color", "green", "red"]);
-    helm(&["history", "app"]).has_line(&["5", "deployed", "Upgrade complete"]);
-    helm(&["uninstall", "app"]);
-    assert!(statuses(&ns).is_empty() && ns.find("configmaps", "settings").is_none());
+    helm("history app").has_line(&["5", "deployed", "Upgrade complete"]);
+    helm("uninstall app");
+    assert!(statuses(&ns).is_empty() && !ns.has("configmaps", "settings"));
     project.up().succeeds();
     assert_eq!(statuses(&ns), ["deployed"]);
 }
 
-#[test]
-fn helm_3_manages_our_release() {
-    helm_manages_ours(tool(&tools::HELM));
-}
-
-#[test]
-fn helm_4_manages_our_release() {
-    helm_manages_ours(tool(&tools::HELM4));
+cases! {
+    helm_3_manages_our_release => helm_manages_ours(tools::HELM.require()),
+    helm_4_manages_our_release => helm_manages_ours(tools::HELM4.require()),
 }
 
 #[test]
 fn an_import_only_marks_the_release() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-import");
-    let project = project(&ns);
+    let Some(_) = tools::HELM.require() else { return };
+    let (ns, project) = with_chart();
     let random = "labels: {app: web}, annotations: {roll: x{{ randAlpha 9 }} }}\n    spec";
     project.edit_file("chart/templates/objects.yaml", "labels: {app: web}}\n    spec", random);
-    helm(&project, &program, &["install", "app", "./chart", "--set=color=red", "--wait"]);
+    helm(&project, "install app ./chart --set=color=red --wait");
     project.up().fails().says("already exists").says("import");
 
     let other = ns.project();
-    other.stack("name: other");
-    other.isoform(&["import", "helm:Release", "app", "app"]).succeeds().says("color: red");
+    other.stack("name: other").isoform("import helm:Release app app").succeeds().says("color: red");
 
-    append(&project, "    options: {import: app}");
+    project.add_options("import: app");
     assert_only_marks(&ns, "app", || project.up().succeeds());
     project.assert_no_changes();
     project.edit("red", "blue").up().succeeds();
@@ -59,17 +49,16 @@ fn an_import_only_marks_the_release() {
 
 #[test]
 fn public_charts_that_helm_installed_are_imported_as_they_are() {
-    let Some(program) = tool(&tools::HELM) else { return };
+    let Some(_) = tools::HELM.require() else { return };
     for chart in ["grafana", "bitnami-redis", "oauth2-proxy"] {
-        let Some(archive) = shared_data(&format!("charts/{chart}/chart.tgz")) else { return };
-        let ns = Namespace::new("helm-adopt");
-        let project = ns.project();
-        project.write_bytes("chart.tgz", std::fs::read(archive).unwrap());
+        let Some(archive) = public_chart(chart) else { return };
+        let (ns, project) = in_namespace();
+        project.write_bytes("chart.tgz", archive);
         // Cluster-wide objects are named after the release.
         let name = ns.name();
-        helm(&project, &program, &["install", name, "chart.tgz"]);
+        helm(&project, &format!("install {name} chart.tgz"));
         release(&project, &format!("chart: chart.tgz, name: {name}"));
-        append(&project, &format!("    options: {{import: {name}}}"));
+        project.add_options(&format!("import: {name}"));
         assert_only_marks(&ns, name, || project.up().succeeds());
         project.destroy().succeeds();
     }
@@ -88,27 +77,24 @@ fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
           run: |
             true
     "#;
-    let Some(program) = tool(&tools::HELM) else { return };
-    let (ours, theirs) = (Namespace::new("helm-lax"), Namespace::new("helm-lax"));
-    let prepare = |ns| {
-        let project = project(ns);
-        project.write("chart/templates/lax.yaml", LAX);
-        project.edit("color: red", "port: 80");
-        project
+    let Some(_) = tools::HELM.require() else { return };
+    let prepare = || {
+        let (ns, project) = with_chart();
+        project.template("lax.yaml", LAX).edit("color: red", "port: 80");
+        (ns, project)
     };
-    let project = prepare(&ours);
+    let (ours, project) = prepare();
     let dotted = "labels: {app: web}, example.com/team: shop}\n    spec";
     project.edit_file("chart/templates/objects.yaml", "labels: {app: web}}\n    spec", dotted);
     let installed = project.up().succeeds().says("spec.enabled: unknown field; it is left out");
     installed.says("metadata.example.com/team: unknown field");
     project.assert_no_changes();
 
-    let project = prepare(&theirs);
+    let (theirs, project) = prepare();
     project.edit_file("chart/templates/lax.yaml", " enabled: true,", "");
-    helm(&project, &program, &["install", "app", "./chart", "--set=port=80"]);
-    let script = |ns: &Namespace| ns.get("configmaps", "script")["data"].clone();
-    assert_eq!(script(&ours), script(&theirs));
-    append(&project, "    options: {import: app}");
+    helm(&project, "install app ./chart --set=port=80");
+    assert_eq!(ours.data("script"), theirs.data("script"));
+    project.add_options("import: app");
     assert_only_marks(&theirs, "app", || project.up().succeeds());
     project.edit("port: 80", "port: 81").up().succeeds();
     assert_eq!(theirs.get("services", "web")["spec"]["ports"][0]["port"], 81);
@@ -116,20 +102,20 @@ fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
 
 #[test]
 fn render_prints_what_helm_template_prints() {
-    let Some(program) = tool(&tools::HELM) else { return };
+    let Some(_) = tools::HELM.require() else { return };
     for chart in ["ingress-nginx", "cert-manager", "kube-prometheus-stack"] {
-        let Some(archive) = shared_data(&format!("charts/{chart}/chart.tgz")) else { return };
+        let Some(archive) = public_chart(chart) else { return };
         let project = Project::new();
-        project.write_bytes("chart.tgz", std::fs::read(archive).unwrap());
+        project.write_bytes("chart.tgz", archive);
         project.write("values.yaml", "grafana: {adminPassword: fixed}");
         let files = if chart == "cert-manager" { "" } else { "values.yaml" };
         release(&project, &format!("chart: chart.tgz, namespace: web, valuesFiles: [{files}]"));
-        let mut args = vec!["template", "app", "chart.tgz", "-n=web", "--kube-version=1.34.3"];
-        args.extend(["-f", files].into_iter().filter(|_| !files.is_empty()));
+        let args = "app --kube-version=1.34.3";
         // Only this one has Secrets.
-        let show = (chart == "kube-prometheus-stack").then_some("--show-secrets");
-        let render = ["render", "app", "--kube-version=1.34.3"].into_iter().chain(show);
-        let ours = project.command(&render.collect::<Vec<_>>()).quiet().run();
-        assert!(ours.succeeds().stdout == helm(&project, &program, &args).stdout, "{chart}");
+        let show = if chart == "kube-prometheus-stack" { "--show-secrets" } else { "" };
+        let ours = project.command(&format!("render {args} {show}")).quiet().run().succeeds();
+        let flag = if files.is_empty() { "" } else { "-f" };
+        let template = format!("template {args} chart.tgz -n=web {flag} {files}");
+        assert!(ours.stdout == helm(&project, &template).stdout, "{chart}");
     }
 }

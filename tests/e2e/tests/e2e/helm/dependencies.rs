@@ -1,58 +1,48 @@
 //! Releases that need what the same run makes, and whose namespace others need.
 
-use isoform_e2e::unique;
-
 use super::*;
 
-const LOGIN: &str = "  login: {type: kubernetes:v1/Secret, \
+const LOGIN: &str = "login: {type: kubernetes:v1/Secret, \
                      properties: {metadata: {name: login}, stringData: {user: shop}}}";
 
 #[test]
 fn a_lookup_finds_what_a_dependency_makes() {
-    let ns = Namespace::new("helm-lookup");
-    let project = project(&ns);
-    project.write(
-        "chart/templates/copy.yaml",
-        r#"
+    let (ns, project) = with_chart();
+    let template = r#"
         {{ $login := lookup "v1" "Secret" .Release.Namespace "login" }}
         {apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {uid: {{ $login.metadata.uid | quote }} }}
-        "#,
-    );
-    append(&project, LOGIN);
+    "#;
+    project.template("copy.yaml", template);
+    project.add_resource(LOGIN);
     ns.assert_no_writes(|| project.up().fails().says("copy.yaml"));
 
-    project.edit(
-        "    type: helm:Release\n",
-        "    type: helm:Release\n    options: {dependsOn: [login]}\n",
-    );
+    project.edit("helm:Release", "helm:Release\n    options: {dependsOn: [login]}");
     project.preview().succeeds().says("may create app").says("cannot be shown");
     project.up().succeeds();
-    assert_eq!(ns.get("configmaps", "copy")["data"]["uid"], ns.uid("secrets", "login"));
+    assert_eq!(ns.data("copy")["uid"], ns.uid("secrets", "login"));
     project.assert_no_changes();
 }
 
 #[test]
 fn a_mistake_that_no_dependency_can_mend_stops_the_plan() {
-    let ns = Namespace::new("helm-mistake");
-    let project = project(&ns);
-    project.write("chart/templates/bad.yaml", r#"{{ required "give a size" .Values.size }}"#);
-    append(&project, &format!("    options: {{dependsOn: [login]}}\n{LOGIN}"));
+    let (ns, project) = with_chart();
+    project.template("bad.yaml", r#"{{ required "give a size" .Values.size }}"#);
+    project.add_options("dependsOn: [login]").add_resource(LOGIN);
     ns.assert_no_writes(|| project.up().fails().says("give a size"));
 }
 
 #[test]
 fn capabilities_have_the_kinds_that_a_dependency_defines() {
-    let ns = Namespace::new("helm-capable");
-    let (project, group) = (project(&ns), unique("capable") + ".example.com");
-    project.write("crd.yaml", &gadgets(&group, ""));
+    let ((ns, project), group) = (with_chart(), unique("capable") + ".example.com");
+    project.write("crd.yaml", &gadgets(&group, json!({})));
     let template = r#"
         {{ if .Capabilities.APIVersions.Has "GROUP/v1/Gadget" }}
         {apiVersion: GROUP/v1, kind: Gadget, metadata: {name: one}}
         {{ end }}
     "#;
-    project.write("chart/templates/gadget.yaml", &template.replace("GROUP", &group));
-    let crd = "  crd: {type: kubernetes:Manifests, properties: {files: [crd.yaml]}}";
-    append(&project, &format!("    options: {{dependsOn: [crd]}}\n{crd}"));
+    project.template("gadget.yaml", &template.replace("GROUP", &group));
+    let crd = resource("crd", "kubernetes:Manifests", "files: [crd.yaml]");
+    project.add_options("dependsOn: [crd]").add_resource(&crd);
     project.up().succeeds().has_line(&["rendered again", &group]);
     ns.kubectl(&["get", &format!("gadgets.{group}"), "one"]);
     project.assert_no_changes();
@@ -61,17 +51,14 @@ fn capabilities_have_the_kinds_that_a_dependency_defines() {
 
 /// A release with `createNamespace` whose pods read a Secret that the stack declares there.
 fn shares_its_namespace(secret_name: &str, values: &str) {
-    let ns = Namespace::new("helm-ensure");
-    let (project, made) = (project(&ns), unique("helm-made"));
+    let ((ns, project), made) = (with_chart(), unique("helm-made"));
     let reads = r#"envFrom: [{secretRef: {name: "{{ .Values.secret }}"}}], command:"#;
     project.edit_file("chart/templates/objects.yaml", "command:", reads);
     let place = format!("namespace: {made}");
     release(&project, &format!("chart: ./chart, {place}, createNamespace: true, values: {values}"));
-    append(&project, &LOGIN.replace("name: login", &format!("{secret_name}{place}")));
-    append(
-        &project,
-        "  tuning: {type: local:Command, properties: {create: 'echo {\\\"secret\\\": \\\"login\\\"}'}}",
-    );
+    project.add_resource(&LOGIN.replace("name: login", &format!("{secret_name}{place}")));
+    let print = r#"create: 'echo {\"secret\": \"login\"}'"#;
+    project.add_resource(&resource("tuning", "local:Command", print));
     ns.assert_no_writes(|| project.preview().succeeds());
     project.up().succeeds();
     let found = ns.kubectl(&["get", "secrets,deployments", "-o=name", "--namespace", &made]);
@@ -98,19 +85,15 @@ fn the_namespace_is_created_even_if_the_values_are_unknown() {
 
 #[test]
 fn a_second_render_deletes_nothing_that_the_plan_did_not_show() {
-    let ns = Namespace::new("helm-unshown");
-    let project = project(&ns);
-    project.write(
-        "chart/templates/fallback.yaml",
-        r#"
+    let (ns, project) = with_chart();
+    let template = r#"
         {{ if not (lookup "v1" "Secret" .Release.Namespace "login") }}
         {apiVersion: v1, kind: ConfigMap, metadata: {name: fallback}}
         {{ end }}
-        "#,
-    );
-    project.up().succeeds();
-    append(project.edit("red", "blue"), &format!("    options: {{dependsOn: [login]}}\n{LOGIN}"));
+    "#;
+    project.template("fallback.yaml", template).up().succeeds();
+    project.edit("red", "blue").add_options("dependsOn: [login]").add_resource(LOGIN);
     project.up().fails().says("its ConfigMap/fallback would be deleted");
-    assert!(ns.find("configmaps", "fallback").is_some());
+    assert!(ns.has("configmaps", "fallback"));
     project.up().succeeds().says("delete ConfigMap/fallback");
 }

@@ -1,49 +1,37 @@
 //! Hooks are held to the rules on ownership, data and use.
 
-use isoform_e2e::Behaviour;
-
 use super::*;
 
-fn claim(annotations: &str) -> String {
-    format!(
-        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: data, annotations: \
-         {{{annotations}}}}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: \
-         {{storage: 1Gi}}}}}}}}"
-    )
-}
+const EARLY: &str = "name: data, annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}";
+const LATE: &str = "name: data, annotations: {helm.sh/hook: post-install}";
 
 #[test]
 fn a_claim_that_is_a_hook_is_made_anew_only_by_name() {
-    let ns = Namespace::new("hook-claim");
-    let project = project(&ns);
-    project.write("chart/templates/claim.yaml", &claim("helm.sh/hook: 'pre-install,pre-upgrade'"));
-    project.up().succeeds();
+    let (ns, project) = with_chart();
+    project.template("claim.yaml", &claim(EARLY)).up().succeeds();
     let uid = ns.uid("persistentvolumeclaims", "data");
 
     project.edit("red", "blue");
     ns.assert_no_writes(|| project.up().fails().says("for its pre-upgrade hook, deleting"));
-    project.isoform(&["up", "--yes", "--allow-data-loss=app"]).succeeds();
+    project.isoform("up --yes --allow-data-loss=app").succeeds();
     assert_ne!(ns.uid("persistentvolumeclaims", "data"), uid);
 }
 
 #[test]
 fn a_hook_does_not_replace_what_others_made() {
-    let ns = Namespace::new("hook-foreign");
-    let project = project(&ns);
-    project.write("chart/templates/claim.yaml", &claim("helm.sh/hook: post-install"));
-    ns.apply(&claim(""));
-    let up = || project.isoform(&["up", "--yes", "--allow-data-loss=app"]);
+    let (ns, project) = with_chart();
+    project.template("claim.yaml", &claim(LATE));
+    ns.apply(&claim("name: data"));
+    let up = || project.isoform("up --yes --allow-data-loss=app");
     ns.assert_no_writes(|| up().fails().says("which this release did not create"));
 
     // The object may also appear after the plan.
-    ns.kubectl(&["delete", "pvc", "data"]).succeeds();
-    let early = claim("").replace("name: data", "name: late");
-    let late = claim("helm.sh/hook: post-install").replace("name: data", "name: late");
-    project.write("chart/templates/claim.yaml", &late);
+    ns.kubectl("delete pvc data");
+    project.template("claim.yaml", &claim(&LATE.replace("data", "late")));
     ns.behave("slow:1", Behaviour::Unready);
-    let mut run = project.edit("color: red", "image: 'slow:1'").command(&["up", "--yes"]).spawn();
-    run.until("the rollout", |_| ns.find("deployments", "web").is_some());
-    ns.apply(&early);
+    project.edit("color: red", "image: 'slow:1'");
+    let run = project.up_until("the rollout", || ns.has("deployments", "web"));
+    ns.apply(&claim("name: late"));
     let uid = ns.uid("persistentvolumeclaims", "late");
     ns.behave("slow:1", Behaviour::Healthy);
     run.wait().fails().says("which this release did not create");
@@ -52,32 +40,22 @@ fn a_hook_does_not_replace_what_others_made() {
 
 #[test]
 fn a_hook_that_has_succeeded_stays_while_a_pod_needs_it() {
-    let ns = Namespace::new("hook-in-use");
-    let project = project(&ns);
-    let hook = |name| {
-        format!(
-            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, annotations: \
-             {{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}}}}}}\n"
-        )
-    };
-    project.write("chart/templates/hooks.yaml", &["used", "unused"].map(hook).concat());
-    ns.apply(
-        "{apiVersion: v1, kind: Pod, metadata: {name: reader}, spec: {containers: \
-         [{name: reader, image: 'reader:1', envFrom: [{configMapRef: {name: used}}]}]}}",
-    );
+    let (ns, project) = with_chart();
+    let policy = "{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}";
+    let hook = |name| manifest("v1/ConfigMap", &format!("name: {name}, annotations: {policy}"), "");
+    project.template("hooks.yaml", &["used", "unused"].map(hook).concat());
+    let reader = "{name: reader, image: 'reader:1', envFrom: [{configMapRef: {name: used}}]}";
+    ns.apply(&manifest("v1/Pod", "name: reader", &format!("spec: {{containers: [{reader}]}}")));
     project.up().succeeds().says("is left in place: Pod");
-    assert!(ns.find("configmaps", "used").is_some() && ns.find("configmaps", "unused").is_none());
+    assert!(ns.has("configmaps", "used") && !ns.has("configmaps", "unused"));
 }
 
 #[test]
 fn the_bare_items_of_a_list_are_hooks_too() {
-    let ns = Namespace::new("hook-list");
-    let project = project(&ns);
-    project.write(
-        "chart/templates/hook.yaml",
-        "{apiVersion: v1, kind: ServiceAccountList, items: [{metadata: {name: migrator}}], \
-         metadata: {annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}}}",
-    );
+    let (ns, project) = with_chart();
+    let annotations = "annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}";
+    let items = "items: [{metadata: {name: migrator}}]";
+    project.template("hook.yaml", &manifest("v1/ServiceAccountList", annotations, items));
     project.up().succeeds();
     let uid = ns.uid("serviceaccounts", "migrator");
     project.edit("red", "blue").up().succeeds();
@@ -86,14 +64,12 @@ fn the_bare_items_of_a_list_are_hooks_too() {
 
 #[test]
 fn a_member_that_becomes_a_hook_is_not_said_to_be_deleted() {
-    let ns = Namespace::new("hook-was-member");
-    let project = project(&ns);
+    let (ns, project) = with_chart();
     let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: early, annotations: {a: b}}}";
-    project.write("chart/templates/early.yaml", map);
-    project.up().succeeds();
+    project.template("early.yaml", map).up().succeeds();
     project.edit_file("chart/templates/early.yaml", "a: b", "helm.sh/hook: pre-upgrade");
-    let events = project.isoform(&["up", "--yes", "--json"]).succeeds();
+    let events = project.isoform("up --yes --json").succeeds();
     events.says("pre-upgrade hook ConfigMap/early").never_says(r#""delete""#);
-    assert!(ns.find("configmaps", "early").is_some());
+    assert!(ns.has("configmaps", "early"));
     project.assert_no_changes();
 }

@@ -1,7 +1,5 @@
 //! What a preview shows of hooks, and hooks that outlive their run.
 
-use isoform_e2e::{Behaviour, eventually};
-
 use super::*;
 
 const ACCOUNT: &str = r#"
@@ -16,17 +14,17 @@ const ACCOUNT: &str = r#"
 "#;
 
 /// A project whose hook, with this `name` in its metadata, runs until `slow:1` gets healthy.
-fn with_slow_hook(ns: &Namespace, name: &str) -> Project {
-    let project = project(ns);
-    project.write("chart/templates/account.yaml", ACCOUNT);
-    project.write("chart/templates/hook.yaml", &HOOK.replacen("name: migrate", name, 1));
+fn with_slow_hook(name: &str) -> Setup {
+    let (ns, project) = with_chart();
+    project.template("account.yaml", ACCOUNT);
+    project.template("hook.yaml", &HOOK.replacen("name: migrate", name, 1));
     project.edit("color: red", "color: red, hookImage: 'slow:1'");
     ns.behave("slow:1", Behaviour::Unready);
-    project
+    (ns, project)
 }
 
 fn running_pods(ns: &Namespace) -> usize {
-    let is_hook = |pod: &&serde_json::Value| pod["spec"]["containers"][0]["name"] == "migrate";
+    let is_hook = |pod: &&Value| pod["spec"]["containers"][0]["name"] == "migrate";
     ns.list("pods").iter().filter(is_hook).filter(|pod| pod["status"]["phase"] == "Running").count()
 }
 
@@ -35,9 +33,10 @@ fn finish(ns: &Namespace, project: &Project, command: &str) -> usize {
     let writes = ns.writes(|| {
         let account = ns.uid("serviceaccounts", "migrator");
         let asked = ns.requests().len();
-        let mut run = project.command(&[command, "--yes"]).spawn();
-        let is_about_jobs = |request: &isoform_e2e::Request| request.resource == "jobs";
-        run.until("a look at the Job", |_| ns.requests()[asked..].iter().any(is_about_jobs));
+        let run = project.command(&[command, "--yes"]).spawn();
+        let is_about_jobs = |request: &Request| request.resource == "jobs";
+        let run =
+            run.until("a look at the Job", || ns.requests()[asked..].iter().any(is_about_jobs));
         assert_eq!((running_pods(ns), ns.uid("serviceaccounts", "migrator")), (1, account));
         ns.behave("slow:1", Behaviour::Healthy);
         run.wait().succeeds();
@@ -48,15 +47,12 @@ fn finish(ns: &Namespace, project: &Project, command: &str) -> usize {
 #[test]
 fn a_changed_hook_shows_its_change_but_no_secret() {
     const TOKEN: &str = "marker-7be01c44";
-    let ns = Namespace::new("helm-hookdiff");
-    let project = project(&ns);
+    let (_ns, project) = with_chart();
     let hook = HOOK.replace("command:", "args: ['{{ .Values.token }}']\n            command:");
-    project.write("chart/templates/hook.yaml", &hook);
-    project.write("chart/templates/account.yaml", ACCOUNT);
-    project.edit("color: red", "color: red, token: '${config.token}'");
-    append(&project, "config:\n  token: {type: string, secret: true}");
-    project.command(&["config", "set", "token", "--secret"]).stdin(TOKEN).run().succeeds();
-    let first = project.isoform(&["preview", "--full"]).succeeds();
+    project.template("hook.yaml", &hook);
+    project.template("account.yaml", ACCOUNT);
+    pass_token(&project, TOKEN);
+    let first = project.isoform("preview --full").succeeds();
     first.says("create pre-install hook Job/migrate").says("migrating to red").never_says(TOKEN);
     project.up().succeeds();
 
@@ -69,25 +65,21 @@ fn a_changed_hook_shows_its_change_but_no_secret() {
 
 #[test]
 fn a_hook_that_outlives_a_kill_is_not_run_again() {
-    let ns = Namespace::new("helm-hookkill");
-    let project = with_slow_hook(&ns, "generateName: migrate-");
+    let (ns, project) = with_slow_hook("generateName: migrate-");
     for command in ["up", "destroy"] {
         ns.behave("slow:1", Behaviour::Unready);
-        let mut run = project.command(&[command, "--yes"]).spawn();
-        run.until("the hook", |_| running_pods(&ns) == 1);
-        run.kill();
+        let run = project.command(&[command, "--yes"]).spawn();
+        run.until("the hook", || running_pods(&ns) == 1).kill();
         assert_eq!(finish(&ns, &project, command), 0, "{command}");
-        assert!(ns.find("serviceaccounts", "migrator").is_none());
+        assert!(!ns.has("serviceaccounts", "migrator"));
     }
     assert!(statuses(&ns).is_empty());
 }
 
 #[test]
 fn a_hook_that_outlives_a_timeout_is_not_run_again() {
-    let ns = Namespace::new("helm-hooklate");
-    let project = with_slow_hook(&ns, "name: migrate-{{ .Release.Revision }}");
-    append(&project, "    options: {timeout: 8s}");
-    project.up().fails().says("still running");
+    let (ns, project) = with_slow_hook("name: migrate-{{ .Release.Revision }}");
+    project.add_options("timeout: 8s").up().fails().says("still running");
     project.edit("8s", "5m");
     assert_eq!(finish(&ns, &project, "up"), 0);
     assert!(statuses(&ns) == ["failed", "deployed"] && ns.names("jobs") == ["migrate-1"]);
@@ -95,15 +87,11 @@ fn a_hook_that_outlives_a_timeout_is_not_run_again() {
 
 #[test]
 fn a_changed_hook_waits_for_the_one_that_is_running() {
-    let ns = Namespace::new("helm-hooknext");
-    let project = with_slow_hook(&ns, "generateName: migrate-");
-    let run = project.command(&["up", "--yes"]).spawn();
-    eventually("the hook", || running_pods(&ns) == 1);
-    run.kill();
+    let (ns, project) = with_slow_hook("generateName: migrate-");
+    project.up_until("the hook", || running_pods(&ns) == 1).kill();
     let first = ns.names("jobs");
 
-    let mut run = project.edit("red", "blue").command(&["up", "--yes"]).spawn();
-    run.until_it_says("is still running");
+    let run = project.edit("red", "blue").up_until_it_says("is still running");
     assert_eq!(ns.names("jobs"), first);
     ns.behave("slow:1", Behaviour::Healthy);
     run.wait().succeeds();

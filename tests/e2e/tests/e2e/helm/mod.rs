@@ -14,9 +14,7 @@ mod schemas;
 mod secrets;
 mod sources;
 
-use std::path::PathBuf;
-
-use isoform_e2e::{Namespace, Output, Project, bundled_provider};
+use crate::fixtures::*;
 
 const OBJECTS: &str = r#"
     {apiVersion: v1, kind: ConfigMap, metadata: {name: settings},
@@ -52,49 +50,50 @@ const HOOK: &str = r#"
 "#;
 
 /// A project whose release `app` is of a small local chart.
-fn project(ns: &Namespace) -> Project {
-    let project = ns.project();
-    write_chart(&project);
-    release(&project, "chart: ./chart, values: {color: red}");
-    project
+fn with_chart() -> Setup {
+    let (ns, project) = in_namespace();
+    declare_chart(&project);
+    (ns, project)
 }
 
-fn write_chart(project: &Project) {
-    project.write("chart/Chart.yaml", "{apiVersion: v2, name: demo, version: 1.0.0}");
+/// The same, with the release up.
+#[track_caller]
+fn installed() -> Setup {
+    let (ns, project) = with_chart();
+    project.up().succeeds();
+    (ns, project)
+}
+
+/// The same, but Helm has installed it with these settings. `None` if the test is skipped.
+fn installed_by_helm(settings: &str) -> Option<Setup> {
+    tools::HELM.require()?;
+    let (ns, project) = with_chart();
+    helm(&project, &format!("install app ./chart --set={settings}"));
+    Some((ns, project))
+}
+
+fn declare_chart(project: &Project) {
     let values =
         "{color: grey, token: none, image: 'local/busybox:1', hookImage: 'local/busybox:1'}";
-    project.write("chart/values.yaml", values);
-    project.write("chart/templates/objects.yaml", OBJECTS);
+    project.template("objects.yaml", OBJECTS).write("chart/values.yaml", values);
+    release(project, "chart: ./chart, values: {color: red}");
 }
 
 fn release(project: &Project, properties: &str) {
-    let app = format!("  app:\n    type: helm:Release\n    properties: {{{properties}}}\n");
-    project.stack(&format!("name: demo\nresources:\n{app}"));
+    project.declare(&[&format!("app:\n  type: helm:Release\n  properties: {{{properties}}}")]);
 }
 
-fn append(project: &Project, text: &str) {
-    project.stack(&(project.read("Isoform.yaml").trim_end().to_owned() + "\n" + text));
+/// Passes a secret setting to the chart as `token`.
+fn pass_token(project: &Project, token: &str) {
+    project.edit("color: red", "color: red, token: '${config.token}'");
+    project.edit("resources:", "config: {token: {type: string, secret: true}}\nresources:");
+    project.set_secret("token", token);
 }
 
 /// A definition of the kind `Gadget` in `group`, whose spec has these properties.
-fn gadgets(group: &str, properties: &str) -> String {
-    let spec = format!("{{type: object, properties: {{{properties}}}}}");
-    format!(
-        "
-        apiVersion: apiextensions.k8s.io/v1
-        kind: CustomResourceDefinition
-        metadata: {{name: gadgets.{group}}}
-        spec:
-          group: {group}
-          scope: Namespaced
-          names: {{kind: Gadget, plural: gadgets}}
-          versions:
-            - name: v1
-              served: true
-              storage: true
-              schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {spec}}}}}}}
-        "
-    )
+fn gadgets(group: &str, properties: Value) -> String {
+    let spec = json!({"type": "object", "properties": properties});
+    format!("---\n{:#}", definition(group, "Gadget", json!({"spec": spec})))
 }
 
 /// Asserts that `action` does no more to the release `name` than label its first record.
@@ -116,16 +115,15 @@ fn statuses(ns: &Namespace) -> Vec<String> {
 }
 
 fn color(ns: &Namespace) -> String {
-    ns.get("configmaps", "settings")["data"]["color"].as_str().unwrap().into()
+    ns.data("settings")["color"].as_str().unwrap().into()
 }
 
 #[track_caller]
-fn helm(project: &Project, program: &PathBuf, args: &[&str]) -> Output {
-    project.program(program, args).quiet().run().succeeds()
+fn helm(project: &Project, args: &str) -> Output {
+    project.program(tools::HELM.ensure().unwrap(), args).quiet().run().succeeds()
 }
 
 #[test]
 fn the_component_is_small() {
-    let size = std::fs::metadata(bundled_provider("helm")).unwrap().len();
-    assert!(size <= 2_500_000, "{size} bytes");
+    assert_size("helm", 2_500_000);
 }

@@ -1,27 +1,22 @@
 //! Whose a release is, and whose its objects are.
 
-use isoform_e2e::{tool, tools};
-use serde_json::json;
-
 use super::*;
 
 #[test]
 fn a_release_passes_to_another_stack_only_by_name() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-whose");
-    let [first, second] = [project(&ns), project(&ns)];
-    helm(&first, &program, &["install", "app", "./chart", "--set=color=red"]);
-    append(&first, "    options: {import: app}");
-    first.up().succeeds();
+    let Some((ns, first)) = installed_by_helm("color=red") else { return };
+    let second = ns.project();
+    declare_chart(&second);
+    first.add_options("import: app").up().succeeds();
     // The mark outlasts the revisions that Helm writes.
-    helm(&first, &program, &["upgrade", "app", "./chart", "--set=color=red"]);
+    helm(&first, "upgrade app ./chart --set=color=red");
     first.assert_no_changes();
 
     ns.assert_no_writes(|| second.up().fails().says("belongs to another stack"));
-    append(&second, "    options: {import: app}");
+    second.add_options("import: app");
     ns.assert_no_writes(|| second.up().fails().says("--take-over"));
-    second.isoform(&["up", "--yes", "--take-over=app"]).succeeds();
-    helm(&second, &program, &["rollback", "app", "1"]);
+    second.isoform("up --yes --take-over=app").succeeds();
+    helm(&second, "rollback app 1");
     second.assert_no_changes();
 
     first.edit("red", "blue");
@@ -35,65 +30,45 @@ fn a_release_passes_to_another_stack_only_by_name() {
 
 #[test]
 fn an_import_prints_and_stores_no_credential() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-credential");
-    let project = project(&ns);
-    let values = "--set=color=amqp://shop:marker-41d0@queue,token=marker-93aa,size=large";
-    helm(&project, &program, &["install", "app", "./chart", values]);
-    project.stack("name: demo");
-    let printed = project.isoform(&["import", "helm:Release", "app", "app"]).succeeds();
+    let values = "color=amqp://shop:marker-41d0@queue,token=marker-93aa,size=large";
+    let Some((_ns, project)) = installed_by_helm(values) else { return };
+    project.stack("name: shop");
+    let printed = project.isoform("import helm:Release app app").succeeds();
     printed.says("size: large").says("${config.app_color}").never_says("marker-");
-    assert!(project.files_with("marker-").is_empty());
+    project.assert_not_stored("marker-");
 }
 
 #[test]
 fn a_release_of_a_tool_that_embeds_helm_is_upgraded() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-embedded");
-    let project = project(&ns);
-    helm(&project, &program, &["install", "app", "./chart", "--set=color=red"]);
+    let Some((ns, project)) = installed_by_helm("color=red") else { return };
     // One tool has installed it, and another has upgraded it.
     let rename =
         r#"[{"op": "replace", "path": "/metadata/managedFields/0/manager", "value": "deployer"}]"#;
     ns.kubectl(&["patch", "configmap", "settings", "--type=json", "--patch", rename]);
-    ns.patch("configmaps", "settings", "helm-controller", &json!({"data": {"color": "pink"}}));
-    append(&project, "    options: {import: app}");
+    ns.patch("configmaps", "settings", "helm-controller", json!({"data": {"color": "pink"}}));
+    project.add_options("import: app");
     project.edit("color: red", "color: blue, token: new").up().succeeds();
-    assert_eq!(
-        ns.get("configmaps", "settings")["data"],
-        json!({"color": "blue", "token": "Bearer new"})
-    );
+    assert_eq!(ns.data("settings"), json!({"color": "blue", "token": "Bearer new"}));
 }
 
 #[test]
 fn an_object_moves_between_releases_and_manifests() {
-    let ns = Namespace::new("helm-move");
-    let project = ns.project();
-    project.write("chart/Chart.yaml", "{apiVersion: v2, name: maps, version: 1.0.0}");
-    let map = |name: &str, key: &str| {
-        format!(
-            "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata:\n  {key}: x\n"
-        )
+    let (ns, project) = in_namespace();
+    let map = |name, key| {
+        manifest("v1/ConfigMap", &format!("name: {name}"), &format!("data: {{ {key}: x}}"))
     };
     let theme = map("theme", "{{ .Release.Name }}");
-    project.write(
-        "chart/templates/theme.yaml",
-        &format!("{{{{ if .Values.has }}}}\n{theme}{{{{ end }}}}"),
-    );
+    project.template("theme.yaml", &["{{ if .Values.has }}", &theme, "{{ end }}"].join("\n"));
     let declare = |holders: &[&str]| {
         let release = |name| {
             let properties =
-                format!("{{chart: ./chart, values: {{has: {}}}}}", holders.contains(&name));
-            format!("  {name}: {{type: helm:Release, properties: {properties}}}\n")
+                format!("chart: ./chart, values: {{has: {}}}", holders.contains(&name));
+            resource(name, "helm:Release", &properties)
         };
         let theme = if holders.contains(&"plain") { map("theme", "plain") } else { String::new() };
         project.write("plain.yaml", &(map("other", "a") + &theme));
-        let plain = "  plain: {type: kubernetes:Manifests, properties: {files: [plain.yaml]}}";
-        project.stack(&format!(
-            "name: demo\nresources:\n{}{}{plain}",
-            release("front"),
-            release("back")
-        ))
+        let plain = resource("plain", "kubernetes:Manifests", "files: [plain.yaml]");
+        project.declare(&[&release("front"), &release("back"), &plain])
     };
     declare(&["front"]).up().succeeds();
     let uid = ns.uid("configmaps", "theme");
@@ -112,13 +87,11 @@ fn an_object_moves_between_releases_and_manifests() {
 
 #[test]
 fn an_object_that_is_taken_over_keeps_its_generated_values() {
-    let ns = Namespace::new("helm-inherit");
-    let project = project(&ns);
-    project.write(
-        "chart/templates/objects.yaml",
-        "{apiVersion: v1, kind: Secret, metadata: {name: login, labels: {color: {{ .Values.color }} }, \
-         annotations: {helm.sh/resource-policy: keep}}, stringData: {password: {{ randAlpha 12 }} }}",
-    );
+    let (ns, project) = with_chart();
+    let metadata = "name: login, labels: {color: {{ .Values.color }} }, \
+        annotations: {helm.sh/resource-policy: keep}";
+    let data = "stringData: {password: {{ randAlpha 12 }} }";
+    project.template("objects.yaml", &manifest("v1/Secret", metadata, data));
     project.up().succeeds().never_says("taken over");
     let password = || ns.get("secrets", "login")["data"]["password"].take();
     let first = password();
@@ -134,15 +107,12 @@ fn an_object_that_is_taken_over_keeps_its_generated_values() {
 
 #[test]
 fn a_member_of_another_stacks_release_is_imported_only_by_name() {
-    let ns = Namespace::new("helm-member");
-    project(&ns).up().succeeds();
+    let (ns, _first) = installed();
     let other = ns.project();
     other.write("settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
-    other.stack(
-        "{name: other, resources: {all: {type: 'kubernetes:Manifests', \
-         properties: {files: [settings.yaml]}, options: {import: all}}}}",
-    );
+    let all = resource_with("all", "kubernetes:Manifests", "files: [settings.yaml]", "import: all");
+    other.declare(&[&all]).edit("name: shop", "name: other");
     ns.assert_no_writes(|| other.up().fails().says("is in the Helm release").says("--take-over"));
-    let preview = other.isoform(&["preview", "--take-over=all"]);
+    let preview = other.isoform("preview --take-over=all");
     preview.succeeds().says("ConfigMap/settings is adopted");
 }

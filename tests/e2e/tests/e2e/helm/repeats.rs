@@ -1,8 +1,5 @@
 //! Lists with repeated items, which kubectl and Helm 3 accept and a server-side apply does not.
 
-use isoform_e2e::{tool, tools};
-use serde_json::{Value, json};
-
 use super::*;
 
 /// The pod specs that one Deployment has in turn.
@@ -15,7 +12,7 @@ fn versions() -> [Value; 5] {
     let env = |last| json!([{"name": "A", "value": "1"}, {"name": "B", "value": "$(A)"}, {"name": "A", "value": last}]);
     let ports =
         json!([{"name": "http", "containerPort": 80}, {"name": "stats", "containerPort": 80}]);
-    let probe = json!({"httpGet": {"port": "stats"}});
+    let (port, probe) = (json!({"containerPort": 80}), json!({"httpGet": {"port": "stats"}}));
     let lists = json!({
         "imagePullSecrets": [{"name": "a"}, {"name": "b"}, {"name": "a"}],
         "hostAliases": [{"ip": "10.0.0.1", "hostnames": ["a"]}, {"ip": "10.0.0.1", "hostnames": ["b"]}],
@@ -24,11 +21,8 @@ fn versions() -> [Value; 5] {
         pod(lists.clone(), json!({"env": env("2"), "ports": ports, "livenessProbe": probe})),
         pod(lists, json!({"env": env("3"), "ports": ports})),
         pod(json!({}), json!({"env": [{"name": "A", "value": "1"}]})),
-        pod(
-            json!({}),
-            json!({"env": env("2"), "ports": [{"containerPort": 80}, {"containerPort": 80}]}),
-        ),
-        pod(json!({}), json!({"ports": [{"containerPort": 80}]})),
+        pod(json!({}), json!({"env": env("2"), "ports": [port, port]})),
+        pod(json!({}), json!({"ports": [port]})),
     ]
 }
 
@@ -56,32 +50,28 @@ fn ends_as_if_created(ns: &Namespace, project: &Project, file: &str) {
 
 #[test]
 fn a_chart_keeps_all_of_them() {
-    let ns = Namespace::new("helm-repeats");
-    ends_as_if_created(&ns, &project(&ns), "chart/templates/objects.yaml");
+    let (ns, project) = with_chart();
+    ends_as_if_created(&ns, &project, "chart/templates/objects.yaml");
 }
 
 #[test]
 fn manifests_keep_all_of_them() {
-    let ns = Namespace::new("kube-repeats");
-    let project = ns.project();
-    project.stack("name: demo\nresources:\n  app: {type: kubernetes:Manifests, properties: {files: [web.yaml]}}");
+    let (ns, project) = declared(&[&manifests("web.yaml", "")]);
     ends_as_if_created(&ns, &project, "web.yaml");
 }
 
 #[test]
 fn they_are_no_drift_after_an_import_but_an_edit_of_one_is() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-repeated");
-    let project = project(&ns);
+    let Some(_) = tools::HELM.require() else { return };
+    let (ns, project) = with_chart();
     let mut pod = versions()[0].clone();
     pod["imagePullSecrets"][1] = Value::Null;
-    project.write("chart/templates/objects.yaml", &deployment("web", &pod));
-    helm(&project, &program, &["install", "app", "./chart", "--set=color=red"]);
-    append(&project, "    options: {import: app}");
+    project.template("objects.yaml", &deployment("web", &pod));
+    helm(&project, "install app ./chart --set=color=red");
+    project.add_options("import: app");
     assert_only_marks(&ns, "app", || project.up().succeeds());
 
-    let env =
-        || ns.get("deployments", "web")["spec"]["template"]["spec"]["containers"][0]["env"].clone();
+    let env = || container(&ns, "deployments", "web")["env"].take();
     let (declared, place) = (env(), "/spec/template/spec/containers/0/env/0/value");
     let edit = json!([{"op": "replace", "path": place, "value": "edited"}]).to_string();
     ns.kubectl(&["patch", "deployment", "web", "--type=json", "--patch", &edit]);

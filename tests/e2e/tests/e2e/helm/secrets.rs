@@ -1,7 +1,5 @@
 //! What a chart computes from secrets, and the values that it generates.
 
-use isoform_e2e::{tool, tools};
-
 use super::*;
 
 const TOKEN: &str = "it's: marker\"5f1d";
@@ -27,19 +25,16 @@ const COMPUTED: &str = r#"
 "#;
 
 /// A project whose chart has `COMPUTED`, and whose value `token` is secret.
-fn with_token(ns: &Namespace) -> Project {
-    let project = project(ns);
+fn with_token() -> Setup {
+    let (ns, project) = with_chart();
     project.edit_file("chart/templates/objects.yaml", "Bearer {{ .Values.token }}", "none");
-    project.write("chart/templates/computed.yaml", COMPUTED);
-    project.edit("color: red", "color: red, token: '${config.token}'");
-    append(&project, "config:\n  token: {type: string, secret: true}");
-    project.command(&["config", "set", "token", "--secret"]).stdin(TOKEN).run().succeeds();
-    project
+    pass_token(project.template("computed.yaml", COMPUTED), TOKEN);
+    (ns, project)
 }
 
 #[track_caller]
 fn assert_hidden(ns: &Namespace, project: &Project, said: &str) {
-    let data = &ns.get("configmaps", "computed")["data"];
+    let data = &ns.data("computed");
     for field in ["hash", "header", "reversed"] {
         let part = &data[field].as_str().unwrap()[14..30];
         assert!(!said.contains(part) && project.files_with(part).is_empty(), "{field}: {said}");
@@ -48,46 +43,39 @@ fn assert_hidden(ns: &Namespace, project: &Project, said: &str) {
 
 #[test]
 fn what_is_computed_from_a_secret_is_neither_shown_nor_stored() {
-    let ns = Namespace::new("helm-computed");
-    let project = with_token(&ns);
-    project.write("chart/templates/NOTES.txt", "{{ sha256sum .Values.token }}");
-    append(
-        &project,
-        "outputs:\n  notes: ${app.notes}\n  all: ${app.objects['ConfigMap/computed']}",
-    );
-    let mut said = project.isoform(&["up", "--yes", "--full"]).succeeds().says("readable-red").text;
-    said += &project.isoform(&["state", "export"]).succeeds().text;
+    let (ns, project) = with_token();
+    project.template("NOTES.txt", "{{ sha256sum .Values.token }}");
+    project.append("outputs:\n  notes: ${app.notes}\n  all: ${app.objects['ConfigMap/computed']}");
+    let mut said = project.isoform("up --yes --full").succeeds().says("readable-red").text;
+    said += &project.isoform("state export").succeeds().text;
     project.assert_no_changes();
 
-    let rendered = project.isoform(&["render", "app"]).succeeds().says("public: readable-red");
+    let rendered = project.isoform("render app").succeeds().says("public: readable-red");
     said += &rendered.says(r#"hash: "[secret]""#).never_says("administrator").text;
     assert_hidden(&ns, &project, &said);
-    let hash = &ns.get("configmaps", "computed")["data"]["hash"];
-    project.isoform(&["render", "app", "--show-secrets"]).succeeds().says(hash.as_str().unwrap());
+    let hash = &ns.data("computed")["hash"];
+    project.isoform("render app --show-secrets").succeeds().says(hash.as_str().unwrap());
 }
 
 #[test]
 fn a_release_of_helm_keeps_and_hides_what_was_generated() {
-    let Some(program) = tool(&tools::HELM) else { return };
-    let ns = Namespace::new("helm-keep");
-    let project = with_token(&ns);
+    let Some(program) = tools::HELM.require() else { return };
+    let (ns, project) = with_token();
     let token = format!("--set-literal=token={TOKEN}");
-    helm(&project, &program, &["install", "app", "./chart", "--set=color=red", &token]);
-    let generated = || {
-        let header = ns.get("configmaps", "computed")["data"]["header"].clone();
-        (ns.get("secrets", "login")["data"].clone(), header)
-    };
+    let install = ["install", "app", "./chart", "--set=color=red", &token];
+    project.program(program, &install).quiet().run().succeeds();
+    let generated =
+        || (ns.get("secrets", "login")["data"].take(), ns.data("computed")["header"].take());
     let helms = generated();
-    project.edit("    properties:", "    options: {import: app}\n    properties:");
-    let mut said = project.up().succeeds().text;
+    let mut said = project.add_options("import: app").up().succeeds().text;
     assert_hidden(&ns, &project, &said);
 
     said += &project.edit("red", "blue").preview().succeeds().never_says("Secret/login").text;
     said += &project.up().succeeds().text;
     assert_eq!((generated(), color(&ns)), (helms.clone(), "blue".into()));
 
-    project.write("chart/templates/computed.yaml", "");
-    project.write("chart/templates/moved.yaml", &COMPUTED.replace("$password", "$word"));
+    project.template("computed.yaml", "");
+    project.template("moved.yaml", &COMPUTED.replace("$password", "$word"));
     said += &project.up().succeeds().text;
     assert_eq!(generated(), helms);
     assert_hidden(&ns, &project, &said);

@@ -1,8 +1,6 @@
 //! Mistakes in declarations, and builds that fail.
 
-use isoform_e2e::Project;
-
-use super::fixtures::*;
+use super::*;
 
 #[test]
 fn a_failed_build_shows_its_exit_code_and_output_and_changes_nothing() {
@@ -42,7 +40,7 @@ fn mistakes_are_named_before_anything_is_reached() {
     ];
     for (kind, properties, message) in cases {
         let properties = properties.replace("HOST", "registry.invalid");
-        declare(&project, &format!("it: {{type: '{kind}', properties: {{{properties}}}}}"), "");
-        project.isoform(&["validate"]).exits(2).says(message).says("Isoform.yaml:3");
+        project.declare(&[&resource("it", kind, &properties)]);
+        project.isoform("validate").exits(2).says(message).says("Isoform.yaml:3");
     }
 }

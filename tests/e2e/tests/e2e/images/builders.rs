@@ -1,9 +1,6 @@
 //! The choice of a builder. Scripts stand in for Docker and podman, and only note their arguments.
 
-use isoform_e2e::{Project, Registry, eventually};
-use serde_json::{Value, json};
-
-use super::fixtures::*;
+use super::*;
 
 fn install(project: &Project, name: &str, end: &str) {
     let script = format!("echo {name} \"$*\" >> \"$HOME/runs\"\n{end}");
@@ -12,9 +9,8 @@ fn install(project: &Project, name: &str, end: &str) {
 
 #[test]
 fn the_first_builder_that_works_is_used_and_must_really_push() {
-    let Some(registry) = Registry::open() else { return };
-    let project = without_builder(Project::new());
-    declare_image(&project, &registry, "tag: v1, build: ifTagMissing, args: {A: 1}");
+    let more = "tag: v1, build: ifTagMissing, args: {A: 1}";
+    let Some((registry, project)) = not_building(more) else { return };
     let image = format!("{}/shop/api:v1", registry.host());
     let inputs = format!("--tag {image} --platform linux/amd64 --build-arg=A=1");
 
@@ -44,9 +40,7 @@ fn the_first_builder_that_works_is_used_and_must_really_push() {
 
 #[test]
 fn kaniko_is_refused_before_anything_runs() {
-    let Some(registry) = Registry::open() else { return };
-    let project = without_builder(Project::new());
-    declare_image(&project, &registry, "builder: kaniko");
+    let Some((_registry, project)) = not_building("builder: kaniko") else { return };
     project.preview().fails().says("unpacks the image over `/`").says("buildah");
 }
 
@@ -57,9 +51,9 @@ fn a_sign_in_keeps_dockers_context_and_is_removed_even_after_a_kill() {
     let (user, password) = (Registry::USER, Registry::PASSWORD);
     let config = json!({"registry": registry.host(), "username": user, "password": password});
     let image = image(&registry, "").replace("}}\n", "}, options: {timeout: 10s}}\n");
-    declare(&project, &image, &format!("providers: {{oci: {{config: {config}}}}}"));
+    project.declare_with(&format!("providers: {{oci: {{config: {config}}}}}"), &[&image]);
     let own = json!({"currentContext": "colima", "credsStore": "x", "auths": {"other.test": {}}});
-    project.write(project.home().join(".docker/config.json"), &own.to_string());
+    docker_config(&project, own);
     let hang = r#"[ "$2" != build ] || {
         cat "$DOCKER_CONFIG/config.json" > "$HOME/given"; command -p sleep 600; }"#;
     install(&project, "docker", hang);

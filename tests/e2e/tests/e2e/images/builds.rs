@@ -1,33 +1,18 @@
 //! When an image is built, and when it is not.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::SystemTime;
 
-use isoform_e2e::{Namespace, Project, Registry, dedent};
-use serde_json::Value;
-
-use super::fixtures::*;
+use super::*;
 
 #[test]
 fn only_a_change_of_the_sources_builds_and_rolls_out() {
     let Some(registry) = Registry::open() else { return };
     let ns = Namespace::new("images");
     let Some(project) = with_buildah(ns.project()) else { return };
-    let api = "
-        api:
-          type: kubernetes:apps/v1/Deployment
-          properties:
-            metadata: {name: api}
-            spec:
-              replicas: 1
-              selector: {matchLabels: {app: api}}
-              template:
-                metadata: {labels: {app: api}}
-                spec: {containers: [{name: api, image: '${image.ref}'}]}
-        ";
-    let resources = image(&registry, "tag: latest") + &dedent(api);
-    declare(&project, &resources, "outputs: {ref: '${image.ref}'}");
+    declare_image(&project, &registry, "tag: latest");
+    project.add_resource(&deployment("api", "image: '${image.ref}'", ""));
     let spec = || ns.get("deployments", "api")["spec"].take();
     let running = || spec()["template"]["spec"]["containers"][0]["image"].take();
     let latest = || tagged(&registry, "shop/api", "latest").unwrap();
@@ -57,17 +42,15 @@ fn only_a_change_of_the_sources_builds_and_rolls_out() {
     let other = without_builder(Project::new());
     declare_image(&other, &registry, "tag: latest");
     other.up().succeeds().says("nothing is built");
-    assert_eq!((deployed(&other), latest()), (first.clone(), first.clone()));
+    assert_eq!((digest_of(&other), latest()), (first.clone(), first.clone()));
 
     project.destroy().succeeds();
-    assert!(manifest(&registry, &first).is_some());
+    assert!(fetch(&registry, &first).is_some());
 }
 
 #[test]
 fn the_hash_covers_what_the_builder_reads_and_no_more() {
-    let Some(registry) = Registry::open() else { return };
-    let project = without_builder(Project::new());
-    declare_image(&project, &registry, "args: {A: 1}");
+    let Some((_registry, project)) = not_building("args: {A: 1}") else { return };
     let hash = || {
         let said = project.preview().succeeds().stdout;
         said.split_once("`isoform-").unwrap().1[..40].to_owned()
@@ -110,19 +93,17 @@ fn the_dockerfile_stage_arguments_and_platforms_reach_the_builder() {
                 platforms: [linux/amd64, linux/arm64]";
     let Some((registry, project)) = building(more) else { return };
     project.edit("resources:\n", "resources:\n  token: {type: 'local:Password'}\n");
-    project.write(
-        "ci/Build",
-        r#"
+    let dockerfile = r#"
         FROM scratch AS slim
         ARG WHO TOKEN
         LABEL who="$WHO" token="${TOKEN:+given}"
         COPY main.txt /
         FROM scratch
         COPY absent /
-        "#,
-    );
+    "#;
+    project.write("ci/Build", dockerfile);
     project.up().succeeds();
-    let index = parsed(&registry, &deployed(&project));
+    let index = parsed(&registry, &digest_of(&project));
     let mut architectures = Vec::new();
     for entry in index["manifests"].as_array().unwrap() {
         let image = parsed(&registry, entry["digest"].as_str().unwrap());
@@ -141,11 +122,10 @@ fn a_context_that_another_resource_writes_to_is_read_after_it() {
     let Some((registry, project)) = building("") else { return };
     let generate = "generate: {type: 'local:Command', properties: {create: echo 1 > app/made}}\n";
     let image = image(&registry, "").replace("}}\n", "}, options: {dependsOn: [generate]}}\n");
-    declare(&project, &(image + generate), "");
+    project.declare(&[&image, generate]);
     project.up().fails().says("the context has changed since the plan was made");
     assert_eq!(builds(&project), 0);
 
     project.edit("echo 1", "echo 2").edit("app, ", "app, after: '${generate.stdout}'");
-    project.up().succeeds().says("not known until apply");
-    project.assert_no_changes();
+    project.converge().says("not known until apply");
 }

@@ -1,9 +1,6 @@
 //! `local:Command`
 
-use isoform_e2e::{Project, Signal, eventually};
-use isoform_test_clouds::Cloudflare;
-
-use super::fixtures::declare;
+use super::*;
 
 #[test]
 fn a_command_runs_only_when_its_inputs_change_and_values_stay_data() {
@@ -22,8 +19,7 @@ fn a_command_runs_only_when_its_inputs_change_and_values_stay_data() {
             triggers: [1]
         "#;
     let sections = "variables: {who: '$(touch run); x'}\noutputs: {out: '${it.stdout}'}";
-    declare(&project, resources, sections);
-    project.preview().succeeds();
+    project.declare_with(sections, &[resources]).preview().succeeds();
     assert_eq!(project.read("work/log"), "start\n");
     project.up().succeeds();
     assert_eq!(project.output("out"), "id-1");
@@ -31,19 +27,18 @@ fn a_command_runs_only_when_its_inputs_change_and_values_stay_data() {
     project.edit("dir: work", "dir: work\n      mutex: a").up().succeeds().says("nothing runs");
     project.edit("[1]", "[2]").up().succeeds().says("`update` runs, as `triggers` changed");
     assert_eq!(project.output("out"), "id-2");
-    project.isoform(&["up", "--yes", "--replace", "it"]).succeeds();
+    project.isoform("up --yes --replace it").succeeds();
     project.destroy().succeeds();
     let create = "create $(touch run); x input";
     let update = "update $(touch run); x id-1";
     let wanted = ["start", create, update, "delete id-2", create, "delete id-1"];
     assert_eq!(project.read("work/log").lines().collect::<Vec<_>>(), wanted);
-    assert!(!project.dir().join("work/run").exists());
+    assert!(!project.has("work/run"));
 }
 
 #[test]
 fn a_failure_shows_its_code_and_masked_output_and_is_tried_again() {
-    let mut project = Project::new();
-    project.env("TOKEN", "planted-token");
+    let project = Project::with([("TOKEN", "planted-token".into())]);
     let resources = r#"
         it:
           type: local:Command
@@ -55,46 +50,37 @@ fn a_failure_shows_its_code_and_masked_output_and_is_tried_again() {
         "#;
     let sections = "config: {token: {type: string, secret: true, env: TOKEN}}\n\
                     outputs: {out: '${it.stdout}'}";
-    declare(&project, resources, sections);
+    project.declare_with(sections, &[resources]);
     let fails = || {
         project.up().fails().says("exit code 7").says("bad [secret]").never_says("planted-token");
     };
     fails();
-    assert!(!project.dir().join("used").exists());
+    assert!(!project.has("used"));
     let ok = project.write("ok", "");
     project.up().succeeds().never_says("PLANTED-TOKEN");
     assert_eq!(project.read("used"), "PLANTED-TOKEN");
     assert_eq!(project.files_with("PLANTED-TOKEN").len(), 2, "`upper` and `used`, not the state");
 
-    std::fs::remove_file(ok).unwrap();
+    fs::remove_file(ok).unwrap();
     project.edit("[1]", "[2]");
     fails();
     assert_eq!(project.read("used"), "PLANTED-TOKEN");
     project.write("ok", "");
-    project.up().succeeds().says("its last run did not succeed");
-    project.assert_no_changes();
+    project.converge().says("its last run did not succeed");
 }
 
 #[test]
 fn a_failure_or_a_timeout_shows_stdout_only_if_no_input_is_secret() {
     for (ending, cause) in [("exit 7", "exit code 7"), ("sleep 600", "timed out")] {
         for secret in [false, true] {
-            let mut project = Project::new();
-            project.env("TOKEN", "planted-token");
-            let resources = format!(
-                r#"
-                it:
-                  type: local:Command
-                  properties:
-                    create: echo "$T" | tr a-z A-Z; echo trouble | tr a-z A-Z >&2; {ending}
-                    env: {{T: '${{config.token}}'}}
-                  options: {{timeout: 5s}}
-                "#
-            );
+            let project = Project::with([("TOKEN", "planted-token".into())]);
+            let create =
+                format!(r#"echo "$T" | tr a-z A-Z; echo trouble | tr a-z A-Z >&2; {ending}"#);
+            let properties = format!("create: '{create}', env: {{T: '${{config.token}}'}}");
+            let command = resource_with("it", "local:Command", &properties, "timeout: 5s");
             let config =
                 format!("config: {{token: {{type: string, secret: {secret}, env: TOKEN}}}}");
-            declare(&project, &resources, &config);
-            let run = project.up();
+            let run = project.declare_with(&config, &[&command]).up();
             let run = run.fails().says(cause).says("TROUBLE");
             match secret {
                 true => run.never_says("PLANTED-TOKEN").says("standard output is secret"),
@@ -107,39 +93,20 @@ fn a_failure_or_a_timeout_shows_stdout_only_if_no_input_is_secret() {
 #[test]
 fn a_timeout_or_an_interrupt_ends_the_whole_process_group() {
     let project = Project::new();
-    let resources = "
-        it:
-          type: local:Command
-          properties: {create: 'sleep 600 & echo $! > child.new; mv child.new child; wait'}
-          options: {timeout: 5s}
-        ";
-    declare(&project, resources, "");
-    let child = project.dir().join("child");
-    let assert_ended = || {
-        let status = format!("/proc/{}/status", project.read("child").trim());
-        eventually("the child to end", || {
-            std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie"))
-        });
-        std::fs::remove_file(&child).unwrap();
-    };
+    let create = "create: 'sleep 600 & echo $! > child.new; mv child.new child; wait'";
+    project.declare(&[&resource_with("it", "local:Command", create, "timeout: 5s")]);
     project.up().fails().says("timed out");
-    assert_ended();
+    assert_child_ends(&project);
 
-    let mut up = project.edit("5s", "9m").command(&["up", "--yes"]).spawn();
-    up.until("the child", |_| child.exists());
-    up.signal(Signal::INT);
-    assert!(!up.wait().status.success());
-    assert_ended();
+    let up = project.edit("5s", "9m").up_until("the child", || project.has("child"));
+    up.signal(Signal::INT).wait().does_not_succeed();
+    assert_child_ends(&project);
 }
 
 #[test]
 fn two_bindings_follow_a_certificate_one_at_a_time() {
-    let (cloud, mut project) = (Cloudflare::start(), Project::new());
-    for (name, value) in cloud.env() {
-        project.env(name, value);
-    }
-    let key = rcgen::KeyPair::generate().unwrap();
-    let csr = rcgen::CertificateParams::default().serialize_request(&key).unwrap().pem().unwrap();
+    let cloud = Cloudflare::start();
+    let (project, csr) = (Project::with(cloud.env()), certificate_request());
     project.script("bind", r#"echo "begin $1" >> log; sleep 0.5; echo "end $1" >> log"#);
     let resources = "
         tunnel: {type: 'cloudflare:Tunnel', properties: {name: shop}}
@@ -160,7 +127,7 @@ fn two_bindings_follow_a_certificate_one_at_a_time() {
         ";
     let resources = resources.replace("ZONE", &cloud.add_zone("example.com"));
     let resources = resources.replace("CSR", &format!("{csr:?}"));
-    declare(&project, &resources, "outputs: {id: '${certificate.id}'}");
+    project.declare_with("outputs: {id: '${certificate.id}'}", &[&resources]);
     let bound = || format!("begin {0}\nend {0}\n", project.output("id")).repeat(2);
 
     project.up().succeeds();

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use flate2::read::GzDecoder;
 
-use super::fixtures::*;
+use super::*;
 
 #[test]
 fn the_state_its_key_and_git_stay_out_of_the_image() {
@@ -15,7 +15,7 @@ fn the_state_its_key_and_git_stay_out_of_the_image() {
         project.write(file, "private");
     }
     project.edit("context: app", "context: .").up().succeeds();
-    let layer = blob(&registry, &parsed(&registry, &deployed(&project))["layers"][0]);
+    let layer = blob(&registry, &parsed(&registry, &digest_of(&project))["layers"][0]);
     let mut archive = Vec::new();
     GzDecoder::new(&*layer).read_to_end(&mut archive).unwrap();
     let archive = String::from_utf8_lossy(&archive);
@@ -31,12 +31,11 @@ fn buildah_keeps_the_instructions_that_docker_does() {
         let Some((registry, project)) = building(platforms) else { return };
         project.write("app/Dockerfile", "FROM scratch\nCOPY . /\nHEALTHCHECK CMD [\"/probe\"]");
         project.up().succeeds();
-        let mut image = parsed(&registry, &deployed(&project));
+        let mut image = parsed(&registry, &digest_of(&project));
         if let Some(first) = image["manifests"][0]["digest"].as_str() {
             image = parsed(&registry, first);
         }
-        let config: serde_json::Value =
-            serde_json::from_slice(&blob(&registry, &image["config"])).unwrap();
+        let config: Value = serde_json::from_slice(&blob(&registry, &image["config"])).unwrap();
         assert_eq!(config["config"]["Healthcheck"]["Test"][1], "/probe");
     }
 }
@@ -64,8 +63,8 @@ fn the_hash_follows_a_secret_argument_but_tells_nothing_of_it() {
         project.isoform(&["up", "--yes", "--stack", stack]).succeeds();
         builds(&project)
     };
-    project.isoform(&["stack", "init", "one"]).succeeds();
-    project.isoform(&["stack", "init", "two"]).succeeds();
+    project.isoform("stack init one").succeeds();
+    project.isoform("stack init two").succeeds();
     assert_eq!([built("one"), built("one"), built("two")], [1, 1, 2]);
     project.edit("open-sesame", "open-barley");
     assert_eq!(built("one"), 3);

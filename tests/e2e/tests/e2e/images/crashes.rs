@@ -1,8 +1,6 @@
 //! A run that is killed while a command runs.
 
-use isoform_e2e::Project;
-
-use super::fixtures::declare;
+use super::*;
 
 /// Each command notes its name, and then stays for as long as the file `hold` does.
 fn project(more: &str) -> Project {
@@ -11,17 +9,16 @@ fn project(more: &str) -> Project {
     project.script("step", "printf '%s ' $1 >> log; while test -e hold; do sleep 0.1; done");
     let commands = ["create", "update", "delete"].map(|verb| format!("{verb}: [./step, {verb}]"));
     let properties = format!("{}, triggers: 1, {more}", commands.join(", "));
-    let resource = format!("it: {{type: 'local:Command', properties: {{{properties}}}}}");
-    declare(&project, &resource, "outputs: {out: '${it.stdout}'}");
+    let command = resource("it", "local:Command", &properties);
+    project.declare_with("outputs: {out: '${it.stdout}'}", &[&command]);
     project
 }
 
 fn crash(project: &Project, verb: &str) {
     let (hold, before) = (project.write("hold", ""), project.read("log"));
-    let mut run = project.command(&[verb, "--yes"]).spawn();
-    run.until("the command", |_| project.read("log") != before);
-    run.kill();
-    std::fs::remove_file(hold).unwrap();
+    let run = project.command(&[verb, "--yes"]).spawn();
+    run.until("the command", || project.read("log") != before).kill();
+    fs::remove_file(hold).unwrap();
 }
 
 #[test]
@@ -29,7 +26,7 @@ fn no_command_is_silently_repeated() {
     let project = project("");
     crash(&project, "up");
     project.up().fails().says("state settle").says("idempotent");
-    project.isoform(&["state", "settle", "it", "--id", "printed"]).succeeds();
+    project.isoform("state settle it --id printed").succeeds();
     project.up().succeeds();
     assert_eq!((project.read("log"), project.output("out")), ("create ".into(), "printed".into()));
 
@@ -39,7 +36,7 @@ fn no_command_is_silently_repeated() {
         project.up().fails().says("cut off and may have run");
     }
     assert_eq!(project.read("log"), "create update ");
-    project.isoform(&["state", "rm", "it", "--yes"]).succeeds();
+    project.isoform("state rm it --yes").succeeds();
     project.edit("}}\n", "}, options: {import: vouched}}\n").up().succeeds();
     assert_eq!(project.output("out"), "vouched");
 
@@ -69,13 +66,8 @@ fn what_a_run_started_does_not_outlive_it() {
     for body in [command, "program: [./start]"] {
         let project = Project::new();
         project.script("start", "trap '' TERM HUP; sleep 600 & echo $! > new; mv new child; wait");
-        let mut run =
-            project.stack(&format!("name: shop\n{body}")).command(&["up", "--yes"]).spawn();
-        run.until("the child", |_| project.dir().join("child").exists());
-        run.kill();
-        let status = format!("/proc/{}/status", project.read("child").trim());
-        isoform_e2e::eventually("the child to end", || {
-            std::fs::read_to_string(&status).map_or(true, |status| status.contains("zombie"))
-        });
+        project.stack(&format!("name: shop\n{body}"));
+        project.up_until("the child", || project.has("child")).kill();
+        assert_child_ends(&project);
     }
 }

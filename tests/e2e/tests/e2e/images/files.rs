@@ -1,11 +1,8 @@
 //! `local:File`, random values, and the example that uses them.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use isoform_e2e::Project;
-
-use super::fixtures::declare;
+use super::*;
 
 fn mode(project: &Project, path: &str) -> u32 {
     fs::metadata(project.dir().join(path)).unwrap().permissions().mode() & 0o777
@@ -14,7 +11,7 @@ fn mode(project: &Project, path: &str) -> u32 {
 #[test]
 fn the_hello_example_needs_no_account_and_keeps_its_random_values() {
     let project = Project::new();
-    project.copy_from("examples/hello").isoform(&["validate"]).succeeds();
+    project.copy_from("examples/hello").isoform("validate").succeeds();
     let up = project.up().succeeds();
     let login = || {
         let text = project.read("out/login.txt");
@@ -31,7 +28,7 @@ fn the_hello_example_needs_no_account_and_keeps_its_random_values() {
     assert_eq!(project.output("message"), message);
     project.assert_no_changes();
 
-    project.isoform(&["config", "set", "name", "Ada"]).succeeds();
+    project.isoform("config set name Ada").succeeds();
     project.up().succeeds();
     assert!(project.output("message").starts_with("HELLO, ADA!"));
     assert!(login().0 != visitor && login().1 == password);
@@ -43,7 +40,7 @@ fn the_hello_example_needs_no_account_and_keeps_its_random_values() {
 fn a_file_is_repaired_moved_and_renamed_but_never_taken_over_unasked() {
     let project = Project::new();
     let file = "it: {type: 'local:File', properties: {path: a.sh, content: ours, mode: '0755'}}";
-    declare(&project, file, "");
+    project.declare(&[file]);
     project.write_bytes("a.sh", "theirs");
     project.up().fails().says("exists already");
     assert_eq!(project.read("a.sh"), "theirs");
@@ -55,8 +52,8 @@ fn a_file_is_repaired_moved_and_renamed_but_never_taken_over_unasked() {
     project.edit("it:", "renamed:").edit("path: a.sh", "path: ./a.sh").up().succeeds();
     assert_eq!(project.read("a.sh"), "ours");
     project.edit("./a.sh", "bin/b.sh").up().succeeds();
-    assert!(!project.dir().join("a.sh").exists());
-    fs::remove_file(project.dir().join("bin/b.sh")).unwrap();
+    assert!(!project.has("a.sh"));
+    project.remove("bin/b.sh");
     project.up().succeeds();
     assert_eq!(project.read("bin/b.sh"), "ours");
 }
@@ -64,10 +61,8 @@ fn a_file_is_repaired_moved_and_renamed_but_never_taken_over_unasked() {
 #[test]
 fn a_file_that_was_edited_by_hand_is_deleted_only_by_name() {
     let project = Project::new();
-    let file = |name| {
-        format!("{name}: {{type: 'local:File', properties: {{path: {name}, content: ours}}}}\n")
-    };
-    declare(&project, &["edited", "moved", "restored", "untouched"].map(file).concat(), "");
+    let file = |name| resource(name, "local:File", &format!("path: {name}, content: ours"));
+    project.declare(&[&["edited", "moved", "restored", "untouched"].map(file).concat()]);
     project.up().succeeds();
     for name in ["edited", "moved", "restored"] {
         project.write_bytes(name, "theirs");
@@ -76,23 +71,14 @@ fn a_file_that_was_edited_by_hand_is_deleted_only_by_name() {
     project.refresh().succeeds();
     project.write_bytes("restored", "ours");
 
-    declare(&project, &file("moved").replace("path: moved", "path: elsewhere"), "");
+    project.declare(&[&file("moved").replace("path: moved", "path: elsewhere")]);
     let refused = project.up().says("--allow-data-loss").never_says("`restored` was edited");
-    assert!(!refused.says("`edited` was edited").says("`moved` was edited").status.success());
+    refused.says("`edited` was edited").says("`moved` was edited").does_not_succeed();
     assert_eq!(["edited", "moved"].map(|name| project.read(name)), ["theirs"; 2]);
 
-    project
-        .isoform(&["up", "--yes", "--allow-data-loss=edited", "--allow-data-loss=moved"])
-        .succeeds();
-    assert_eq!(
-        project
-            .files_with("theirs")
-            .iter()
-            .filter(|it| it.parent() == Some(&project.dir()))
-            .count(),
-        0
-    );
-    assert!(!project.dir().join("restored").exists() && !project.dir().join("untouched").exists());
+    project.isoform("up --yes --allow-data-loss=edited --allow-data-loss=moved").succeeds();
+    assert!(project.files_with("theirs").iter().all(|it| it.parent() != Some(&project.dir())));
+    assert!(!project.has("restored") && !project.has("untouched"));
 }
 
 #[test]
@@ -100,8 +86,7 @@ fn edits_that_ignore_changes_keeps_are_still_deleted_only_by_name() {
     let project = Project::new();
     let file = "notes: {type: 'local:File', properties: {path: notes, content: ours}, \
                 options: {ignoreChanges: [content]}}";
-    declare(&project, file, "");
-    project.up().succeeds();
+    project.declare(&[file]).up().succeeds();
     project.write_bytes("notes", "theirs");
     project.assert_no_changes();
     project.edit("content: ours", "content: ours, mode: '0600'").up().succeeds();

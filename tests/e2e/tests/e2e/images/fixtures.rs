@@ -1,30 +1,31 @@
 //! Projects that build with the real buildah, and a client of the registry's own.
 
-use std::fs;
-use std::path::Path;
-
-use isoform_e2e::{Project, Registry, dedent, tool, tools};
-use serde_json::{Value, json};
+use crate::fixtures::*;
 
 const MANIFESTS: &str = "application/vnd.docker.distribution.manifest.v2+json, \
     application/vnd.docker.distribution.manifest.list.v2+json";
 
-/// Writes a stack file with these resources, and other top-level sections.
-pub fn declare(project: &Project, resources: &str, sections: &str) {
-    let resources: String = dedent(resources).lines().map(|line| format!("  {line}\n")).collect();
-    project.stack(&format!("name: shop\nresources:\n{resources}{}", dedent(sections)));
-}
-
 /// An image of `app`, with more properties, whose `ref` is the stack's output.
 pub fn declare_image(project: &Project, registry: &Registry, more: &str) {
-    declare(project, &image(registry, more), "outputs: {ref: '${image.ref}'}");
+    project.declare_with("outputs: {ref: '${image.ref}'}", &[&image(registry, more)]);
 }
 
 pub fn image(registry: &Registry, more: &str) -> String {
-    let repository = format!("{}/shop/api", registry.host());
-    format!(
-        "image: {{type: 'oci:Image', properties: {{repository: {repository}, context: app, {more}}}}}\n"
-    )
+    let properties = format!("repository: {}/shop/api, context: app, {more}", registry.host());
+    resource("image", "oci:Image", &properties)
+}
+
+/// Writes Docker's config in the home directory.
+pub fn docker_config(project: &Project, config: Value) {
+    project.write("../home/.docker/config.json", &config.to_string());
+}
+
+/// Waits for the end of the process whose id is in the file `child`.
+pub fn assert_child_ends(project: &Project) {
+    let status = format!("/proc/{}/status", project.read("child").trim());
+    let has_ended = || fs::read_to_string(&status).map_or(true, |it| it.contains("zombie"));
+    eventually("the child to end", has_ended);
+    project.remove("child");
 }
 
 /// Gives the project the context `app`, and a `PATH` with a few basic programs but no builder.
@@ -36,9 +37,7 @@ pub fn without_builder(mut project: Project) -> Project {
     let bin = project.home().join("bin");
     fs::create_dir(&bin).unwrap();
     for name in ["sh", "cat", "ln", "mktemp", "rm"] {
-        let mut places = ["/bin", "/usr/bin"].iter().map(|dir| Path::new(dir).join(name));
-        std::os::unix::fs::symlink(places.find(|path| path.exists()).unwrap(), bin.join(name))
-            .unwrap();
+        std::os::unix::fs::symlink(program(name).unwrap(), bin.join(name)).unwrap();
     }
     project.env("PATH", bin);
     project
@@ -46,7 +45,7 @@ pub fn without_builder(mut project: Project) -> Project {
 
 /// Likewise with buildah, which notes each of its runs and keeps its images in the home directory.
 pub fn with_buildah(project: Project) -> Option<Project> {
-    let buildah = tool(&tools::BUILDAH)?;
+    let buildah = tools::BUILDAH.require()?;
     let project = without_builder(project);
     let script = format!(
         r#"echo "$*" >> "$HOME/runs"
@@ -66,6 +65,13 @@ pub fn building(more: &str) -> Option<(Registry, Project)> {
     Some((registry, project))
 }
 
+/// The same with no builder.
+pub fn not_building(more: &str) -> Option<(Registry, Project)> {
+    let (registry, project) = (Registry::open()?, without_builder(Project::new()));
+    declare_image(&project, &registry, more);
+    Some((registry, project))
+}
+
 /// The arguments of each run of a builder.
 pub fn runs(project: &Project) -> Vec<String> {
     let runs = fs::read_to_string(project.home().join("runs")).unwrap_or_default();
@@ -77,11 +83,11 @@ pub fn builds(project: &Project) -> usize {
 }
 
 /// The digest in the stack's output `ref`.
-pub fn deployed(project: &Project) -> String {
+pub fn digest_of(project: &Project) -> String {
     project.output("ref").split_once('@').unwrap().1.to_owned()
 }
 
-fn tag_directory(registry: &Registry, repository: &str, tag: &str) -> std::path::PathBuf {
+fn tag_directory(registry: &Registry, repository: &str, tag: &str) -> PathBuf {
     registry.storage().join(format!("repositories/{repository}/_manifests/tags/{tag}"))
 }
 
@@ -103,7 +109,7 @@ fn url(registry: &Registry, version: &str) -> String {
     format!("http://{}/v2/shop/api/manifests/{version}", registry.host())
 }
 
-pub fn manifest(registry: &Registry, version: &str) -> Option<String> {
+pub fn fetch(registry: &Registry, version: &str) -> Option<String> {
     match agent().get(url(registry, version)).header("accept", MANIFESTS).call() {
         Err(ureq::Error::StatusCode(404)) => None,
         reply => Some(reply.unwrap().body_mut().read_to_string().unwrap()),
@@ -111,20 +117,12 @@ pub fn manifest(registry: &Registry, version: &str) -> Option<String> {
 }
 
 pub fn parsed(registry: &Registry, version: &str) -> Value {
-    manifest(registry, version).unwrap().parse().unwrap()
+    fetch(registry, version).unwrap().parse().unwrap()
 }
 
 /// The layer or config that a manifest's descriptor names.
 pub fn blob(registry: &Registry, descriptor: &Value) -> Vec<u8> {
-    let hex = &descriptor["digest"].as_str().unwrap()["sha256:".len()..];
-    fs::read(registry.storage().join(format!("blobs/sha256/{}/{hex}/data", &hex[..2]))).unwrap()
-}
-
-/// Bytes that do not compress.
-pub fn noise(length: usize) -> Vec<u8> {
-    let next = |x: &u64| Some(x.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-    let words = std::iter::successors(Some(1), next);
-    words.flat_map(|x| ((x >> 32) as u32).to_le_bytes()).take(length).collect()
+    fs::read(registry.blob(text(&descriptor["digest"]))).unwrap()
 }
 
 pub fn push_manifest(registry: &Registry, tag: &str, manifest: &str) {

@@ -1,24 +1,16 @@
 //! A registry with a password.
 
-use isoform_e2e::{Project, Registry};
-use serde_json::json;
-
-use super::fixtures::*;
+use super::*;
 
 #[test]
 fn explicit_credentials_serve_the_builder_too_and_are_left_nowhere() {
     let Some(registry) = Registry::with_password() else { return };
     let Some(mut project) = with_buildah(Project::new()) else { return };
-    let sections = format!(
-        "
-        config: {{token: {{type: string, secret: true, env: TOKEN}}}}
-        providers:
-          oci: {{config: {{registry: '{}', username: {}, password: '${{config.token}}'}}}}
-        ",
-        registry.host(),
-        Registry::USER
-    );
-    declare(&project, &image(&registry, "tag: latest"), &sections);
+    let (host, user) = (registry.host(), Registry::USER);
+    let config = json!({"registry": host, "username": user, "password": "${config.token}"});
+    project.declare(&[&image(&registry, "tag: latest")]);
+    project.append("config: {token: {type: string, secret: true, env: TOKEN}}");
+    project.append(&format!("providers: {{oci: {{config: {config}}}}}"));
 
     project.env("TOKEN", "not-the-password");
     project.up().fails().says("refused the sign-in of `tester`").never_says("will be built");
@@ -28,9 +20,8 @@ fn explicit_credentials_serve_the_builder_too_and_are_left_nowhere() {
     project.up().succeeds().never_says(Registry::PASSWORD);
     assert!(tagged(&registry, "shop/api", "latest").is_some());
     let encoded = registry.docker_config()["auths"][registry.host()]["auth"].take();
-    for form in [Registry::PASSWORD, encoded.as_str().unwrap()] {
-        assert_eq!(project.files_with(form), Vec::<std::path::PathBuf>::new());
-    }
+    project.assert_not_stored(Registry::PASSWORD);
+    project.assert_not_stored(text(&encoded));
 }
 
 #[test]
@@ -38,18 +29,17 @@ fn dockers_config_and_helpers_sign_in_and_401_never_means_missing() {
     let Some(registry) = Registry::with_password() else { return };
     let Some(project) = with_buildah(Project::new()) else { return };
     declare_image(&project, &registry, "");
-    let config = project.home().join(".docker/config.json");
     project.up().fails().says("docker login").says(registry.host()).never_says("will be built");
 
-    project.write(&config, &registry.docker_config().to_string());
+    docker_config(&project, registry.docker_config());
     project.up().succeeds();
 
-    project.write(&config, "{}");
+    docker_config(&project, json!({}));
     project.refresh().fails().says("401").never_says("no longer exists");
 
     let login = json!({"Username": Registry::USER, "Secret": Registry::PASSWORD});
     project.script(project.home().join("bin/docker-credential-test"), &format!("echo '{login}'"));
-    project.write(&config, &json!({"credHelpers": {registry.host(): "test"}}).to_string());
+    docker_config(&project, json!({"credHelpers": {registry.host(): "test"}}));
     project.assert_no_changes();
     assert_eq!(builds(&project), 1);
 }

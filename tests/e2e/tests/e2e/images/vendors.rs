@@ -1,18 +1,13 @@
 //! What hosted registries do otherwise than the reference one.
 
-use std::fs;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use isoform_e2e::{Project, Registry, rogue};
-use serde_json::json;
-
-use super::fixtures::*;
-use super::proxy::{in_front_of, reply};
+use super::*;
 
 fn promote(project: &Project, from: &Registry, to: &str) {
     let properties = format!("source: '{}/shop/api:rc', repository: {to}, tag: v1", from.host());
-    declare(project, &format!("it: {{type: 'oci:Promotion', properties: {{{properties}}}}}"), "");
+    project.declare(&[&resource("it", "oci:Promotion", &properties)]);
 }
 
 #[test]
@@ -22,34 +17,34 @@ fn a_layer_goes_in_one_request_which_can_be_sent_again() {
     builder.write_bytes("app/noise", noise(17 << 20));
     builder.up().succeeds();
     let failed = AtomicBool::new(false);
-    let host = in_front_of(&registry, move |head| {
+    let host = registry.behind(move |head| {
         let large = head.header("content-length").parse().is_ok_and(|size: u64| size > 17 << 20);
         match &*head.method {
-            "PATCH" => reply(416, &[], "no chunks here"),
-            "PUT" if large && !failed.swap(true, Ordering::SeqCst) => reply(502, &[], ""),
+            "PATCH" => Some(reply(416, "no chunks here")),
+            "PUT" if large && !failed.swap(true, Ordering::SeqCst) => Some(reply(502, "")),
             _ => None,
         }
     });
     let project = Project::new();
     promote(&project, &source, &format!("{host}/prod/api"));
     project.up().succeeds();
-    assert_eq!(tagged(&registry, "prod/api", "v1"), Some(deployed(&builder)));
+    assert_eq!(tagged(&registry, "prod/api", "v1"), Some(digest_of(&builder)));
 }
 
 /// As Quay does, it makes a repository when asked for a token to push, and until then gives
 /// tokens that open nothing.
 fn quay(registry: &Registry) -> String {
     let repositories = Mutex::new(Vec::<String>::new());
-    in_front_of(registry, move |head| {
+    registry.behind(move |head| {
         let mut repositories = repositories.lock().unwrap();
         if let Some(query) = head.target.strip_prefix("/token?") {
             if head.header("authorization") != "Basic bWU6cmlnaHQ=" {
-                return reply(401, &[], "");
+                return Some(reply(401, ""));
             }
             let query = query.replace("%2F", "/").replace("%3A", ":");
             let pushed = query.split('&').filter(|scope| scope.contains("push"));
             repositories.extend(pushed.filter_map(|scope| Some(scope.split(':').nth(1)?.into())));
-            return reply(200, &[], r#"{"token": "a-quay-token"}"#);
+            return Some(reply(200, r#"{"token": "a-quay-token"}"#));
         }
         let name = head.target.split('/').skip(2).take(2).collect::<Vec<_>>().join("/");
         if head.header("authorization") == "Bearer a-quay-token" && repositories.contains(&name) {
@@ -58,7 +53,7 @@ fn quay(registry: &Registry) -> String {
         let actions = if matches!(&*head.method, "GET" | "HEAD") { "pull" } else { "pull,push" };
         let (realm, scope) = (head.header("host"), format!("repository:{name}:{actions}"));
         let challenge = format!(r#"Bearer realm="http://{realm}/token",scope="{scope}""#);
-        reply(401, &[&format!("www-authenticate: {challenge}")], "")
+        Some(Answer::Reply(401, vec![format!("www-authenticate: {challenge}")], Vec::new()))
     })
 }
 
@@ -68,31 +63,26 @@ fn a_repository_that_is_denied_until_its_first_push_is_not_there_yet() {
     let host = quay(&registry);
     let sign_in = |project: &Project, password: &str| {
         let auth = json!({"auth": if password == "right" { "bWU6cmlnaHQ=" } else { "bWU6bm8=" }});
-        let config = json!({"auths": {&host: auth}}).to_string();
-        project.write(project.home().join(".docker/config.json"), &config);
+        docker_config(project, json!({"auths": {&host: auth}}));
     };
     sign_in(&project, "wrong");
     project.edit(registry.host(), &host).preview().fails().says("refused the sign-in of `me`");
     sign_in(&project, "right");
-    project.up().succeeds().says("it will be built");
-    project.assert_no_changes();
+    project.converge().says("it will be built");
 
     let other = Project::new();
     sign_in(&other, "right");
     promote(&other, &registry, &format!("{host}/prod/api"));
     other.up().succeeds();
-    assert_eq!(tagged(&registry, "prod/api", "v1"), Some(deployed(&project)));
+    assert_eq!(tagged(&registry, "prod/api", "v1"), Some(digest_of(&project)));
     other.write_bytes("acme.wasm", rogue(&json!({"name": "acme", "version": "1"})));
-    other
-        .isoform(&["provider", "push", "./acme.wasm", &format!("oci://{host}/acme/it")])
-        .succeeds();
+    other.isoform(&format!("provider push ./acme.wasm oci://{host}/acme/it")).succeeds();
 
     // Only what is about to be pushed is taken for missing on the strength of a 401.
     let denying = Project::new();
     sign_in(&denying, "right");
-    denying.stack(&format!(
-        "name: a\nlookups:\n  it: {{type: 'oci:Image', optional: true, properties: {{repository: {host}/no/such}}}}"
-    ));
+    let lookup = resource("it", "oci:Image", &format!("repository: {host}/no/such"));
+    denying.stack(&format!("name: a\nlookups:\n  {lookup}")).edit("{type", "{optional: true, type");
     denying.preview().fails().says("no repository `no/such` that `me` may read");
 }
 
@@ -100,27 +90,26 @@ fn a_repository_that_is_denied_until_its_first_push_is_not_there_yet() {
 fn an_image_that_the_registry_will_not_delete_is_left_with_a_warning() {
     let Some((registry, project)) = building("tag: v1, deleteOnDestroy: true") else { return };
     let refusal = r#"{"errors": [{"message": "The operation is unsupported."}]}"#;
-    let host =
-        in_front_of(&registry, |head| reply(405, &[], refusal).filter(|_| head.method == "DELETE"));
+    let host = registry.behind(move |head| (head.method == "DELETE").then(|| reply(405, refusal)));
     project.edit(registry.host(), &host).up().succeeds();
-    let digest = deployed(&project);
+    let digest = digest_of(&project);
     project.destroy().succeeds().says("is left in the registry").says("is unsupported");
-    assert!(manifest(&registry, &digest).is_some());
+    assert!(fetch(&registry, &digest).is_some());
 }
 
 #[test]
 fn tags_go_first_where_a_tagged_image_cannot_be_deleted() {
     let Some((registry, project)) = building("tag: v1, deleteOnDestroy: true") else { return };
     let tags = registry.storage().join("repositories/shop/api/_manifests/tags");
-    let host = in_front_of(&registry, move |head| match head.target.rsplit('/').next()? {
+    let host = registry.behind(move |head| match head.target.rsplit('/').next()? {
         _ if head.method != "DELETE" => None,
         digest if digest.starts_with("sha256:") => {
-            fs::read_dir(&tags).unwrap().next().and(reply(403, &[], ""))
+            fs::read_dir(&tags).unwrap().next().map(|_| reply(403, ""))
         }
-        tag => fs::remove_dir_all(tags.join(tag)).ok().and(reply(202, &[], "")),
+        tag => fs::remove_dir_all(tags.join(tag)).ok().map(|()| reply(202, "")),
     });
     project.edit(registry.host(), &host).up().succeeds();
-    let digest = deployed(&project);
+    let digest = digest_of(&project);
     project.destroy().succeeds().never_says("is left");
-    assert_eq!(manifest(&registry, &digest), None);
+    assert_eq!(fetch(&registry, &digest), None);
 }

@@ -1,8 +1,6 @@
 //! A mistake in the stack file is shown in its place, before anything is written.
 
-use isoform_e2e::{Namespace, Output, Project};
-
-use super::fixtures::*;
+use super::*;
 
 /// Asserts that the output points at the line of the stack file that holds `text`, and shows it.
 #[track_caller]
@@ -16,14 +14,13 @@ fn points_at(output: Output, project: &Project, text: &str) -> Output {
 fn with_data_line(line: &str) -> Output {
     let project = Project::new();
     let resource = "settings:\n  type: kubernetes:v1/ConfigMap\n  properties:\n    data:\n      ";
-    project.stack(&stack(&[&format!("{resource}{line}")]));
-    points_at(project.isoform(&["validate"]).exits(2), &project, line)
+    project.declare(&[&format!("{resource}{line}")]);
+    points_at(project.isoform("validate").exits(2), &project, line)
 }
 
 #[test]
 fn all_mistakes_come_in_one_pass_with_a_likely_fix_and_no_write() {
-    let ns = Namespace::new("mistakes");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     project.stack(
         "
         name: shop
@@ -47,12 +44,10 @@ fn all_mistakes_come_in_one_pass_with_a_likely_fix_and_no_write() {
               timeout: soon
         ",
     );
-    for command in [&["validate"][..], &["preview"], &["up", "--yes"]] {
-        let mut output = project.isoform(command).exits(2);
-        for mistake in ["many", "propertes", "setings", "${1 +}", "config.replica}", "fien", "soon"]
-        {
-            output = points_at(output, &project, mistake);
-        }
+    let mistakes = ["many", "propertes", "setings", "${1 +}", "config.replica}", "fien", "soon"];
+    for command in ["validate", "preview", "up --yes"] {
+        let output = project.isoform(command).exits(2);
+        let output = mistakes.iter().fold(output, |output, it| points_at(output, &project, it));
         output.says("`properties`").says("`settings`").says("`fine`");
     }
     assert!(ns.requests().iter().all(|request| !request.is_write()));
@@ -62,66 +57,47 @@ fn all_mistakes_come_in_one_pass_with_a_likely_fix_and_no_write() {
 fn a_duplicate_key() {
     let project = Project::new();
     let twice = ["a: {type: kubernetes:v1/ConfigMap}", "a: {type: kubernetes:v1/Secret}"];
-    project.stack(&stack(&[twice[0], twice[1], "b: {type: kubernetes:v1/Secret, option: {}}"]));
-    let output = points_at(project.isoform(&["validate"]).exits(2), &project, twice[1]);
+    project.declare(&[twice[0], twice[1], "b: {type: kubernetes:v1/Secret, option: {}}"]);
+    let output = points_at(project.isoform("validate").exits(2), &project, twice[1]);
     points_at(output, &project, "option: {}").says("duplicate");
 }
 
 #[test]
 fn a_cycle_names_its_members() {
     let project = Project::new();
-    project.stack(&stack(&[
-        &config_map("hen", r#"from: "${egg.metadata.uid}""#, ""),
-        &config_map("egg", "a: b", "dependsOn: [hen]"),
-    ]));
-    let output = project.isoform(&["validate"]).exits(2);
+    let hen = config_map("hen", r#"from: "${egg.metadata.uid}""#, "");
+    project.declare(&[&hen, &config_map("egg", "a: b", "dependsOn: [hen]")]);
+    let output = project.isoform("validate").exits(2);
     output.says("hen -> egg -> hen").says("Isoform.yaml:");
 }
 
-#[test]
-fn an_unquoted_conditional() {
-    with_data_line("mode: ${true ? 'a' : 'b'}").says("quote");
-}
-
-#[test]
-fn an_expression_inside_braces() {
-    with_data_line("{name: ${stack.name}}").says("quote");
-}
-
-#[test]
-fn a_shell_variable() {
-    with_data_line("script: cd ${HOME}").says("$${HOME}");
+cases! {
+    an_unquoted_conditional => with_data_line("mode: ${true ? 'a' : 'b'}").says("quote"),
+    an_expression_inside_braces => with_data_line("{name: ${stack.name}}").says("quote"),
+    a_shell_variable => with_data_line("script: cd ${HOME}").says("$${HOME}"),
 }
 
 #[test]
 fn a_name_that_is_no_identifier() {
     let project = Project::new();
     let user = config_map("user", r#"a: "${my-api.metadata.name}""#, "");
-    project.stack(&stack(&["my-api: {type: kubernetes:v1/ConfigMap}", &user]));
-    project.isoform(&["validate"]).exits(2).says("resources['my-api']");
+    project.declare(&["my-api: {type: kubernetes:v1/ConfigMap}", &user]);
+    project.isoform("validate").exits(2).says("resources['my-api']");
 }
 
 #[test]
 fn an_unknown_provider_or_kind() {
-    let ns = Namespace::new("kinds");
-    let project = ns.project();
-    project.stack(&stack(&["a: {type: kubernets:v1/ConfigMap}"]));
+    let (ns, project) = declared(&["a: {type: kubernets:v1/ConfigMap}"]);
     points_at(project.up().exits(2), &project, "kubernets").says("`kubernetes`");
 
-    project.stack(&stack(&[
-        &config_map("fine", "a: b", ""),
-        "a: {type: kubernetes:apps/v1/Deploymnet}",
-    ]));
-    ns.assert_no_writes(|| {
-        let output = points_at(project.up(), &project, "Deploymnet").says("Deployment");
-        assert!(!output.status.success());
-    });
+    project.declare(&[&config_map("fine", "a: b", ""), "a: {type: kubernetes:apps/v1/Deploymnet}"]);
+    let up = || project.up().does_not_succeed();
+    ns.assert_no_writes(|| points_at(up(), &project, "Deploymnet").says("Deployment"));
 }
 
 #[test]
 fn a_field_that_the_cluster_rejects_points_to_its_line() {
-    let ns = Namespace::new("rejected");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     for (good, bad) in [
         ("replicas: 1", "replicas: -1"),
         ("replicas: 1", "replicas: several"),
@@ -130,30 +106,25 @@ fn a_field_that_the_cluster_rejects_points_to_its_line() {
         ("image: shop/api:v1", "image: shop/api:v1, imagePulPolicy: Always"),
     ] {
         let api = deployment("api", "image: shop/api:v1", "");
-        project.stack(&stack(&[&config_map("fine", "a: b", ""), &api])).edit(good, bad);
-        ns.assert_no_writes(|| assert!(!points_at(project.up(), &project, bad).status.success()));
+        project.declare(&[&config_map("fine", "a: b", ""), &api]).edit(good, bad);
+        ns.assert_no_writes(|| points_at(project.up(), &project, bad).does_not_succeed());
     }
 }
 
 #[test]
 fn a_setting_that_is_missing_or_of_the_wrong_type() {
-    let ns = Namespace::new("settings");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     let sections = "config: {replicas: {type: integer}}";
-    project
-        .stack(&stack_with(sections, &[&config_map("a", "count: '${config.replicas} pods'", "")]));
+    project.declare_with(sections, &[&config_map("a", "count: '${config.replicas} pods'", "")]);
     ns.assert_no_writes(|| {
         project.up().exits(2).says("config set replicas");
-        let wrong = project.isoform(&["up", "--yes", "--config", "replicas=few"]);
-        wrong.exits(2).says("replicas").says("integer");
+        project.isoform("up --yes --config replicas=few").exits(2).says("replicas").says("integer");
     });
 }
 
 #[test]
 fn a_stack_file_that_was_emptied_or_cut_off_deletes_nothing() {
-    let ns = Namespace::new("emptied");
-    let project = ns.project();
-    project.stack(&stack(&[&config_map("settings", "a: b", "")])).up().succeeds();
+    let (ns, project) = deployed(&[&config_map("settings", "a: b", "")]);
     for text in ["", "name: shop\nresources:\n  settings: {type: "] {
         project.write_bytes("Isoform.yaml", text);
         ns.assert_no_writes(|| project.up().exits(2).says("Isoform.yaml"));

@@ -2,30 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use isoform_e2e::{Namespace, Project};
+use super::*;
 
 const OBJECTS: usize = 100;
 
-fn project(ns: &Namespace) -> Project {
+fn with_many_objects() -> Setup {
     let keys: Vec<_> = (0..OBJECTS / 2).map(|index| format!("o{index}")).collect();
-    let project = ns.project();
-    project.stack(&format!(
-        "
-        name: budget
-        variables: {{keys: [{}]}}
-        resources:
-          map:
-            type: kubernetes:v1/ConfigMap
-            forEach: ${{vars.keys}}
-            properties: {{metadata: {{name: '${{each.key}}'}}, data: {{mode: live}}}}
-          account:
-            type: kubernetes:v1/ServiceAccount
-            forEach: ${{vars.keys}}
-            properties: {{metadata: {{name: '${{each.key}}'}}}}
-        ",
-        keys.join(", ")
-    ));
-    project
+    let (ns, project) = in_namespace();
+    let resources = "
+        map:
+          type: kubernetes:v1/ConfigMap
+          forEach: ${vars.keys}
+          properties: {metadata: {name: '${each.key}'}, data: {mode: live}}
+        account:
+          type: kubernetes:v1/ServiceAccount
+          forEach: ${vars.keys}
+          properties: {metadata: {name: '${each.key}'}}
+    ";
+    project.declare_with(&format!("variables: {{keys: {keys:?}}}"), &[resources]);
+    (ns, project)
 }
 
 /// How many requests of each verb `action` sends.
@@ -43,8 +38,7 @@ fn requests<T>(ns: &Namespace, action: impl FnOnce() -> T) -> String {
 
 #[test]
 fn each_object_costs_a_dry_run_and_a_write_and_reads_go_by_list() {
-    let ns = Namespace::new("budget");
-    let project = project(&ns);
+    let (ns, project) = with_many_objects();
     // One list and one watch are for the namespace; the gets are for it and the cluster's id.
     let created = "2 get, 1 list, 100 patch, 100 patch (dry), 1 watch";
     assert_eq!(requests(&ns, || project.up().succeeds()), created);
@@ -56,16 +50,12 @@ fn each_object_costs_a_dry_run_and_a_write_and_reads_go_by_list() {
 
 #[test]
 fn each_step_costs_two_journal_entries() {
-    let ns = Namespace::new("budget");
-    let project = project(&ns);
-    let never = "  last: {type: kubernetes:v1/ConfigMap, \
-        options: {dependsOn: [map, account], wait: '${has(self.data)}'}}\n";
-    project.stack(&(project.read("Isoform.yaml") + never));
+    let (_ns, project) = with_many_objects();
+    let never = "dependsOn: [map, account], wait: '${has(self.data)}'";
+    project.add_resource(&resource_with("last", "kubernetes:v1/ConfigMap", "", never));
     // A run that ends removes its journal.
-    let mut up = project.command(&["up", "--yes"]).spawn();
-    up.until_it_says("waiting until");
-    up.kill();
-    let files = project.dir().join(".isoform/budget/dev/journal").read_dir().unwrap();
+    project.up_until_it_says("waiting until").kill();
+    let files = project.dir().join(".isoform/shop/dev/journal").read_dir().unwrap();
     let journal: String = files.map(|file| project.read(file.unwrap().path())).collect();
     let about_objects = |line: &&str| !line.contains("\"last\"") && line.contains("\"address\"");
     assert_eq!(journal.lines().filter(about_objects).count(), 2 * OBJECTS);

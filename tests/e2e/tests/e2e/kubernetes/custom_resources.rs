@@ -1,11 +1,6 @@
 //! What sets custom resources and their definitions apart when they are applied.
 
-use isoform_e2e::{Namespace, eventually};
-use serde_json::{Value, json};
-
-use super::fixtures::*;
-
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+use super::*;
 
 /// The kind `Gadget`, in a group of the test's own.
 struct Gadgets<'a>(&'a Namespace<'a>);
@@ -34,29 +29,21 @@ impl<'a> Gadgets<'a> {
             "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
             "expiry": {"type": "integer", "nullable": true, "default": 7},
         }});
-        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+        let mut gadgets = definition(&group, "Gadget", json!({"spec": spec}));
+        let schema = gadgets["spec"]["versions"][0]["schema"].take();
         let version =
             |name| json!({"name": name, "served": true, "storage": name == "v1", "schema": schema});
-        let definition = json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("gadgets.{group}")},
-            "spec": {
-                "group": group, "scope": "Namespaced", "names": {"kind": "Gadget", "plural": "gadgets"},
-                "versions": versions.iter().copied().map(version).collect::<Value>(),
-            },
-        });
-        api.apply(&self.path(), &definition).unwrap();
+        gadgets["spec"]["versions"] = versions.iter().copied().map(version).collect();
+        api.apply(&self.path(), &gadgets).unwrap();
         eventually("the versions", || {
             let is_served = |name| api.get(&format!("/apis/{group}/{name}")).unwrap().is_some();
             ["v1", "v1beta1"].into_iter().all(|name| is_served(name) == versions.contains(&name))
         });
     }
 
-    fn stack(&self, version: &str, spec: &str) -> String {
-        let kind = format!("kubernetes:{}/{version}/Gadget", self.group());
-        stack(&[&format!(
-            "one: {{type: {kind}, properties: {{metadata: {{name: one}}, spec: {spec}}}}}"
-        )])
+    /// The resource `one`.
+    fn one(&self, version: &str, spec: &str) -> String {
+        object("one", &format!("{}/{version}/Gadget", self.group()), &format!("spec: {spec}"), "")
     }
 
     fn resource(&self) -> String {
@@ -75,12 +62,12 @@ fn a_null_is_a_value_only_where_the_schema_allows_it() {
     let ns = Namespace::new("nulls");
     let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
     let spec = || ns.get(&gadgets.resource(), "one")["spec"].clone();
-    project.stack(&gadgets.stack("v1", "{size: null, expiry: null}")).up().succeeds();
+    project.declare(&[&gadgets.one("v1", "{size: null, expiry: null}")]).up().succeeds();
     assert_eq!(spec(), json!({"expiry": null}));
 
-    ns.patch(&gadgets.resource(), "one", "operator", &json!({"spec": {"size": 2}}));
+    ns.patch(&gadgets.resource(), "one", "operator", json!({"spec": {"size": 2}}));
     project.assert_no_changes();
-    ns.patch(&gadgets.resource(), "one", "kubectl-edit", &json!({"spec": {"expiry": 1}}));
+    ns.patch(&gadgets.resource(), "one", "kubectl-edit", json!({"spec": {"expiry": 1}}));
     project.up().succeeds().says("spec.expiry");
     assert_eq!(spec(), json!({"expiry": null, "size": 2}));
 }
@@ -94,7 +81,7 @@ fn a_list_or_map_can_be_emptied_and_then_dropped() {
         json!({"expiry": 1, "tags": [], "options": {}, "free": {}}),
         json!({"expiry": 1}),
     ] {
-        project.stack(&gadgets.stack("v1", &spec.to_string())).up().succeeds();
+        project.declare(&[&gadgets.one("v1", &spec.to_string())]).up().succeeds();
         assert_eq!(ns.get(&gadgets.resource(), "one")["spec"], spec);
     }
 }
@@ -103,11 +90,11 @@ fn a_list_or_map_can_be_emptied_and_then_dropped() {
 fn an_object_outlives_the_version_that_it_was_written_in() {
     let ns = Namespace::new("versions");
     let (gadgets, project) = (Gadgets::new(&ns, &["v1", "v1beta1"]), ns.project());
-    project.stack(&gadgets.stack("v1beta1", "{size: 1, expiry: 1}")).up().succeeds();
+    project.declare(&[&gadgets.one("v1beta1", "{size: 1, expiry: 1}")]).up().succeeds();
     let uid = ns.uid(&gadgets.resource(), "one");
     gadgets.serve(&["v1"]);
 
-    project.stack(&gadgets.stack("v1", "{size: 2}")).up().succeeds().never_says("warning");
+    project.declare(&[&gadgets.one("v1", "{size: 2}")]).up().succeeds().never_says("warning");
     assert_eq!(ns.get(&gadgets.resource(), "one")["spec"], json!({"size": 2, "expiry": 7}));
     assert_eq!(ns.uid(&gadgets.resource(), "one"), uid);
 }
@@ -118,50 +105,30 @@ fn an_injected_bundle_stays_in_place_of_a_placeholder_and_goes_with_its_webhook(
     let (gadgets, project) = (Gadgets(&ns), ns.project());
     let conversion = "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], \
         clientConfig: {caBundle: Cg==, service: {name: absent, namespace: absent}}}}";
-    project.stack(&stack(&[&format!(
-        "
-        gadgets:
-          type: kubernetes:apiextensions.k8s.io/v1/CustomResourceDefinition
-          properties:
-            spec:
-              group: {}
-              scope: Namespaced
-              names: {{kind: Gadget, plural: gadgets, categories: [old]}}
-              versions:
-                - {{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {{type: object}}}}}}
-              {conversion}
-        ",
-        gadgets.group()
-    )]));
-    project.up().succeeds();
+    let mut spec = definition(&gadgets.group(), "Gadget", json!({}))["spec"].take();
+    spec["names"]["categories"] = json!(["old"]);
+    let spec = spec.to_string().replacen('{', &format!("spec: {{{conversion}, "), 1);
+    project.declare(&[&resource("gadgets", DEFINITION, &spec)]).up().succeeds();
     let name = format!("gadgets.{}", gadgets.group());
     let live = || ns.get("customresourcedefinitions", &name)["spec"]["conversion"].clone();
-    let bundle =
-        base64::Engine::encode(&base64::prelude::BASE64_STANDARD, ns.cluster().authority());
+    let bundle = BASE64_STANDARD.encode(ns.cluster().authority());
     let injected = json!({"webhook": {"clientConfig": {"caBundle": bundle}}});
-    ns.patch(
-        "customresourcedefinitions",
-        &name,
-        "injector",
-        &json!({"spec": {"conversion": injected}}),
-    );
+    let patch = json!({"spec": {"conversion": injected}});
+    ns.patch("customresourcedefinitions", &name, "injector", patch);
 
     project.assert_no_changes();
-    project.edit("[old]", "[new]").up().succeeds();
+    project.edit(r#"["old"]"#, "[new]").up().succeeds();
     assert_eq!(live()["webhook"]["clientConfig"]["caBundle"], bundle);
-    project.edit(conversion, "").up().succeeds();
+    project.edit(&format!("{conversion}, "), "").up().succeeds();
     assert_eq!(live(), json!({"strategy": "None"}));
 }
 
 #[test]
 fn an_object_that_is_nested_too_deeply_is_refused_by_name() {
-    let ns = Namespace::new("deep");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     let spec = "{a: ".repeat(140) + "leaf" + &"}".repeat(140);
-    let tree =
-        format!("---\n{{apiVersion: a.test/v1, kind: Tree, metadata: {{name: t}}, spec: {spec}}}");
-    project.write("tree.yaml", &tree);
-    project.stack(&stack(&["app: {type: kubernetes:Manifests, properties: {files: [tree.yaml]}}"]));
+    project.write("tree.yaml", &manifest("a.test/v1/Tree", "name: t", &format!("spec: {spec}")));
+    project.declare(&[&manifests("tree.yaml", "")]);
     ns.assert_no_writes(|| project.up().exits(2).says("tree.yaml").says("110 levels"));
 }
 
@@ -170,9 +137,9 @@ fn an_empty_list_is_kept_as_the_only_field_of_its_map() {
     let ns = Namespace::new("last-field");
     let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
     for before in ["{}", "{tags: [], size: 1}"] {
-        project.stack(&gadgets.stack("v1", before)).up().succeeds();
-        project.stack(&gadgets.stack("v1", "{tags: []}")).up().succeeds();
-        let live = ns.get(&format!("{}/v1/gadgets", gadgets.group()), "one");
+        project.declare(&[&gadgets.one("v1", before)]).up().succeeds();
+        project.declare(&[&gadgets.one("v1", "{tags: []}")]).up().succeeds();
+        let live = ns.get(&gadgets.resource(), "one");
         assert_eq!(live["spec"], json!({"tags": [], "expiry": 7}), "after {before}");
         project.assert_no_changes();
     }

@@ -1,47 +1,36 @@
 //! Edits by others: repaired, ignored on request, or left alone.
 
-use isoform_e2e::{Namespace, Project, eventually};
-use serde_json::json;
-
-use super::fixtures::*;
+use super::*;
 
 #[test]
 fn edits_and_deletions_by_hand_show_and_are_repaired() {
-    let ns = Namespace::new("drift");
-    let project = ns.project();
-    project.stack(&stack(&[
+    let (ns, project) = deployed(&[
         &deployment("api", "image: shop/api:v1", ""),
         &config_map("edited", "MODE: live, KEY: kept", ""),
         &config_map("deleted", "MODE: live", ""),
-    ]));
-    project.up().succeeds();
-    ns.kubectl(&["set", "image", "deployment/api", "app=shop/api:hotfix"]);
+    ]);
+    ns.kubectl("set image deployment/api app=shop/api:hotfix");
     let edit = json!({"data": {"MODE": "tampered", "KEY": null}});
-    ns.patch("configmaps", "edited", "kubectl-edit", &edit);
-    ns.kubectl(&["delete", "configmap", "deleted"]);
+    ns.patch("configmaps", "edited", "kubectl-edit", edit);
+    ns.kubectl("delete configmap deleted");
 
-    project.isoform(&["preview", "--no-refresh", "--expect-no-changes"]).succeeds();
+    project.isoform("preview --no-refresh --expect-no-changes").succeeds();
     ns.assert_no_writes(|| {
-        let preview = project.isoform(&["preview", "--expect-no-changes"]).exits(3);
-        preview
-            .has_line(&["hotfix", "shop/api:v1"])
-            .has_line(&["tampered", "live"])
-            .says("deleted");
+        let preview = project.assert_changes().has_line(&["hotfix", "shop/api:v1"]);
+        preview.has_line(&["tampered", "live"]).says("deleted");
         project.refresh().succeeds();
     });
 
     project.up().succeeds();
     assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
-    assert_eq!(ns.get("configmaps", "edited")["data"], json!({"MODE": "live", "KEY": "kept"}));
+    assert_eq!(ns.data("edited"), json!({"MODE": "live", "KEY": "kept"}));
     assert_eq!(ns.names("configmaps"), ["deleted", "edited"]);
     project.assert_no_changes();
 }
 
 #[test]
 fn fields_that_the_stack_does_not_declare_are_not_drift() {
-    let ns = Namespace::new("undeclared");
-    let project = ns.project();
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
+    let (ns, project) = deployed(&[&deployment("api", "image: shop/api:v1", "")]);
     // First in the list, where a comparison by position would take it for the declared one.
     let sidecar = r#"{"metadata": {"labels": {"mesh": "on"}},
         "spec": {"template": {"spec": {"containers": [{"name": "proxy", "image": "proxy:1"}]}}}}"#;
@@ -56,20 +45,18 @@ fn fields_that_the_stack_does_not_declare_are_not_drift() {
     assert_eq!(api["spec"]["template"]["spec"]["containers"].as_array().unwrap().len(), 2);
 }
 
-fn scaled_by_an_autoscaler(ns: &Namespace) -> Project {
-    let project = ns.project();
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")]));
+fn scaled_by_an_autoscaler() -> Setup {
+    let (ns, project) = declared(&[&deployment("api", "image: shop/api:v1", "")]);
     project.edit("replicas: 1", "replicas: 2").up().succeeds();
-    ns.patch("deployments", "api/scale", "the-autoscaler", &json!({"spec": {"replicas": 5}}));
+    ns.patch("deployments", "api/scale", "the-autoscaler", json!({"spec": {"replicas": 5}}));
     project.edit("api:v1", "api:v2");
-    project
+    (ns, project)
 }
 
 /// pulumi-kubernetes#2491
 #[test]
 fn a_field_of_another_owner_is_an_error_until_it_is_ignored() {
-    let ns = Namespace::new("autoscaled");
-    let project = scaled_by_an_autoscaler(&ns);
+    let (ns, project) = scaled_by_an_autoscaler();
     project.up().fails().says("spec.replicas").says("the-autoscaler");
     assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
 
@@ -81,22 +68,20 @@ fn a_field_of_another_owner_is_an_error_until_it_is_ignored() {
 
 #[test]
 fn force_conflicts_takes_a_field_back() {
-    let ns = Namespace::new("forced");
-    let project = scaled_by_an_autoscaler(&ns);
+    let (ns, project) = scaled_by_an_autoscaler();
     project.edit("options: {}", "options: {forceConflicts: true}").up().succeeds();
     assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 2);
 }
 
 #[test]
 fn an_ignored_path_is_set_on_create_and_keeps_its_live_value_afterwards() {
-    let ns = Namespace::new("ignored");
-    let project = ns.project();
     let ignore =
         r#"ignoreChanges: [spec.replicas, "spec.template.spec.containers[name=app].image"]"#;
     let api = deployment("api", "image: shop/api:v1, args: [first]", ignore);
-    project.stack(&stack(&[&api])).edit("replicas: 1", "replicas: 2").up().succeeds();
+    let (ns, project) = declared(&[&api]);
+    project.edit("replicas: 1", "replicas: 2").up().succeeds();
 
-    ns.kubectl(&["set", "image", "deployment/api", "app=shop/api:from-ci"]);
+    ns.kubectl("set image deployment/api app=shop/api:from-ci");
     eventually("the rollout", || is_rolled_out(&ns, "api"));
     project.edit("replicas: 2", "replicas: 4").edit("api:v1", "api:v2").assert_no_changes();
 
@@ -108,13 +93,10 @@ fn an_ignored_path_is_set_on_create_and_keeps_its_live_value_afterwards() {
 
 #[test]
 fn a_swapped_handler_volume_or_port_is_repaired() {
-    let ns = Namespace::new("rivals");
-    let project = ns.project();
     let app = "image: shop/api:v1, livenessProbe: {httpGet: {port: 80}}, \
         env: [{name: A, value: b}], volumeMounts: [{name: work, mountPath: /work}]";
-    let service = "front: {type: kubernetes:v1/Service, properties: \
-        {metadata: {name: front}, spec: {ports: [{name: http, port: 80}]}}}";
-    project.stack(&stack(&[&deployment("api", app, ""), service]));
+    let service = object("front", "v1/Service", "spec: {ports: [{name: http, port: 80}]}", "");
+    let (ns, project) = declared(&[&deployment("api", app, ""), &service]);
     project.edit("terminationGracePeriodSeconds: 1", "volumes: [{name: work, emptyDir: {}}]");
     project.up().succeeds();
     let pod = || ns.get("deployments", "api")["spec"]["template"]["spec"].clone();
@@ -125,20 +107,15 @@ fn a_swapped_handler_volume_or_port_is_repaired() {
     edited["containers"][0]["livenessProbe"] = json!({"tcpSocket": {"port": 80}});
     edited["containers"][0]["env"][0] =
         json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
-    ns.patch(
-        "deployments",
-        "api",
-        "kubectl-edit",
-        &json!({"spec": {"template": {"spec": edited}}}),
-    );
+    ns.patch("deployments", "api", "kubectl-edit", json!({"spec": {"template": {"spec": edited}}}));
     let ports = json!([{"name": "http", "port": 99}, {"name": "debug", "port": 81}]);
-    ns.patch("services", "front", "kubectl-edit", &json!({"spec": {"ports": ports}}));
+    ns.patch("services", "front", "kubectl-edit", json!({"spec": {"ports": ports}}));
 
     project.up().succeeds();
     assert_eq!(pod(), before);
-    let ports = ns.get("services", "front")["spec"]["ports"].clone();
-    let mut ports: Vec<_> =
-        ports.as_array().unwrap().iter().map(|it| it["port"].as_u64()).collect();
+    let spec = ns.get("services", "front")["spec"].take();
+    let ports = spec["ports"].as_array().unwrap().iter();
+    let mut ports: Vec<_> = ports.map(|it| it["port"].as_u64()).collect();
     ports.sort();
     assert_eq!(ports, [Some(80), Some(81)]);
     project.assert_no_changes();
@@ -146,12 +123,10 @@ fn a_swapped_handler_volume_or_port_is_repaired() {
 
 #[test]
 fn what_was_added_by_hand_is_named_until_it_is_declared_or_ignored() {
-    let ns = Namespace::new("hotfix");
-    let project = ns.project();
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
-    ns.kubectl(&["set", "env", "deployment/api", "SKIP_AUTH=yes"]);
-    ns.kubectl(&["label", "deployment", "api", "team=red"]);
-    ns.kubectl(&["rollout", "restart", "deployment/api"]);
+    let (ns, project) = deployed(&[&deployment("api", "image: shop/api:v1", "")]);
+    ns.kubectl("set env deployment/api SKIP_AUTH=yes");
+    ns.kubectl("label deployment api team=red");
+    ns.kubectl("rollout restart deployment/api");
     let both = ["undeclared", "env[name=SKIP_AUTH]", "metadata.labels.team"];
     project.edit("api:v1", "api:v2").up().succeeds().has_line(&both).never_says("restartedAt");
     project.preview().succeeds().has_line(&both);
@@ -163,23 +138,18 @@ fn what_was_added_by_hand_is_named_until_it_is_declared_or_ignored() {
 
 #[test]
 fn a_newly_declared_field_shows_the_live_value_that_it_replaces() {
-    let ns = Namespace::new("newly");
-    let project = ns.project();
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")]));
+    let (ns, project) = declared(&[&deployment("api", "image: shop/api:v1", "")]);
     project.edit("replicas: 1", "paused: true").up().succeeds();
-    ns.kubectl(&["scale", "deployment/api", "--replicas=4"]);
+    ns.kubectl("scale deployment/api --replicas=4");
     project.edit("paused: true", "replicas: 0").preview().succeeds().says("spec.replicas: 4 -> 0");
 }
 
 #[test]
 fn an_empty_selector_that_was_narrowed_is_repaired() {
-    let ns = Namespace::new("selector");
-    let project = ns.project();
-    project.stack(&stack(&["all: {type: kubernetes:networking.k8s.io/v1/NetworkPolicy, \
-        properties: {metadata: {name: all}, spec: {podSelector: {}}}}"]));
-    project.up().succeeds();
+    let policy = object("all", "networking.k8s.io/v1/NetworkPolicy", "spec: {podSelector: {}}", "");
+    let (ns, project) = deployed(&[&policy]);
     let narrowed = json!({"spec": {"podSelector": {"matchLabels": {"app": "none"}}}});
-    ns.patch("networkpolicies", "all", "kubectl-patch", &narrowed);
+    ns.patch("networkpolicies", "all", "kubectl-patch", narrowed);
     project.up().succeeds().says("podSelector");
     assert_eq!(ns.get("networkpolicies", "all")["spec"]["podSelector"], json!({}));
 }

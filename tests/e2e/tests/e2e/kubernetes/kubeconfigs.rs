@@ -1,51 +1,37 @@
 //! Kubeconfigs as people have them.
 
-use std::{env, fs};
+use std::env;
 
 use isoform_e2e::cluster::{Credential, User};
-use isoform_e2e::{Invocation, Namespace, Project, eventually, skip};
-use serde_json::{Value, json};
 
-use super::fixtures::*;
+use super::*;
 
 /// Asserts that a stack with these top-level sections can be deployed to `ns` and destroyed.
 #[track_caller]
 fn assert_reaches(ns: &Namespace, project: &Project, sections: &str) {
-    project.stack(&stack_with(sections, &[&config_map("settings", "a: b", "")])).up().succeeds();
+    project.declare_with(sections, &[&config_map("settings", "a: b", "")]).up().succeeds();
     assert_eq!(ns.names("configmaps"), ["settings"]);
     project.assert_no_changes();
     project.destroy().succeeds();
-    assert!(ns.list("configmaps").is_empty());
+    ns.assert_none("configmaps");
 }
 
 /// An account that may do only these things, and only in `ns`.
 fn account(ns: &Namespace, verbs: &str) -> (User, String) {
     let user = ns.cluster().service_account(ns.name(), "deployer").unwrap();
-    ns.apply(&format!(
-        "
-        apiVersion: rbac.authorization.k8s.io/v1
-        kind: Role
-        metadata: {{name: deployer}}
-        rules: [{{apiGroups: ['', apps], resources: ['*'], verbs: [{verbs}]}}]
-        ---
-        apiVersion: rbac.authorization.k8s.io/v1
-        kind: RoleBinding
-        metadata: {{name: deployer}}
-        roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: deployer}}
-        subjects: [{{kind: ServiceAccount, name: deployer, namespace: {}}}]
-        ",
-        ns.name()
-    ));
-    let can_i = ["auth", "can-i", "get", "pods", "--as", &user.name];
-    eventually("the binding", || ns.kubectl_command(&can_i).quiet().run().status.success());
+    let rules = format!("rules: [{{apiGroups: ['', apps], resources: ['*'], verbs: [{verbs}]}}]");
+    ns.apply(&manifest("rbac.authorization.k8s.io/v1/Role", "name: deployer", &rules));
+    let subject = format!("--serviceaccount={}:deployer", ns.name());
+    ns.kubectl(&format!("create rolebinding deployer --role=deployer {subject}"));
+    until_kubectl_can(ns, &format!("auth can-i get pods --as {}", user.name));
     let Credential::Token(token) = user.credential.clone() else { panic!("no token") };
     (user, token)
 }
 
-fn with_user(ns: &Namespace, user: Value) -> String {
-    let mut kubeconfig = ns.user().kubeconfig(ns.name());
+fn with_user(ns: &Namespace, user: Value) -> Value {
+    let mut kubeconfig = ns.kubeconfig_json();
     kubeconfig["users"][0]["user"] = user;
-    kubeconfig.to_string()
+    kubeconfig
 }
 
 #[test]
@@ -58,13 +44,13 @@ fn the_default_file_in_the_home_directory() {
 #[test]
 fn any_name_can_be_impersonated() {
     let (ns, project) = (Namespace::new("impersonated"), Project::new());
-    let mut kubeconfig = ns.user().kubeconfig(ns.name());
+    let mut kubeconfig = ns.kubeconfig_json();
     let mut save = |key: &str, value: Value| {
         kubeconfig["users"][0]["user"][key] = value;
         project.write(project.home().join(".kube/config"), &kubeconfig.to_string());
     };
     save("as", json!("Zoë"));
-    project.stack(&stack(&[&config_map("settings", "a: b", "")]));
+    project.declare(&[&config_map("settings", "a: b", "")]);
     project.preview().says("User \"Zoë\" cannot");
     save("as-groups", json!(["système", "system:masters"]));
     save("as-user-extra", json!({"example.com/team": ["büro"]}));
@@ -75,20 +61,20 @@ fn any_name_can_be_impersonated() {
 fn a_tab_is_named_and_no_credential_is_quoted() {
     let project = Project::new();
     project.write(project.home().join(".kube/config"), "users:\n- user:\n\ttoken: planted");
-    let refused = project.stack(&stack(&[&config_map("settings", "a: b", "")])).up().fails();
+    let refused = project.declare(&[&config_map("settings", "a: b", "")]).up().fails();
     refused.says("line 3").says("YAML allows no tabs").never_says("planted");
 }
 
 #[test]
 fn no_kubeconfig_at_all_is_a_clear_error() {
     let project = Project::new();
-    project.stack(&stack(&[&config_map("settings", "a: b", "")])).up().fails().says("KUBECONFIG");
+    project.declare(&[&config_map("settings", "a: b", "")]).up().fails().says("KUBECONFIG");
 }
 
 #[test]
 fn several_files_merge_and_the_first_wins() {
     let (ns, mut project) = (Namespace::new("merged"), Project::new());
-    let whole = ns.user().kubeconfig(ns.name());
+    let whole = ns.kubeconfig_json();
     let loser = json!([{"name": "test", "context": {"cluster": "test", "user": "nobody"}}]);
     let files = [
         json!({"current-context": "test", "contexts": whole["contexts"]}),
@@ -96,9 +82,8 @@ fn several_files_merge_and_the_first_wins() {
         json!({"users": whole["users"]}),
     ];
     let mut paths = vec![project.dir().join("missing"), project.write_bytes("empty", "")];
-    paths.extend(
-        (0..).zip(files).map(|(n, file)| project.write(format!("k{n}"), &file.to_string())),
-    );
+    let save = |(n, file): (u8, Value)| project.write(format!("k{n}"), &file.to_string());
+    paths.extend((0..).zip(files).map(save));
     project.env("KUBECONFIG", env::join_paths(paths).unwrap());
     assert_reaches(&ns, &project, "");
 }
@@ -106,7 +91,7 @@ fn several_files_merge_and_the_first_wins() {
 #[test]
 fn a_path_and_a_context_alone_or_together() {
     let (ns, mut project) = (Namespace::new("context"), Project::new());
-    let mut kubeconfig = ns.user().kubeconfig(ns.name());
+    let mut kubeconfig = ns.kubeconfig_json();
     project.write("plain.yaml", &kubeconfig.to_string());
     assert_reaches(&ns, &project, "clusters: {main: {path: plain.yaml}}");
 
@@ -122,12 +107,12 @@ fn a_path_and_a_context_alone_or_together() {
 fn text_from_a_variable_is_stored_only_encrypted() {
     let (ns, mut project) = (Namespace::new("text"), Project::new());
     let (_, token) = account(&ns, "'*'");
-    project.env("CLUSTER", with_user(&ns, json!({"token": token})));
+    project.env("CLUSTER", with_user(&ns, json!({"token": token})).to_string());
     let clusters = "clusters: {main: {kubeconfig: '${env.CLUSTER}'}}";
-    project.stack(&stack_with(clusters, &[&config_map("settings", "a: b", "")]));
-    project.isoform(&["up", "--yes", "--trace"]).succeeds().never_says(&token);
+    project.declare_with(clusters, &[&config_map("settings", "a: b", "")]);
+    project.isoform("up --yes --trace").succeeds().never_says(&token);
     assert_eq!(ns.names("configmaps"), ["settings"]);
-    assert!(project.files_with(&token).is_empty());
+    project.assert_not_stored(&token);
 }
 
 #[test]
@@ -165,8 +150,7 @@ fn certificate_files_are_relative_to_the_kubeconfig() {
 fn a_token_file() {
     let (ns, mut project) = (Namespace::new("token-file"), Project::new());
     let file = project.write("token", &account(&ns, "'*'").1);
-    let path = project.write("config", &with_user(&ns, json!({"tokenFile": file})));
-    assert_reaches(&ns, project.env("KUBECONFIG", path), "");
+    assert_reaches(&ns, project.use_kubeconfig(&with_user(&ns, json!({"tokenFile": file}))), "");
 }
 
 #[test]
@@ -187,8 +171,7 @@ fn an_exec_plugin_gets_its_arguments_and_its_failure_is_shown() {
         "env": [{"name": "TOKEN", "value": account(&ns, "'*'").1}],
         "interactiveMode": "IfAvailable",
     });
-    let path = project.write("config", &with_user(&ns, json!({"exec": exec})));
-    assert_reaches(&ns, project.env("KUBECONFIG", path), "");
+    assert_reaches(&ns, project.use_kubeconfig(&with_user(&ns, json!({"exec": exec}))), "");
 
     project.write_bytes(project.home().join("expired"), "");
     project.up().fails().says("please sign in again");
@@ -196,18 +179,14 @@ fn an_exec_plugin_gets_its_arguments_and_its_failure_is_shown() {
 
 #[test]
 fn a_computed_kubeconfig_may_not_run_a_program() {
-    let ns = Namespace::new("computed");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     let plugin = project.script("login", r#"touch "$HOME/ran""#);
     let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": plugin});
     let holder = format!("config: '{}'", with_user(&ns, json!({"exec": exec})));
-    project.stack(&stack_with(
-        "clusters: {outer: {ambient: true}, inner: {kubeconfig: '${holder.data.config}'}}",
-        &[
-            &config_map("holder", &holder, "cluster: outer"),
-            &config_map("a", "a: b", "cluster: inner"),
-        ],
-    ));
+    let clusters =
+        "clusters: {outer: {ambient: true}, inner: {kubeconfig: '${holder.data.config}'}}";
+    let holder = config_map("holder", &holder, "cluster: outer");
+    project.declare_with(clusters, &[&holder, &config_map("a", "a: b", "cluster: inner")]);
     project.up().fails().says("allowExec");
     assert!(!project.home().join("ran").exists());
 }
@@ -216,13 +195,11 @@ fn a_computed_kubeconfig_may_not_run_a_program() {
 fn an_account_limited_to_one_namespace_can_roll_out_and_see_failures() {
     let (ns, mut project) = (Namespace::new("limited"), Project::new());
     let (user, _) = account(&ns, "'*'");
-    let path = project.write("config", &user.kubeconfig(ns.name()).to_string());
-    project.env("KUBECONFIG", path);
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
-    project.assert_no_changes();
-    project.edit("api:v1", "api:sim-crash").up().fails().says(isoform_e2e::cluster::CRASH_LOG);
+    project.use_kubeconfig(&user.kubeconfig(ns.name()));
+    project.declare(&[&deployment("api", "image: shop/api:v1", "")]).converge();
+    project.edit("api:v1", "api:sim-crash").up().fails().says(CRASH_LOG);
     project.destroy().succeeds();
-    assert!(ns.list("deployments").is_empty());
+    ns.assert_none("deployments");
 }
 
 /// pulumi-kubernetes#4580
@@ -230,13 +207,12 @@ fn an_account_limited_to_one_namespace_can_roll_out_and_see_failures() {
 fn an_account_that_may_not_list_or_watch_polls() {
     let (ns, mut project) = (Namespace::new("polling"), Project::new());
     let (user, _) = account(&ns, "get, create, patch, update, delete");
-    let path = project.write("config", &user.kubeconfig(ns.name()).to_string());
-    project.env("KUBECONFIG", path);
-    project.stack(&stack(&[&deployment("api", "image: shop/api:v1", "")])).up().succeeds();
+    project.use_kubeconfig(&user.kubeconfig(ns.name()));
+    project.declare(&[&deployment("api", "image: shop/api:v1", "")]).up().succeeds();
     assert!(is_rolled_out(&ns, "api"));
     project.assert_no_changes();
     project.destroy().succeeds();
-    assert!(ns.list("deployments").is_empty());
+    ns.assert_none("deployments");
 }
 
 #[test]
@@ -247,10 +223,7 @@ fn the_service_account_of_the_pod_that_it_runs_in() {
         dir=/var/run/secrets/kubernetes.io
         mount -n -t tmpfs none /var/run && mkdir -p $dir && cp -r "$0" $dir/serviceaccount && exec "$@""#;
     let probe = Invocation::new("unshare", &PRIVATE).arg("mount -n -t tmpfs none /var/run");
-    if !probe.quiet().run().status.success() {
-        skip::<()>("a mount namespace cannot be made here");
-        return;
-    }
+    let Some(()) = probe.or_skip("no mount namespace can be made") else { return };
 
     let (ns, mut project) = (Namespace::new("in-cluster"), Project::new());
     project.write_bytes("account/token", account(&ns, "'*'").1);
@@ -258,10 +231,9 @@ fn the_service_account_of_the_pod_that_it_runs_in() {
     project.write_bytes("account/ca.crt", ns.cluster().authority());
     let port = ns.cluster().server().rsplit(':').next().unwrap();
     project.env("KUBERNETES_SERVICE_HOST", "127.0.0.1").env("KUBERNETES_SERVICE_PORT", port);
-    project
-        .stack(&stack_with("clusters: {main: {inCluster: true}}", &[&config_map("a", "a: b", "")]));
+    project.declare_with("clusters: {main: {inCluster: true}}", &[&config_map("a", "a: b", "")]);
 
     let command = project.program("unshare", &PRIVATE).arg(AS_IN_A_POD).arg("account");
-    command.arg(isoform_e2e::binary()).arg("up").arg("--yes").run().succeeds();
+    command.arg(binary()).arg("up").arg("--yes").run().succeeds();
     assert_eq!(ns.names("configmaps"), ["a"]);
 }

@@ -1,9 +1,6 @@
 //! `kubernetes:Manifests`: existing YAML files, tracked object by object.
 
-use isoform_e2e::cluster::CRASH_LOG;
-use isoform_e2e::{Namespace, Project};
-
-use super::fixtures::*;
+use super::*;
 
 pub const DEPLOYMENT: &str = "
     apiVersion: apps/v1
@@ -36,53 +33,40 @@ const OTHERS: &str = "
     spec: {ports: [{port: 80}]}
     ";
 
-fn project(ns: &Namespace) -> Project {
-    let project = ns.project();
+fn with_files() -> Setup {
+    let (ns, project) = in_namespace();
     project.write("k8s/web.yaml", DEPLOYMENT);
     project.write("k8s/others.yaml", OTHERS);
     project.write("k8s/README.md", "Not a manifest: {");
-    project.stack(
-        "
-        name: shop
-        resources:
-          app:
-            type: kubernetes:Manifests
-            properties:
-              files: ['k8s/*.yaml']
-        outputs:
-          address: ${app.objects['Service/web'].spec.clusterIP}
-        ",
-    );
-    project
+    let outputs = "outputs:\n  address: ${app.objects['Service/web'].spec.clusterIP}";
+    project.declare_with(outputs, &[&manifests("'k8s/*.yaml'", "")]);
+    (ns, project)
 }
 
 #[test]
 fn each_object_is_created_updated_and_pruned_on_its_own() {
-    let ns = Namespace::new("manifests");
-    let project = project(&ns);
+    let (ns, project) = with_files();
     ns.assert_no_writes(|| project.preview().succeeds().has_line(&["ConfigMap", "script"]));
     project.up().succeeds();
-    assert_eq!(ns.get("configmaps", "script")["data"]["run"], "echo ${HOME}");
+    assert_eq!(ns.data("script")["run"], "echo ${HOME}");
     assert_eq!(ns.get("services", "web")["spec"]["clusterIP"], project.output("address"));
     assert!(is_rolled_out(&ns, "web"));
     ns.assert_no_writes(|| project.up().succeeds());
 
     project.edit_file("k8s/others.yaml", "port: 80", "port: 81");
-    assert_eq!(summary(&ns.writes(|| project.up().succeeds())), ["put services"]);
+    assert_eq!(writes_of_up(&ns, &project), ["put services"]);
 
     project.edit_file("k8s/others.yaml", "name: script", "name: renamed");
-    let writes = ns.writes(|| project.up().succeeds());
-    assert_eq!(summary(&writes), ["put configmaps", "delete configmaps"]);
+    assert_eq!(writes_of_up(&ns, &project), ["put configmaps", "delete configmaps"]);
     assert_eq!(ns.names("configmaps"), ["renamed"]);
 
     project.destroy().succeeds();
-    assert!(["configmaps", "services", "deployments"].iter().all(|kind| ns.list(kind).is_empty()));
+    ns.assert_none("configmaps services deployments");
 }
 
 #[test]
 fn a_dropped_object_is_kept_while_the_rollout_fails() {
-    let ns = Namespace::new("prune");
-    let project = project(&ns);
+    let (ns, project) = with_files();
     project.up().succeeds();
     project.edit_file("k8s/others.yaml", "name: script", "name: renamed");
     project.edit_file("k8s/web.yaml", "web:latest", "web:sim-crash");
@@ -96,9 +80,8 @@ fn a_dropped_object_is_kept_while_the_rollout_fails() {
 
 #[test]
 fn images_swaps_in_other_references() {
-    let ns = Namespace::new("images");
-    let project = project(&ns);
-    project.edit("files:", "images: {shop/web: 'registry.example.com/web:7'}\n      files:");
+    let (ns, project) = with_files();
+    project.edit("files:", "images: {shop/web: 'registry.example.com/web:7'}, files:");
     project.up().succeeds();
     let pod = &ns.get("deployments", "web")["spec"]["template"]["spec"];
     assert_eq!(pod["initContainers"][0]["image"], "registry.example.com/web:7");
@@ -106,37 +89,26 @@ fn images_swaps_in_other_references() {
     assert_eq!(pod["containers"][1]["image"], "shop/web-other:1");
 
     project.edit("web:7", "web:8").preview().succeeds().has_line(&["web:7", "web:8"]);
-    assert_eq!(summary(&ns.writes(|| project.up().succeeds())), ["put deployments"]);
+    assert_eq!(writes_of_up(&ns, &project), ["put deployments"]);
 }
 
 #[test]
 fn namespace_says_where_objects_without_one_go() {
-    let (ns, other) = (Namespace::new("context"), Namespace::new("target"));
-    let project = project(&ns);
-    project.edit("files:", &format!("namespace: {}\n      files:", other.name())).up().succeeds();
+    let ((ns, project), other) = (with_files(), Namespace::new("target"));
+    project.edit("files:", &format!("namespace: {}, files:", other.name())).up().succeeds();
     assert_eq!((ns.list("services").len(), other.list("services").len()), (0, 1));
 }
 
 #[test]
 fn an_object_can_move_between_two_sets_of_manifests() {
-    let ns = Namespace::new("move");
-    let project = ns.project();
-    let map = |name| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}\n");
+    let (ns, project) = in_namespace();
+    let map = |name: &&str| manifest("v1/ConfigMap", &format!("name: {name}"), "");
     let write = |a: &[&str], b: &[&str]| {
-        for (file, names) in [("a.yaml", a), ("b.yaml", b)] {
-            project.write(
-                file,
-                &names
-                    .iter()
-                    .map(|name| format!("---\n{}", map(name.to_string())))
-                    .collect::<String>(),
-            );
-        }
+        project.write("a.yaml", &a.iter().map(map).collect::<String>());
+        project.write("b.yaml", &b.iter().map(map).collect::<String>());
     };
-    project.stack(&stack(&[
-        "a: {type: kubernetes:Manifests, properties: {files: [a.yaml]}}",
-        "b: {type: kubernetes:Manifests, properties: {files: [b.yaml]}}",
-    ]));
+    let set = |name| resource(name, "kubernetes:Manifests", &format!("files: [{name}.yaml]"));
+    project.declare(&[&set("a"), &set("b")]);
     write(&["one", "moving"], &["two"]);
     project.up().succeeds();
     let uid = ns.uid("configmaps", "moving");
@@ -150,12 +122,9 @@ fn an_object_can_move_between_two_sets_of_manifests() {
 
 #[test]
 fn a_mistake_in_the_files_stops_the_run_and_deletes_nothing() {
-    let ns = Namespace::new("mistakes");
-    let project = project(&ns);
+    let (ns, project) = with_files();
     project.up().succeeds();
-    let refused = |phrase| {
-        ns.assert_no_writes(|| assert!(!project.up().says(phrase).status.success()));
-    };
+    let refused = |phrase| ns.assert_no_writes(|| project.up().does_not_succeed().says(phrase));
 
     project.write("k8s/extra.yaml", "kind: ConfigMap\nmetadata: {name: [x}");
     refused("k8s/extra.yaml:2");
@@ -169,8 +138,7 @@ fn a_mistake_in_the_files_stops_the_run_and_deletes_nothing() {
 
 #[test]
 fn errors_and_doubts_give_the_line_of_their_field() {
-    let ns = Namespace::new("lines");
-    let project = project(&ns);
+    let (_ns, project) = with_files();
     project.edit_file("k8s/web.yaml", "name: other,", "name: other, imag: 1.10,");
     let refused = project.preview().fails().has_line(&["k8s/web.yaml:13:", "imag: unknown field"]);
     refused.says("k8s/web.yaml:13: YAML reads `1.10` as the number 1.1");
@@ -179,7 +147,7 @@ fn errors_and_doubts_give_the_line_of_their_field() {
     let [good, bad] = ["good", "bad"].map(|name| item.replace("NAME", name));
     project.write("k8s/web.yaml", &format!("---\nkind: List\nitems:\n{good}x\n{bad}yes"));
     project.write("k8s/tabs.yaml", "metadata:\n\tname: a");
-    let refused = project.isoform(&["validate"]).exits(2);
+    let refused = project.isoform("validate").exits(2);
     refused.has_line(&["k8s/web.yaml:13:", "not a boolean"]).says("YAML allows no tabs");
 }
 
@@ -191,31 +159,23 @@ fn a_file_as_windows_saves_it_means_what_it_means_to_kubectl() {
             folded: >\n      é\n      日本語\n    kept: |\n      one\n      two\n---\n---";
     let bytes: Vec<_> =
         text.replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let (ns, other) = (Namespace::new("saved"), Namespace::new("kubectl"));
-    let project = ns.project();
+    let ((ns, project), other) = (in_namespace(), Namespace::new("kubectl"));
     let path = project.write_bytes("mes fichiers/été.yaml", bytes);
-    let resource = "app: {type: kubernetes:Manifests, properties: {files: [mes fichiers]}}";
-    project.stack(&stack(&[resource])).up().succeeds().says("the key `twice` is repeated");
+    project.declare(&[&manifests("mes fichiers", "")]);
+    project.up().succeeds().says("the key `twice` is repeated");
     other.kubectl(&["create", "--validate=false", "--filename", path.to_str().unwrap()]).succeeds();
-    let data = |ns: &Namespace| ns.get("configmaps", "saved")["data"].clone();
-    assert_eq!(data(&ns), data(&other));
-    assert_eq!(data(&ns)["kept"], "one\ntwo\n");
+    assert_eq!(ns.data("saved"), other.data("saved"));
+    assert_eq!(ns.data("saved")["kept"], "one\ntwo\n");
 }
 
 #[test]
 fn typed_lists_and_characters_that_yaml_treats_apart_mean_what_they_do_to_kubectl() {
-    let ns = Namespace::new("characters");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     let text = r#""a\u0085b \u2028 \u2029 \u007f\u0092\ufeff\uffff""#;
-    project.write(
-        "list.yaml",
-        &format!("{{apiVersion: v1, kind: ConfigMapList, items: [{{metadata: {{name: odd}}, data: {{a: {text}}}}}]}}"),
-    );
-    project.stack(&stack(&["all: {type: kubernetes:Manifests, properties: {files: [list.yaml]}}"]));
+    let items = format!("[{{metadata: {{name: odd}}, data: {{a: {text}}}}}]");
+    project.write("list.yaml", &format!("{{apiVersion: v1, kind: ConfigMapList, items: {items}}}"));
+    project.declare(&["all: {type: kubernetes:Manifests, properties: {files: [list.yaml]}}"]);
     project.up().succeeds();
-    assert_eq!(
-        ns.get("configmaps", "odd")["data"]["a"],
-        text.parse::<serde_json::Value>().unwrap()
-    );
+    assert_eq!(ns.data("odd")["a"], text.parse::<Value>().unwrap());
     project.assert_no_changes();
 }

@@ -9,7 +9,6 @@ mod config_changes;
 mod custom_resources;
 mod differential;
 mod drift;
-pub mod fixtures;
 mod in_use;
 mod kubeconfigs;
 mod lookups;
@@ -27,3 +26,8 @@ mod safeguards;
 mod secrets;
 mod stateful_sets;
 mod updates;
+
+use crate::fixtures::*;
+
+const DEFINITION: &str = "kubernetes:apiextensions.k8s.io/v1/CustomResourceDefinition";
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

@@ -1,8 +1,6 @@
 //! Failed rollouts and config changes with a real kubelet, which no simulation can vouch for.
 
-use isoform_e2e::{Namespace, Project, wait_for};
-
-use super::fixtures::*;
+use super::*;
 
 /// A web server that prints `$MODE`, and exits instead when that is `fatal`.
 fn server(extra: &str) -> String {
@@ -15,15 +13,9 @@ fn server(extra: &str) -> String {
 /// Deploys `api` and `web`, then changes `web` in the stack file.
 fn deployed_with_a_change_to_web_pending(ns: &Namespace) -> Project {
     let project = ns.project();
-    project.stack(&stack(&[
-        &deployment("api", &server("env: [{name: MODE, value: api-1}]"), "timeout: 1h"),
-        &deployment(
-            "web",
-            "image: local/busybox:2, env: [{name: V, value: web-1}]",
-            "dependsOn: [api]",
-        ),
-    ]));
-    project.up().succeeds();
+    let api = deployment("api", &server("env: [{name: MODE, value: api-1}]"), "timeout: 1h");
+    let web = "image: local/busybox:2, env: [{name: V, value: web-1}]";
+    project.declare(&[&api, &deployment("web", web, "dependsOn: [api]")]).up().succeeds();
     project.edit("web-1", "web-2");
     project
 }
@@ -56,11 +48,8 @@ fn a_crash_loop_holds_back_what_depends_on_it() {
     let project = deployed_with_a_change_to_web_pending(&ns);
     project.edit("value: api-1", "value: fatal");
     for _ in 0..2 {
-        let output = project.up().fails();
-        output
-            .says(&broken_pod(&ns))
-            .says("Back-off restarting failed container")
-            .says("running in mode fatal");
+        let output = project.up().fails().says(&broken_pod(&ns));
+        output.says("Back-off restarting failed container").says("running in mode fatal");
         assert_eq!(web_generation(&ns), 1);
     }
     project.edit("value: fatal", "value: api-2").up().succeeds();
@@ -80,8 +69,8 @@ fn a_failing_probe_or_a_missing_image_holds_back_what_depends_on_it() {
 
     project.edit("local/absent:1", "local/busybox:1").edit("/ready", "/absent");
     project.edit("timeout: 1h", "timeout: 6s").up().fails();
-    let is_probe = |event: &serde_json::Value| event["message"].as_str().unwrap().contains("404");
-    isoform_e2e::eventually("the probe to fail", || ns.list("events").iter().any(is_probe));
+    let is_probe = |event: &Value| event["message"].as_str().unwrap().contains("404");
+    eventually("the probe to fail", || ns.list("events").iter().any(is_probe));
     let output = project.up().fails();
     output.says(&broken_pod(&ns)).says("statuscode: 404").says("running in mode api-1");
     assert_eq!(web_generation(&ns), 1);
@@ -91,16 +80,11 @@ fn a_failing_probe_or_a_missing_image_holds_back_what_depends_on_it() {
 }
 
 fn deployed_with_settings(ns: &Namespace, metadata: &str, options: &str) -> Project {
-    let settings = format!(
-        "
-        settings:
-          type: kubernetes:v1/ConfigMap
-          properties: {{metadata: {{{metadata}}}, data: {{MODE: first}}}}
-        "
-    );
+    let properties = format!("metadata: {{{metadata}}}, data: {{MODE: first}}");
+    let settings = resource("settings", "kubernetes:v1/ConfigMap", &properties);
     let api = server(r#"envFrom: [{configMapRef: {name: "${settings.metadata.name}"}}]"#);
     let project = ns.project();
-    project.stack(&stack(&[&settings, &deployment("api", &api, options)])).up().succeeds();
+    project.declare(&[&settings, &deployment("api", &api, options)]).up().succeeds();
     assert_eq!(log(ns), "running in mode first\n");
     project
 }
@@ -114,7 +98,7 @@ fn a_generated_config_map_outlives_a_bad_change_and_goes_after_a_good_one() {
     project.edit("MODE: first", "MODE: fatal");
     for _ in 0..2 {
         project.up().fails().says("running in mode fatal");
-        assert!(ns.find("configmaps", &first).is_some());
+        assert!(ns.has("configmaps", &first));
         assert_eq!(ns.get("deployments", "api")["status"]["availableReplicas"], 1);
     }
 
@@ -122,7 +106,7 @@ fn a_generated_config_map_outlives_a_bad_change_and_goes_after_a_good_one() {
     assert_eq!(only(&ns, "configmaps")["data"]["MODE"], "second");
     assert_eq!(log(&ns), "running in mode second\n");
     project.destroy().succeeds();
-    assert!(ns.list("deployments").is_empty() && ns.list("configmaps").is_empty());
+    ns.assert_none("deployments configmaps");
 }
 
 #[test]

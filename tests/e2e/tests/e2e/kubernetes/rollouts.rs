@@ -1,25 +1,16 @@
 //! A rollout that fails, or has not finished, holds back what depends on it.
 
-use std::time::Duration;
-
-use isoform_e2e::cluster::{CRASH_LOG, UNREADY_LOG};
-use isoform_e2e::{Behaviour, Cluster, Namespace, Project, eventually};
-use serde_json::json;
-
-use super::fixtures::*;
+use super::*;
 
 /// Deploys `api` and `web`, then points the stack file at new images for both.
 ///
 /// The timeout is far beyond a test's deadline, so a run that ends has failed early.
-fn deployed_with_new_images_pending(ns: &Namespace) -> Project {
-    let project = ns.project();
-    project.stack(&stack(&[
-        &deployment("api", "image: shop/api:v1", "timeout: 1h"),
-        &deployment("web", "image: shop/web:v1", "dependsOn: [api]"),
-    ]));
-    project.up().succeeds();
+fn deployed_with_new_images_pending() -> Setup {
+    let api = deployment("api", "image: shop/api:v1", "timeout: 1h");
+    let web = deployment("web", "image: shop/web:v1", "dependsOn: [api]");
+    let (ns, project) = deployed(&[&api, &web]);
     project.edit(":v1", ":v2");
-    project
+    (ns, project)
 }
 
 #[track_caller]
@@ -39,27 +30,21 @@ fn heal_and_complete(ns: &Namespace, project: &Project) {
 
 #[test]
 fn a_crash_loop_fails_early_every_time_until_it_is_over() {
-    let ns = Namespace::new("crash");
-    let project = deployed_with_new_images_pending(&ns);
+    let (ns, project) = deployed_with_new_images_pending();
     ns.behave("api:v2", Behaviour::Crash);
 
     for _ in 0..2 {
-        let output = project.up().fails();
-        output
-            .says(&pod_with(&ns, "shop/api:v2").unwrap())
-            .says("CrashLoopBackOff")
-            .says("Back-off restarting failed container")
-            .says(CRASH_LOG);
+        let output = project.up().fails().says(&pod_with(&ns, "shop/api:v2").unwrap());
+        output.says_each(["CrashLoopBackOff", "Back-off restarting failed container", CRASH_LOG]);
         assert_web_is_untouched(&ns);
     }
-    project.isoform(&["preview", "--expect-no-changes"]).exits(3);
+    project.assert_changes();
     heal_and_complete(&ns, &project);
 }
 
 #[test]
 fn a_missing_image_fails_early_every_time_until_it_is_pushed() {
-    let ns = Namespace::new("missing");
-    let project = deployed_with_new_images_pending(&ns);
+    let (ns, project) = deployed_with_new_images_pending();
     ns.behave("api:v2", Behaviour::MissingImage);
 
     for _ in 0..2 {
@@ -73,33 +58,26 @@ fn a_missing_image_fails_early_every_time_until_it_is_pushed() {
 /// terraform-provider-kubernetes#1884
 #[test]
 fn a_failing_probe_times_out_every_time_until_it_passes() {
-    let ns = Namespace::new("probe");
-    let project = deployed_with_new_images_pending(&ns);
+    let (ns, project) = deployed_with_new_images_pending();
     ns.behave("api:v2", Behaviour::Unready);
     project.edit("timeout: 1h", "timeout: 6s");
 
     project.up().fails();
     assert_web_is_untouched(&ns);
     // On a slow machine the first run can end before there is a pod to tell of.
-    wait_for_event(&ns, "Unhealthy");
-    project
-        .up()
-        .fails()
-        .says(&pod_with(&ns, "shop/api:v2").unwrap())
-        .says("Readiness probe failed")
-        .says(UNREADY_LOG);
+    eventually("the event", || ns.list("events").iter().any(|it| it["reason"] == "Unhealthy"));
+    let output = project.up().fails().says(&pod_with(&ns, "shop/api:v2").unwrap());
+    output.says("Readiness probe failed").says(UNREADY_LOG);
     assert_web_is_untouched(&ns);
     heal_and_complete(&ns, project.edit("timeout: 6s", "timeout: 1h"));
 }
 
 #[test]
 fn a_first_deployment_that_fails_is_kept_and_can_be_mended_or_destroyed() {
-    let ns = Namespace::new("first");
-    let project = ns.project();
-    project.stack(&stack(&[
+    let (ns, project) = declared(&[
         &deployment("api", "image: shop/api:sim-crash", ""),
         &deployment("web", "image: shop/web:v1", "dependsOn: [api]"),
-    ]));
+    ]);
     project.up().fails().says(CRASH_LOG);
     assert_eq!(ns.names("deployments"), ["api"]);
     let uid = ns.uid("deployments", "api");
@@ -111,13 +89,12 @@ fn a_first_deployment_that_fails_is_kept_and_can_be_mended_or_destroyed() {
 
     project.edit("api:v1", "api:sim-crash").up().fails();
     project.destroy().succeeds();
-    assert!(ns.list("deployments").is_empty());
+    ns.assert_none("deployments");
 }
 
 #[test]
 fn going_back_to_the_old_image_ends_a_failed_rollout() {
-    let ns = Namespace::new("revert");
-    let project = deployed_with_new_images_pending(&ns);
+    let (ns, project) = deployed_with_new_images_pending();
     ns.behave("api:v2", Behaviour::Crash);
     project.up().fails();
 
@@ -132,10 +109,10 @@ fn going_back_to_the_old_image_ends_a_failed_rollout() {
 fn a_healthy_status_of_the_old_generation_does_not_count() {
     let ns = Namespace::on(Cluster::second().unwrap(), "stale");
     let project = ns.project();
-    project.stack(&stack(&[
+    project.declare(&[
         &deployment("api", "image: shop/api:v1", ""),
         &config_map("after", "version: v1", "dependsOn: [api]"),
-    ]));
+    ]);
     let report_healthy = |generation: u32| {
         let status = json!({
             "observedGeneration": generation,
@@ -145,36 +122,32 @@ fn a_healthy_status_of_the_old_generation_does_not_count() {
                 {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"},
             ],
         });
-        ns.patch("deployments", "api/status", "controller", &json!({"status": status}));
+        ns.patch("deployments", "api/status", "controller", json!({"status": status}));
     };
-    let mut up = project.command(&["up", "--yes"]).spawn();
-    up.until("api", |_| ns.find("deployments", "api").is_some());
+    let up = project.up_until("api", || ns.has("deployments", "api"));
     report_healthy(1);
     up.wait().succeeds();
 
     project.edit("api:v1", "api:v2").edit("version: v1", "version: v2");
     project.edit("options: {}", "options: {timeout: 4s}").up().fails().says("has not seen");
     assert_eq!(ns.get("deployments", "api")["metadata"]["generation"], 2);
-    assert_eq!(ns.get("configmaps", "after")["data"]["version"], "v1");
+    assert_eq!(ns.data("after")["version"], "v1");
 
     report_healthy(2);
     project.edit("timeout: 4s", "timeout: 1h").up().succeeds();
-    assert_eq!(ns.get("configmaps", "after")["data"]["version"], "v2");
+    assert_eq!(ns.data("after")["version"], "v2");
 }
 
 #[test]
 fn in_a_pipe_a_long_wait_names_its_cause_every_ten_seconds() {
-    let ns = Namespace::new("pipe");
-    let project = ns.project();
-    project.stack(&stack(&[&deployment("backend", "image: shop/backend:v1", "")]));
+    let (ns, project) = declared(&[&deployment("backend", "image: shop/backend:v1", "")]);
     ns.behave("backend", Behaviour::Starting);
 
-    let mut up = project.command(&["up", "--yes"]).spawn();
-    up.until("a pod", |_| pod_with(&ns, "shop/backend:v1").is_some());
+    let up = project.up_until("a pod", || pod_with(&ns, "shop/backend:v1").is_some());
     let start = std::time::Instant::now();
     // Nothing happens in the cluster, so only the passing of time can cause these lines.
     let quiet_period = Duration::from_secs(21);
-    up.until("the quiet period to end", |_| start.elapsed() > quiet_period);
+    let up = up.until("the quiet period to end", || start.elapsed() > quiet_period);
     let lines = up.timed_lines().into_iter();
     let lines = lines.filter(|(time, line)| *time > start && line.contains("backend"));
     let mut times = vec![start];

@@ -1,23 +1,12 @@
 //! Secret values reach the cluster and nothing else.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use isoform_e2e::Namespace;
-use serde_json::json;
-
-use super::fixtures::*;
+use super::*;
 
 /// pulumi-kubernetes#2507
 #[test]
 fn string_data_is_stable_and_never_printed() {
-    let ns = Namespace::new("string-data");
-    let project = ns.project();
-    project.stack(&stack(&["
-        login:
-          type: kubernetes:v1/Secret
-          properties:
-            metadata: {name: login}
-            stringData: {user: planted-user, password: planted-password}
-        "]));
+    let data = "stringData: {user: planted-user, password: planted-password}";
+    let (ns, project) = declared(&[&object("login", "v1/Secret", data, "")]);
     let mut printed = project.up().succeeds().text;
     let uid = ns.uid("secrets", "login");
     ns.assert_no_writes(|| project.up().succeeds());
@@ -37,50 +26,46 @@ fn string_data_is_stable_and_never_printed() {
 
 #[test]
 fn a_secret_setting_appears_in_no_output_and_no_file() {
-    let ns = Namespace::new("planted");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     let sections = "
         config:
           token: {type: string, secret: true}
         outputs:
           header: Bearer ${config.token}
         ";
-    project.stack(&stack_with(sections, &[
-        "login: {type: kubernetes:v1/Secret, properties: {stringData: {token: '${config.token}'}}}",
-        &deployment("api", "image: shop/api:v1, args: ['--token=${config.token}']", ""),
-    ]));
+    let login = resource("login", "kubernetes:v1/Secret", "stringData: {token: '${config.token}'}");
+    let api = deployment("api", "image: shop/api:v1, args: ['--token=${config.token}']", "");
+    project.declare_with(sections, &[&login, &api]);
     let values = ["planted-first-token", "planted-second-token"];
     let forms: Vec<_> =
         values.iter().flat_map(|v| [v.to_string(), BASE64_STANDARD.encode(v)]).collect();
-    let run = |args: &[&str]| {
+    let run = |args: &str| {
         let output = project.isoform(args).succeeds();
         for form in &forms {
             assert!(!output.has(form), "{form} was printed");
-            assert_eq!(project.files_with(form), Vec::<std::path::PathBuf>::new());
+            project.assert_not_stored(form);
         }
     };
 
     for value in values {
-        project.command(&["config", "set", "token", "--secret"]).stdin(value).run().succeeds();
-        run(&["preview"]);
-        run(&["preview", "--json"]);
-        run(&["up", "--yes", "--trace"]);
+        project.set_secret("token", value);
+        run("preview");
+        run("preview --json");
+        run("up --yes --trace");
         assert_eq!(only(&ns, "secrets")["data"]["token"], BASE64_STANDARD.encode(value));
         assert_eq!(container(&ns, "deployments", "api")["args"][0], format!("--token={value}"));
     }
-    run(&["refresh", "--yes"]);
-    run(&["output"]);
-    run(&["render", "api"]);
-    run(&["destroy", "--yes"]);
+    run("refresh --yes");
+    run("output");
+    run("render api");
+    run("destroy --yes");
 }
 
 #[test]
 fn a_secret_that_the_cluster_echoes_in_an_error_is_masked() {
-    let ns = Namespace::new("echo");
-    let mut project = ns.project();
+    let (_ns, mut project) = in_namespace();
     project.env("TOKEN", "planted token, which is no label");
-    project.stack(&stack(&[
-        "a: {type: kubernetes:v1/ConfigMap, properties: {metadata: {labels: {t: '${env.TOKEN}'}}}}",
-    ]));
-    assert!(!project.up().says("metadata.labels").never_says("planted token").status.success());
+    let properties = "metadata: {labels: {t: '${env.TOKEN}'}}";
+    project.declare(&[&resource("a", "kubernetes:v1/ConfigMap", properties)]);
+    project.up().says("metadata.labels").never_says("planted token").does_not_succeed();
 }

@@ -3,9 +3,8 @@
 mod fixtures;
 mod pitfalls;
 
-use isoform_e2e::Project;
-
-use self::fixtures::{C, Language, PYTHON, RUST, Service, TYPESCRIPT, accept, new_provider};
+use self::fixtures::*;
+use crate::fixtures::*;
 
 fn conforms_and_deploys(language: &Language) {
     let Some(component) = language.component() else { return };
@@ -18,7 +17,7 @@ fn conforms_and_deploys(language: &Language) {
     project.env(&format!("{prefix}_TOKEN"), Service::TOKEN);
 
     accept(&project, &file);
-    project.isoform(&["provider", "test"]).succeeds();
+    project.isoform("provider test").succeeds();
     project.up().succeeds();
     let made = service.notes();
     assert_eq!(made.len(), 1);
@@ -30,34 +29,22 @@ fn conforms_and_deploys(language: &Language) {
     assert_eq!(service.notes()[0]["text"], "Grüße \"😀\"\n");
     assert_eq!(service.notes()[0]["id"], made[0]["id"]);
     project.assert_no_changes();
-    let stale = project.command(&["preview"]).env(&format!("{prefix}_TOKEN"), "stale-token");
+    let stale = project.command("preview").env(format!("{prefix}_TOKEN"), "stale-token");
     stale.run().fails().says("401");
     project.destroy().succeeds();
     assert_eq!(service.notes().len(), 0);
 }
 
-#[test]
-fn the_rust_template_works() {
-    conforms_and_deploys(&RUST);
-}
-
-#[test]
-fn the_python_template_works() {
-    conforms_and_deploys(&PYTHON);
-}
-
-#[test]
-fn the_typescript_template_works() {
-    conforms_and_deploys(&TYPESCRIPT);
-}
-
-#[test]
-fn the_c_template_works() {
-    conforms_and_deploys(&C);
+cases! {
+    the_rust_template_works => conforms_and_deploys(&RUST),
+    the_python_template_works => conforms_and_deploys(&PYTHON),
+    the_typescript_template_works => conforms_and_deploys(&TYPESCRIPT),
+    the_c_template_works => conforms_and_deploys(&C),
 }
 
 #[test]
 fn values_flow_through_all_four_languages() {
+    let Some(_) = python() else { return };
     let project = Project::new();
     let service = Service::start(&project);
     let languages = [&C, &RUST, &TYPESCRIPT, &PYTHON];
@@ -70,12 +57,11 @@ fn values_flow_through_all_four_languages() {
         providers += &format!(
             "  {name}: {{source: ./{name}.wasm, config: {{url: '{url}', token: {token}}}}}\n"
         );
-        resources += &format!(
-            "  {name}: {{type: '{name}:Note', properties: {{name: {name}-1, text: '{text}'}}}}\n"
-        );
+        let properties = format!("name: {name}-1, text: '{text}'");
+        resources += &resource(name, &format!("{name}:Note"), &properties);
         text = format!("${{{name}.id}}");
     }
-    project.stack(&format!("name: four\nproviders:\n{providers}resources:\n{resources}"));
+    project.declare_with(&format!("providers:\n{providers}"), &[&resources]);
     languages.iter().for_each(|language| accept(&project, &format!("./{}.wasm", language.name)));
     let assert_chained = || {
         let notes = service.notes();
@@ -101,7 +87,7 @@ fn values_flow_through_all_four_languages() {
 
 #[test]
 fn build_says_what_is_missing() {
-    Project::new().isoform(&["provider", "build"]).exits(2).says("isoform provider new");
+    Project::new().isoform("provider build").exits(2).says("isoform provider new");
     for (language, advice) in [
         ("rust", "rustup"),
         ("python", "pip install componentize-py"),
@@ -109,7 +95,7 @@ fn build_says_what_is_missing() {
         ("c", "pip install ziglang"),
     ] {
         let project = new_provider(language);
-        let build = project.command(&["provider", "build"]).env("PATH", project.home());
+        let build = project.command("provider build").env("PATH", project.home());
         build.run().exits(1).says("is not installed").says(advice);
     }
 }
@@ -117,9 +103,9 @@ fn build_says_what_is_missing() {
 #[test]
 fn new_refuses_a_bad_name_and_overwrites_nothing() {
     let project = Project::new();
-    project.isoform(&["provider", "new", "../up"]).exits(2).says("small letters");
-    project.isoform(&["provider", "new", "kubernetes"]).exits(2).says("bundled");
+    project.isoform("provider new ../up").exits(2).says("small letters");
+    project.isoform("provider new kubernetes").exits(2).says("bundled");
     project.write("mine/README.md", "kept");
-    project.isoform(&["provider", "new", "mine"]).exits(2).says("exists already");
+    project.isoform("provider new mine").exits(2).says("exists already");
     assert_eq!(project.read("mine/README.md").trim(), "kept");
 }

@@ -3,9 +3,7 @@
 
 use std::sync::LazyLock;
 
-use isoform_e2e::{Project, python};
-
-use super::fixtures::{Service, accept, new_provider, with_toolchains};
+use super::*;
 
 const SOURCE: &str = "src/provider.c";
 const TEXT: &str = r#""text": {"type": "string", "default": ""}"#;
@@ -27,8 +25,8 @@ static COMPONENT: LazyLock<Vec<u8>> = LazyLock::new(|| {
         .edit_file(SOURCE, create, mishaps)
         .edit_file(SOURCE, "live->outputs =", mark)
         .edit_file(SOURCE, "#include <string.h>", "#include <string.h>\n#include \"wit.h\"");
-    with_toolchains(project.command(&["provider", "build"])).succeeds();
-    std::fs::read(project.dir().join("notes-c.wasm")).unwrap()
+    with_toolchains(project.command("provider build")).succeeds();
+    fs::read(project.dir().join("notes-c.wasm")).unwrap()
 });
 
 fn deployable() -> Option<(Project, Service)> {
@@ -44,8 +42,7 @@ fn deployable() -> Option<(Project, Service)> {
 #[test]
 fn inputs_that_the_service_hides_or_fills_in_replace_nothing() {
     let Some((project, service)) = deployable() else { return };
-    project.edit("text: Hello", "text: Hello\n      seed: one").up().succeeds();
-    project.assert_no_changes();
+    project.edit("text: Hello", "text: Hello\n      seed: one").converge();
     let made = service.notes().remove(0);
     project.edit("Hello", "Goodbye").up().succeeds();
     project.edit("seed: one", &format!("seed: one\n      mark: {}", made["mark"]));
@@ -60,7 +57,7 @@ fn a_create_that_fails_or_hangs_after_its_request_loses_no_object() {
         let Some((project, service)) = deployable() else { return };
         project.edit("Hello", &format!("{text}\n    options: {{timeout: 3s}}"));
         project.up().fails().says(words);
-        project.isoform(&["state", "ls"]).succeeds().has_line(&["greeting", "unready"]);
+        project.isoform("state ls").succeeds().has_line(&["greeting", "unready"]);
         project.edit("timeout: 3s", "timeout: 5m").up().succeeds();
         assert_eq!(service.notes().len(), 1);
     }
@@ -69,7 +66,7 @@ fn a_create_that_fails_or_hangs_after_its_request_loses_no_object() {
 #[test]
 fn an_input_is_not_taken_for_an_output() {
     let Some((project, _service)) = deployable() else { return };
-    let validate = || project.isoform(&["validate"]);
+    let validate = || project.isoform("validate");
     project.edit("greeting.id", "greeting.name");
     validate().exits(2).says("`greeting` has no output `name`, only an input");
     project.edit("    type:", "    forEach: [a]\n    type:");
@@ -91,7 +88,7 @@ fn a_misspelt_keyword_fails_the_build() {
     let Some(_) = python() else { return };
     let project = new_provider("c");
     project.edit_file(SOURCE, "x-replace", "x-replaces");
-    let output = with_toolchains(project.command(&["provider", "build"])).exits(2);
+    let output = with_toolchains(project.command("provider build")).exits(2);
     output.says("`x-replaces` in `Note.inputs.name`").says("did you mean `x-replace`?");
-    assert!(!project.dir().join("notes-c.wasm").exists());
+    assert!(!project.has("notes-c.wasm"));
 }

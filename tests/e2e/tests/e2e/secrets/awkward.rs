@@ -1,8 +1,9 @@
 //! Secrets that are hard to mask, and the forms in which a leak of one would show.
 
-use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use sha2::{Digest, Sha256};
+
+use super::*;
 
 const LETTERS: &str = "bcdfghjkmnpqrstvwxzBCDFGHJKLMNPQRSTVWXZ";
 
@@ -35,7 +36,7 @@ impl Secret {
         let words = text.split(|c| !LETTERS.contains(c)).filter(|word| word.len() >= 6);
         let mut forms: Vec<_> =
             words.map(|word| ("a part", word[word.len() - 6..].into())).collect();
-        let json = |text: &str| serde_json::json!(text).to_string().trim_matches('"').to_owned();
+        let json = |text: &str| json!(text).to_string().trim_matches('"').to_owned();
         let escaped = |escape: fn(char) -> String| -> String {
             let each = |c: char| if c.is_ascii_alphanumeric() { c.into() } else { escape(c) };
             text.chars().map(each).collect()
@@ -64,15 +65,7 @@ fn percent(byte: u8) -> String {
     format!("%{byte:02X}")
 }
 
-struct Random(u64);
-
 impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        let digest = Sha256::digest(self.0.to_le_bytes());
-        self.0 = u64::from_le_bytes(digest[..8].try_into().unwrap());
-        (self.0 % bound as u64) as usize
-    }
-
     fn text(&mut self, alphabet: &str, length: usize) -> String {
         let alphabet: Vec<char> = alphabet.chars().collect();
         (0..length).map(|_| alphabet[self.below(alphabet.len())]).collect()

@@ -3,3 +3,5 @@
 mod awkward;
 mod keeping;
 mod planted;
+
+use crate::fixtures::*;

@@ -1,13 +1,8 @@
 //! Plants awkward secrets, runs every command that could meet them in every format, and searches
 //! all that is printed or written.
 
-use std::env;
-use std::path::Path;
-
-use isoform_e2e::{Namespace, Output, Project, dedent};
-use serde_json::json;
-
 use super::awkward::{Secret, secrets};
+use super::*;
 
 /// Two of the secrets come from the config file, and the rest from the environment.
 const HEADER: &str = r#"
@@ -156,7 +151,7 @@ const FAILING: [(&str, &str, &str); 8] = [
     ),
 ];
 
-const FORMATS: [&[&str]; 3] = [&[], &["--trace", "--json"], &["--trace", "--color=always"]];
+const FORMATS: [&str; 3] = ["", "--trace --json", "--trace --color=always"];
 
 struct Site {
     ns: Namespace<'static>,
@@ -167,13 +162,11 @@ struct Site {
 
 impl Site {
     fn new() -> Self {
-        let ns = Namespace::new("planted");
-        let site = Self { project: ns.project(), ns, planted: Vec::new() };
-        site.project.write("print.sh", PRINT);
-        site.project.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
-        site.project.write("chart/templates/settings.yaml", TEMPLATE);
-        site.project.write("chart/templates/NOTES.txt", "{{ toJson .Values | upper }}");
-        site
+        let (ns, project) = in_namespace();
+        project.write("print.sh", PRINT);
+        project.template("settings.yaml", TEMPLATE);
+        project.template("NOTES.txt", "{{ toJson .Values | upper }}");
+        Self { ns, project, planted: Vec::new() }
     }
 
     fn declare(&self, body: &str) {
@@ -199,9 +192,8 @@ impl Site {
 
     /// Runs a command, and searches what it printed and all files.
     #[track_caller]
-    fn run(&self, command: &str, format: &[&str]) -> Output {
-        let output =
-            self.project.isoform(&[&command.split(' ').collect::<Vec<_>>(), format].concat());
+    fn run(&self, command: &str, format: &str) -> Output {
+        let output = self.project.isoform(&format!("{command} {format}"));
         self.search(&format!("the output of `{command}`"), &output.text);
         for (path, bytes) in self.project.contents() {
             if path.parent().and_then(Path::file_name).is_none_or(|name| name != "wanted") {
@@ -239,8 +231,7 @@ fn is_in_ciphertext(text: &str, at: usize) -> bool {
 
 /// The first seed of each round. `ISOFORM_TEST_SECRETS` says how many there are.
 fn rounds() -> impl Iterator<Item = u64> {
-    let count = env::var("ISOFORM_TEST_SECRETS").map_or(1, |count| count.parse().unwrap());
-    (0..count).map(|round| round * 10)
+    seeds(setting("ISOFORM_TEST_SECRETS", 1)).map(|seed| seed.saturating_sub(1) * 10)
 }
 
 #[test]
@@ -258,12 +249,12 @@ fn no_command_shows_or_stores_them() {
 }
 
 /// Creates everything the first time, and later gives it other secrets.
-fn deploy(site: &Site, format: &[&str]) {
-    site.run("preview --markdown --full", &[]).succeeds();
+fn deploy(site: &Site, format: &str) {
+    site.run("preview --markdown --full", "").succeeds();
     site.run("preview --full --out saved.plan", format).succeeds();
     site.run("up --yes --plan saved.plan", format).succeeds();
     for Secret { name, text } in site.present() {
-        assert_eq!(site.ns.get("configmaps", name)["data"]["plain"], *text);
+        assert_eq!(site.ns.data(name)["plain"], *text);
         let rendered = site.ns.get("configmaps", &format!("chart-{name}"));
         assert_eq!(rendered["data"]["hex"], hex::encode(text));
         assert_eq!(site.project.read(format!("wanted/{name}")), *text);
@@ -272,15 +263,15 @@ fn deploy(site: &Site, format: &[&str]) {
     // Someone copies a secret to a field that is not one.
     let [first, second, ..] = site.present() else { unreachable!() };
     let moved = json!({"data": {"plain": second.text, "copy": first.text}});
-    site.ns.patch("configmaps", first.name, "someone", &moved);
-    site.ns.patch("configmaps", &format!("chart-{}", first.name), "someone", &moved);
+    site.ns.patch("configmaps", first.name, "someone", moved.clone());
+    site.ns.patch("configmaps", &format!("chart-{}", first.name), "someone", moved);
     site.project.write_bytes(format!("wanted/{}", first.name), &second.text);
     site.run("refresh --yes --full", format).succeeds();
     site.ns.kubectl(&["delete", "configmap", first.name, &format!("chart-{}", first.name)]);
     site.run("up --yes --full", format).succeeds();
 }
 
-fn inspect(site: &Site, format: &[&str]) {
+fn inspect(site: &Site, format: &str) {
     let commands = [
         "validate",
         "graph",
@@ -305,7 +296,7 @@ fn inspect(site: &Site, format: &[&str]) {
     }
 }
 
-fn maintain(site: &Site, format: &[&str]) {
+fn maintain(site: &Site, format: &str) {
     site.project.write_bytes("../home/next", "0123456789abcdef".repeat(4));
     let commands = [
         "stack init other --copy-config-from dev",
@@ -333,15 +324,13 @@ fn no_failure_shows_or_stores_them() {
         site.declare("");
         site.plant(seed + 5);
         for (kind, properties, cause) in FAILING {
-            let each = "forEach: '${vars.all}'";
-            site.declare(&format!(
-                "resources:\n  it: {{type: '{kind}', {each}, properties: {properties}}}"
-            ));
+            let it =
+                format!("{{type: '{kind}', forEach: '${{vars.all}}', properties: {properties}}}");
+            site.declare(&format!("resources:\n  it: {it}"));
             for format in &FORMATS[..2] {
-                let up = site.run("up --yes --continue-on-error", format).says(cause);
-                assert!(!up.status.success());
+                site.run("up --yes --continue-on-error", format).does_not_succeed().says(cause);
             }
-            site.run("preview --markdown", &[]);
+            site.run("preview --markdown", "");
         }
     }
 }
@@ -352,14 +341,13 @@ fn an_import_neither_shows_nor_stores_them() {
         let mut site = Site::new();
         site.declare("outputs: {all: '${vars.all}'}");
         site.plant(seed + 6);
-        site.run("up --yes", &[]).succeeds();
-        let data: serde_json::Map<_, _> =
-            site.present().iter().map(|it| (it.name.into(), json!(it.text))).collect();
+        site.run("up --yes", "").succeeds();
+        let data: Value = site.present().iter().map(|it| (it.name, it.text.clone())).collect();
         for (kind, field) in [("Secret", "stringData"), ("ConfigMap", "data")] {
             let metadata = json!({"name": "found"});
             let object =
                 json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, field: data});
-            site.ns.kubectl_command(&["apply", "-f-"]).stdin(object.to_string()).run().succeeds();
+            site.ns.kubectl_command("apply -f-").stdin(object.to_string()).run().succeeds();
         }
         let import = format!("import --namespace {}", site.ns.name());
         site.run(&import, FORMATS[(seed / 10 % 3) as usize]).succeeds().says("v1/ConfigMap");

@@ -6,18 +6,13 @@ use super::*;
 #[track_caller]
 fn refused(ns: &Namespace, project: &Project, resources: &[&str], words: &[&str]) {
     let sound = config_map("sound", "", "");
-    project.stack(&stack(&[resources, &[&sound]].concat()));
-    ns.assert_no_writes(|| {
-        words
-            .iter()
-            .fold(project.up().exits(2).has_line(&["-->", ".yaml:"]), |up, word| up.says(word))
-    });
+    project.declare(&[resources, &[&sound]].concat());
+    ns.assert_no_writes(|| project.up().exits(2).has_line(&["-->", ".yaml:"]).says_each(words));
 }
 
 #[test]
 fn a_component_that_includes_itself() {
-    let ns = Namespace::new("itself");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     project.write("a.yaml", "resources:\n  b: {type: ./b.yaml}");
     project.write("b.yaml", "resources:\n  a: {type: ./a.yaml}");
     refused(&ns, &project, &["a: {type: ./a.yaml}"], &["itself", "b.yaml:2"]);
@@ -25,8 +20,7 @@ fn a_component_that_includes_itself() {
 
 #[test]
 fn a_for_each_over_a_secret_or_with_duplicate_keys() {
-    let ns = Namespace::new("for-each");
-    let mut project = ns.project();
+    let (ns, mut project) = in_namespace();
     project.env("WORD", "planted-word");
     let each = |over| format!("each1: {{type: 'kubernetes:v1/ConfigMap', forEach: {over}}}");
     refused(&ns, &project, &[&each("['${env.WORD}']")], &["secret", "Isoform.yaml:3"]);
@@ -36,20 +30,16 @@ fn a_for_each_over_a_secret_or_with_duplicate_keys() {
 
 #[test]
 fn two_resources_with_one_moved_from() {
-    let ns = Namespace::new("twice");
-    let project = ns.project();
-    project.stack(&stack(&[&generated("old", "", "")])).up().succeeds();
+    let (ns, project) = deployed(&[&generated("old", "", "")]);
     let [left, right] = ["left", "right"].map(|name| generated(name, "", "movedFrom: old"));
     refused(&ns, &project, &[&left, &right], &["left", "right", "`old`"]);
-    let validate = project.isoform(&["validate"]).exits(2).says("both claim to have been `old`");
+    let validate = project.isoform("validate").exits(2).says("both claim to have been `old`");
     validate.has_line(&["-->", "Isoform.yaml:"]).has_line(&["|", "movedFrom: old"]);
 }
 
 #[test]
 fn a_selector_that_matches_nothing() {
-    let ns = Namespace::new("selector");
-    let project = ns.project();
-    project.stack(&stack(&[&config_map("settings", "", "")]));
+    let (ns, project) = declared(&[&config_map("settings", "", "")]);
     for flag in ["--target", "--exclude", "--replace"] {
         let up = || project.isoform(&["up", "--yes", flag, "setings"]);
         ns.assert_no_writes(|| up().exits(2).says("setings").says("`settings`"));
@@ -59,7 +49,7 @@ fn a_selector_that_matches_nothing() {
 #[test]
 fn an_import_that_would_replace_its_object() {
     let ns = Namespace::new("import-replace");
-    ns.kubectl(&["create", "deployment", "api", "--image=shop/api:v1"]);
+    ns.kubectl("create deployment api --image=shop/api:v1");
     // A Deployment's selector cannot change in place.
     let api = deployment("api", "image: shop/api:v1", &format!("import: {}/api", ns.name()));
     let api = api.replace("app: api", "app: other");

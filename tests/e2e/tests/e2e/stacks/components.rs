@@ -1,9 +1,6 @@
 //! Components, `forEach` and `when` against a cluster.
 
-use isoform_e2e::Behaviour;
-
 use super::*;
-use crate::kubernetes::fixtures::is_rolled_out;
 
 const SERVICE: &str = "
     inputs:
@@ -31,13 +28,9 @@ fn service(name: &str, options: &str) -> String {
 
 #[test]
 fn a_failed_rollout_in_a_component_holds_back_the_component_that_depends_on_it() {
-    let ns = Namespace::new("gate");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     project.write("service.yaml", SERVICE);
-    project
-        .stack(&stack(&[&service("api", ""), &service("web", "dependsOn: [api]")]))
-        .up()
-        .succeeds();
+    project.declare(&[&service("api", ""), &service("web", "dependsOn: [api]")]).up().succeeds();
 
     ns.behave("api:v2", Behaviour::Crash);
     project.edit(":v1", ":v2");
@@ -46,18 +39,17 @@ fn a_failed_rollout_in_a_component_holds_back_the_component_that_depends_on_it()
         assert_eq!(container(&ns, "deployments", "web")["image"], "shop/web:v1");
     }
     ns.behave("api:v2", Behaviour::Healthy);
-    isoform_e2e::eventually("api to recover", || is_rolled_out(&ns, "api"));
+    eventually("api to recover", || is_rolled_out(&ns, "api"));
     project.up().succeeds();
     assert_eq!(container(&ns, "deployments", "web")["image"], "shop/web:v2");
 }
 
 #[test]
 fn restart_on_protect_and_timeout_reach_the_children() {
-    let ns = Namespace::new("inherit");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     project.write("service.yaml", SERVICE);
     let api = service("api", "restartOn: [settings], protect: true, timeout: 5m");
-    project.stack(&stack(&[&config_map("settings", "a: one", ""), &api])).up().succeeds();
+    project.declare(&[&config_map("settings", "a: one", ""), &api]).up().succeeds();
 
     let template = || ns.get("deployments", "api")["spec"]["template"].clone();
     let before = template();
@@ -65,31 +57,26 @@ fn restart_on_protect_and_timeout_reach_the_children() {
     assert_ne!(template(), before);
     project.destroy().fails().has_line(&["api/deployment", "protect"]);
     project.edit("5m", "2s").edit("api:v1", "api:sim-starting");
-    project.isoform(&["up", "--yes", "--timeout", "2m"]).fails().says("in time");
+    project.isoform("up --yes --timeout 2m").fails().says("in time");
 }
 
 #[test]
 fn for_each_and_when_add_and_remove_only_their_own_instances() {
-    let ns = Namespace::new("each");
-    let project = ns.project();
-    project.write(
-        "parts/region.yaml",
-        "
+    let (ns, project) = in_namespace();
+    let region = "
         inputs: {region: {type: string}}
         resources:
           inner: {type: ./map.yaml, properties: {name: 'region-${inputs.region}'}}
         outputs: {name: '${inner.name}'}
-        ",
-    );
-    project.write(
-        "parts/map.yaml",
-        "
+    ";
+    let map = "
         inputs: {name: {type: string}}
         resources:
           data: {type: 'kubernetes:v1/ConfigMap', properties: {metadata: {name: '${inputs.name}'}}}
         outputs: {name: '${data.metadata.name}'}
-        ",
-    );
+    ";
+    project.write("parts/region.yaml", region);
+    project.write("parts/map.yaml", map);
     project.stack(
         "
         name: shop
@@ -110,15 +97,14 @@ fn for_each_and_when_add_and_remove_only_their_own_instances() {
         "delete regions[eu]/inner/data",
         "same regions[us]/inner/data",
     ];
-    assert_eq!(planned(&project, &[]), steps);
-    project.isoform(&["up", "--yes", "--target", "regions"]).succeeds();
+    assert_eq!(planned(&project), steps);
+    project.isoform("up --yes --target regions").succeeds();
     assert_eq!(ns.names("configmaps"), ["debug", "region-asia", "region-us"]);
 }
 
 #[test]
 fn the_example_deploys() {
-    let (ns, shop) = (Namespace::new("example"), isoform_e2e::unique("shop"));
-    let project = ns.project();
+    let ((_ns, project), shop) = (in_namespace(), unique("shop"));
     let named = format!("v1/Namespace\n    properties: {{metadata: {{name: {shop}}}}}");
     project.copy_from("examples/components").edit("v1/Namespace", &named);
     project.up().succeeds().never_says("warning");
@@ -129,16 +115,13 @@ fn the_example_deploys() {
 
 #[test]
 fn the_graph_has_the_edges_and_the_colours_of_the_plan() {
-    let ns = Namespace::new("graph");
-    let project = ns.project();
+    let (_ns, project) = in_namespace();
     project.write("service.yaml", SERVICE);
     let settings = config_map("settings", "", "");
-    project.stack(&stack(&[&settings])).up().succeeds();
-    project.stack(&stack(&[&settings, &service("api", "dependsOn: [settings]")]));
-    let graph = project.isoform(&["graph"]).succeeds();
-    graph
-        .has_line(&["n0", "api/deployment", ":::create"])
-        .has_line(&["settings", ":::same"])
-        .says("n1 --> n0");
-    project.isoform(&["graph", "--format", "dot"]).succeeds().says("digraph").says("n1 -> n0");
+    project.declare(&[&settings]).up().succeeds();
+    project.declare(&[&settings, &service("api", "dependsOn: [settings]")]);
+    let graph =
+        project.isoform("graph").succeeds().has_line(&["n0", "api/deployment", ":::create"]);
+    graph.has_line(&["settings", ":::same"]).says("n1 --> n0");
+    project.isoform("graph --format dot").succeeds().says("digraph").says("n1 -> n0");
 }

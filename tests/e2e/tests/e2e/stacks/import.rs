@@ -1,9 +1,6 @@
 //! `isoform import`
 
-use isoform_e2e::eventually;
-
 use super::*;
-use crate::kubernetes::fixtures::is_rolled_out;
 
 const BY_HAND: &str = r#"
     apiVersion: v1
@@ -39,24 +36,23 @@ const BY_HAND: &str = r#"
         spec: {containers: [{name: app, image: "shop/api:v1"}]}
     "#;
 
-fn made_by_hand(prefix: &str) -> (Namespace<'static>, Project) {
-    let ns = Namespace::new(prefix);
+fn made_by_hand() -> Setup {
+    let (ns, project) = in_namespace();
     ns.apply(BY_HAND);
     eventually("the rollout", || is_rolled_out(&ns, "api"));
-    let project = ns.project();
     project.stack("name: shop");
     (ns, project)
 }
 
 #[test]
 fn the_printed_yaml_previews_as_no_change_and_manages_the_object() {
-    let (ns, project) = made_by_hand("import");
+    let (ns, project) = made_by_hand();
     let (id, before) = (format!("{}/api", ns.name()), ns.get("configmaps", "api"));
     let import = |name| project.isoform(&["import", "kubernetes:v1/ConfigMap", name, &id]);
     let yaml = import("settings").succeeds().stdout;
     project.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
     project.assert_no_changes();
-    assert!(!import("again").says("already").status.success());
+    import("again").says("already").does_not_succeed();
 
     project.edit("a: one", "a: two").up().succeeds();
     let mut expected = before["data"].clone();
@@ -64,12 +60,12 @@ fn the_printed_yaml_previews_as_no_change_and_manages_the_object() {
     assert_eq!(only(&ns, "configmaps")["data"], expected);
     assert_eq!(ns.uid("configmaps", "api"), before["metadata"]["uid"]);
     project.destroy().succeeds();
-    assert!(ns.list("configmaps").is_empty());
+    ns.assert_none("configmaps");
 }
 
 #[test]
 fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secrets() {
-    let (ns, project) = made_by_hand("import-all");
+    let (ns, project) = made_by_hand();
     let pods = ns.names("pods");
     let import = || project.isoform(&["import", "--namespace", ns.name()]).succeeds();
     let yaml = import().never_says("planted").never_says("cGxhbnRlZC").stdout;
@@ -78,8 +74,8 @@ fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secre
     let kinds = ["configmap", "deployment", "secret", "service"];
     let mut steps = kinds.map(|kind| format!("same api-{kind}")).to_vec();
     steps.push(format!("same {}-namespace", ns.name()));
-    assert_eq!(planned(&project, &[]), steps);
-    assert!(project.files_with("cGxhbnRlZC").is_empty());
+    assert_eq!(planned(&project), steps);
+    project.assert_not_stored("cGxhbnRlZC");
     assert_eq!(import().says("nothing to import").stdout, "");
     project.up().succeeds();
     assert_eq!(ns.get("secrets", "api")["data"]["password"], "cGxhbnRlZC1wYXNzd29yZA==");
@@ -88,30 +84,25 @@ fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secre
 
 #[test]
 fn a_missing_object_is_not_recorded() {
-    let ns = Namespace::new("import-none");
-    let project = ns.project();
+    let (ns, project) = in_namespace();
     project.stack("name: shop");
     let id = format!("{}/ghost", ns.name());
     let import = project.isoform(&["import", "kubernetes:v1/ConfigMap", "ghost", &id]);
-    assert!(!import.says("ghost").status.success());
-    assert!(planned(&project, &[]).is_empty());
+    import.says("ghost").does_not_succeed();
+    assert!(planned(&project).is_empty());
 }
 
 #[test]
 fn a_property_that_is_never_interpolated_is_not_escaped() {
-    let cloud = isoform_test_clouds::Cloudflare::start();
-    let [mut maker, mut adopter] = [Project::new(), Project::new()];
-    for (name, value) in cloud.env() {
-        maker.env(name, &value);
-        adopter.env(name, &value);
-    }
+    let cloud = Cloudflare::start();
+    let [maker, adopter] = [cloud.env(), cloud.env()].map(Project::with);
     let code = "export default {fetch: (r) => new Response(`${r.url}`)}";
-    let properties = format!("{{name: api, content: '{code}'}}");
-    let worker = format!("api: {{type: 'cloudflare:WorkerScript', properties: {properties}}}");
-    maker.stack(&stack(&[&worker])).up().succeeds();
+    let worker =
+        resource("api", "cloudflare:WorkerScript", &format!("name: api, content: '{code}'"));
+    maker.declare(&[&worker]).up().succeeds();
 
     adopter.stack("name: shop");
-    let import = adopter.isoform(&["import", "cloudflare:WorkerScript", "api", "api"]);
+    let import = adopter.isoform("import cloudflare:WorkerScript api api");
     let yaml = import.succeeds().says(code).stdout;
     adopter.write_bytes("Isoform.yaml", format!("name: shop\n{yaml}"));
     adopter.assert_no_changes();
@@ -119,17 +110,16 @@ fn a_property_that_is_never_interpolated_is_not_escaped() {
 
 #[test]
 fn the_object_of_another_stack_is_imported_only_by_its_own_name() {
-    let ns = Namespace::new("theirs");
-    let (first, second) = (ns.project(), ns.project());
-    let settings = stack(&[&config_map("settings", "a: one", "")]);
-    first.stack(&settings).up().succeeds();
+    let settings = config_map("settings", "a: one", "");
+    let (ns, first) = deployed(&[&settings]);
+    let second = ns.project();
     let all = second.stack("name: shop\n").isoform(&["import", "--namespace", ns.name()]);
     let all = all.succeeds().says("settings is left out, since it belongs to another stack");
     assert!(!all.stdout.contains("ConfigMap"));
 
     let id = format!("{}/settings", ns.name());
     second.isoform(&["import", "kubernetes:v1/ConfigMap", "settings", &id]).succeeds();
-    second.stack(&settings).up().succeeds();
+    second.declare(&[&settings]).up().succeeds();
     first.destroy().succeeds();
     assert_eq!(a_of(&ns, "settings"), "one");
     second.assert_no_changes();

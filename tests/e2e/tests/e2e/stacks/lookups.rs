@@ -3,28 +3,22 @@
 use super::*;
 
 /// A project `base` whose stack `dev` is up.
-fn base(backend: Option<&std::path::Path>) -> Project {
+fn base(backend: Option<&Path>) -> Project {
     let mut project = Project::new();
     project.env("ISOFORM_PASSPHRASE", "shared by the team");
     if let Some(backend) = backend {
         project.env("ISOFORM_BACKEND", backend);
     }
-    project.stack(
-        "
-        name: base
-        config: {password: {type: string, secret: true}}
-        outputs: {host: db.internal, password: '${config.password}'}
-        ",
-    );
-    project.isoform(&["config", "set", "password", "planted-password"]).succeeds();
+    project.stack("name: base\nconfig: {password: {type: string, secret: true}}");
+    project.append("outputs: {host: db.internal, password: '${config.password}'}");
+    project.isoform("config set password planted-password").succeeds();
     project.up().succeeds();
     project
 }
 
 #[test]
 fn outputs_of_another_project_arrive_and_secrets_stay_secret() {
-    let ns = Namespace::new("stack-lookup");
-    let (base, mut project) = (base(None), ns.project());
+    let (base, (ns, mut project)) = (base(None), in_namespace());
     project.env("ISOFORM_PASSPHRASE", "shared by the team");
     let backend = base.dir().join(".isoform");
     let sections = format!(
@@ -32,11 +26,11 @@ fn outputs_of_another_project_arrive_and_secrets_stay_secret() {
          outputs: {{password: '${{base.outputs.password}}'}}"
     );
     let data = config_map("data", "a: '${base.outputs.password}@${base.outputs.host}'", "");
-    project.stack(&stack_with(&sections, &[&data])).up().succeeds().never_says("planted");
+    project.declare_with(&sections, &[&data]).up().succeeds().never_says("planted");
 
     assert_eq!(a_of(&ns, "data"), "planted-password@db.internal");
     assert_eq!(project.output("password"), "[secret]");
-    assert!(project.files_with("planted").is_empty());
+    project.assert_not_stored("planted");
     project.assert_no_changes();
 }
 

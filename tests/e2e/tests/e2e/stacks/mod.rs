@@ -14,28 +14,31 @@ mod renames;
 mod targets;
 mod templates;
 
-use isoform_e2e::{Namespace, Project};
-
-use crate::kubernetes::fixtures::{config_map, container, deployment, only, stack, stack_with};
+use crate::fixtures::*;
 
 /// The value of the key `a` in a ConfigMap.
 #[track_caller]
 fn a_of(ns: &Namespace, name: &str) -> String {
-    ns.get("configmaps", name)["data"]["a"].as_str().unwrap().to_owned()
+    ns.data(name)["a"].as_str().unwrap().to_owned()
 }
 
 /// Each step of a preview as `OPERATION ADDRESS`, sorted.
 #[track_caller]
-fn planned(project: &Project, flags: &[&str]) -> Vec<String> {
-    let events = project.isoform(&[&["preview", "--json"], flags].concat()).succeeds().events();
+fn planned(project: &Project) -> Vec<String> {
+    let events = project.isoform("preview --json").succeeds().events();
     let steps = events.iter().filter(|event| event["event"] == "step");
-    let words = |step: &serde_json::Value| {
+    let words = |step: &Value| {
         let withheld = if step["withheld"] == true { "withheld " } else { "" };
         format!("{withheld}{} {}", step["operation"], step["address"]).replace('"', "")
     };
     let mut steps: Vec<String> = steps.map(words).collect();
     steps.sort();
     steps
+}
+
+/// Writes the component `part.yaml`, with one resource.
+fn write_part(project: &Project, resource: &str) {
+    project.write("part.yaml", &format!("resources:\n{resource}"));
 }
 
 /// A ConfigMap with a generated name, which any change replaces.

@@ -1,12 +1,6 @@
 //! A team replaces its cluster, with no downtime and a way back. The stack file is the one in
 //! `docs/guides/move-clusters.md`.
 
-use std::fs;
-
-use isoform_e2e::{Cluster, Parts, checkout, unique};
-use isoform_test_clouds::Cloudflare;
-use serde_json::Value;
-
 use super::*;
 
 struct Team {
@@ -18,18 +12,11 @@ struct Team {
 impl Team {
     /// With everything running on `blue`.
     fn new(blue: &Namespace, green: &Namespace) -> Self {
-        let (mut project, cloudflare) = (Project::new(), Cloudflare::start());
-        let zone = cloudflare.add_zone("example.com");
-        for (name, value) in cloudflare.env() {
-            project.env(name, value);
-        }
+        let cloudflare = Cloudflare::start();
+        let (project, zone) = (Project::with(cloudflare.env()), cloudflare.add_zone("example.com"));
         let page = fs::read_to_string(checkout().join("docs/guides/move-clusters.md")).unwrap();
         project.stack(page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
-        project.write("chart/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
-        project.write(
-            "chart/templates/map.yaml",
-            "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }}",
-        );
+        project.template("map.yaml", &manifest("v1/ConfigMap", "name: {{ .Release.Name }} ", ""));
         for (name, ns) in [("blue", blue), ("green", green)] {
             project.write_bytes(format!("{name}.kubeconfig"), fs::read(ns.kubeconfig()).unwrap());
         }
@@ -45,8 +32,7 @@ impl Team {
 
     /// The tunnels that are not deleted.
     fn tunnels(&self) -> Vec<Value> {
-        let all = self.cloudflare.objects(&format!("/accounts/{}/cfd_tunnel", Cloudflare::ACCOUNT));
-        all.into_iter().filter(|tunnel| tunnel["deleted_at"].is_null()).collect()
+        self.cloudflare.objects(&format!("/accounts/{}/cfd_tunnel", Cloudflare::ACCOUNT))
     }
 
     /// The name of the tunnel that the one DNS record leads into.
@@ -84,21 +70,21 @@ fn there_and_back_and_there_again() {
     });
 
     // 2. Green comes up beside blue.
-    blue.assert_no_writes(|| project.isoform(&["up", "--yes", "--only-create"]).succeeds());
+    blue.assert_no_writes(|| project.isoform("up --yes --only-create").succeeds());
     let (on_green, tunnels) = (objects(&green), team.tunnels());
     assert_eq!((on_green.len(), tunnels.len(), &*team.serving()), (6, 2, "shop-blue"));
     assert_ne!(blue.get("secrets", "tunnel")["data"], green.get("secrets", "tunnel")["data"]);
 
     // 3 and 4. Traffic follows the name, and nothing is made anew on either side.
     for cluster in ["blue", "green", "blue", "green"] {
-        team.point_at(cluster).isoform(&["up", "--yes", "--move", "--no-delete"]).succeeds();
+        team.point_at(cluster).isoform("up --yes --move --no-delete").succeeds();
         assert_eq!(team.serving(), format!("shop-{cluster}"));
         assert_eq!((&objects(&blue), &objects(&green)), (&on_blue, &on_green));
         assert_eq!(team.tunnels(), tunnels);
     }
 
     // The state knows the way to blue, even with its kubeconfig gone.
-    fs::remove_file(project.dir().join("blue.kubeconfig")).unwrap();
+    project.remove("blue.kubeconfig");
     green.assert_no_writes(|| project.up().succeeds().says("Former cluster"));
     assert_eq!((objects(&blue), objects(&green)), (vec![], on_green));
     assert_eq!((team.tunnels().len(), &*team.serving()), (1, "shop-green"));
@@ -113,9 +99,9 @@ fn a_cluster_that_no_longer_exists_is_forgotten_by_its_id() {
     let green = Namespace::named(Cluster::shared().unwrap(), &name);
     let team = Team::new(&blue, &green);
     let project = team.point_at("green");
-    project.isoform(&["up", "--yes", "--move", "--no-delete"]).succeeds();
+    project.isoform("up --yes --move --no-delete").succeeds();
 
-    let plan = project.isoform(&["preview", "--json"]).succeeds().events().pop().unwrap();
+    let plan = project.isoform("preview --json").succeeds().events().pop().unwrap();
     let former = plan["clusters"].as_array().unwrap().iter().find(|one| one["name"].is_null());
     let id = former.unwrap()["id"].as_str().unwrap();
     drop(blue);
@@ -142,13 +128,10 @@ fn a_new_token_for_the_same_cluster_replaces_nothing() {
 fn a_components_cluster_reaches_its_children() {
     let (one, two) = (Namespace::new("one"), Namespace::on(Cluster::second().unwrap(), "two"));
     let project = Project::new();
-    project.write(
-        "part.yaml",
-        stack(&[&config_map("data", "", "")]).trim_start_matches("name: shop\n"),
-    );
+    write_part(&project, &config_map("data", "", ""));
     let (first, second) = (one.kubeconfig(), two.kubeconfig());
     let clusters = format!("clusters: {{one: {{path: {first:?}}}, two: {{path: {second:?}}}}}");
-    project.stack(&stack_with(&clusters, &["part: {type: ./part.yaml, options: {cluster: two}}"]));
+    project.declare_with(&clusters, &["part: {type: ./part.yaml, options: {cluster: two}}"]);
     project.up().succeeds();
     assert_eq!((one.names("configmaps").len(), two.names("configmaps").len()), (0, 1));
 }

@@ -4,44 +4,37 @@ use super::*;
 
 fn assert_only_the_state_changes(ns: &Namespace, project: &Project, steps: &[&str]) {
     ns.assert_no_writes(|| project.up().succeeds().says("rename"));
-    assert_eq!(planned(project, &[]), steps);
+    assert_eq!(planned(project), steps);
     project.assert_no_changes();
 }
 
 #[test]
 fn moved_from_keeps_a_generated_name() {
-    let ns = Namespace::new("moved");
-    let project = ns.project();
-    project.stack(&stack(&[&generated("old", "a: one", "")])).up().succeeds();
-    project.stack(&stack(&[&generated("new", "a: one", "movedFrom: old")]));
+    let (ns, project) = deployed(&[&generated("old", "a: one", "")]);
+    project.declare(&[&generated("new", "a: one", "movedFrom: old")]);
     assert_only_the_state_changes(&ns, &project, &["same new"]);
     project.destroy().succeeds();
-    assert!(ns.list("configmaps").is_empty());
+    ns.assert_none("configmaps");
 }
 
 #[test]
 fn an_object_with_a_fixed_name_moves_into_a_component_by_itself() {
-    let ns = Namespace::new("into");
-    let project = ns.project();
-    let data = stack(&[&config_map("data", "a: one", "")]);
-    project.stack(&data).up().succeeds();
+    let data = config_map("data", "a: one", "");
+    let (ns, project) = deployed(&[&data]);
     let uid = ns.uid("configmaps", "data");
 
-    project.write("part.yaml", data.trim_start_matches("name: shop\n"));
-    project.stack(&stack(&["part: {type: ./part.yaml}"])).up().succeeds();
-    assert_eq!(planned(&project, &[]), ["same part/data"]);
+    write_part(&project, &data);
+    project.declare(&["part: {type: ./part.yaml}"]).up().succeeds();
+    assert_eq!(planned(&project), ["same part/data"]);
     assert_eq!(ns.uid("configmaps", "data"), uid);
 }
 
 #[test]
 fn renaming_a_component_or_a_for_each_takes_along_what_is_in_it() {
-    let ns = Namespace::new("groups");
-    let project = ns.project();
-    let part = stack(&[&generated("data", "a: one", "")]);
-    project.write("part.yaml", part.trim_start_matches("name: shop\n"));
-    project.stack(&stack(&["old: {type: ./part.yaml, forEach: [eu, us]}"])).up().succeeds();
-    project
-        .stack(&stack(&["new: {type: ./part.yaml, forEach: [eu, us], options: {movedFrom: old}}"]));
+    let (ns, project) = in_namespace();
+    write_part(&project, &generated("data", "a: one", ""));
+    project.declare(&["old: {type: ./part.yaml, forEach: [eu, us]}"]).up().succeeds();
+    project.declare(&["new: {type: ./part.yaml, forEach: [eu, us], options: {movedFrom: old}}"]);
     assert_only_the_state_changes(&ns, &project, &["same new[eu]/data", "same new[us]/data"]);
 }
 
@@ -52,10 +45,10 @@ fn a_renamed_password_or_command_stops_the_run_until_it_is_declared_as_moved() {
         "type: 'local:Command', properties: {create: echo made >>log, delete: rm log}",
     ] {
         let project = Project::new();
-        project.stack(&stack(&[&format!("old: {{{declaration}}}")])).up().succeeds();
+        project.declare(&[&format!("old: {{{declaration}}}")]).up().succeeds();
         project.edit("old:", "new:").up().fails().says("movedFrom: old");
         project.edit("new: {", "new: {options: {movedFrom: old}, ").up().succeeds();
-        assert_eq!(planned(&project, &[]), ["same new"]);
+        assert_eq!(planned(&project), ["same new"]);
     }
 }
 
@@ -65,17 +58,15 @@ fn a_renamed_project_does_not_start_from_nothing() {
         let mut project = Project::new();
         project.env("ISOFORM_BACKEND", backend);
         let order = "order: {type: 'local:Command', properties: {create: echo one >>orders}}";
-        project.stack(&stack(&[order])).up().succeeds();
+        project.declare(&[order]).up().succeeds();
         project.edit("name: shop", "name: store");
-        for args in
-            [&["up", "--yes"][..], &["destroy", "--yes"], &["stack", "select", "dev", "--create"]]
-        {
+        for args in ["up --yes", "destroy --yes", "stack select dev --create"] {
             project.isoform(args).fails().says("the project was called `shop`");
         }
 
-        project.isoform(&["stack", "init", "dev"]).succeeds();
-        let export = project.isoform(&["state", "export", "--project", "shop"]).succeeds().stdout;
-        project.command(&["state", "import", "-"]).stdin(export).run().succeeds();
+        project.isoform("stack init dev").succeeds();
+        let export = project.isoform("state export --project shop").succeeds().stdout;
+        project.command("state import -").stdin(export).run().succeeds();
         project.up().succeeds();
         assert_eq!(project.read("orders"), "one\n");
     }

@@ -1,12 +1,10 @@
 //! The scripts that the example pipelines run.
 
-use isoform_e2e::binary;
-
-use super::{Backend, Site};
+use super::*;
 
 #[test]
 fn each_branch_gets_a_stack_which_goes_when_the_branch_does() {
-    let mut site = Site::new(Backend::S3);
+    let Some(mut site) = Site::with_s3(Backend::S3) else { return };
     let path = std::env::var("PATH").unwrap();
     site.project.env("PATH", format!("{}:{path}", binary().parent().unwrap().display()));
     let project = site.project.copy_from("examples/ci");
@@ -24,7 +22,7 @@ fn each_branch_gets_a_stack_which_goes_when_the_branch_does() {
     // Not being able to list the branches must not read as having none.
     shell("git remote set-url origin ./absent && ./prune.sh").exits(128);
     shell("git remote set-url origin . && git branch -D feature/login && ./prune.sh").succeeds();
-    let stacks = project.isoform(&["stack", "ls"]).succeeds().stdout;
+    let stacks = project.isoform("stack ls").succeeds().stdout;
     assert_eq!(stacks, "branch/feature/search\nbranch/main\nproduction\n");
     assert_eq!(site.ns.names("configmaps").len(), 2);
 }
@@ -34,12 +32,10 @@ fn the_jobs_account_can_deploy_and_keep_its_state() {
     let mut site = Site::new(Backend::Kubernetes);
     let account = site.ns.cluster().service_account(site.ns.name(), "isoform").unwrap();
     site.project.copy_from("examples/ci");
-    site.ns.apply(
-        &site.project.read("job.yaml").replace("  backoffLimit", "  suspend: true\n  backoffLimit"),
-    );
-    let path = site.project.write("account", &account.kubeconfig(site.ns.name()).to_string());
-    site.project.env("KUBECONFIG", path);
-    isoform_e2e::eventually("the role", || site.project.preview().status.success());
+    let job = site.project.read("job.yaml");
+    site.ns.apply(&job.replace("  backoffLimit", "  suspend: true\n  backoffLimit"));
+    site.project.use_kubeconfig(&account.kubeconfig(site.ns.name()));
+    eventually("the role", || site.project.preview().status.success());
     site.project.up().succeeds();
     site.project.destroy().succeeds();
 }

@@ -1,11 +1,6 @@
 //! Each fault gives a clear message, and loses or overwrites nothing.
 
-use std::fs;
-
-use isoform_e2e::cluster::minio::Fault;
-use isoform_e2e::{binary, skip};
-
-use super::{Backend, Site};
+use super::*;
 
 /// Asserts that `up` and `destroy` say `phrase`, and change neither the state nor the cluster.
 #[track_caller]
@@ -25,9 +20,7 @@ fn assert_refused(site: &Site, passphrase: &str, phrase: &str) {
 }
 
 fn deployed() -> Site {
-    let site = Site::new(Backend::Local);
-    site.declare(&[("first", "")]);
-    site.project.up().succeeds();
+    let site = Site::deployed(&[("first", "")]);
     site.declare(&[("first", ""), ("second", "")]);
     site
 }
@@ -44,7 +37,7 @@ fn a_state_from_a_newer_version() {
     let site = deployed();
     let commit = &site.files("journal")[0];
     fs::write(commit, fs::read_to_string(commit).unwrap().replacen(" 2\n", " 3\n", 1)).unwrap();
-    assert_refused(&site, super::PASSPHRASE, "written by a newer version");
+    assert_refused(&site, PASSPHRASE, "written by a newer version");
 }
 
 #[test]
@@ -53,10 +46,10 @@ fn a_damaged_snapshot() {
     site.project.up().succeeds();
     let snapshot = &site.files("snapshot")[1];
     fs::write(snapshot, fs::read_to_string(snapshot).unwrap().replace("live", "evil")).unwrap();
-    assert_refused(&site, super::PASSPHRASE, "is damaged");
+    assert_refused(&site, PASSPHRASE, "is damaged");
 
-    site.project.isoform(&["history", "--restore", "1"]).exits(2).says("--yes");
-    site.project.isoform(&["history", "--restore", "1", "--yes"]).succeeds();
+    site.isoform("history --restore 1").exits(2).says("--yes");
+    site.isoform("history --restore 1 --yes").succeeds();
     assert_eq!(site.statuses(), ["first ready"]);
 }
 
@@ -82,20 +75,20 @@ fn a_damaged_entry_before_the_last() {
     site.start_gated(&[]).kill();
     let journal = &site.files("journal")[0];
     fs::write(journal, fs::read_to_string(journal).unwrap().replacen("live", "evil", 1)).unwrap();
-    assert_refused(&site, super::PASSPHRASE, "does not match its checksum");
+    assert_refused(&site, PASSPHRASE, "does not match its checksum");
 }
 
 #[test]
 fn a_backend_that_goes_away() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     let up = site.start_gated(&[("ISOFORM_LOCK_LEASE", "9")]);
-    site.s3.set(Fault::Down);
+    site.s3().set(Fault::Down);
     site.open_gate();
     up.wait().fails().says("cannot write to the state backend");
     assert_eq!(site.ns.names("configmaps"), ["gate"]);
     site.project.preview().fails().says("no answer from 127.0.0.1");
 
-    site.s3.set(Fault::None);
+    site.s3().set(Fault::None);
     site.project.up().succeeds();
     assert_eq!(site.statuses(), ["after ready", "gate ready"]);
 }
@@ -109,10 +102,8 @@ fn a_full_disk() {
         cp -a .isoform kept; exit $code"#;
     let site = Site::new(Backend::Local);
     let project = &site.project;
-    if !project.program("sh", &["-c", "unshare -Urm mount -t tmpfs none ."]).run().status.success()
-    {
-        return skip("no file system can be mounted in a user namespace").unwrap_or(());
-    }
+    let probe = project.program("unshare", "-Urm mount -t tmpfs none .");
+    let Some(()) = probe.or_skip("no mount namespace can be made") else { return };
     let keys: Vec<_> = (0..30).map(|key| format!("k{key}")).collect();
     project.stack(&format!(
         "name: shop\nresources:\n  maps:\n    type: kubernetes:v1/ConfigMap\n    \

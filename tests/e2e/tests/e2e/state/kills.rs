@@ -1,14 +1,9 @@
 //! SIGKILL at random moments. `ISOFORM_TEST_KILLS` sets how many on each backend, and
 //! `ISOFORM_TEST_SEED` repeats a choice of moments.
 
-use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::thread::sleep;
-use std::time::Duration;
 
-use isoform_test_clouds::{Cloudflare, DigitalOcean};
-use serde_json::Value;
-
-use super::{Backend, Site, on_each_backend};
+use super::*;
 
 /// Each round creates, updates, replaces and deletes something of every provider.
 const STACK: &str = r#"
@@ -49,11 +44,7 @@ const TEMPLATE: &str = r#"
 "#;
 
 /// Droplets come and go with their keys.
-const UP: &[&str] = &["up", "--yes", "--allow-data-loss", "server"];
-
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap())
-}
+const UP: &str = "up --yes --allow-data-loss server";
 
 fn sorted(objects: &[Value], describe: impl Fn(&Value) -> String) -> Vec<String> {
     let mut all: Vec<_> =
@@ -63,42 +54,31 @@ fn sorted(objects: &[Value], describe: impl Fn(&Value) -> String) -> Vec<String>
 }
 
 on_each_backend!(the_next_plain_run_converges);
-fn the_next_plain_run_converges(backend: Backend) {
-    let seed = setting("ISOFORM_TEST_SEED").unwrap_or_else(|| RandomState::new().hash_one(()));
-    eprintln!("# ISOFORM_TEST_SEED={seed}");
-    let mut chance = DefaultHasher::new();
-    let mut below = |limit: usize| {
-        seed.hash(&mut chance);
-        chance.finish() as usize % limit
-    };
+fn the_next_plain_run_converges(mut site: Site) {
+    let seed = seeds(1).next().unwrap();
+    let mut random = Random(seed.wrapping_mul(3).wrapping_add(site.backend as u64));
 
     let (ocean, flare) = (DigitalOcean::start("kind: Config"), Cloudflare::start());
     for cloud in [&*ocean, &*flare] {
         cloud.set_rate_limit(100_000, Duration::from_secs(60));
     }
-    let (mut site, zone) = (Site::new(backend), flare.add_zone("example.com"));
-    for (name, value) in ocean.env().into_iter().chain(flare.env()) {
-        site.project.env(name, value);
-    }
+    let zone = flare.add_zone("example.com");
+    site.project.envs(ocean.env()).envs(flare.env());
     let project = &site.project;
-    project.stack(&STACK.replace("ZONE", &zone));
-    project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0");
-    project.write("chart/templates/map.yaml", TEMPLATE);
+    project.stack(&STACK.replace("ZONE", &zone)).template("map.yaml", TEMPLATE);
 
+    let status = |release: &Value| text(&release["metadata"]["labels"]["status"]).to_owned();
     let world = || {
         let maps = site.ns.list("configmaps");
         let records = flare.objects(&format!("/zones/{zone}/dns_records"));
+        let is_live = |it: &Value| ["superseded", "failed"].iter().all(|over| status(it) != *over);
         let mut releases = site.ns.list("secrets");
-        releases.retain(|it| {
-            it["type"] == "helm.sh/release.v1"
-                && !["superseded", "failed"]
-                    .contains(&it["metadata"]["labels"]["status"].as_str().unwrap())
-        });
+        releases.retain(|it| it["type"] == "helm.sh/release.v1" && is_live(it));
         [
             sorted(&maps, |it| format!("{} {}", it["data"]["role"], it["data"]["round"])),
             sorted(&ocean.objects("/v2/droplets"), |it| it["name"].to_string()),
             sorted(&records, |it| format!("{} {}", it["name"], it["content"])),
-            sorted(&releases, |it| it["metadata"]["labels"]["status"].to_string()),
+            sorted(&releases, status),
         ]
     };
     let expected = |round: u64| {
@@ -115,16 +95,15 @@ fn the_next_plain_run_converges(backend: Backend) {
 
     // Three digits each, so that the names sort as the numbers do.
     let (mut round, mut kills) = (100, 0);
-    while kills < setting("ISOFORM_TEST_KILLS").unwrap_or(3) {
+    while kills < setting("ISOFORM_TEST_KILLS", 3) {
         round += 1;
         project.write("Isoform.dev.yaml", &format!("config: {{round: {round}}}"));
         let destroying = round % 5 == 3;
-        let command =
-            project.command(if destroying { &["destroy", "--yes"] } else { UP }).arg("--json");
+        let command = project.command(if destroying { "destroy --yes" } else { UP }).arg("--json");
         let mut run = command.env("ISOFORM_LOCK_LEASE", "2").quiet().spawn();
 
         // Counting steps puts the kill among the writes, however slow the machine is.
-        let (steps, pause) = (below(24), Duration::from_micros(below(40_000) as u64));
+        let (steps, pause) = (random.below(24), Duration::from_micros(random.below(40_000) as u64));
         while run.is_running() && run.text().matches("\"task\"").count() < steps {
             sleep(Duration::from_millis(1));
         }
@@ -132,7 +111,7 @@ fn the_next_plain_run_converges(backend: Backend) {
         eprintln!("# round {round}: kill after {steps} events and {pause:?}");
         kills += u64::from(run.kill().status.code().is_none());
 
-        if destroying && below(2) == 0 {
+        if destroying && random.below(2) == 0 {
             project.destroy().succeeds();
             assert_eq!(world(), <[Vec<String>; 4]>::default());
             continue;

@@ -1,31 +1,14 @@
 //! Runs that meet, and runs that are stopped.
 
-use std::time::Duration;
-
-use isoform_e2e::Signal;
-use isoform_e2e::cluster::minio::Fault;
-
-use super::{Backend, Site, on_each_backend};
+use super::*;
 
 on_each_backend!(of_eight_runs_at_once_one_writes_at_a_time);
-fn of_eight_runs_at_once_one_writes_at_a_time(backend: Backend) {
-    let site = Site::new(backend);
-    site.project.stack(
-        r#"
-        name: shop
-        config:
-          run: {type: string}
-        resources:
-          settings:
-            type: kubernetes:v1/ConfigMap
-            forEach: [a, b, c]
-            properties: {data: {run: "${config.run}"}}
-        "#,
-    );
-    let start = |run| {
-        let args = ["up", "--yes", "--lock-timeout", "10m", "--config", &format!("run={run}")];
-        site.project.command(&args).spawn()
-    };
+fn of_eight_runs_at_once_one_writes_at_a_time(site: Site) {
+    let settings = "settings: {type: 'kubernetes:v1/ConfigMap', forEach: [a, b, c], \
+        properties: {data: {run: '${config.run}'}}}";
+    site.project.declare_with("config: {run: {type: string}}", &[settings]);
+    let up = |run| format!("up --yes --lock-timeout 10m --config run={run}");
+    let start = |run| site.project.command(&up(run)).spawn();
     let runs: Vec<_> = (0..8).map(start).collect();
     let outputs: Vec<_> = runs.into_iter().map(|run| run.wait().succeeds()).collect();
 
@@ -34,40 +17,34 @@ fn of_eight_runs_at_once_one_writes_at_a_time(backend: Backend) {
     let maps = site.ns.list("configmaps");
     assert_eq!(maps.len(), 3);
     assert!(maps.iter().all(|map| map["data"] == maps[0]["data"]));
-    let history = site.project.isoform(&["history", "--json"]).succeeds().events();
+    let history = site.isoform("history --json").succeeds().events();
     assert_eq!(history.last().unwrap()["revisions"].as_array().unwrap().len(), 8);
 }
 
 on_each_backend!(a_lock_names_its_holder_and_keeps_no_reader_out);
-fn a_lock_names_its_holder_and_keeps_no_reader_out(backend: Backend) {
-    let site = Site::new(backend);
+fn a_lock_names_its_holder_and_keeps_no_reader_out(site: Site) {
     let job = "https://ci.example/jobs/7";
     let first = site.start_gated(&[("CI_JOB_URL", job), ("USER", "runner")]);
     site.project.up().fails().says("is locked").says("`up` by runner@").says(job);
-    site.project
-        .isoform(&["state", "rm", "gate", "--lock-timeout", "1s"])
-        .fails()
-        .says("is locked");
-    site.project.isoform(&["state", "unlock"]).fails().says(job);
+    site.isoform("state rm gate --lock-timeout 1s").fails().says("is locked");
+    site.isoform("state unlock").fails().says(job);
     site.project.preview().succeeds();
 
-    let mut second = site.project.command(&["up", "--yes", "--lock-timeout", "10m"]).spawn();
-    second.until_it_says("waiting for the lock");
+    let second = site.project.command("up --yes --lock-timeout 10m").spawn();
+    let second = second.until_it_says("waiting for the lock");
     site.open_gate();
     first.wait().succeeds();
     second.wait().succeeds().never_says("to create");
-    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+    site.isoform("state unlock").succeeds().says("is not locked");
 }
 
 on_each_backend!(a_signal_starts_nothing_new_records_the_rest_and_unlocks);
-fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(backend: Backend) {
-    let site = Site::new(backend);
-    let mut up = site.start_gated(&[]);
-    up.signal(if backend == Backend::Local { Signal::INT } else { Signal::TERM });
-    up.wait().fails();
+fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(site: Site) {
+    let signal = if site.backend == Backend::Local { Signal::INT } else { Signal::TERM };
+    site.start_gated(&[]).signal(signal).wait().fails();
     assert_eq!(site.ns.names("configmaps"), ["gate"]);
-    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
-    site.project.isoform(&["history"]).succeeds().has_line(&["up", "failed"]);
+    site.isoform("state unlock").succeeds().says("is not locked");
+    site.isoform("history").succeeds().has_line(&["up", "failed"]);
 
     site.open_gate();
     site.project.up().succeeds();
@@ -76,84 +53,74 @@ fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(backend: Backend) {
 
 #[test]
 fn a_signal_while_the_lock_is_taken_or_awaited_leaves_no_lock() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     site.declare(&[("settings", "")]);
-    site.project.isoform(&["stack", "init", "dev"]).succeeds();
-    site.s3.set(Fault::Slow(Duration::from_millis(500)));
-    let before = site.s3.writes();
-    let mut up = site.project.command(&["up", "--yes"]).spawn();
-    up.until("the lock", |_| site.s3.writes() > before);
-    up.signal(Signal::TERM);
-    up.wait().fails().says("while locking and reading the state");
-    site.s3.set(Fault::None);
-    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
-    assert!(site.ns.names("configmaps").is_empty());
+    site.isoform("stack init dev").succeeds();
+    site.s3().set(Fault::Slow(Duration::from_millis(500)));
+    let before = site.s3().writes();
+    let up = site.project.up_until("the lock", || site.s3().writes() > before);
+    up.signal(Signal::TERM).wait().fails().says("while locking and reading the state");
+    site.s3().set(Fault::None);
+    site.isoform("state unlock").succeeds().says("is not locked");
+    site.ns.assert_none("configmaps");
 
     let _holder = site.start_gated(&[]);
-    let mut waiter = site.project.command(&["up", "--yes", "--lock-timeout", "10m"]).spawn();
-    waiter.until_it_says("waiting for the lock");
-    waiter.signal(Signal::TERM);
-    waiter.wait().fails().says("while locking and reading the state");
+    let waiter = site.project.command("up --yes --lock-timeout 10m").spawn();
+    let waiter = waiter.until_it_says("waiting for the lock");
+    waiter.signal(Signal::TERM).wait().fails().says("while locking and reading the state");
 }
 
 #[test]
 fn a_second_signal_exits_without_waiting_for_the_backend() {
-    let site = Site::new(Backend::S3);
-    let mut up = site.start_gated(&[]);
-    site.s3.set(Fault::Down);
-    up.signal(Signal::INT);
-    up.until_it_says("Interrupt again");
-    up.signal(Signal::INT);
-    up.wait().exits(130);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
+    let up = site.start_gated(&[]);
+    site.s3().set(Fault::Down);
+    up.signal(Signal::INT).until_it_says("Interrupt again").signal(Signal::INT).wait().exits(130);
 }
 
 #[test]
 fn a_paused_holder_that_lost_its_lock_starts_no_more_steps() {
     for backend in [Backend::S3, Backend::Kubernetes] {
-        let site = Site::new(backend);
-        let mut paused = site.start_gated(&[("ISOFORM_LOCK_LEASE", "6")]);
-        paused.signal(Signal::STOP);
+        let Some(site) = Site::with_s3(backend) else { return };
+        let paused = site.start_gated(&[("ISOFORM_LOCK_LEASE", "6")]).signal(Signal::STOP);
         site.open_gate();
-        site.declare(&[("gate", ""), ("other", "")]);
-        site.project.up().succeeds().says("lapses in");
-        let state = site.project.isoform(&["state", "export", "--show-secrets"]).succeeds().stdout;
+        site.declare(&[("gate", ""), ("other", "")]).up().succeeds().says("lapses in");
+        let state = site.isoform("state export --show-secrets").succeeds().stdout;
 
-        paused.signal(Signal::CONT);
-        paused.wait().fails().says("lost its lock");
+        paused.signal(Signal::CONT).wait().fails().says("lost its lock");
         assert_eq!(site.ns.names("configmaps"), ["gate", "other"]);
-        let after = site.project.isoform(&["state", "export", "--show-secrets"]).succeeds();
+        let after = site.isoform("state export --show-secrets").succeeds();
         assert_eq!(after.stdout, state);
     }
 }
 
 #[test]
 fn nor_does_it_start_the_steps_that_it_had_announced() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     let names: Vec<_> = (0..150).map(|number| format!("m{number}")).collect();
     site.declare(&names.iter().map(|name| (name.as_str(), "")).collect::<Vec<_>>());
-    let up = site.project.command(&["up", "--yes", "--parallel", "2"]);
-    let mut paused = up.env("ISOFORM_LOCK_LEASE", "6").spawn();
-    paused.until("an object", |_| !site.ns.names("configmaps").is_empty());
-    paused.signal(Signal::STOP);
-    site.project.isoform(&["state", "mv", "m0", "first"]).succeeds().says("lapses in");
+    let up = site.project.command("up --yes --parallel 2");
+    let up = up.env("ISOFORM_LOCK_LEASE", "6").spawn();
+    let paused =
+        up.until("an object", || !site.ns.names("configmaps").is_empty()).signal(Signal::STOP);
+    site.isoform("state mv m0 first").succeeds().says("lapses in");
     let made = site.ns.names("configmaps").len();
     assert!(made < 100, "it should be paused early");
 
     // The slower the backend, the longer the run goes without hearing of its loss.
-    site.s3.set(Fault::Slow(Duration::from_secs(1)));
-    paused.signal(Signal::CONT);
-    paused.wait().fails().says("lost its lock");
+    site.s3().set(Fault::Slow(Duration::from_secs(1)));
+    paused.signal(Signal::CONT).wait().fails().says("lost its lock");
     assert!(site.ns.names("configmaps").len() <= made + 2, "more than the two calls under way");
 }
 
 #[test]
 fn a_forced_unlock_needs_the_id_and_stops_the_holder() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     let holder = site.start_gated(&[]);
-    site.project.isoform(&["state", "unlock", "0123"]).fails().says("id is not `0123`");
-    let refusal = site.project.isoform(&["state", "unlock"]).fails();
+    site.isoform("state unlock 0123").fails().says("id is not `0123`");
+    let refusal = site.isoform("state unlock").fails();
     let id = refusal.text.split_whitespace().last().unwrap();
-    site.project.isoform(&["state", "unlock", id]).succeeds();
+    site.isoform(&["state", "unlock", id]).succeeds();
     holder.wait().fails().says("lost its lock");
 
     site.open_gate();

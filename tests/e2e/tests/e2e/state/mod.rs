@@ -9,12 +9,7 @@ mod locks;
 mod plans;
 mod secrets;
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use isoform_e2e::cluster::minio::{BUCKET, Minio, Proxy};
-use isoform_e2e::{Namespace, Project, Running};
-use serde_json::{Value, json};
+use isoform_e2e::cluster::minio::{BUCKET, Fault, Minio, Proxy};
 
 const PASSPHRASE: &str = "correct horse battery staple";
 
@@ -25,48 +20,60 @@ enum Backend {
     Kubernetes,
 }
 
-/// Makes a module of three tests from a function that takes a [`Backend`].
+/// Makes a module of three tests from a function that takes a [`Site`].
 macro_rules! on_each_backend {
     ($test:ident) => {
         mod $test {
-            #[test]
-            fn local() {
-                super::$test(super::Backend::Local);
-            }
+            use super::*;
 
-            #[test]
-            fn s3() {
-                super::$test(super::Backend::S3);
-            }
-
-            #[test]
-            fn kubernetes() {
-                super::$test(super::Backend::Kubernetes);
+            cases! {
+                local => $test(Site::new(Backend::Local)),
+                s3 => Site::with_s3(Backend::S3).map($test),
+                kubernetes => $test(Site::new(Backend::Kubernetes)),
             }
         }
     };
 }
 use on_each_backend;
 
-/// A project that deploys to a namespace of its own, and can reach every backend.
+use crate::fixtures::*;
+
+/// A project that deploys to a namespace of its own, and keeps its state in `backend`.
 struct Site {
     ns: Namespace<'static>,
     project: Project,
-    /// The way to MinIO.
-    s3: Proxy,
+    backend: Backend,
+    proxy: Option<Proxy>,
 }
 
 impl Site {
     fn new(backend: Backend) -> Self {
-        let ns = Namespace::new("state");
-        let mut site =
-            Self { project: ns.project(), ns, s3: Minio::shared().unwrap().proxy().unwrap() };
-        for (name, value) in site.s3.env() {
-            site.project.env(name, value);
-        }
-        site.project.env("ISOFORM_PASSPHRASE", PASSPHRASE);
+        let (ns, mut project) = in_namespace();
+        project.env("ISOFORM_PASSPHRASE", PASSPHRASE);
+        let mut site = Self { ns, project, backend, proxy: None };
         site.switch_to(backend);
         site
+    }
+
+    /// One with a local state, and these ConfigMaps up.
+    #[track_caller]
+    fn deployed(maps: &[(&str, &str)]) -> Self {
+        let site = Self::new(Backend::Local);
+        site.declare(maps).up().succeeds();
+        site
+    }
+
+    /// One that can reach S3, or `None` if the test is skipped for want of MinIO.
+    fn with_s3(backend: Backend) -> Option<Self> {
+        tools::MINIO.require()?;
+        let (mut site, proxy) = (Self::new(backend), Minio::shared().unwrap().proxy().unwrap());
+        site.project.envs(proxy.env());
+        Some(Self { proxy: Some(proxy), ..site })
+    }
+
+    /// The way to MinIO.
+    fn s3(&self) -> &Proxy {
+        self.proxy.as_ref().unwrap()
     }
 
     fn address(&self, backend: Backend) -> String {
@@ -78,44 +85,43 @@ impl Site {
     }
 
     fn switch_to(&mut self, backend: Backend) {
-        let address = self.address(backend);
-        self.project.env("ISOFORM_BACKEND", address);
+        self.backend = backend;
+        self.project.env("ISOFORM_BACKEND", self.address(backend));
     }
 
     /// Declares ConfigMaps whose names are their addresses. `options` are the insides of maps.
-    fn declare(&self, resources: &[(&str, &str)]) {
-        let declare = |(name, options): &(&str, &str)| {
-            format!(
-                "  {name}:\n    type: kubernetes:v1/ConfigMap\n    options: {{{options}}}\n    \
-                 properties: {{metadata: {{name: {name}}}, data: {{mode: live}}}}\n"
-            )
+    fn declare(&self, resources: &[(&str, &str)]) -> &Project {
+        let map = |(name, options): &(&str, &str)| {
+            object(name, "v1/ConfigMap", "data: {mode: live}", options)
         };
-        let resources: String = resources.iter().map(declare).collect();
-        self.project.stack(&format!("name: shop\nresources:\n{resources}"));
+        self.project.declare(&[&resources.iter().map(map).collect::<String>()])
+    }
+
+    /// Runs `isoform`.
+    #[must_use = "assert how it ended"]
+    #[track_caller]
+    fn isoform(&self, args: &(impl Words + ?Sized)) -> Output {
+        self.project.isoform(args)
     }
 
     /// Starts an `up` that makes `gate`, and waits for [`Self::open_gate`] to make `after`.
     fn start_gated(&self, variables: &[(&str, &str)]) -> Running {
-        self.declare(&[
-            ("gate", "wait: \"${self.metadata.labels.open == 'yes'}\""),
-            ("after", "dependsOn: [gate]"),
-        ]);
-        let up = self.project.command(&["up", "--yes"]);
-        let mut up = variables.iter().fold(up, |up, (name, value)| up.env(name, value)).spawn();
-        up.until("the gate's record", |_| {
-            self.ns.find("configmaps", "gate").is_some() && self.statuses() == ["gate unready"]
-        });
-        up
+        let wait = "wait: \"${self.metadata.labels.open == 'yes'}\"";
+        let up =
+            self.declare(&[("gate", wait), ("after", "dependsOn: [gate]")]).command("up --yes");
+        up.envs(variables.iter().copied()).spawn().until("the gate's record", || {
+            self.ns.has("configmaps", "gate") && self.statuses() == ["gate unready"]
+        })
     }
 
     fn open_gate(&self) {
         let open = json!({"metadata": {"labels": {"open": "yes"}}});
-        self.ns.patch("configmaps", "gate", "test", &open);
+        self.ns.patch("configmaps", "gate", "test", open);
     }
 
     /// What `state ls` says of each resource.
     fn resources(&self) -> Vec<Value> {
-        let listed = self.project.command(&["state", "ls", "--json"]).quiet().run().succeeds();
+        let listed = self.project.command("state ls --json").quiet().run().succeeds();
         let event = listed.events().into_iter().find(|event| event["resources"].is_array());
         event.unwrap()["resources"].as_array().unwrap().clone()
     }
@@ -130,12 +136,4 @@ impl Site {
     fn files(&self, area: &str) -> Vec<PathBuf> {
         files(&self.project.dir().join(".isoform/shop/dev").join(area))
     }
-}
-
-fn files(dir: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    let below = |path: PathBuf| if path.is_dir() { files(&path) } else { vec![path] };
-    let mut files: Vec<_> = entries.flat_map(below).collect();
-    files.sort();
-    files
 }

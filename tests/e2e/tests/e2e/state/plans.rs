@@ -1,54 +1,47 @@
 //! Saved plans and the other flags of pipelines, against a real cluster.
 
-use super::{Backend, Site};
+use super::*;
 
-fn apply(site: &Site) -> isoform_e2e::Output {
-    site.project.isoform(&["up", "--yes", "--plan", "saved.plan"])
+fn apply(site: &Site) -> Output {
+    site.isoform("up --yes --plan saved.plan")
 }
 
 fn save(site: &Site) {
-    site.project.isoform(&["preview", "--out", "saved.plan"]).succeeds();
+    site.isoform("preview --out saved.plan").succeeds();
 }
 
 #[test]
 fn a_plan_saved_on_one_runner_is_applied_on_another_with_its_generated_names() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     let stack = "name: shop\nresources:\n  settings: {type: 'kubernetes:v1/ConfigMap'}";
     site.project.stack(stack);
-    let preview = site.project.isoform(&["preview", "--full", "--out", "saved.plan"]).succeeds();
+    let preview = site.isoform("preview --full --out saved.plan").succeeds();
 
     let mut runner = site.ns.project();
-    for (name, value) in site.s3.env() {
-        runner.env(name, value);
-    }
-    runner.env("ISOFORM_BACKEND", site.address(Backend::S3)).stack(stack);
+    runner.envs(site.s3().env()).env("ISOFORM_BACKEND", site.address(Backend::S3)).stack(stack);
     runner.write_bytes("saved.plan", site.project.read("saved.plan"));
     let up = |passphrase| {
-        let command = runner.command(&["up", "--yes", "--plan", "saved.plan"]);
+        let command = runner.command("up --yes --plan saved.plan");
         command.env("ISOFORM_PASSPHRASE", passphrase).run()
     };
     up("wrong").fails().says("wrong passphrase");
-    up(super::PASSPHRASE).succeeds();
+    up(PASSPHRASE).succeeds();
     preview.says(&site.ns.names("configmaps")[0]);
 }
 
 #[test]
 fn a_plan_is_stale_once_the_state_has_changed_even_if_it_was_changed_back() {
-    let site = Site::new(Backend::Local);
-    site.declare(&[("first", "")]);
-    site.project.up().succeeds();
+    let site = Site::deployed(&[("first", "")]);
     site.declare(&[("first", ""), ("second", "")]);
     save(&site);
-    site.project.isoform(&["state", "rm", "first"]).succeeds();
-    site.project.isoform(&["history", "--restore", "1"]).succeeds();
+    site.isoform("state rm first").succeeds();
+    site.isoform("history --restore 1").succeeds();
     site.ns.assert_no_writes(|| apply(&site).fails().says("stale"));
 }
 
 #[test]
 fn a_plan_never_does_more_than_was_saved() {
-    let site = Site::new(Backend::Local);
-    site.declare(&[("first", ""), ("second", "")]);
-    site.project.up().succeeds();
+    let site = Site::deployed(&[("first", ""), ("second", "")]);
     site.declare(&[("first", ""), ("second", ""), ("third", "")]);
     save(&site);
     let refused = || site.ns.assert_no_writes(|| apply(&site).fails().says("stale"));
@@ -56,8 +49,8 @@ fn a_plan_never_does_more_than_was_saved() {
     refused();
     site.declare(&[("first", ""), ("second", ""), ("third", ""), ("fourth", "")]);
     refused();
-    site.declare(&[("first", ""), ("second", ""), ("third", "")]);
-    site.project.edit("name: third}, data: {mode: live", "name: third}, data: {mode: other");
+    site.declare(&[("first", ""), ("second", ""), ("third", "")])
+        .edit("name: third}, data: {mode: live", "name: third}, data: {mode: other");
     refused();
     site.project.edit("other", "live");
     apply(&site).succeeds();
@@ -68,18 +61,18 @@ fn a_failure_stops_the_rest_unless_the_run_is_to_continue() {
     let site = Site::new(Backend::Local);
     let never = "wait: \"${self.data.mode == 'never'}\", timeout: 1s";
     site.declare(&[("broken", never), ("dependent", "dependsOn: [broken]"), ("other", "")]);
-    site.project.isoform(&["up", "--yes", "--parallel", "1"]).fails();
+    site.isoform("up --yes --parallel 1").fails();
     assert_eq!(site.ns.names("configmaps"), ["broken"]);
-    site.project.isoform(&["up", "--yes", "--parallel", "1", "--continue-on-error"]).fails();
+    site.isoform("up --yes --parallel 1 --continue-on-error").fails();
     assert_eq!(site.statuses(), ["broken unready", "other ready"]);
 }
 
 #[test]
 fn the_overall_timeout_unlocks() {
-    let site = Site::new(Backend::S3);
+    let Some(site) = Site::with_s3(Backend::S3) else { return };
     site.declare(&[("never", "wait: \"${self.data.mode == 'never'}\"")]);
-    site.project.isoform(&["up", "--yes", "--timeout", "3s"]).fails().says("timed out after 3.0s");
-    site.project.isoform(&["state", "unlock"]).succeeds().says("is not locked");
+    site.isoform("up --yes --timeout 3s").fails().says("timed out after 3.0s");
+    site.isoform("state unlock").succeeds().says("is not locked");
 }
 
 #[test]
@@ -89,12 +82,12 @@ fn a_plan_keeps_its_settings_and_never_does_less_in_silence() {
     let project = site.project.edit("live", "'${config.mode}'");
     project.edit("resources:", "config: {mode: {type: string, default: live}}\nresources:");
     project.up().succeeds();
-    project.isoform(&["preview", "--config=mode=test", "--out=saved.plan"]).succeeds();
-    let reverted = project.isoform(&["up", "--yes", "--plan=saved.plan", "--config=mode=live"]);
+    project.isoform("preview --config=mode=test --out=saved.plan").succeeds();
+    let reverted = project.isoform("up --yes --plan=saved.plan --config=mode=live");
     reverted.fails().says("its change is no longer asked for");
     apply(&site).succeeds();
-    assert_eq!(site.ns.get("configmaps", "first")["data"]["mode"], "test");
+    assert_eq!(site.ns.data("first")["mode"], "test");
 
-    project.isoform(&["preview", "--out=Isoform.yaml"]).exits(2).says("exists and is no plan");
-    project.isoform(&["validate"]).succeeds();
+    project.isoform("preview --out=Isoform.yaml").exits(2).says("exists and is no plan");
+    project.isoform("validate").succeeds();
 }

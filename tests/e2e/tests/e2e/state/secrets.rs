@@ -1,13 +1,8 @@
 //! A planted secret, and changing the key.
 
-use std::fs;
 use std::io::Read;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use isoform_e2e::cluster::minio::Minio;
-
-use super::{Backend, PASSPHRASE, Site, files, on_each_backend};
+use super::*;
 
 /// Its length is a multiple of three, so its base64 has no padding.
 const PLANTED: &str = "planted-0123456789-secret!!";
@@ -29,17 +24,14 @@ const STACK: &str = r#"
       encoded: ${login.data.token}
 "#;
 
-fn planted(backend: Backend) -> Site {
-    let site = Site::new(backend);
-    site.project.stack(STACK);
-    site.project.command(&["config", "set", "token", "--secret"]).stdin(PLANTED).run().succeeds();
-    site
+fn plant(project: &Project) {
+    project.stack(STACK).set_secret("token", PLANTED);
 }
 
 /// The project's files, and the backend's objects unpacked.
-fn stored(site: &Site, backend: Backend) -> String {
+fn stored(site: &Site) -> String {
     let mut paths = [files(&site.project.dir()), files(&site.project.home())].concat();
-    if backend == Backend::S3 {
+    if site.backend == Backend::S3 {
         paths.extend(files(&Minio::shared().unwrap().directory(site.ns.name())));
     }
     // A run at work deletes its own old objects.
@@ -65,42 +57,44 @@ fn assert_clean(text: &str) {
 }
 
 on_each_backend!(a_planted_secret_is_in_no_stored_byte_and_no_output);
-fn a_planted_secret_is_in_no_stored_byte_and_no_output(backend: Backend) {
-    let site = planted(backend);
-    let quiet = |args: &[&str]| assert_clean(&site.project.isoform(args).succeeds().text);
-    quiet(&["preview", "--full", "--out", "saved.plan"]);
-    quiet(&["preview", "--markdown"]);
-    quiet(&["preview", "--json"]);
+fn a_planted_secret_is_in_no_stored_byte_and_no_output(site: Site) {
+    plant(&site.project);
+    let quiet = |args: &str| assert_clean(&site.isoform(args).succeeds().text);
+    quiet("preview --full --out saved.plan");
+    quiet("preview --markdown");
+    quiet("preview --json");
 
-    let mut up = site.project.command(&["up", "--yes", "--plan", "saved.plan", "--trace"]).spawn();
-    up.until("the gate", |_| site.ns.find("configmaps", "gate").is_some());
-    let journaled = stored(&site, backend);
+    let up = site.project.command("up --yes --plan saved.plan --trace").spawn();
+    let up = up.until("the gate", || site.ns.has("configmaps", "gate"));
+    let journaled = stored(&site);
     assert!(journaled.contains("isoform-journal") && journaled.contains("openIntent"));
     assert_clean(&journaled);
     site.open_gate();
     assert_clean(&up.wait().succeeds().text);
 
-    for args in ["output", "history", "state export", "state show login", "state show gate --json"]
-    {
-        quiet(&args.split(' ').collect::<Vec<_>>());
-    }
-    site.project.isoform(&["output", "token", "--show-secrets"]).succeeds().says(PLANTED);
-    site.project.isoform(&["state", "show", "gate", "--show-secrets"]).succeeds().says(PLANTED);
-    quiet(&["destroy", "--yes", "--json"]);
-    let history = stored(&site, backend);
+    quiet("output");
+    quiet("history");
+    quiet("state export");
+    quiet("state show login");
+    quiet("state show gate --json");
+    site.isoform("output token --show-secrets").succeeds().says(PLANTED);
+    site.isoform("state show gate --show-secrets").succeeds().says(PLANTED);
+    quiet("destroy --yes --json");
+    let history = stored(&site);
     assert!(history.contains("isoform-snapshot") && history.contains("putRecord"));
     assert_clean(&history);
 }
 
 #[test]
 fn after_a_rotation_only_the_new_key_opens_state_history_and_config() {
-    let mut site = planted(Backend::S3);
+    let Some(mut site) = Site::with_s3(Backend::S3) else { return };
+    plant(&site.project);
     site.project.edit(", wait: \"${self.metadata.labels.open == 'yes'}\"", "");
     site.project.up().succeeds();
-    site.project.isoform(&["state", "rotate-key"]).exits(2).says("ISOFORM_NEW_PASSPHRASE");
+    site.isoform("state rotate-key").exits(2).says("ISOFORM_NEW_PASSPHRASE");
     let before = site.project.read("Isoform.dev.yaml");
     let rotate = || {
-        let command = site.project.command(&["state", "rotate-key"]);
+        let command = site.project.command("state rotate-key");
         command.env("ISOFORM_NEW_PASSPHRASE", "the next one").run().succeeds()
     };
     rotate().says("Isoform.dev.yaml");
@@ -108,23 +102,19 @@ fn after_a_rotation_only_the_new_key_opens_state_history_and_config() {
     site.project.write_bytes("Isoform.dev.yaml", before);
     rotate();
 
-    let readers: [&[&str]; 3] = [
-        &["output"],
-        &["config", "get", "token", "--show-secrets"],
-        &["history", "--restore", "1"],
-    ];
+    let readers = ["output", "config get token --show-secrets", "history --restore 1"];
     for args in readers {
-        site.project.isoform(args).fails().says("wrong passphrase");
+        site.isoform(args).fails().says("wrong passphrase");
     }
     site.project.env("ISOFORM_PASSPHRASE", "the next one");
     let key = site.project.home().join("key");
     fs::write(&key, "0123456789abcdef".repeat(4)).unwrap();
-    let to_file = site.project.command(&["state", "rotate-key", "--new-key-file"]).arg(&key);
+    let to_file = site.project.command("state rotate-key --new-key-file").arg(&key);
     to_file.run().succeeds();
 
     site.project.env("ISOFORM_PASSPHRASE", "").env("ISOFORM_KEY_FILE", key);
     for args in readers {
-        site.project.isoform(args).succeeds();
+        site.isoform(args).succeeds();
     }
     site.project.assert_no_changes();
 }

@@ -8,8 +8,9 @@ mod kinds;
 mod live;
 mod pods;
 
-use isoform_e2e::{Namespace, Project, eventually, tool, tools};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
+
+use super::*;
 
 /// Who deploys A.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,52 +29,21 @@ enum Form {
     Release,
 }
 
-#[test]
-fn resources() {
-    play(Maker::Isoform, Form::Resources, true);
-}
-
-#[test]
-fn manifests() {
-    play(Maker::Isoform, Form::Manifests, true);
-}
-
-#[test]
-fn a_release() {
-    play(Maker::Isoform, Form::Release, true);
-}
-
-#[test]
-fn imported_from_kubectl_and_then_changed() {
-    play(Maker::Kubectl, Form::Manifests, true);
-}
-
-#[test]
-fn imported_from_kubectl_with_the_change() {
-    play(Maker::Kubectl, Form::Resources, false);
-}
-
-#[test]
-fn imported_from_a_server_side_apply_with_the_change() {
-    play(Maker::KubectlServerSide, Form::Manifests, false);
-}
-
-#[test]
-fn imported_from_helm_and_then_changed() {
-    play(Maker::Helm, Form::Release, true);
-}
-
-#[test]
-fn imported_from_helm_with_the_change() {
-    play(Maker::Helm, Form::Release, false);
+cases! {
+    resources => play(Maker::Isoform, Form::Resources, true),
+    manifests => play(Maker::Isoform, Form::Manifests, true),
+    a_release => play(Maker::Isoform, Form::Release, true),
+    imported_from_kubectl_and_then_changed => play(Maker::Kubectl, Form::Manifests, true),
+    imported_from_kubectl_with_the_change => play(Maker::Kubectl, Form::Resources, false),
+    imported_from_a_server_side_apply_with_the_change =>
+        play(Maker::KubectlServerSide, Form::Manifests, false),
+    imported_from_helm_and_then_changed => play(Maker::Helm, Form::Release, true),
+    imported_from_helm_with_the_change => play(Maker::Helm, Form::Release, false),
 }
 
 /// Without `declares_a`, the first stack that Isoform sees has B already.
 fn play(maker: Maker, form: Form, declares_a: bool) {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let first = setting("ISOFORM_TEST_SEED").unwrap_or(1);
-    for seed in (first..).take(setting("ISOFORM_TEST_ROUNDS").unwrap_or(1) as usize) {
-        eprintln!("# to repeat this round: ISOFORM_TEST_SEED={seed}");
+    for seed in seeds(setting("ISOFORM_TEST_ROUNDS", 1)) {
         let ns = Namespace::new("pairs");
         let mut round = Round::new(&ns, maker, form);
         // An import never replaces.
@@ -92,7 +62,6 @@ fn play(maker: Maker, form: Form, declares_a: bool) {
 
 const A: usize = 0;
 const B: usize = 1;
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 struct Pair {
     objects: [Value; 2],
@@ -115,13 +84,8 @@ struct Round<'a> {
 impl<'a> Round<'a> {
     fn new(ns: &'a Namespace<'a>, maker: Maker, form: Form) -> Self {
         let (api, group) = (ns.cluster().api(), format!("{}.test", ns.name()));
-        let schema = json!({"type": "object", "properties": {"spec": kinds::gadget_schema()}});
-        let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
-        let names = json!({"kind": "Gadget", "plural": "gadgets"});
-        let spec =
-            json!({"group": group, "scope": "Namespaced", "names": names, "versions": [version]});
-        let metadata = json!({"name": format!("gadgets.{group}")});
-        api.create(DEFINITIONS, &json!({"metadata": metadata, "spec": spec})).unwrap();
+        let gadgets = definition(&group, "Gadget", json!({"spec": kinds::gadget_schema()}));
+        api.create(DEFINITIONS, &gadgets).unwrap();
         eventually("the kind", || api.get(&format!("/apis/{group}/v1")).unwrap().is_some());
         Self { ns, project: ns.project(), maker, form, group, pairs: Vec::new() }
     }
@@ -166,28 +130,27 @@ impl<'a> Round<'a> {
 
     /// Has another tool deploy A, if it is to. None if the test is skipped for want of it.
     fn make(&self) -> Option<()> {
-        let file = self.write_objects(A);
-        let apply = ["apply", "--validate=false", "--filename", &file];
+        let objects = self.write_objects(A);
         match self.maker {
             Maker::Isoform => {}
-            Maker::Kubectl => drop(self.ns.kubectl(&apply)),
+            Maker::Kubectl => self.ns.apply(&objects),
             Maker::KubectlServerSide => {
-                drop(self.ns.kubectl(&[&apply[..], &["--server-side"]].concat()))
+                self.ns.send("apply --validate=false --server-side", &objects)
             }
             Maker::Helm => {
                 let install = ["install", "app", "./chart", "--disable-openapi-validation"];
-                self.project.program(tool(&tools::HELM)?, &install).run().succeeds();
+                self.project.program(tools::HELM.require()?, &install).run().succeeds();
             }
         }
         Some(())
     }
 
-    /// Writes one side of each pair as the only template of a chart, and returns that file.
+    /// Writes one side of each pair as the only template of a chart, and returns its text.
     fn write_objects(&self, side: usize) -> String {
-        self.project.write("chart/Chart.yaml", "{apiVersion: v2, name: pairs, version: 1.0.0}");
         let documents = self.pairs.iter().map(|pair| format!("# YAML\n{}\n", pair.objects[side]));
         let stream = documents.collect::<Vec<_>>().join("---\n");
-        self.project.write_bytes("chart/templates/all.yaml", stream).display().to_string()
+        self.project.template("all.yaml", &stream);
+        stream
     }
 
     fn deploy(&self, side: usize) {
@@ -202,11 +165,8 @@ impl<'a> Round<'a> {
         let single = |(index, pair): (usize, &Pair)| {
             let object = &pair.objects[side];
             let [version, kind] = ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap());
-            let id = &object["metadata"]["name"];
-            (
-                format!("{kind}{index}"),
-                resource(&format!("kubernetes:{version}/{kind}"), object.clone(), id),
-            )
+            let (kind, name) = (format!("kubernetes:{version}/{kind}"), format!("{kind}{index}"));
+            (name, resource(&kind, object.clone(), &object["metadata"]["name"]))
         };
         let set = |kind, properties| json!({"app": resource(kind, properties, &json!("app"))});
         let resources = match self.form {
@@ -218,7 +178,7 @@ impl<'a> Round<'a> {
         };
         self.project.stack(&format!("{:#}", json!({"name": "pairs", "resources": resources})));
         self.project.up().succeeds();
-        let preview = self.project.isoform(&["preview", "--expect-no-changes"]).succeeds();
+        let preview = self.project.isoform("preview --expect-no-changes").succeeds();
         preview.never_says("undeclared fields");
     }
 
