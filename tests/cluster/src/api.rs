@@ -57,7 +57,7 @@ impl Api {
     }
 
     /// A dry run of a server-side apply.
-    pub fn rehearse(&self, path: &str, object: &Value) -> Result<()> {
+    pub fn dry_run(&self, path: &str, object: &Value) -> Result<()> {
         let path = format!("{path}?fieldManager=isoform-test-harness&dryRun=All");
         self.call("PATCH", &path, "application/apply-patch+yaml", object).map(drop)
     }

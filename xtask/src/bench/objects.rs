@@ -87,7 +87,7 @@ pub fn floor(cluster: &Cluster, namespace: &str, size: usize) -> Result<()> {
         // A client of its own, so that each thread keeps its connection.
         let own = Cluster::join(cluster.dir())?;
         for manifest in share {
-            own.api().rehearse(&workload::path(manifest), manifest)?;
+            own.api().dry_run(&workload::path(manifest), manifest)?;
             own.api().apply(&workload::path(manifest), manifest)?;
         }
         anyhow::Ok(())
