@@ -35,7 +35,11 @@ impl KnownSecrets {
 fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
     let records = state.records_and_intended().flat_map(|record| {
         let Object { id, inputs, outputs, members, .. } = &record.object;
-        let values = members.iter().map(|it| &it.inputs).chain([id.value(), inputs, outputs]);
+        let declared = record.declared.as_deref();
+        let members = members.iter().chain(declared.into_iter().flat_map(|it| &it.members));
+        let inputs =
+            members.map(|it| &it.inputs).chain(declared.map(|it| &it.inputs)).chain([inputs]);
+        let values = inputs.chain([id.value(), outputs]);
         values.map(|value| (record.key.to_string(), value))
     });
     let providers = state.providers.iter().map(|(id, it)| (id.to_string(), &it.config));

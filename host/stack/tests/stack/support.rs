@@ -44,9 +44,8 @@ pub fn descriptions() -> BTreeMap<String, Arc<Description>> {
 
 /// The settings of a property test. The seed is printed, so a test that fails shows it.
 pub fn seeded() -> Config {
-    let seed = std::env::var("ISOFORM_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    println!("ISOFORM_TEST_SEED={seed}");
-    Config { rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
+    let rng_seed = RngSeed::Fixed(isoform_test_support::seed());
+    Config { rng_seed, failure_persistence: None, ..Config::default() }
 }
 
 pub struct Project {

@@ -111,9 +111,8 @@ fn remote(part_size: usize) -> (Machine, Arc<Client>, Stack) {
 
 /// The settings of a property test. The seed is printed, so a test that fails shows it.
 fn seeded(cases: u32) -> Config {
-    let seed = std::env::var("ISOFORM_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    println!("ISOFORM_TEST_SEED={seed}");
-    Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
+    let rng_seed = RngSeed::Fixed(isoform_test_support::seed());
+    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }
 
 fn request() -> LockRequest {

@@ -2,11 +2,20 @@
 
 use futures::future::join_all;
 use isoform_model::host::{Connection, ConnectionSource};
+use isoform_model::record::{Declared, Member};
 use isoform_model::state::{ClusterRecord, Intent};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
 use super::*;
+
+/// A record whose secret is only in what was declared, since the live object has lost it.
+fn drifted(name: &str) -> Arc<Record> {
+    let mut record = record(name);
+    let inputs = std::mem::take(&mut record.object.inputs);
+    record.declared = Some(Box::new(Declared { inputs, members: Vec::new() }));
+    Arc::new(record)
+}
 
 /// One of everything, with a secret in each place that can hold one.
 fn everything() -> Vec<Change> {
@@ -24,6 +33,7 @@ fn everything() -> Vec<Change> {
     let intent = Intent::Create { record: Arc::new(record("new")), seed: secret() };
     let outputs = Value::from(serde_json::json!({"text": "a\nb\u{0}", "list": [1.5, SECRET]}));
     let mut changes = put("old");
+    changes.push(Change::PutRecord(drifted("drifted")));
     changes.push(Change::PutCluster("main".into(), Box::new(cluster)));
     changes.push(Change::OpenIntent(Key("new".into()), intent));
     changes.push(Change::SetOutputs(outputs.secret()));
@@ -54,6 +64,20 @@ async fn journal_snapshot_and_export_give_the_state_back_and_hold_no_secret() {
     stack.export(true, &mut revealed).await.unwrap();
     assert!(String::from_utf8_lossy(&revealed).contains(SECRET));
     assert_eq!(stack.parse_export(&revealed).unwrap(), expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_that_is_only_declared_is_concealed_in_earlier_revisions() {
+    let (_machine, store, stack) = remote(LARGE_PARTS);
+    let mut plain = record("a");
+    plain.object.inputs = plain.object.inputs.revealed();
+    for (record, in_the_clear) in [(Arc::new(plain), true), (drifted("a"), false)] {
+        let session = start(&stack, &[]).await;
+        session.journal().append(vec![Change::PutRecord(record)]).await.unwrap();
+        finish(session).await;
+        let stored = Vec::from_iter(store.objects.lock().unwrap().values().flatten().copied());
+        assert_eq!(String::from_utf8_lossy(&stored).contains(SECRET), in_the_clear);
+    }
 }
 
 #[tokio::test]
@@ -165,10 +189,7 @@ async fn a_value_as_deep_as_a_provider_can_return_is_read_back() {
     for depth in [109, 127] {
         let deep = Value::from_json_text(&("[".repeat(depth) + &"]".repeat(depth))).unwrap();
         let mut record = record("a");
-        record
-            .object
-            .members
-            .push(isoform_model::record::Member { inputs: deep.clone(), ..<_>::default() });
+        record.object.members.push(Member { inputs: deep.clone(), ..<_>::default() });
         let intent = Intent::Create { record: Arc::new(record), seed: Value::Null };
         let session = start(&stack, &[]).await;
         session.journal().append(vec![Change::OpenIntent(Key("a".into()), intent)]).await.unwrap();
