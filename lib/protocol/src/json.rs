@@ -1,4 +1,5 @@
-//! Structs to and from JSON without serde's derive macros.
+//! Structs to and from JSON without serde's derive macros, which would add 25 KB to a guest and
+//! take the Kubernetes provider past its size limit.
 
 use serde_json::{Map, Value as Json};
 
@@ -122,14 +123,8 @@ impl<T: ToJson> ToJson for Option<T> {
 
 impl<T: ToJson> ToJson for Vec<T> {
     fn to_json(&self) -> Json {
-        list(&mut self.iter().map(T::to_json))
+        self.iter().map(T::to_json).collect()
     }
-}
-
-/// Not generic, so that a guest has this code once.
-#[inline(never)]
-fn list(items: &mut dyn Iterator<Item = Json>) -> Json {
-    items.collect()
 }
 
 impl<T: FromJson> FromJson for Vec<T> {
