@@ -35,12 +35,12 @@ impl Project {
         let shared = Arc::new(Mutex::new(Progress::default()));
         let engine = counting(self.engine(), shared.clone());
         let progress = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut failed_summary = None;
+        let mut summary_so_far = None;
 
         self.check_backend().await?;
         let work = async |state, transaction: &mut Transaction| {
             let mut plan = self.plan(planner(&engine, state)).await?;
-            self.frontend.planned(&self.stack_name, &plan);
+            self.frontend.planned(&plan);
             self.approve(&mut plan, question).await?;
             let (changes, tally) = (plan.has_changes(), Tally::of(&plan.steps));
             progress().expect(&plan.steps);
@@ -55,11 +55,11 @@ impl Project {
             transaction.summary = summary.in_words();
             transaction.latest = Some(applied.state);
             // Saving the state may yet fail, and the summary belongs in that error too.
-            failed_summary = Some(Box::new(summary.clone()));
+            summary_so_far = Some(Box::new(summary.clone()));
             self.warn_or_fail(applied.diagnostics).map(|()| summary)
         };
         let result = self.locked(command, work).await;
-        result.map_err(|error| Error { summary: failed_summary, ..error })
+        result.map_err(|error| Error { summary: summary_so_far, ..error })
     }
 
     /// Asks for the name of each resource that would lose data, and then for a yes.

@@ -5,7 +5,6 @@ use isoform_model::Diagnostic;
 use isoform_model::state::State;
 use isoform_state::{Backend, Stack};
 
-use crate::words::suggest;
 use crate::{DEFAULT_STACK, Project, Result};
 
 /// How many other projects a warning names.
@@ -60,11 +59,10 @@ impl Project {
         if implicit || self.exists_unless_renamed(&stack, name).await? {
             return Ok(stack);
         }
-        let otherwise =
-            format!("make it with `isoform stack init {name}`, or see `isoform stack ls`");
-        let help = suggest(name, self.stacks().await?.iter().map(String::as_str), otherwise);
         let message = format!("there is no stack `{name}` in {}", self.store.location);
-        Err(Diagnostic::mistake(message).with_help(help).into())
+        let help = format!("make it with `isoform stack init {name}`, or see `isoform stack ls`");
+        let error = Diagnostic::mistake(message).with_help(help);
+        Err(error.suggesting(name, self.stacks().await?.iter().map(String::as_str)).into())
     }
 
     /// The current stack.

@@ -35,7 +35,7 @@ pub trait Frontend: Send + Sync {
     fn observe(&self, event: &Event) {}
 
     /// The plan that is about to be confirmed and applied.
-    fn planned(&self, stack: &str, plan: &Plan) {}
+    fn planned(&self, plan: &Plan) {}
 
     /// The steps that explain why there is no plan, such as a protected replacement.
     fn refused(&self, steps: &[Step]) {}

@@ -13,7 +13,6 @@ use tokio::sync::OnceCell;
 use crate::settings::NATIVE_PROVIDER;
 use crate::stack_lookup::StackLookup;
 use crate::store::Store;
-use crate::words::suggest;
 use crate::{Frontend, Settings};
 
 type Loaded = Result<Arc<dyn Provider>, Diagnostic>;
@@ -61,7 +60,7 @@ impl Providers {
             let names = self.settings.bundled_names();
             let all = format!("the bundled providers are {}", names.join(", "));
             let error = Diagnostic::mistake(format!("there is no bundled provider `{source}`"));
-            return Err(error.with_help(suggest(source, names, all)));
+            return Err(error.with_help(all).suggesting(source, names));
         }
         let directory = &self.store.environment.project_dir;
         let source = Source::parse(source, directory, directory)?;

@@ -15,7 +15,8 @@ pub const NATIVE_PROVIDER: &str = "isoform";
 /// How to open a project and work on it. Only `directory` must be set.
 #[derive(Clone, Default)]
 pub struct Settings {
-    /// An absolute directory. The stack file is in it or above it, and relative paths start here.
+    /// An absolute directory. The stack file is in it or above it, and the relative path of a
+    /// plan file or a provider starts here.
     pub directory: PathBuf,
     /// The environment: `ISOFORM_PASSPHRASE` and its kin, credentials, and what commands inherit.
     pub variables: BTreeMap<String, String>,

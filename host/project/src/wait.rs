@@ -86,6 +86,14 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn with_nobody_to_ask_an_apply_fails_before_it_starts() {
+        let project = Project::open(Settings::default(), Arc::new(())).unwrap();
+        // Spawned, since a server needs operations that can move between threads.
+        let up = tokio::spawn(async move { project.up(Default::default()).await });
+        assert!(up.await.unwrap().unwrap_err().to_string().contains("nobody to ask"));
+    }
+
+    #[tokio::test]
     async fn a_stop_is_blamed_on_the_work_that_heeded_it() {
         let project = Project::open(Settings::default(), Arc::new(())).unwrap();
         let (stop, stopped) = mpsc::channel();

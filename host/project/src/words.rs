@@ -1,7 +1,6 @@
 //! Words that a stack's history, messages and frontends share.
 
 use isoform_engine::Operation;
-use isoform_model::closest;
 
 /// What one operation is called.
 pub struct Wording {
@@ -43,13 +42,4 @@ pub fn plural(count: usize, noun: &str) -> String {
 /// Whether a key says what its map is called, and so comes first for a reader.
 pub fn is_naming_key(key: &str) -> bool {
     matches!(key, "name" | "metadata")
-}
-
-/// Help for a `word` that is none of the `known` ones: the nearest of them, or else `otherwise`.
-pub(crate) fn suggest<'a>(
-    word: &str,
-    known: impl IntoIterator<Item = &'a str>,
-    otherwise: String,
-) -> String {
-    closest(word, known).map_or(otherwise, |near| format!("did you mean `{near}`?"))
 }

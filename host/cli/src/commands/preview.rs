@@ -51,7 +51,7 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
         ui.document("markdown", &page);
     }
     let plan = planned?;
-    let view = PlanView::new(project.stack_name(), &plan, run.full);
+    let view = PlanView::new(&plan, run.full);
     if args.markdown {
         ui.document("markdown", &markdown::plan(&view, &plan.warnings, &ui.cleaner));
     } else {

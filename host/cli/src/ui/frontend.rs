@@ -45,10 +45,10 @@ impl Frontend for Ui {
         }
     }
 
-    fn planned(&self, stack: &str, plan: &Plan) {
+    fn planned(&self, plan: &Plan) {
         let stays = |step: &&Step| !matches!(step.operation, Operation::Delete | Operation::Forget);
         self.lock().staying = plan.steps.iter().filter(stays).map(|s| s.address.clone()).collect();
-        self.plan(&PlanView::new(stack, plan, self.full), &plan.warnings);
+        self.plan(&PlanView::new(plan, self.full), &plan.warnings);
         if plan.has_changes() {
             self.gap();
         }

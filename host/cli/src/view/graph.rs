@@ -11,18 +11,10 @@ use super::{Tone, name};
 struct Node {
     label: [String; 3],
     class: &'static str,
+    fill: &'static str,
+    stroke: &'static str,
     withheld: bool,
 }
-
-/// A class of box, its fill and its outline.
-const CLASSES: [(&str, &str, &str); 6] = [
-    ("same", "#f6f8fa", "#8c959f"),
-    ("create", "#dafbe1", "#1a7f37"),
-    ("update", "#fff8c5", "#9a6700"),
-    ("replace", "#fbefff", "#8250df"),
-    ("delete", "#ffebe9", "#cf222e"),
-    ("other", "#ddf4ff", "#0969da"),
-];
 
 /// A box for each step, and an arrow from what comes first to what follows it.
 pub struct Graph {
@@ -55,19 +47,15 @@ impl Graph {
         };
         let mut lines = vec!["flowchart LR".to_owned()];
         let mut used = BTreeMap::new();
-        for (at, Node { label, class, withheld }) in self.nodes.iter().enumerate() {
+        for (at, Node { label, class, fill, stroke, withheld }) in self.nodes.iter().enumerate() {
             let label = label.each_ref().map(escape).join("<br>");
             let style = format!("{class}{}", if *withheld { "Withheld" } else { "" });
             lines.push(format!("  n{at}[\"{label}\"]:::{style}"));
-            used.insert(style, (colours(class), withheld));
+            let dashes = if *withheld { ",stroke-dasharray:4" } else { "" };
+            used.insert(style, format!("fill:{fill},stroke:{stroke},color:#1f2328{dashes}"));
         }
         lines.extend(self.edges.iter().map(|(from, to)| format!("  n{from} --> n{to}")));
-        for (style, ((fill, stroke), withheld)) in used {
-            let dashes = if *withheld { ",stroke-dasharray:4" } else { "" };
-            lines.push(format!(
-                "  classDef {style} fill:{fill},stroke:{stroke},color:#1f2328{dashes}"
-            ));
-        }
+        lines.extend(used.iter().map(|(style, look)| format!("  classDef {style} {look}")));
         lines.join("\n") + "\n"
     }
 
@@ -82,9 +70,8 @@ impl Graph {
             "  node [shape=box, fontname=\"Helvetica\", fontsize=11, margin=\"0.2,0.1\"]"
                 .to_owned(),
         ];
-        for (at, Node { label, class, withheld }) in self.nodes.iter().enumerate() {
+        for (at, Node { label, fill, stroke, withheld, .. }) in self.nodes.iter().enumerate() {
             let label = label.each_ref().map(escape).join("\\n");
-            let (fill, stroke) = colours(class);
             let dashes = if *withheld { ",dashed" } else { "" };
             lines.push(format!(
                 "  n{at} [label=\"{label}\", style=\"rounded,filled{dashes}\", \
@@ -98,13 +85,13 @@ impl Graph {
 
 fn node(step: &Step) -> Node {
     let words = wording(step.operation);
-    let class = match Tone::of(step.operation) {
-        Tone::Added => "create",
-        Tone::Changed => "update",
-        Tone::Replaced => "replace",
-        Tone::Removed => "delete",
-        _ if step.is_change() => "other",
-        _ => "same",
+    let (class, fill, stroke) = match Tone::of(step.operation) {
+        Tone::Added => ("create", "#dafbe1", "#1a7f37"),
+        Tone::Changed => ("update", "#fff8c5", "#9a6700"),
+        Tone::Replaced => ("replace", "#fbefff", "#8250df"),
+        Tone::Removed => ("delete", "#ffebe9", "#cf222e"),
+        _ if step.is_change() => ("other", "#ddf4ff", "#0969da"),
+        _ => ("same", "#f6f8fa", "#8c959f"),
     };
     let action = match step.operation {
         Operation::Same if step.is_change() => "rename".to_owned(),
@@ -113,11 +100,5 @@ fn node(step: &Step) -> Node {
         _ => words.verb.to_owned(),
     };
     let label = [name(&step.address), name(&step.resource_type), action];
-    Node { label, class, withheld: step.withheld }
-}
-
-fn colours(class: &str) -> (&'static str, &'static str) {
-    let (_, fill, stroke) =
-        CLASSES.into_iter().find(|(own, ..)| *own == class).unwrap_or(CLASSES[0]);
-    (fill, stroke)
+    Node { label, class, fill, stroke, withheld: step.withheld }
 }

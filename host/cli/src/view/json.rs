@@ -98,7 +98,7 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
 
 /// The fields of `plan`.
 pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
-    let clusters = view.clusters.iter().map(
+    let clusters = view.targets.iter().map(
         |cluster| json!({"name": cluster.name, "id": cluster.id, "label": cleaner.scrub(&cluster.label)}),
     );
     let tally = Tally::of(view.steps);

@@ -14,7 +14,7 @@ pub struct PlanView<'a> {
     /// See [`Plan::steps`].
     pub steps: &'a [Step],
     /// See [`Plan::targets`].
-    pub clusters: &'a [TargetUse],
+    pub targets: &'a [TargetUse],
     /// See [`Plan::outputs`].
     pub outputs: &'a [FieldChange],
     /// See [`Plan::incomplete`].
@@ -25,9 +25,9 @@ pub struct PlanView<'a> {
 
 impl<'a> PlanView<'a> {
     /// The view of `plan`.
-    pub fn new(stack: &'a str, plan: &'a Plan, full: bool) -> Self {
-        let Plan { steps, targets: clusters, outputs, incomplete, .. } = plan;
-        Self { stack, steps, clusters, outputs, incomplete, full }
+    pub fn new(plan: &'a Plan, full: bool) -> Self {
+        let Plan { stack, steps, targets, outputs, incomplete, .. } = plan;
+        Self { stack, steps, targets, outputs, incomplete, full }
     }
 
     /// All of it but the [`summary`](Self::summary).
@@ -49,7 +49,7 @@ impl<'a> PlanView<'a> {
                 None => format!("Former cluster {}: {label}", cluster_name(cluster)),
             }
         };
-        self.clusters.iter().map(line).collect()
+        self.targets.iter().map(line).collect()
     }
 
     /// The changes, in paragraphs that each end with an empty line.
@@ -129,8 +129,8 @@ impl<'a> PlanView<'a> {
         {
             text.push_str(&format!(" {}", cleaner.line(id)));
         }
-        let cluster = self.clusters.iter().find(|c| c.id.is_some() && c.id == step.target);
-        if let Some(cluster) = cluster.filter(|_| self.clusters.len() > 1) {
+        let cluster = self.targets.iter().find(|c| c.id.is_some() && c.id == step.target);
+        if let Some(cluster) = cluster.filter(|_| self.targets.len() > 1) {
             text.push_str(&format!(" on {}", cluster_name(cluster)));
         }
         let members = step.members.iter().map(|member| operation_of(member.action));

@@ -89,12 +89,12 @@ fn a_plan_shows_fields_reasons_members_and_what_is_withheld() {
             ..step(Operation::Delete, "old", vec![])
         },
     ];
-    let clusters = [
+    let targets = [
         TargetUse { name: Some("main".into()), id: Some("b2".into()), label: "green".into() },
         TargetUse { name: None, id: Some("a1".into()), label: "blue".into() },
     ];
     let outputs = [change("url", Value::Null, "http://shop")];
-    let view = PlanView { clusters: &clusters, outputs: &outputs, ..view(&steps) };
+    let view = PlanView { targets: &targets, outputs: &outputs, ..view(&steps) };
     assert_snapshot!(text(&view, &Cleaner::default()), @r#"
     Stack dev
     Cluster main: green

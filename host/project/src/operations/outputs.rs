@@ -1,6 +1,5 @@
 use isoform_model::{Diagnostic, Map, Value};
 
-use crate::words::suggest;
 use crate::{Project, Result};
 
 impl Project {
@@ -14,12 +13,12 @@ impl Project {
         let outputs = self.outputs().await?;
         outputs.get(name).cloned().ok_or_else(|| {
             let names: Vec<&str> = outputs.iter().map(|(name, _)| name).collect();
-            let all = match names.is_empty() {
-                true => "it has none; `isoform up` records them".into(),
-                false => format!("it has {}", names.join(", ")),
+            let all = match names[..] {
+                [] => "it has none; `isoform up` records them".into(),
+                _ => format!("it has {}", names.join(", ")),
             };
             let error = Diagnostic::mistake(format!("the stack has no output `{name}`"));
-            error.with_help(suggest(name, names, all)).into()
+            error.with_help(all).suggesting(name, names).into()
         })
     }
 }

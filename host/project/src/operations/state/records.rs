@@ -8,7 +8,6 @@ use isoform_model::{Address, Diagnostic};
 
 use crate::Result;
 use crate::lock::Transaction;
-use crate::words::suggest;
 
 /// The records of a state by address, with those of unfinished creates; the current one of an
 /// address comes first. With `inside`, only those at or inside it, of which there must be one.
@@ -18,9 +17,9 @@ pub fn records<'a>(state: &'a State, inside: Option<&Address>) -> Result<Vec<&'a
     found.retain(|record| address.contains(&record.address));
     if found.is_empty() {
         let known = state.records_and_intended().map(|record| record.address.as_str());
-        let help = suggest(address.as_str(), known, "`isoform state ls` lists what it has".into());
         let error = Diagnostic::mistake(format!("the state has no resource `{address}`"));
-        return Err(error.with_help(help).into());
+        let error = error.with_help("`isoform state ls` lists what it has");
+        return Err(error.suggesting(address.as_str(), known).into());
     }
     Ok(found)
 }

@@ -84,13 +84,8 @@ fn changes(state: &State, keys: &BTreeSet<&Key>) -> Vec<Change> {
             changes.push(Change::PutRecord(record.into()));
         }
     }
-    let staying = || state.records_and_intended().filter(|record| !keys.contains(&record.key));
-    for id in state.providers.keys().filter(|id| staying().all(|it| it.provider != **id)) {
-        changes.push(Change::DropProvider(id.clone()));
-    }
-    let places = staying().flat_map(|it| it.place.cluster.iter().chain(&it.place.per_cluster));
-    let used: BTreeSet<_> = places.collect();
-    let unused = state.clusters.keys().filter(|id| !used.contains(id));
-    changes.extend(unused.cloned().map(Change::DropCluster));
+    let mut after = state.clone();
+    after.apply(changes.iter().cloned());
+    changes.extend(after.unused());
     changes
 }

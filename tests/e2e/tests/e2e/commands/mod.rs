@@ -9,6 +9,7 @@ mod stacks;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod usage;
+mod wrong_project;
 
 use crate::fixtures::*;
 
