@@ -43,9 +43,8 @@ impl Capabilities {
     /// The OCI registry that a host or a reference names, signed in to as Docker would.
     pub fn registry(&self, reference: &str) -> Result<Registry> {
         let unknown = || CapabilityError::failed(format!("`{reference}` names no registry"));
-        Ok(self
-            .registries
-            .get(&self.client, RegistryAddress::parse(reference).ok_or_else(unknown)?))
+        let address = RegistryAddress::parse(reference).ok_or_else(unknown)?;
+        Ok(self.registries.get(&self.client, address))
     }
 
     /// Binds a provider to a configuration, completed from the environment, and to a cluster.

@@ -1,6 +1,6 @@
 //! The exec capability: commands that the stack file spells out, and programs named in the grant.
 
-use std::io;
+use std::io::ErrorKind;
 
 use isoform_model::Value;
 use isoform_model::description::Mark;
@@ -42,13 +42,10 @@ impl CallContext {
         let mut builder = helper::command(settings, program);
         builder.args(arguments).env("PWD", &directory).envs(command.environment);
         let interrupt = settings.interrupt.clone();
-        Process::start(builder.current_dir(directory), command.input, interrupt).map_err(|error| {
-            match error.kind() {
-                io::ErrorKind::NotFound => {
-                    CapabilityError::not_found(format!("`{program}` was not found"))
-                }
-                _ => CapabilityError::failed(format!("cannot start `{program}`: {error}")),
-            }
+        let started = Process::start(builder.current_dir(directory), command.input, interrupt);
+        started.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => CapabilityError::not_found(format!("`{program}` was not found")),
+            _ => CapabilityError::failed(format!("cannot start `{program}`: {error}")),
         })
     }
 

@@ -33,7 +33,7 @@ impl Oidc {
         [ID_TOKEN, REFRESH_TOKEN, "client-secret"].map(|key| self.get(key))
     }
 
-    /// The ID token and its end. One that would not last `until` then is renewed first.
+    /// The ID token and its end. It is renewed first if it ends before `until`.
     pub async fn id_token(
         &mut self,
         settings: &Settings,

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use isoform_system::{Result, is_missing};
+use isoform_system::{Denial, Result, is_missing};
 
 use super::pattern::{Cursor, Segment, split};
-use super::scope::{Scope, failure};
+use super::scope::{LINKED_OUT, Scope, failure};
 use super::tree::EntryKind;
 
 /// The matching files, spelt as the pattern spells their directory.
@@ -29,6 +29,10 @@ fn walk(
     cursor: &Cursor<'_>,
     found: &mut Vec<String>,
 ) -> Result<()> {
+    // Refusing only the matches would name the files of a closed directory.
+    if let Err(Denial::Closed) = scope.tree.confinement.locate(&scope.tree.absolute(directory)) {
+        return Err(scope.refuse("search", shown, LINKED_OUT));
+    }
     let entries = match scope.tree.list(directory) {
         Err(error) if is_missing(&error) => return Ok(()),
         listed => listed.map_err(|error| failure("search", shown, &error))?,

@@ -14,7 +14,7 @@ const UNNAMED: &str = "no path property names it; that needs an input marked `x-
 const OUTSIDE: &str =
     "it lies outside the project; `root` in the stack file says how far up paths reach";
 const CLOSED: &str = "no grant opens `.git`, `Isoform.*`, the state, the keys or the cache";
-const LINKED_OUT: &str = "a symbolic link leads out of what its path properties name";
+pub(super) const LINKED_OUT: &str = "a symbolic link leads out of what its path properties name";
 
 /// What the path properties of one call name.
 pub(crate) struct Scope {

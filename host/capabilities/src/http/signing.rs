@@ -77,7 +77,7 @@ impl CallContext {
                     (name.as_str(), value)
                 }
                 Some(Auth::Basic { .. }) => {
-                    ("authorization", self.login(service).map(|l| l.basic()))
+                    ("authorization", self.login(service).map(|login| login.basic()))
                 }
                 Some(Auth::Registry { .. }) | None => continue,
             };

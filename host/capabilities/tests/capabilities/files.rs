@@ -51,7 +51,7 @@ async fn paths_are_relative_to_the_call_and_bounded_by_the_root() {
 }
 
 #[tokio::test]
-async fn the_projects_own_files_stay_shut_even_when_named() {
+async fn the_projects_own_files_stay_closed_even_when_named() {
     let world = world("write");
     world.link("alias", ".git");
     let private =
@@ -62,6 +62,7 @@ async fn the_projects_own_files_stay_shut_even_when_named() {
         fails(call.write_file(path.into(), Vec::new(), 0o644).await, "may not write");
         fails(call.digest(vec![path.into()]).await, "may not read");
     }
+    fails(call.glob("alias/*".into()).await, "may not search `alias/`");
     let entries = call.entries(".".into()).await.unwrap();
     let names: Vec<_> = entries.iter().map(|entry| (&*entry.name, entry.kind)).collect();
     assert_eq!(
