@@ -3,11 +3,11 @@
 //! The engine repeats an update or delete that was cut off. So each first has a mark stored in the
 //! state, and runs its command in `advance`: a mark that is still there tells of a crash.
 
-use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, text};
+use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, check_names, text};
 use isoform_sdk::host::{exec, report};
 use isoform_sdk::{
-    Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
-    Result, State, Value, json, path,
+    Action, Call, Checked, Difference, Finding, Json, Outcome, Problem, Reading, Resource, Result,
+    State, Value, json,
 };
 
 /// The inputs whose change runs the command again.
@@ -70,11 +70,7 @@ impl Resource for Command {
     }
 
     fn check(&self, _: &Call, inputs: Value, _: Option<Value>) -> Result<Checked> {
-        let mut names = inputs.get("/env").as_object().into_iter().flat_map(|env| env.keys());
-        if let Some(name) = names.find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-            let problem = Problem::new(format!("`{name}` cannot be the name of a variable"));
-            return Err(problem.at(path::field("env", name)).into());
-        }
+        check_names(&inputs, "env", "a variable")?;
         let mut checked = Checked::from(inputs);
         // Keys are stored in the clear, so all secret mutexes are one.
         let secret = checked.inputs.has_secret("/mutex");
@@ -97,15 +93,15 @@ impl Resource for Command {
         // Run after its successor, `delete` would undo what that one did.
         details.delete_first = !old.inputs.get("/delete").is_null();
         details.uncertain = !inputs.unknown.is_empty();
-        let verb = verb(&inputs);
-        let reason = if is_in_doubt(&old, &inputs) {
-            details.warnings.push(doubt(call));
+        let command = after_change(&inputs);
+        let reason = if may_have_run(&old, &inputs) {
+            details.warnings.push(cut_off(call));
             "its last run was cut off".to_owned()
         } else if let Some(key) = changed {
             let how = if inputs.is_known(&format!("/{key}")) { "changed" } else { "may change" };
-            format!("`{verb}` runs, as `{key}` {how}")
+            format!("`{command}` runs, as `{key}` {how}")
         } else if !old.private.is_empty() {
-            format!("`{verb}` runs, as its last run did not succeed")
+            format!("`{command}` runs, as its last run did not succeed")
         } else {
             difference.outputs = Some(kept(&old, &inputs));
             "nothing runs; the change is only recorded".to_owned()
@@ -150,14 +146,14 @@ impl Resource for Command {
     }
 
     fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
-        if is_in_doubt(&old, &inputs) {
-            return Err(doubt(call).into());
+        if may_have_run(&old, &inputs) {
+            return Err(cut_off(call).into());
         }
         if changed(&old, &inputs).is_none() && old.private.is_empty() {
             let outputs = kept(&old, &inputs);
             return Ok(Outcome::done(State { inputs, outputs, ..old }));
         }
-        let message = format!("running `{}`", verb(&inputs));
+        let message = format!("running `{}`", after_change(&inputs));
         Ok(Outcome::working(State { inputs, private: UPDATING.into(), ..old }, message, ""))
     }
 
@@ -185,7 +181,7 @@ impl Resource for Command {
         if state.private != UPDATING && !deleting {
             return Ok(Outcome::done(state));
         }
-        let key = if deleting { "delete" } else { verb(&state.inputs) };
+        let key = if deleting { "delete" } else { after_change(&state.inputs) };
         Ok(match run(call, key, &state.inputs, Some(&state)) {
             Ok(_) if deleting => Outcome::deleted(),
             Ok(outputs) => Outcome::done(State { outputs, private: String::new(), ..state }),
@@ -200,7 +196,7 @@ impl Resource for Command {
 }
 
 /// The command that follows a change.
-fn verb(inputs: &Value) -> &'static str {
+fn after_change(inputs: &Value) -> &'static str {
     if inputs.get("/update").is_null() && inputs.is_known("/update") { "create" } else { "update" }
 }
 
@@ -212,20 +208,19 @@ fn changed(old: &State, inputs: &Value) -> Option<&'static str> {
 }
 
 /// Whether running it now could repeat what a crashed run did.
-fn is_in_doubt(old: &State, inputs: &Value) -> bool {
+fn may_have_run(old: &State, inputs: &Value) -> bool {
     matches!(&*old.private, UPDATING | DELETING)
         && inputs.get("/idempotent") != true
         && changed(old, inputs).is_none()
 }
 
-fn doubt(call: &Call) -> Problem {
-    Problem::new("its last command was cut off and may have run, so it is not repeated").help(
-        format!(
-            "to run it again, change `triggers` or set `idempotent: true`; if it did its work, \
-             run `isoform state rm '{}'` and set `options.import` to what it would have printed",
-            call.address
-        ),
-    )
+fn cut_off(call: &Call) -> Problem {
+    let help = format!(
+        "to run it again, change `triggers` or set `idempotent: true`; if it did its work, \
+         run `isoform state rm '{}'` and set `options.import` to what it would have printed",
+        call.address
+    );
+    Problem::new("its last command was cut off and may have run, so it is not repeated").help(help)
 }
 
 fn stdout(state: &State) -> &str {
@@ -269,12 +264,8 @@ fn run(call: &Call, key: &str, inputs: &Value, old: Option<&State>) -> Result<Va
     };
     let vocabulary = sees_secret(inputs, old).then(|| Vocabulary::of(inputs));
     let echo = vocabulary.as_ref().map_or(Echo::All, Echo::Errors);
-    let located = |mut error: Error| {
-        error.problems.iter_mut().for_each(|problem| problem.path = Some(key.into()));
-        error
-    };
     let stdout = isoform_process::run("the command", &command, echo, Deadline::of(call));
-    let stdout = stdout.map_err(located)?;
+    let stdout = stdout.map_err(|error| error.at(key))?;
     if stdout.cut {
         report::warn(&format!("`stdout` has only the first {} MiB", MOST_STDOUT >> 20));
     }

@@ -3,6 +3,7 @@
 //! A read folds an edit into the inputs. So that it can still be told from what was written, the
 //! state's private part then remembers the digest of that.
 
+use isoform_process::hex;
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::path::Step;
@@ -49,8 +50,7 @@ impl Resource for File {
             // What is unknown may turn out to be a secret.
             inputs.set("/mode", Value::unknown());
         } else {
-            let mode = mode(&inputs)?;
-            inputs.set("/mode", json!(format!("{mode:04o}")));
+            inputs.set("/mode", json!(format!("{:04o}", mode(&inputs)?)));
         }
         let mut checked = Checked::from(inputs);
         if let Some(path) = checked.inputs.str("/path") {
@@ -122,7 +122,7 @@ impl Resource for File {
 /// Deleting a file loses nothing that the stack did not write, unless someone has edited it.
 fn plan_delete(old: &State) -> Result<Difference> {
     let (path, mut difference) = (path(&old.inputs), Difference::from(Action::Same));
-    if live_mode(path)?.is_some() && note(&files::read(path)?) != written(old) {
+    if live_content(path)?.is_some_and(|live| note(&live) != written(old)) {
         let message = format!("`{path}` was edited by hand, and deleting it loses the edits");
         difference.details.losses.push(Loss { message, ..Loss::default() });
     }
@@ -143,7 +143,7 @@ fn written(state: &State) -> String {
 
 /// More than the bare digest, or the output `sha256` would be masked as a copy of private text.
 fn note(content: &[u8]) -> String {
-    format!("written:{}", crate::hex(&Sha256::digest(content)))
+    format!("written:{}", hex(&Sha256::digest(content)))
 }
 
 fn path(inputs: &Value) -> &str {
@@ -197,12 +197,14 @@ fn live_mode(path: &str) -> Result<Option<u32>> {
     Err(Problem::new(message).at("path").into())
 }
 
+/// None if there is no such file.
+fn live_content(path: &str) -> Result<Option<Vec<u8>>> {
+    Ok(live_mode(path)?.map(|_| files::read(path)).transpose()?)
+}
+
 /// Whether the file has the declared content; none if there is no such file.
 fn holds(inputs: &Value) -> Result<Option<bool>> {
-    if live_mode(path(inputs))?.is_none() {
-        return Ok(None);
-    }
-    Ok(Some(files::read(path(inputs))? == content(inputs)))
+    Ok(live_content(path(inputs))?.map(|live| live == content(inputs)))
 }
 
 fn write(call: &Call, inputs: Value, private: String) -> Result<Outcome> {
@@ -218,7 +220,7 @@ fn state(call: &Call, inputs: Value) -> State {
 fn outputs(inputs: &Value) -> Value {
     let mut digest = inputs.part("/content");
     if digest.unknown.is_empty() {
-        digest.json = crate::hex(&Sha256::digest(content(inputs))).into();
+        digest.json = hex(&Sha256::digest(content(inputs))).into();
     }
     let mut outputs = Value::default();
     outputs.set("/path", inputs.part("/path"));

@@ -29,7 +29,3 @@ impl Catalog for Local {
 }
 
 isoform_sdk::export!(Local);
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -1,5 +1,6 @@
 //! `local:Password` and `local:RandomId`, which live only in the state.
 
+use isoform_process::hex;
 use isoform_sdk::{
     Call, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource, Result, State,
     Value, json, schema,
@@ -30,7 +31,7 @@ impl Random {
                 json!({"result": password(seed, size("/length"), special)})
             }
             Self::Id => {
-                let hex = crate::hex(&stream(seed).take(size("/bytes")).collect::<Vec<_>>());
+                let hex = hex(&stream(seed).take(size("/bytes")).collect::<Vec<_>>());
                 let prefix = inputs.str("/prefix").unwrap_or_default();
                 json!({"result": format!("{prefix}{hex}"), "hex": hex})
             }

@@ -1,6 +1,6 @@
 //! Building and pushing with whichever builder is there.
 
-use isoform_process::{Deadline, Echo, run, text};
+use isoform_process::{Deadline, Echo, command, hex, run, text};
 use isoform_sdk::host::exec::Command;
 use isoform_sdk::host::system;
 use isoform_sdk::{Call, Error, Problem, Result, Value, path};
@@ -17,11 +17,6 @@ pub enum Builder {
     Docker,
     Podman,
     Buildah,
-}
-
-pub fn command(arguments: &[&str]) -> Command {
-    let arguments = arguments.iter().map(|word| (*word).to_owned()).collect();
-    Command { arguments, environment: Vec::new(), directory: None, input: Vec::new() }
 }
 
 impl Builder {
@@ -101,25 +96,23 @@ impl Builder {
         let build = |arguments: &[&str]| {
             let mut build = command(&[&[program], arguments, &["--platform", &platforms]].concat());
             add_inputs(&mut build, inputs);
-            step("build", scratch.build(build, self, context))
+            step("build", scratch.build(build, context, self == Self::Docker))
         };
         let image = format!("{repository}:{tag}");
         if self == Self::Docker {
             return build(&["buildx", "build", "--push", "--progress=plain", "--tag", &image]);
         }
         // A list that a failed build left behind would be added to.
-        let list = format!("{repository}:isoform-list-{}", crate::hex(&system::random(8)));
-        let (flag, local, mut push) = match platforms.contains(',') {
-            true => (
-                "--manifest",
-                &*list,
-                vec![program, "manifest", "push", "--all", "--rm", "--format=v2s2"],
-            ),
-            false => ("--tag", &*image, vec![program, "push"]),
+        let list = format!("{repository}:isoform-list-{}", hex(&system::random(8)));
+        let push_list: &[&str] = &["manifest", "push", "--all", "--rm", "--format=v2s2"];
+        let (flag, local, push) = match platforms.contains(',') {
+            true => ("--manifest", &*list, push_list),
+            false => ("--tag", &*image, &["push"][..]),
         };
         // The default format has no place for `SHELL`, `HEALTHCHECK` and `ONBUILD`, and drops them.
         build(&["build", "--format", "docker", flag, local])?;
         let remote = format!("docker://{image}");
+        let mut push = [&[program], push].concat();
         push.extend(repository.is_on_loopback().then_some("--tls-verify=false"));
         push.extend([local, &remote]);
         step("push", scratch.signed_in(command(&push)))

@@ -1,16 +1,13 @@
 //! What a build reads, and its hash.
 
-use isoform_process::text;
+use isoform_process::{hex, text};
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
-use isoform_sdk::{Problem, Result, Value, path, serde_json};
+use isoform_sdk::{Error, Problem, Result, Value, path, serde_json};
 use sha2::{Digest, Sha256};
 
-use crate::at;
-use crate::builder::Builder;
 use crate::dockerfile::Shipped;
-use crate::ignore::{Rules, Verdict};
-use crate::image::{HASHED, hashes_secret};
+use crate::ignore::{LastMatch, Rules};
 
 /// Changing what is hashed, or how, makes everyone rebuild; this names the present way.
 const SCHEME: &str = "isoform image 1";
@@ -21,6 +18,13 @@ const BATCH: usize = 512;
 /// What no provider sees, so that no hash covers it: the state, its key, and config with secrets.
 const RESERVED: [&str; 2] = [".isoform", "Isoform.*"];
 const RESERVED_ENDINGS: [&str; 4] = ["yaml", "yml", "json", "lock"];
+
+/// The inputs that are part of the hash, beside the files.
+pub const HASHED: [&str; 3] = ["args", "target", "platforms"];
+
+pub fn hashes_secret(inputs: &Value) -> bool {
+    HASHED.iter().any(|key| inputs.has_secret(&format!("/{key}")))
+}
 
 /// Paths start with `.` or `/`, so that no builder takes one for an option or a URL.
 pub struct Context {
@@ -84,25 +88,24 @@ impl Context {
         }
         hasher.record(&["dockerfile"]);
         hasher.file(self.dockerfile.clone())?;
-        self.walk(&mut hasher).map_err(at("context"))?;
-        hasher.finish().map_err(at("context"))
+        self.walk(&mut hasher).and_then(|()| hasher.finish()).map_err(|error| error.at("context"))
     }
 
     fn walk(&self, hasher: &mut Hasher) -> Result<()> {
-        let mut pending = vec![(String::new(), Verdict::default())];
+        let mut pending = vec![(String::new(), LastMatch::default())];
         while let Some((prefix, above)) = pending.pop() {
             for entry in files::entries(&format!("{}/{prefix}", self.directory))? {
                 let path = format!("{prefix}{}", entry.name);
-                let verdict = self.rules.judge(&path, above);
-                let (kept, mode) = (!self.rules.ignores(verdict), format!("{:o}", entry.mode));
+                let matched = self.rules.last_match(&path, above);
+                let (kept, mode) = (!self.rules.ignores(matched), format!("{:o}", entry.mode));
                 match entry.kind {
                     EntryKind::Directory => {
                         if kept {
                             hasher.record(&["directory", &path, &mode]);
                         }
                         let prefix = path + "/";
-                        if kept || self.rules.may_keep_below(&prefix, verdict) {
-                            pending.push((prefix, verdict));
+                        if kept || self.rules.may_keep_below(&prefix, matched) {
+                            pending.push((prefix, matched));
                         }
                     }
                     EntryKind::Link if kept => {
@@ -129,13 +132,13 @@ impl Context {
     }
 
     /// Fails if the image would show a secret build argument to all who can pull it.
-    pub fn guard_secret_args(&self, inputs: &Value, builder: Option<Builder>) -> Result<()> {
+    pub fn check_secret_args(&self, inputs: &Value, uses_buildkit: bool) -> Result<()> {
         let names = inputs.get("/args").as_object().into_iter().flat_map(|args| args.keys());
         for name in names.filter(|name| inputs.has_secret(&path::pointer("/args", name))) {
             let dockerfile = files::read(&self.dockerfile)?;
             let dockerfile = String::from_utf8_lossy(&dockerfile);
             let shipped = Shipped::of(&dockerfile, inputs.str("/target"));
-            if shipped.records(name) || builder == Some(Builder::Docker) && shipped.declares(name) {
+            if shipped.records(name) || uses_buildkit && shipped.declares(name) {
                 let message = format!("the secret argument `{name}` would be stored in the image");
                 let help = format!(
                     "move it to `secrets`, and read it with `RUN --mount=type=secret,id={name}`"
@@ -159,7 +162,7 @@ fn kind(path: &str, blamed: &str) -> Result<Option<EntryKind>> {
     match files::stat(path) {
         Ok(entry) => Ok(Some(entry.kind)),
         Err(error) if error.kind == DoorErrorKind::NotFound => Ok(None),
-        Err(error) => Err(at(blamed)(error.into())),
+        Err(error) => Err(Error::from(error).at(blamed)),
     }
 }
 
@@ -202,6 +205,6 @@ impl Hasher {
     fn finish(mut self) -> Result<String> {
         self.flush()?;
         self.records.update(self.contents.finalize());
-        Ok(crate::hex(&self.records.finalize()[..20]))
+        Ok(hex(&self.records.finalize()[..20]))
     }
 }

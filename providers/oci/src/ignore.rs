@@ -1,4 +1,7 @@
 //! The rules of a `.dockerignore` file. No I/O.
+//!
+//! globset would not do: it reads `**.log` otherwise than Docker, and cannot tell whether anything
+//! below a directory could match.
 
 struct Rule {
     pattern: Vec<char>,
@@ -10,9 +13,9 @@ pub struct Rules(Vec<Rule>);
 
 /// The last rule that matches a path or a directory above it, which is the one that counts.
 #[derive(Clone, Copy, Default)]
-pub struct Verdict(Option<usize>);
+pub struct LastMatch(Option<usize>);
 
-impl Verdict {
+impl LastMatch {
     fn later(self) -> usize {
         self.0.map_or(0, |index| index + 1)
     }
@@ -41,19 +44,19 @@ impl Rules {
         Self(lines.filter(|line| !line.starts_with('#')).filter_map(rule).collect())
     }
 
-    /// Judges a path, given the verdict on its directory.
-    pub fn judge(&self, path: &str, above: Verdict) -> Verdict {
+    /// The rule that counts for a path, given the one that counts for its directory.
+    pub fn last_match(&self, path: &str, above: LastMatch) -> LastMatch {
         let mut later = (above.later()..self.0.len()).rev();
-        Verdict(later.find(|index| matches(&self.0[*index].pattern, path, false)).or(above.0))
+        LastMatch(later.find(|index| matches(&self.0[*index].pattern, path, false)).or(above.0))
     }
 
-    pub fn ignores(&self, verdict: Verdict) -> bool {
-        verdict.0.is_some_and(|index| !self.0[index].keeps)
+    pub fn ignores(&self, matched: LastMatch) -> bool {
+        matched.0.is_some_and(|index| !self.0[index].keeps)
     }
 
     /// Whether an ignored directory, written with a final slash, is worth walking.
-    pub fn may_keep_below(&self, directory: &str, verdict: Verdict) -> bool {
-        let later = &self.0[verdict.later()..];
+    pub fn may_keep_below(&self, directory: &str, matched: LastMatch) -> bool {
+        let later = &self.0[matched.later()..];
         later.iter().any(|rule| rule.keeps && matches(&rule.pattern, directory, true))
     }
 }
@@ -115,9 +118,9 @@ fn take(pattern: &[char], c: char) -> Option<&[char]> {
 mod tests {
     use super::*;
 
-    fn verdict(rules: &Rules, path: &str) -> Verdict {
-        let above = path.rsplit_once('/').map(|(parent, _)| verdict(rules, parent));
-        rules.judge(path, above.unwrap_or_default())
+    fn matched(rules: &Rules, path: &str) -> LastMatch {
+        let above = path.rsplit_once('/').map(|(parent, _)| matched(rules, parent));
+        rules.last_match(path, above.unwrap_or_default())
     }
 
     #[test]
@@ -140,8 +143,8 @@ mod tests {
             ("*\n!src", "target/x", "src/a/b"),
         ] {
             let rules = Rules::parse(text);
-            assert!(rules.ignores(verdict(&rules, ignored)), "{text:?} keeps {ignored}");
-            assert!(!rules.ignores(verdict(&rules, kept)), "{text:?} ignores {kept}");
+            assert!(rules.ignores(matched(&rules, ignored)), "{text:?} keeps {ignored}");
+            assert!(!rules.ignores(matched(&rules, kept)), "{text:?} ignores {kept}");
         }
     }
 
@@ -156,7 +159,7 @@ mod tests {
             ("deps\n!**/keep", true),
         ] {
             let rules = Rules::parse(text);
-            assert_eq!(rules.may_keep_below("deps/", verdict(&rules, "deps")), walked, "{text:?}");
+            assert_eq!(rules.may_keep_below("deps/", matched(&rules, "deps")), walked, "{text:?}");
         }
     }
 }

@@ -3,25 +3,18 @@
 //! One tag finds the image: that of its `hash`, which `check` adds to the inputs, or else the
 //! hand-picked `tag`. The plan is the digest, or empty if the image is to be built.
 
-use isoform_process::Deadline;
+use isoform_process::{Deadline, check_names};
 use isoform_sdk::host::report;
 use isoform_sdk::{
     Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
-    Result, State, Value, json, path, schema,
+    Result, State, Value, json, schema,
 };
 
 use crate::builder::Builder;
-use crate::context::Context;
-use crate::reference::{self, Repository};
-use crate::registry;
+use crate::context::{Context, HASHED, hashes_secret};
+use crate::description::{self, described, nothing_to_import};
+use crate::reference::{self, Repository, hash_tag};
 use crate::removal::{self, Ownership};
-
-/// The inputs that are part of the hash, beside the files.
-pub const HASHED: [&str; 3] = ["args", "target", "platforms"];
-
-pub fn hashes_secret(inputs: &Value) -> bool {
-    HASHED.iter().any(|key| inputs.has_secret(&format!("/{key}")))
-}
 
 /// A stack gets its salt with its first `up`, so a preview cannot tell the hash of a new image.
 fn lacks_salt(call: &Call, is_new: bool, inputs: &Value) -> bool {
@@ -32,7 +25,7 @@ pub struct Image;
 
 impl Resource for Image {
     fn describe(&self) -> Json {
-        let mut description = registry::describe("Image");
+        let mut description = description::describe("Image");
         description["outputs"]["properties"]["hash"] = json!({
             "description": "What it was built from. The tag `isoform-HASH` points at it.",
             "type": ["string", "null"],
@@ -41,7 +34,7 @@ impl Resource for Image {
     }
 
     fn check(&self, call: &Call, inputs: Value, old: Option<Value>) -> Result<Checked> {
-        let mut inputs = schema::with_defaults(&crate::described("Image")["inputs"], inputs);
+        let mut inputs = schema::with_defaults(&described("Image")["inputs"], inputs);
         validate(&inputs)?;
         let waits = ["/build", "/context", "/dockerfile", "/after"].map(|at| !inputs.is_known(at));
         if inputs.get("/build") == "ifChanged" || !inputs.is_known("/build") {
@@ -104,7 +97,7 @@ impl Resource for Image {
 
     /// The outputs say what the tags should be, and the inputs get what they are.
     fn read(&self, _: &Call, mut state: State) -> Result<Reading> {
-        let digest = state.outputs.str("/digest").ok_or_else(crate::nothing_to_import)?;
+        let digest = state.outputs.str("/digest").ok_or_else(nothing_to_import)?;
         let repository = Repository::of(&state.inputs)?;
         let mut tagged = false;
         for (input, tag) in [
@@ -138,7 +131,7 @@ impl Resource for Image {
 fn check_build(inputs: &Value) -> Result<()> {
     let builder = Builder::named(inputs)?;
     if ["/context", "/dockerfile", "/target", "/after"].iter().all(|at| inputs.is_known(at)) {
-        Context::open(inputs)?.guard_secret_args(inputs, builder)?;
+        Context::open(inputs)?.check_secret_args(inputs, builder == Some(Builder::Docker))?;
     }
     Ok(())
 }
@@ -164,7 +157,6 @@ fn provide(call: &Call, old: Option<&State>, inputs: Value) -> Result<Outcome> {
 fn validate(inputs: &Value) -> Result<()> {
     reference::check(inputs)?;
     let lacks = |at: &str| inputs.get(at).is_null() && inputs.is_known(at);
-    let mut names = inputs.get("/args").as_object().into_iter().flat_map(|args| args.keys());
     let problem = match inputs.str("/build") {
         Some("ifChanged" | "ifTagMissing") if lacks("/context") => {
             Problem::new("there is no `context` to build from")
@@ -174,17 +166,9 @@ fn validate(inputs: &Value) -> Result<()> {
         Some(build @ ("ifTagMissing" | "never")) if lacks("/tag") => {
             Problem::new(format!("`build: {build}` needs a `tag`")).at("build")
         }
-        _ => match names.find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-            Some(name) => Problem::new(format!("`{name}` cannot be the name of an argument"))
-                .at(path::field("args", name)),
-            None => return Ok(()),
-        },
+        _ => return check_names(inputs, "args", "an argument"),
     };
     Err(problem.into())
-}
-
-pub fn hash_tag(hash: &str) -> String {
-    format!("isoform-{hash}")
 }
 
 /// The tag that finds the image.
@@ -227,7 +211,7 @@ fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Res
     let deadline = Deadline::of(call);
     let builder = Builder::choose(inputs, deadline)?;
     let context = Context::open(inputs)?;
-    context.guard_secret_args(inputs, Some(builder))?;
+    context.check_secret_args(inputs, builder == Builder::Docker)?;
     // Everyone who has these sources will trust what is pushed under their hash.
     if let Some(planned) = inputs.str("/hash")
         && context.hash(inputs, &call.options.salt)? != planned
@@ -243,7 +227,7 @@ fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Res
 }
 
 fn outputs(inputs: &Value, digest: Option<&str>) -> Value {
-    let mut outputs = registry::outputs(inputs, digest);
+    let mut outputs = description::outputs(inputs, digest);
     outputs.set("/hash", inputs.part("/hash"));
     outputs
 }

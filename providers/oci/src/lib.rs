@@ -3,6 +3,7 @@
 mod builder;
 mod context;
 mod copy;
+mod description;
 mod dockerfile;
 mod ignore;
 mod image;
@@ -13,10 +14,7 @@ mod registry;
 mod removal;
 mod scratch;
 
-use isoform_sdk::{
-    Catalog, Error, Json, Lookup, Options, Problem, Resource, Result, Target, Value, json,
-    serde_json,
-};
+use isoform_sdk::{Catalog, Json, Lookup, Options, Problem, Resource, Result, Target, Value, json};
 
 struct Oci;
 
@@ -26,7 +24,7 @@ impl Catalog for Oci {
     const LOOKUPS: &[(&str, &dyn Lookup)] = &[("Image", &lookup::ImageLookup)];
 
     fn manifest() -> Json {
-        let mut manifest = described("provider");
+        let mut manifest = description::described("provider");
         manifest["version"] = env!("CARGO_PKG_VERSION").into();
         manifest
     }
@@ -46,27 +44,3 @@ impl Catalog for Oci {
 }
 
 isoform_sdk::export!(Oci);
-
-/// One part of the provider's description.
-fn described(part: &str) -> Json {
-    let all = serde_json::from_slice::<Json>(include_bytes!("description.json"));
-    all.unwrap_or_default()[part].take()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Blames the input at `path`.
-fn at(path: &str) -> impl Fn(Error) -> Error {
-    move |mut error| {
-        error.problems.iter_mut().for_each(|problem| problem.path = Some(path.into()));
-        error
-    }
-}
-
-/// The answer to an import: declaring is enough, since creating reuses what is there.
-fn nothing_to_import() -> Error {
-    let problem = Problem::new("an image needs no import");
-    problem.help("declare it; what the registry has already is used as it is").into()
-}

@@ -6,13 +6,13 @@ use isoform_sdk::{
 };
 
 use crate::reference::{self, Repository, is_digest};
-use crate::{copy, registry};
+use crate::{copy, description};
 
 pub struct Promotion;
 
 impl Resource for Promotion {
     fn describe(&self) -> Json {
-        registry::describe("Promotion")
+        description::describe("Promotion")
     }
 
     /// Adds the source's `digest`, so that what is promoted is what the plan showed.
@@ -31,7 +31,7 @@ impl Resource for Promotion {
 
     fn diff(&self, _: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         let difference = schema::diff(&Json::Null, old.as_ref().map(|old| &old.inputs), &inputs);
-        let outputs = Some(registry::outputs(&inputs, inputs.str("/digest")));
+        let outputs = Some(description::outputs(&inputs, inputs.str("/digest")));
         Ok(Difference { outputs, ..difference })
     }
 
@@ -42,7 +42,7 @@ impl Resource for Promotion {
             to.tag(tag, digest)?;
         }
         // The id is that of an `Image` with the same digest, which therefore spares it.
-        let (id, outputs) = (format!("{to}@{digest}"), registry::outputs(&inputs, Some(digest)));
+        let (id, outputs) = (format!("{to}@{digest}"), description::outputs(&inputs, Some(digest)));
         Ok(Outcome::done(State::new(call, id, inputs, outputs)))
     }
 
@@ -52,7 +52,7 @@ impl Resource for Promotion {
     }
 
     fn read(&self, _: &Call, mut state: State) -> Result<Reading> {
-        let digest = state.outputs.str("/digest").ok_or_else(crate::nothing_to_import)?;
+        let digest = state.outputs.str("/digest").ok_or_else(description::nothing_to_import)?;
         let repository = Repository::of(&state.inputs)?;
         if repository.resolve(digest)?.is_none() {
             return Ok(Reading::Missing);

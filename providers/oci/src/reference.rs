@@ -98,6 +98,11 @@ pub fn split(image: &str) -> Result<(Repository, &str), Problem> {
     Ok((Repository::parse(name)?, digest.unwrap_or(tag)))
 }
 
+/// The tag of the image that was built from sources with this hash.
+pub fn hash_tag(hash: &str) -> String {
+    format!("isoform-{hash}")
+}
+
 pub fn is_digest(text: &str) -> bool {
     let is_hex = |hex: &str| hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_hex(hex))

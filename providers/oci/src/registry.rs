@@ -1,8 +1,9 @@
 //! Manifests and tags, by the OCI distribution API. The host signs in.
 
+use isoform_process::hex;
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::http::{Request, Response};
-use isoform_sdk::{Error, Json, Problem, Result, Value, json};
+use isoform_sdk::{Error, Json, Problem, Result};
 use sha2::{Digest, Sha256};
 
 use crate::reference::{Repository, is_digest};
@@ -46,23 +47,17 @@ impl Repository {
         }
     }
 
-    fn expect(
-        &self,
-        request: &Request,
-        mut response: Response,
-        expected: &[u16],
-    ) -> Result<Response> {
+    fn expect(&self, request: &Request, response: Response, expected: &[u16]) -> Result<Response> {
         if expected.contains(&response.status) {
             return Ok(response);
         }
         let (host, status) = (&self.host, response.status);
         let verb = if matches!(&*request.method, "GET" | "HEAD") { "read" } else { "change" };
-        let mut message = match status {
+        let message = match status {
             401 | 403 => format!("the registry {host} refused the sign-in to {verb} {}", self.path),
             _ => format!("the registry {host} could not {verb} {}", self.path),
         };
-        message += &explanation(&mut response);
-        Err(Error::new(message))
+        Err(Error::new(message + &explanation(response)))
     }
 
     /// The digest of a tag or digest. None only if the registry says that it has no such image.
@@ -114,7 +109,7 @@ impl Repository {
         }
         let media_type = response.header("content-type").unwrap_or_default().to_owned();
         let bytes = response.bytes()?;
-        let digest = format!("sha256:{}", crate::hex(&Sha256::digest(&bytes)));
+        let digest = format!("sha256:{}", hex(&Sha256::digest(&bytes)));
         if is_digest(version) && digest != version {
             return Err(Error::new(format!("{self} sent a manifest that is not {version}")));
         }
@@ -138,13 +133,9 @@ impl Repository {
     /// Deletes a tag, or a manifest with all of its tags. Returns why not, if the registry refuses.
     pub fn delete(&self, version: &str) -> Result<Option<String>> {
         let request = self.request("DELETE", version);
-        let mut response = request.send()?;
+        let response = request.send()?;
         if REFUSALS.contains(&response.status) {
-            return Ok(Some(format!(
-                "{} does not delete it{}",
-                self.host,
-                explanation(&mut response)
-            )));
+            return Ok(Some(format!("{} does not delete it{}", self.host, explanation(response))));
         }
         self.expect(&request, response, &[200, 202, 204, 404]).map(|_| None)
     }
@@ -166,30 +157,11 @@ impl Repository {
 }
 
 /// The status, and the registry's own words.
-fn explanation(response: &mut Response) -> String {
+fn explanation(mut response: Response) -> String {
     let mut text = format!(" ({})", response.status);
     let reply = response.json().unwrap_or_default();
     for error in reply["errors"].as_array().into_iter().flatten() {
         text.extend(error["message"].as_str().map(|words| format!(": {words}")));
     }
     text
-}
-
-/// The description of a type that gives [`outputs`].
-pub fn describe(part: &str) -> Json {
-    let mut description = crate::described(part);
-    description["outputs"] = crate::described("outputs");
-    description
-}
-
-/// The outputs of the image with this digest, or of one whose digest is not known yet.
-pub fn outputs(inputs: &Value, digest: Option<&str>) -> Value {
-    let repository = inputs.str("/repository");
-    let known = |text: Option<String>| text.map_or_else(Value::unknown, |text| json!(text).into());
-    let mut outputs = Value::default();
-    outputs.set("/ref", known(repository.zip(digest).map(|(name, own)| format!("{name}@{own}"))));
-    outputs.set("/digest", known(digest.map(str::to_owned)));
-    outputs.set("/repository", inputs.part("/repository"));
-    outputs.set("/tag", inputs.part("/tag"));
-    outputs
 }

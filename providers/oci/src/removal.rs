@@ -3,8 +3,7 @@
 use isoform_sdk::host::report;
 use isoform_sdk::{Json, Result, State, Value, json, serde_json};
 
-use crate::image::hash_tag;
-use crate::reference::Repository;
+use crate::reference::{Repository, hash_tag};
 
 /// What the outputs do not say about whose the image is. It is kept in the private state.
 #[derive(Default, PartialEq)]

@@ -3,11 +3,10 @@
 //! A provider cannot write files outside the project, so a shell around the builder does.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use isoform_process::{Deadline, Echo, run, text};
+use isoform_process::{Deadline, Echo, command, run, text};
 use isoform_sdk::host::exec::Command;
 use isoform_sdk::{Call, Error, Json, Result, json, serde_json};
 
-use crate::builder::{Builder, command};
 use crate::context::Context;
 use crate::reference::{Repository, registry_host};
 
@@ -50,7 +49,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// Completes a build command with its Dockerfile, its context and what to leave out of that.
-    pub fn build(&self, mut build: Command, builder: Builder, context: &Context) -> Command {
+    pub fn build(&self, mut build: Command, context: &Context, is_docker: bool) -> Command {
         let variables = [
             ("ISOFORM_CONTEXT", context.directory.clone()),
             ("ISOFORM_DOCKERFILE", context.dockerfile.clone()),
@@ -58,7 +57,7 @@ impl Scratch {
             ("ISOFORM_UNHASHED", context.unhashed_ignore_file.clone().unwrap_or_default()),
         ];
         build.environment.extend(variables.map(|(name, value)| (name.to_owned(), value)));
-        let last = if builder == Builder::Docker { DOCKER_BUILD } else { BUILDAH_BUILD };
+        let last = if is_docker { DOCKER_BUILD } else { BUILDAH_BUILD };
         self.wrap(build, &[IGNORE, last].concat())
     }
 
@@ -87,10 +86,8 @@ pub fn docker_config(
     // The command's own error would quote the file, with its passwords.
     let unreadable = |_| Error::new("cannot read Docker's config.json");
     let bytes = run("cat", &read, Echo::Nothing, deadline).map_err(unreadable)?.bytes;
-    let mut config = match serde_json::from_slice(&bytes) {
-        Ok(Json::Object(config)) => config,
-        _ => serde_json::Map::new(),
-    };
+    let config: Json = serde_json::from_slice(&bytes).unwrap_or_default();
+    let mut config = config.as_object().cloned().unwrap_or_default();
     config.remove("credsStore");
     config.remove("credHelpers");
     config.insert("auths".into(), json!({repository.sign_in_key(): {"auth": auth}}));

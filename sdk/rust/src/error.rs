@@ -33,6 +33,13 @@ impl Error {
         Self { indeterminate: true, ..self }
     }
 
+    /// Blames the input at `path` for each problem.
+    #[must_use]
+    pub fn at(mut self, path: &str) -> Self {
+        self.problems.iter_mut().for_each(|problem| problem.path = Some(path.into()));
+        self
+    }
+
     /// Puts `context: ` before each message.
     #[must_use]
     pub fn context(mut self, context: &str) -> Self {

@@ -1,13 +1,15 @@
-//! Runs a command through the `exec` door, streaming its output and remembering how it ended.
+//! Runs a command through the `exec` capability, streaming its output and remembering how it ended.
 
+mod text;
 mod vocabulary;
 
 use std::collections::VecDeque;
 
 use isoform_sdk::host::exec::{self, Command, Event};
 use isoform_sdk::host::{report, system};
-use isoform_sdk::{Call, Json, Problem, Result, serde_json};
+use isoform_sdk::{Call, Problem, Result};
 
+pub use crate::text::{check_names, hex, text};
 pub use crate::vocabulary::Vocabulary;
 
 /// The most of standard output that is kept.
@@ -49,6 +51,12 @@ pub struct Stdout {
     pub bytes: Vec<u8>,
     /// There was more.
     pub cut: bool,
+}
+
+/// A program and its arguments, with no input and no further variables.
+pub fn command(arguments: &[&str]) -> Command {
+    let arguments = arguments.iter().map(|word| (*word).to_owned()).collect();
+    Command { arguments, environment: Vec::new(), directory: None, input: Vec::new() }
 }
 
 /// Runs `command` to its end. Any failure names it as `what`, and is indeterminate only if the
@@ -96,17 +104,8 @@ pub fn run(what: &str, command: &Command, echo: Echo<'_>, deadline: Deadline) ->
              send its standard error to a file",
         );
     }
-    for line in last.0 {
-        problem.message.push('\n');
-        problem.message.push_str(&line);
-    }
+    problem.message.extend(last.0.iter().flat_map(|line| ["\n", line]));
     Err(problem.into())
-}
-
-/// A string as it is, and any other value as JSON.
-pub fn text(value: &Json) -> String {
-    // `to_string` would add a second serialiser to the component.
-    value.as_str().map_or_else(|| serde_json::to_string(value).unwrap_or_default(), str::to_owned)
 }
 
 /// The last lines of both streams.
