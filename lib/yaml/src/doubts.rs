@@ -1,13 +1,13 @@
-//! Where YAML may not mean what its writer did, in words that name the cause.
+//! Warnings about YAML that is valid but probably a mistake, and hints for syntax errors.
 
 use serde_json::Value;
 
-use crate::outline::{Role, Spot, walk};
+use crate::outline::{Role, Scalar, walk};
 use crate::resolve;
 
 const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
 
-/// How something is read, and how to say either meaning plainly.
+/// A warning, such as that `1.10` is read as the number 1.1.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Doubt {
     /// How it is read.
@@ -50,31 +50,31 @@ impl Doubt {
         Some(Self { message: format!("YAML takes {mark} for part of the text"), help: help.into() })
     }
 
-    fn at(spot: &Spot<'_>) -> Option<Self> {
-        let text = spot.text;
-        if spot.role == Role::RepeatedKey && text != "<<" {
+    fn at(scalar: &Scalar<'_>) -> Option<Self> {
+        let text = scalar.text;
+        if scalar.role == Role::RepeatedKey && text != "<<" {
             let message = format!("the key `{text}` is repeated, and the last one counts");
             return Some(Self { message, help: "keep one".into() });
         }
-        if spot.quoted {
+        if scalar.quoted {
             return None;
         }
-        let key = spot.path.last().map_or("", String::as_str);
+        let key = scalar.path.last().map_or("", String::as_str);
         Self::of_pasting(text).or_else(|| {
             let doubt = Self::of_spelling(text, key)?;
             let help = || format!("put the key in quotes: \"{text}\"");
-            Some(if spot.role == Role::Key { Self { help: help(), ..doubt } } else { doubt })
+            Some(if scalar.role == Role::Key { Self { help: help(), ..doubt } } else { doubt })
         })
     }
 }
 
-/// The first few doubts about a stream, each with its line. They may quote keys, and scalars that
-/// are not strings.
+/// The first ten warnings about a stream, each with its line. A warning may quote a key or a
+/// number, but never a string value, which could be secret.
 pub fn doubts(text: &str) -> Vec<(usize, Doubt)> {
     const MOST: usize = 10;
     let mut found = Vec::new();
-    walk(text, &mut |spot| {
-        found.extend(spot.and_then(|spot| Some((spot.line, Doubt::at(&spot)?))));
+    walk(text, &mut |scalar| {
+        found.extend(scalar.and_then(|scalar| Some((scalar.line, Doubt::at(&scalar)?))));
         found.len() < MOST
     });
     found

@@ -4,32 +4,38 @@ use std::borrow::Cow;
 
 use crate::error::{Error, Stage};
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark.
+/// Decodes UTF-8, or UTF-16 if a byte-order mark says so.
+// `encoding_rs` would add 160 KB to the Kubernetes provider, which has about 10 KB to spare.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => {
-            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-            std::str::from_utf8(bytes).map(Cow::Borrowed).map_err(|_| {
-                let good = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-                Error::at(good, good.len(), Stage::Content, "the text is not valid UTF-8")
-            })
+    let utf8 = match bytes {
+        [0xff, 0xfe, rest @ ..] => return utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => return utf16(rest, u16::from_be_bytes),
+        [0, _, ..] | [_, 0, ..] => {
+            return Err(error_after("", "this seems to be UTF-16 without a byte-order mark"));
         }
-    }
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest,
+    };
+    std::str::from_utf8(utf8).map(Cow::Borrowed).map_err(|_| {
+        let good = utf8.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        error_after(good, "the text is not valid UTF-8")
+    })
+}
+
+fn error_after(decoded: &str, message: &str) -> Error {
+    Error::at(decoded, decoded.len(), Stage::Content, message)
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Error> {
     let (pairs, odd) = bytes.as_chunks::<2>();
-    let mut text = String::with_capacity(pairs.len());
-    let bad =
-        |text: &str| Error::at(text, text.len(), Stage::Content, "the text is not valid UTF-16");
+    let (mut text, mut is_valid) = (String::new(), odd.is_empty());
     for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(c.map_err(|_| bad(&text))?);
+        let Ok(c) = c else {
+            is_valid = false;
+            break;
+        };
+        text.push(c);
     }
-    if odd.is_empty() { Ok(Cow::Owned(text)) } else { Err(bad(&text)) }
+    if is_valid { Ok(text.into()) } else { Err(error_after(&text, "the text is not valid UTF-16")) }
 }
 
 /// Rejects control characters and turns every line ending into `\n`.

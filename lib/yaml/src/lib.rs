@@ -23,19 +23,9 @@ pub use emit::{to_pretty_string, to_string};
 pub use encoding::decode;
 pub use error::Error;
 pub use outline::line_of;
+pub use parser::Document;
 pub use resolve::format_float;
-
-/// How deeply collections may nest, counting what aliases bring in.
-pub const MAX_DEPTH: usize = 200;
-
-/// One document of a stream.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Document {
-    /// The line of the document's first content, counted from 1.
-    pub line: usize,
-    /// The content; null for a document that holds only comments.
-    pub value: Value,
-}
+pub use scanner::MAX_DEPTH;
 
 /// Reads the first document and, like Helm, ignores whatever follows it. Empty text is null.
 pub fn parse(text: &str) -> Result<Value, Error> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::encoding::normalise;
 use crate::scanner::{Kind, Scanner};
 
-/// A scalar in its place.
-pub(crate) struct Spot<'a> {
+/// A scalar, and where it is written.
+pub(crate) struct Scalar<'a> {
     pub line: usize,
     /// The keys and indexes that lead to it. A key's path ends with itself.
     pub path: &'a [String],
@@ -33,7 +33,7 @@ enum Collection {
 
 /// Visits the scalars in order, up to any syntax error, for as long as `visit` returns true.
 /// A document's start comes as `None`.
-pub(crate) fn walk(text: &str, visit: &mut dyn FnMut(Option<Spot<'_>>) -> bool) {
+pub(crate) fn walk(text: &str, visit: &mut dyn FnMut(Option<Scalar<'_>>) -> bool) {
     let Ok(text) = normalise(text) else { return };
     let mut scanner = Scanner::new(&text);
     let (mut open, mut path) = (Vec::new(), Vec::<String>::new());
@@ -77,7 +77,7 @@ pub(crate) fn walk(text: &str, visit: &mut dyn FnMut(Option<Spot<'_>>) -> bool) 
             _ => {}
         }
         if scalar.is_some_and(|(text, quoted)| {
-            !visit(Some(Spot { line, path: &path, text, quoted, role }))
+            !visit(Some(Scalar { line, path: &path, text, quoted, role }))
         }) {
             return;
         }
@@ -88,12 +88,12 @@ pub(crate) fn walk(text: &str, visit: &mut dyn FnMut(Option<Spot<'_>>) -> bool) 
 /// line `start`; or else that of the nearest part around it.
 pub fn line_of(text: &str, start: usize, path: &[String]) -> usize {
     let (mut best, mut inside) = ((0, start), false);
-    walk(text, &mut |spot| {
-        let Some(spot) = spot else { return !inside };
-        inside = spot.line >= start;
-        let shared = spot.path.iter().zip(path).take_while(|(own, wanted)| own == wanted).count();
+    walk(text, &mut |scalar| {
+        let Some(scalar) = scalar else { return !inside };
+        inside = scalar.line >= start;
+        let shared = scalar.path.iter().zip(path).take_while(|(own, wanted)| own == wanted).count();
         if inside && shared > best.0 {
-            best = (shared, spot.line);
+            best = (shared, scalar.line);
         }
         best.0 < path.len()
     });

@@ -5,11 +5,20 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Stage};
-use crate::scanner::{Kind, Scanner, Token};
-use crate::{Document, MAX_DEPTH, resolve};
+use crate::resolve;
+use crate::scanner::{Kind, MAX_DEPTH, Scanner, Token};
 
 /// Roughly the bytes of memory that anchors and aliases may copy in one stream.
 const MAX_COPIED: usize = 64 << 20;
+
+/// One document of a stream.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Document {
+    /// The line of the document's first content, counted from 1.
+    pub line: usize,
+    /// The content; null for a document that holds only comments.
+    pub value: Value,
+}
 
 pub(crate) struct Parser<'a> {
     scanner: Scanner<'a>,

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::MAX_DEPTH;
 use crate::error::{Error, Stage};
+
+/// How deeply collections may nest, counting what aliases bring in.
+pub const MAX_DEPTH: usize = 200;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Kind<'a> {

@@ -36,11 +36,8 @@ fn documents_know_their_lines() {
 
 #[test]
 fn errors_have_a_position() {
-    let error = parse("a: 1\né: b: c").unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "line 2, column 5: mapping values are not allowed in this context"
-    );
+    let error = parse("a: 1\né: b: c").unwrap_err().to_string();
+    assert_eq!(error, "line 2, column 5: mapping values are not allowed in this context");
     assert_eq!(parse_stream("  a: 1\nb: 2").unwrap_err().line, 2);
 }
 
@@ -48,9 +45,10 @@ fn errors_have_a_position() {
 fn reads_what_windows_editors_save() {
     let text = "\u{feff}a: |\r\n  é\r\n";
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.as_bytes(), &utf16, &utf16[2..]] {
+    for bytes in [text.as_bytes(), &utf16] {
         assert_eq!(parse(&decode(bytes).unwrap()), Ok(json!({"a": "é\n"})));
     }
+    assert!(decode(&utf16[2..]).unwrap_err().message.contains("UTF-16 without a byte-order mark"));
     assert_eq!(decode(b"a\nb\xff").unwrap_err().line, 2);
 }
 
@@ -78,38 +76,13 @@ fn writes_as_helm_does() {
 
 #[test]
 fn any_text_is_read_or_refused_and_survives_being_written() {
-    let pieces = [
-        "a",
-        "é",
-        " ",
-        "  ",
-        "\n",
-        "\t",
-        ": ",
-        "- ",
-        "? ",
-        "[",
-        "]",
-        "{",
-        "}",
-        ",",
-        "\"",
-        "'",
-        "\\",
-        "|",
-        ">",
-        "#",
-        "&a ",
-        "*a",
-        "!",
-        "---",
-        "...",
-        "%",
-        "1",
-        "<<",
-        "a rather long run of words",
-    ];
-    let mut state = 1_u64;
+    const SEED: u64 = 1;
+    let words = ["a", "é", "1", "<<", "a rather long run of words"];
+    let spaces = [" ", "  ", "\n", "\t"];
+    let structure = [": ", "- ", "? ", "[", "]", "{", "}", ",", "---", "..."];
+    let indicators = ["\"", "'", "\\", "|", ">", "#", "&a ", "*a", "!", "%"];
+    let pieces = [&words[..], &spaces, &structure, &indicators].concat();
+    let mut state = SEED;
     for round in 0..30_000 {
         let text: String = (0..round % 24)
             .map(|_| {
@@ -118,7 +91,7 @@ fn any_text_is_read_or_refused_and_survives_being_written() {
             })
             .collect();
         let value = json!({ format!("k{text}"): [text, parse_stream(&text).is_ok()] });
-        assert_eq!(parse(&to_string(&value)).as_ref(), Ok(&value));
+        assert_eq!(parse(&to_string(&value)).as_ref(), Ok(&value), "seed {SEED}, round {round}");
     }
 }
 
