@@ -45,11 +45,8 @@ pub struct Capabilities {
 impl Capabilities {
     /// What `helm template --kube-version` assumes.
     pub fn offline(kube_version: &str) -> Result<Self, Error> {
-        let version = Version::parse(kube_version).map_err(|_| {
-            Error::KubeVersion(format!(
-                "{kube_version:?} is not a Kubernetes version such as 1.34.3"
-            ))
-        })?;
+        let malformed = || format!("{kube_version:?} is not a Kubernetes version such as 1.34.3");
+        let version = Version::parse(kube_version).map_err(|_| Error::KubeVersion(malformed()))?;
         let groups = BUILT_IN.iter().flat_map(|(group, versions)| {
             versions.split(' ').map(move |version| format!("{group}/{version}"))
         });
@@ -69,30 +66,15 @@ impl Capabilities {
             ("GitTreeState", "git_tree_state", "clean"),
             ("GoVersion", "go_version", "go1.24"),
         ];
-        let record = |type_name, fields| Struct { type_name, fields, ..Struct::default() };
-        let kube = record(
-            "chartutil.KubeVersion",
-            kube.map(|(name, text)| Field::new(name, text.as_str())).into(),
-        );
-        let fields = vec![
+        let kube = kube.map(|(name, text)| Field::new(name, text.as_str()));
+        let kube = Struct::new("chartutil.KubeVersion", kube);
+        let helm = helm.map(|(name, key, text)| Field { name, key: Some(key), value: text.into() });
+        let apis = self.api_versions.iter().map(String::as_str);
+        let fields = [
             Field::new("KubeVersion", Struct { text: Some(self.version.clone()), ..kube }),
-            Field::new(
-                "APIVersions",
-                Value::list(ListType::Versions, self.api_versions.iter().map(String::as_str)),
-            ),
-            Field::new(
-                "HelmVersion",
-                record(
-                    "version.BuildInfo",
-                    helm.map(|(name, key, text)| Field {
-                        name,
-                        key: Some(key),
-                        value: text.into(),
-                    })
-                    .into(),
-                ),
-            ),
+            Field::new("APIVersions", Value::list(ListType::Versions, apis)),
+            Field::new("HelmVersion", Struct::new("version.BuildInfo", helm)),
         ];
-        record("*chartutil.Capabilities", fields).into()
+        Struct::new("*chartutil.Capabilities", fields).into()
     }
 }

@@ -2,19 +2,16 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use isoform_sprig::{Chance, Landing, MASK, has_placeholder, show};
-use serde_json::{Value as Json, json};
+use isoform_sprig::{Chance, MASK, SecretField, has_placeholder, show};
+use serde_json::Value as Json;
 
-use crate::manifests::split;
-use crate::metadata::{as_text, list, text};
-use crate::{Rendered, parse_document};
+use crate::document::{parse_document, split};
+use crate::json::{as_text, list, text};
+use crate::manifests::{NOTES, Rendered, notes_object};
 
 /// One render to see where the values land and one to restore them. An authority that turns out
 /// to need its lost key takes two more.
 const MAX_RENDERS: usize = 4;
-
-/// The kind of [`notes_object`].
-const NOTES: &str = "NOTES.txt";
 
 /// What earlier revisions of a release held.
 #[derive(Default)]
@@ -23,11 +20,6 @@ pub struct Earlier {
     objects: Vec<Json>,
     /// The texts among their values, which were therefore not generated.
     given: Vec<String>,
-}
-
-/// The notes as an object, so that they are paired like one.
-pub(crate) fn notes_object(notes: &str) -> Json {
-    json!({"kind": NOTES, "text": notes})
 }
 
 fn items_or_self(document: &Json) -> &[Json] {
@@ -90,25 +82,24 @@ impl Earlier {
             return Ok(rendered);
         }
         let earlier = earlier(&rendered)?;
-        let mut landings = earlier.landings(&rendered);
+        let mut fields = earlier.secret_fields(&rendered);
         for _ in 1..MAX_RENDERS {
-            if !chance.restore(&landings, &|text| earlier.given.iter().any(|own| own == text)) {
+            if !chance.restore(&fields, &|text| earlier.given.iter().any(|own| own == text)) {
                 break;
             }
             rendered = render(chance)?;
-            landings = earlier.landings(&rendered);
+            fields = earlier.secret_fields(&rendered);
         }
-        rendered.warnings.extend(chance.rotated(&landings).iter().map(|place| {
+        rendered.warnings.extend(chance.rotated(&fields).iter().map(|place| {
             format!("{place} gets a new generated value: the chart would not make the one it has")
         }));
         Ok(rendered)
     }
 
-    fn landings(&self, rendered: &Rendered) -> Vec<Landing> {
+    fn secret_fields(&self, rendered: &Rendered) -> Vec<SecretField> {
         let mut objects: Vec<_> = masked_objects(rendered).collect();
         // Where the copies of a value disagree, that in a Secret counts.
-        let others =
-            objects.extract_if(.., |(real, _)| real["kind"] != "Secret").collect::<Vec<_>>();
+        let others: Vec<_> = objects.extract_if(.., |(real, _)| real["kind"] != "Secret").collect();
         let mut found = Vec::new();
         for (real, masked) in objects.into_iter().chain(others) {
             let label = [text(real, "kind"), &show(text(&masked["metadata"], "name"))].join("/");
@@ -122,17 +113,17 @@ impl Earlier {
     fn counterpart(&self, real: &Json, masked: &Json, rendered: &Rendered) -> Option<&Json> {
         let field = |object: &Json, key| text(&object["metadata"], key).to_owned();
         let (name, namespace) = (field(real, "name"), field(real, "namespace"));
-        let kin = || self.objects.iter().filter(|own| own["kind"] == real["kind"]);
-        let namesakes = || kin().filter(|own| field(own, "name") == name);
-        let in_namespace = namesakes().find(|own| field(own, "namespace") == namespace);
+        let same_kind = || self.objects.iter().filter(|own| own["kind"] == real["kind"]);
+        let same_name = || same_kind().filter(|own| field(own, "name") == name);
+        let in_namespace = same_name().find(|own| field(own, "namespace") == namespace);
         // A template may come to spell out the release's namespace, or cease to.
         let unplaced = |own: &&Json| namespace.is_empty() || field(own, "namespace").is_empty();
-        in_namespace.or_else(|| namesakes().find(unplaced)).or_else(|| {
+        in_namespace.or_else(|| same_name().find(unplaced)).or_else(|| {
             let shown = show(text(&masked["metadata"], "name"));
             let (start, end) = (shown.split_once(MASK)?.0, shown.rsplit_once(MASK)?.1);
             let hooks = rendered.hooks.iter().map(|hook| &hook.manifest);
             let taken: Vec<_> = rendered.manifests.iter().chain(hooks).map(|m| m.name()).collect();
-            kin().find(|own| {
+            same_kind().find(|own| {
                 let own = field(own, "name");
                 own.len() == name.len()
                     && own.starts_with(start)
@@ -169,12 +160,12 @@ fn flat(json: &Json) -> Option<String> {
     }
 }
 
-fn pair(real: &Json, masked: &Json, earlier: &Json, place: &str, found: &mut Vec<Landing>) {
+fn pair(real: &Json, masked: &Json, earlier: &Json, place: &str, found: &mut Vec<SecretField>) {
     match (real, flat(real).zip(flat(masked))) {
         _ if real == masked => {}
         (_, Some((text, masked))) if has_placeholder(&masked) => {
             let place = place.trim_end_matches('.').into();
-            found.push(Landing { place, text, masked, earlier: flat(earlier) });
+            found.push(SecretField { place, text, masked, earlier: flat(earlier) });
         }
         (Json::Object(map), _) => {
             for (key, value) in map {

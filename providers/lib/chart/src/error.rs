@@ -1,5 +1,7 @@
 use std::fmt;
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a chart cannot be loaded or rendered.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Error {

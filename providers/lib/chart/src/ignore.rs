@@ -12,19 +12,27 @@ struct Rule {
     whole_path: bool,
 }
 
+impl Rule {
+    fn parse(line: &str) -> Result<Self, Error> {
+        let pattern = line.strip_prefix('!').unwrap_or(line);
+        let path = pattern.strip_suffix('/').unwrap_or(pattern);
+        let glob = Glob::new(&path.strip_prefix('/').unwrap_or(path).replace('{', "\\{"));
+        let Some(glob) = glob.filter(|_| !line.contains("**")) else {
+            let problem = "is malformed or uses **, which Helm does not support";
+            return Err(Error::Chart(format!(".helmignore: the pattern {line:?} {problem}")));
+        };
+        let (negated, only_directories) = (pattern != line, path != pattern);
+        Ok(Self { glob, negated, only_directories, whole_path: path.contains('/') })
+    }
+}
+
 impl Ignore {
     /// Reads the file's text, which may be empty. Hidden files in `templates/` are always ignored.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let lines =
             text.trim_start_matches('\u{feff}').lines().map(str::trim).chain(["templates/.?*"]);
-        let rules = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
-            let pattern = line.strip_prefix('!').unwrap_or(line);
-            let path = pattern.strip_suffix('/').unwrap_or(pattern);
-            let glob = Glob::new(&path.strip_prefix('/').unwrap_or(path).replace('{', "\\{")).filter(|_| !line.contains("**"));
-            let glob = glob.ok_or_else(|| Error::Chart(format!(".helmignore: the pattern {line:?} is malformed or uses **, which Helm does not support")))?;
-            Ok(Rule { glob, negated: pattern != line, only_directories: path != pattern, whole_path: path.contains('/') })
-        });
-        rules.collect::<Result<_, _>>().map(Self)
+        let rules = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+        rules.map(Rule::parse).collect::<Result<_, _>>().map(Self)
     }
 
     /// Whether this entry is left out. Whatever is inside an ignored directory is left out too.

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use isoform_sprig::{MASK, show};
 use isoform_template::Value;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use crate::earlier::notes_object;
-use crate::masking::{differences, parse_masked};
-use crate::metadata::{as_text, text};
-use crate::{Error, File, install_order};
+use crate::document::{differences, parse_document, parse_masked, split};
+use crate::json::{as_text, entries, text};
+use crate::{Error, install_order};
 
 const EVENTS: [&str; 9] = [
     "pre-install",
@@ -23,6 +22,14 @@ const EVENTS: [&str; 9] = [
     "test",
 ];
 
+/// The kind of [`notes_object`].
+pub const NOTES: &str = "NOTES.txt";
+
+/// The notes as an object, so that their generated values are kept like an object's.
+pub fn notes_object(notes: &str) -> Json {
+    json!({"kind": NOTES, "text": notes})
+}
+
 /// The result of a render.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Rendered {
@@ -30,8 +37,7 @@ pub struct Rendered {
     pub manifests: Vec<Manifest>,
     /// In the order of the release record; they run by weight, then name.
     pub hooks: Vec<Hook>,
-    /// The untemplated files in `crds/` of every enabled chart. Each may hold several documents.
-    pub crds: Vec<File>,
+
     /// The root chart's `NOTES.txt`.
     pub notes: String,
     /// Whether any part of them is computed from a secret.
@@ -94,34 +100,8 @@ impl Manifest {
             }
             invalid(error.to_string())
         })?;
-        let metadata = &object["metadata"];
-        for (name, part) in [
-            ("it", &object),
-            ("metadata", metadata),
-            ("metadata.annotations", &metadata["annotations"]),
-        ] {
-            if !part.is_null() && !part.is_object() {
-                return Err(invalid(format!("{name} is not a map")));
-            }
-        }
-        let annotations = metadata["annotations"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.as_str(), value));
-        let texts = [
-            ("kind", &object["kind"]),
-            ("apiVersion", &object["apiVersion"]),
-            ("metadata.name", &metadata["name"]),
-        ];
-        if let Some((name, _)) = texts
-            .into_iter()
-            .chain(annotations)
-            .find(|(_, value)| value.is_array() || value.is_object())
-        {
-            let name = if text == masked || masked.contains(name) { name } else { MASK };
-            return Err(invalid(format!("{name} is not a string")));
-        }
+        let is_shown = |key: &str| text == masked || masked.contains(key);
+        check_header(&object, is_shown).map_err(invalid)?;
         let masked = (masked != text).then(|| show(masked));
         Ok(Self { path: path.into(), text: text.into(), object, secret: Vec::new(), masked })
     }
@@ -131,11 +111,8 @@ impl Manifest {
     }
 
     fn annotation_list(&self, key: &str) -> Vec<String> {
-        self.annotation(key)
-            .iter()
-            .flat_map(|list| list.split(','))
-            .map(|item| item.trim().to_ascii_lowercase())
-            .collect()
+        let Some(list) = self.annotation(key) else { return Vec::new() };
+        list.split(',').map(|item| item.trim().to_ascii_lowercase()).collect()
     }
 
     fn listed(&self) -> [&str; 5] {
@@ -143,23 +120,23 @@ impl Manifest {
     }
 }
 
-/// Reads a trimmed document as Helm's client does, which ends its last line. That decides how a
-/// block scalar at its end ends.
-pub fn parse_document(text: &str) -> Result<Json, isoform_yaml::Error> {
-    isoform_yaml::parse(&format!("{text}\n"))
-}
-
-/// Helm cuts wherever a line begins with `---`, even inside a scalar.
-pub(crate) fn split(file: &str) -> Vec<&str> {
-    let file = file.trim();
-    let mut rest = file.strip_prefix("---").unwrap_or(file).trim_ascii_start();
-    let mut documents = Vec::new();
-    while !rest.is_empty() {
-        let (document, after) = rest.split_once("\n---").unwrap_or((rest, ""));
-        documents.push(document.trim());
-        rest = after.trim_ascii_start();
+/// Checks the types of the fields that Helm reads. An annotation's key may be a secret, and is
+/// then not shown.
+fn check_header(object: &Json, is_shown: impl Fn(&str) -> bool) -> Result<(), String> {
+    let (metadata, annotations) = (&object["metadata"], &object["metadata"]["annotations"]);
+    let maps = [("it", object), ("metadata", metadata), ("metadata.annotations", annotations)];
+    if let Some((name, _)) = maps.iter().find(|(_, it)| !it.is_null() && !it.is_object()) {
+        return Err(format!("{name} is not a map"));
     }
-    documents
+    let (kind, api_version, name) = (&object["kind"], &object["apiVersion"], &metadata["name"]);
+    let texts = [("kind", kind), ("apiVersion", api_version), ("metadata.name", name)];
+    let mut texts = texts.into_iter().chain(entries(annotations));
+    match texts.find(|(_, it)| it.is_array() || it.is_object()) {
+        Some((key, _)) => {
+            Err(format!("{} is not a string", if is_shown(key) { key } else { MASK }))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Rendered {
@@ -181,10 +158,10 @@ impl Rendered {
                 self.add(manifest);
             }
         }
-        self.manifests.sort_by(|a, b| install_order(a.kind()).cmp(&install_order(b.kind())));
-        self.hooks.sort_by(|a, b| {
-            install_order(a.manifest.kind()).cmp(&install_order(b.manifest.kind()))
-        });
+        let by_kind =
+            |a: &Manifest, b: &Manifest| install_order(a.kind()).cmp(&install_order(b.kind()));
+        self.manifests.sort_by(by_kind);
+        self.hooks.sort_by(|a, b| by_kind(&a.manifest, &b.manifest));
         Ok(())
     }
 
@@ -196,28 +173,19 @@ impl Rendered {
     }
 
     fn add(&mut self, manifest: Manifest) {
-        let events: Vec<_> = manifest
-            .annotation_list("helm.sh/hook")
-            .iter()
-            .map(|event| event.replace("test-success", "test"))
-            .collect();
+        let events = manifest.annotation_list("helm.sh/hook").into_iter();
+        let events: Vec<_> = events.map(|event| event.replace("test-success", "test")).collect();
         if events.is_empty() {
             self.manifests.push(manifest);
-        } else if let Some(unknown) = events.iter().find(|event| !EVENTS.contains(&event.as_str()))
-        {
+        } else if let Some(unknown) = events.iter().find(|it| !EVENTS.contains(&it.as_str())) {
             let is_shown = manifest.masked.as_ref().is_none_or(|masked| masked.contains(unknown));
-            let unknown = if is_shown { unknown } else { MASK };
-            self.warnings.push(format!(
-                "{}: skipped a hook for the unknown event {unknown:?}",
-                manifest.path
-            ));
+            let (path, event) = (&manifest.path, if is_shown { unknown } else { MASK });
+            self.warnings.push(format!("{path}: skipped a hook for the unknown event {event:?}"));
         } else {
+            let weight = manifest.annotation("helm.sh/hook-weight").unwrap_or_default();
             self.hooks.push(Hook {
                 events,
-                weight: manifest
-                    .annotation("helm.sh/hook-weight")
-                    .and_then(|weight| weight.parse().ok())
-                    .unwrap_or(0),
+                weight: weight.parse().unwrap_or(0),
                 delete_policies: manifest.annotation_list("helm.sh/hook-delete-policy"),
                 output_log_policies: manifest.annotation_list("helm.sh/hook-output-log-policy"),
                 manifest,

@@ -4,6 +4,8 @@ use isoform_semver::Version;
 use isoform_template::{Field, ListType, MapType, Struct, Value};
 use serde_json::Value as Json;
 
+use crate::json::{as_text, list, text};
+
 #[derive(Clone, Copy)]
 enum Kind {
     Text,
@@ -62,24 +64,6 @@ pub struct Dependency {
     pub repository: String,
 }
 
-pub fn text<'a>(json: &'a Json, key: &str) -> &'a str {
-    json[key].as_str().unwrap_or_default()
-}
-
-pub fn list<'a>(json: &'a Json, key: &str) -> &'a [Json] {
-    json[key].as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Where Helm wants a string it takes any scalar, so that `appVersion: 1.10` is `"1.1"`.
-pub fn as_text(json: &Json) -> Option<String> {
-    match json {
-        Json::Null => Some(String::new()),
-        Json::String(text) => Some(text.clone()),
-        Json::Array(_) | Json::Object(_) => None,
-        scalar => Some(scalar.to_string()),
-    }
-}
-
 /// Keeps the known fields that are set, with their types checked.
 pub fn normalise(json: &Json) -> Result<Json, String> {
     record(json, CHART)
@@ -101,13 +85,10 @@ fn record(json: &Json, layout: Layout) -> Result<Json, String> {
             (Kind::Labels, Json::Object(map)) => {
                 map.iter().map(|(name, value)| Some((name.clone(), as_text(value)?))).collect()
             }
-            (Kind::Records(_, layout), Json::Array(items)) => Some(
-                items
-                    .iter()
-                    .map(|item| record(item, layout))
-                    .collect::<Result<_, _>>()
-                    .map_err(|problem| format!("{key}: {problem}"))?,
-            ),
+            (Kind::Records(_, layout), Json::Array(items)) => {
+                let items: Result<_, _> = items.iter().map(|item| record(item, layout)).collect();
+                Some(items.map_err(|problem| format!("{key}: {problem}"))?)
+            }
             _ => None,
         };
         out.insert(key.into(), value.ok_or_else(|| format!("{key} has the wrong type"))?);
@@ -117,9 +98,8 @@ fn record(json: &Json, layout: Layout) -> Result<Json, String> {
 
 /// The name under which a dependency's values and templates appear.
 pub fn local_name(dependency: &Json) -> &str {
-    Some(text(dependency, "alias"))
-        .filter(|alias| !alias.is_empty())
-        .unwrap_or(text(dependency, "name"))
+    let alias = text(dependency, "alias");
+    if alias.is_empty() { text(dependency, "name") } else { alias }
 }
 
 pub fn validate(metadata: &Json) -> Result<(), String> {
@@ -133,11 +113,8 @@ pub fn validate(metadata: &Json) -> Result<(), String> {
     }
     let mut names = std::collections::BTreeSet::new();
     for dependency in list(metadata, "dependencies") {
-        let name = local_name(dependency);
-        if !text(dependency, "alias")
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
-        {
+        let (name, alias) = (local_name(dependency), text(dependency, "alias"));
+        if !alias.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b)) {
             return Err(format!("the alias {name:?} has characters that are not allowed"));
         }
         if !names.insert(name) {
@@ -164,15 +141,12 @@ fn to_struct(type_name: &'static str, json: &Json, layout: Layout) -> Struct {
             Kind::Flag => Value::Bool(json[key] == true),
             Kind::Texts => Value::list(ListType::Strings, items.map(Value::from_json)),
             Kind::Anything => Value::list(ListType::Any, items.map(Value::from_json)),
-            Kind::Labels => Value::Map(
-                Value::from_json(&json[key]).as_map().cloned().unwrap_or_default(),
-                MapType::Strings,
-            ),
+            Kind::Labels => Value::Map(Value::from_json(&json[key]).to_map(), MapType::Strings),
             Kind::Records(name, layout) => {
                 Value::list(ListType::Any, items.map(|item| to_struct(name, item, layout)))
             }
         };
         Field { name, key: (value.is_true() || key == "repository").then_some(key), value }
     });
-    Struct { type_name, fields: fields.collect(), ..Struct::default() }
+    Struct::new(type_name, fields)
 }

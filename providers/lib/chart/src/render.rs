@@ -1,5 +1,6 @@
 //! From a chart and values to documents.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use isoform_sprig::{Chance, Cluster, Library, show};
@@ -8,9 +9,10 @@ use isoform_template::{Map, MapType, Templates, Value};
 use serde_json::{Value as Json, json};
 
 use crate::chart::in_range;
-use crate::metadata::{self, list, text};
-use crate::values::{Instance, import_paths, to_map};
-use crate::{Capabilities, Chart, Error, File, Rendered, Values, schema};
+use crate::error::Result;
+use crate::json::{list, text};
+use crate::values::{Instance, import_paths};
+use crate::{Capabilities, Chart, Error, File, Rendered, Values, metadata, schema};
 
 /// What templates see as `.Release`.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +29,7 @@ pub struct Release<'a> {
 
 impl Release<'_> {
     fn to_value(self) -> Value {
-        Map::from_iter([
+        Value::map([
             ("Name", self.name.into()),
             ("Namespace", self.namespace.into()),
             ("Revision", Value::Int(self.revision.into())),
@@ -35,9 +37,11 @@ impl Release<'_> {
             ("IsUpgrade", Value::Bool(self.is_upgrade)),
             ("Service", "Helm".into()),
         ])
-        .into()
     }
 }
+
+/// The templates of all enabled charts, by names such as `web/charts/db/templates/a.yaml`.
+type Sources<'a> = BTreeMap<String, Source<'a>>;
 
 struct Source<'a> {
     data: &'a [u8],
@@ -45,16 +49,16 @@ struct Source<'a> {
     scope: Map,
 }
 
-/// Gathers what all the enabled charts contribute.
-struct Gathered<'a> {
+/// Collects what all the enabled charts contribute.
+struct Collector<'a> {
     release: Value,
     capabilities: Value,
-    sources: BTreeMap<String, Source<'a>>,
+    sources: Sources<'a>,
     problems: Vec<String>,
-    rendered: Rendered,
+    warnings: Vec<String>,
 }
 
-impl<'a> Gathered<'a> {
+impl<'a> Collector<'a> {
     /// Returns the chart's scope, the dot of its templates. `key` leads to its values.
     fn add(
         &mut self,
@@ -62,26 +66,20 @@ impl<'a> Gathered<'a> {
         path: &str,
         key: &str,
         values: Value,
-    ) -> Result<Map, Error> {
+    ) -> Result<Map> {
         let chart = instance.chart;
         if let Some(schema) = &chart.schema {
-            let report = values
-                .revealed()
-                .and_then(|values| schema::validate(schema, &values, key))
-                .map_err(|problem| Error::Chart(format!("{path}/values.schema.json: {problem}")))?;
+            let file = format!("{path}/values.schema.json");
+            let report = values.revealed().and_then(|all| schema::validate(schema, &all, key));
+            let report = report.map_err(|problem| Error::Chart(format!("{file}: {problem}")))?;
             self.problems.extend(report.problems);
-            self.rendered.warnings.extend(
-                report
-                    .skipped
-                    .iter()
-                    .map(|what| format!("{path}/values.schema.json: did not check {what}")),
-            );
+            let skipped = report.skipped.iter().map(|what| format!("{file}: did not check {what}"));
+            self.warnings.extend(skipped);
         }
         let subcharts = Map::default();
-        for child in &instance.children {
-            let (name, path) = (child.name, format!("{path}/charts/{}", child.name));
-            subcharts
-                .set(name, self.add(child, &path, &format!("{key}.{name}"), values.entry(name))?);
+        for child @ &Instance { name, .. } in &instance.children {
+            let (path, key) = (format!("{path}/charts/{name}"), format!("{key}.{name}"));
+            subcharts.set(name, self.add(child, &path, &key, values.entry(name))?);
         }
         let files =
             chart.files.iter().map(|file| (file.name.as_str(), from_bytes(&file.data).into()));
@@ -90,14 +88,11 @@ impl<'a> Gathered<'a> {
             ("Files", Value::Map(files.collect(), MapType::Files)),
             ("Release", self.release.clone()),
             ("Capabilities", self.capabilities.clone()),
-            ("Values", Value::Map(values.as_map().cloned().unwrap_or_default(), MapType::Values)),
+            ("Values", Value::Map(values.to_map(), MapType::Values)),
             ("Subcharts", subcharts.into()),
         ]);
-        for file in chart
-            .templates
-            .iter()
-            .filter(|file| chart.metadata["type"] != "library" || is_partial(&file.name))
-        {
+        let is_library = chart.metadata["type"] == "library";
+        for file in chart.templates.iter().filter(|file| !is_library || is_partial(&file.name)) {
             let source = Source { data: &file.data, chart_path: path.into(), scope: scope.clone() };
             self.sources.insert(format!("{path}/{}", file.name), source);
         }
@@ -140,14 +135,11 @@ fn effective_metadata(instance: &Instance<'_>) -> Json {
 }
 
 /// Bytes that are not UTF-8 cannot go into a manifest. Notes are only shown.
-fn valid_text(template: &str, text: Value) -> Result<Value, Error> {
-    let std::borrow::Cow::Owned(bytes) = to_bytes(text.str()) else { return Ok(text) };
+fn valid_text(template: &str, text: Value) -> Result<Value> {
+    let Cow::Owned(bytes) = to_bytes(text.str()) else { return Ok(text) };
     if std::str::from_utf8(&bytes).is_err() && !template.ends_with("NOTES.txt") {
-        return Err(Error::Output {
-            template: template.into(),
-            problem: "it is not UTF-8; save the template, and the files that it reads, as UTF-8"
-                .into(),
-        });
+        let problem = "it is not UTF-8; save the template, and the files that it reads, as UTF-8";
+        return Err(Error::Output { template: template.into(), problem: problem.into() });
     }
     let valid = String::from_utf8_lossy(&bytes);
     Ok(if text.is_secret() { Value::secret(valid, text.masked_str()) } else { valid.into() })
@@ -162,26 +154,27 @@ impl Chart {
         capabilities: &Capabilities,
         chance: &mut Chance,
         cluster: Option<&mut dyn Cluster>,
-    ) -> Result<Rendered, Error> {
-        self.check_installable(capabilities)?;
+    ) -> Result<Rendered> {
+        self.check_installable(&capabilities.version)?;
         let values = values.into();
         if !values.json.is_object() && !values.json.is_null() {
             return Err(Error::Values(vec!["they must be a map".into()]));
         }
         let mut library = Library::new(chance, cluster.map(|cluster| cluster as _));
         let (root, values) = Instance::resolve(self, values.to_map(&mut library))?;
-        let mut gathered = Gathered {
+        let mut collector = Collector {
             release: release.to_value(),
             capabilities: capabilities.to_value(),
             sources: BTreeMap::new(),
             problems: Vec::new(),
-            rendered: Rendered { crds: crds(&root, self.name()), ..Rendered::default() },
+            warnings: Vec::new(),
         };
-        gathered.add(&root, self.name(), "", values.into())?;
-        let Gathered { sources, problems, mut rendered, .. } = gathered;
+        collector.add(&root, self.name(), "", values.into())?;
+        let Collector { sources, problems, warnings, .. } = collector;
         if !problems.is_empty() {
             return Err(Error::Values(problems));
         }
+        let mut rendered = Rendered { warnings, ..Rendered::default() };
         let mut files = execute(sources, &mut library)?;
         let notes = files.remove(&format!("{}/templates/NOTES.txt", self.name()));
         rendered.set_notes(&notes.unwrap_or_default());
@@ -190,41 +183,30 @@ impl Chart {
         Ok(rendered)
     }
 
-    /// What a render with these values gives as [`Rendered::crds`]. Helm installs them first, so
-    /// templates see their kinds among the capabilities.
-    pub fn crds(&self, values: &Json) -> Result<Vec<File>, Error> {
-        Ok(crds(&Instance::resolve(self, to_map(values))?.0, self.name()))
+    /// The files in `crds/` of each chart that these values enable. They are not templates, and
+    /// each may hold several documents. Helm installs them before it renders.
+    pub fn crds(&self, values: &Json) -> Result<Vec<File>> {
+        Ok(crds(&Instance::resolve(self, Value::from_json(values).to_map())?.0, self.name()))
     }
 
-    fn check_installable(&self, capabilities: &Capabilities) -> Result<(), Error> {
-        let (name, range, version) =
-            (self.name(), text(&self.metadata, "kubeVersion"), &capabilities.version);
+    fn check_installable(&self, version: &str) -> Result<()> {
+        let (name, range) = (self.name(), text(&self.metadata, "kubeVersion"));
+        let missing: Vec<_> = self.missing_dependencies().into_iter().map(|it| it.name).collect();
         if self.metadata["type"] == "library" {
-            return Err(Error::Chart(format!(
-                "{name} is a library chart, which cannot be installed"
-            )));
+            Err(Error::Chart(format!("{name} is a library chart, which cannot be installed")))
+        } else if !missing.is_empty() {
+            let problem = "depends on charts that are not in its charts/ directory";
+            Err(Error::Chart(format!("{name} {problem}: {}", missing.join(", "))))
+        } else if !range.is_empty() && !in_range(range, version) {
+            let problem = format!("{range}, which does not admit Kubernetes {version}");
+            Err(Error::KubeVersion(format!("{name} requires kubeVersion {problem}")))
+        } else {
+            Ok(())
         }
-        let missing: Vec<_> =
-            self.missing_dependencies().into_iter().map(|missing| missing.name).collect();
-        if !missing.is_empty() {
-            return Err(Error::Chart(format!(
-                "{name} depends on charts that are not in its charts/ directory: {}",
-                missing.join(", ")
-            )));
-        }
-        if !range.is_empty() && !in_range(range, version) {
-            return Err(Error::KubeVersion(format!(
-                "{name} requires kubeVersion {range}, which does not admit Kubernetes {version}"
-            )));
-        }
-        Ok(())
     }
 }
 
-fn execute(
-    sources: BTreeMap<String, Source<'_>>,
-    library: &mut Library<'_>,
-) -> Result<BTreeMap<String, Value>, Error> {
+fn execute(sources: Sources<'_>, library: &mut Library<'_>) -> Result<BTreeMap<String, Value>> {
     // Deepest first, then in reverse by name: so a parent's definitions replace a subchart's.
     let mut sources: Vec<_> = sources.into_iter().collect();
     sources.sort_by_key(|(name, _)| name.bytes().filter(|&b| b == b'/').count());
@@ -234,9 +216,8 @@ fn execute(
         templates.add(name, from_bytes(source.data).into(), library).map_err(Error::Template)?;
     }
     let mut files = BTreeMap::new();
-    for (name, Source { chart_path, scope, .. }) in
-        sources.into_iter().filter(|(name, _)| !is_partial(name))
-    {
+    sources.retain(|(name, _)| !is_partial(name));
+    for (name, Source { chart_path, scope, .. }) in sources {
         let about =
             [("Name", name.as_str().into()), ("BasePath", (chart_path + "/templates").into())];
         scope.set("Template", Value::Map(Map::from_iter(about), MapType::Values));

@@ -2,15 +2,56 @@
 //!
 //! The steps and their order are Helm's, down to which maps end up shared: templates can tell.
 
-use isoform_template::{Map, Value, Walk};
+use isoform_sprig::Library;
+use isoform_template::{ListType, Map, Value, Walk};
 use serde_json::Value as Json;
 
 use crate::chart::in_range;
-use crate::metadata::{list, local_name, text};
+use crate::error::Result;
+use crate::json::{child, list, text};
+use crate::metadata::local_name;
 use crate::{Chart, Error};
 
 /// Aliases multiply at each level, so a small archive could stand for millions of charts.
 const MAX_INSTANCES: usize = 2000;
+
+/// The user's values.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    /// A map, or null. Its numbers become floats, as those of a values file do.
+    pub json: &'a Json,
+    /// JSON pointers to the parts that are secret.
+    pub secret: &'a [String],
+}
+
+impl<'a> From<&'a Json> for Values<'a> {
+    fn from(json: &'a Json) -> Self {
+        Self { json, secret: &[] }
+    }
+}
+
+impl Values<'_> {
+    pub(crate) fn to_map(self, library: &mut Library<'_>) -> Map {
+        self.convert(self.json, "", library).to_map()
+    }
+
+    /// Converts the part at `pointer`, with its secrets marked.
+    fn convert(self, json: &Json, pointer: &str, library: &mut Library<'_>) -> Value {
+        let mut inside = self.secret.iter().filter_map(|mark| mark.strip_prefix(pointer));
+        match json {
+            _ if inside.clone().any(str::is_empty) => library.conceal(&Value::from_json(json)),
+            _ if !inside.any(|rest| rest.starts_with('/')) => Value::from_json(json),
+            Json::Array(items) => {
+                let item = |(at, item)| self.convert(item, &format!("{pointer}/{at}"), library);
+                Value::list(ListType::Any, items.iter().enumerate().map(item))
+            }
+            Json::Object(map) => Value::map(map.iter().map(|(key, value)| {
+                (key.as_str(), self.convert(value, &child(pointer, key), library))
+            })),
+            scalar => Value::from_json(scalar),
+        }
+    }
+}
 
 /// One use of a chart in a release.
 pub struct Instance<'a> {
@@ -30,17 +71,9 @@ enum Nulls {
     Stay,
 }
 
-pub fn to_map(json: &Json) -> Map {
-    Value::from_json(json).as_map().cloned().unwrap_or_default()
-}
-
-fn copy(map: &Map) -> Result<Map, Error> {
+fn copy(map: &Map) -> Result<Map> {
     let copy = Value::from(map.clone()).deep_copy(&mut Walk::default());
-    Ok(copy.map_err(|problem| Error::Values(vec![problem]))?.as_map().cloned().unwrap_or_default())
-}
-
-fn at(map: &Map, path: &str) -> Value {
-    path.split('.').fold(map.clone().into(), |value: Value, key| value.entry(key))
+    Ok(copy.map_err(|problem| Error::Values(vec![problem]))?.to_map())
 }
 
 /// Fills in what `strong` lacks.
@@ -77,7 +110,7 @@ fn pass_globals(parent: &Map, child: &Map) {
 
 impl<'a> Instance<'a> {
     /// Returns the enabled charts, and the values that the root's templates see.
-    pub fn resolve(chart: &'a Chart, values: Map) -> Result<(Self, Map), Error> {
+    pub fn resolve(chart: &'a Chart, values: Map) -> Result<(Self, Map)> {
         let mut root = Self::new(chart, chart.name());
         root.select(&values, "", &mut 0)?;
         root.import()?;
@@ -87,10 +120,11 @@ impl<'a> Instance<'a> {
 
     fn new(chart: &'a Chart, name: &'a str) -> Self {
         let children = chart.subcharts.iter().map(|sub| Self::new(sub, sub.name())).collect();
-        Self { chart, name, children, enabled: Vec::new(), defaults: to_map(&chart.values) }
+        let defaults = Value::from_json(&chart.values).to_map();
+        Self { chart, name, children, enabled: Vec::new(), defaults }
     }
 
-    fn coalesce(&self, values: &Map, nulls: Nulls) -> Result<(), Error> {
+    fn coalesce(&self, values: &Map, nulls: Nulls) -> Result<()> {
         let defaults = copy(&self.defaults)?;
         // Nulls under a subchart's key travel down, to remove that subchart's own defaults.
         for child in &self.children {
@@ -103,15 +137,11 @@ impl<'a> Instance<'a> {
         }
         fill(values, &defaults, nulls);
         for child in &self.children {
-            let own = match values.get(child.name) {
-                None => Map::default(),
-                Some(Value::Map(own, _)) => own,
-                Some(_) => {
-                    return Err(Error::Values(vec![format!(
-                        "{}: must be a map, as it holds the values of a subchart",
-                        child.name
-                    )]));
-                }
+            let Value::Map(own, _) =
+                values.get(child.name).unwrap_or_else(|| Map::default().into())
+            else {
+                let problem = "must be a map, as it holds the values of a subchart";
+                return Err(Error::Values(vec![format!("{}: {problem}", child.name)]));
             };
             values.set(child.name, own.clone());
             pass_globals(values, &own);
@@ -121,7 +151,7 @@ impl<'a> Instance<'a> {
     }
 
     /// Applies aliases, tags and conditions. `path` leads from the root's values to this chart's.
-    fn select(&mut self, values: &Map, path: &str, count: &mut usize) -> Result<(), Error> {
+    fn select(&mut self, values: &Map, path: &str, count: &mut usize) -> Result<()> {
         let declared = list(&self.chart.metadata, "dependencies");
         if declared.is_empty() {
             return Ok(());
@@ -141,7 +171,7 @@ impl<'a> Instance<'a> {
         let values = copy(values)?;
         self.coalesce(&values, Nulls::Remove)?;
         for entry in declared {
-            if is_enabled(entry, &values, path) {
+            if is_enabled(entry, &values.clone().into(), path) {
                 self.enabled.push(entry);
             } else {
                 self.children.retain(|child| child.name != local_name(entry));
@@ -153,7 +183,7 @@ impl<'a> Instance<'a> {
     }
 
     /// Applies `import-values`, deepest charts first.
-    fn import(&mut self) -> Result<(), Error> {
+    fn import(&mut self) -> Result<()> {
         self.children.iter_mut().try_for_each(Self::import)?;
         if self.enabled.is_empty() {
             return Ok(());
@@ -163,16 +193,12 @@ impl<'a> Instance<'a> {
         for entry in &self.enabled {
             for import in list(entry, "import-values") {
                 let (from, to) = import_paths(import);
-                let Value::Map(table, _) = at(&defaults, &format!("{}.{from}", local_name(entry)))
-                else {
-                    continue;
-                };
+                let source =
+                    Value::from(defaults.clone()).at_path(&format!("{}.{from}", local_name(entry)));
+                let Value::Map(table, _) = source else { continue };
                 let keys = to.rsplit('.').filter(|_| to != ".").take(isoform_yaml::MAX_DEPTH);
-                fill(
-                    &imported,
-                    &keys.fold(copy(&table)?, |inner, key| Map::from_iter([(key, inner.into())])),
-                    Nulls::Stay,
-                );
+                let wrap = |inner: Map, key| Map::from_iter([(key, inner.into())]);
+                fill(&imported, &keys.fold(copy(&table)?, wrap), Nulls::Stay);
             }
         }
         fill(&defaults, &imported, Nulls::Stay);
@@ -189,13 +215,12 @@ pub fn import_paths(import: &Json) -> (String, &str) {
     }
 }
 
-fn is_enabled(entry: &Json, values: &Map, path: &str) -> bool {
+/// The first condition that is a boolean decides. Without one, any tag that is true enables.
+fn is_enabled(entry: &Json, values: &Value, path: &str) -> bool {
     let flag = |value: Value| if let Value::Bool(flag) = *value.bare() { Some(flag) } else { None };
     let mut conditions = text(entry, "condition").trim().split(',');
-    let tags =
-        list(entry, "tags").iter().filter_map(|tag| flag(at(values, "tags").entry(tag.as_str()?)));
-    conditions
-        .find_map(|condition| flag(at(values, &format!("{path}{condition}"))))
-        .or(tags.max())
-        .unwrap_or(true)
+    let by_condition = conditions.find_map(|key| flag(values.at_path(&format!("{path}{key}"))));
+    let tags = list(entry, "tags").iter().filter_map(Json::as_str);
+    let by_tags = tags.filter_map(|tag| flag(values.entry("tags").entry(tag))).max();
+    by_condition.or(by_tags).unwrap_or(true)
 }

@@ -1,4 +1,4 @@
-use crate::{Error, Version};
+use crate::version::{Error, Version};
 
 /// Longer operators come before their prefixes.
 const OPERATORS: [&str; 11] = ["!=", ">=", "=>", "<=", "=<", "~>", "=", ">", "<", "~", "^"];

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use isoform_template::{Value, Walk};
-
-use crate::Outcome;
+use isoform_template::{Result, Value, Walk};
 
 /// What is shown in the place of a secret.
 pub const MASK: &str = "[secret]";
@@ -106,7 +104,7 @@ impl Secrets {
         Value::secret(scalar, format!("{OPEN}{}{CLOSE}", self.parts.len() - 1))
     }
 
-    /// A copy in which all is secret, the keys of maps too.
+    /// A copy in which every scalar and every key is secret.
     pub fn conceal(&mut self, value: &Value) -> Value {
         match value {
             Value::Nil | Value::Secret(_) => value.clone(),
@@ -142,7 +140,7 @@ impl Secrets {
     }
 
     /// A copy with the masked text for each secret; `None` if the value holds none.
-    pub fn masked(&self, value: &Value) -> Outcome<Option<Value>> {
+    pub fn masked(&self, value: &Value) -> Result<Option<Value>> {
         if self.is_empty() {
             return Ok(None);
         }

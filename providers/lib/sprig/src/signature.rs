@@ -4,29 +4,23 @@
 //! times: `a`nything, `b`ool, `f`loat, `i`nt, `l`ist, `L`ist or nil, `m`ap, `s`tring, `t`ime,
 //! `d`uration, `c`ertificate, `v`ersion.
 
-use isoform_template::{MapType, Value};
+use isoform_template::{MapType, Result, Value};
 
-use crate::Outcome;
-
-pub fn check(signature: &str, args: &[Value]) -> Outcome<()> {
+pub fn check(signature: &str, args: &[Value]) -> Result<()> {
     let (fixed, repeated) = match signature.as_bytes() {
         [fixed @ .., last, b'*'] => (fixed, Some(last)),
         fixed => (fixed, None),
     };
     if args.len() < fixed.len() || repeated.is_none() && args.len() > fixed.len() {
         let bound = if repeated.is_some() { "at least " } else { "" };
-        return Err(format!(
-            "wrong number of args: want {bound}{} got {}",
-            fixed.len(),
-            args.len()
-        ));
+        let (want, got) = (fixed.len(), args.len());
+        return Err(format!("wrong number of args: want {bound}{want} got {got}"));
     }
     for (letter, arg) in fixed.iter().chain(repeated.into_iter().cycle()).zip(args) {
         let wanted = match (letter, arg.bare()) {
             (b'a', _)
             | (b's', Value::Str(_))
-            | (b'i', Value::Int(_))
-            | (b'f' | b'd', Value::Int(_))
+            | (b'i' | b'f' | b'd', Value::Int(_))
             | (b'l' | b'L', Value::List(..))
             | (b'm', Value::Map(_, MapType::Any | MapType::Values))
             | (b'm' | b'L', Value::Nil) => continue,
@@ -41,11 +35,9 @@ pub fn check(signature: &str, args: &[Value]) -> Outcome<()> {
             (b'v', _) => "*semver.Version",
             _ => "a list",
         };
-        if arg.type_name() != wanted {
-            return Err(format!(
-                "wrong type for value; expected {wanted}; got {}",
-                arg.type_name()
-            ));
+        let found = arg.type_name();
+        if found != wanted {
+            return Err(format!("wrong type for value; expected {wanted}; got {found}"));
         }
     }
     Ok(())

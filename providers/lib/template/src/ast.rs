@@ -91,9 +91,8 @@ pub enum Function {
 impl Template {
     /// A blank definition does not replace an earlier one.
     pub fn is_blank(&self) -> bool {
-        self.body
-            .iter()
-            .all(|node| matches!(node, Node::Text(span) if self.text(span).trim().is_empty()))
+        let is_space = |span| self.text(span).trim().is_empty();
+        self.body.iter().all(|node| matches!(node, Node::Text(span) if is_space(span)))
     }
 
     pub fn text(&self, span: &Range<usize>) -> &str {

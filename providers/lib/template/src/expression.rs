@@ -1,11 +1,11 @@
 //! Pipelines, commands and operands.
 
-use crate::Value;
 use crate::ast::{Command, Expr, Function, Pipeline};
-use crate::parse::{Parsed, Parser};
+use crate::parse::Parser;
+use crate::{Result, Value};
 
 impl<'a> Parser<'a> {
-    pub fn pipeline(&mut self, context: &str) -> Parsed<Pipeline> {
+    pub fn pipeline(&mut self, context: &str) -> Result<Pipeline> {
         self.skip_space();
         let start = self.pos;
         let (names, declares) = self.targets(context)?;
@@ -21,10 +21,8 @@ impl<'a> Parser<'a> {
             }
             let command = self.command()?;
             if !commands.is_empty() && matches!(command.head, Expr::Constant(_) | Expr::Dot) {
-                return Err(format!(
-                    "non executable command in pipeline stage {}",
-                    commands.len() + 1
-                ));
+                let stage = commands.len() + 1;
+                return Err(format!("non executable command in pipeline stage {stage}"));
             }
             commands.push(command);
             if !self.eat("|") {
@@ -52,7 +50,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `$a :=`, `$a =` or `$a, $b :=` if it is there, and tells whether it declares.
-    fn targets(&mut self, context: &str) -> Parsed<(Vec<&'a str>, bool)> {
+    fn targets(&mut self, context: &str) -> Result<(Vec<&'a str>, bool)> {
         let start = self.pos;
         let mut names = Vec::new();
         while self.rest().starts_with('$') {
@@ -86,7 +84,7 @@ impl<'a> Parser<'a> {
         self.scope.variables.iter().rfind(|(known, _)| *known == name).map(|(_, slot)| *slot)
     }
 
-    fn variable(&self, name: &str) -> Parsed<Expr> {
+    fn variable(&self, name: &str) -> Result<Expr> {
         match self.slot(name) {
             Some(usize::MAX) => Ok(Expr::Undefined(name.into())),
             Some(slot) => Ok(Expr::Variable(slot)),
@@ -94,7 +92,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn command(&mut self) -> Parsed<Command> {
+    fn command(&mut self) -> Result<Command> {
         let head = self.operand()?;
         let mut args = Vec::new();
         loop {
@@ -110,12 +108,11 @@ impl<'a> Parser<'a> {
     }
 
     fn at_field(&self) -> bool {
-        self.rest()
-            .strip_prefix('.')
-            .is_some_and(|name| name.starts_with(|c: char| c == '_' || c.is_alphabetic()))
+        let name = self.rest().strip_prefix('.').unwrap_or_default();
+        name.starts_with(|c: char| c == '_' || c.is_alphabetic())
     }
 
-    fn operand(&mut self) -> Parsed<Expr> {
+    fn operand(&mut self) -> Result<Expr> {
         let base = if self.at_field() { Expr::Dot } else { self.term()? };
         let (start, rest) = (self.pos, self.rest());
         while self.at_field() {
@@ -131,7 +128,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn term(&mut self) -> Parsed<Expr> {
+    fn term(&mut self) -> Result<Expr> {
         Ok(match self.rest().as_bytes() {
             [b'"' | b'`', ..] => Expr::Constant(self.string()?.into()),
             [b'\'', ..] => Expr::Constant(self.character()?),

@@ -1,7 +1,7 @@
 //! Go's string, character and number literals.
 
-use crate::parse::{Parsed, Parser};
-use crate::{Value, text};
+use crate::parse::Parser;
+use crate::{Result, Value, text};
 
 /// Reads an integer in Go's syntax: a sign, `0x`, `0o`, `0b` or a leading 0, and underscores.
 pub fn parse_int(text: &str) -> Option<i64> {
@@ -40,18 +40,14 @@ fn unescape(rest: &[u8], quote: u8, out: &mut Vec<u8>) -> Option<usize> {
         b'U' => (1..9, 16),
         b'0'..=b'7' => (0..3, 8),
         _ => {
-            let named = b"abfnrtv\\"
-                .iter()
-                .zip(b"\x07\x08\x0c\n\r\t\x0b\\")
-                .find(|(name, _)| **name == letter);
-            out.push(named.map(|(_, byte)| *byte).or((letter == quote).then_some(quote))?);
+            let named = b"abtnvfr".iter().zip(7..).find(|(name, _)| **name == letter);
+            let literal = (letter == quote || letter == b'\\').then_some(letter);
+            out.push(named.map(|(_, byte)| byte).or(literal)?);
             return Some(1);
         }
     };
-    let code = rest
-        .get(digits.clone())?
-        .iter()
-        .try_fold(0, |code, &b| Some(code * radix + char::from(b).to_digit(radix)?))?;
+    let add_digit = |code, &b| Some(code * radix + char::from(b).to_digit(radix)?);
+    let code = rest.get(digits.clone())?.iter().try_fold(0, add_digit)?;
     match letter {
         b'u' | b'U' => out.extend(char::from_u32(code)?.encode_utf8(&mut [0; 4]).bytes()),
         _ => out.push(u8::try_from(code).ok()?),
@@ -60,7 +56,7 @@ fn unescape(rest: &[u8], quote: u8, out: &mut Vec<u8>) -> Option<usize> {
 }
 
 impl Parser<'_> {
-    pub fn string(&mut self) -> Parsed<String> {
+    pub fn string(&mut self) -> Result<String> {
         if self.eat("`") {
             let (raw, _) = self.rest().split_once('`').ok_or("unterminated raw quoted string")?;
             self.pos += raw.len() + 1;
@@ -69,7 +65,7 @@ impl Parser<'_> {
         self.quoted(b'"')
     }
 
-    fn quoted(&mut self, quote: u8) -> Parsed<String> {
+    fn quoted(&mut self, quote: u8) -> Result<String> {
         let rest = self.rest().as_bytes();
         let (mut at, mut out) = (1, Vec::new());
         loop {
@@ -90,14 +86,14 @@ impl Parser<'_> {
         Ok(String::from_utf8(out).unwrap_or_else(|error| text::from_bytes(error.as_bytes()).into()))
     }
 
-    pub fn character(&mut self) -> Parsed<Value> {
+    pub fn character(&mut self) -> Result<Value> {
         match self.quoted(b'\'')?.chars().collect::<Vec<_>>()[..] {
             [c] => Ok(Value::Int(text::raw_byte(c).map_or(u32::from(c), u32::from).into())),
             _ => Err("malformed character constant".into()),
         }
     }
 
-    pub fn number(&mut self) -> Parsed<Value> {
+    pub fn number(&mut self) -> Result<Value> {
         let rest = self.rest();
         let continues = |pair: &&[u8]| {
             matches!(pair, [b'e' | b'E' | b'p' | b'P', b'+' | b'-'] | [_, b'.' | b'_'])
@@ -105,13 +101,11 @@ impl Parser<'_> {
         };
         let (text, _) = rest.split_at(1 + rest.as_bytes().windows(2).take_while(continues).count());
         self.pos += text.len();
-        let float = || {
-            parse_float(text)
-                .filter(|value| value.is_finite() && text.contains(['.', 'e', 'E', 'p', 'P']))
+        let float = || parse_float(text).filter(|value| value.is_finite()).map(Value::Float);
+        let number = match parse_int(text) {
+            None if text.contains(['.', 'e', 'E', 'p', 'P']) => float(),
+            integer => integer.map(Value::Int),
         };
-        parse_int(text)
-            .map(Value::Int)
-            .or_else(|| float().map(Value::Float))
-            .ok_or_else(|| format!("bad number syntax: {text:?}"))
+        number.ok_or_else(|| format!("bad number syntax: {text:?}"))
     }
 }

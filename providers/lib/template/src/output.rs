@@ -30,12 +30,9 @@ impl Output {
 
     /// Removes what has been written since `start` and returns it, if `erase` without `<no value>`.
     pub fn take(&mut self, start: usize, erase: bool) -> Value {
-        let finish = |text: &str| -> Rc<str> {
-            if erase && text.contains(NO_VALUE) {
-                text.replace(NO_VALUE, "").into()
-            } else {
-                text.into()
-            }
+        let finish = |text: &str| match erase && text.contains(NO_VALUE) {
+            true => Rc::<str>::from(text.replace(NO_VALUE, "")),
+            false => text.into(),
         };
         let masks = self.masks.split_off(self.masks.partition_point(|(p, _)| p.start < start));
         let mut value = finish(self.since(start)).into();

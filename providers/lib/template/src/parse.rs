@@ -3,12 +3,10 @@
 use std::rc::Rc;
 
 use crate::ast::{Command, Expr, Node, Pipeline, Source, Template, Unit};
-use crate::{Error, Host, Location, Value};
+use crate::{Error, Host, Location, Result, Value};
 
 const MAX_NESTING: usize = 100;
 pub const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
-
-pub type Parsed<T> = Result<T, String>;
 
 pub struct Parser<'a> {
     source: &'a Rc<Source>,
@@ -79,7 +77,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_NESTING {
             return Err(format!("blocks or parentheses are nested more than {MAX_NESTING} deep"));
         }
@@ -89,7 +87,7 @@ impl<'a> Parser<'a> {
         result
     }
 
-    fn close(&mut self, context: &str) -> Parsed<()> {
+    fn close(&mut self, context: &str) -> Result<()> {
         self.skip_space();
         if !self.at_close() {
             return Err(self.unexpected(context));
@@ -102,18 +100,16 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn template(&mut self, name: Rc<str>, ending: &Ending) -> Parsed<Rc<Template>> {
+    fn template(&mut self, name: Rc<str>, ending: &Ending) -> Result<Rc<Template>> {
         let start = self.pos;
-        let outer = std::mem::replace(
-            &mut self.scope,
-            Scope { variables: vec![("$", 0)], slots: 1, loops: 0 },
-        );
+        let scope = Scope { variables: vec![("$", 0)], slots: 1, loops: 0 };
+        let outer = std::mem::replace(&mut self.scope, scope);
         let body = self.nodes_until(ending)?;
         let slots = std::mem::replace(&mut self.scope, outer).slots;
         Ok(Rc::new(Template { name, source: self.source.clone(), start, body, slots }))
     }
 
-    fn nodes_until(&mut self, wanted: &Ending) -> Parsed<Vec<Node>> {
+    fn nodes_until(&mut self, wanted: &Ending) -> Result<Vec<Node>> {
         match self.nested(Self::nodes)? {
             (nodes, ending) if ending == *wanted => Ok(nodes),
             (_, Ending::Eof) => Err("unexpected EOF: an {{end}} is missing".into()),
@@ -125,10 +121,8 @@ impl<'a> Parser<'a> {
     /// Reads text up to and including the next `{{`. Returns whether there was one.
     fn text(&mut self, nodes: &mut Vec<Node>) -> bool {
         let (start, rest) = (self.pos, self.rest());
-        let open = rest
-            .match_indices('{')
-            .map(|(at, _)| at)
-            .find(|at| rest.as_bytes().get(at + 1) == Some(&b'{'));
+        let mut braces = rest.match_indices('{').map(|(at, _)| at);
+        let open = braces.find(|at| rest.as_bytes().get(at + 1) == Some(&b'{'));
         let mut text = rest.split_at(open.unwrap_or(rest.len())).0;
         self.pos += text.len();
         if self.eat("{{")
@@ -143,7 +137,7 @@ impl<'a> Parser<'a> {
         open.is_some()
     }
 
-    fn nodes(&mut self) -> Parsed<(Vec<Node>, Ending)> {
+    fn nodes(&mut self) -> Result<(Vec<Node>, Ending)> {
         let mut nodes = Vec::new();
         while self.text(&mut nodes) {
             if self.eat("/*") {
@@ -179,23 +173,22 @@ impl<'a> Parser<'a> {
         Ok((nodes, Ending::Eof))
     }
 
-    fn clause(&mut self, context: &str) -> Parsed<Pipeline> {
+    fn clause(&mut self, context: &str) -> Result<Pipeline> {
         let pipeline = self.pipeline(context)?;
         self.close(context).map(|()| pipeline)
     }
 
     /// Reads what follows the first branch of a block.
-    fn otherwise(&mut self, ending: &Ending) -> Parsed<Vec<Node>> {
-        if *ending == Ending::End {
-            return Ok(Vec::new());
-        }
-        if *ending == Ending::Else {
-            self.close("else")?;
+    fn otherwise(&mut self, ending: &Ending) -> Result<Vec<Node>> {
+        match ending {
+            Ending::End => return Ok(Vec::new()),
+            Ending::Else => self.close("else")?,
+            Ending::Eof => {}
         }
         self.nodes_until(&Ending::End)
     }
 
-    fn choice(&mut self, keyword: &str) -> Parsed<Node> {
+    fn choice(&mut self, keyword: &str) -> Result<Node> {
         let visible = self.scope.variables.len();
         let mut arms = Vec::new();
         loop {
@@ -212,7 +205,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn range(&mut self) -> Parsed<Node> {
+    fn range(&mut self) -> Result<Node> {
         let visible = self.scope.variables.len();
         let over = Box::new(self.clause("range")?);
         self.scope.loops += 1;
@@ -224,7 +217,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `define`, `template` or `block`, which is both at once.
-    fn named(&mut self, keyword: &str, start: usize) -> Parsed<Option<Node>> {
+    fn named(&mut self, keyword: &str, start: usize) -> Result<Option<Node>> {
         self.skip_space();
         if !self.rest().starts_with(['"', '`']) {
             return Err(self.unexpected(keyword));
@@ -241,9 +234,8 @@ impl<'a> Parser<'a> {
         self.close(keyword)?;
         if keyword != "template" {
             let template = self.template(name.clone(), &Ending::End)?;
-            if !template.is_blank()
-                && self.defined.iter().any(|other| other.name == name && !other.is_blank())
-            {
+            let clashes = |other: &Rc<Template>| other.name == name && !other.is_blank();
+            if !template.is_blank() && self.defined.iter().any(clashes) {
                 return Err(format!("multiple definition of template {name:?}"));
             }
             self.defined.push(template);

@@ -1,16 +1,30 @@
 //! Go's `%v`.
 
-use crate::{Value, Walk, check_length};
+use std::rc::Rc;
+
+use crate::text::from_bytes;
+use crate::{ListType, Result, Value, Walk, check_length};
 
 impl Value {
     /// The text that `print` gives.
-    pub fn print(&self) -> Result<String, String> {
+    pub fn print(&self) -> Result<String> {
         let mut out = String::new();
         self.print_to(&mut out).map(|()| out)
     }
 
+    /// The text that `toString` gives: unlike `print`, it reads a list of bytes as a string.
+    pub fn text(&self) -> Result<Rc<str>> {
+        Ok(match self {
+            Self::Str(text) => text.clone(),
+            Self::List(items, ListType::Bytes) => {
+                from_bytes(&items.iter().map(|byte| byte.int() as u8).collect::<Vec<_>>()).into()
+            }
+            other => other.print()?.into(),
+        })
+    }
+
     /// Appends the text that `print` gives.
-    pub fn print_to(&self, out: &mut String) -> Result<(), String> {
+    pub fn print_to(&self, out: &mut String) -> Result<()> {
         self.print_with(out, &mut Walk::default(), &|value, out| match value {
             Self::Str(text) => out.push_str(text),
             Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
@@ -29,23 +43,15 @@ impl Value {
         out: &mut String,
         walk: &mut Walk,
         scalar: &dyn Fn(&Self, &mut String),
-    ) -> Result<(), String> {
+    ) -> Result<()> {
+        let unkeyed = |value: &Self| (None, value.clone());
+        let keyed = |(key, value)| (Some(key), value);
         let (open, close, parts): (_, _, Vec<_>) = match self {
-            Self::List(items, _) => {
-                ("[", ']', items.iter().map(|item| (None, item.clone())).collect())
-            }
-            Self::Map(map, _) => (
-                "map[",
-                ']',
-                map.entries().into_iter().map(|(key, value)| (Some(key), value)).collect(),
-            ),
+            Self::List(items, _) => ("[", ']', items.iter().map(unkeyed).collect()),
+            Self::Map(map, _) => ("map[", ']', map.entries().into_iter().map(keyed).collect()),
             Self::Struct(data) => match &data.text {
                 Some(text) => return Self::from(text.as_str()).print_with(out, walk, scalar),
-                None => (
-                    "{",
-                    '}',
-                    data.fields.iter().map(|field| (None, field.value.clone())).collect(),
-                ),
+                None => ("{", '}', data.fields.iter().map(|field| unkeyed(&field.value)).collect()),
             },
             Self::Secret(secret) => return secret.value.print_with(out, walk, scalar),
             _ => {

@@ -2,15 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{Field, Struct, Value, Walk};
-
-/// A scalar that is secret, or a text with secret parts. Templates cannot tell it from its value.
-pub struct Secret {
-    /// Never a list, a map or another secret.
-    pub value: Value,
-    /// Its text, with the host's placeholders for the secret parts.
-    pub masked: Rc<str>,
-}
+use crate::{Field, Secret, Struct, Value, Walk};
 
 impl Value {
     /// `value` as a secret that is shown as `masked`.
@@ -75,9 +67,8 @@ impl Value {
                         (*key, renamed) = (new, true);
                     }
                 }
-                return Ok(
-                    (changed || renamed).then(|| Self::Map(entries.into_iter().collect(), *kind))
-                );
+                let copy = || Self::Map(entries.into_iter().collect(), *kind);
+                return Ok((changed || renamed).then(copy));
             }
             Self::Struct(data) => data.with_fields(&mut inner)?.into(),
             _ => return Ok(None),

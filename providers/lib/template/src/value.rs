@@ -1,12 +1,15 @@
 //! Go's values as far as templates can tell them apart. Clones are cheap, and maps are shared.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use serde_json::Value as Json;
+use serde_json::{Number, Value as Json};
 
-use crate::Secret;
+use crate::limits::Walk;
+
+/// A value, or the message of the error that stops a template.
+pub type Result<T = Value, E = String> = std::result::Result<T, E>;
 
 /// A template value.
 #[derive(Clone, Default)]
@@ -32,6 +35,14 @@ pub enum Value {
     Struct(Rc<Struct>),
     /// A scalar that must not be shown.
     Secret(Rc<Secret>),
+}
+
+/// A scalar that is secret, or a text with secret parts. Templates cannot tell it from its value.
+pub struct Secret {
+    /// Never a list, a map or another secret.
+    pub value: Value,
+    /// Its text, with the host's placeholders for the secret parts.
+    pub masked: Rc<str>,
 }
 
 /// The Go type of a list.
@@ -80,7 +91,6 @@ impl MapType {
 }
 
 /// A Go struct. The host supplies its methods.
-#[derive(Default)]
 pub struct Struct {
     /// What `typeOf` gives.
     pub type_name: &'static str,
@@ -90,6 +100,13 @@ pub struct Struct {
     pub text: Option<String>,
     /// Its JSON form, if that is not its fields.
     pub json: Option<Value>,
+}
+
+impl Struct {
+    /// A struct that is printed, and written as JSON, field by field.
+    pub fn new(type_name: &'static str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self { type_name, fields: fields.into_iter().collect(), text: None, json: None }
+    }
 }
 
 /// One field of a [`Struct`].
@@ -109,8 +126,7 @@ impl Field {
     }
 }
 
-/// The content of a [`Map`].
-pub type Entries = BTreeMap<Rc<str>, Value>;
+type Entries = BTreeMap<Rc<str>, Value>;
 
 /// A map whose clones all see each other's changes.
 #[derive(Clone, Default)]
@@ -129,10 +145,9 @@ impl<T: Default> Drop for Nested<T> {
         thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
         let content = std::mem::take(&mut self.0);
         let depth = DEPTH.replace(DEPTH.get() + 1);
-        if depth > Walk::MAX_DEPTH {
-            std::mem::forget(content)
-        } else {
-            drop(content)
+        match depth {
+            ..=Walk::MAX_DEPTH => drop(content),
+            _ => std::mem::forget(content),
         }
         DEPTH.set(depth);
     }
@@ -152,10 +167,6 @@ impl Map {
         self.0.0.borrow()
     }
 
-    fn write(&self) -> RefMut<'_, Entries> {
-        self.0.0.borrow_mut()
-    }
-
     /// A copy of the entries, to go through while the map may change.
     pub fn entries(&self) -> Vec<(Rc<str>, Value)> {
         self.read().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
@@ -168,12 +179,12 @@ impl Map {
 
     /// Adds or replaces an entry.
     pub fn set(&self, key: impl Into<Rc<str>>, value: impl Into<Value>) {
-        self.write().insert(key.into(), value.into());
+        self.0.0.borrow_mut().insert(key.into(), value.into());
     }
 
     /// Removes an entry.
     pub fn remove(&self, key: &str) {
-        self.write().remove(key);
+        self.0.0.borrow_mut().remove(key);
     }
 
     /// Whether both are the very same map.
@@ -190,52 +201,32 @@ impl<K: Into<Rc<str>>> FromIterator<(K, Value)> for Map {
     }
 }
 
-/// Bounds a walk through a value, which may contain itself or share its parts many times over.
-#[derive(Default)]
-pub struct Walk {
-    depth: usize,
-    visited: usize,
-}
-
-impl Walk {
-    const MAX_DEPTH: usize = 256;
-    const MAX_VISITED: usize = 4_000_000;
-
-    /// Visits one value a level further down.
-    pub fn enter<T>(
-        &mut self,
-        visit: impl FnOnce(&mut Self) -> Result<T, String>,
-    ) -> Result<T, String> {
-        self.visited += 1;
-        if self.depth > Self::MAX_DEPTH || self.visited > Self::MAX_VISITED {
-            return Err("the value contains itself, or is too deep or too large".into());
-        }
-        self.depth += 1;
-        let result = visit(self);
-        self.depth -= 1;
-        result
-    }
-}
-
 impl Value {
     /// A list of the given type.
     pub fn list<T: Into<Self>>(kind: ListType, items: impl IntoIterator<Item = T>) -> Self {
         Self::List(List(Rc::new(Nested(items.into_iter().map(Into::into).collect()))), kind)
     }
 
+    /// A `map[string]interface {}`.
+    pub fn map<K: Into<Rc<str>>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
+        Self::Map(entries.into_iter().collect(), MapType::Any)
+    }
+
     /// Converts as Go's JSON decoder does: every number becomes a float.
     pub fn from_json(json: &Json) -> Self {
+        Self::from_json_with(json, |number| Self::Float(number.as_f64().unwrap_or_default()))
+    }
+
+    /// Converts JSON, and leaves its numbers to `number`.
+    pub fn from_json_with(json: &Json, number: fn(&Number) -> Self) -> Self {
+        let convert = |json| Self::from_json_with(json, number);
         match json {
             Json::Null => Self::Nil,
             Json::Bool(value) => Self::Bool(*value),
-            Json::Number(number) => Self::Float(number.as_f64().unwrap_or_default()),
+            Json::Number(value) => number(value),
             Json::String(text) => text.as_str().into(),
-            Json::Array(items) => Self::list(ListType::Any, items.iter().map(Self::from_json)),
-            Json::Object(map) => map
-                .iter()
-                .map(|(key, value)| (key.as_str(), Self::from_json(value)))
-                .collect::<Map>()
-                .into(),
+            Json::Array(items) => Self::list(ListType::Any, items.iter().map(convert)),
+            Json::Object(map) => Self::map(map.iter().map(|(k, v)| (k.as_str(), convert(v)))),
         }
     }
 
@@ -274,6 +265,11 @@ impl Value {
         if let Self::Map(map, _) = self { Some(map) } else { None }
     }
 
+    /// The map itself, not a copy; a new, empty one for anything else.
+    pub fn to_map(&self) -> Map {
+        self.as_map().cloned().unwrap_or_default()
+    }
+
     /// A field of a struct, hidden or not.
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Struct(data) = self else { return None };
@@ -284,6 +280,11 @@ impl Value {
     pub fn entry(&self, key: &str) -> Self {
         let Self::Map(map, kind) = self else { return Self::Nil };
         kind.element(map.get(key))
+    }
+
+    /// The entry at a path such as `image.tag`.
+    pub fn at_path(&self, path: &str) -> Self {
+        path.split('.').fold(self.clone(), |value, key| value.entry(key))
     }
 
     /// The name of the Go type.
@@ -310,12 +311,11 @@ impl Value {
     }
 
     /// A copy that shares no map with the original.
-    pub fn deep_copy(&self, walk: &mut Walk) -> Result<Self, String> {
+    pub fn deep_copy(&self, walk: &mut Walk) -> Result {
         walk.enter(|walk| match self {
             Self::List(items, kind) => {
-                let items: Result<Vec<_>, _> =
-                    items.iter().map(|item| item.deep_copy(walk)).collect();
-                Ok(Self::list(*kind, items?))
+                let items = items.iter().map(|item| item.deep_copy(walk));
+                Ok(Self::list(*kind, items.collect::<Result<Vec<_>>>()?))
             }
             Self::Map(map, kind) => {
                 let mut entries = map.read().clone();

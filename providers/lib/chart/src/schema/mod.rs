@@ -1,7 +1,7 @@
 //! Checks values against `values.schema.json`, in any draft from 4 to 2020-12.
 //!
-//! The crates for this are larger than the whole provider may be. Messages never quote a value,
-//! which may be secret.
+//! Messages never quote a value, which may be secret. The `jsonschema` and `boon` crates need
+//! `regex`, whose engine alone would add 500 KB to the component.
 
 mod collections;
 mod scalars;
@@ -12,7 +12,7 @@ use isoform_sprig::Regexes;
 use isoform_template::Value;
 use serde_json::Value as Json;
 
-use crate::metadata::{list, text};
+use crate::json::{list, text};
 
 const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 2_000_000;
@@ -53,22 +53,27 @@ struct Validator<'a> {
 }
 
 /// The result of checking one value against one schema.
-#[derive(Default)]
-struct Verdict {
+struct Evaluation<'p> {
+    /// Where the value is, as `.a.b[0]`.
+    path: &'p str,
     problems: Vec<String>,
     /// The keys or indices that some keyword has dealt with, for the `unevaluated` keywords.
-    seen: BTreeSet<String>,
+    evaluated: BTreeSet<String>,
 }
 
-impl Verdict {
-    fn fail(&mut self, path: &str, problem: &str) {
-        self.problems
-            .push(format!("{}: {problem}", path.strip_prefix('.').unwrap_or("(top level)")));
+impl Evaluation<'_> {
+    fn fail(&mut self, problem: &str) {
+        self.fail_at(self.path, problem);
     }
 
-    fn absorb(&mut self, other: Self) {
+    fn fail_at(&mut self, path: &str, problem: &str) {
+        let place = path.strip_prefix('.').unwrap_or("(top level)");
+        self.problems.push(format!("{place}: {problem}"));
+    }
+
+    fn absorb(&mut self, other: Evaluation) {
         self.problems.extend(other.problems);
-        self.seen.extend(other.seen);
+        self.evaluated.extend(other.evaluated);
     }
 
     fn passed(&self) -> bool {
@@ -79,15 +84,10 @@ impl Verdict {
 /// The schema that has this `$id`, or this anchor.
 fn named<'a>(schema: &'a Json, name: &str) -> Option<&'a Json> {
     let anchor = name.strip_prefix('#');
-    let is_anchor = |key| anchor.is_some_and(|anchor| schema[key] == anchor);
+    let has_anchor = |key| anchor.is_some_and(|anchor| schema[key] == anchor);
+    let has_id = schema["$id"] == name || schema["id"] == name;
     match schema {
-        _ if schema["$id"] == name
-            || schema["id"] == name
-            || is_anchor("$anchor")
-            || is_anchor("$dynamicAnchor") =>
-        {
-            Some(schema)
-        }
+        _ if has_id || has_anchor("$anchor") || has_anchor("$dynamicAnchor") => Some(schema),
         Json::Object(map) => map.values().find_map(|inner| named(inner, name)),
         Json::Array(items) => items.iter().find_map(|inner| named(inner, name)),
         _ => None,
@@ -95,35 +95,35 @@ fn named<'a>(schema: &'a Json, name: &str) -> Option<&'a Json> {
 }
 
 impl<'a> Validator<'a> {
-    fn check(&mut self, schema: &'a Json, value: &Value, path: &str) -> Verdict {
-        let mut verdict = Verdict::default();
+    fn check<'p>(&mut self, schema: &'a Json, value: &Value, path: &'p str) -> Evaluation<'p> {
+        let mut result = Evaluation { path, problems: Vec::new(), evaluated: BTreeSet::new() };
         self.steps += 1;
         if self.depth > MAX_DEPTH || self.steps > MAX_STEPS {
             self.broken = Some("its references go round without end".into());
         }
         if *schema == false {
-            verdict.fail(path, "is not allowed");
+            result.fail("is not allowed");
         }
         if self.broken.is_some() || !schema.is_object() {
-            return verdict;
+            return result;
         }
         self.depth += 1;
         let reference =
             ["$ref", "$dynamicRef", "$recursiveRef"].iter().find_map(|key| schema[key].as_str());
         if let Some(target) = reference.and_then(|reference| self.follow(reference)) {
-            verdict = self.check(target, value, path);
+            result = self.check(target, value, path);
         }
         if reference.is_none() || !self.old_draft {
-            self.scalar(schema, value, path, &mut verdict);
-            self.combinations(schema, value, path, &mut verdict);
+            self.scalar(schema, value, &mut result);
+            self.combinations(schema, value, &mut result);
             match value {
-                Value::Map(map, _) => self.object(schema, map, path, &mut verdict),
-                Value::List(items, _) => self.array(schema, items, path, &mut verdict),
+                Value::Map(map, _) => self.object(schema, map, &mut result),
+                Value::List(items, _) => self.array(schema, items, &mut result),
                 _ => {}
             }
         }
         self.depth -= 1;
-        verdict
+        result
     }
 
     fn follow(&mut self, reference: &str) -> Option<&'a Json> {
@@ -142,38 +142,32 @@ impl<'a> Validator<'a> {
         target
     }
 
-    fn combinations(&mut self, schema: &'a Json, value: &Value, path: &str, verdict: &mut Verdict) {
+    fn combinations(&mut self, schema: &'a Json, value: &Value, result: &mut Evaluation) {
+        let path = result.path;
         for part in list(schema, "allOf") {
-            verdict.absorb(self.check(part, value, path));
+            result.absorb(self.check(part, value, path));
         }
         for keyword in ["anyOf", "oneOf"] {
             let tried = list(schema, keyword).iter().map(|part| self.check(part, value, path));
-            let (passed, failed): (Vec<_>, Vec<_>) = tried.partition(Verdict::passed);
+            let (passed, failed): (Vec<_>, Vec<_>) = tried.partition(Evaluation::passed);
             if passed.is_empty() && !failed.is_empty() {
-                let reasons: Vec<_> = failed
-                    .iter()
-                    .filter_map(|one| one.problems.first())
-                    .map(|reason| format!("{reason:.300}"))
-                    .collect();
-                verdict
-                    .fail(path, &format!("fits none of the alternatives ({})", reasons.join("; ")));
+                let reasons = failed.iter().filter_map(|one| one.problems.first());
+                let reasons: Vec<_> = reasons.map(|reason| format!("{reason:.300}")).collect();
+                result.fail(&format!("fits none of the alternatives ({})", reasons.join("; ")));
             } else if keyword == "oneOf" && passed.len() > 1 {
-                verdict.fail(path, "fits more than one of the alternatives");
+                result.fail("fits more than one of the alternatives");
             }
-            passed.into_iter().for_each(|one| verdict.absorb(one));
+            passed.into_iter().for_each(|one| result.absorb(one));
         }
         if schema.get("not").is_some_and(|not| self.check(not, value, path).passed()) {
-            verdict.fail(path, "has a form that the chart rules out");
+            result.fail("has a form that the chart rules out");
         }
         if let Some(condition) = schema.get("if") {
             let test = self.check(condition, value, path);
-            verdict.absorb(self.check(
-                &schema[if test.passed() { "then" } else { "else" }],
-                value,
-                path,
-            ));
+            let branch = if test.passed() { "then" } else { "else" };
+            result.absorb(self.check(&schema[branch], value, path));
             if test.passed() {
-                verdict.absorb(test);
+                result.absorb(test);
             }
         }
     }
@@ -186,19 +180,12 @@ impl<'a> Validator<'a> {
 }
 
 /// Checks a pair of keywords such as `minItems` and `maxItems`.
-fn count(
-    schema: &Json,
-    keyword: &str,
-    noun: &str,
-    found: usize,
-    path: &str,
-    verdict: &mut Verdict,
-) {
+fn count(schema: &Json, keyword: &str, noun: &str, found: usize, result: &mut Evaluation) {
     let limit = |side: &str| schema[format!("{side}{keyword}")].as_f64();
     if let Some(least) = limit("min").filter(|least| (found as f64) < *least) {
-        verdict.fail(path, &format!("must have at least {least} {noun}"));
+        result.fail(&format!("must have at least {least} {noun}"));
     }
     if let Some(most) = limit("max").filter(|most| found as f64 > *most) {
-        verdict.fail(path, &format!("must have at most {most} {noun}"));
+        result.fail(&format!("must have at most {most} {noun}"));
     }
 }

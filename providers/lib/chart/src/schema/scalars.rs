@@ -6,8 +6,8 @@ use isoform_template::Value;
 use serde_json::Value as Json;
 
 use super::collections::identity;
-use super::{Validator, Verdict, count};
-use crate::metadata::text;
+use super::{Evaluation, Validator, count};
+use crate::json::text;
 
 fn type_of(value: &Value) -> &'static str {
     match value {
@@ -35,63 +35,52 @@ fn format_pattern(format: &str) -> Option<&'static str> {
 }
 
 impl Validator<'_> {
-    pub(super) fn scalar(
-        &mut self,
-        schema: &Json,
-        value: &Value,
-        path: &str,
-        verdict: &mut Verdict,
-    ) {
+    pub(super) fn scalar(&mut self, schema: &Json, value: &Value, result: &mut Evaluation) {
         let found = type_of(value);
         let types =
             schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
         let types: Vec<_> = types.iter().filter_map(Json::as_str).collect();
-        if !types.is_empty()
-            && !types
-                .iter()
-                .any(|&wanted| wanted == found || (wanted, found) == ("number", "integer"))
-        {
-            return verdict.fail(path, &format!("must be {}, not {found}", types.join(" or ")));
+        let fits = types.contains(&found) || found == "integer" && types.contains(&"number");
+        if !types.is_empty() && !fits {
+            return result.fail(&format!("must be {}, not {found}", types.join(" or ")));
         }
         let equals = |allowed: &Json| identity(&Value::from_json(allowed)) == identity(value);
         if schema["enum"].as_array().is_some_and(|allowed| !allowed.iter().any(equals)) {
-            verdict.fail(path, &format!("must be one of {}", schema["enum"]));
+            result.fail(&format!("must be one of {}", schema["enum"]));
         }
         if schema.get("const").is_some_and(|allowed| !equals(allowed)) {
-            verdict.fail(path, &format!("must be {}", schema["const"]));
+            result.fail(&format!("must be {}", schema["const"]));
         }
         match value {
-            Value::Float(value) => number(schema, *value, path, verdict),
-            Value::Str(value) => self.string(schema, value, path, verdict),
+            Value::Float(value) => number(schema, *value, result),
+            Value::Str(value) => self.string(schema, value, result),
             _ => {}
         }
     }
 
-    fn string(&mut self, schema: &Json, value: &str, path: &str, verdict: &mut Verdict) {
-        count(schema, "Length", "characters", value.chars().count(), path, verdict);
+    fn string(&mut self, schema: &Json, value: &str, result: &mut Evaluation) {
+        count(schema, "Length", "characters", value.chars().count(), result);
         if let Some(pattern) = schema["pattern"].as_str()
             && self.matches(pattern, value) == Some(false)
         {
-            verdict.fail(path, &format!("must match {pattern}"));
+            result.fail(&format!("must match {pattern}"));
         }
         let format = if self.old_draft { text(schema, "format") } else { "" };
         let valid = match format {
             "ipv4" => value.parse::<Ipv4Addr>().is_ok(),
             "ipv6" => value.parse::<Ipv6Addr>().is_ok(),
-            _ => format_pattern(format)
-                .and_then(|pattern| self.matches(pattern, value))
-                .unwrap_or(true),
+            _ => format_pattern(format).is_none_or(|it| self.matches(it, value) != Some(false)),
         };
         if !valid {
-            verdict.fail(path, &format!("must be a valid {format}"));
+            result.fail(&format!("must be a valid {format}"));
         }
     }
 }
 
-fn number(schema: &Json, value: f64, path: &str, verdict: &mut Verdict) {
+fn number(schema: &Json, value: f64, result: &mut Evaluation) {
     let mut bound = |keyword: &str, words: &str, holds: &dyn Fn(f64) -> bool| {
         if let Some(limit) = schema[keyword].as_f64().filter(|limit| !holds(*limit)) {
-            verdict.fail(path, &format!("must be {words} {limit}"));
+            result.fail(&format!("must be {words} {limit}"));
         }
     };
     bound("minimum", "at least", &|limit| value >= limit);

@@ -49,71 +49,56 @@ fn damaged_and_oversized_archives_are_refused() {
     assert!(refusal(&bytes).contains("corrupt"));
     assert!(refusal(b"<html>").contains("not a gzipped archive"));
     assert!(refusal(&archive(&[("c/big", &vec![0; 6 << 20])])).contains("limit of 5 MiB"));
+    assert!(refusal(&archive(&[(&"c/".repeat(3 << 20), b"")])).contains("limit of 5 MiB"));
     let inner = archive(&[("c/big", &vec![0; 5 << 20])]);
     let names: Vec<_> = (0..21).map(|n| format!("c/charts/{n}.tgz")).collect();
     let entries: Vec<_> = names.iter().map(|name| (name.as_str(), &inner[..])).collect();
     assert!(refusal(&archive(&entries)).contains("limit of 100 MiB"));
-    assert!(
-        refusal(&archive(&[("c/values.yaml", b"a: b: c")]))
-            .starts_with("values.yaml: line 1, column 5")
-    );
+    let bad_values = archive(&[("c/values.yaml", b"a: b: c")]);
+    assert!(refusal(&bad_values).starts_with("values.yaml: line 1, column 5"));
 }
 
 #[test]
 fn an_error_names_the_chain_of_includes() {
-    let chart = files(&[
-        (
-            "templates/_h.tpl",
-            "{{ define `inner` }}\n{{ tpl `\n\n{{ required \"set a host\" .host }}` . }}{{ end }}",
-        ),
-        ("templates/a.yaml", "a: 1\n\n\nb: {{ include `inner` . }}"),
-    ]);
+    let helper =
+        "{{ define `inner` }}\n{{ tpl `\n\n{{ required \"set a host\" .host }}` . }}{{ end }}";
+    let caller = "a: 1\n\n\nb: {{ include `inner` . }}";
+    let chart = files(&[("templates/_h.tpl", helper), ("templates/a.yaml", caller)]);
     let expected = "tpl:3: set a host\n  included from c/templates/_h.tpl:2 (in \"inner\")\n  included from c/templates/a.yaml:4";
     assert_eq!(render(&chart, "").unwrap_err().to_string(), expected);
 }
 
 #[test]
 fn runaway_templates_are_stopped() {
-    let cycle = |action: &str| {
-        format!("{{{{ $d := dict }}}}{{{{ $_ := set $d `d` $d }}}}{{{{ {action} }}}}")
-    };
+    let cycle = |action| ["{{ $d := dict }}{{ $_ := set $d `d` $d }}", action].concat();
     let cases = [
-        (
-            "{{ define `a` }}{{ template `a` }}{{ end }}{{ template `a` }}".into(),
-            "nested too deeply",
-        ),
-        ("{{ tpl `{{ tpl . . }}` `{{ tpl . . }}` }}".into(), "nested too deeply"),
-        (format!("{{{{ {} }}}}", "(".repeat(9999)), "nested more than"),
-        ("{{ if 1 }}".repeat(9999), "nested more than"),
-        ("{{ until 9999999999 }}".into(), "more than 1000000 items"),
-        ("{{ seq 9223372036854775807 }}".into(), "more than 1000000 items"),
-        ("{{ repeat 9999999999 `ab` }}".into(), "longer than 64 MiB"),
-        ("{{ indent 9999999999 `ab` }}".into(), "longer than 64 MiB"),
-        ("{{ randAlpha 9999999999 }}".into(), "at most"),
-        (
-            "{{ $s := `x` }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}".into(),
-            "longer than 64 MiB",
-        ),
-        ("{{ range 9999999999 }}{{ end }}".into(), "too many steps"),
-        ("{{ $l := list }}{{ range 99999 }}{{ $l = list $l }}{{ end }}{{ $l }}".into(), "too deep"),
-        (cycle("toYaml $d"), "contains itself"),
-        (cycle("toJson $d"), "contains itself"),
-        (cycle("deepCopy $d"), "contains itself"),
+        ("{{ define `a` }}{{ template `a` }}{{ end }}{{ template `a` }}", "nested too deeply"),
+        ("{{ tpl `{{ tpl . . }}` `{{ tpl . . }}` }}", "nested too deeply"),
+        (&format!("{{{{ {} }}}}", "(".repeat(9999)), "nested more than"),
+        (&"{{ if 1 }}".repeat(9999), "nested more than"),
+        ("{{ until 9999999999 }}", "more than 1000000 items"),
+        ("{{ seq 9223372036854775807 }}", "more than 1000000 items"),
+        ("{{ repeat 9999999999 `ab` }}", "longer than 64 MiB"),
+        ("{{ indent 9999999999 `ab` }}", "longer than 64 MiB"),
+        ("{{ randAlpha 9999999999 }}", "at most"),
+        ("{{ $s := `x` }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}", "longer than 64 MiB"),
+        ("{{ range 9999999999 }}{{ end }}", "too many steps"),
+        ("{{ $l := list }}{{ range 99999 }}{{ $l = list $l }}{{ end }}{{ $l }}", "too deep"),
+        (&cycle("{{ toYaml $d }}"), "contains itself"),
+        (&cycle("{{ toJson $d }}"), "contains itself"),
+        (&cycle("{{ deepCopy $d }}"), "contains itself"),
     ];
     for (template, expected) in cases {
-        let message = render(&files(&[("templates/a", &template)]), "").unwrap_err().to_string();
+        let message = render(&files(&[("templates/a", template)]), "").unwrap_err().to_string();
         assert!(message.contains(expected) && message.len() < 2000, "{template:.80}: {message}");
     }
 }
 
 #[test]
 fn unusable_charts_say_why() {
+    let for_old_clusters = "{name: c, version: 1.0.0, kubeVersion: <1.20}";
     let cases = [
-        (
-            "Chart.yaml",
-            "{name: c, version: 1.0.0, kubeVersion: <1.20}",
-            "does not admit Kubernetes v1.34.3",
-        ),
+        ("Chart.yaml", for_old_clusters, "does not admit Kubernetes v1.34.3"),
         ("Chart.yaml", "{name: c, version: 1.0.0, type: library}", "cannot be installed"),
         ("Chart.yaml", "{name: c, version: soon}", "invalid semantic version"),
         ("charts/sub/values.yaml", "", "charts/sub/Chart.yaml: the file is missing"),

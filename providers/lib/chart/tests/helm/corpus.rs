@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use isoform_chart::{Chart, Earlier, Manifest};
+use isoform_chart::{Chart, Manifest};
 
-use crate::support::{Helm, chance, first_difference, render_with};
+use crate::support::{Helm, chance, first_difference, render_after, render_with};
 
 fn entries(directory: &Path) -> Vec<PathBuf> {
     std::fs::read_dir(directory).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
@@ -26,13 +26,7 @@ fn mask(text: &str, first: &str, second: &str) -> String {
 
 /// Where a render that follows Helm's differs from it, though it should keep all generated values.
 fn after_helm(chart: &Chart, values: &str, helms: &str) -> Option<String> {
-    let earlier = |_: &_| {
-        let mut earlier = Earlier::default();
-        earlier.add(&serde_json::json!({"manifest": helms}));
-        Ok(earlier)
-    };
-    let ours = Earlier::keep(&earlier, &mut chance(3), &mut |c| render_with(chart, values, c));
-    let ours = ours.unwrap();
+    let ours = render_after(&serde_json::json!({"manifest": helms}), chart, values, &mut chance(3));
     for Manifest { path, object, secret, .. } in &ours.manifests {
         let is_field = |mark: &String| object.pointer(mark).is_some_and(|part| part.is_string());
         assert!(secret.iter().all(is_field), "{path} masks more than fields: {secret:?}");
@@ -54,21 +48,18 @@ fn published_charts_render_as_in_helm() {
         let chart = Chart::from_archive(&std::fs::read(&archive).unwrap()).unwrap();
         for file in entries(&directory.join("values")).into_iter().map(Some).chain([None]) {
             let case = file.as_ref().unwrap_or(&archive).display();
-            let values = file
-                .as_ref()
-                .map(|file| std::fs::read_to_string(file).unwrap())
-                .unwrap_or_default();
-            let render = |chance: &mut _| {
-                render_with(&chart, &values, chance)
-                    .unwrap_or_else(|error| panic!("{case}: {error}"))
-                    .template_output()
+            let read = |file| std::fs::read_to_string(file).unwrap();
+            let values = file.as_ref().map(read).unwrap_or_default();
+            let render = |seed| match render_with(&chart, &values, &mut chance(seed)) {
+                Ok(rendered) => rendered.template_output(),
+                Err(error) => panic!("{case}: {error}"),
             };
-            let (ours, helms) = (render(&mut chance(1)), helm.template(&archive, &values).unwrap());
+            let (ours, helms) = (render(1), helm.template(&archive, &values).unwrap());
             if ours == helms {
                 exact += 1;
                 continue;
             }
-            let other = render(&mut chance(2));
+            let other = render(2);
             match first_difference(&mask(&ours, &ours, &other), &mask(&helms, &ours, &other)) {
                 Some(difference) => failures.push(format!("{case}: {difference}")),
                 None => masked += 1,

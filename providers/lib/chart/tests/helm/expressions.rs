@@ -1,10 +1,12 @@
 //! Each line of the case files is a template. It must give Helm's text, or fail as Helm does.
 
 use base64::Engine as _;
-use isoform_chart::{Capabilities, Chart, File, Values};
+use isoform_chart::{Chart, File, Values};
 use isoform_sprig::Library;
 
-use crate::support::{Helm, RELEASE, chance, files, first_difference, render, with_large_stack};
+use crate::support::{
+    Helm, RELEASE, capabilities, chance, files, first_difference, render, with_large_stack,
+};
 
 const FUNCTIONS: &str = include_str!("cases/functions.txt");
 const VALUES: &str = include_str!("cases/values.yaml");
@@ -46,15 +48,11 @@ fn compare(cases: &str) {
     for (index, case) in working.iter().enumerate() {
         let expected =
             batch.as_ref().map(|all| vec![all[index].clone()]).or_else(|_| helms(&[case]));
-        match (ours(&[case]), expected) {
-            (Ok(ours), Ok(helms)) => faults.extend(
-                first_difference(&ours.concat(), &helms.concat())
-                    .map(|at| format!("{case:.200}\n{at}")),
-            ),
-            (ours, helms) => {
-                faults.push(format!("{case:.300}\n  ours: {ours:?}\n  helm: {helms:?}"))
-            }
-        }
+        let fault = match (ours(&[case]), expected) {
+            (Ok(ours), Ok(helms)) => first_difference(&ours.concat(), &helms.concat()),
+            (ours, helms) => Some(format!("  ours: {ours:?}\n  helm: {helms:?}")),
+        };
+        faults.extend(fault.map(|fault| format!("{case:.300}\n{fault}")));
     }
     for case in failing {
         let (ours, helms) = (ours(&[case]), helms(&[case]));
@@ -87,7 +85,6 @@ fn reading_and_writing_yaml() {
 #[test]
 fn secret_values_give_the_same_text() {
     let json = isoform_yaml::parse(VALUES).unwrap();
-    let capabilities = Capabilities::offline("1.34.3").unwrap();
     let cases = [FUNCTIONS, include_str!("cases/language.txt")].into_iter().flat_map(str::lines);
     for case in cases.filter(|case| !case.starts_with('!')) {
         let chart = Chart::from_directory(chart(&[&with_secret_literals(case)])).unwrap();
@@ -95,7 +92,7 @@ fn secret_values_give_the_same_text() {
             let mut json = json.clone();
             json["blank"] = "-".into();
             let values = Values { json: &json, secret };
-            let rendered = chart.render(&RELEASE, values, &capabilities, &mut chance(0), None);
+            let rendered = chart.render(&RELEASE, values, &capabilities(), &mut chance(0), None);
             rendered.map(|rendered| results(&rendered.manifest())).ok()
         };
         let (secret, plain) = with_large_stack(|| (render(&["".into()]), render(&[])));
@@ -118,8 +115,7 @@ fn with_secret_literals(case: &str) -> String {
 #[test]
 fn every_function_has_a_case() {
     let words: Vec<_> = FUNCTIONS.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    let untested: Vec<_> = Library::names()
-        .filter(|name| !words.contains(&name.rsplit('.').next().unwrap()))
-        .collect();
+    let is_untested = |name: &&str| !words.contains(&name.rsplit('.').next().unwrap());
+    let untested: Vec<_> = Library::names().filter(is_untested).collect();
     assert_eq!(untested, [""; 0]);
 }

@@ -1,9 +1,9 @@
 //! A field keeps its generated value, wherever the chart comes to make it and whoever made it first.
 
-use isoform_chart::{Chance, Chart, Earlier, Memo, Rendered};
+use isoform_chart::{Chance, Memo, Rendered};
 use serde_json::{Value as Json, json};
 
-use crate::support::{Helm, NOW, files, render_with};
+use crate::support::{Helm, NOW, files, load, render_after, stored};
 
 const HEAD: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n";
 
@@ -19,17 +19,9 @@ struct Release {
 impl Release {
     fn deploy_files(&mut self, given: &[(&str, &str)], values: &str) -> Rendered {
         self.count += 1;
-        let memo = serde_json::from_str(&serde_json::to_string(&self.memo).unwrap()).unwrap();
-        let mut chance = Chance::new([self.count; 32], self.now.max(NOW), memo);
-        let chart = Chart::from_directory(files(given)).unwrap();
-        let earlier = |_: &_| {
-            let mut earlier = Earlier::default();
-            earlier.add(&self.record);
-            Ok(earlier)
-        };
-        let rendered =
-            Earlier::keep(&earlier, &mut chance, &mut |c| render_with(&chart, values, c));
-        let (rendered, config) = (rendered.unwrap(), isoform_yaml::parse(values).unwrap());
+        let mut chance = Chance::new([self.count; 32], self.now.max(NOW), stored(&self.memo));
+        let rendered = render_after(&self.record, &load(given), values, &mut chance);
+        let config = isoform_yaml::parse(values).unwrap();
         self.record = json!({"manifest": rendered.manifest(), "config": config});
         self.memo = chance.memo().clone();
         rendered
@@ -66,15 +58,11 @@ const FORMS: &str = r#"
     salt = {{ randAlpha 8 }}
 "#;
 
-fn with_host(data: &Json, old: &str, new: &str) -> Json {
-    serde_json::from_str(&data.to_string().replace(old, new)).unwrap()
-}
-
 #[test]
 fn values_stay_when_their_template_is_renamed() {
     let mut release = Release::default();
     let before = release.deploy("a.yaml", FORMS, "host: old.test");
-    let expected = with_host(&before, "old.test", "newer.test");
+    let expected = before.to_string().replace("old.test", "newer.test").parse::<Json>().unwrap();
     assert_eq!(release.deploy("b.yaml", FORMS, "host: newer.test"), expected);
     // The memo has them now, and needs no record.
     release.record = Json::Null;

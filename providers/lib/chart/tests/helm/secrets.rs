@@ -1,9 +1,9 @@
 //! What is computed from a secret is masked, and nothing else is.
 
-use isoform_chart::{Capabilities, Chart, Cluster, Error, Manifest, Rendered, Values};
+use isoform_chart::{Cluster, Error, Manifest, Rendered, Values};
 use serde_json::{Value as Json, json};
 
-use crate::support::{RELEASE, chance, files};
+use crate::support::{RELEASE, capabilities, chance, load};
 
 const PASSWORD: &str = "it's: marmalade\"42";
 
@@ -19,9 +19,7 @@ impl Cluster for OneSecret {
 fn render(given: &[(&str, &str)], secret: Json) -> Result<Rendered, Error> {
     let json = json!({"db": {"host": "db", "password": secret}, "pin": 4711, "port": 4711});
     let values = Values { json: &json, secret: &["/db/password".into(), "/pin".into()] };
-    let capabilities = Capabilities::offline("1.34.3")?;
-    let chart = Chart::from_directory(files(given))?;
-    chart.render(&RELEASE, values, &capabilities, &mut chance(0), Some(&mut OneSecret))
+    load(given).render(&RELEASE, values, &capabilities(), &mut chance(0), Some(&mut OneSecret))
 }
 
 fn document(template: &str, secret: impl Into<Json>) -> Manifest {
@@ -108,10 +106,8 @@ file: {{ include "c/templates/_config" . | trim | nindent 2 }}
 tpl: {{ tpl (toYaml (dict "name" "{{ .Release.Name }}" "word" .Values.db.password)) . | nindent 2 }}"#;
     for password in [PASSWORD, "two\nlines", "007"] {
         let manifest = document(template, password);
-        assert_eq!(
-            manifest.secret,
-            ["/file/word", "/json/password", "/tpl/word", "/yaml/password"]
-        );
+        let passwords = ["/file/word", "/json/password", "/tpl/word", "/yaml/password"];
+        assert_eq!(manifest.secret, passwords);
         assert_eq!(manifest.object["tpl"], json!({"name": "rel", "word": password}));
         assert!(manifest.masked.unwrap().starts_with("yaml: \n  host: db\n  password: [secret]\n"));
     }

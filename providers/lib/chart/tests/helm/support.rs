@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use isoform_chart::{Capabilities, Chance, Chart, Error, File, Memo, Release, Rendered};
+use isoform_chart::{Capabilities, Chance, Chart, Earlier, Error, File, Memo, Release, Rendered};
 use isoform_test_support::{program, skip};
 use serde_json::Value as Json;
 
@@ -49,13 +49,43 @@ pub fn files(given: &[(&str, &str)]) -> Vec<File> {
     given.iter().chain(default).map(|&(name, text)| File::new(name, text)).collect()
 }
 
+/// The same from one text, in which each file starts with `=== NAME`. A file's content follows on
+/// that line or the next ones.
+pub fn tree(text: &str) -> Vec<File> {
+    let given = text.split("\n=== ").skip(1);
+    files(&Vec::from_iter(given.map(|file| file.split_once([' ', '\n']).unwrap_or((file, "")))))
+}
+
+pub fn load(given: &[(&str, &str)]) -> Chart {
+    Chart::from_directory(files(given)).unwrap()
+}
+
+pub fn capabilities() -> Capabilities {
+    Capabilities::offline("1.34.3").unwrap()
+}
+
 pub fn chance(seed: u8) -> Chance {
     Chance::new([seed; 32], NOW + i64::from(seed), Memo::default())
 }
 
 pub fn render_with(chart: &Chart, values: &str, chance: &mut Chance) -> Result<Rendered, Error> {
     let values: Json = isoform_yaml::parse(values).unwrap();
-    chart.render(&RELEASE, &values, &Capabilities::offline("1.34.3")?, chance, None)
+    chart.render(&RELEASE, &values, &capabilities(), chance, None)
+}
+
+/// Renders after a revision with this release record, whose generated values are to be kept.
+pub fn render_after(record: &Json, chart: &Chart, values: &str, chance: &mut Chance) -> Rendered {
+    let earlier = |_: &_| {
+        let mut earlier = Earlier::default();
+        earlier.add(record);
+        Ok(earlier)
+    };
+    Earlier::keep(&earlier, chance, &mut |chance| render_with(chart, values, chance)).unwrap()
+}
+
+/// The memo as a later run reads it from the state.
+pub fn stored(memo: &Memo) -> Memo {
+    serde_json::from_str(&serde_json::to_string(memo).unwrap()).unwrap()
 }
 
 pub fn render(files: &[File], values: &str) -> Result<Rendered, Error> {

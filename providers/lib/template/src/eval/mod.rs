@@ -1,15 +1,17 @@
 //! Executes parsed templates.
 
 use std::collections::{BTreeMap, HashMap};
+use std::mem::replace;
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::ast::{Expr, Function, Node, Pipeline, Source, Template, Unit};
+use crate::ast::{Node, Pipeline, Source, Template, Unit};
+use crate::host::{Frame, Host};
 use crate::output::{NO_VALUE, Output};
 use crate::parse::parse;
-use crate::site::Frame;
-use crate::{Error, Location, Site, Value, check_length};
+use crate::{Error, Location, Result, Value, check_length};
 
+mod pipeline;
 mod tpl;
 
 /// How deeply includes, blocks and parentheses may nest in all. This is what bounds the stack:
@@ -18,28 +20,10 @@ const MAX_DEPTH: usize = 1000;
 /// How many blocks and loop turns one set of templates may execute.
 const MAX_STEPS: usize = 10_000_000;
 
-/// Supplies functions and methods.
-pub trait Host {
-    /// The number by which a function will be called, if it exists.
-    fn resolve(&self, name: &str) -> Option<usize>;
-    /// The number by which a method will be called, with the receiver as first argument.
-    fn method(&self, receiver: &Value, name: &str) -> Option<usize>;
-    /// Calls a function or a method.
-    fn call(&mut self, number: usize, args: &[Value], site: &Site<'_>) -> Result<Value, String>;
-    /// Makes a text secret as a whole.
-    fn conceal(&mut self, text: &str) -> Value;
-    /// A copy with the masked text for each secret; `None` if the value holds none.
-    fn masked(&self, value: &Value) -> Result<Option<Value>, String>;
-    /// The key of a map as a value, which may be secret.
-    fn key(&self, key: Rc<str>) -> Value;
-}
-
-type Definitions = BTreeMap<Rc<str>, Rc<Template>>;
-
 /// Templates that share one namespace of definitions.
 #[derive(Default)]
 pub struct Templates {
-    named: Definitions,
+    named: BTreeMap<Rc<str>, Rc<Template>>,
     /// What each text given to `tpl` parsed to.
     inline: HashMap<Rc<str>, Unit>,
     steps: usize,
@@ -60,16 +44,11 @@ impl Templates {
 
     /// Executes a template and, like Helm, erases `<no value>` from the result, which is a
     /// string or a secret one.
-    pub fn render(
-        &mut self,
-        name: &str,
-        data: &Value,
-        host: &mut dyn Host,
-    ) -> Result<Value, Error> {
+    pub fn render(&mut self, name: &str, dot: &Value, host: &mut dyn Host) -> Result<Value, Error> {
         let mut run = Run {
             templates: self,
             host,
-            root: data,
+            root: dot,
             local: Vec::new(),
             frames: Vec::new(),
             stack: Vec::new(),
@@ -78,7 +57,7 @@ impl Templates {
             out: Output::default(),
             inner: Vec::new(),
         };
-        match run.include(&name.into(), data) {
+        match run.include(&name.into(), dot) {
             Ok(()) => Ok(run.out.take(0, true)),
             // A failure leaves the frames as they were, which makes them its trace.
             Err(message) => {
@@ -114,26 +93,20 @@ enum Flow {
     Continue,
 }
 
-type Outcome<T = Value> = Result<T, String>;
-
 impl Run<'_> {
-    fn descend(&mut self) -> Outcome<()> {
+    fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         self.templates.steps += 1;
         if self.depth > MAX_DEPTH {
-            return Err(
-                "templates are nested too deeply; does one include itself without end?".into()
-            );
+            Err("templates are nested too deeply; does one include itself without end?".into())
+        } else if self.templates.steps > MAX_STEPS {
+            Err("rendering takes too many steps; is a loop or a recursion too large?".into())
+        } else {
+            Ok(())
         }
-        if self.templates.steps > MAX_STEPS {
-            return Err(
-                "rendering takes too many steps; is a loop or a recursion too large?".into()
-            );
-        }
-        Ok(())
     }
 
-    fn include(&mut self, name: &Value, dot: &Value) -> Outcome<()> {
+    fn include(&mut self, name: &Value, dot: &Value) -> Result<()> {
         let (name, shown) = (name.str(), name.masked_str());
         let local = self.local.iter().rfind(|template| &*template.name == name);
         let template = local.or_else(|| self.templates.named.get(name)).cloned();
@@ -151,19 +124,19 @@ impl Run<'_> {
         template: &Rc<Template>,
         dot: &Value,
         file_run: Option<usize>,
-    ) -> Outcome<()> {
-        let outer = std::mem::replace(&mut self.base, self.stack.len());
+    ) -> Result<()> {
+        let outer = replace(&mut self.base, self.stack.len());
         self.stack.push(dot.clone());
         self.stack.resize(self.base + template.slots, Value::Nil);
         let action = template.start..template.start;
         self.frames.push(Frame { template: template.clone(), action, loops: Vec::new(), file_run });
         self.block(template, &template.body, dot)?;
         self.frames.pop();
-        self.stack.truncate(std::mem::replace(&mut self.base, outer));
+        self.stack.truncate(replace(&mut self.base, outer));
         Ok(())
     }
 
-    fn block(&mut self, template: &Template, nodes: &[Node], dot: &Value) -> Outcome<Flow> {
+    fn block(&mut self, template: &Template, nodes: &[Node], dot: &Value) -> Result<Flow> {
         self.descend()?;
         let mut flow = Flow::Next;
         for node in nodes {
@@ -213,7 +186,7 @@ impl Run<'_> {
         }
     }
 
-    fn print(&mut self, value: &Value) -> Outcome<()> {
+    fn print(&mut self, value: &Value) -> Result<()> {
         let start = self.out.text.len();
         value.print_to(&mut self.out.text)?;
         if let Some(masked) = self.host.masked(value)? {
@@ -229,21 +202,18 @@ impl Run<'_> {
         over: &Pipeline,
         body: &[Node],
         dot: &Value,
-    ) -> Outcome<bool> {
+    ) -> Result<bool> {
         let source = self.action(over, dot)?;
         let turns: Box<dyn Iterator<Item = (Value, Value)>> = match source.bare() {
             Value::Nil => return Ok(false),
             Value::List(items, _) => {
                 Box::new(items.iter().enumerate().map(|(index, item)| (index.into(), item.clone())))
             }
-            Value::Map(map, kind) => Box::new(
-                map.entries()
-                    .into_iter()
-                    .map(|(key, value)| (self.host.key(key), value))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .map(|(key, value)| (key, kind.element(Some(value)))),
-            ),
+            Value::Map(map, kind) => {
+                let entries = map.entries().into_iter();
+                let entries: Vec<_> = entries.map(|(key, v)| (self.host.key(key), v)).collect();
+                Box::new(entries.into_iter().map(|(key, v)| (key, kind.element(Some(v)))))
+            }
             Value::Int(count) if over.targets.len() < 2 => {
                 Box::new((0..*count).map(|n| (Value::Int(n), Value::Int(n))))
             }
@@ -270,144 +240,10 @@ impl Run<'_> {
         Ok(any)
     }
 
-    fn action(&mut self, pipeline: &Pipeline, dot: &Value) -> Outcome {
+    fn action(&mut self, pipeline: &Pipeline, dot: &Value) -> Result {
         if let Some(frame) = self.frames.last_mut() {
             frame.action = pipeline.span.clone();
         }
         self.pipeline(pipeline, dot)
-    }
-
-    fn pipeline(&mut self, pipeline: &Pipeline, dot: &Value) -> Outcome {
-        let mut piped = None;
-        for command in &pipeline.commands {
-            piped = Some(self.evaluate(&command.head, &command.args, piped, dot)?);
-        }
-        let value = piped.unwrap_or_default();
-        for slot in &pipeline.targets {
-            self.stack[self.base + slot] = value.clone();
-        }
-        Ok(value)
-    }
-
-    fn evaluate(
-        &mut self,
-        expr: &Expr,
-        args: &[Expr],
-        piped: Option<Value>,
-        dot: &Value,
-    ) -> Outcome {
-        match expr {
-            Expr::Function(function) => self.call(*function, None, args, piped, dot),
-            Expr::Fields(base, names) => self.fields(base, names, args, piped, dot),
-            Expr::Undefined(name) => Err(format!("undefined variable: {name}")),
-            _ if !args.is_empty() || piped.is_some() => {
-                Err("can't give argument to non-function".into())
-            }
-            Expr::Dot => Ok(dot.clone()),
-            Expr::Constant(value) => Ok(value.clone()),
-            Expr::Variable(slot) => Ok(self.stack[self.base + slot].clone()),
-            Expr::Group(pipeline) => {
-                self.descend()?;
-                let value = self.pipeline(pipeline, dot)?;
-                self.depth -= 1;
-                Ok(value)
-            }
-        }
-    }
-
-    fn fields(
-        &mut self,
-        base: &Expr,
-        names: &str,
-        args: &[Expr],
-        mut piped: Option<Value>,
-        dot: &Value,
-    ) -> Outcome {
-        let mut value = self.evaluate(base, &[], None, dot)?;
-        // A nil that a pipeline or a variable gave has nil fields; one met on the way has none.
-        if matches!(value, Value::Nil) {
-            return Ok(value);
-        }
-        let mut path = names.split('.').peekable();
-        while let Some(name) = path.next() {
-            let (args, piped) =
-                if path.peek().is_none() { (args, piped.take()) } else { (&[][..], None) };
-            value = match (self.host.method(&value, name), &value) {
-                (Some(method), _) => {
-                    self.call(Function::Host(method), Some(value), args, piped, dot)?
-                }
-                (_, Value::Nil) => {
-                    return Err(format!(
-                        "nil pointer evaluating interface {{}}.{name} in .{names}"
-                    ));
-                }
-                _ if !args.is_empty() || piped.is_some() => {
-                    return Err(format!("{name} is not a method but has arguments"));
-                }
-                (_, Value::Map(..)) => value.entry(name),
-                _ => match value.field(name).filter(|_| name.starts_with(char::is_uppercase)) {
-                    Some(field) => field.clone(),
-                    None => {
-                        return Err(format!(
-                            "can't evaluate field {name} in type {}",
-                            value.type_name()
-                        ));
-                    }
-                },
-            };
-        }
-        Ok(value)
-    }
-
-    fn call(
-        &mut self,
-        function: Function,
-        receiver: Option<Value>,
-        args: &[Expr],
-        piped: Option<Value>,
-        dot: &Value,
-    ) -> Outcome {
-        let start = self.stack.len();
-        self.stack.extend(receiver);
-        for arg in args {
-            let value = self.evaluate(arg, &[], None, dot)?;
-            if matches!(function, Function::And | Function::Or)
-                && value.is_true() == matches!(function, Function::Or)
-            {
-                self.stack.truncate(start);
-                return Ok(value);
-            }
-            self.stack.push(value);
-        }
-        self.stack.extend(piped);
-        let value = match (function, &self.stack[start..]) {
-            (Function::Host(number), args) => self.host.call(number, args, &Site(&self.frames))?,
-            (Function::And | Function::Or, [.., last]) => last.clone(),
-            (Function::And | Function::Or, []) => {
-                return Err("and and or need at least one argument".into());
-            }
-            (_, [text, data]) if matches!(text.bare(), Value::Str(_)) => {
-                let (text, data, mark) = (text.clone(), data.clone(), self.out.text.len());
-                match function {
-                    Function::Tpl => self.tpl(&text, &data)?,
-                    _ => self.include(&text, &data)?,
-                }
-                self.out.take(mark, matches!(function, Function::Tpl))
-            }
-            (_, [other, _]) => {
-                return Err(format!(
-                    "wrong type for value; expected string; got {}",
-                    other.type_name()
-                ));
-            }
-            (_, args) => {
-                return Err(format!(
-                    "wrong number of args for include or tpl: want 2 got {}",
-                    args.len()
-                ));
-            }
-        };
-        self.stack.truncate(start);
-        Ok(value)
     }
 }

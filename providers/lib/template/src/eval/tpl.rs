@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Outcome, Run};
-use crate::Value;
-use crate::ast::{Node, Source, Unit};
+use super::Run;
+use crate::ast::{Node, Source, Template, Unit};
 use crate::parse::parse;
+use crate::{Result, Value};
 
 impl Run<'_> {
-    pub(super) fn tpl(&mut self, text: &Value, data: &Value) -> Outcome<()> {
+    pub(super) fn tpl(&mut self, text: &Value, data: &Value) -> Result<()> {
         match text {
             _ if !text.str().contains("{{") => self.print(text),
             Value::Str(text) => {
@@ -29,7 +29,7 @@ impl Run<'_> {
 
     /// Secrets between the actions stay where they are. One that is part of the code makes all
     /// that the code writes secret, and any error too.
-    fn secret_tpl(&mut self, text: &Value, data: &Value) -> Outcome<()> {
+    fn secret_tpl(&mut self, text: &Value, data: &Value) -> Result<()> {
         let masked = parse(&Source::new("tpl", text.masked_str().into()), self.host);
         let real = self.parse(text.str().into());
         let hidden = "a secret that is given to tpl holds `{{`, and fails as a template; \
@@ -53,19 +53,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn parse(&mut self, text: Rc<str>) -> Outcome<Unit> {
+    fn parse(&mut self, text: Rc<str>) -> Result<Unit> {
         parse(&Source::new("tpl", text), self.host).map_err(|error| {
             self.inner = error.trace;
             error.message
         })
     }
 
-    fn run_unit(&mut self, (main, defined): Unit, data: &Value) -> Outcome<()> {
+    fn run_unit(&mut self, (main, defined): Unit, data: &Value) -> Result<()> {
         let outer = self.local.len();
         let named = &self.templates.named;
-        self.local.extend(
-            defined.into_iter().filter(|new| !new.is_blank() || !named.contains_key(&new.name)),
-        );
+        let counts = |new: &Rc<Template>| !new.is_blank() || !named.contains_key(&new.name);
+        self.local.extend(defined.into_iter().filter(counts));
         self.execute(&main, data, None)?;
         self.local.truncate(outer);
         Ok(())
@@ -81,19 +80,14 @@ fn masked_texts(real: &Unit, masked: &Unit) -> Option<Vec<(usize, Box<str>)>> {
         .then(|| differing.map(|(a, b)| (a.start, masked.0.text(b).into())).collect())
 }
 
-/// In their order.
+/// The texts between the actions, in source order.
 fn texts((main, defined): &Unit) -> Vec<Range<usize>> {
-    let mut spans = Vec::<Range<usize>>::new();
+    let mut spans = Vec::new();
     let mut blocks: Vec<_> = defined.iter().chain([main]).map(|template| &template.body).collect();
     while let Some(block) = blocks.pop() {
         for node in block {
             match node {
-                Node::Text(span) => {
-                    spans.insert(
-                        spans.partition_point(|other| other.start < span.start),
-                        span.clone(),
-                    );
-                }
+                Node::Text(span) => spans.push(span.clone()),
                 Node::Choice { arms, otherwise, .. } => {
                     blocks.extend(arms.iter().map(|(_, body)| body).chain([otherwise]));
                 }
@@ -102,6 +96,7 @@ fn texts((main, defined): &Unit) -> Vec<Range<usize>> {
             }
         }
     }
+    spans.sort_unstable_by_key(|span| span.start);
     spans
 }
 
