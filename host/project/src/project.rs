@@ -55,9 +55,14 @@ impl Project {
         let cache = settings.variable("ISOFORM_CACHE_DIR").map(|dir| settings.directory.join(dir));
         let cache = cache.or_else(|| settings.cache_dir.clone());
         let name = file.as_ref().ok().map(|file| file.name().to_owned());
+        let stack_name = selection::current(&settings, &directory)?;
+        let mut forbidden =
+            location.local_paths(&directory, name.as_deref().zip(Some(&*stack_name)));
+        forbidden.extend(keyring.files().into_iter().chain(settings.config_dir.clone()));
+        forbidden.push(directory.join(OWN_DIRECTORY));
         let sandbox = isoform_runtime::Settings {
             cache: cache.clone(),
-            forbidden: forbidden(&environment, &location, &keyring, name.as_deref()),
+            forbidden,
             project: directory.clone(),
             root,
             environment: settings.variables.clone(),
@@ -69,7 +74,6 @@ impl Project {
         let file = file.map(|file| Arc::new(file.forbidding(sandbox.private_paths())));
         let (runtime, backend) = (Runtime::new(sandbox), Default::default());
         let store = Arc::new(Store { environment, location, keyring, runtime, backend });
-        let stack_name = selection::current(&settings, &directory)?;
         let settings = Arc::new(settings);
         let providers = Arc::new(Providers {
             sources: Sources::new(store.runtime.clone(), directory, cache.as_deref()),
@@ -121,41 +125,4 @@ pub fn stack_file_in(directory: &Path) -> Option<PathBuf> {
 fn nearest_project(start: &Path) -> &Path {
     let is_project = |dir: &&Path| stack_file_in(dir).is_some() || dir.join(OWN_DIRECTORY).is_dir();
     start.ancestors().find(is_project).unwrap_or(start)
-}
-
-/// What no provider or expression may read: state and keys.
-fn forbidden(
-    environment: &Environment,
-    location: &Location,
-    keyring: &Keyring,
-    name: Option<&str>,
-) -> Vec<PathBuf> {
-    let mut paths = keyring.files();
-    paths.push(environment.project_dir.join(OWN_DIRECTORY));
-    paths.extend(environment.config_dir.clone());
-    if let Location::Local(directory) = location {
-        paths.push(closed_part(directory, &environment.project_dir, name));
-    }
-    paths
-}
-
-/// Closing all of a backend that holds the project, as `backend: ./` does, would close every file
-/// of the project. Then only the directory with this project's state is closed.
-fn closed_part(backend: &Path, project_dir: &Path, name: Option<&str>) -> PathBuf {
-    let holds_project = backend.canonicalize().is_ok_and(|real| project_dir.starts_with(real));
-    name.filter(|_| holds_project).map_or_else(|| backend.to_owned(), |name| backend.join(name))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_backend_around_the_project_closes_only_its_state() {
-        let project = std::env::current_dir().unwrap();
-        for (backend, closed) in [(".", "shop"), ("..", "../shop"), ("src", "src")] {
-            let part = closed_part(&project.join(backend), &project, Some("shop"));
-            assert_eq!(part, project.join(closed));
-        }
-    }
 }

@@ -19,6 +19,7 @@ mod journal;
 mod keys;
 mod layout;
 mod load;
+mod local_paths;
 mod location;
 mod lock;
 mod maintenance;
