@@ -6,7 +6,8 @@
 use std::path::Path;
 
 use isoform_model::{Diagnostic, closest};
-use kube::config::Kubeconfig;
+use kube::config::{ExecInteractiveMode, Kubeconfig};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use crate::selection::Selection;
@@ -41,12 +42,23 @@ pub(crate) fn parse(bytes: &[u8], name: &str, directory: &Path) -> Result<Kubeco
 
 fn as_kubectl_reads(mut document: Json) -> Option<Kubeconfig> {
     drop_unset(&mut document);
-    // kubectl minds a missing name or cluster only in the entries that it uses.
-    let sections = document.as_object_mut()?.values_mut().filter_map(Json::as_array_mut);
+    // These say nothing, and kube would not merge files that differ in them.
+    let file = document.as_object_mut()?;
+    file.retain(|key, _| !matches!(key.as_str(), "kind" | "apiVersion"));
+    // kubectl minds what is missing or unknown only in the entries that it uses.
+    let sections = file.values_mut().filter_map(Json::as_array_mut);
     for entry in sections.flatten().filter_map(Json::as_object_mut) {
         entry.entry("name").or_insert("".into());
         if let Some(Json::Object(context)) = entry.get_mut("context") {
             context.entry("cluster").or_insert("".into());
+        }
+        let Some(user) = entry.get_mut("user") else { continue };
+        if let Some(Json::Object(provider)) = user.get_mut("auth-provider") {
+            provider.entry("name").or_insert("".into());
+        }
+        if let Some(Json::Object(plugin)) = user.get_mut("exec") {
+            let is_mode = |mode: &Json| ExecInteractiveMode::deserialize(mode).is_ok();
+            plugin.retain(|key, value| key != "interactiveMode" || is_mode(value));
         }
     }
     serde_json::from_value(document).ok()
@@ -57,6 +69,9 @@ fn drop_unset(json: &mut Json) {
     match json {
         Json::Object(map) if !map.contains_key("extension") => {
             map.retain(|_, value| !value.is_null() && *value != "");
+            if let Some(Json::Array(extensions)) = map.get_mut("extensions") {
+                extensions.retain(|it| it["name"].is_string() && !it["extension"].is_null());
+            }
             map.values_mut().for_each(drop_unset);
         }
         Json::Array(list) => {
@@ -123,4 +138,25 @@ pub(crate) fn select(
         user: entry.and_then(|entry| entry.auth_info).unwrap_or_default(),
         files: Vec::new(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_odd_in_unused_entries_does_not_spoil_a_file() {
+        let text = "
+            kind: config
+            current-context: a
+            contexts: [{name: a, context: {cluster: a, extensions: [{name: x}, {extension: 1}]}}]
+            clusters: [{name: a, cluster: {server: 'https://a'}}]
+            users:
+              - {name: b, user: {auth-provider: {}}}
+              - {name: c, user: {exec: {command: c, interactiveMode: sometimes}}}";
+        let [odd, usual] =
+            [text, "kind: Config"].map(|it| parse(it.as_bytes(), "it", Path::new("/")));
+        let merged = odd.unwrap().merge(usual.unwrap()).unwrap();
+        assert_eq!(select(merged, None, "it").unwrap().cluster.server.unwrap(), "https://a");
+    }
 }
