@@ -3,8 +3,10 @@
 use isoform_sdk::{Json, Options, Value, path};
 
 use super::undeclared;
-use crate::object::{CRD, Meta, Object, Owner, Tracked, conceal_data, nulls, with_secrets_of};
-use crate::{at, items, json, take};
+use crate::object::{
+    CRD, Meta, Object, Owner, Tracked, conceal_data, kinds, nulls, quantity, with_secrets_of,
+};
+use crate::{at, entries, items, json, take};
 
 /// A live object without bookkeeping, secret wherever its manifest is. Of `managedFields` it keeps
 /// what was added by hand.
@@ -67,10 +69,23 @@ pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Va
     if !is_job {
         closed.extend(["/spec/selector", "/spec/template/metadata/labels"]);
     }
-    open_maps(&value.json, String::new(), &closed, &mut value.unknown);
-    for mark in &object.manifest.unknown {
-        let mark =
-            mark.strip_prefix("/stringData").map_or(mark.clone(), |key| format!("/data{key}"));
+    let (declared, live) =
+        old.map_or((Json::Null, &Json::Null), |old| (old.object.wire(), &old.live.json));
+    // What others have added to a map or a list stays there through the write.
+    let size = |json: &Json| entries(json).count() + items(json).len();
+    let is_extended = |pointer: &str| size(at(live, pointer)) > size(at(&declared, pointer));
+    closed.retain(|pointer| !is_extended(pointer));
+    let is_built_in = kinds::is_built_in(object.reference().group());
+    let is_rewritten = |pointer: &str, part: &Json| match part {
+        Json::Array(_) => is_extended(pointer),
+        _ => is_built_in && is_quantity(pointer, part) && at(live, pointer) != part,
+    };
+    let mut open = Vec::new();
+    open_parts(&value.json, String::new(), &closed, &is_rewritten, &mut open);
+    let as_stored = |mark: &String| {
+        mark.strip_prefix("/stringData").map_or(mark.clone(), |key| format!("/data{key}"))
+    };
+    for mark in object.manifest.unknown.iter().map(as_stored).chain(open) {
         if at(&value.json, &mark).is_object() {
             value.unknown.push(mark);
         } else {
@@ -81,13 +96,29 @@ pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Va
     value
 }
 
-/// The server may add to any map, but for the `closed` ones.
-fn open_maps(json: &Json, pointer: String, closed: &[&str], open: &mut Vec<String>) {
+/// The server stores a quantity in a form of its own, such as `1Gi` for `1024Mi`.
+fn is_quantity(pointer: &str, part: &Json) -> bool {
+    pointer.starts_with("/spec/")
+        && pointer.rsplit('/').take(2).any(quantity::is_field)
+        && quantity::amount(part).is_some()
+}
+
+/// Lists what the server may change: any map but the `closed` ones, and each rewritten part.
+fn open_parts(
+    json: &Json,
+    pointer: String,
+    closed: &[&str],
+    is_rewritten: &dyn Fn(&str, &Json) -> bool,
+    open: &mut Vec<String>,
+) {
     if closed.contains(&pointer.as_str()) {
         return;
     }
+    if is_rewritten(&pointer, json) {
+        return open.push(pointer);
+    }
     for (pointer, part) in json::parts(json, &pointer) {
-        open_maps(part, pointer, closed, open);
+        open_parts(part, pointer, closed, is_rewritten, open);
     }
     if json.is_object() {
         open.push(pointer);
@@ -111,5 +142,25 @@ mod tests {
         assert!(outputs.is_known("/metadata/name") && outputs.is_known("/data/a"));
         assert!(!outputs.is_known("/metadata/uid") && !outputs.is_known("/data/b"));
         assert!(outputs.has_secret("/data/a") && outputs.has_secret("/data/b"));
+    }
+
+    #[test]
+    fn what_the_server_or_others_rewrite_is_not_promised() {
+        let claim = |storage: &str, modes: Json, data: Json| {
+            json!({
+                "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "a"},
+                "spec": {"resources": {"requests": {"storage": storage}}, "accessModes": modes},
+                "data": data,
+            })
+        };
+        let object = Object::new(claim("1024Mi", json!(["a"]), json!({"a": "1"})), None);
+        let known = |live: Json| {
+            let old = Tracked { name: String::new(), object: object.clone(), live: live.into() };
+            let outputs = expected(&object, Some(&old), &Options::default());
+            ["/spec/resources/requests/storage", "/spec/accessModes", "/data"]
+                .map(|it| outputs.is_known(it))
+        };
+        assert_eq!(known(object.wire()), [true; 3]);
+        assert_eq!(known(claim("1Gi", json!(["a", "b"]), json!({"a": "1", "b": "2"}))), [false; 3]);
     }
 }
