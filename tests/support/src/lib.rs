@@ -20,7 +20,9 @@ pub fn checkout() -> &'static Path {
 
 /// The seed of a random test: `ISOFORM_TEST_SEED`, or else 1. A test that fails prints it.
 pub fn seed() -> u64 {
-    let seed = env::var("ISOFORM_TEST_SEED").ok().and_then(|seed| seed.parse().ok()).unwrap_or(1);
+    let given = env::var("ISOFORM_TEST_SEED").map_or(Ok(1), |seed| seed.parse());
+    assert!(given.is_ok(), "ISOFORM_TEST_SEED is not a number");
+    let seed = given.unwrap_or_default();
     println!("ISOFORM_TEST_SEED={seed}");
     seed
 }
@@ -54,7 +56,9 @@ pub fn is_executable(path: &Path) -> bool {
 /// The Python that has the packages of `tests/requirements.txt`.
 #[track_caller]
 pub fn python() -> Option<PathBuf> {
-    let default = || checkout().join("target/test-python/bin/python");
-    let path = env::var_os("ISOFORM_TEST_PYTHON").map_or_else(default, PathBuf::from);
-    if path.exists() { Some(path) } else { skip("there is no Python with tests/requirements.txt") }
+    let usual = checkout().join("target/test-python");
+    // `cargo xtask` copies the list there once all of it is installed.
+    let usual = usual.join("requirements.txt").exists().then(|| usual.join("bin/python"));
+    let found = env::var_os("ISOFORM_TEST_PYTHON").map(PathBuf::from).or(usual);
+    found.or_else(|| skip("there is no Python with tests/requirements.txt"))
 }

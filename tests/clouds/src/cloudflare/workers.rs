@@ -99,7 +99,7 @@ fn download(script: &Value) -> Reply {
 }
 
 fn save_route(store: &mut Store, request: &Request, collection: &str, id: &str) -> Answer {
-    let route = overlay(json!({"id": id}), &request.body);
+    let route = overlay(request.body.clone(), &json!({"id": id}));
     let is_free = !store.clashes(collection, &route, &["pattern"]);
     ensure(is_free, 409, 10020, "A route with the same pattern already exists.")?;
     let exists = route["script"].as_str().is_none_or(|it| store.get(&script_path(it)).is_some());

@@ -19,8 +19,8 @@ fn an_object_that_another_release_has_taken_is_left() {
 fn a_claim_goes_only_by_name_and_one_that_is_kept_needs_no_consent() {
     let (ns, project) = with_chart();
     project.template("claim.yaml", CLAIM).up().succeeds();
-    assert_guarded(&ns, project.template("claim.yaml", ""), "data");
-    assert_guarded(&ns, project.stack("name: shop"), "data");
+    assert_guarded(&ns, project.template("claim.yaml", ""), "PersistentVolumeClaim");
+    assert_guarded(&ns, project.stack("name: shop"), "PersistentVolumeClaim");
 
     ns.kubectl("annotate pvc data helm.sh/resource-policy=keep");
     project.up().succeeds().says("its resource policy keeps PersistentVolumeClaim");

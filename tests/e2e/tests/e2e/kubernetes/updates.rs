@@ -92,6 +92,7 @@ fn another_api_version_is_the_same_object() {
 /// One core gets another runtime than several.
 #[test]
 fn a_rollout_works_on_one_core() {
+    let Some(_) = isoform_e2e::program("taskset") else { return };
     let (ns, project) = declared(&[&deployment("api", "image: shop/api:v1", "")]);
     let pinned = r#"exec taskset -c "$(taskset -pc $$ | grep -o '[0-9]*$')" "$0" up --yes"#;
     project.program("/bin/sh", &["-c", pinned]).arg(binary()).run().succeeds();

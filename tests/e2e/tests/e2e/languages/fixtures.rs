@@ -63,7 +63,7 @@ pub static TYPESCRIPT: Language = Language {
 pub static C: Language = Language {
     name: "c",
     most_bytes: 100_000,
-    needs: || program("make").map(drop),
+    needs: || program("make").and(program("cc")).map(drop),
     prepare: |project| {
         project.program("make", "test").run().succeeds().says("passed").never_says("warning");
         copy_sdk_test(project, "c/test.c", "sdk-test.c");

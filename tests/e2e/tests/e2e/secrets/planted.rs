@@ -231,7 +231,7 @@ fn is_in_ciphertext(text: &str, at: usize) -> bool {
 
 /// The first seed of each round. `ISOFORM_TEST_SECRETS` says how many there are.
 fn rounds() -> impl Iterator<Item = u64> {
-    seeds(setting("ISOFORM_TEST_SECRETS", 1)).map(|seed| seed.saturating_sub(1) * 10)
+    seeds(setting("ISOFORM_TEST_SECRETS", 1)).map(|seed| seed.wrapping_sub(1) % 1_000_000 * 10)
 }
 
 #[test]

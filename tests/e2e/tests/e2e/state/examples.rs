@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn each_branch_gets_a_stack_which_goes_when_the_branch_does() {
+    let Some(_) = isoform_e2e::program("git") else { return };
     let Some(mut site) = Site::with_s3(Backend::S3) else { return };
     let path = std::env::var("PATH").unwrap();
     site.project.env("PATH", format!("{}:{path}", binary().parent().unwrap().display()));
