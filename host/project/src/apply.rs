@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use isoform_engine::{Engine, Event, Operation, Plan, PreparedPlan, Rejected, Step, TaskKind};
+use isoform_engine::{Engine, Event, Operation, PreparedPlan, Rejected, Step, TaskKind};
 use isoform_model::Address;
 use isoform_model::state::State;
 
@@ -63,7 +63,7 @@ impl Project {
     }
 
     /// Asks for the name of each resource that would lose data, and then for a yes.
-    async fn approve(&self, plan: &mut Plan, question: &str) -> Result {
+    async fn approve(&self, plan: &mut PreparedPlan, question: &str) -> Result {
         let asks = plan.has_changes() && !self.settings.auto_approve;
         while let Some(refusal) = plan.refusals().into_iter().next() {
             let Some(losing) = refusal.address.filter(|_| asks) else {

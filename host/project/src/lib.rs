@@ -1,8 +1,9 @@
 //! Isoform as a library: open a [`Project`], and call one method for each operation.
 //!
-//! Nothing here touches the terminal, the process's environment, the home directory or signals.
-//! Those come in through [`Settings`], and warnings, progress and questions go out through a
-//! [`Frontend`]. `docs/embedding.md` has an example.
+//! Nothing here prints, or reads the process's environment, the home directory or signals. Only a
+//! kubeconfig's credential plugin may use the terminal. The surroundings come in through
+//! [`Settings`], and warnings, progress and questions go out through a [`Frontend`].
+//! `docs/embedding.md` has an example.
 
 mod apply;
 mod backend;

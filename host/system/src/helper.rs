@@ -1,4 +1,4 @@
-//! Running the user's own credential programs: kubeconfig plugins and Docker's helpers.
+//! Starting other programs, and running credential helpers: kubeconfig plugins and Docker's.
 
 use std::io;
 use std::process::{Output, Stdio};

@@ -1,5 +1,5 @@
-//! One file a command: it parses, calls the library and renders. The doc comments of its
-//! arguments are its help.
+//! One file for each command or family of commands: it parses, calls the library and renders. The
+//! doc comments of its arguments are its help.
 
 mod apply;
 mod completions;

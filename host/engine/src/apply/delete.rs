@@ -105,7 +105,7 @@ impl Applier<'_> {
                 return self.forget(&record, retained).await;
             }
             if self.schedule.forgets.contains(key) {
-                // The resource that claims its object never took it over, and deleting it was not schedule.
+                // The resource that claims its object never took it over, and deleting it was not planned.
                 return Ok(());
             }
 

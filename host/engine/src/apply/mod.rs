@@ -54,7 +54,7 @@ impl Engine {
 impl Applier<'_> {
     async fn apply(&self, program: Option<&Program>, journal: Arc<dyn Journal>) -> Fallible<()> {
         let (run, state) = (self.run, &self.run.state);
-        if run.options.provisional {
+        if self.plan.is_provisional() {
             return Err(Diagnostic::error("a provisional plan cannot be applied").into());
         }
         state.attach(journal).await?;

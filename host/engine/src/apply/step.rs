@@ -54,7 +54,7 @@ impl Applier<'_> {
         Ok(result)
     }
 
-    /// The plan's decision if it still holds; else a new one. Neither may exceed the plan's step.
+    /// The plan's decision if it still holds; else a new one, which may not exceed the plan's step.
     async fn confirm(&self, node: &NodeContext, spec: &ResourceSpec) -> Fallible<Arc<Decision>> {
         let (run, planned) = (self.run, self.schedule.decisions.get(node.address()));
         if let Some(withheld) = planned.filter(|planned| planned.withheld) {
@@ -65,7 +65,7 @@ impl Applier<'_> {
             return not_begun();
         };
         if let Some(planned) = planned.filter(|it| self.still_holds(it, node, spec, &provider)) {
-            return self.hold_to_plan(planned).map(|()| planned.clone());
+            return Ok(planned.clone());
         }
 
         let decision = decide(run, node, spec, &provider, Phase::Apply).await?;

@@ -6,7 +6,7 @@ use isoform_model::provider::{Action, MemberChange};
 use isoform_model::record::Key;
 use isoform_model::{Address, Path, Value};
 
-use super::{Operation, Plan, Planned, Step};
+use super::{Kind, Operation, Plan, Planned, Step};
 use crate::values::{FieldChange, changes};
 
 impl Plan {
@@ -41,7 +41,11 @@ impl Plan {
         for (address, _) in self.losses().difference(&stored.losses()) {
             depart(address, "it did not show all the data that would be lost");
         }
-        for step in self.steps.iter().filter(|step| step.operation == Operation::Refresh) {
+        for address in self.deleted().difference(&stored.deleted()) {
+            depart(address, "it did not delete this resource");
+        }
+        for step in self.steps.iter().filter(|step| self.kind == Kind::Refresh && step.is_change())
+        {
             if !stored.steps.contains(step) {
                 depart(&step.address, "other drift would be recorded by now");
             }
@@ -63,6 +67,11 @@ impl Plan {
         found
     }
 
+    fn deleted(&self) -> HashSet<&Address> {
+        let deletes = self.steps.iter().filter(|step| step.effective() == Operation::Delete);
+        deletes.map(|step| &step.address).collect()
+    }
+
     fn losses(&self) -> HashSet<(&Address, &String)> {
         let steps = self.steps.iter();
         steps.flat_map(|step| step.losses.iter().map(|loss| (&step.address, loss))).collect()
@@ -76,6 +85,7 @@ fn have_one_result((step, a): &(&Step, &Planned), (other, b): &(&Step, &Planned)
         a.id == b.id && a.action == b.action && after.same_data(&other)
     };
     step.resource_type == other.resource_type
+        && step.operation.creates() == other.operation.creates()
         && a.place == b.place
         && a.inputs.same_data(&b.inputs)
         && a.members.len() == b.members.len()

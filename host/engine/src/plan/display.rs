@@ -7,6 +7,25 @@ use isoform_model::{Scrubber, printable};
 use super::{Plan, Step};
 use crate::values::FieldChange;
 
+impl Plan {
+    /// Finds the copies of the run's secrets in what `Display` shows.
+    pub(crate) fn note_secrets(&mut self, scrubber: &Scrubber) {
+        let mut note = |text: &str| {
+            let copies = scrubber.find(text).into_iter().filter_map(|at| text.get(at));
+            self.unmarked_secrets.extend(copies.map(str::to_owned));
+        };
+        let mut changes: Vec<&FieldChange> = self.outputs.iter().collect();
+        for step in &self.steps {
+            step.reasons.iter().chain(&step.losses).chain(&step.drift).for_each(|text| note(text));
+            changes
+                .extend(step.changes.iter().chain(step.members.iter().flat_map(|it| &it.changes)));
+        }
+        for side in changes.iter().flat_map(|change| change.before.iter().chain(&change.after)) {
+            side.visit_strings(&mut |text, is_marked| note(if is_marked { "" } else { text }));
+        }
+    }
+}
+
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines: Vec<String> =
@@ -15,10 +34,8 @@ impl fmt::Display for Plan {
         lines.extend(self.incomplete.iter().map(|at| format!("{at} is not known until apply")));
         lines.extend(lines.is_empty().then(|| "No changes".to_owned()));
 
-        // Marks mask a secret where it stands; this masks its copies in other resources.
         let scrubber = Scrubber::default();
-        let planned = self.steps.iter().filter_map(|step| step.planned.as_ref());
-        planned.for_each(|planned| scrubber.learn(&planned.inputs));
+        self.unmarked_secrets.iter().for_each(|secret| scrubber.add(secret));
         lines.iter().try_for_each(|line| writeln!(f, "{}", printable(&scrubber.scrub(line))))
     }
 }

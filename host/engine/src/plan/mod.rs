@@ -6,7 +6,7 @@ mod options;
 mod seeds;
 mod step;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use isoform_model::record::Key;
 use isoform_model::{Address, Diagnostic};
@@ -46,6 +46,8 @@ pub struct Plan {
     pub(crate) deletes: BTreeMap<Key, Address>,
     /// An error for each resource whose data goes only if the user names it.
     pub(crate) data_losses: Vec<Diagnostic>,
+    /// The secrets that its text holds without a mark, for `Display` to mask in any process.
+    pub(crate) unmarked_secrets: BTreeSet<String>,
 }
 
 /// Which of the engine's goals a plan is for.
@@ -75,6 +77,11 @@ impl Plan {
         self.steps.iter().any(|step| step.is_change() && !step.withheld)
             || !self.outputs.is_empty()
             || !self.incomplete.is_empty()
+    }
+
+    /// Whether it was made only to be shown, with [`PlanOptions::provisional`].
+    pub fn is_provisional(&self) -> bool {
+        self.options.provisional
     }
 
     /// An error for each resource that would lose data and that nothing names, with its address.

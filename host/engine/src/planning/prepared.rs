@@ -1,7 +1,7 @@
 //! Making a plan, or taking a stored one up again.
 
-use std::collections::HashSet;
-use std::ops::{Deref, DerefMut};
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Deref;
 
 use isoform_model::program::Program;
 use isoform_model::record::{Key, Status};
@@ -45,6 +45,11 @@ impl PreparedPlan {
     pub fn into_plan(self) -> Plan {
         self.plan
     }
+
+    /// See [`Plan::allow_data_loss`]. Nothing else of a prepared plan can be changed.
+    pub fn allow_data_loss(&mut self, address: Address) {
+        self.plan.allow_data_loss(address);
+    }
 }
 
 impl Deref for PreparedPlan {
@@ -52,12 +57,6 @@ impl Deref for PreparedPlan {
 
     fn deref(&self) -> &Plan {
         &self.plan
-    }
-}
-
-impl DerefMut for PreparedPlan {
-    fn deref_mut(&mut self) -> &mut Plan {
-        &mut self.plan
     }
 }
 
@@ -156,7 +155,7 @@ impl Engine {
             connect_providers(&run, program).await;
         }
         let program = program.filter(|_| kind == Kind::Up);
-        let Draft { mut steps, outputs, deletes, mut diagnostics, mut schedule } = match &program {
+        let Draft { steps, outputs, deletes, mut diagnostics, mut schedule } = match &program {
             Some(program) => goals::up(&run, program).await?,
             None if kind == Kind::Refresh => goals::refresh(&run).await?,
             None => goals::destroy(&run).await?,
@@ -166,12 +165,7 @@ impl Engine {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(rejection(diagnostics, steps));
         }
-        // The plan may be printed by a process that knows none of the run's secrets.
-        for Step { reasons, losses, drift, .. } in &mut steps {
-            let texts = reasons.iter_mut().chain(losses).chain(drift);
-            texts.for_each(|text| *text = self.scrubber.scrub(text).into_owned());
-        }
-        let plan = Plan {
+        let mut plan = Plan {
             stack: self.stack.to_string(),
             steps,
             targets: run.targets.uses(),
@@ -184,7 +178,9 @@ impl Engine {
             seeds: run.seeds.clone(),
             deletes,
             data_losses: std::mem::take(&mut schedule.losses.refusals),
+            unmarked_secrets: BTreeSet::new(),
         };
+        plan.note_secrets(&self.scrubber);
         Ok(PreparedPlan { plan, run, program, schedule, resumed })
     }
 }

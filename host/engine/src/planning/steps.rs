@@ -44,13 +44,18 @@ impl Steps<'_> {
                 Some(decision) => {
                     let stated = decision.draft.dependencies.iter().filter_map(address_of);
                     let implied = implicit.get(&NodeId::resource(address.clone())).into_iter();
-                    let implied = implied.flat_map(|it| &it.uses).map(|id| id.address.clone());
-                    let dependencies =
-                        Vec::from_iter(stated.chain(implied).collect::<BTreeSet<_>>());
-                    self.with_effects(
-                        Step { dependencies, ..self.decided(decision) },
-                        decision.affected(),
-                    )
+                    let implied = implied.flat_map(|it| &it.uses).map(|id| &id.address);
+                    let dependencies: BTreeSet<_> =
+                        stated.chain(implied.clone().cloned()).collect();
+                    let mut step = self.with_effects(self.decided(decision), decision.affected());
+                    step.dependencies = dependencies.into_iter().collect();
+                    // Its provider was asked before these edges were known, so a chart that looks
+                    // up a Secret of the stack could not say that it depends on that step.
+                    let mut used = implied.filter_map(|address| decisions.get(address));
+                    if used.any(|used| used.effective() != Operation::Same) {
+                        step.planned.iter_mut().for_each(|planned| planned.is_final = false);
+                    }
+                    step
                 }
             };
             Some(Step { moved_from: decisions.renamed.get(address).cloned(), ..step })

@@ -122,7 +122,8 @@ impl Reader<'_> {
             (activity.call_about(record, provider.options.clone()), Vec::new());
         for old in [record.as_declared()].into_iter().chain(seen) {
             let new = run.calls.work(provider.instance.upgrade(&call, &old)).await;
-            let new = new.and_then(|new| run.validate_reply(provider, record, new));
+            let known = Record { object: old, ..record.clone() };
+            let new = new.and_then(|new| run.validate_reply(provider, &known, new));
             upgraded.push(new.map_err(|problems| Locator::record(record).errors(problems))?);
         }
         let changes = run.state.edit(&record.key, |record| {

@@ -1,9 +1,10 @@
 //! A plan is data, and a record keeps what was declared.
 
-use isoform_engine::{Goal, Plan, PlanOptions};
+use isoform_engine::{Goal, Plan, PlanOptions, Step};
+use isoform_model::program::Options;
 use serde_json::json;
 
-use crate::program::{SECRET, thing};
+use crate::program::{SECRET, id, thing};
 use crate::stack::Stack;
 
 #[tokio::test]
@@ -41,12 +42,44 @@ async fn a_plan_reads_back_as_it_was_and_prints_without_its_secrets() {
 }
 
 #[tokio::test]
-async fn a_step_that_is_taken_out_of_a_plan_is_not_taken() {
-    let (stack, program) = (Stack::new(), [thing("a", json!({}))]);
-    let mut plan = stack.plan(stack.goal(&program), PlanOptions::default()).await.unwrap();
-    plan.steps.clear();
-    assert!(stack.apply(plan).await.contains("more than the plan showed"));
-    assert!(stack.cloud.lock().things.is_empty());
+async fn a_stored_plan_does_nothing_that_it_does_not_show() {
+    let (stack, program) = (Stack::new(), [thing("new", json!({}))]);
+    stack.up(&[thing("old", json!({}))]).await;
+    let plan = stack.plan(stack.goal(&program), PlanOptions::default()).await.unwrap();
+    for (position, why) in ["it has no step for", "it did not delete"].into_iter().enumerate() {
+        let mut edited = plan.clone();
+        edited.steps.remove(position);
+        let stale = stack.resume(&edited, &program).await.err().unwrap();
+        assert!(stale.diagnostics[0].message.contains(why), "{stale:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_stored_replacement_that_is_no_longer_due_is_stale() {
+    let job = thing("job", json!({"name": "job", "keep": true}));
+    let program = |size: u8, watched: &[&str]| {
+        let watches = |it: &mut Options| it.replace_on = watched.iter().map(|it| id(it)).collect();
+        [thing("key", json!({"size": size})), job.clone().with(watches)]
+    };
+    let stack = Stack::new();
+    stack.up(&program(1, &["key"])).await;
+    let plan = stack.plan(stack.goal(&program(2, &["key"])), <_>::default()).await.unwrap();
+    let stale = stack.resume(&plan, &program(2, &[])).await.err().unwrap();
+    assert!(stale.diagnostics[0].message.contains("no longer asked for"), "{stale:?}");
+}
+
+#[tokio::test]
+async fn the_answer_of_what_a_key_ties_to_a_change_is_not_final() {
+    let program =
+        [thing("a", json!({"uses": "secret"})), thing("z", json!({"provides": "secret"}))];
+    let stack = Stack::new();
+    let plan = stack.plan(stack.goal(&program), PlanOptions::default()).await.unwrap();
+    let is_final =
+        |step: &Step| (step.address.to_string(), step.planned.as_ref().unwrap().is_final);
+    assert_eq!(
+        Vec::from_iter(plan.steps.iter().map(is_final)),
+        [("z".into(), true), ("a".into(), false)]
+    );
 }
 
 #[tokio::test]
@@ -59,6 +92,9 @@ async fn plans_of_a_refresh_and_a_destroy_can_be_stored_too() {
     stack.edit("a", "size", 3);
     let stale = stack.resume(&plan, &program).await.err().unwrap();
     assert!(stale.diagnostics[0].message.contains("other drift"));
+    let things = std::mem::take(&mut stack.cloud.lock().things);
+    assert!(stack.resume(&plan, &program).await.is_err(), "it would forget what has vanished");
+    stack.cloud.lock().things = things;
 
     let plan = stack.plan(Goal::Destroy(None), PlanOptions::default()).await.unwrap();
     assert_eq!(stack.apply(stack.resume(&plan, &program).await.unwrap()).await, "");

@@ -28,6 +28,9 @@ impl Project {
             write(&directory.join(name)).map_err(|error| Error::io("write", Path::new(name), error))
         };
         let name = name.unwrap_or_else(|| name_after(&directory));
+        parse_project_name(&name).map_err(|help| {
+            Diagnostic::mistake(format!("`{name}` is no project name")).with_help(help)
+        })?;
         let text = template.replace("PROJECT", &name);
         let text = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n{text}");
         write("Isoform.yaml", &|path| fs::write(path, &text))?;

@@ -20,6 +20,9 @@ pub struct SavedPlan {
 impl Project {
     /// Writes `plan`, encrypted as a whole, unless the file holds something else than a plan.
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Result {
+        if plan.is_provisional() {
+            return Err(Diagnostic::mistake("a provisional plan cannot be saved").into());
+        }
         let file = self.settings.directory.join(path);
         let old = if file.is_file() { fs::read(&file).unwrap_or_default() } else { Vec::new() };
         if !old.is_empty() && !Keyring::is_plan(&old) {

@@ -12,7 +12,10 @@ impl Project {
     pub async fn rotate_key(&self, new: NewKey) -> Result<Option<PathBuf>> {
         let (store, name) = (&self.store, &self.stack_name);
         self.stack().await?;
-        let keyring = store.keyring.rotating_to(new);
+        let keyring = store.keyring.rotating_to(match new {
+            NewKey::File(path) => NewKey::File(self.settings.directory.join(path)),
+            passphrase => passphrase,
+        });
         // Done in memory first, so that a config that does not decrypt stops this before any write.
         let config = reencrypted(ConfigFile::read(self.directory(), name)?, &keyring)?;
 
