@@ -65,6 +65,7 @@ fn details(state: &State, record: &Record) -> Map {
         ("protect", metadata.protect.then_some(true.into())),
         ("retainOnDelete", metadata.retain.then_some(true.into())),
         ("inputs", Some(object.inputs.clone())),
+        ("declared", record.declared.as_ref().map(|declared| declared.inputs.clone())),
         ("outputs", Some(object.outputs.clone())),
         ("members", list(object.members.iter().map(|it| it.name.as_str().into()).collect())),
     ];

@@ -21,7 +21,8 @@ fn follow(page: &Page) -> Project {
 /// and must fail only if one of them is an error.
 fn run(project: &Project, step: &str) {
     let (command, shown) = step.split_once('\n').unwrap();
-    let script = format!("isoform() {{ \"$0\" \"$@\"; }}; {command}");
+    // In one stream, or the order of errors and other lines would be left to chance.
+    let script = format!("exec 2>&1; isoform() {{ \"$0\" \"$@\"; }}; {command}");
     let output = project.program("/bin/sh", &["-c", &script]).arg(binary()).run();
     let shows_error = shown.lines().any(|line| line.starts_with("error: "));
     let output = if shows_error { output.fails() } else { output.succeeds() };

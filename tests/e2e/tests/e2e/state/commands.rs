@@ -18,6 +18,20 @@ fn ls_and_show_tell_what_is_recorded() {
 }
 
 #[test]
+fn show_tells_what_was_declared_beside_what_has_drifted() {
+    let project = isoform_e2e::Project::new();
+    let note = "{type: local:File, properties: {path: note.txt, content: Draft}}";
+    project.stack(&format!("name: shop\nresources: {{note: {note}}}")).up().succeeds();
+    let shown =
+        || project.isoform("state show note --json").succeeds().json()["resources"][0].take();
+    assert!(shown()["declared"].is_null());
+    project.write("note.txt", "Edited");
+    project.isoform("refresh --yes").succeeds();
+    assert_eq!(shown()["declared"]["content"], "Draft");
+    assert_ne!(shown()["inputs"]["content"], "Draft");
+}
+
+#[test]
 fn mv_renames_without_touching_the_cluster() {
     let site = deployed();
     site.isoform("state mv base user").fails().says("already has `user`");
