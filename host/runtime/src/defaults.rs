@@ -3,16 +3,19 @@
 //! These functions take and return what the provider's own exports would, so that credentials are
 //! as hidden from them, and a default that widens its reach is refused all the same.
 
+use fancy_regex::Regex;
 use isoform_model::description::Schema;
 use isoform_protocol::defaults::{self, Change};
 use isoform_protocol::json::{ToJson, encode, parse};
 use isoform_protocol::{Action, Details, Subschema, Value};
-use regex::Regex;
 
 use crate::world::wit;
 
 fn root(schema: &Schema) -> Subschema<'_> {
-    let matches = |pattern: &str, key: &str| Regex::new(pattern).is_ok_and(|it| it.is_match(key));
+    // JSON Schema's patterns are JavaScript's, which may look around.
+    let matches = |pattern: &str, key: &str| {
+        Regex::new(pattern).and_then(|regex| regex.is_match(key)).unwrap_or(false)
+    };
     Subschema::root(schema.json()).matching(matches)
 }
 

@@ -15,7 +15,7 @@ async fn rogue(host_plans: bool) -> Rogue {
             "password": {"x-credential": true, "x-replace": true},
             "copies": {"items": {"properties": {"from": {"x-path": true, "default": "private"}}}},
         },
-        "patternProperties": {"^zone\\d$": {"x-replace": true}},
+        "patternProperties": {"^zone(?!0)\\d$": {"x-replace": true}},
     }});
     let description = json!({
         "name": "rogue", "version": "1", "hostPlans": host_plans, "grants": {"files": "read"},

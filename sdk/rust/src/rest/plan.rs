@@ -3,7 +3,7 @@
 use super::{Client, Field, items, plain};
 use crate::{Details, Json, Loss, Problem, json};
 
-/// A change being planned, for [`Resource::plan`] to amend.
+/// A change being planned, for [`Resource::plan`](super::Resource::plan) to amend.
 pub struct Plan<'a> {
     /// The inputs as they were last read; null if it is to be created.
     pub old: &'a Json,

@@ -21,8 +21,9 @@ impl ScaleTargets {
 
 /// Whether the cluster is seen to have an autoscaler for the workload.
 pub fn has_autoscaler(workload: &Json) -> bool {
-    let all = api::readable("autoscaling/v1", "HorizontalPodAutoscaler", workload.namespace(), "");
-    ScaleTargets::of(&all).contains(workload)
+    let namespace = workload.namespace();
+    let all = || api::readable("autoscaling/v1", "HorizontalPodAutoscaler", namespace, "");
+    !namespace.is_empty() && ScaleTargets::of(&all()).contains(workload)
 }
 
 /// KEDA's ScaledObject names its target as a HorizontalPodAutoscaler does, but may omit the kind.

@@ -89,7 +89,8 @@ pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Va
         if at(&value.json, &mark).is_object() {
             value.unknown.push(mark);
         } else {
-            value.set(&mark, Value::unknown());
+            let secret = value.has_secret(&mark).then(String::new).into_iter().collect();
+            value.set(&mark, Value { secret, ..Value::unknown() });
         }
     }
     conceal_data(&mut value);
