@@ -4,7 +4,8 @@ use isoform_sdk::{Json, Options, Value, path};
 
 use super::undeclared;
 use crate::object::{
-    CRD, Meta, Object, Owner, Tracked, conceal_data, kinds, nulls, quantity, with_secrets_of,
+    CRD, Meta, Object, Owner, Tracked, conceal_data, kinds, nulls, quantity, values,
+    with_secrets_of,
 };
 use crate::{at, entries, items, json, take};
 
@@ -77,8 +78,14 @@ pub fn expected(object: &Object, old: Option<&Tracked>, options: &Options) -> Va
     closed.retain(|pointer| !is_extended(pointer));
     let is_built_in = kinds::is_built_in(object.reference().group());
     let is_rewritten = |pointer: &str, part: &Json| match part {
-        Json::Array(_) => is_extended(pointer),
-        _ => is_built_in && is_quantity(pointer, part) && at(live, pointer) != part,
+        Json::Array(list) if !list.is_empty() => is_extended(pointer),
+        Json::Object(_) | Json::Null => false,
+        // The server leaves out most fields that are false, zero or empty.
+        _ => {
+            is_built_in
+                && (values::is_empty(part) || is_quantity(pointer, part))
+                && at(live, pointer) != part
+        }
     };
     let mut open = Vec::new();
     open_parts(&value.json, String::new(), &closed, &is_rewritten, &mut open);
@@ -150,7 +157,7 @@ mod tests {
         let claim = |storage: &str, modes: Json, data: Json| {
             json!({
                 "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "a"},
-                "spec": {"resources": {"requests": {"storage": storage}}, "accessModes": modes},
+                "spec": {"resources": {"requests": {"storage": storage}}, "accessModes": modes, "volumeName": ""},
                 "data": data,
             })
         };
@@ -162,6 +169,7 @@ mod tests {
                 .map(|it| outputs.is_known(it))
         };
         assert_eq!(known(object.wire()), [true; 3]);
+        assert!(!expected(&object, None, &Options::default()).is_known("/spec/volumeName"));
         assert_eq!(known(claim("1Gi", json!(["a", "b"]), json!({"a": "1", "b": "2"}))), [false; 3]);
     }
 }
