@@ -11,6 +11,7 @@ use isoform_model::record::{Health, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
+use super::secrets::conceal_drift;
 use super::{ConfiguredProvider, Run};
 use crate::calls::Activity;
 use crate::diagnostics::{Fallible, Locator, all};
@@ -212,7 +213,7 @@ impl Reader<'_> {
         // It may have been renamed while the provider was reading.
         let Some(record) = state.record(&asked.key) else { return Ok(Vec::new()) };
         let (key, locator) = (record.key.clone(), Locator::record(&record));
-        let (object, trouble) = match reading {
+        let (mut object, trouble) = match reading {
             Reading::Failed(problems) => return Err(locator.errors(problems)),
             Reading::Found { object, trouble } => (object, trouble),
             Reading::Missing => {
@@ -224,6 +225,7 @@ impl Reader<'_> {
                 return Ok(vec![change, Change::CloseIntent(key)]);
             }
         };
+        conceal_drift(&self.run.engine.scrubber, &mut object, &record.object);
         let object = self.run.validate_reply(self.provider, &record, object);
         let object = object.map_err(|problems| locator.errors(problems))?;
         let health = match (&record.health, &trouble) {

@@ -56,7 +56,7 @@ impl StackSecrets {
         }
         let is_name = |text: &str| objects().any(|(id, _)| names(id).any(|name| name == text));
         found.conceal_strings(&|text| {
-            self.holds_secret(text) && !asked.contains(text) && !is_name(text)
+            holds_secret(&self.0, text) && !asked.contains(text) && !is_name(text)
         });
     }
 
@@ -68,7 +68,7 @@ impl StackSecrets {
             if !self.0.is_empty() && !now.same_data(before) {
                 let declared = LazyCell::new(|| clear_strings(&known.inputs));
                 now.conceal_strings(&|text| {
-                    self.holds_secret(text) && !declared.contains(text) && !id.contains(text)
+                    holds_secret(&self.0, text) && !declared.contains(text) && !id.contains(text)
                 });
             }
         }
@@ -91,18 +91,41 @@ impl StackSecrets {
         }
         objects.into_iter().for_each(|object| self.conceal_changed(object, &Object::default()));
     }
+}
 
-    /// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even
-    /// `true` or `production`, and a name that is marked cannot be used.
-    fn holds_secret(&self, text: &str) -> bool {
-        let mut copies = self.0.find(text).into_iter().filter_map(|at| text.get(at));
-        copies.any(|copy| {
-            let whole = copy == text.trim();
-            let long = copy.len() >= SHORTEST_INSIDE;
-            let is_word = copy.bytes().all(|byte| byte.is_ascii_alphabetic());
-            if is_word { whole && long } else { whole || long }
-        })
+/// Marks the state's secrets in what a read found changed since `known`: a password that someone
+/// has pasted into a ConfigMap, say. No expression of the run need have used them.
+pub(super) fn conceal_drift(secrets: &Scrubber, object: &mut Object, known: &Object) {
+    let Object { id, inputs, outputs, members, .. } = object;
+    if inputs.same_data(&known.inputs)
+        && outputs.same_data(&known.outputs)
+        && *members == known.members
+    {
+        return;
     }
+    let public = LazyCell::new(|| {
+        let members = known.members.iter().map(|member| &member.inputs);
+        members
+            .chain([&known.inputs, &known.outputs])
+            .flat_map(clear_strings)
+            .collect::<HashSet<_>>()
+    });
+    let is_secret =
+        |text: &str| holds_secret(secrets, text) && !public.contains(text) && !id.contains(text);
+    let values = members.iter_mut().map(|member| &mut member.inputs).chain([inputs, outputs]);
+    values.for_each(|value| value.conceal_strings(&is_secret));
+}
+
+/// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even
+/// `true` or `production`, and a name that is marked cannot be used.
+fn holds_secret(secrets: &Scrubber, text: &str) -> bool {
+    let mut copies = secrets.find(text).into_iter().filter_map(|at| text.get(at));
+    copies.any(|copy| {
+        let whole = copy == text.trim();
+        let long = copy.len() >= SHORTEST_INSIDE;
+        let is_word = copy.bytes().all(|byte| byte.is_ascii_alphabetic());
+        if is_word { whole && long } else { whole || long }
+    })
 }
 
 /// The id and the data of the record's object and of each of its members.
