@@ -16,6 +16,8 @@ pub struct Program {
     /// The stack has mistakes, and this is what is sound of it. It can be checked, but nothing is
     /// reached or written by it.
     pub partial: bool,
+    /// Of its source and its config, less the secrets. It stands for what a plan cannot show.
+    pub digest: String,
 }
 
 /// The namespace of a node's name.

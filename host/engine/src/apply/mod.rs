@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use applier::Applier;
 use isoform_model::program::Program;
-use isoform_model::record::{Key, Status};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Value};
 
 use crate::diagnostics::{Fallible, distinct, errors_of, none};
+use crate::plan::names;
 use crate::planning::still_in_use;
-use crate::walk::{outputs, walk};
+use crate::walk::{Walked, outputs, walk};
 use crate::{Engine, Mode, Operation, PreparedPlan};
 
 /// The result of an apply.
@@ -63,6 +64,9 @@ impl Applier<'_> {
         if let Some(program) = program {
             let walked = walk(run, self, program, |_| true, &self.schedule.implicit).await;
             let outputs = state.view(|state| outputs(&state.outputs, program, &walked, false));
+            if walked.complete {
+                self.warn_of_unplanned_deletes(&walked);
+            }
             (errors, complete) = (walked.errors, walked.complete);
             errors.extend(errors_of(state.commit(vec![Change::SetOutputs(outputs)]).await));
         }
@@ -83,6 +87,23 @@ impl Applier<'_> {
             progress.warnings.push(kept);
         }
         Ok(())
+    }
+
+    /// A plan shows no delete where it cannot tell which resources are wanted, so none is made.
+    fn warn_of_unplanned_deletes(&self, walked: &Walked) {
+        // What lies in a group that was passed over may well be declared.
+        let passed_over = walked.results.iter().filter(|(_, it)| it.upstream.blocked_by.is_some());
+        let passed_over: Vec<_> = passed_over.map(|(id, _)| id.address.clone()).collect();
+        let mut progress = self.progress.lock();
+        for Record { address, status, .. } in self.run.state.all().iter().map(|it| &**it) {
+            let is_due = names(&self.plan.incomplete, address)
+                && self.run.options.selects(address)
+                && !names(&passed_over, address);
+            if is_due && *status == Status::Current && !progress.finished.contains(address) {
+                let message = "it turned out to be no longer declared, so the next run deletes it";
+                progress.warnings.push(Diagnostic::warning(message).about(address));
+            }
+        }
     }
 
     /// The planned deletes that are still due. After a failure, an old object stays unless its

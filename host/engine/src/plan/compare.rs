@@ -32,6 +32,9 @@ impl Plan {
                 Some(old) if !have_one_result(old, new) => {
                     depart(&step.address, "other changes would be made by now");
                 }
+                Some((old, _)) if !step.fields().is_subset(&old.fields()) => {
+                    depart(&step.address, "it did not show a field that has drifted since");
+                }
                 Some(_) => {}
             }
         }
@@ -64,6 +67,13 @@ impl Plan {
         for address in self.incomplete.iter().filter(|at| !stored.incomplete.contains(at)) {
             depart(address, "this part is no longer known before apply");
         }
+        // What is unknown cannot be compared, so it must come from the same expressions.
+        let unknown = now.values().filter(|it| is_due(it) && it.1.inputs.has_unknown());
+        for address in unknown.map(|(step, _)| &step.address).chain(&self.incomplete) {
+            if self.digest != stored.digest {
+                depart(address, "part of it was unknown, and the stack or its config has changed");
+            }
+        }
         found
     }
 
@@ -93,6 +103,13 @@ fn have_one_result((step, a): &(&Step, &Planned), (other, b): &(&Step, &Planned)
 }
 
 impl Step {
+    /// The fields that it changes, each with the name of its member if it has one.
+    fn fields(&self) -> HashSet<(&str, &Path)> {
+        let members = self.members.iter().map(|member| (&*member.name, &member.changes));
+        let parts = members.chain([("", &self.changes)]);
+        parts.flat_map(|(name, changes)| changes.iter().map(move |it| (name, &it.path))).collect()
+    }
+
     /// What a step that apply has decided anew would do beyond this one, in words; none if it is
     /// within it. A `stored` plan was approved by someone who does not see it being applied.
     pub(crate) fn excess(

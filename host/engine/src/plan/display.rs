@@ -42,7 +42,8 @@ impl fmt::Display for Plan {
 
 fn step_lines(step: &Step) -> Vec<String> {
     let Step { operation, address, resource_type, .. } = step;
-    let notes = [(step.withheld, ", left for a later run"), (step.uncertain, ", at most")];
+    let notes =
+        [(step.withheld, ", left for a later run"), (step.uncertain, ", may turn out less")];
     let notes: String = notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| *note).collect();
     let mut lines = vec![format!("{operation:?} {address} ({resource_type}){notes}")];
     lines.extend(step.moved_from.iter().map(|former| format!("  renamed from {former}")));

@@ -42,6 +42,8 @@ pub struct Plan {
     /// That of the state that it was made from.
     pub(crate) serial: u64,
     pub(crate) seeds: Seeds,
+    /// That of the program, if the goal is `Up`.
+    pub(crate) digest: Option<String>,
     /// The records whose objects may be deleted.
     pub(crate) deletes: BTreeMap<Key, Address>,
     /// An error for each resource whose data goes only if the user names it.

@@ -176,6 +176,7 @@ impl Engine {
             options: run.options.clone(),
             serial,
             seeds: run.seeds.clone(),
+            digest: program.as_ref().map(|program| program.digest.clone()),
             deletes,
             data_losses: std::mem::take(&mut schedule.losses.refusals),
             unmarked_secrets: BTreeSet::new(),

@@ -124,3 +124,24 @@ async fn a_record_keeps_what_was_declared_for_as_long_as_the_object_differs() {
     stack.up(&program).await;
     assert_eq!(record().declared, None);
 }
+
+#[tokio::test]
+async fn a_stored_update_does_not_undo_a_later_change_by_hand() {
+    let app = |size: u8| [thing("app", json!({"size": size, "tier": "a"}))];
+    let stack = Stack::new();
+    stack.up(&app(1)).await;
+    let plan = stack.plan(stack.goal(&app(2)), PlanOptions::default()).await.unwrap();
+    stack.edit("app", "tier", "hotfix");
+    let stale = stack.resume(&plan, &app(2)).await.err().unwrap();
+    assert!(stale.diagnostics[0].message.contains("a field that has drifted"), "{stale:?}");
+}
+
+#[tokio::test]
+async fn a_refresh_marks_a_secret_that_was_pasted_into_another_resource() {
+    let stack = Stack::new();
+    stack.up(&[thing("db", json!({"password": SECRET})), thing("app", json!({"note": "x"}))]).await;
+    stack.edit("app", "note", SECRET);
+    stack.reach(Goal::Refresh(None), PlanOptions::default()).await;
+    let app = stack.state().records.into_values().find(|it| it.address.as_str() == "app").unwrap();
+    assert!(app.object.inputs.field("note").unwrap().is_secret());
+}

@@ -118,7 +118,8 @@ pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Progr
             }
         }));
     }
-    Program { nodes, partial: false }
+    let digest = resources.iter().map(|declared| declared.properties.to_string()).collect();
+    Program { nodes, partial: false, digest }
 }
 
 struct Closure<F>(F);

@@ -54,6 +54,7 @@ impl Stack {
         &self,
         descriptions: &BTreeMap<String, Arc<Description>>,
     ) -> Result<Compiled, Rejected> {
+        let digest = self.digest();
         let mut report = self.report.clone();
         let program = self.top.as_ref().and_then(|top| {
             std::thread::scope(|threads| {
@@ -67,7 +68,9 @@ impl Stack {
         }
         let (failed, diagnostics) = (report.iter().any(Diagnostic::is_error), tidy(report));
         match program {
-            Some(program) if !failed => Ok(Compiled { program, warnings: diagnostics }),
+            Some(program) if !failed => {
+                Ok(Compiled { program: Program { digest, ..program }, warnings: diagnostics })
+            }
             remainder => {
                 let remainder = Program { partial: true, ..remainder.unwrap_or_default() };
                 Err(Rejected { diagnostics, remainder })

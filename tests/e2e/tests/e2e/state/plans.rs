@@ -91,3 +91,33 @@ fn a_plan_keeps_its_settings_and_never_does_less_in_silence() {
     project.isoform("preview --out=Isoform.yaml").exits(2).says("exists and is no plan");
     project.isoform("validate").succeeds();
 }
+
+/// Nothing of `copy` is known until `host` has run.
+const BEHIND_UNKNOWNS: &str = r#"
+name: shop
+config: {db: {type: string, env: DB}}
+resources:
+  host: {type: local:Command, properties: {create: echo a}}
+  copy:
+    type: local:File
+    forEach: "${[host.stdout]}"
+    properties: {path: "${each.key}.txt", content: "${config.db}"}
+"#;
+
+#[test]
+fn what_a_saved_plan_left_unknown_cannot_be_changed() {
+    let mut project = isoform_e2e::Project::new();
+    project.env("DB", "staging");
+    project.stack(BEHIND_UNKNOWNS).isoform("preview --out plan").succeeds();
+    project.env("DB", "production");
+    project.isoform("up --yes --plan plan").fails().says("part of it was unknown");
+    project.env("DB", "staging");
+    project.edit("${config.db}", "other").isoform("up --yes --plan plan").fails().says("stale");
+    project.stack(BEHIND_UNKNOWNS).isoform("up --yes --plan plan").succeeds();
+    assert_eq!(project.read("a.txt"), "staging");
+
+    let changed = project.edit("echo a", "echo b").up().succeeds();
+    changed.says("copy[a]: it turned out to be no longer declared");
+    project.up().succeeds();
+    assert!(!project.dir().join("a.txt").exists());
+}
