@@ -33,7 +33,7 @@ impl Plan {
                     depart(&step.address, "other changes would be made by now");
                 }
                 Some((old, _)) if !step.fields().is_subset(&old.fields()) => {
-                    depart(&step.address, "it did not show a field that has drifted since");
+                    depart(&step.address, "it would overwrite a field that has drifted since");
                 }
                 Some(_) => {}
             }
@@ -103,11 +103,16 @@ fn have_one_result((step, a): &(&Step, &Planned), (other, b): &(&Step, &Planned)
 }
 
 impl Step {
-    /// The fields that it changes, each with the name of its member if it has one.
-    fn fields(&self) -> HashSet<(&str, &Path)> {
+    /// The fields that it changes: the name of the member, if any, the path, and the value lost.
+    fn fields(&self) -> HashSet<(&str, &Path, Option<String>)> {
         let members = self.members.iter().map(|member| (&*member.name, &member.changes));
-        let parts = members.chain([("", &self.changes)]);
-        parts.flat_map(|(name, changes)| changes.iter().map(move |it| (name, &it.path))).collect()
+        let mut fields = HashSet::new();
+        for (name, changes) in members.chain([("", &self.changes)]) {
+            for FieldChange { path, before, .. } in changes {
+                fields.insert((name, path, before.as_ref().map(Value::to_json_text)));
+            }
+        }
+        fields
     }
 
     /// What a step that apply has decided anew would do beyond this one, in words; none if it is

@@ -128,12 +128,14 @@ async fn a_record_keeps_what_was_declared_for_as_long_as_the_object_differs() {
 #[tokio::test]
 async fn a_stored_update_does_not_undo_a_later_change_by_hand() {
     let app = |size: u8| [thing("app", json!({"size": size, "tier": "a"}))];
-    let stack = Stack::new();
-    stack.up(&app(1)).await;
-    let plan = stack.plan(stack.goal(&app(2)), PlanOptions::default()).await.unwrap();
-    stack.edit("app", "tier", "hotfix");
-    let stale = stack.resume(&plan, &app(2)).await.err().unwrap();
-    assert!(stale.diagnostics[0].message.contains("a field that has drifted"), "{stale:?}");
+    for field in ["tier", "size"] {
+        let stack = Stack::new();
+        stack.up(&app(1)).await;
+        let plan = stack.plan(stack.goal(&app(2)), PlanOptions::default()).await.unwrap();
+        stack.edit("app", field, "hotfix");
+        let stale = stack.resume(&plan, &app(2)).await.err().unwrap();
+        assert!(stale.diagnostics[0].message.contains("a field that has drifted"), "{stale:?}");
+    }
 }
 
 #[tokio::test]
