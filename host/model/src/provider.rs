@@ -18,17 +18,21 @@ pub type Reply<T> = Result<T, Vec<Problem>>;
 
 /// A loaded provider.
 #[async_trait]
+#[expect(unused_variables, reason = "the names document the arguments")]
 pub trait Provider: Send + Sync {
     /// What it says of itself.
     fn description(&self) -> &Description;
 
-    /// Binds it to a configuration without unknowns and, if it uses one, to a cluster.
+    /// Binds it to a configuration without unknowns and, if it uses one, to a cluster. By default
+    /// it has no target, and this is the [`offline`](Self::offline) instance.
     async fn configure(
         &self,
         call: &Call,
         config: &Value,
         cluster: Option<&Cluster>,
-    ) -> Reply<Arc<dyn Instance>>;
+    ) -> Reply<Arc<dyn Instance>> {
+        Ok(self.offline())
+    }
 
     /// An instance with no target, for calls that have `offline` set.
     fn offline(&self) -> Arc<dyn Instance>;
@@ -36,37 +40,60 @@ pub trait Provider: Send + Sync {
 
 /// A configured provider. A trap, a timeout or a malformed reply is a failure that names the
 /// provider; in a write, one whose [`Existence`] is unknown.
+///
+/// The calls about resources fail by default, so a provider of lookups implements only `lookup`.
 #[async_trait]
+#[expect(unused_variables, reason = "the names document the arguments")]
 pub trait Instance: Send + Sync {
     /// The identity of the account that it reaches; empty if it tells none apart.
-    fn target(&self) -> &str;
+    fn target(&self) -> &str {
+        ""
+    }
 
     /// Validates inputs, fills in defaults and chooses names.
-    async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked>;
+    async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
+        Err(unsupported())
+    }
 
     /// Says what it takes to get from `old` to `inputs`.
-    async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference>;
+    async fn diff(&self, call: &Call, old: Option<&Object>, inputs: &Value) -> Reply<Difference> {
+        Err(unsupported())
+    }
 
     /// Starts to create.
-    async fn create(&self, call: &Call, inputs: &Value, plan: &str) -> Outcome;
+    async fn create(&self, call: &Call, inputs: &Value, plan: &str) -> Outcome {
+        Outcome::failed(unsupported(), Existence::Absent)
+    }
 
     /// Starts to update.
-    async fn update(&self, call: &Call, old: &Object, inputs: &Value, plan: &str) -> Outcome;
+    async fn update(&self, call: &Call, old: &Object, inputs: &Value, plan: &str) -> Outcome {
+        Outcome::failed(unsupported(), Existence::Absent)
+    }
 
     /// Starts to delete.
-    async fn delete(&self, call: &Call, old: &Object) -> Outcome;
+    async fn delete(&self, call: &Call, old: &Object) -> Outcome {
+        Outcome::failed(unsupported(), Existence::Absent)
+    }
 
     /// Carries a pending write on.
-    async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome;
+    async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
+        Outcome::failed(unsupported(), Existence::Absent)
+    }
 
     /// Reads objects of the call's kind.
-    async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>>;
+    async fn read(&self, call: &Call, batch: &[Object]) -> Reply<Vec<Reading>> {
+        Err(unsupported())
+    }
 
     /// Looks for the object that a create with the call's token may have made.
-    async fn find(&self, call: &Call, inputs: &Value) -> Reply<Finding>;
+    async fn find(&self, call: &Call, inputs: &Value) -> Reply<Finding> {
+        Err(unsupported())
+    }
 
     /// Brings a stored object to the current schema version.
-    async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object>;
+    async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object> {
+        Err(unsupported())
+    }
 
     /// Serves a data source.
     async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value>;
@@ -91,6 +118,10 @@ pub trait Instance: Send + Sync {
         let query = Map::from_iter([("namespace", Value::from(namespace))]).into();
         Ok(serde_json::from_value(self.lookup(&call, &query).await?.to_json()).ok())
     }
+}
+
+fn unsupported() -> Vec<Problem> {
+    vec![Problem::new("the provider does not support this call")]
 }
 
 /// What a resource would apply, as YAML.
@@ -230,6 +261,13 @@ pub struct Outcome {
     pub existence: Existence,
     /// The object so far; none leaves the engine's copy as it is.
     pub object: Option<Object>,
+}
+
+impl Outcome {
+    /// A write that went wrong, and has no object to return.
+    pub fn failed(problems: Vec<Problem>, existence: Existence) -> Self {
+        Self { progress: Progress::Failed(problems), existence, object: None }
+    }
 }
 
 /// What `read` saw of one object.

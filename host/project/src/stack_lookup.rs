@@ -5,12 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use isoform_model::description::{Description, TypeDescription};
-use isoform_model::host::Cluster;
-use isoform_model::provider::{
-    Call, Checked, Difference, Existence, Finding, Instance, Outcome, Problem, Progress, Provider,
-    Reading, Reply,
-};
-use isoform_model::record::Object;
+use isoform_model::provider::{Call, Instance, Problem, Provider, Reply};
 use isoform_model::{Diagnostic, Map, Value};
 use isoform_state::{Keyring, Location};
 use serde_json::json;
@@ -90,77 +85,16 @@ impl Provider for StackLookup {
         &self.description
     }
 
-    async fn configure(
-        &self,
-        _: &Call,
-        _: &Value,
-        _: Option<&Cluster>,
-    ) -> Reply<Arc<dyn Instance>> {
-        Ok(self.offline())
-    }
-
     fn offline(&self) -> Arc<dyn Instance> {
         Arc::new(self.clone())
     }
 }
 
-fn no_resources() -> Vec<Problem> {
-    vec![Problem::new("the provider `isoform` has only lookups")]
-}
-
-fn no_write() -> Outcome {
-    Outcome {
-        progress: Progress::Failed(no_resources()),
-        existence: Existence::Absent,
-        object: None,
-    }
-}
-
 #[async_trait]
 impl Instance for StackLookup {
-    fn target(&self) -> &str {
-        ""
-    }
-
     async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value> {
         let problem =
             |Diagnostic { message, help, .. }| vec![Problem { message, help, path: None }];
         self.find_stack(call, inputs).await.map_err(problem)
-    }
-
-    async fn check(&self, _: &Call, _: &Value, _: Option<&Value>) -> Reply<Checked> {
-        Err(no_resources())
-    }
-
-    async fn diff(&self, _: &Call, _: Option<&Object>, _: &Value) -> Reply<Difference> {
-        Err(no_resources())
-    }
-
-    async fn create(&self, _: &Call, _: &Value, _: &str) -> Outcome {
-        no_write()
-    }
-
-    async fn update(&self, _: &Call, _: &Object, _: &Value, _: &str) -> Outcome {
-        no_write()
-    }
-
-    async fn delete(&self, _: &Call, _: &Object) -> Outcome {
-        no_write()
-    }
-
-    async fn advance(&self, _: &Call, _: &Object, _: &str) -> Outcome {
-        no_write()
-    }
-
-    async fn read(&self, _: &Call, _: &[Object]) -> Reply<Vec<Reading>> {
-        Err(no_resources())
-    }
-
-    async fn find(&self, _: &Call, _: &Value) -> Reply<Finding> {
-        Err(no_resources())
-    }
-
-    async fn upgrade(&self, _: &Call, _: &Object) -> Reply<Object> {
-        Err(no_resources())
     }
 }

@@ -6,7 +6,6 @@ use std::sync::{Arc, LazyLock, Mutex};
 use async_trait::async_trait;
 use isoform_model::Value;
 use isoform_model::description::Description;
-use isoform_model::host::Cluster;
 use isoform_model::provider::{
     Action, Call, Checked, Difference, Existence, Finding, Instance, Outcome, Pending, Problem,
     Progress, Provider, Reading, Reply, Report,
@@ -82,8 +81,7 @@ fn done(object: Option<Object>) -> Outcome {
 }
 
 fn failed(why: &str) -> Outcome {
-    let progress = Progress::Failed(vec![Problem::new(why)]);
-    Outcome { progress, existence: Existence::Unknown, object: None }
+    Outcome::failed(vec![Problem::new(why)], Existence::Unknown)
 }
 
 fn waiting(object: Object) -> Outcome {
@@ -126,15 +124,6 @@ impl Provider for Notes {
         &DESCRIPTION
     }
 
-    async fn configure(
-        &self,
-        _: &Call,
-        _: &Value,
-        _: Option<&Cluster>,
-    ) -> Reply<Arc<dyn Instance>> {
-        Ok(self.offline())
-    }
-
     fn offline(&self) -> Arc<dyn Instance> {
         Arc::new(self.clone())
     }
@@ -142,10 +131,6 @@ impl Provider for Notes {
 
 #[async_trait]
 impl Instance for Notes {
-    fn target(&self) -> &str {
-        ""
-    }
-
     async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
         if self.has(RefusesUnknowns) && inputs.has_unknown()
             || self.has(NeedsTheNetwork) && call.options.offline
@@ -251,10 +236,6 @@ impl Instance for Notes {
         };
         let id = self.notes.lock().unwrap().iter().find(|(_, n)| matches(n)).map(|n| n.0.clone());
         Ok(id.and_then(|id| self.object(&id)).map_or(Finding::Absent, Finding::Found))
-    }
-
-    async fn upgrade(&self, _: &Call, old: &Object) -> Reply<Object> {
-        Ok(old.clone())
     }
 
     async fn lookup(&self, _: &Call, inputs: &Value) -> Reply<Value> {
