@@ -1,5 +1,6 @@
 //! What is wanted: a graph of nodes that the engine evaluates, each after those that it needs.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,8 +17,14 @@ pub struct Program {
     /// The stack has mistakes, and this is what is sound of it. It can be checked, but nothing is
     /// reached or written by it.
     pub partial: bool,
-    /// Of its source and its config, less the secrets. It stands for what a plan cannot show.
-    pub digest: String,
+    /// What it is computed from. A stored plan is held to that wherever it could not show a value.
+    pub externals: Option<Arc<dyn Externals>>,
+}
+
+/// A program's source, and the config values, environment variables and files that it reads.
+pub trait Externals: Send + Sync {
+    /// A digest of each, by what users call it. A secret's is not salted.
+    fn digests(&self) -> BTreeMap<String, String>;
 }
 
 /// The namespace of a node's name.

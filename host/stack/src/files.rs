@@ -54,9 +54,14 @@ impl Files {
         if let Some(content) = contents.get(&written) {
             return Ok(content.clone());
         }
-        let content: Arc<[u8]> = read(&self.locate(&self.confinement, directory, path)?)?.into();
+        let content: Arc<[u8]> = self.peek(directory, path)?.into();
         contents.insert(written, content.clone());
         Ok(content)
+    }
+
+    /// What `path` holds at this moment. A command may yet write it before an expression reads it.
+    pub fn peek(&self, directory: &str, path: &str) -> Result<Vec<u8>, String> {
+        read(&self.locate(&self.confinement, directory, path)?)
     }
 }
 

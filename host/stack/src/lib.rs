@@ -7,6 +7,7 @@
 mod compile;
 mod config;
 mod expr;
+mod externals;
 mod files;
 mod generator;
 mod graph;

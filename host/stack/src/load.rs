@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use isoform_model::{Map, ResourceType, Span, Value};
-use sha2::{Digest, Sha256};
 
+use crate::externals::StackExternals;
 use crate::files::{self, Files};
 use crate::report::{Report, mistake, suggest};
 use crate::yaml::{self, Entry, Node};
@@ -98,23 +98,19 @@ impl Stack {
         &self.config
     }
 
-    /// See [`Program::digest`](isoform_model::program::Program::digest). A secret is left out, since
-    /// a token may well differ between the job that plans and the one that applies.
-    pub(crate) fn digest(&self) -> String {
+    /// With nothing noted as read yet.
+    pub(crate) fn externals(&self) -> StackExternals {
         let documents = self.top.iter().chain(&self.components).map(|document| &document.node);
         // What the `program` printed has been merged into the sections of the stack file.
         let nodes = documents.flat_map(|node| {
             let entries = node.entries().iter().flat_map(|section| section.value.entries());
             entries.map(|entry| &entry.value).chain([node])
         });
-        let mut files: Vec<_> = nodes.map(|node| &node.span.file).collect();
-        files.sort_by_key(|file| Arc::as_ptr(file));
-        files.dedup_by_key(|file| Arc::as_ptr(file));
-        let of = |text: &str| hex::encode(Sha256::digest(text));
-        let mut parts: Vec<_> = files.iter().map(|file| of(&file.text)).collect();
-        parts.sort();
-        parts.push(Value::Map(self.config.clone()).to_string());
-        of(&parts.concat())
+        let mut sources: Vec<_> = nodes.map(|node| node.span.file.clone()).collect();
+        sources.sort_by_key(Arc::as_ptr);
+        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let (config, env, files) = (self.config.clone(), self.env.clone(), self.files.clone());
+        StackExternals { sources, config, env, files, read: <_>::default() }
     }
 
     fn declared_provider(&mut self, entry: &Entry) -> Option<ProviderUse> {

@@ -16,11 +16,11 @@ impl Plan {
         &self,
         stored: &Self,
         exists: impl Fn(&Key) -> bool,
-    ) -> BTreeMap<Address, &'static str> {
+    ) -> BTreeMap<Address, String> {
         let (now, then) = (self.declared(), stored.declared());
         let mut found = BTreeMap::new();
-        let mut depart = |address: &Address, why: &'static str| {
-            found.entry(address.clone()).or_insert(why);
+        let mut depart = |address: &Address, why: &str| {
+            found.entry(address.clone()).or_insert_with(|| why.to_owned());
         };
         let is_due = |(step, _): &&(&Step, &Planned)| step.effective() != Operation::Same;
         for new @ (step, _) in now.values().filter(is_due) {
@@ -38,19 +38,23 @@ impl Plan {
                 Some(_) => {}
             }
         }
-        for (_, address) in self.deletes.iter().filter(|it| !stored.deletes.contains_key(it.0)) {
+        // The steps are what was approved, and the keys tell two objects of one address apart.
+        let (deleted, shown) = (self.deleted(), stored.deleted());
+        let other_objects =
+            self.deletes.iter().filter(|(key, _)| !stored.deletes.contains_key(key));
+        for address in other_objects.map(|(_, at)| at).chain(deleted.difference(&shown).copied()) {
             depart(address, "it did not delete this resource");
         }
         for (address, _) in self.losses().difference(&stored.losses()) {
             depart(address, "it did not show all the data that would be lost");
         }
-        for address in self.deleted().difference(&stored.deleted()) {
-            depart(address, "it did not delete this resource");
-        }
-        for step in self.steps.iter().filter(|step| self.kind == Kind::Refresh && step.is_change())
-        {
-            if !stored.steps.contains(step) {
-                depart(&step.address, "other drift would be recorded by now");
+        if self.kind == Kind::Refresh {
+            let mut shown: HashMap<&Address, Vec<&Step>> = HashMap::new();
+            stored.steps.iter().for_each(|it| shown.entry(&it.address).or_default().push(it));
+            for step in self.steps.iter().filter(|step| step.is_change()) {
+                if !shown.get(&step.address).is_some_and(|steps| steps.contains(&step)) {
+                    depart(&step.address, "other drift would be recorded by now");
+                }
             }
         }
         // Doing less would report success for a change that was approved and never made.
@@ -67,12 +71,12 @@ impl Plan {
         for address in self.incomplete.iter().filter(|at| !stored.incomplete.contains(at)) {
             depart(address, "this part is no longer known before apply");
         }
-        // What is unknown cannot be compared, so it must come from the same expressions.
-        let unknown = now.values().filter(|it| is_due(it) && it.1.inputs.has_unknown());
-        for address in unknown.map(|(step, _)| &step.address).chain(&self.incomplete) {
-            if self.digest != stored.digest {
-                depart(address, "part of it was unknown, and the stack or its config has changed");
-            }
+        // What is unknown cannot be compared, so it must be computed from the same things.
+        let mut names = self.externals.keys().chain(stored.externals.keys());
+        let changed = names.find(|name| self.externals.get(*name) != stored.externals.get(*name));
+        if let Some(name) = changed {
+            let why = format!("part of it was unknown, and `{name}` has changed");
+            self.unknowns().for_each(|address| depart(address, &why));
         }
         found
     }

@@ -1,6 +1,6 @@
 //! Making a plan, or taking a stored one up again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Deref;
 
 use isoform_model::program::Program;
@@ -176,11 +176,16 @@ impl Engine {
             options: run.options.clone(),
             serial,
             seeds: run.seeds.clone(),
-            digest: program.as_ref().map(|program| program.digest.clone()),
+            externals: BTreeMap::new(),
             deletes,
             data_losses: std::mem::take(&mut schedule.losses.refusals),
             unmarked_secrets: BTreeSet::new(),
         };
+        if let Some(externals) = program.as_ref().and_then(|program| program.externals.as_ref())
+            && plan.unknowns().next().is_some()
+        {
+            plan.externals = externals.digests();
+        }
         plan.note_secrets(&self.scrubber);
         Ok(PreparedPlan { plan, run, program, schedule, resumed })
     }

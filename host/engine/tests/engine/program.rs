@@ -1,11 +1,12 @@
 //! Programs for tests. In properties, a string `@name.field` refers to another resource.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::program::{
-    Body, Evaluation, Group, Node, NodeId, NodeKind, Options, Program, ProviderSpec, ResourceSpec,
-    Scope, Subject,
+    Body, Evaluation, Externals, Group, Node, NodeId, NodeKind, Options, Program, ProviderSpec,
+    ResourceSpec, Scope, Subject,
 };
 use isoform_model::{Address, Diagnostic, Map, Path, ResourceType, Span, Value};
 use serde_json::{Value as Json, json};
@@ -118,8 +119,16 @@ pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Progr
             }
         }));
     }
-    let digest = resources.iter().map(|declared| declared.properties.to_string()).collect();
-    Program { nodes, partial: false, digest }
+    let source = resources.iter().map(|declared| declared.properties.to_string()).collect();
+    Program { nodes, partial: false, externals: Some(Arc::new(Source(source))) }
+}
+
+struct Source(String);
+
+impl Externals for Source {
+    fn digests(&self) -> BTreeMap<String, String> {
+        [("source".into(), self.0.clone())].into()
+    }
 }
 
 struct Closure<F>(F);

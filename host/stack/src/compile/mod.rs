@@ -54,7 +54,6 @@ impl Stack {
         &self,
         descriptions: &BTreeMap<String, Arc<Description>>,
     ) -> Result<Compiled, Rejected> {
-        let digest = self.digest();
         let mut report = self.report.clone();
         let program = self.top.as_ref().and_then(|top| {
             std::thread::scope(|threads| {
@@ -68,9 +67,7 @@ impl Stack {
         }
         let (failed, diagnostics) = (report.iter().any(Diagnostic::is_error), tidy(report));
         match program {
-            Some(program) if !failed => {
-                Ok(Compiled { program: Program { digest, ..program }, warnings: diagnostics })
-            }
+            Some(program) if !failed => Ok(Compiled { program, warnings: diagnostics }),
             remainder => {
                 let remainder = Program { partial: true, ..remainder.unwrap_or_default() };
                 Err(Rejected { diagnostics, remainder })
@@ -104,6 +101,9 @@ impl Stack {
             // A cycle through a provider or a cluster cannot be cut without leaving needs unmet.
             return Program::default();
         }
+        for module in components.iter().map(|module| &**module).chain([&module]) {
+            module.externals().for_each(|it| globals.externals.note(it.clone(), &module.directory));
+        }
         graph::program(globals, module, &bound.into_iter().flatten().collect())
     }
 
@@ -128,6 +128,11 @@ impl Stack {
         if clusters.is_empty() {
             clusters.push("default".into());
         }
-        Globals { providers, clusters, files: self.files.clone(), size: Mutex::default() }
+        Globals {
+            providers,
+            clusters,
+            externals: Arc::new(self.externals()),
+            size: Mutex::default(),
+        }
     }
 }

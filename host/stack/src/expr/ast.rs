@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::Value;
 
-use super::context::Root;
+use super::context::{External, ExternalKind, Root};
 use super::functions::Function;
 
 /// One `${...}`, ready to evaluate any number of times.
@@ -21,6 +21,8 @@ pub struct Uses {
     pub items: BTreeSet<usize>,
     /// Each time that an expression reads one of them, with the key if it reads one entry only.
     pub reads: Vec<(usize, Option<Selector>)>,
+    /// Those whose names are spelt out.
+    pub externals: Vec<External>,
     pub each: bool,
     pub inputs: bool,
     /// `self`.
@@ -31,6 +33,7 @@ impl Uses {
     pub fn add(&mut self, other: &Self) {
         self.items.extend(&other.items);
         self.reads.extend_from_slice(&other.reads);
+        self.externals.extend_from_slice(&other.externals);
         self.each |= other.each;
         self.inputs |= other.inputs;
         self.outputs |= other.outputs;
@@ -61,6 +64,8 @@ pub enum Expr {
     Literal(Value),
     /// `env`, apart from other literals so that its errors can speak of variables.
     Environment(Value),
+    /// The computed name of an [`External`].
+    ExternalName(ExternalKind, Box<Expr>),
     Root(Root),
     /// A loop's or a binding's variable, counted from the outermost.
     Local(usize),

@@ -21,9 +21,27 @@ pub enum Root {
     Outputs,
 }
 
+/// A value that comes from outside the stack's source.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct External {
+    pub kind: ExternalKind,
+    /// A key or a path. None for the whole of `config` or `env`.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ExternalKind {
+    Config,
+    Env,
+    File,
+}
+
 /// What an expression reaches outside itself.
 pub trait Roots {
     fn root(&self, root: Root) -> Value;
+
+    /// Hears of one that is read by a computed name, as in `env[each.key]`.
+    fn note(&self, _: External) {}
 
     /// A project file's content, or why not.
     fn file(&self, path: &str) -> std::result::Result<Arc<[u8]>, String>;

@@ -3,7 +3,7 @@
 use isoform_model::Value;
 
 use super::ast::{Access, Expr, Expression, Selector};
-use super::context::{Context, Roots};
+use super::context::{Context, External, Roots};
 use super::error::{Error, ErrorKind, Result};
 use super::values::{MapBuilder, as_text, decide, marked, truth};
 use crate::report::suggest;
@@ -34,6 +34,11 @@ impl Interpreter<'_> {
         context.spend(1)?;
         match expr {
             Expr::Literal(value) | Expr::Environment(value) => Ok(value.clone()),
+            Expr::ExternalName(kind, name) => self.eval(name).inspect(|name| {
+                if let Some(name) = as_text(name) {
+                    context.roots.note(External { kind: *kind, name: Some(name.into_owned()) });
+                }
+            }),
             Expr::Root(root) => Ok(context.roots.root(*root)),
             Expr::Local(position) => Ok(self.locals.get(*position).cloned().unwrap_or_default()),
             Expr::List(items) => self.list(items),

@@ -7,7 +7,7 @@ use cel::common::ast::{self, CallExpr, EntryExpr, LiteralValue, operators as op}
 use isoform_model::{Diagnostic, Value};
 
 use super::ast::{Access, Expr, Expression, Loop, Selector, Uses};
-use super::context::Root;
+use super::context::{External, ExternalKind, Root};
 use super::names::Names;
 use super::{functions, loops, parse};
 use crate::report::{Report, suggest};
@@ -40,6 +40,14 @@ struct Lowering<'a> {
 
 fn identifier(tree: &IdedExpr) -> Option<&str> {
     if let ast::Expr::Ident(name) = &tree.expr { Some(name) } else { None }
+}
+
+fn external_root(name: &str) -> Option<ExternalKind> {
+    match name {
+        "config" => Some(ExternalKind::Config),
+        "env" => Some(ExternalKind::Env),
+        _ => None,
+    }
 }
 
 /// A key as the user wrote it: spelt out, or to be computed.
@@ -132,6 +140,7 @@ impl<'a> Lowering<'a> {
             return Expr::Local(position);
         }
         let names = self.names;
+        self.uses.externals.extend(external_root(name).map(|kind| External { kind, name: None }));
         match name {
             "config" => match &names.config {
                 Some(config) => Expr::Literal(config.clone().into()),
@@ -222,14 +231,29 @@ impl<'a> Lowering<'a> {
         let selects = matches!(source, Expr::Root(Root::Item(_)))
             && (self.locals.is_empty() || matches!(key, Key::Name(_)));
         let read = self.uses.reads.len().checked_sub(1).filter(|_| selects);
-        let key = Arc::new(match key {
+        // Lowering `from` has entered all of `config` or `env`, but only one key is read.
+        let whole = self.root(from).and_then(external_root).and_then(|_| self.uses.externals.pop());
+        let mut key = match key {
             Key::Name(name) => Expr::Literal(name.into()),
             Key::Computed(tree) => self.lower(tree),
-        });
+        };
+        if let Some(External { kind, .. }) = whole {
+            key = self.external_name(kind, key);
+        }
+        let key = Arc::new(key);
         if let Some(read) = read {
             self.uses.reads[read].1 = Some(Selector(key.clone()));
         }
         Expr::Get(Box::new(source), key, if chained { Access::Optional } else { access })
+    }
+
+    /// Notes what `name` names: at once if it is spelt out, or else whenever it is evaluated.
+    fn external_name(&mut self, kind: ExternalKind, name: Expr) -> Expr {
+        let Expr::Literal(Value::String(text)) = &name else {
+            return Expr::ExternalName(kind, Box::new(name));
+        };
+        self.uses.externals.push(External { kind, name: Some(text.to_string()) });
+        name
     }
 
     /// If `source`, lowered from `tree`, is one resource, as `api` or `shards[key]` is: the position
@@ -275,6 +299,11 @@ impl<'a> Lowering<'a> {
                 let test = self.function(op::EQUALS, vec![Expr::Local(self.locals.len()), null()]);
                 let body = Expr::If(Box::new([test, null(), self.under(&[variable], body)]));
                 Expr::Bind(Box::new([self.lower(value), body]))
+            }
+            ("file" | "fileBase64" | "fileSha256", &[path]) => {
+                let path = self.lower(path);
+                let path = self.external_name(ExternalKind::File, path);
+                self.function(name, vec![path])
             }
             _ => match loops::find(name) {
                 Some(form) => self.comprehension(form, &args),

@@ -16,7 +16,7 @@ pub mod scan;
 mod values;
 
 pub use ast::{Expression, Selector, Uses};
-pub use context::{Context, Root, Roots};
+pub use context::{Context, External, ExternalKind, Root, Roots};
 pub use functions::slug;
 pub use lower::compile;
 pub use names::{Fields, Names};

@@ -1,12 +1,13 @@
 //! What all of a stack's nodes share.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use isoform_model::Address;
 use isoform_model::description::Description;
+use isoform_system::lock;
 
-use crate::files::Files;
+use crate::externals::StackExternals;
 use crate::limits;
 
 pub struct Globals {
@@ -14,7 +15,7 @@ pub struct Globals {
     pub providers: BTreeMap<Arc<str>, Provider>,
     /// The declared ones, or else `default`, which is the ambient one.
     pub clusters: Vec<Arc<str>>,
-    pub files: Arc<Files>,
+    pub externals: Arc<StackExternals>,
     pub size: Mutex<Size>,
 }
 
@@ -48,7 +49,7 @@ impl Globals {
 
     /// Counts the items that the expansion of `address` adds. False if that passes the limit.
     pub fn try_grow(&self, address: &Address, added: usize) -> bool {
-        let mut size = self.size.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut size = lock(&self.size);
         let before = size.added.get(address).copied().unwrap_or_default();
         let total = (size.total - before).saturating_add(added);
         if total <= limits::RESOURCES {

@@ -1,12 +1,13 @@
 //! One compiled file.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use isoform_model::program::{NodeId, NodeKind};
 use isoform_model::{Address, Path, ResourceType};
 
 use crate::config::Declarations;
-use crate::expr::Uses;
+use crate::expr::{External, Uses};
 use crate::template::{Placeholder, Template};
 use crate::yaml::Entry;
 
@@ -79,6 +80,22 @@ pub struct Reference {
     pub item: usize,
     /// What follows the item's name: `/child`, `[key]` or nothing.
     pub inside: Template,
+}
+
+impl Module {
+    /// What its resources, lookups and outputs read, themselves or through variables.
+    pub fn externals(&self) -> impl Iterator<Item = &External> {
+        let is_start = |item: &Item| matches!(item.kind, NodeKind::Resource | NodeKind::Output);
+        let mut queue: Vec<&Item> = self.items.iter().filter(|item| is_start(item)).collect();
+        let mut seen = BTreeSet::new();
+        let reached = std::iter::from_fn(move || {
+            let item = queue.pop()?;
+            let used = item.uses.items.iter().filter(|&&index| seen.insert(index));
+            queue.extend(used.map(|&index| &self.items[index]).filter(|item| !is_start(item)));
+            Some(item)
+        });
+        reached.flat_map(|item| &item.uses.externals)
+    }
 }
 
 impl Subject {

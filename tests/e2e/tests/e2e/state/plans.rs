@@ -121,3 +121,62 @@ fn what_a_saved_plan_left_unknown_cannot_be_changed() {
     project.up().succeeds();
     assert!(!project.dir().join("a.txt").exists());
 }
+
+/// `early` is evaluated with a part unknown, and `late` not at all until `host` has run.
+const READ_BEHIND_UNKNOWNS: &str = r#"
+name: shop
+config:
+  password: {type: string, secret: true, env: PASSWORD}
+  token: {type: string, secret: true, env: TOKEN}
+variables:
+  tag: ${env.TAG}
+  access: ${env.JOB + config.token + file('token.txt')}
+providers:
+  cloudflare: {config: {token: "${vars.access}"}}
+resources:
+  host: {type: local:Command, properties: {create: echo a}}
+  early:
+    type: local:File
+    properties:
+      path: early.txt
+      content: "${host.stdout} ${['ZONE'].map(n, env[n] + file(n + '.txt'))[0]}"
+  late:
+    type: ./parts/late.yaml
+    forEach: "${[host.stdout]}"
+    properties: {text: "${vars.tag} ${config.password}"}
+"#;
+
+const LATE: &str = r#"
+inputs: {text: {type: string}}
+resources:
+  copy:
+    type: local:File
+    properties: {path: late.txt, content: "${inputs.text} ${file('motd.txt')}${env.?NEW.orValue('')}"}
+"#;
+
+#[test]
+fn a_saved_plan_holds_what_its_unknowns_are_computed_from_but_for_credentials() {
+    let mut project = isoform_e2e::Project::new();
+    project.envs(["TAG", "ZONE", "PASSWORD", "TOKEN", "JOB"].map(|name| (name, "planned".into())));
+    project.stack(READ_BEHIND_UNKNOWNS).write("parts/late.yaml", LATE);
+    for file in ["ZONE.txt", "parts/motd.txt", "token.txt"] {
+        project.write(file, "planned");
+    }
+    project.isoform("preview --out plan").succeeds();
+
+    let apply = || project.command("up --yes --plan plan");
+    let variables = ["TAG", "ZONE", "NEW"].map(|name| (name, format!("env.{name}")));
+    for (variable, name) in variables.into_iter().chain([("PASSWORD", "config.password".into())]) {
+        apply().env(variable, "other").run().fails().says(&format!("`{name}` has changed"));
+    }
+    for file in ["ZONE.txt", "parts/motd.txt"] {
+        project.write(file, "other");
+        apply().run().fails().says(&format!("`{file}` has changed"));
+        project.write(file, "planned");
+    }
+    assert!(!project.has("early.txt"));
+
+    project.write("token.txt", "other");
+    apply().env("TOKEN", "other").env("JOB", "other").env("UNUSED", "other").run().succeeds();
+    assert_eq!(project.read("parts/late.txt").trim(), "planned planned planned");
+}
