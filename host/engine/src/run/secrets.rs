@@ -66,10 +66,7 @@ impl StackSecrets {
         let Object { id, inputs, outputs, .. } = object;
         for (now, before) in [(inputs, &known.inputs), (outputs, &known.outputs)] {
             if !self.0.is_empty() && !now.same_data(before) {
-                let declared = LazyCell::new(|| clear_strings(&known.inputs));
-                now.conceal_strings(&|text| {
-                    holds_secret(&self.0, text) && !declared.contains(text) && !id.contains(text)
-                });
+                conceal_copies(&self.0, id, [now], [&known.inputs]);
             }
         }
     }
@@ -103,17 +100,24 @@ pub(super) fn conceal_drift(secrets: &Scrubber, object: &mut Object, known: &Obj
     {
         return;
     }
-    let public = LazyCell::new(|| {
-        let members = known.members.iter().map(|member| &member.inputs);
-        members
-            .chain([&known.inputs, &known.outputs])
-            .flat_map(clear_strings)
-            .collect::<HashSet<_>>()
-    });
+    let values = members.iter_mut().map(|member| &mut member.inputs).chain([inputs, outputs]);
+    let public = known.members.iter().map(|it| &it.inputs).chain([&known.inputs, &known.outputs]);
+    conceal_copies(secrets, id, values, public);
+}
+
+/// Marks the texts of `values` that hold one of the `secrets`, unless they are part of the object's
+/// `id` or stand in the clear in something `public`.
+fn conceal_copies<'a>(
+    secrets: &Scrubber,
+    id: &str,
+    values: impl IntoIterator<Item = &'a mut Value>,
+    public: impl IntoIterator<Item = &'a Value>,
+) {
+    let public =
+        LazyCell::new(|| HashSet::<_>::from_iter(public.into_iter().flat_map(clear_strings)));
     let is_secret =
         |text: &str| holds_secret(secrets, text) && !public.contains(text) && !id.contains(text);
-    let values = members.iter_mut().map(|member| &mut member.inputs).chain([inputs, outputs]);
-    values.for_each(|value| value.conceal_strings(&is_secret));
+    values.into_iter().for_each(|value| value.conceal_strings(&is_secret));
 }
 
 /// Whether `text` holds a secret, and not by chance: all that comes from `env` is secret, even
