@@ -1,8 +1,9 @@
 //! Objects in an S3-compatible store.
 //!
-//! Signing and the credential chain are object_store's. `aws-config` would add 23 crates to the
-//! build and replace none of the checks here, which turn the client's panics and silent waits for
-//! the metadata service into errors.
+//! Nothing here signs a request or fetches credentials: object_store does both, so `aws-sigv4` and
+//! `aws-config` would replace no code. This file hands it the caller's variables, and refuses the
+//! settings on which it would panic or ask the instance metadata service unbidden. The test
+//! `bad_settings_are_refused_at_once` covers those refusals.
 
 use std::error::Error as _;
 use std::time::Duration;
