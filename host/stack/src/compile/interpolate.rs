@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Path, Span, Step, Value};
 
+use super::types::Symbol;
 use crate::expr::scan::{self, Piece};
 use crate::expr::{self, Expression, Names, Uses};
 use crate::limits;
@@ -15,6 +16,7 @@ use crate::yaml::{Entry, Kind, Node, Scalar};
 /// Compiles the templates of one file.
 pub struct Interpolator<'a> {
     pub names: &'a Names,
+    pub symbols: &'a [Symbol<'a>],
     pub report: &'a mut Report,
     /// What has been referred to since this was last taken.
     pub uses: Uses,
@@ -41,8 +43,8 @@ pub struct Place<'a> {
 pub const INVALID: Template = Template::Constant(Value::Unknown);
 
 impl<'a> Interpolator<'a> {
-    pub fn new(names: &'a Names, report: &'a mut Report) -> Self {
-        Self { names, report, uses: Uses::default(), parsed: HashMap::new(), failures: 0 }
+    pub fn new(names: &'a Names, symbols: &'a [Symbol<'a>], report: &'a mut Report) -> Self {
+        Self { names, symbols, report, uses: Uses::default(), parsed: HashMap::new(), failures: 0 }
     }
 
     /// The properties of a type, whose `literals` are not interpolated.

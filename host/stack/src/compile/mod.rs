@@ -84,13 +84,15 @@ impl Stack {
         let globals = self.globals(&top.node, descriptions, report);
         let mut components = Vec::new();
         for document in &self.components {
-            let context = Context { stack: self, globals: &globals, components: &components };
-            let mut module = module::compile(&context, document, false, report);
+            let context =
+                Context { document, stack: self, globals: &globals, components: &components };
+            let mut module = module::compile(&context, false, report);
             cycles::refuse(&mut module, &[], report);
             components.push(Arc::new(module));
         }
-        let context = Context { stack: self, globals: &globals, components: &components };
-        let mut module = module::compile(&context, top, true, report);
+        let context =
+            Context { document: top, stack: self, globals: &globals, components: &components };
+        let mut module = module::compile(&context, true, report);
         if !globals.try_grow(&Address::default(), module.size) {
             let message = format!("the stack is larger than {} resources", limits::RESOURCES);
             report.push(mistake(&top.node.first_line(), message, "split the stack"));

@@ -6,21 +6,20 @@ use isoform_model::program::NodeKind;
 use isoform_model::{Address, Diagnostic, Map, Value};
 
 use super::interpolate::{INVALID, Interpolator, Place};
-use super::references::{Symbol, references};
 use super::resource;
-use super::types::{Context, Types};
+use super::types::{Context, Symbol, Types};
 use crate::config::{Declarations, declarations};
 use crate::expr::{Names, slug};
 use crate::graph::{CLUSTER_KEYS, Content, Item, Module, connection};
-use crate::load::{Document, Stack};
+use crate::load::Stack;
 use crate::report::{Report, mistake};
 use crate::template::Template;
 use crate::yaml::{Entry, Kind};
 
-pub fn compile(context: &Context, document: &Document, top: bool, report: &mut Report) -> Module {
+pub fn compile(context: &Context, top: bool, report: &mut Report) -> Module {
     let inputs = match top {
         true => Declarations::new(),
-        false => declarations(&document.node, "inputs", report),
+        false => declarations(&context.document.node, "inputs", report),
     };
     let mut names = Names {
         config: top.then(|| context.stack.config.clone()),
@@ -29,8 +28,8 @@ pub fn compile(context: &Context, document: &Document, top: bool, report: &mut R
         stack: facts(context.stack),
         ..Names::default()
     };
-    let symbols = symbols(context, document, &mut names, report);
-    let mut compiler = Interpolator::new(&names, report);
+    let symbols = symbols(context, &mut names, report);
+    let mut compiler = Interpolator::new(&names, &symbols, report);
     let mut items: Vec<Item> = Vec::with_capacity(symbols.len());
     for symbol in &symbols {
         let (entry, key) = (symbol.entry, &*symbol.entry.key);
@@ -38,15 +37,15 @@ pub fn compile(context: &Context, document: &Document, top: bool, report: &mut R
             NodeKind::Value | NodeKind::Output => {
                 Content::Value(compiler.template(&entry.value, Place { key, ..Place::default() }))
             }
-            NodeKind::Resource => resource::compile(&mut compiler, symbol, &symbols),
-            NodeKind::Provider => provider(&mut compiler, entry, &symbols),
-            NodeKind::Cluster => cluster(&mut compiler, entry, &symbols, &items),
+            NodeKind::Resource => resource::compile(&mut compiler, symbol),
+            NodeKind::Provider => provider(&mut compiler, entry),
+            NodeKind::Cluster => cluster(&mut compiler, entry, &items),
         };
         let uses = std::mem::take(&mut compiler.uses);
         items.push(Item { kind: symbol.kind, entry: entry.clone(), uses, content });
     }
     let size = items.iter().map(Item::size).fold(0, usize::saturating_add);
-    Module { directory: document.directory.clone(), inputs, items, size }
+    Module { directory: context.document.directory.clone(), inputs, items, size }
 }
 
 /// `stack` in expressions.
@@ -56,12 +55,7 @@ fn facts(Stack { name, project, .. }: &Stack) -> Map {
 }
 
 /// Lists the file's items, and enters them in `names`.
-fn symbols<'a>(
-    context: &Context,
-    document: &'a Document,
-    names: &mut Names,
-    report: &mut Report,
-) -> Vec<Symbol<'a>> {
+fn symbols<'a>(context: &Context<'a>, names: &mut Names, report: &mut Report) -> Vec<Symbol<'a>> {
     // Variables come before clusters, which must know what they are computed from.
     let sections = [
         ("variables", NodeKind::Value),
@@ -74,8 +68,8 @@ fn symbols<'a>(
     let mut symbols = Vec::new();
     for (section, kind) in sections.into_iter().take(if names.config.is_some() { 6 } else { 4 }) {
         let lookup = section == "lookups";
-        let mut types = Types { context, document, lookups: lookup, known: HashMap::new() };
-        for entry in document.node.section(section, report) {
+        let mut types = Types { context, lookups: lookup, known: HashMap::new() };
+        for entry in context.document.node.section(section, report) {
             report.extend(check_name(entry));
             let (name, index, mut subject) = (entry.key.clone(), symbols.len(), None);
             if kind == NodeKind::Value {
@@ -107,20 +101,15 @@ fn check_name(Entry { key, key_span, .. }: &Entry) -> Option<Diagnostic> {
     (!Address::is_name(key)).then(|| mistake(key_span, format!("`{key}` cannot be a name"), help))
 }
 
-fn provider(compiler: &mut Interpolator, entry: &Entry, symbols: &[Symbol]) -> Content {
-    references(compiler, entry.value.get("dependsOn"), symbols, Place::default());
+fn provider(compiler: &mut Interpolator, entry: &Entry) -> Content {
+    compiler.references(entry.value.get("dependsOn"), Place::default());
     Content::Provider(match entry.value.get("config") {
         Some(config) => compiler.template(config, Place::default()),
         None => Template::Constant(Value::Map(Map::default())),
     })
 }
 
-fn cluster(
-    compiler: &mut Interpolator,
-    entry: &Entry,
-    symbols: &[Symbol],
-    items: &[Item],
-) -> Content {
+fn cluster(compiler: &mut Interpolator, entry: &Entry, items: &[Item]) -> Content {
     let (node, what) = (&entry.value, format!("the cluster `{}`", entry.key));
     let before = compiler.report.len();
     if !node.is_null() {
@@ -143,7 +132,7 @@ fn cluster(
         compiler.uses.add(&outer);
         entries.push((Template::Constant(Value::String(own.key.clone())), template));
     }
-    references(compiler, node.get("dependsOn"), symbols, Place::default());
+    compiler.references(node.get("dependsOn"), Place::default());
     let settings = Template::Map(entries, entry.key_span.clone());
     if compiler.report.len() == before && !matches!(node.kind, Kind::Invalid) {
         connection(entry, &settings.outline(), computed, compiler.report);

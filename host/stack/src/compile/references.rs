@@ -6,60 +6,46 @@ use isoform_model::Diagnostic;
 use isoform_model::program::NodeKind;
 
 use super::interpolate::{INVALID, Interpolator, Place};
+use super::types::Symbol;
 use crate::graph::{Module, Reference, Subject};
 use crate::report::{mistake, suggest};
 use crate::yaml::{Entry, Node};
 
-/// An item whose name and type are known, and whose expressions are not yet compiled.
-pub struct Symbol<'a> {
-    pub kind: NodeKind,
-    pub entry: &'a Entry,
-    pub lookup: bool,
-    /// None if it has no `type`, or that has a mistake.
-    pub subject: Option<Subject>,
-}
-
-/// Also enters each address in the uses of the item that is being compiled.
-pub fn references(
-    compiler: &mut Interpolator,
-    list: Option<&Node>,
-    symbols: &[Symbol],
-    place: Place,
-) -> Vec<Reference> {
-    let nodes = list.filter(|list| !list.is_null()).map(Node::items).unwrap_or_default();
-    nodes.iter().filter_map(|node| reference(compiler, node, symbols, place)).collect()
-}
-
-fn reference(
-    compiler: &mut Interpolator,
-    node: &Node,
-    symbols: &[Symbol],
-    place: Place,
-) -> Option<Reference> {
-    let names = compiler.names;
-    let text =
-        node.expect_text("an address", "write names: [db, \"dns[www]\"]", compiler.report)?;
-    let (name, inside) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
-    let variable = || names.variables.get(text.strip_prefix("vars.")?);
-    let Some(&item) = names.resources.get(name).or_else(variable) else {
-        let help = match text.strip_prefix("${") {
-            Some(rest) => {
-                let name = rest.split(['.', '}']).next().unwrap_or_default().trim();
-                format!("write the address itself, with no `${{ }}`: `{name}`")
-            }
-            None => suggest(name, names.resources.keys().map(|own| &**own), "names in this file"),
-        };
-        compiler.report.push(mistake(&node.span, format!("unknown address `{text}`"), help));
-        return None;
-    };
-    compiler.uses.items.insert(item);
-    let Symbol { entry, subject, kind, .. } = &symbols[item];
-    if *kind == NodeKind::Resource && subject.is_none() {
-        return Some(Reference { item, inside: INVALID });
+impl Interpolator<'_> {
+    /// Also enters each address in the uses of the item that is being compiled.
+    pub fn references(&mut self, list: Option<&Node>, place: Place) -> Vec<Reference> {
+        let nodes = list.filter(|list| !list.is_null()).map(Node::items).unwrap_or_default();
+        nodes.iter().filter_map(|node| self.reference(node, place)).collect()
     }
-    let problem = check_suffix(entry, subject.as_ref().and_then(Subject::component), inside);
-    compiler.report.extend(problem.map(|problem| problem.at(node.span.clone())));
-    Some(Reference { item, inside: compiler.text(inside, &node.span, place) })
+
+    fn reference(&mut self, node: &Node, place: Place) -> Option<Reference> {
+        let names = self.names;
+        let text =
+            node.expect_text("an address", "write names: [db, \"dns[www]\"]", self.report)?;
+        let (name, inside) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
+        let variable = || names.variables.get(text.strip_prefix("vars.")?);
+        let Some(&item) = names.resources.get(name).or_else(variable) else {
+            let help = match text.strip_prefix("${") {
+                Some(rest) => {
+                    let name = rest.split(['.', '}']).next().unwrap_or_default().trim();
+                    format!("write the address itself, with no `${{ }}`: `{name}`")
+                }
+                None => {
+                    suggest(name, names.resources.keys().map(|own| &**own), "names in this file")
+                }
+            };
+            self.report.push(mistake(&node.span, format!("unknown address `{text}`"), help));
+            return None;
+        };
+        self.uses.items.insert(item);
+        let Symbol { entry, subject, kind, .. } = &self.symbols[item];
+        if *kind == NodeKind::Resource && subject.is_none() {
+            return Some(Reference { item, inside: INVALID });
+        }
+        let problem = check_suffix(entry, subject.as_ref().and_then(Subject::component), inside);
+        self.report.extend(problem.map(|problem| problem.at(node.span.clone())));
+        Some(Reference { item, inside: self.text(inside, &node.span, place) })
+    }
 }
 
 /// Checks what follows the name of `entry` in an address, as far as it is written out.

@@ -3,7 +3,8 @@
 use isoform_model::{Diagnostic, Map, Value, closest};
 
 use super::interpolate::{Interpolator, Place};
-use super::references::{Symbol, check_inside, references};
+use super::references::check_inside;
+use super::types::Symbol;
 use crate::expr::Selector;
 use crate::graph::{self, Content, OptionReader, Resource, Subject};
 use crate::report::{Report, listed};
@@ -22,7 +23,7 @@ const BINDINGS: [&str; 3] = ["provider", "cluster", "perCluster"];
 /// Those that are not compiled with the rest.
 const APART: [&str; 4] = ["dependsOn", "restartOn", "replaceOn", "wait"];
 
-pub fn compile(compiler: &mut Interpolator, symbol: &Symbol, symbols: &[Symbol]) -> Content {
+pub fn compile(compiler: &mut Interpolator, symbol: &Symbol) -> Content {
     let (entry, node) = (symbol.entry, &symbol.entry.value);
     let allowed = check_keys(symbol, compiler.report);
     let place = Place { each: node.entry("forEach").is_some(), ..Place::default() };
@@ -51,9 +52,9 @@ pub fn compile(compiler: &mut Interpolator, symbol: &Symbol, symbols: &[Symbol])
     let option = |key: &str| entries.clone().find(|own| &*own.key == key).map(|own| &own.value);
     let is_binding = |own: &&Entry| BINDINGS.contains(&&*own.key);
     let bindings = compiler.map(entries.clone().filter(is_binding), written, place);
-    let depends_on = references(compiler, option("dependsOn"), symbols, place);
-    let restart_on = references(compiler, option("restartOn"), symbols, place);
-    let replace_on = references(compiler, option("replaceOn"), symbols, place);
+    let depends_on = compiler.references(option("dependsOn"), place);
+    let restart_on = compiler.references(option("restartOn"), place);
+    let replace_on = compiler.references(option("replaceOn"), place);
     let wait = option("wait").map(|own| compiler.template(own, Place { outputs: true, ..place }));
     let wait_until = match wait {
         Some(Template::Whole(placeholder)) if placeholder.expression.uses.outputs => {

@@ -13,8 +13,18 @@ use crate::load::{Document, Stack, is_component};
 use crate::report::{Report, mistake, suggest};
 use crate::yaml::Entry;
 
-/// What all of a stack's files are compiled against.
+/// An item whose name and type are known, and whose expressions are not yet compiled.
+pub struct Symbol<'a> {
+    pub kind: NodeKind,
+    pub entry: &'a Entry,
+    pub lookup: bool,
+    /// None if it has no `type`, or that has a mistake.
+    pub subject: Option<Subject>,
+}
+
+/// A file, and what it is compiled against.
 pub struct Context<'a> {
+    pub document: &'a Document,
     pub stack: &'a Stack,
     pub globals: &'a Globals,
     /// The components compiled so far, in the order of [`Stack::components`].
@@ -31,7 +41,6 @@ pub struct Resolved {
 /// The types of one section of a file.
 pub struct Types<'a> {
     pub context: &'a Context<'a>,
-    pub document: &'a Document,
     pub lookups: bool,
     pub known: HashMap<String, Resolved>,
 }
@@ -67,12 +76,12 @@ impl Types<'_> {
     fn find(&self, written: &str) -> Result<Option<Resolved>, Diagnostic> {
         let refuse =
             |message: String, help: String| Err(Diagnostic::mistake(message).with_help(help));
-        let Context { stack, globals, components } = self.context;
+        let Context { document, stack, globals, components } = self.context;
         if is_component(written) && self.lookups {
             return refuse("a component is no lookup".into(), "move it under `resources`".into());
         }
         if is_component(written) {
-            let module = self.document.includes.get(written).and_then(|&at| components.get(at));
+            let module = document.includes.get(written).and_then(|&at| components.get(at));
             return Ok(module.map(component));
         }
         let Some(parsed) = ResourceType::parse(written) else {
