@@ -82,11 +82,6 @@ impl<'a> Evaluator<'a> {
         Self { context: Context::new(roots), report: Report::new() }
     }
 
-    /// `result`, unless something failed.
-    pub fn finish<T>(self, result: T) -> Result<T, Report> {
-        if self.report.is_empty() { Ok(result) } else { Err(self.report) }
-    }
-
     pub fn value(&mut self, template: &Template) -> Value {
         match template {
             Template::Constant(value) => value.clone(),

@@ -54,8 +54,7 @@ impl Body for GroupValue {
                 ))
             }
         });
-        let value = Evaluation::Value(value.unwrap_or(Value::Unknown));
-        evaluator.finish(value).map_err(|report| owner.attribute(report))
+        owner.conclude(Evaluation::Value(value.unwrap_or(Value::Unknown)), evaluator.report)
     }
 
     fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use isoform_model::program::{NodeId, Scope};
+use isoform_model::program::{Evaluation, NodeId, Scope};
 use isoform_model::{Address, Map, Value};
 
 use super::module::Item;
@@ -71,12 +71,16 @@ impl Instance {
         value
     }
 
-    /// Names the instance in its problems, where the place alone does not tell which it is.
-    pub fn attribute(&self, report: Report) -> Report {
-        if self.each.is_none() && self.parent.address.as_str().is_empty() {
-            return report;
+    /// `evaluation`, unless there are problems. These name the instance where their place in the
+    /// file does not tell which it is.
+    pub fn conclude(&self, evaluation: Evaluation, report: Report) -> Result<Evaluation, Report> {
+        if report.is_empty() {
+            Ok(evaluation)
+        } else if self.each.is_none() && self.parent.address.as_str().is_empty() {
+            Err(report)
+        } else {
+            Err(report.into_iter().map(|problem| problem.about(&self.address)).collect())
         }
-        report.into_iter().map(|problem| problem.about(&self.address)).collect()
     }
 }
 

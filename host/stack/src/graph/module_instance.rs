@@ -1,10 +1,9 @@
 //! One use of a module, at an address.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use isoform_model::Address;
-use isoform_model::program::{NodeId, NodeKind};
+use isoform_model::program::{NodeId, NodeKind, Options};
 
 use super::bindings::Bindings;
 use super::globals::Globals;
@@ -20,17 +19,13 @@ pub struct ModuleInstance {
     pub inherited: Inherited,
 }
 
-/// The options that reach a component's children.
+/// The options of a resource or a component, merged with those of the components around it.
 #[derive(Clone, Default)]
 pub struct Inherited {
     pub bindings: Bindings,
-    pub restart_on: Vec<NodeId>,
-    pub replace_on: Vec<NodeId>,
-    /// The outer nodes that those two lists lead to.
+    pub options: Options,
+    /// The outer nodes that `restartOn` and `replaceOn` lead to.
     pub needs: Vec<NodeId>,
-    pub protect: bool,
-    pub retain_on_delete: bool,
-    pub timeout: Option<Duration>,
     /// Present and former addresses, innermost first.
     pub renames: Vec<(Address, Address)>,
 }

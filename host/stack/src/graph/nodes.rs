@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use isoform_model::host::{Connection, ConnectionSource};
+use isoform_model::host::ConnectionSource;
 use isoform_model::program::{
     Body, Evaluation, Group, Node, NodeId, NodeKind, Program, ProviderSpec, Scope,
 };
@@ -82,7 +82,7 @@ impl Instance {
                 self.for_each(collection, scope, evaluator)
             }
             (_, Subject::Component(module)) => {
-                Some(self.component(module, self.options(resource, evaluator)?.1, scope))
+                Some(self.component(module, self.options(resource, evaluator)?, scope))
             }
             (_, Subject::Provided(own, literals)) => {
                 self.spec(resource, own, literals, scope, evaluator)
@@ -176,8 +176,7 @@ impl Body for Instance {
             Content::Resource(resource) => self.resource(resource, scope, &mut evaluator),
             Content::Broken => None,
         };
-        let evaluation = evaluation.unwrap_or(Evaluation::Undetermined);
-        evaluator.finish(evaluation).map_err(|report| self.attribute(report))
+        self.conclude(evaluation.unwrap_or(Evaluation::Undetermined), evaluator.report)
     }
 
     fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {
@@ -195,8 +194,7 @@ struct Implied(Option<Arc<str>>);
 impl Body for Implied {
     fn evaluate(&self, _: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>> {
         let Some(source) = self.0.clone() else {
-            let ambient = Connection { source: ConnectionSource::Ambient, context: None, id: None };
-            return Ok(Evaluation::Cluster(Some(ambient)));
+            return Ok(Evaluation::Cluster(Some(ConnectionSource::Ambient.into())));
         };
         Ok(Evaluation::Provider(ProviderSpec { source, config: Map::default().into() }))
     }

@@ -28,13 +28,13 @@ impl Instance {
         evaluator: &mut Evaluator,
     ) -> Option<Evaluation> {
         let (item, parent) = (self.item(), &*self.parent);
-        let options = self.options(resource, evaluator);
+        let merged = self.options(resource, evaluator);
         let properties = self.map("properties", &resource.properties, evaluator);
         if resource.optional.is_none() {
             self.check_literals(&resource.properties, literals, &properties, &mut evaluator.report);
         }
-        let (mut own, merged) = options?;
-        let bound = merged.bindings.resolve(item, &parent.globals);
+        let Inherited { bindings, mut options, renames, .. } = merged?;
+        let bound = bindings.resolve(item, &parent.globals);
         let (provider, cluster) =
             bound.map_err(|problem| evaluator.report.push(problem)).ok()??;
         let (resource_type, directory) = (resource_type.clone(), parent.module.directory.clone());
@@ -46,27 +46,14 @@ impl Instance {
         }
         if let Some(test) = resource.wait_until.clone() {
             let (instance, values) = (self.clone(), self.capture(scope));
-            own.wait = Wait::Until(Arc::new(WaitCondition { test, instance, values }));
+            options.wait = Wait::Until(Arc::new(WaitCondition { test, instance, values }));
         }
-        let options = Options {
-            moved_from: self.former_addresses(&merged.renames, &mut evaluator.report),
-            per_cluster: merged.bindings.per_cluster(),
-            restart_on: merged.restart_on,
-            replace_on: merged.replace_on,
-            timeout: merged.timeout,
-            protect: merged.protect,
-            retain_on_delete: merged.retain_on_delete,
-            ..own
-        };
+        options.moved_from = self.former_addresses(&renames, &mut evaluator.report);
         Some(Evaluation::Resource(Box::new(ResourceSpec { subject, options })))
     }
 
     /// Its own options, and the inherited ones as overruled by those. None while any is unknown.
-    pub fn options(
-        &self,
-        resource: &Resource,
-        evaluator: &mut Evaluator,
-    ) -> Option<(Options, Inherited)> {
+    pub fn options(&self, resource: &Resource, evaluator: &mut Evaluator) -> Option<Inherited> {
         let (item, parent, outer) = (self.item(), &*self.parent, &self.parent.inherited);
         let written = evaluator.value(&resource.options);
         let mut reader = OptionReader::new(&item.entry, &written, &mut evaluator.report);
@@ -77,6 +64,7 @@ impl Instance {
         let replace_on = self.node_ids(&resource.replace_on, evaluator);
         let watched = resource.restart_on.iter().chain(&resource.replace_on);
         let needs = watched.map(|reference| parent.ids[reference.item].clone());
+        let needs = outer.needs.iter().cloned().chain(needs).collect();
         let renames = moves.into_iter().map(|(child, former)| {
             let present = match child {
                 Some(child) => self.address.child(&child),
@@ -86,18 +74,19 @@ impl Instance {
             let absolute = former.strip_prefix('/').map(Address::new);
             (present, absolute.unwrap_or_else(|| parent.address.child(&former)))
         });
+        let renames = renames.chain(outer.renames.iter().cloned()).collect();
         let flag = |key| written.field(key).and_then(Value::as_bool);
-        let merged = Inherited {
-            bindings,
-            restart_on: [&outer.restart_on[..], &restart_on?].concat(),
-            replace_on: [&outer.replace_on[..], &replace_on?].concat(),
-            needs: outer.needs.iter().cloned().chain(needs).collect(),
-            protect: flag("protect").unwrap_or(outer.protect),
-            retain_on_delete: flag("retainOnDelete").unwrap_or(outer.retain_on_delete),
-            timeout: own.timeout.or(outer.timeout),
-            renames: renames.chain(outer.renames.iter().cloned()).collect(),
+        let options = Options {
+            restart_on: [&outer.options.restart_on[..], &restart_on?].concat(),
+            replace_on: [&outer.options.replace_on[..], &replace_on?].concat(),
+            protect: flag("protect").unwrap_or(outer.options.protect),
+            retain_on_delete: flag("retainOnDelete").unwrap_or(outer.options.retain_on_delete),
+            timeout: own.timeout.or(outer.options.timeout),
+            per_cluster: bindings.per_cluster(),
+            ..own
         };
-        (merged.bindings.is_decided() && !written.has_unknown()).then_some((own, merged))
+        let is_known = bindings.is_decided() && !written.has_unknown();
+        is_known.then_some(Inherited { bindings, options, needs, renames })
     }
 
     fn node_ids(&self, references: &[Reference], evaluator: &mut Evaluator) -> Option<Vec<NodeId>> {
