@@ -21,7 +21,7 @@ mod template;
 mod yaml;
 
 pub use compile::{Compiled, Rejected};
-pub use config::{ConfigFile, Declaration, Env, Setting, Settings, Stored, Type};
+pub use config::{ConfigFile, Declaration, Env, Settings, Stored};
 pub use load::{ProviderUse, Stack};
 pub use schema::schema;
 pub use stack_file::StackFile;

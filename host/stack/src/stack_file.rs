@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use isoform_model::{Diagnostic, closest};
+use isoform_model::{Diagnostic, Value, closest};
 
-use crate::config::{self, Declaration, Declarations, Setting};
+use crate::config::{self, Declaration, Declarations};
 use crate::files;
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::{self, Node};
@@ -127,7 +127,7 @@ impl StackFile {
     }
 
     /// Reads `text` as a value of the config key `key`.
-    pub fn setting(&self, key: &str, text: &str) -> Result<Setting, Diagnostic> {
+    pub fn setting(&self, key: &str, text: &str) -> Result<Value, Diagnostic> {
         // The declaration may be in the part that could not be read.
         match self.report.first().filter(|_| self.document.is_none()) {
             Some(cause) if !self.declarations.contains_key(key) => Err(cause.clone()),

@@ -40,11 +40,11 @@ impl Project {
         if secret {
             self.settings.scrubber.add(&text);
         }
-        let setting = file.setting(key, &text)?;
+        let value = file.setting(key, &text)?;
         if secret {
             config.set_secret(key, &text)?;
         } else {
-            config.file.set(key, &Stored::Plain(setting.value))?;
+            config.file.set(key, &Stored::Plain(value))?;
         }
         config.file.save()?;
         Ok(secret)

@@ -14,16 +14,13 @@ pub type Declarations = BTreeMap<String, Declaration>;
 /// One config key, or one input of a component.
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    /// What it holds.
-    pub kind: Type,
+    pub(super) kind: Type,
     /// Its value is never shown, and is stored encrypted.
     pub secret: bool,
     /// None if a value is required.
     pub default: Option<Value>,
     /// The environment variable that may give its value.
     pub env: Option<String>,
-    /// A sentence for people.
-    pub description: String,
     /// The only values that it takes, if there are any here.
     pub choices: Vec<Value>,
     /// Where it is declared.
@@ -32,26 +29,19 @@ pub struct Declaration {
 
 /// The type of a [`Declaration`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    /// Text.
+pub(super) enum Type {
     String,
-    /// A whole number.
     Integer,
-    /// Any number.
     Number,
-    /// True or false.
     Boolean,
-    /// A list of anything.
     List,
-    /// A map of anything.
     Map,
-    /// Anything.
     Any,
 }
 
 impl Type {
     /// The names of the types; the last two are JSON Schema's.
-    pub(crate) const NAMES: [(&str, Self); 9] = [
+    const NAMES: [(&str, Self); 9] = [
         ("string", Self::String),
         ("integer", Self::Integer),
         ("number", Self::Number),
@@ -180,7 +170,6 @@ fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration
         secret: false,
         default: Some(Value::Unknown),
         env: None,
-        description: String::new(),
         choices: Vec::new(),
         span: key_span.clone(),
     };
@@ -199,7 +188,7 @@ fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration
     }
     let mut text = |key, help| Some(node.get(key)?.expect_text(key, help, report)?.to_owned());
     declared.env = text("env", "name a variable: {env: API_TOKEN}");
-    declared.description = text("description", "write a sentence").unwrap_or_default();
+    text("description", "write a sentence");
     declared.kind = kind(node, report);
     for choice in node.get("enum").map(Node::items).unwrap_or_default() {
         let unrestricted = Declaration { choices: Vec::new(), secret: false, ..declared.clone() };

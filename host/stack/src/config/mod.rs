@@ -6,7 +6,7 @@ mod file;
 mod resolve;
 mod settings;
 
-pub use declaration::{Declaration, Declarations, Type, declarations};
+pub use declaration::{Declaration, Declarations, declarations};
 pub use file::{ConfigFile, Stored};
-pub use resolve::{Setting, resolve, setting};
+pub use resolve::{resolve, setting};
 pub use settings::{Env, Settings};

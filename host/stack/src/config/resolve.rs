@@ -7,19 +7,10 @@ use super::declaration::{Declaration, Declarations};
 use super::settings::Settings;
 use crate::report::{Report, mistake, suggest};
 
-/// A value that fits its declaration.
-#[derive(Clone, Debug)]
-pub struct Setting {
-    /// It has the declared type, and is marked if it is secret.
-    pub value: Value,
-    /// The declaration says that it must be stored encrypted.
-    pub secret: bool,
-}
-
-pub fn setting(declarations: &Declarations, key: &str, text: &str) -> Result<Setting, Diagnostic> {
+/// `text` as a value of the declared type, marked if it is secret.
+pub fn setting(declarations: &Declarations, key: &str, text: &str) -> Result<Value, Diagnostic> {
     let declared = declarations.get(key).ok_or_else(|| undeclared(declarations, key, ""))?;
-    let value = declared.parse(text).map_err(|why| ill_typed(key, "", &why, &declared.span))?;
-    Ok(Setting { value, secret: declared.secret })
+    declared.parse(text).map_err(|why| ill_typed(key, "", &why, &declared.span))
 }
 
 fn undeclared(declarations: &Declarations, key: &str, origin: &str) -> Diagnostic {

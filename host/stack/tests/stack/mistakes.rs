@@ -217,7 +217,7 @@ fn name_and_backend_survive_other_mistakes() {
         let stack = Project::new().with("Isoform.yaml", text);
         let file = StackFile::find(stack.path()).unwrap();
         assert_eq!((file.name(), file.backend()), ("shop", Some("s3://b")), "{rest}");
-        assert_eq!(file.setting("k", "3").unwrap().value, 3.into());
+        assert_eq!(file.setting("k", "3").unwrap(), 3.into());
         assert!(stack.compile().is_err());
     }
 }
