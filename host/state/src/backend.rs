@@ -71,11 +71,6 @@ impl Backend {
         })
     }
 
-    /// Where the backend is.
-    pub fn location(&self) -> &Location {
-        &self.location
-    }
-
     /// What a user should know before relying on it.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let warning = || {

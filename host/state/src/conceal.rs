@@ -13,22 +13,12 @@ use crate::transaction::Transaction;
 use crate::{Revision, Stack};
 
 /// The secrets of a state, each with its place.
-#[derive(Default)]
-pub(crate) struct KnownSecrets(HashSet<(String, String)>);
-
-impl KnownSecrets {
-    pub(crate) fn of(state: &State) -> Self {
-        let mut known = HashSet::new();
-        for (place, value) in places(state) {
-            value.visit_secrets(&mut |secret| _ = known.insert((place.clone(), secret.to_owned())));
-        }
-        Self(known)
+pub(crate) fn secrets_of(state: &State) -> HashSet<(String, String)> {
+    let mut found = HashSet::new();
+    for (place, value) in places(state) {
+        value.visit_secrets(&mut |secret| _ = found.insert((place.clone(), secret.to_owned())));
     }
-
-    /// Whether `state` has no secret but these.
-    pub(crate) fn cover(&self, state: &State) -> bool {
-        Self::of(state).0.is_subset(&self.0)
-    }
+    found
 }
 
 /// The values that come from the stack file or a provider, each with the key of its owner.

@@ -44,6 +44,14 @@ pub(crate) fn make_own_dir(dir: &Path) -> io::Result<()> {
     if dir.ends_with(".isoform") && !is_written() { fs::write(ignore, "*\n") } else { Ok(()) }
 }
 
+/// None if there is no such file.
+pub(crate) fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Runs file operations off the async threads.
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,

@@ -74,10 +74,8 @@ impl Tail {
 
 /// The [`Journal`] of a session.
 #[derive(Clone)]
-pub(crate) struct Appender(Arc<Shared>);
-
-struct Shared {
-    queue: Mutex<Queue>,
+pub(crate) struct Appender {
+    queue: Arc<Mutex<Queue>>,
     tail: Arc<tokio::sync::Mutex<Tail>>,
     /// The serial up to which entries are stored.
     durable: watch::Sender<u64>,
@@ -100,8 +98,8 @@ impl Appender {
         status: LockStatus,
     ) -> Self {
         let durable = watch::Sender::new(state.serial);
-        let queue = Mutex::new(Queue { state, encoder, flushing: false, closed: false });
-        Self(Arc::new(Shared { queue, tail, durable, status }))
+        let queue = Queue { state, encoder, flushing: false, closed: false };
+        Self { queue: Arc::new(Mutex::new(queue)), tail, durable, status }
     }
 
     /// Refuses further entries and waits for those under way. Returns the state that all of them
@@ -117,7 +115,7 @@ impl Appender {
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn enqueue(&self, changes: Vec<Change>) -> Result<u64> {
@@ -127,8 +125,8 @@ impl Appender {
         }
         // Taken in even if it cannot be stored: the recovery copy should have it.
         queue.state.apply(changes.iter().cloned());
-        self.0.status.check()?;
-        queue.encoder.push(changes).map_err(|error| self.0.status.fail(error))?;
+        self.status.check()?;
+        queue.encoder.push(changes).map_err(|error| self.status.fail(error))?;
         if !std::mem::replace(&mut queue.flushing, true) {
             // A task of its own, so that a caller that stops waiting cannot tear a write.
             tokio::spawn(self.clone().flush());
@@ -137,31 +135,31 @@ impl Appender {
     }
 
     async fn flush(self) {
-        let mut tail = self.0.tail.lock().await;
+        let mut tail = self.tail.lock().await;
         loop {
             // Lets the callers that are ready now join this write.
             tokio::task::yield_now().await;
             let (bytes, serial) = {
                 let mut queue = self.queue();
-                if queue.encoder.bytes.is_empty() || self.0.status.check().is_err() {
+                if queue.encoder.bytes.is_empty() || self.status.check().is_err() {
                     queue.flushing = false;
                     return;
                 }
                 (std::mem::take(&mut queue.encoder.bytes), queue.state.serial)
             };
             match tail.write(bytes.into()).await {
-                Ok(()) => drop(self.0.durable.send_replace(serial)),
-                Err(error) => drop(self.0.status.fail(error)),
+                Ok(()) => drop(self.durable.send_replace(serial)),
+                Err(error) => drop(self.status.fail(error)),
             }
         }
     }
 
     async fn stored(&self, serial: u64) -> Result<()> {
-        let mut durable = self.0.durable.subscribe();
+        let mut durable = self.durable.subscribe();
         tokio::select! {
             biased;
             _ = durable.wait_for(|durable| *durable >= serial) => Ok(()),
-            reason = self.0.status.clone().failure() => Err(reason),
+            reason = self.status.clone().failure() => Err(reason),
         }
     }
 }
@@ -171,7 +169,7 @@ impl Journal for Appender {
     async fn append(&self, changes: Vec<Change>) -> Result<()> {
         // An empty entry is not stored: it asks whether the lock is still held.
         if changes.is_empty() {
-            return self.0.status.confirm().await;
+            return self.status.confirm().await;
         }
         let serial = self.enqueue(changes)?;
         self.stored(serial).await

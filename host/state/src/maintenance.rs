@@ -89,7 +89,7 @@ impl Stack {
             // The target stays locked until the source is marked, so that both are never in use.
             let mark_moved = async {
                 let mut warnings = copied?;
-                self.keep_uncompacted(&transaction, &mut commit, &loaded).await?;
+                transaction.keep_uncompacted(&mut commit, &loaded).await?;
                 commit.moved = Some(target.backend.location.to_string());
                 warnings.extend(transaction.commit_and_prune(commit).await?);
                 Ok(warnings)
@@ -108,7 +108,7 @@ impl Stack {
         let transaction =
             Transaction::begin(&self.store, &self.name, &self.backend.environment, request).await?;
         match self.remove_locked(&transaction, force).await {
-            Ok(()) => transaction.erase().await,
+            Ok(()) => transaction.lock.erase().await,
             Err(error) => released(transaction, Err(error)).await.map(drop),
         }
     }
@@ -159,7 +159,7 @@ impl Stack {
             }
             (Err(why), _) => return Err(self.explain(why)),
         };
-        self.keep_uncompacted(transaction, &mut commit, &old).await?;
+        transaction.keep_uncompacted(&mut commit, &old).await?;
         // The serial never goes back, or a saved plan could pass for a fresh one.
         let last = commit.history.last().map_or(0, |revision| revision.serial);
         state.serial = state.serial.max(old.state.serial).max(last).saturating_add(1);
@@ -181,20 +181,6 @@ impl Stack {
             }
         }
         Loaded::default()
-    }
-
-    /// Gives what a crashed run left in the journal a revision of its own.
-    async fn keep_uncompacted(
-        &self,
-        transaction: &Transaction,
-        into: &mut Commit,
-        old: &Loaded,
-    ) -> Result<()> {
-        let Some(key) = old.key.as_ref().filter(|_| old.uncompacted) else { return Ok(()) };
-        transaction.open_journal(key, old.state.serial).await?;
-        transaction
-            .add_revision(&mut into.history, &old.state, key, Outcome::recovered(false))
-            .await
     }
 
     async fn copy_to(

@@ -1,5 +1,6 @@
 //! A run that holds a stack's lock and appends to its journal.
 
+use std::collections::HashSet;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
 
-use crate::conceal::{self, KnownSecrets};
+use crate::conceal::{self, secrets_of};
 use crate::error::{Result, warning};
 use crate::files;
 use crate::format::commit::Commit;
@@ -32,7 +33,7 @@ pub struct Session {
     /// Whether an earlier run left entries that no snapshot holds.
     uncompacted: bool,
     /// The secrets that the history is known not to hold in the clear.
-    concealed: KnownSecrets,
+    concealed: HashSet<(String, String)>,
 }
 
 impl Stack {
@@ -58,8 +59,7 @@ impl Stack {
         let (tail, status) = (transaction.tail.clone(), transaction.status.clone());
         let appender = Appender::new(state.clone(), encoder, tail, status);
         // A run that did not finish has not concealed its new secrets in the history.
-        let concealed =
-            if uncompacted { KnownSecrets::default() } else { KnownSecrets::of(&state) };
+        let concealed = if uncompacted { HashSet::new() } else { secrets_of(&state) };
         let (stack, start) = (self.clone(), state.serial);
         let session =
             Session { stack, transaction, appender, commit, key, start, uncompacted, concealed };
@@ -108,7 +108,7 @@ impl Session {
         };
         let mut commit = self.commit.clone();
         transaction.open_journal(key, self.start).await?;
-        if !self.concealed.cover(state) {
+        if !secrets_of(state).is_subset(&self.concealed) {
             conceal::in_history(&mut commit.history, state, stack, transaction, key).await?;
         }
         transaction.add_revision(&mut commit.history, state, key, outcome).await?;

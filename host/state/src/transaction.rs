@@ -17,6 +17,7 @@ use crate::format::{JOURNAL, SNAPSHOT};
 use crate::journal::Tail;
 use crate::keys::DataKey;
 use crate::layout::{Listing, Object};
+use crate::load::Loaded;
 use crate::lock::{self, Holder, Lock, LockRequest, LockStatus};
 use crate::store::Store;
 
@@ -46,8 +47,8 @@ pub(crate) struct Transaction {
     pub status: LockStatus,
     pub tail: Arc<Mutex<Tail>>,
     pub epoch: u64,
+    pub lock: Lock,
     holder: Holder,
-    lock: Lock,
 }
 
 impl Transaction {
@@ -98,6 +99,13 @@ impl Transaction {
         };
         history.push(self.snapshot(state, key, &revision).await?);
         Ok(())
+    }
+
+    /// Gives what a crashed run left in the journal a revision of its own.
+    pub(crate) async fn keep_uncompacted(&self, into: &mut Commit, old: &Loaded) -> Result<()> {
+        let Some(key) = old.key.as_ref().filter(|_| old.uncompacted) else { return Ok(()) };
+        self.open_journal(key, old.state.serial).await?;
+        self.add_revision(&mut into.history, &old.state, key, Outcome::recovered(false)).await
     }
 
     /// Writes the snapshot of `revision` in this epoch, and returns the revision that lists it.
@@ -172,10 +180,5 @@ impl Transaction {
         let released = self.lock.release(self.status.check().is_ok()).await;
         let lapse = format!("the lock was not released, and lapses in {} s", self.holder.lease);
         released.err().map(|error| warning(&lapse, error))
-    }
-
-    /// Ends the lock of a stack that has been removed.
-    pub(crate) async fn erase(self) -> Result<()> {
-        self.lock.erase().await
     }
 }

@@ -1,6 +1,5 @@
 //! What the user holds: a passphrase or a key file.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
@@ -33,15 +32,9 @@ pub(super) enum Source {
 
 pub(super) struct Passphrase {
     text: Zeroizing<String>,
-    derived: Mutex<Derived>,
-}
-
-#[derive(Default)]
-struct Derived {
-    keys: BTreeMap<Salt, Cipher>,
     /// New keys are wrapped with the salt that was met first. That is the config file's, if there
     /// is one, so a stack soon has a single salt and a run needs one derivation.
-    first: Option<Salt>,
+    derived: Mutex<Vec<(Salt, Cipher)>>,
 }
 
 impl Passphrase {
@@ -52,17 +45,16 @@ impl Passphrase {
     /// The key for `salt`, or for a salt of its own choice.
     pub(super) fn derive(&self, salt: Option<Salt>) -> Result<(Salt, Cipher)> {
         let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
-        let salt = salt.or(derived.first).map_or_else(random, Ok)?;
-        derived.first.get_or_insert(salt);
-        if let Some(key) = derived.keys.get(&salt) {
-            return Ok((salt, key.clone()));
+        if let Some(known) = derived.iter().find(|(own, _)| salt.is_none_or(|salt| salt == *own)) {
+            return Ok(known.clone());
         }
+        let salt = salt.map_or_else(random, Ok)?;
         let mut key = Zeroizing::new([0; 32]);
         Params::new(MEMORY_KIB, PASSES, 1, None)
             .map(|params| Argon2::new(Algorithm::Argon2id, Version::V0x13, params))
             .and_then(|argon2| argon2.hash_password_into(self.text.as_bytes(), &salt, &mut *key))
             .map_err(|error| Diagnostic::error(format!("cannot derive a key: {error}")))?;
-        Ok((salt, derived.keys.entry(salt).or_insert(Cipher::new(&key)).clone()))
+        Ok(derived.push_mut((salt, Cipher::new(&key))).clone())
     }
 }
 

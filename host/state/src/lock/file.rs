@@ -83,16 +83,13 @@ impl FileLock {
 impl Drop for FileLock {
     fn drop(&mut self) {
         let _ = self.file.set_len(0);
-        // JournalEnd would not do while a child that is being started still shares the file.
+        // Closing the file would not unlock it while a child that is being started shares it.
         let _ = self.file.unlock();
     }
 }
 
 pub(super) fn holder(directory: &Path) -> io::Result<Option<Option<Holder>>> {
-    let file = match File::open(directory.join(NAME)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        file => file?,
-    };
+    let Some(file) = files::present(File::open(directory.join(NAME)))? else { return Ok(None) };
     match file.try_lock_shared() {
         Ok(()) => file.unlock().map(|()| None),
         Err(TryLockError::WouldBlock) => Ok(Some(named(directory))),

@@ -67,11 +67,9 @@ impl Lock {
     /// Releases the lock of a stack that is no more, leaving no trace of it.
     pub(crate) async fn erase(self) -> Result<()> {
         match self {
-            Self::File(lock) => {
-                lock.erase();
-                Ok(())
-            }
-            Self::Lease(lease) => lease.erase().await,
+            Self::File(lock) => lock.erase(),
+            Self::Lease(lease) => lease.erase().await?,
         }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::{Driver, Failure, Folder};
 use crate::error::Result;
-use crate::files::{self, blocking};
+use crate::files::{self, blocking, present};
 use crate::keys::cipher::random;
 
 /// Where files are written before they get their name. Whoever has the lock may empty it.
@@ -77,10 +77,6 @@ impl Driver for Local {
         self.path(folder).join(key).display().to_string()
     }
 
-    fn part_size(&self) -> usize {
-        2 << 20
-    }
-
     fn directory(&self, folder: &Folder) -> Option<PathBuf> {
         Some(self.path(folder))
     }
@@ -95,13 +91,6 @@ impl From<io::Error> for Failure {
             }
             _ => failure,
         }
-    }
-}
-
-fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
     }
 }
 

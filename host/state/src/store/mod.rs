@@ -69,7 +69,9 @@ pub(crate) trait Driver: Send + Sync {
     fn describe(&self, folder: &Folder, key: &str) -> String;
 
     /// The most bytes to put in one object.
-    fn part_size(&self) -> usize;
+    fn part_size(&self) -> usize {
+        2 << 20
+    }
 
     /// Where the objects are, if they are files: these can be locked and appended to.
     fn directory(&self, _folder: &Folder) -> Option<PathBuf> {

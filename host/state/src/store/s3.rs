@@ -187,10 +187,6 @@ impl Driver for S3 {
         format!("s3://{}/{}", self.bucket, self.path(folder, key))
     }
 
-    fn part_size(&self) -> usize {
-        2 << 20
-    }
-
     fn needs_probe(&self) -> bool {
         true
     }

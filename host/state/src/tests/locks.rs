@@ -73,9 +73,7 @@ async fn a_holder_that_was_unlocked_can_neither_append_nor_commit() {
         new.force_unlock(&new.holder().await.unwrap().unwrap().id).await.unwrap();
         // Enough runs for all that they clear away to be gone.
         for _ in 0..22 {
-            let session = start(&new, &[]).await;
-            session.journal().append(vec![Change::DropRecord(Key("a".into()))]).await.unwrap();
-            finish(session).await;
+            run_entry(&new, vec![Change::DropRecord(Key("a".into()))]).await;
         }
         if appends {
             assert_says(session.journal().append(put("late")).await, "lost its lock");
@@ -149,11 +147,8 @@ async fn compete(runs: Vec<(Vec<Delivery>, usize)>) {
             }
         });
         let request = LockRequest { timeout: MINUTE * 60, ..request() };
-        let (session, state) = match machine.remote(&client).begin(&request).await {
-            Ok(begun) => begun,
-            // One that has lost its lock already may find objects cleared away under it.
-            Err(_) => return,
-        };
+        // One that has lost its lock already may find objects cleared away under it.
+        let Ok((session, state)) = machine.remote(&client).begin(&request).await else { return };
         for step in 1..=3 {
             let name = format!("{number}-{step}");
             if session.journal().append(put(&name)).await.is_ok() {

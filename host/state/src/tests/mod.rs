@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use isoform_model::record::{Key, Object, Record};
 use isoform_model::state::{Change, Lineage, ProviderRecord, State};
-use isoform_model::{Address, Map, Value};
+use isoform_model::{Address, Diagnostic, Map, Value};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
@@ -66,13 +66,12 @@ impl Machine {
         Keyring::new(&self.environment, &self.location("local"))
     }
 
-    async fn backend(&self, address: &str) -> Backend {
-        let location = self.location(address);
-        Backend::open(&location, &self.environment, self.keyring(), &NoCluster).await.unwrap()
+    async fn backend(&self, address: &str) -> Result<Backend, Diagnostic> {
+        Backend::open(&self.location(address), &self.environment, self.keyring(), &NoCluster).await
     }
 
     async fn local(&self) -> Stack {
-        self.backend("local").await.stack("shop", "dev")
+        self.backend("local").await.unwrap().stack("shop", "dev")
     }
 
     fn remote(&self, client: &Arc<Client>) -> Stack {
@@ -169,8 +168,15 @@ async fn run(stack: &Stack, names: &[&str]) {
     finish(start(stack, names).await).await;
 }
 
+/// A whole run that appends this one entry.
+async fn run_entry(stack: &Stack, changes: Vec<Change>) {
+    let session = start(stack, &[]).await;
+    session.journal().append(changes).await.unwrap();
+    finish(session).await;
+}
+
 #[track_caller]
-fn assert_says<T>(result: Result<T, isoform_model::Diagnostic>, phrase: &str) {
+fn assert_says<T>(result: Result<T, Diagnostic>, phrase: &str) {
     let error = result.err().expect("it should fail").to_string();
     assert!(error.contains(phrase), "{error}");
 }

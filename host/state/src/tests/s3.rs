@@ -15,7 +15,7 @@ fn machine() -> Option<(Machine, Proxy)> {
 
 async fn stack(machine: &Machine) -> Stack {
     let address = format!("s3://{BUCKET}/{}/a b+é", unique("test"));
-    machine.backend(&address).await.stack("shop", "feature/login")
+    machine.backend(&address).await.unwrap().stack("shop", "feature/login")
 }
 
 #[tokio::test]
@@ -66,7 +66,7 @@ async fn a_refused_delete_names_the_permission_and_is_not_tried_again() {
 #[tokio::test]
 async fn a_wrong_bucket_or_password_is_no_empty_state() {
     let Some((mut machine, proxy)) = machine() else { return };
-    let elsewhere = machine.backend("s3://elsewhere").await.stack("shop", "dev");
+    let elsewhere = machine.backend("s3://elsewhere").await.unwrap().stack("shop", "dev");
     assert_says(elsewhere.read().await, "404 NoSuchBucket");
     machine.set("AWS_SECRET_ACCESS_KEY", "wrong");
     assert_says(stack(&machine).await.read().await, "403 SignatureDoesNotMatch");
@@ -86,10 +86,6 @@ async fn bad_settings_are_refused_at_once() {
     ] {
         let Some((mut machine, _proxy)) = machine() else { return };
         changes.iter().for_each(|(name, value)| machine.set(name, value));
-        let (location, keyring) = (machine.location("s3://state"), machine.keyring());
-        assert_says(
-            Backend::open(&location, &machine.environment, keyring, &NoCluster).await,
-            phrase,
-        );
+        assert_says(machine.backend("s3://state").await, phrase);
     }
 }

@@ -72,9 +72,7 @@ async fn a_secret_that_is_only_declared_is_concealed_in_earlier_revisions() {
     let mut plain = record("a");
     plain.object.inputs = plain.object.inputs.revealed();
     for (record, in_the_clear) in [(Arc::new(plain), true), (drifted("a"), false)] {
-        let session = start(&stack, &[]).await;
-        session.journal().append(vec![Change::PutRecord(record)]).await.unwrap();
-        finish(session).await;
+        run_entry(&stack, vec![Change::PutRecord(record)]).await;
         let stored = Vec::from_iter(store.objects.lock().unwrap().values().flatten().copied());
         assert_eq!(String::from_utf8_lossy(&stored).contains(SECRET), in_the_clear);
     }
@@ -100,7 +98,7 @@ async fn reading_writes_nothing_and_a_run_without_changes_leaves_the_state_alone
 #[tokio::test]
 async fn stacks_and_projects_have_any_name() {
     let machine = Machine::new();
-    let backend = machine.backend("local").await;
+    let backend = machine.backend("local").await.unwrap();
     let stacks = ["../up", "Dev", "dev", "feature/login"];
     for name in stacks {
         assert!(backend.stack("My Shop", name).create().await.unwrap());
@@ -191,9 +189,7 @@ async fn a_value_as_deep_as_a_provider_can_return_is_read_back() {
         let mut record = record("a");
         record.object.members.push(Member { inputs: deep.clone(), ..<_>::default() });
         let intent = Intent::Create { record: Arc::new(record), seed: Value::Null };
-        let session = start(&stack, &[]).await;
-        session.journal().append(vec![Change::OpenIntent(Key("a".into()), intent)]).await.unwrap();
-        finish(session).await;
+        run_entry(&stack, vec![Change::OpenIntent(Key("a".into()), intent)]).await;
         let state = stack.read().await.unwrap();
         assert!(
             state.records_and_intended().all(|it| it.object.members[0].inputs.same_data(&deep))
