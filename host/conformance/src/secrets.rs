@@ -4,9 +4,10 @@
 //! that is stored with no marks.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use isoform_model::{MASK, Scrubber, Value};
+use isoform_system::lock;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::rule::{Checked, skip};
@@ -28,7 +29,7 @@ struct Seen {
 
 impl Watch {
     pub fn learn(&self, inputs: &Value) {
-        let mut seen = self.seen();
+        let mut seen = lock(&self.0);
         inputs.visit_strings(&mut |text, secret| {
             if secret && text.len() >= SHORTEST {
                 seen.plain.add(text);
@@ -41,14 +42,14 @@ impl Watch {
 
     /// Text that cannot be marked. The host may have masked the secret in it already.
     pub fn text(&self, place: &str, text: &str) {
-        let mut seen = self.seen();
+        let mut seen = lock(&self.0);
         if seen.plain.scrub(text).contains(MASK) || seen.transforms(text) {
             seen.leak.get_or_insert_with(|| format!("{place} holds a secret"));
         }
     }
 
     pub fn value(&self, place: &str, value: &Value) {
-        let mut seen = self.seen();
+        let mut seen = lock(&self.0);
         for path in leaves(value) {
             if let Some(Value::String(text)) = value.get(&path)
                 && seen.transforms(&text)
@@ -61,7 +62,7 @@ impl Watch {
     }
 
     pub fn verdict(&self) -> Checked {
-        let seen = self.seen();
+        let seen = lock(&self.0);
         match &seen.leak {
             Some(leak) => Err(leak.clone().into()),
             None if seen.plain.is_empty() => {
@@ -69,10 +70,6 @@ impl Watch {
             }
             None => Ok(()),
         }
-    }
-
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,12 +1,13 @@
 //! What `up`, `refresh` and `destroy` share: lock, plan, show, ask, apply, sum up.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use isoform_engine::{Engine, Event, Operation, PreparedPlan, Rejected, Step, TaskKind};
 use isoform_model::Address;
 use isoform_model::state::State;
+use isoform_system::lock;
 
 use crate::lock::Transaction;
 use crate::{Counts, Error, Project, Result, Summary, Tally};
@@ -32,9 +33,8 @@ impl Project {
         question: &str,
         planner: impl AsyncFnOnce(&Engine, State) -> Result<PreparedPlan, Rejected>,
     ) -> Result<Summary> {
-        let shared = Arc::new(Mutex::new(Progress::default()));
-        let engine = counting(self.engine(), shared.clone());
-        let progress = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let progress = Arc::new(Mutex::new(Progress::default()));
+        let engine = counting(self.engine(), progress.clone());
         let mut summary_so_far = None;
 
         self.check_backend().await?;
@@ -43,11 +43,11 @@ impl Project {
             self.frontend.planned(&plan);
             self.approve(&mut plan, question).await?;
             let (changes, tally) = (plan.has_changes(), Tally::of(&plan.steps));
-            progress().expect(&plan.steps);
+            lock(&progress).expect(&plan.steps);
 
             let (started, _phase) = (Instant::now(), self.frontend.phase("applying the plan"));
             let applied = engine.apply(plan, transaction.journal.clone()).await;
-            let Progress { done, failed, .. } = std::mem::take(&mut *progress());
+            let Progress { done, failed, .. } = std::mem::take(&mut *lock(&progress));
             let (elapsed, skipped) = (started.elapsed(), applied.skipped);
             let outputs = applied.state.outputs.clone();
             let summary =
@@ -120,8 +120,7 @@ fn counting(engine: Engine, progress: Arc<Mutex<Progress>>) -> Engine {
         if let Event::Finished { task, succeeded } = &event
             && let TaskKind::Step(operation, _) = task.kind
         {
-            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
-            progress.finished(&task.address, operation, *succeeded);
+            lock(&progress).finished(&task.address, operation, *succeeded);
         }
         show(event);
     };

@@ -1,13 +1,14 @@
 //! The engine's way to providers and clusters.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use isoform_model::Diagnostic;
 use isoform_model::host::{Cluster, ConnectError, Connection, Host};
 use isoform_model::provider::Provider;
 use isoform_sources::{Source, Sources};
+use isoform_system::lock;
 use tokio::sync::OnceCell;
 
 use crate::settings::NATIVE_PROVIDER;
@@ -44,8 +45,7 @@ impl Providers {
     }
 
     fn cell(&self, source: &str) -> Arc<OnceCell<Loaded>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        loaded.entry(source.to_owned()).or_default().clone()
+        lock(&self.loaded).entry(source.to_owned()).or_default().clone()
     }
 
     async fn load(&self, source: &str, named_by: NamedBy) -> Loaded {

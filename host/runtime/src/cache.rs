@@ -1,9 +1,8 @@
 //! Compiled components, kept between runs. Any trouble here only costs a compile.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -23,21 +22,15 @@ impl Entry {
     pub fn new(cache: &Path, engine: &Engine, digest: &str) -> Self {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        Self {
-            directory: cache.join("compiled"),
-            name: format!("{digest}-{:016x}", settings.finish()),
-        }
+        let name = format!("{digest}-{:016x}", settings.finish());
+        Self { directory: cache.join("compiled"), name }
     }
 
     pub fn load(&self, engine: &Engine) -> Option<Component> {
-        let mut file = File::open(self.directory.join(&self.name)).ok()?;
         // Whoever can write this file can run native code as the user.
-        let metadata = file.metadata().ok()?;
-        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
-            return None;
-        }
+        let mut file = isoform_system::open_private(&self.directory.join(&self.name))?;
         let mut content = Vec::new();
-        io::Read::read_to_end(&mut file, &mut content).ok()?;
+        file.read_to_end(&mut content).ok()?;
         let (code, seal) = content.split_last_chunk()?;
         if self.seal(code) != *seal {
             return None;
@@ -51,12 +44,10 @@ impl Entry {
     }
 
     pub fn store(&self, component: &Component) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
-        let code = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
-        file.write_all(&code)?;
-        file.write_all(&self.seal(&code))?;
-        file.persist(self.directory.join(&self.name))?;
+        let mut content =
+            component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
+        content.extend(self.seal(&content));
+        isoform_system::write_private(&self.directory.join(&self.name), &content)?;
         for entry in fs::read_dir(&self.directory)?.flatten() {
             if entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT) {
                 fs::remove_file(entry.path())?;

@@ -1,12 +1,17 @@
 //! What a provider says during one call: bounded, and cleaned of secrets and terminal codes.
+//!
+//! `tracing` would replace none of this. The limits and the secrets to mask belong to one call, and
+//! each line is a [`Report`] that the frontend must get in order with the step's other events. The
+//! host keeps no log of its own: `--trace` only adds more such reports.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use bytes::Bytes;
 use isoform_capabilities::Settings;
 use isoform_model::provider::{Call, Report};
 use isoform_model::{Fragments, Scrubber, Value, masked, printable};
+use isoform_system::lock;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
@@ -71,13 +76,9 @@ impl Log {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// A provider's text, fit to be shown. Passing a refusal on in it counts as reporting that.
     pub fn clean(&self, text: &str) -> String {
-        self.state().refusals.retain(|refusal| !text.contains(refusal));
+        lock(&self.state).refusals.retain(|refusal| !text.contains(refusal));
         self.shorten(text, LONGEST_MESSAGE)
     }
 
@@ -93,7 +94,7 @@ impl Log {
 
     /// A line of the provider's, if it has any of its allowance left.
     pub fn say(&self, kind: fn(String) -> Report, text: &str) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         let Some(left) = state.left else { return };
         let left = left.checked_sub(text.len().clamp(SHORTEST_MESSAGE, LONGEST_MESSAGE));
         state.left = left;
@@ -109,7 +110,7 @@ impl Log {
     }
 
     pub fn progress(&self, text: &str) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         if state.statuses < STATUS_BURST + STATUS_RATE * self.started.elapsed().as_secs() {
             state.statuses += 1;
             drop(state);
@@ -127,23 +128,23 @@ impl Log {
     /// Notes a refusal, so that the user hears of it even if the provider keeps quiet.
     pub fn refused(&self, message: &str) {
         self.trace(|| message.to_owned());
-        let refusals = &mut self.state().refusals;
+        let refusals = &mut lock(&self.state).refusals;
         if refusals.len() < MOST_REFUSALS && !refusals.iter().any(|own| own == message) {
             refusals.push(message.to_owned());
         }
     }
 
     pub fn note_environment(&self) {
-        self.state().saw_environment = true;
+        lock(&self.state).saw_environment = true;
     }
 
     /// Whether the provider has looked for variables.
     pub fn saw_environment(&self) -> bool {
-        self.state().saw_environment
+        lock(&self.state).saw_environment
     }
 
     fn print(&self, bytes: &[u8]) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         state.printed.extend_from_slice(bytes);
         if state.printed.len() > 2 * LONGEST_MESSAGE {
             let excess = state.printed.len() - LONGEST_MESSAGE;
@@ -154,7 +155,7 @@ impl Log {
 
     /// What the guest printed. It is scrubbed whole, since a secret may span several writes.
     pub fn take_printed(&self) -> String {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         let (printed, cut) = (std::mem::take(&mut state.printed), std::mem::take(&mut state.cut));
         drop(state);
         if printed.is_empty() {
@@ -172,7 +173,7 @@ impl Log {
     /// Reports what is left when the call has ended.
     pub fn finish(&self) {
         self.take_printed().lines().for_each(|line| self.say(Report::Info, line));
-        for refusal in std::mem::take(&mut self.state().refusals) {
+        for refusal in std::mem::take(&mut lock(&self.state).refusals) {
             (self.report)(Report::Warning(self.shorten(&refusal, LONGEST_STATUS)));
         }
     }

@@ -1,9 +1,7 @@
 //! Accepted components, kept between runs. Any trouble here only costs a download.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use isoform_oci::Digest;
 
@@ -26,12 +24,8 @@ impl Cache {
     }
 
     pub fn last_used(&self, source: &Source) -> Option<Pin> {
-        let file = File::open(self.0.as_ref()?.join(note_name(source))).ok()?;
         // It stands for the user's consent, so nobody else may have written it.
-        let metadata = file.metadata().ok()?;
-        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
-            return None;
-        }
+        let file = isoform_system::open_private(&self.0.as_ref()?.join(note_name(source)))?;
         serde_json::from_str(&io::read_to_string(file).ok()?).ok()
     }
 

@@ -33,12 +33,6 @@ impl Sources {
         Self { runtime, project, cache: Cache::new(cache) }
     }
 
-    /// Lets a component describe itself, with no grants. `name` is for messages.
-    pub async fn describe(&self, name: &str, bytes: Vec<u8>) -> Result<Component> {
-        let provider = self.runtime.load(name, bytes.clone()).await?;
-        Ok(Component { provider, digest: Digest::of(&bytes), bytes })
-    }
-
     /// What `source` holds now, accepted or not.
     pub async fn fetch(&self, source: &Source) -> Result<Component> {
         let bytes = match source {
@@ -47,7 +41,7 @@ impl Sources {
                 self.download(reference, &self.resolve(reference).await?).await?
             }
         };
-        self.describe(&source.to_string(), bytes).await
+        self.describe(source, bytes).await
     }
 
     /// The component that a run would use if `source` is in a registry and pinned, and else what
@@ -55,8 +49,7 @@ impl Sources {
     pub async fn pinned_or_current(&self, source: &Source) -> Result<Component> {
         match (source, self.pin(source)?) {
             (Source::Registry(reference), Some(pin)) => {
-                let bytes = self.download(reference, &pin.digest).await?;
-                self.describe(&source.to_string(), bytes).await
+                self.describe(source, self.download(reference, &pin.digest).await?).await
             }
             _ => self.fetch(source).await,
         }
@@ -154,10 +147,8 @@ impl Sources {
 
     fn repository<'a>(&self, reference: &'a Reference) -> Result<Repository<'a>> {
         let registry = self.runtime.registry(&reference.to_string());
-        Ok(Repository {
-            registry: registry.map_err(|e| Diagnostic::mistake(e.message))?,
-            reference,
-        })
+        let registry = registry.map_err(|error| Diagnostic::mistake(error.message))?;
+        Ok(Repository { registry, reference })
     }
 
     /// The digest of the component that the reference names now.
@@ -177,8 +168,14 @@ impl Sources {
         }
     }
 
+    /// Lets a component describe itself, with no grants.
+    async fn describe(&self, source: &Source, bytes: Vec<u8>) -> Result<Component> {
+        let provider = self.runtime.load(&source.to_string(), bytes.clone()).await?;
+        Ok(Component { provider, digest: Digest::of(&bytes), bytes })
+    }
+
     async fn admit(&self, source: &Source, pin: &Pin, bytes: Vec<u8>) -> Result<Arc<dyn Provider>> {
-        let component = self.describe(&source.to_string(), bytes).await?;
+        let component = self.describe(source, bytes).await?;
         let wider = component.provider.description().authority().wider_than(&pin.accepted);
         if !wider.is_empty() {
             let list: String = wider.iter().map(|line| format!("\n+ {line}")).collect();

@@ -11,7 +11,7 @@ mod tether;
 
 pub use confinement::{Confinement, Denial};
 pub use error::{CapabilityError, CapabilityErrorKind, Result, root_cause};
-pub use paths::{is_missing, normalised, resolved, write_private};
+pub use paths::{is_missing, normalised, open_private, resolved, write_private};
 pub use settings::Settings;
 pub use sync::{blocking, lock};
 pub use tether::Tether;

@@ -1,8 +1,8 @@
 //! Paths, and files that only the user may read.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 
 /// `path` without `.` and `..`, which are resolved by the text alone.
@@ -31,6 +31,14 @@ pub fn resolved(path: &Path) -> io::Result<PathBuf> {
 /// Whether the error says that there is no such file.
 pub fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Opens a file, unless anyone but the user could have written it.
+pub fn open_private(path: &Path) -> Option<File> {
+    let file = File::open(path).ok()?;
+    let metadata = file.metadata().ok()?;
+    let is_own = metadata.uid() == rustix::process::geteuid().as_raw();
+    (is_own && metadata.mode() & 0o022 == 0).then_some(file)
 }
 
 /// Replaces a file at once. The file, and any directory that is made for it, is the user's alone.

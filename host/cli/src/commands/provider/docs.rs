@@ -1,6 +1,7 @@
 //! A provider's reference as Markdown, made from its schemas.
 
 use isoform_model::description::Description;
+use isoform_protocol::json::items;
 use serde_json::Value as Json;
 
 /// Bounds a table, since `$ref`s can make a small schema unfold without end.
@@ -70,13 +71,13 @@ impl<'a> Table<'a> {
         let joined = |key: &str| if path.is_empty() { key.into() } else { format!("{path}.{key}") };
         for (key, property) in schema["properties"].as_object().into_iter().flatten() {
             if self.rows.len() < MOST_ROWS {
-                let required = list(&schema["required"]).iter().any(|name| name == key);
+                let required = items(&schema["required"]).iter().any(|name| name == key);
                 self.rows.push(self.row(&joined(key), property, required));
                 self.descend(&joined(key), property);
             }
         }
-        if let Some(items) = schema.get("items") {
-            self.descend(&format!("{path}[]"), items);
+        if let Some(item) = schema.get("items") {
+            self.descend(&format!("{path}[]"), item);
         }
         if let Some(values) = schema.get("additionalProperties") {
             self.descend(&joined("*"), values);
@@ -91,7 +92,7 @@ impl<'a> Table<'a> {
     fn forms(&self, schema: &'a Json) -> Vec<&'a Json> {
         let target =
             schema["$ref"].as_str().and_then(|to| self.root.pointer(to.strip_prefix('#')?));
-        let branches = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| list(&schema[key]));
+        let branches = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| items(&schema[key]));
         target.into_iter().chain(branches).collect()
     }
 
@@ -101,7 +102,7 @@ impl<'a> Table<'a> {
         let mut notes = Vec::new();
         notes.extend(required.then(|| "**Required.**".to_owned()));
         notes.extend(keyword("description").and_then(Json::as_str).map(str::to_owned));
-        notes.extend(keyword("x-env").map(|names| format!("Read from {}.", choices(list(names)))));
+        notes.extend(keyword("x-env").map(|names| format!("Read from {}.", choices(items(names)))));
         let default = keyword("default").filter(|value| !value.is_null());
         notes.extend(default.map(|value| format!("Default: `{value}`.")));
         let marks = MARKS.iter().filter(|(mark, _)| keyword(mark).is_some_and(|set| set == true));
@@ -128,7 +129,7 @@ impl<'a> Table<'a> {
             }
             other => other.to_owned(),
         };
-        let named = [&schema["type"]].into_iter().chain(list(&schema["type"]));
+        let named = [&schema["type"]].into_iter().chain(items(&schema["type"]));
         let mut words: Vec<_> = named.filter_map(Json::as_str).map(word).collect();
         if words.is_empty() {
             words.extend(self.forms(schema).into_iter().take(DEEPEST).map(inner));
@@ -137,10 +138,6 @@ impl<'a> Table<'a> {
         words.dedup();
         if words.is_empty() { "any".into() } else { words.join(" or ") }
     }
-}
-
-fn list(json: &Json) -> &[Json] {
-    json.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn choices(options: &[Json]) -> String {

@@ -1,6 +1,6 @@
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use isoform_conformance::{Examples, Finding, Suite, Verdict};
 use isoform_model::Diagnostic;
@@ -8,6 +8,7 @@ use isoform_model::description::Description;
 use isoform_model::host::{Connection, ConnectionSource, Host};
 use isoform_model::provider::Report;
 use isoform_sources::Source;
+use isoform_system::lock;
 
 use super::inspect::LoadedProvider;
 use crate::{Project, Result};
@@ -45,7 +46,7 @@ impl Project {
 
         let mut cluster = None;
         if described.uses_cluster() {
-            let ambient = Connection { source: ConnectionSource::Ambient, context: None, id: None };
+            let ambient = Connection::from(ConnectionSource::Ambient);
             let connect =
                 async { self.providers.connect(&ambient).await.map_err(Diagnostic::from) };
             let reached = self.wait("connecting to the cluster", connect).await?;
@@ -65,14 +66,14 @@ impl Project {
             }),
             observer: &|finding| {
                 observe(TestEvent::Finding(&finding));
-                verdicts.lock().unwrap_or_else(PoisonError::into_inner).push(finding.verdict);
+                lock(&verdicts).push(finding.verdict);
             },
         };
         // Not dropped on an interrupt, since the suite then deletes what it has made.
         let phase = self.frontend.phase("testing the provider");
         let ended = suite.run(&examples).await;
         drop(phase);
-        let verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let verdicts = lock(&verdicts);
         if !verdicts.is_empty() {
             observe(TestEvent::Finished(&verdicts, &examples.untested(described)));
         }
