@@ -26,11 +26,13 @@ pub(crate) struct Loaded {
     pub manifest: Arc<Manifest>,
 }
 
-/// A provider with the capabilities and the context that its calls get.
+/// A provider with the capabilities that its calls get.
 #[derive(Clone)]
 pub(crate) struct Bound {
     pub loaded: Arc<Loaded>,
     pub binding: Arc<Binding>,
+    /// What its `configure` returned; both are empty if it is not configured.
+    pub identity: Arc<str>,
     pub context: Arc<str>,
 }
 

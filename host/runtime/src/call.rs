@@ -77,10 +77,8 @@ impl Bound {
             log.trace(|| {
                 let result = if reply.is_ok() { "answered" } else { "failed" };
                 let gap = if kind.is_empty() { "" } else { " " };
-                format!(
-                    "{name}: {export}{gap}{kind} {result} ({} ms)",
-                    started.elapsed().as_millis()
-                )
+                let elapsed = started.elapsed().as_millis();
+                format!("{name}: {export}{gap}{kind} {result} ({elapsed} ms)")
             });
             reply
         }));

@@ -60,11 +60,9 @@ impl Compilers {
         compile(self.winch.get_or_init(winch))
             .or_else(|_| compile(self.cranelift.get_or_init(|| start(Strategy::Cranelift, false))))
             .map_err(|cause: String| {
-                Diagnostic::error(format!(
-                    "cannot compile provider `{source}`: {}",
-                    printable(&cause)
-                ))
-                .with_help("the file may be damaged or cut short; build or fetch it again")
+                let cause = printable(&cause);
+                Diagnostic::error(format!("cannot compile provider `{source}`: {cause}"))
+                    .with_help("the file may be damaged or cut short; build or fetch it again")
             })?
     }
 }
@@ -94,23 +92,18 @@ fn link(
             format!("`{source}` is a component but not a provider: it does not export {LIFECYCLE}");
         return Err(Diagnostic::error(message));
     };
+    let unfit = |why: &str| Diagnostic::error(format!("provider `{source}` {}", printable(why)));
     linker.instantiate_pre(component).and_then(ProviderPre::new).map_err(|error| {
-        let (what, help) = if version == VERSION {
-            (
-                format!("does not fit the provider interface: {error:#}"),
+        if version == VERSION {
+            return unfit(&format!("does not fit the provider interface: {error:#}")).with_help(
                 "a provider may import only `isoform:provider` and WASI 0.2 without `wasi:http`; \
                  rebuild it with this version's SDK",
-            )
-        } else {
-            (
-                format!(
-                    "was built for version {version} of the provider interface, and this Isoform \
-                     has {VERSION}"
-                ),
-                "upgrade Isoform, or use a release of the provider that was built for this version",
-            )
-        };
-        Diagnostic::error(format!("provider `{source}` {}", printable(&what))).with_help(help)
+            );
+        }
+        let built = format!("was built for version {version} of the provider interface");
+        unfit(&format!("{built}, and this Isoform has {VERSION}")).with_help(
+            "upgrade Isoform, or use a release of the provider that was built for this version",
+        )
     })
 }
 

@@ -1,7 +1,7 @@
 //! What the host does for a provider that says `hostPlans`.
 //!
-//! These functions take and return what the provider's own exports would, so that credentials are
-//! as hidden from them, and a default that widens its reach is refused all the same.
+//! These functions take what the provider's own exports would, so that credentials are as hidden
+//! from them. Their results are checked like a guest's: a default that widens its reach is refused.
 
 use fancy_regex::Regex;
 use isoform_model::description::Schema;
@@ -30,27 +30,14 @@ pub(crate) fn fill(schema: Option<&Schema>, given: wit::Value) -> serde_json::Re
     Ok(wit::Value { json: encode(&json), unknown, secret })
 }
 
+/// The action, and the details as JSON.
 pub(crate) fn diff(
     schema: &Schema,
     old: Option<wit::State>,
     inputs: wit::Value,
-) -> serde_json::Result<wit::Difference> {
+) -> serde_json::Result<(Action, String)> {
     let old = old.map(|old| parsed(old.inputs)).transpose()?;
     let Change { action, reasons, uncertain } =
         defaults::diff(&root(schema), old.as_ref(), &parsed(inputs)?);
-    Ok(wit::Difference {
-        action: match action {
-            Action::Same => wit::Action::Same,
-            Action::Create => wit::Action::Create,
-            Action::Update => wit::Action::Update,
-            Action::Replace => wit::Action::Replace,
-            Action::Delete => wit::Action::Delete,
-        },
-        before: None,
-        after: None,
-        members: Vec::new(),
-        outputs: None,
-        plan: String::new(),
-        details: encode(&Details { reasons, uncertain, ..Details::default() }.to_json()),
-    })
+    Ok((action, encode(&Details { reasons, uncertain, ..Details::default() }.to_json())))
 }

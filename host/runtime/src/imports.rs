@@ -11,43 +11,31 @@ use wasmtime::component::Resource;
 
 use crate::guest::{Guest, MOST_RANDOM};
 use crate::world::isoform::provider::{cache, cluster, exec, files, http, report, system};
-use crate::world::wit;
+use crate::world::{ImportError, wit};
 
-type Answer<T> = wasmtime::Result<Result<T, wit::DoorError>>;
+type Answer<T> = Result<T, ImportError>;
 
 fn time(milliseconds: u32) -> Duration {
     Duration::from_millis(milliseconds.into())
 }
 
-impl Guest {
-    fn answer<T>(&self, result: Result<T, CapabilityError>) -> Answer<T> {
-        Ok(result.map_err(|CapabilityError { kind, message }| {
-            let kind = match kind {
-                CapabilityErrorKind::Denied => {
-                    self.log.refused(&message);
-                    wit::DoorErrorKind::Denied
-                }
-                CapabilityErrorKind::NotFound => wit::DoorErrorKind::NotFound,
-                CapabilityErrorKind::Failed => wit::DoorErrorKind::Failed,
-                CapabilityErrorKind::Indeterminate => wit::DoorErrorKind::Indeterminate,
-            };
-            wit::DoorError { kind, message }
-        }))
-    }
-
-    fn handle<T: Send + 'static>(
-        &mut self,
-        result: Result<T, CapabilityError>,
-    ) -> Answer<Resource<T>> {
-        let handle = match result {
-            Ok(resource) => Ok(self.table.push(resource)?),
-            Err(error) => Err(error),
+impl wit::Host for Guest {
+    fn convert_door_error(&mut self, error: ImportError) -> wasmtime::Result<wit::DoorError> {
+        let ImportError::Capability(CapabilityError { kind, message }) = error else {
+            return Err(error.into());
         };
-        self.answer(handle)
+        let kind = match kind {
+            CapabilityErrorKind::Denied => {
+                self.log.refused(&message);
+                wit::DoorErrorKind::Denied
+            }
+            CapabilityErrorKind::NotFound => wit::DoorErrorKind::NotFound,
+            CapabilityErrorKind::Failed => wit::DoorErrorKind::Failed,
+            CapabilityErrorKind::Indeterminate => wit::DoorErrorKind::Indeterminate,
+        };
+        Ok(wit::DoorError { kind, message })
     }
 }
-
-impl wit::Host for Guest {}
 
 impl report::Host for Guest {
     async fn log(&mut self, level: report::Level, message: String) -> wasmtime::Result<()> {
@@ -77,10 +65,9 @@ impl system::Host for Guest {
     }
 
     async fn random(&mut self, length: u32) -> wasmtime::Result<Vec<u8>> {
-        wasmtime::ensure!(
-            length <= MOST_RANDOM,
-            "it asked for more than {MOST_RANDOM} random bytes"
-        );
+        if length > MOST_RANDOM {
+            wasmtime::bail!("it asked for more than {MOST_RANDOM} random bytes");
+        }
         let mut bytes = vec![0; length as usize];
         getrandom::fill(&mut bytes)?;
         Ok(bytes)
@@ -90,9 +77,9 @@ impl system::Host for Guest {
 impl http::Host for Guest {
     async fn send(&mut self, request: http::Request) -> Answer<Resource<HttpResponse>> {
         let http::Request { method, url, headers, body } = request;
-        let response =
-            self.context.http_send(capabilities::HttpRequest { method, url, headers, body }).await;
-        self.handle(response)
+        let request = capabilities::HttpRequest { method, url, headers, body };
+        let response = self.context.http_send(request).await?;
+        Ok(self.table.push(response)?)
     }
 }
 
@@ -109,8 +96,7 @@ impl http::HostResponse for Guest {
     }
 
     async fn read(&mut self, response: Resource<HttpResponse>, most: u32) -> Answer<Vec<u8>> {
-        let part = self.table.get_mut(&response)?.read(most as usize).await;
-        self.answer(part)
+        Ok(self.table.get_mut(&response)?.read(most as usize).await?)
     }
 
     async fn drop(&mut self, response: Resource<HttpResponse>) -> wasmtime::Result<()> {
@@ -120,18 +106,14 @@ impl http::HostResponse for Guest {
 
 impl cluster::Host for Guest {
     async fn info(&mut self) -> Answer<String> {
-        self.answer(self.context.cluster_info())
+        Ok(self.context.cluster_info()?)
     }
 
     async fn send(&mut self, request: cluster::Request) -> Answer<cluster::Response> {
         let cluster::Request { method, path, content_type, accept, body } = request;
         let request = capabilities::ClusterRequest { method, path, content_type, accept, body };
-        let response = self.context.cluster_send(request).await;
-        self.answer(response.map(|own| cluster::Response {
-            status: own.status,
-            warnings: own.warnings,
-            body: own.body,
-        }))
+        let own = self.context.cluster_send(request).await?;
+        Ok(cluster::Response { status: own.status, warnings: own.warnings, body: own.body })
     }
 
     async fn discover(
@@ -140,8 +122,7 @@ impl cluster::Host for Guest {
         kind: String,
         fresh: bool,
     ) -> Answer<Option<String>> {
-        let entry = self.context.discover(&api_version, &kind, fresh).await;
-        self.answer(entry)
+        Ok(self.context.discover(&api_version, &kind, fresh).await?)
     }
 
     async fn watch(
@@ -151,18 +132,16 @@ impl cluster::Host for Guest {
         seen: String,
         milliseconds: u32,
     ) -> Answer<cluster::Change> {
-        let change = self.context.watch(&collection, &name, &seen, time(milliseconds)).await;
-        self.answer(change.map(|change| match change {
+        Ok(match self.context.watch(&collection, &name, &seen, time(milliseconds)).await? {
             capabilities::Change::Changed(object) => cluster::Change::Changed(object),
             capabilities::Change::Gone(last) => cluster::Change::Gone(last),
             capabilities::Change::Quiet => cluster::Change::Quiet,
-        }))
+        })
     }
 }
 
-fn entry(
-    capabilities::Entry { name, kind, size, mode, target }: capabilities::Entry,
-) -> files::Entry {
+fn entry(entry: capabilities::Entry) -> files::Entry {
+    let capabilities::Entry { name, kind, size, mode, target } = entry;
     let kind = match kind {
         capabilities::EntryKind::File => files::EntryKind::File,
         capabilities::EntryKind::Directory => files::EntryKind::Directory,
@@ -173,71 +152,60 @@ fn entry(
 
 impl files::Host for Guest {
     async fn read(&mut self, path: String) -> Answer<Vec<u8>> {
-        let content = self.context.read_file(path).await;
-        self.answer(content)
+        Ok(self.context.read_file(path).await?)
     }
 
     async fn stat(&mut self, path: String) -> Answer<files::Entry> {
-        let found = self.context.stat(path).await;
-        self.answer(found.map(entry))
+        Ok(entry(self.context.stat(path).await?))
     }
 
     async fn entries(&mut self, directory: String) -> Answer<Vec<files::Entry>> {
-        let found = self.context.entries(directory).await;
-        self.answer(found.map(|all| all.into_iter().map(entry).collect()))
+        Ok(self.context.entries(directory).await?.into_iter().map(entry).collect())
     }
 
     async fn glob(&mut self, pattern: String) -> Answer<Vec<String>> {
-        let found = self.context.glob(pattern).await;
-        self.answer(found)
+        Ok(self.context.glob(pattern).await?)
     }
 
     async fn digest(&mut self, paths: Vec<String>) -> Answer<Vec<String>> {
-        let digests = self.context.digest(paths).await;
-        self.answer(digests)
+        Ok(self.context.digest(paths).await?)
     }
 
     async fn write(&mut self, path: String, content: Vec<u8>, mode: u32) -> Answer<()> {
-        let written = self.context.write_file(path, content, mode).await;
-        self.answer(written)
+        Ok(self.context.write_file(path, content, mode).await?)
     }
 
     async fn remove(&mut self, path: String) -> Answer<()> {
-        let removed = self.context.remove_file(path).await;
-        self.answer(removed)
+        Ok(self.context.remove_file(path).await?)
     }
 }
 
 impl cache::Host for Guest {
     async fn get(&mut self, key: String) -> Answer<Option<Vec<u8>>> {
-        let content = self.context.cache_get(&key).await;
-        self.answer(content)
+        Ok(self.context.cache_get(&key).await?)
     }
 
     async fn put(&mut self, key: String, content: Vec<u8>) -> Answer<()> {
-        let kept = self.context.cache_put(&key, content).await;
-        self.answer(kept)
+        Ok(self.context.cache_put(&key, content).await?)
     }
 }
 
 impl exec::Host for Guest {
     async fn spawn(&mut self, command: exec::Command) -> Answer<Resource<Process>> {
         let exec::Command { arguments, environment, directory, input } = command;
-        let process =
-            self.context.spawn(capabilities::Command { arguments, environment, directory, input });
-        self.handle(process)
+        let command = capabilities::Command { arguments, environment, directory, input };
+        Ok(self.table.push(self.context.spawn(command)?)?)
     }
 }
 
 impl exec::HostProcess for Guest {
     async fn next(&mut self, process: Resource<Process>, milliseconds: u32) -> Answer<exec::Event> {
-        let event = self.table.get_mut(&process)?.next(time(milliseconds)).await;
-        self.answer(event.map(|event| match event {
+        Ok(match self.table.get_mut(&process)?.next(time(milliseconds)).await? {
             ProcessEvent::Stdout(bytes) => exec::Event::Stdout(bytes),
             ProcessEvent::Stderr(bytes) => exec::Event::Stderr(bytes),
             ProcessEvent::Exited(code) => exec::Event::Exited(code),
             ProcessEvent::Quiet => exec::Event::Quiet,
-        }))
+        })
     }
 
     async fn drop(&mut self, process: Resource<Process>) -> wasmtime::Result<()> {

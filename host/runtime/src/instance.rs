@@ -15,11 +15,6 @@ use crate::exchange::{Given, Scope};
 use crate::world::wit;
 use crate::{defaults, drift};
 
-pub(crate) struct Configured {
-    pub bound: Bound,
-    pub identity: String,
-}
-
 fn scope<'a>(
     call: &Call,
     inputs: impl IntoIterator<Item = &'a Value>,
@@ -31,17 +26,13 @@ fn scope<'a>(
 
 /// A write that was stopped, or whose reply cannot be used, may have done anything.
 fn or_unknown(reply: Reply<Outcome>) -> Outcome {
-    reply.unwrap_or_else(|problems| Outcome {
-        progress: Progress::Failed(problems),
-        existence: Existence::Unknown,
-        object: None,
-    })
+    reply.unwrap_or_else(|problems| Outcome::failed(problems, Existence::Unknown))
 }
 
-impl Configured {
+impl Bound {
     /// The schema of the inputs of a type that leaves it to the host to tell drift.
     fn live_schema(&self, kind: &str) -> Option<&Schema> {
-        let described = self.bound.description().resource(kind)?;
+        let described = self.description().resource(kind)?;
         (!described.folds_drift).then_some(&described.inputs)
     }
 
@@ -53,22 +44,23 @@ impl Configured {
 
     async fn compare(&self, call: &Call, old: Option<Object>, inputs: &Value) -> Reply<Difference> {
         let (scope, inputs) = (scope(call, [inputs], &old), inputs.clone());
-        let reply = self.bound.run("diff", call, scope, |exchange| async move {
+        let reply = self.run("diff", call, scope, |exchange| async move {
             let (exists, inputs) = (old.is_some(), exchange.inputs(&inputs).0);
             let old = old.map(|old| exchange.state(&old).0);
-            let reply = if let Some(schema) = exchange.host_plans() {
-                Ok(defaults::diff(schema, old, inputs)?)
-            } else {
-                let (exports, store) = exchange.instantiate().await?;
-                exports.call_diff(store, &exchange.call(), old.as_ref(), &inputs).await?
-            };
+            if let Some(schema) = exchange.host_plans() {
+                let (action, details) = defaults::diff(schema, old, inputs)?;
+                let details = exchange.details(&details)?;
+                return Ok(Ok(Difference { action, details, ..Difference::default() }));
+            }
+            let (exports, store) = exchange.instantiate().await?;
+            let reply = exports.call_diff(store, &exchange.call(), old.as_ref(), &inputs).await?;
             exchange.reply(reply, |difference| exchange.difference(difference, exists))
         });
         reply.await
     }
 
     async fn read_together(&self, call: &Call, batch: Vec<Object>) -> Reply<Vec<Reading>> {
-        let reply = self.bound.run("read", call, scope(call, [], &batch), |exchange| async move {
+        let reply = self.run("read", call, scope(call, [], &batch), |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (states, given): (Vec<_>, Vec<_>) =
                 batch.iter().map(|it| exchange.state(it)).unzip();
@@ -81,7 +73,7 @@ impl Configured {
 }
 
 #[async_trait]
-impl Instance for Configured {
+impl Instance for Bound {
     fn target(&self) -> &str {
         &self.identity
     }
@@ -89,7 +81,7 @@ impl Instance for Configured {
     async fn check(&self, call: &Call, inputs: &Value, old: Option<&Value>) -> Reply<Checked> {
         let scope = scope(call, [inputs].into_iter().chain(old), []);
         let (inputs, old) = (inputs.clone(), old.cloned());
-        let reply = self.bound.run("check", call, scope, |exchange| async move {
+        let reply = self.run("check", call, scope, |exchange| async move {
             let (inputs, given) = exchange.inputs(&inputs);
             let reply = if let schema @ Some(_) = exchange.host_plans() {
                 Ok(wit::Checked { inputs: defaults::fill(schema, inputs)?, details: String::new() })
@@ -129,11 +121,11 @@ impl Instance for Configured {
     async fn create(&self, call: &Call, declared: &Value, plan: &str) -> Outcome {
         let (scope, inputs, plan) =
             (scope(call, [declared], []), declared.clone(), plan.to_owned());
-        let reply = self.bound.run("create", call, scope, |exchange| async move {
+        let reply = self.run("create", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (inputs, given) = exchange.inputs(&inputs);
             let outcome = exports.call_create(store, &exchange.call(), &inputs, &plan).await?;
-            exchange.outcome(exchange.overrule(outcome, wit::Existence::Absent), &given, true)
+            exchange.outcome(outcome, &given, Some(Existence::Absent))
         });
         let mut outcome = or_unknown(reply.await);
         if let (Progress::Done, Some(made)) = (&outcome.progress, &mut outcome.object) {
@@ -145,13 +137,13 @@ impl Instance for Configured {
     async fn update(&self, call: &Call, former: &Object, declared: &Value, plan: &str) -> Outcome {
         let scope = scope(call, [declared], [former]);
         let (old, inputs, plan) = (former.clone(), declared.clone(), plan.to_owned());
-        let reply = self.bound.run("update", call, scope, |exchange| async move {
+        let reply = self.run("update", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let ((old, before), (inputs, given)) = (exchange.state(&old), exchange.inputs(&inputs));
             let given = Given { members: before.members, ..given };
             let outcome =
                 exports.call_update(store, &exchange.call(), &old, &inputs, &plan).await?;
-            exchange.outcome(exchange.overrule(outcome, wit::Existence::Exists), &given, false)
+            exchange.outcome(outcome, &given, Some(Existence::Exists))
         });
         let mut outcome = or_unknown(reply.await);
         if let (Progress::Done, Some(changed), Some(schema)) =
@@ -167,14 +159,11 @@ impl Instance for Configured {
 
     async fn delete(&self, call: &Call, old: &Object) -> Outcome {
         let (scope, old) = (scope(call, [], [old]), old.clone());
-        let reply = self.bound.run("delete", call, scope, |exchange| async move {
+        let reply = self.run("delete", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (old, given) = exchange.state(&old);
-            exchange.outcome(
-                exports.call_delete(store, &exchange.call(), &old).await?,
-                &given,
-                false,
-            )
+            let outcome = exports.call_delete(store, &exchange.call(), &old).await?;
+            exchange.outcome(outcome, &given, None)
         });
         or_unknown(reply.await)
     }
@@ -182,11 +171,11 @@ impl Instance for Configured {
     async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
         let (scope, object, cursor) =
             (scope(call, [], [object]), object.clone(), cursor.to_owned());
-        let reply = self.bound.run("advance", call, scope, |exchange| async move {
+        let reply = self.run("advance", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (state, given) = exchange.state(&object);
             let outcome = exports.call_advance(store, &exchange.call(), &state, &cursor).await?;
-            exchange.outcome(outcome, &given, false)
+            exchange.outcome(outcome, &given, None)
         });
         or_unknown(reply.await)
     }
@@ -196,7 +185,7 @@ impl Instance for Configured {
         // are read apart.
         let mut groups: Vec<(Credentials, Vec<usize>)> = Vec::new();
         for (index, object) in batch.iter().enumerate() {
-            let own = self.bound.binding.hide(Mode::Read, &object.kind, &mut object.inputs.clone());
+            let own = self.binding.hide(Mode::Read, &object.kind, &mut object.inputs.clone());
             match groups.iter_mut().find(|(credentials, _)| *credentials == own) {
                 Some((_, members)) => members.push(index),
                 None => groups.push((own, vec![index])),
@@ -218,7 +207,7 @@ impl Instance for Configured {
 
     async fn find(&self, call: &Call, declared: &Value) -> Reply<Finding> {
         let (scope, inputs) = (scope(call, [declared], []), declared.clone());
-        let reply = self.bound.run("find", call, scope, |exchange| async move {
+        let reply = self.run("find", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (inputs, given) = exchange.inputs(&inputs);
             let reply = exports.call_find(store, &exchange.call(), &inputs).await?;
@@ -233,7 +222,7 @@ impl Instance for Configured {
 
     async fn upgrade(&self, call: &Call, old: &Object) -> Reply<Object> {
         let (scope, old) = (scope(call, [], [old]), old.clone());
-        let reply = self.bound.run("upgrade", call, scope, |exchange| async move {
+        let reply = self.run("upgrade", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (old, given) = exchange.state(&old);
             let reply = exports.call_upgrade(store, &exchange.call(), &old).await?;
@@ -244,7 +233,7 @@ impl Instance for Configured {
 
     async fn lookup(&self, call: &Call, inputs: &Value) -> Reply<Value> {
         let (scope, inputs) = (scope(call, [inputs], []), inputs.clone());
-        let reply = self.bound.run("lookup", call, scope, |exchange| async move {
+        let reply = self.run("lookup", call, scope, |exchange| async move {
             let (exports, store) = exchange.instantiate().await?;
             let (inputs, given) = exchange.inputs(&inputs);
             let inputs = defaults::fill(exchange.host_plans(), inputs)?;

@@ -37,8 +37,7 @@ use std::sync::Arc;
 
 use isoform_capabilities::Capabilities;
 pub use isoform_capabilities::{
-    CapabilityError, CapabilityErrorKind, ClusterClient, ClusterRequest, ClusterResponse,
-    HttpResponse, Registry, Settings,
+    CapabilityError, ClusterClient, ClusterRequest, Registry, Settings,
 };
 use isoform_model::Diagnostic;
 use isoform_model::host::{Cluster, ConnectError, Connection};

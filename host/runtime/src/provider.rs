@@ -12,7 +12,6 @@ use isoform_model::{Address, Diagnostic, Value};
 use sha2::{Digest, Sha256};
 
 use crate::bound::{Bound, Loaded, Shared};
-use crate::instance::Configured;
 use crate::reply::{InvalidReply, plain};
 use crate::{defaults, exchange};
 
@@ -74,7 +73,8 @@ struct Component(Arc<Loaded>);
 
 impl Component {
     fn bound(&self, binding: Binding) -> Bound {
-        Bound { loaded: self.0.clone(), binding: Arc::new(binding), context: "".into() }
+        let (loaded, binding) = (self.0.clone(), Arc::new(binding));
+        Bound { loaded, binding, identity: "".into(), context: "".into() }
     }
 
     fn unconfigured(&self) -> Bound {
@@ -108,10 +108,10 @@ impl Provider for Component {
             exchange.reply(reply, |it| Ok((plain("identity", it.identity)?, it.context)))
         });
         let (identity, context) = reply.await?;
-        Ok(Arc::new(Configured { bound: Bound { context: context.into(), ..bound }, identity }))
+        Ok(Arc::new(Bound { identity: identity.into(), context: context.into(), ..bound }))
     }
 
     fn offline(&self) -> Arc<dyn Instance> {
-        Arc::new(Configured { bound: self.unconfigured(), identity: String::new() })
+        Arc::new(self.unconfigured())
     }
 }

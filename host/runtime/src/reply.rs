@@ -98,7 +98,7 @@ impl Exchange {
         }
     }
 
-    fn details(&self, json: &str) -> Validated<Details> {
+    pub fn details(&self, json: &str) -> Validated<Details> {
         if matches!(json, "" | "{}" | "null") {
             return Ok(Details::default());
         }
@@ -216,24 +216,12 @@ impl Exchange {
         })
     }
 
-    /// Overrules a write that says it failed without effect, leaving the object `untouched`, although
-    /// a service has accepted one of its requests.
-    pub fn overrule(&self, mut outcome: wit::Outcome, untouched: wit::Existence) -> wit::Outcome {
-        let denied = matches!(outcome.progress, wit::Progress::Failed(_))
-            && outcome.existence == untouched
-            && outcome.state.is_none();
-        if denied && self.context.may_have_written() {
-            outcome.existence = wit::Existence::Unknown;
-        }
-        outcome
-    }
-
-    /// `creating` means that the engine has no state of the object yet.
+    /// `untouched` is what a create or an update says if it has had no effect.
     pub fn outcome(
         &self,
         outcome: wit::Outcome,
         given: &Given,
-        creating: bool,
+        untouched: Option<Existence>,
     ) -> wasmtime::Result<Reply<Outcome>> {
         let pending = |own: wit::Pending| Pending {
             message: self.log.clean(&own.message),
@@ -245,14 +233,20 @@ impl Exchange {
             wit::Progress::Waiting(own) => Progress::Waiting(pending(own)),
             wit::Progress::Failed(problems) => Progress::Failed(self.problems(problems)),
         };
-        let existence = match outcome.existence {
+        let mut existence = match outcome.existence {
             wit::Existence::Exists => Existence::Exists,
             wit::Existence::Absent => Existence::Absent,
             wit::Existence::Unknown => Existence::Unknown,
         };
-        let accounted =
-            !creating || outcome.state.is_some() || matches!(progress, Progress::Failed(_));
-        require(accounted, || "it neither failed nor returned a state".into())?;
+        if outcome.state.is_none() {
+            let creating = untouched == Some(Existence::Absent);
+            let failed = matches!(progress, Progress::Failed(_));
+            require(failed || !creating, || "it neither failed nor returned a state".into())?;
+            // A claim of no effect is not believed once a service has accepted one of its requests.
+            if failed && untouched == Some(existence) && self.context.may_have_written() {
+                existence = Existence::Unknown;
+            }
+        }
         let object = outcome.state.map(|state| self.object(state, given)).transpose()?;
         Ok(Ok(Outcome { progress, existence, object }))
     }

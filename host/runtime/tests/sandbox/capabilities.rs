@@ -44,9 +44,8 @@ async fn without_grants_every_capability_is_refused_and_names_its_grant() {
     assert!(heads.try_recv().is_err());
     assert_eq!(rogue.reports(), []);
     rogue.preview(json!({"do": ["get", "key"], "quiet": true})).await.unwrap();
-    assert!(
-        matches!(&rogue.reports()[..], [Report::Warning(text)] if text.contains("may not use the cache"))
-    );
+    let [Report::Warning(text)] = &rogue.reports()[..] else { panic!("{:?}", rogue.reports()) };
+    says(text, &["may not use the cache"]);
 }
 
 #[tokio::test]

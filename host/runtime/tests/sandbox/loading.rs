@@ -74,10 +74,7 @@ async fn the_cache_is_used_rebuilt_when_damaged_and_optional() {
     }
     fs::set_permissions(&entry, fs::Permissions::from_mode(0o666)).unwrap();
     load(cache.path()).await;
-    assert_eq!(
-        entry.metadata().unwrap().mode() & 0o777,
-        0o600,
-        "a file that anyone could write was trusted"
-    );
+    let mode = entry.metadata().unwrap().mode() & 0o777;
+    assert_eq!(mode, 0o600, "a file that anyone could write was trusted");
     load(&entry.join("not-a-directory")).await;
 }

@@ -32,17 +32,12 @@ async fn a_malformed_reply_is_the_providers_bug_and_leaves_a_write_in_doubt() {
 async fn credentials_are_kept_from_the_guest_and_put_back_as_secrets() {
     let rogue = Rogue::new(json!({})).await;
     let inputs = json!({"do": ["echo"], "password": "the-password"});
-    let member = Member {
-        id: "m".into(),
-        name: "m".into(),
-        inputs: json!({"password": "of-a-member"}).into(),
-    };
+    let own = json!({"password": "of-a-member"}).into();
+    let member = Member { id: "m".into(), name: "m".into(), inputs: own };
     let old = Object { members: vec![member], ..object(json!({"password": "before"})) };
     let new = rogue.instance.update(&rogue.call, &old, &inputs.into(), "").await.object.unwrap();
-    assert_eq!(
-        new.outputs.to_json(),
-        json!({"inputs": {"do": ["echo"]}, "config": {"region": "north"}})
-    );
+    let seen = json!({"inputs": {"do": ["echo"]}, "config": {"region": "north"}});
+    assert_eq!(new.outputs.to_json(), seen);
     assert_eq!(new.inputs.field("password"), Some(&Value::from("the-password").secret()));
     assert_eq!(new.members[0].inputs.field("password"), Some(&Value::from("of-a-member").secret()));
     assert_eq!(new.schema_version, 3);
@@ -56,9 +51,8 @@ async fn a_batch_keeps_its_order_and_each_resource_its_credential() {
     let readings = rogue.instance.read(&rogue.call, &batch).await.unwrap();
     assert_eq!(readings.len(), 3);
     for (reading, given) in readings.iter().zip(&batch) {
-        assert!(
-            matches!(reading, Reading::Found { object, .. } if object.inputs.same_data(&given.inputs))
-        );
+        let Reading::Found { object, .. } = reading else { panic!("{reading:?}") };
+        assert!(object.inputs.same_data(&given.inputs));
     }
 }
 
