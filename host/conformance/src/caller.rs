@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use isoform_model::Value;
 use isoform_model::description::{Mark, TypeDescription};
 use isoform_model::provider::{
     Call, CallOptions, Checked, Details, Difference, Existence, Finding, Instance, Outcome,
     Problem, Progress, Reading, Report,
 };
 use isoform_model::record::Object;
-use isoform_model::{Scrubber, Value};
 use tokio::time::{Instant, sleep};
 
 use crate::secrets::Watch;
@@ -29,11 +29,10 @@ type Result<T> = std::result::Result<T, String>;
 
 #[derive(Clone)]
 pub(crate) struct Caller<'a> {
+    pub suite: &'a Suite<'a>,
     pub described: &'a TypeDescription,
     pub watch: Arc<Watch>,
     instance: Arc<dyn Instance>,
-    offline: Arc<dyn Instance>,
-    scrubber: Scrubber,
     call: Call,
 }
 
@@ -45,7 +44,7 @@ pub(crate) struct Plan {
 
 impl<'a> Caller<'a> {
     pub fn new(
-        suite: &Suite<'_>,
+        suite: &'a Suite<'a>,
         instance: Arc<dyn Instance>,
         described: &'a TypeDescription,
         mut call: Call,
@@ -58,8 +57,7 @@ impl<'a> Caller<'a> {
             }
             onward(report);
         });
-        let (offline, scrubber) = (suite.provider.offline(), suite.scrubber.clone());
-        Self { described, watch, instance, offline, scrubber, call }
+        Self { suite, described, watch, instance, call }
     }
 
     pub fn with(&self, change: impl FnOnce(&mut CallOptions)) -> Self {
@@ -84,13 +82,14 @@ impl<'a> Caller<'a> {
     }
 
     pub fn offline(&self) -> Self {
-        Self { instance: self.offline.clone(), ..self.with(|options| options.offline = true) }
+        let instance = self.suite.provider.offline();
+        Self { instance, ..self.with(|options| options.offline = true) }
     }
 
     /// Marks and learns the secrets of what the user wrote.
     pub fn declare(&self, mut inputs: Value) -> Value {
         self.described.inputs.conceal(&mut inputs);
-        self.scrubber.learn(&inputs);
+        self.suite.scrubber.learn(&inputs);
         self.watch.learn(&inputs);
         inputs
     }
@@ -247,21 +246,21 @@ impl<'a> Caller<'a> {
             self.watch.value("a member", &member.inputs);
         }
         self.take_inputs(&mut object.inputs, declared);
-        declared.secret_paths().iter().for_each(|path| object.outputs.conceal(path));
+        object.outputs.conceal_like(declared);
         self.take_outputs(&mut object.outputs);
         Ok(object)
     }
 
     fn take_inputs(&self, inputs: &mut Value, declared: &Value) {
-        declared.secret_paths().iter().for_each(|path| inputs.conceal(path));
+        inputs.conceal_like(declared);
         self.described.inputs.conceal(inputs);
-        self.scrubber.learn(inputs);
+        self.suite.scrubber.learn(inputs);
         self.watch.value("the returned inputs", inputs);
     }
 
     fn take_outputs(&self, outputs: &mut Value) {
         self.described.outputs.conceal(outputs);
-        self.scrubber.learn(outputs);
+        self.suite.scrubber.learn(outputs);
         self.described.outputs.marked(Mark::Ephemeral).for_each(|path| outputs.remove(path));
         self.watch.value("the outputs", outputs);
     }

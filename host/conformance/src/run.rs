@@ -53,7 +53,7 @@ impl Suite<'_> {
             let caller = caller(&example.kind, &format!("example{}", position + 1), described);
             let name =
                 name(&example.kind, examples.resources[..position].iter().map(|it| &it.kind));
-            left.extend(Trial::new(self, name, example, caller).run().await);
+            left.extend(Trial::new(name, example, caller).run().await);
         }
         for (position, example) in examples.lookups.iter().enumerate() {
             let described = description.lookup(&example.kind);

@@ -9,11 +9,9 @@ use serde_json::Value as Json;
 use crate::caller::{Caller, Plan};
 use crate::examples::Resource;
 use crate::rule::{Checked, Rule, Verdict, require, skip};
-use crate::suite::Suite;
 use crate::values::{difference, leaves, mismatch};
 
 pub(crate) struct Trial<'a> {
-    suite: &'a Suite<'a>,
     name: String,
     example: &'a Resource,
     /// For the current object.
@@ -33,12 +31,7 @@ pub(crate) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(
-        suite: &'a Suite<'a>,
-        name: String,
-        example: &'a Resource,
-        caller: Caller<'a>,
-    ) -> Self {
+    pub fn new(name: String, example: &'a Resource, caller: Caller<'a>) -> Self {
         Self {
             inputs: declare(&caller, example, example.inputs.clone()),
             object: Object::default(),
@@ -47,7 +40,6 @@ impl<'a> Trial<'a> {
             outdated: None,
             unknowns_before: Ok(()),
             found: Ok(()),
-            suite,
             name,
             example,
             caller,
@@ -58,7 +50,7 @@ impl<'a> Trial<'a> {
     pub async fn run(mut self) -> Vec<Diagnostic> {
         let mut blocker = None;
         for rule in Rule::ALL.into_iter().filter(|rule| *rule != Rule::Lookup) {
-            if self.suite.interrupt.is_cancelled() {
+            if self.caller.suite.interrupt.is_cancelled() {
                 break;
             }
             let result = match (self.example.skip_reason(rule), blocker) {
@@ -69,7 +61,7 @@ impl<'a> Trial<'a> {
             if result.is_err() && matches!(rule, Rule::Check | Rule::Create) {
                 blocker.get_or_insert(rule);
             }
-            self.suite.conclude(&self.name, rule, result);
+            self.caller.suite.conclude(&self.name, rule, result);
         }
         let mut left = Vec::new();
         self.others.push((self.caller, self.object));

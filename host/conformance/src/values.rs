@@ -34,16 +34,11 @@ pub(crate) fn difference(before: &Value, after: &Value) -> Option<String> {
 
 /// The paths of the scalars, and of the empty lists and maps.
 pub(crate) fn leaves(value: &Value) -> Vec<Path> {
-    let parts: Vec<(Step, &Value)> = match value.unwrapped() {
-        Value::Map(map) => map.iter().map(|(key, part)| (Step::Key(key.into()), part)).collect(),
-        Value::List(items) => items.iter().enumerate().map(|(i, v)| (Step::Index(i), v)).collect(),
-        _ => Vec::new(),
-    };
-    if parts.is_empty() {
-        return vec![Path::default()];
+    fn below(value: &Value, path: Path) -> Vec<Path> {
+        match value.expand(&path.join(Step::Any)) {
+            parts if parts.is_empty() => vec![path],
+            parts => parts.into_iter().flat_map(|part| below(value, part)).collect(),
+        }
     }
-    let below = |(step, part): (Step, &Value)| {
-        leaves(part).into_iter().map(move |path| Path([vec![step.clone()], path.0].concat()))
-    };
-    parts.into_iter().flat_map(below).collect()
+    below(value, Path::default())
 }
