@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ColorChoice};
 use isoform_project::{Address, DEFAULT_PARALLELISM, Mode, PlanOptions, parse_stack_name};
-
-use crate::ui::ColorChoice;
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options", next_display_order = 100)]

@@ -3,7 +3,7 @@
 use std::env;
 use std::sync::Arc;
 
-use isoform_project::{Diagnostic, Project, Result, Settings};
+use isoform_project::{Diagnostic, Frontend, Project, Result, Settings};
 
 use crate::args::{ApplyArgs, ConfigArgs, Globals, LockArgs, RunArgs};
 use crate::ui::Ui;

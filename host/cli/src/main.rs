@@ -12,12 +12,12 @@ use std::env;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
-use isoform_project::{Diagnostic, Result};
+use clap::{ColorChoice, Parser};
+use isoform_project::{Diagnostic, Frontend, Result};
 
 use crate::commands::Cli;
 use crate::context::Context;
-use crate::ui::{ColorChoice, Stream, Ui};
+use crate::ui::{Stream, Ui};
 
 /// The exit code for wrong flags, or a mistake in the stack file.
 const MISTAKE: u8 = 2;

@@ -1,7 +1,7 @@
 //! `isoform graph`
 
 use clap::{Args, ValueEnum};
-use isoform_project::Result;
+use isoform_project::{Frontend, Result};
 
 use crate::args::ChangeArgs;
 use crate::context::Context;

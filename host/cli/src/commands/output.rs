@@ -2,7 +2,7 @@
 
 use clap::Args;
 use isoform_model::{Map, Value};
-use isoform_project::Result;
+use isoform_project::{Frontend, Result};
 use serde_json::json;
 
 use crate::context::Context;

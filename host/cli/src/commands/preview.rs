@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use isoform_project::{PlanOptions, Result};
+use isoform_project::{Frontend, PlanOptions, Result};
 
 use crate::args::ChangeArgs;
 use crate::context::Context;

@@ -1,7 +1,7 @@
 //! `isoform render`
 
 use clap::Args;
-use isoform_project::{Address, Manifests, Result};
+use isoform_project::{Address, Frontend, Manifests, Result};
 
 use crate::args::{ConfigArgs, address};
 use crate::context::Context;

@@ -9,16 +9,27 @@ use serde_json::json;
 use super::activity::Id;
 use super::{Stream, Ui};
 use crate::view::plan::PlanView;
-use crate::view::{Tone, name};
+use crate::view::{self, Line, Tone, name};
 
 #[async_trait]
 impl Frontend for Ui {
     fn diagnostics(&self, diagnostics: &[Diagnostic]) {
-        Ui::diagnostics(self, diagnostics);
+        if self.json {
+            let fields = diagnostics.iter().map(|one| view::json::diagnostic(one, &self.cleaner));
+            return fields.for_each(|fields| self.event("diagnostic", &fields));
+        }
+        let (screen, width) = (&mut self.lock().screen, Stream::Err.size().map(|size| size.1));
+        let colour = screen.has_colour(Stream::Err);
+        let text = view::diagnostic::all(diagnostics, colour, width, &self.cleaner);
+        screen.write(Stream::Err, &text);
     }
 
     fn note(&self, message: &str) {
-        Ui::note(self, message);
+        if self.json {
+            self.event("message", &json!({"message": self.cleaner.scrub(message)}));
+        } else {
+            self.lines(Stream::Err, &[Line::new(Tone::Plain, self.cleaner.text(message))]);
+        }
     }
 
     fn waiting(&self, message: &str) {

@@ -13,12 +13,13 @@ mod screen;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use isoform_project::{Address, Diagnostic, Error, Result, Step, Summary, printable};
+use clap::ColorChoice;
+use isoform_project::{Address, Diagnostic, Error, Frontend, Result, Step, Summary, printable};
 use serde_json::{Value as Json, json};
 
 use self::activity::Activities;
 use self::screen::Screen;
-pub use self::screen::{ColorChoice, Stream};
+pub use self::screen::Stream;
 use crate::view::plan::PlanView;
 use crate::view::{self, Cleaner, Line, Tone};
 
@@ -90,27 +91,6 @@ impl Ui {
     pub fn exact(&self, text: &str) {
         let text = if Stream::Out.is_terminal() { printable(text) } else { text.into() };
         self.lock().screen.write(Stream::Out, &text);
-    }
-
-    /// A remark that is no part of the result.
-    pub fn note(&self, message: &str) {
-        if self.json {
-            self.event("message", &json!({"message": self.cleaner.scrub(message)}));
-        } else {
-            self.lines(Stream::Err, &[Line::new(Tone::Plain, self.cleaner.text(message))]);
-        }
-    }
-
-    /// Errors and warnings.
-    pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
-        if self.json {
-            let fields = diagnostics.iter().map(|one| view::json::diagnostic(one, &self.cleaner));
-            return fields.for_each(|fields| self.event("diagnostic", &fields));
-        }
-        let (screen, width) = (&mut self.lock().screen, Stream::Err.size().map(|size| size.1));
-        let colour = screen.has_colour(Stream::Err);
-        let text = view::diagnostic::all(diagnostics, colour, width, &self.cleaner);
-        screen.write(Stream::Err, &text);
     }
 
     /// A plan, with its warnings just above its last line, where they are seen.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use isoform_model::provider::Report;
 use isoform_project::words::wording;
-use isoform_project::{Busy, Diagnostic, Operation, Task, TaskKind};
+use isoform_project::{Busy, Diagnostic, Frontend, Operation, Task, TaskKind};
 use serde_json::{Value as Json, json};
 
 use super::activity::{Activity, Id};
@@ -45,11 +45,8 @@ impl Ui {
         let Shared { screen, activities, .. } = &mut *self.lock();
         let now = Instant::now();
         if let Some((rows, columns)) = screen.live_size() {
-            return screen.draw(&activities.live_lines(
-                now,
-                rows.saturating_sub(2).max(1),
-                columns,
-            ));
+            let rows = rows.saturating_sub(2).max(1);
+            return screen.draw(&activities.live_lines(now, rows, columns));
         }
         for activity in activities.running.values_mut() {
             if activity.unreported && now - activity.last_reported >= PROGRESS_INTERVAL {
@@ -99,8 +96,6 @@ impl Ui {
         activities.running.insert(id_of(task), Activity::new(label, Instant::now()));
     }
 
-    /// Trace lines come this way rather than through `tracing`: a report already has its task's
-    /// address, and must be scrubbed and ordered like the other events.
     pub(super) fn reported(&self, task: &Task, report: &Report) {
         let (level, text) = match report {
             Report::Progress(text) => return self.progressed(task, text),

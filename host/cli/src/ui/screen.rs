@@ -4,19 +4,12 @@ use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::Instant;
 
+use clap::ColorChoice;
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value as Json;
 
 use crate::view::{self, Line, Tone};
-
-/// When to use colour.
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum ColorChoice {
-    Auto,
-    Always,
-    Never,
-}
 
 /// A standard stream.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -42,10 +42,8 @@ mod tests {
     fn rows_that_do_not_fit_become_blocks() {
         let texts = |columns| -> Vec<_> {
             let rows = [["api", "ready", ""].map(String::from)];
-            super::lines(["NAME", "STATUS", "ID"], rows, columns)
-                .into_iter()
-                .map(|it| it.text)
-                .collect()
+            let lines = super::lines(["NAME", "STATUS", "ID"], rows, columns);
+            lines.into_iter().map(|line| line.text).collect()
         };
         assert_eq!(texts(Some(16)), ["NAME  STATUS  ID", "api   ready"]);
         assert_eq!(texts(Some(15)), ["api", "  status: ready"]);

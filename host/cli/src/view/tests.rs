@@ -18,11 +18,12 @@ fn step(operation: Operation, address: &str, changes: Vec<FieldChange>) -> Step 
 /// Null stands for a side that is not there.
 fn change(path: &str, before: impl Into<Value>, after: impl Into<Value>) -> FieldChange {
     let side = |value: Value| Some(value).filter(|value| !value.is_null());
-    FieldChange {
-        path: path.parse().unwrap(),
-        before: side(before.into()),
-        after: side(after.into()),
-    }
+    let (before, after) = (side(before.into()), side(after.into()));
+    FieldChange { path: path.parse().unwrap(), before, after }
+}
+
+fn member(name: &str, action: Action, changes: Vec<FieldChange>) -> MemberStep {
+    MemberStep { name: name.into(), action, changes }
 }
 
 fn knowing(secret: &str) -> Cleaner {
@@ -47,7 +48,6 @@ fn span(text: &str, marked: &str) -> Span {
 
 #[test]
 fn a_plan_shows_fields_reasons_members_and_what_is_withheld() {
-    let member = |name: &str, action, changes| MemberStep { name: name.into(), action, changes };
     let steps = [
         step(
             Operation::Create,
@@ -163,11 +163,7 @@ fn no_format_shows_a_known_secret_or_a_terminal_code() {
     let steps = [Step {
         reasons: vec![nasty.into()],
         drift: vec![nasty.into()],
-        members: vec![MemberStep {
-            name: nasty.into(),
-            action: Action::Update,
-            changes: changes.clone(),
-        }],
+        members: vec![member(nasty, Action::Update, changes.clone())],
         ..step(Operation::Update, "a\x1b[1m", changes)
     }];
     let cleaner = knowing("hunter\"2");
@@ -265,12 +261,14 @@ fn markdown_of_a_huge_plan_fits_a_comment() {
 #[test]
 fn markdown_that_is_cut_keeps_every_deletion_replacement_and_loss() {
     let long: String = (0..20_000).map(|n| format!("line {n}\n")).collect();
-    let member = |name: &str, action| MemberStep { name: name.into(), action, changes: vec![] };
     let mut steps = vec![step(Operation::Update, "long", vec![change("text", "a\nb\n", long)])];
     steps.extend((0..5_000).map(|n| step(Operation::Create, &format!("r{n}"), vec![])));
     steps.extend([
         Step {
-            members: vec![member("Service/a", Action::Delete), member("Job/b", Action::Replace)],
+            members: vec![
+                member("Service/a", Action::Delete, vec![]),
+                member("Job/b", Action::Replace, vec![]),
+            ],
             ..step(Operation::Update, "release", vec![])
         },
         step(Operation::DeleteThenCreate, "queue", vec![]),

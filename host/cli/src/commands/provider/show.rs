@@ -106,15 +106,12 @@ pub fn pushed(ui: &Ui, Pushed { component, reference, manifest }: &Pushed) {
 pub fn test(ui: &Ui, event: TestEvent<'_>) {
     match event {
         TestEvent::Starting(provider) => {
-            let (own, version, grants) =
-                (&provider.name, &provider.version, provider.grants_in_words());
+            let (own, version) = (&provider.name, &provider.version);
+            let grants = provider.grants_in_words();
             let title = Line::new(Tone::Strong, name(format!("Testing {own} {version}")));
             let lines = [vec![title], grant_lines(&grants), vec![Line::blank()]].concat();
-            ui.result(
-                "testing",
-                &json!({"name": own, "version": version, "grants": grants}),
-                &lines,
-            );
+            let fields = json!({"name": own, "version": version, "grants": grants});
+            ui.result("testing", &fields, &lines);
         }
         TestEvent::Finding(one) => finding(ui, one),
         TestEvent::Finished(verdicts, untested) => totals(ui, verdicts, untested),

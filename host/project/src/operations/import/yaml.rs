@@ -54,7 +54,7 @@ impl Declarations {
         let document = sections.map(|(key, all)| (key, Value::Map(all.iter().cloned().collect())));
         // A folded text would depend on spaces at the ends of lines, which editors remove.
         let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-        serde_saphyr::to_string_with_options(&Ordered(&Value::Map(document.collect())), options)
+        serde_saphyr::to_string_with_options(&Ordered(Value::Map(document.collect())), options)
             .map_err(|error| Diagnostic::error(format!("cannot write the YAML: {error}")))
     }
 
@@ -107,34 +107,25 @@ pub fn claim_name(taken: &mut BTreeSet<String>, stem: &str, separator: char) -> 
 }
 
 /// A value whose keys come in the order that people write them in.
-struct Ordered<'a>(&'a Value);
+struct Ordered(Value);
 
-impl Serialize for Ordered<'_> {
+impl Serialize for Ordered {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::List(items) => serializer.collect_seq(items.iter().map(Ordered)),
+        match &self.0 {
+            Value::List(items) => serializer.collect_seq(items.iter().cloned().map(Self)),
             Value::Map(map) => {
-                let mut entries: Vec<_> =
-                    map.iter().map(|(key, item)| (key, Ordered(item))).collect();
-                entries.sort_by_key(|(key, _)| {
-                    (!is_naming_key(key), *key != "type", *key == "options")
+                let mut entries: Vec<_> = map.iter().collect();
+                entries.sort_by_key(|&(key, _)| {
+                    (!is_naming_key(key), key != "type", key == "options")
                 });
-                serializer.collect_map(entries.into_iter().map(|(key, item)| (Text(key), item)))
+                let entry = |(key, item): (&str, &Value)| (Self(key.into()), Self(item.clone()));
+                serializer.collect_map(entries.into_iter().map(entry))
             }
-            Value::String(text) => Text(text).serialize(serializer),
+            // Without quotes, a stack file would take this text for a slip of pasting.
+            Value::String(text) if isoform_yaml::Doubt::of_pasting(text).is_some() => {
+                serde_saphyr::DoubleQuoted(&**text).serialize(serializer)
+            }
             scalar => scalar.to_json().serialize(serializer),
-        }
-    }
-}
-
-/// Text, in quotes where a stack file would otherwise take it for a slip of pasting.
-struct Text<'a>(&'a str);
-
-impl Serialize for Text<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match isoform_yaml::Doubt::of_pasting(self.0) {
-            Some(_) => serde_saphyr::DoubleQuoted(self.0).serialize(serializer),
-            None => self.0.serialize(serializer),
         }
     }
 }

@@ -23,9 +23,8 @@ impl Project {
     ) -> Result<PinChange> {
         if self.settings.bundled_names().contains(&source) {
             let error = Diagnostic::mistake(format!("`{source}` is bundled"));
-            return Err(error
-                .with_help("use its types in the stack file; it needs no entry")
-                .into());
+            let help = "use its types in the stack file; it needs no entry";
+            return Err(error.with_help(help).into());
         }
         let (source, sources) = (self.parse_source(source)?, &self.providers.sources);
         let old = sources.pin(&source)?;

@@ -24,9 +24,8 @@ impl Project {
             if let Some(other) = state.records_and_intended().map(|it| &it.address).find(in_the_way)
             {
                 let error = Diagnostic::error(format!("the state already has `{other}`"));
-                return Err(error
-                    .with_help("choose another address, or move that one first")
-                    .into());
+                let help = "choose another address, or move that one first";
+                return Err(error.with_help(help).into());
             }
             edit(&state, transaction, changes(&state, from, to)).await?;
             transaction.summary = format!("moved {from} to {to}");

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::process::Stdio;
 
-use isoform_project::{Diagnostic, Result};
+use isoform_project::{Diagnostic, Frontend, Result};
 use tokio::process::Command;
 
 use crate::context::Context;
