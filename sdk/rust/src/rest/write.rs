@@ -5,7 +5,7 @@ use super::error::Cause;
 use super::job::{PREVIOUS, UNSEEN_SINCE};
 use super::recovery::{marked_name, recover};
 use super::update::send;
-use super::{Error, Job, Marker, Result, create, marks, reset, take};
+use super::{Error, Job, Marker, Result, Step, create, marks, reset, take};
 use crate::host::{report, system};
 use crate::{Json, Outcome, Value};
 
@@ -35,7 +35,9 @@ pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
     if let Some(object) = send(&mut job, &before)?.filter(|_| job.resource.is_done_at_once()) {
         let shown = job.view(&object)?;
         if reset::unreset(&job, &shown).is_empty() {
-            return finish(&mut job, &object);
+            job.refresh(&object)?;
+            take(&mut job.private, PREVIOUS);
+            return Ok(Outcome::done(job.state()));
         }
     }
     Ok(poll(job, Cursor::at(Phase::Settle)))
@@ -43,12 +45,6 @@ pub(super) fn update(mut job: Job, inputs: Value) -> Result<Outcome> {
 
 fn vanished() -> Error {
     Error::new("it no longer exists").help("run again to create it anew")
-}
-
-fn finish(job: &mut Job, live: &Json) -> Result<Outcome> {
-    job.refresh(live)?;
-    take(&mut job.private, PREVIOUS);
-    Ok(Outcome::done(job.state()))
 }
 
 pub(super) fn delete(mut job: Job) -> Result<Outcome> {
@@ -76,23 +72,17 @@ pub(super) fn advance(mut job: Job, cursor: &str) -> Outcome {
     poll(job, cursor)
 }
 
-/// What one look at the object led to.
-enum Turn {
-    End(Box<Outcome>),
-    Pending(String),
-}
-
 fn poll(mut job: Job, mut cursor: Cursor) -> Outcome {
     let memo = job.memo.clone();
-    let turn = match cursor.phase {
-        Phase::Remove | Phase::Vanish => remove(&mut job, &mut cursor),
-        _ => settle(&mut job, &mut cursor),
-    };
-    cursor.failures = if turn.is_ok() { 0 } else { cursor.failures + 1 };
-    let message = match turn {
-        Ok(Turn::End(outcome)) => return *outcome,
-        Ok(Turn::Pending(message)) => message,
-        // The next turn reads the object first, so it repeats nothing that took effect.
+    let is_deleting = matches!(cursor.phase, Phase::Remove | Phase::Vanish);
+    let take_step = if is_deleting { remove } else { settle };
+    let step = take_step(&mut job, &mut cursor);
+    cursor.failures = if step.is_ok() { 0 } else { cursor.failures + 1 };
+    let message = match step {
+        Ok(None) if is_deleting => return Outcome::deleted(),
+        Ok(None) => return Outcome::done(job.state()),
+        Ok(Some(message)) => message,
+        // The next poll reads the object first, so it repeats nothing that took effect.
         Err(error)
             if error.is_passing()
                 && cursor.failures < MOST_FAILURES
@@ -116,15 +106,13 @@ fn poll(mut job: Job, mut cursor: Cursor) -> Outcome {
     }
 }
 
-fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
+fn settle(job: &mut Job, cursor: &mut Cursor) -> Step {
     let steps = job.resource.steps.filter(|_| cursor.phase == Phase::Settle);
     let live = match job.fetch()? {
         Some(live) => live,
         None if job.resource.part_of_parent && steps.is_some() => Json::Null,
         None if !job.is_creating() => return Err(vanished()),
-        None if cursor.polls < MOST_UNSEEN => {
-            return Ok(Turn::Pending("it cannot be read yet".into()));
-        }
+        None if cursor.polls < MOST_UNSEEN => return Ok(Some("it cannot be read yet".into())),
         None => {
             return Err(Error::new("it was accepted, but never came into being")
                 .help("run again to create it anew"));
@@ -136,23 +124,24 @@ fn settle(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
     {
         let declared = job.inputs.clone();
         job.live = live;
-        return send(job, &declared).map(|_| Turn::Pending("naming it".into()));
+        return send(job, &declared).map(|_| Some("naming it".into()));
     }
     job.note_marks(&live);
     if let Some(message) = steps.map_or(Ok(None), |steps| steps(job, &live))? {
-        return Ok(Turn::Pending(message));
+        return Ok(Some(message));
     }
     let shown = job.view(&live)?;
     if let Some(message) = reset::verify(job, &shown)? {
-        return Ok(Turn::Pending(message));
+        return Ok(Some(message));
     }
     cursor.phase = Phase::Wait;
     take(&mut job.private, PREVIOUS);
     job.absorb(&shown);
-    match job.resource.ready.map_or(Ok(None), |ready| ready(&shown))? {
-        Some(message) => Ok(Turn::Pending(message)),
-        None => Ok(Turn::End(finish(job, &live)?.into())),
+    let awaited = job.resource.ready.map_or(Ok(None), |ready| ready(&shown))?;
+    if awaited.is_none() {
+        job.refresh(&live)?;
     }
+    Ok(awaited)
 }
 
 /// Whether the object is another stack's by now, as its marks say at this moment.
@@ -166,18 +155,17 @@ fn is_taken(job: &mut Job) -> Result<bool> {
     Ok(other.inspect(|mark| report::warn(&marks::left_in_place(mark))).is_some())
 }
 
-fn deleted(job: &Job) -> Turn {
+fn delete_mark(job: &Job) {
     if let Some(mark) = job.ownership().own_mark() {
         // The object is gone either way, and the token need not be allowed to delete tags.
         drop((job.client.api.delete_tag)(job.client, mark));
     }
-    Turn::End(Outcome::deleted().into())
 }
 
-fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
+fn remove(job: &mut Job, cursor: &mut Cursor) -> Step {
     if cursor.phase == Phase::Remove {
         if job.first_time("owner") && is_taken(job)? {
-            return Ok(Turn::End(Outcome::deleted().into()));
+            return Ok(None);
         }
         let removed = match job.resource.remove {
             Some(remove) => remove(job),
@@ -185,24 +173,24 @@ fn remove(job: &mut Job, cursor: &mut Cursor) -> Result<Turn> {
         };
         match removed {
             Ok(None) => cursor.phase = Phase::Vanish,
-            Ok(Some(message)) => return Ok(Turn::Pending(message)),
-            Err(error) if (job.resource.busy)(&error) => {
-                return Ok(Turn::Pending(error.problem.message));
-            }
+            Ok(Some(message)) => return Ok(Some(message)),
+            Err(error) if (job.resource.busy)(&error) => return Ok(Some(error.problem.message)),
             // What a hook could not find need not be this object.
             Err(error)
                 if error.cause == Cause::Gone
                     && (job.resource.remove.is_none() || job.fetch()?.is_none()) =>
             {
-                // After an earlier turn, it is most likely our own DELETE that took it.
+                // After an earlier poll, it is most likely our own DELETE that took it.
                 job.confirm_account(cursor.polls > 0)?;
-                return Ok(deleted(job));
+                delete_mark(job);
+                return Ok(None);
             }
             Err(error) => return Err(error),
         }
     }
     if job.resource.lingers && job.fetch()?.is_some() {
-        return Ok(Turn::Pending("it is being deleted".into()));
+        return Ok(Some("it is being deleted".into()));
     }
-    Ok(deleted(job))
+    delete_mark(job);
+    Ok(None)
 }
