@@ -3,7 +3,7 @@
 use crate::api::{ENVELOPED, ID, ZONE_ID};
 use isoform_sdk::Json;
 use isoform_sdk::rest::{
-    Error, Field, Job, Resource, Result, Update, any, boolean, encode, items, list_at, object,
+    Field, Job, Resource, Result, Update, any, boolean, encode, items, list_at, object, refuse_if,
     str_of, take, text,
 };
 
@@ -90,16 +90,11 @@ pub const RULESET: Resource = Resource {
     update: Update::Put,
     check: |ruleset| {
         let rules = items(&ruleset["rules"]);
-        let repeats = |index: &usize| {
-            rules[*index]["ref"].is_string()
-                && rules[..*index].iter().any(|rule| rule["ref"] == rules[*index]["ref"])
-        };
-        match (0..rules.len()).find(repeats) {
-            Some(index) => {
-                Err(Error::new("two rules have this `ref`").at(format!("rules[{index}].ref")))
-            }
-            None => Ok(()),
+        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| rule["ref"].is_string()) {
+            let repeats = rules[..index].iter().any(|earlier| earlier["ref"] == rule["ref"]);
+            refuse_if(repeats, &format!("rules[{index}].ref"), "two rules have this `ref`")?;
         }
+        Ok(())
     },
     plan: |plan| {
         plan.delete_first =

@@ -2,20 +2,14 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use isoform_sdk::rest::{
-    Error, Field, Job, Resource, Result, Step, Update, boolean, encode, integer, items, str_of,
-    text,
+    Error, Field, Job, Resource, Result, Step, Update, boolean, encode, items, str_of, text,
 };
 use isoform_sdk::{Json, json};
 use md5::{Digest, Md5};
 
-use crate::api::{CREATED, ID};
+use crate::api::{CREATED, ID, NUMERIC_ID};
 
 pub const PROJECT_ID: Field = text("project_id", "Its project.").by_steps().sticky();
-
-pub const KEY_OUTPUTS: &[Field] = &[
-    integer("id", "The id that DigitalOcean gave it.").stable(),
-    text("fingerprint", "The key's MD5 fingerprint.").stable(),
-];
 
 pub const SSH_KEY: Resource = Resource {
     description: "A public key that new droplets can be given.",
@@ -28,7 +22,7 @@ pub const SSH_KEY: Resource = Resource {
             .required()
             .replaces(),
     ],
-    outputs: KEY_OUTPUTS,
+    outputs: &[NUMERIC_ID, text("fingerprint", "The key's MD5 fingerprint.").stable()],
     identity: &["public_key"],
     update: Update::Put,
     check: |inputs| inputs["public_key"].as_str().map_or(Ok(()), |key| fingerprint(key).map(drop)),

@@ -2,7 +2,9 @@
 
 use isoform_sdk::Json;
 use isoform_sdk::host::system;
-use isoform_sdk::rest::{Api, Client, Error, Field, Job, Result, Step, plain, str_of, text};
+use isoform_sdk::rest::{
+    Api, Client, Error, Field, Job, Result, Step, integer, plain, str_of, text,
+};
 
 use crate::{scopes, tags};
 
@@ -41,6 +43,7 @@ fn team(client: &Client) -> Result<Option<String>> {
 }
 
 pub const ID: Field = text("id", "The id that DigitalOcean gave it.").stable();
+pub const NUMERIC_ID: Field = integer("id", "The id that DigitalOcean gave it.").stable();
 pub const CREATED: Field = text("created_at", "When it was created.").stable();
 pub const URN: Field = text("urn", "Its name in a project's `resources`.").stable();
 pub const REGION: Field = text("region", "The region's slug, like `nyc1`.").any_case().required();

@@ -7,7 +7,7 @@ use isoform_sdk::rest::{
     str_of, text,
 };
 
-use crate::api::{URN, locate};
+use crate::api::{NUMERIC_ID, URN, locate};
 
 pub const DOMAIN: Resource = Resource {
     description: "A DNS zone that DigitalOcean's name servers serve.",
@@ -55,10 +55,7 @@ pub const RECORD: Resource = Resource {
         integer("flags", "For CAA: the flags.").between(0, 255),
         text("tag", "For CAA: what it says.").one_of(&["issue", "issuewild", "iodef"]),
     ],
-    outputs: &[
-        integer("id", "The id that DigitalOcean gave it.").stable(),
-        text("fqdn", "Its full name."),
-    ],
+    outputs: &[NUMERIC_ID, text("fqdn", "Its full name.")],
     identity: &["type", "name", "data", "tag", "port"],
     update: Update::Patch,
     read_by_listing: true,

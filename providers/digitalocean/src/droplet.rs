@@ -1,11 +1,11 @@
 //! Droplets.
 
 use isoform_sdk::rest::{
-    Field, Job, Marker, Resource, Result, Step, boolean, encode, integer, items, str_of, text,
+    Field, Job, Marker, Resource, Result, Step, boolean, encode, items, str_of, text,
 };
 use isoform_sdk::{Json, json};
 
-use crate::api::{CREATED, REGION, TAGS, URN, act, await_action, locate};
+use crate::api::{CREATED, NUMERIC_ID, REGION, TAGS, URN, act, await_action, locate};
 use crate::tags::retag;
 
 const INPUTS: &[Field] = &[
@@ -51,7 +51,7 @@ pub const DROPLET: Resource = Resource {
     many: "/droplets",
     inputs: INPUTS,
     outputs: &[
-        integer("id", "The id that DigitalOcean gave it.").stable(),
+        NUMERIC_ID,
         URN,
         CREATED,
         text("region_slug", "The region that it is in.").stable(),
