@@ -4,19 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 pub(crate) struct Limit {
-    quota: usize,
-    window: Duration,
-    admitted: VecDeque<Instant>,
-}
-
-/// Where a limit stands after one request.
-pub(crate) struct Usage {
-    pub admitted: bool,
     pub quota: usize,
-    pub window_seconds: u64,
-    pub remaining: usize,
-    /// Until the oldest request leaves the window, rounded up.
-    pub reset_seconds: u64,
+    pub window: Duration,
+    admitted: VecDeque<Instant>,
 }
 
 impl Limit {
@@ -24,21 +14,24 @@ impl Limit {
         Self { quota, window, admitted: VecDeque::new() }
     }
 
-    pub fn admit(&mut self) -> Usage {
-        while self.admitted.front().is_some_and(|at| at.elapsed() >= self.window) {
-            self.admitted.pop_front();
-        }
-        let admitted = self.admitted.len() < self.quota;
-        if admitted {
+    /// Counts a request, if there is room for it.
+    pub fn admit(&mut self) -> bool {
+        let expired = self.admitted.partition_point(|at| at.elapsed() >= self.window);
+        self.admitted.drain(..expired);
+        let has_room = self.remaining() > 0;
+        if has_room {
             self.admitted.push_back(Instant::now());
         }
+        has_room
+    }
+
+    pub fn remaining(&self) -> usize {
+        self.quota - self.admitted.len()
+    }
+
+    /// Until the oldest request leaves the window, rounded up.
+    pub fn reset_seconds(&self) -> u64 {
         let oldest = self.admitted.front().map_or(Duration::ZERO, Instant::elapsed);
-        Usage {
-            admitted,
-            quota: self.quota,
-            window_seconds: self.window.as_secs(),
-            remaining: self.quota - self.admitted.len(),
-            reset_seconds: self.window.saturating_sub(oldest).as_secs_f64().ceil() as u64,
-        }
+        self.window.saturating_sub(oldest).as_secs_f64().ceil() as u64
     }
 }

@@ -16,10 +16,6 @@ pub struct Exchange {
     pub method: String,
     /// As in the vendor's OpenAPI file, with no query.
     pub path: String,
-    /// The query's parameters.
-    pub query: BTreeMap<String, String>,
-    /// The JSON body, or null.
-    pub body: Value,
     /// `None` if a fault kept the reply back.
     pub status: Option<u16>,
 }
@@ -112,26 +108,21 @@ impl Request {
 pub(crate) struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
-    pub body: Body,
-}
-
-pub(crate) enum Body {
-    Empty,
-    Json(Value),
-    Text { kind: String, text: String },
+    /// An object is sent as JSON, a string as text, and null as nothing.
+    pub body: Value,
 }
 
 impl Reply {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: Body::Empty }
+        Self { status, headers: Vec::new(), body: Value::Null }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
-        Self { body: Body::Json(without_notes(body)), ..Self::empty(status) }
+        Self::of_type(status, "application/json", without_notes(body))
     }
 
-    pub fn text(status: u16, kind: &str, text: String) -> Self {
-        Self { body: Body::Text { kind: kind.to_owned(), text }, ..Self::empty(status) }
+    pub fn of_type(status: u16, content_type: &str, body: impl Into<Value>) -> Self {
+        Self { status, headers: vec![("content-type", content_type.to_owned())], body: body.into() }
     }
 }
 
@@ -156,8 +147,8 @@ pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A string or number as it appears in a path.
-pub(crate) fn segment(value: &Value) -> String {
+/// A string as it is, and anything else as JSON.
+pub(crate) fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 

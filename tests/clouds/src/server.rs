@@ -9,8 +9,8 @@ use axum::response::Response;
 
 use crate::contract::Contract;
 use crate::fault::{Effect, Fault};
-use crate::limit::{Limit, Usage};
-use crate::message::{Answer, Body, Exchange, Reply, Request};
+use crate::limit::Limit;
+use crate::message::{Answer, Exchange, Reply, Request, plain};
 use crate::store::Store;
 
 /// What sets one vendor's API apart.
@@ -23,7 +23,7 @@ pub(crate) struct Vendor {
     pub handle: fn(&mut Store, &Request) -> Answer,
     pub refusal: fn(u16, &str) -> Reply,
     /// Adds the request id and the rate-limit headers.
-    pub stamp: fn(&mut Reply, usize, &Usage),
+    pub stamp: fn(&mut Reply, usize, &Limit),
 }
 
 pub(crate) struct Server {
@@ -54,7 +54,7 @@ impl Server {
         Self {
             vendor,
             contract: (vendor.contract)(),
-            store: Store::new(),
+            store: Store::default(),
             limit: Limit::new(vendor.limit.0, vendor.limit.1),
             faults: Vec::new(),
             has_scope: |_| true,
@@ -82,7 +82,8 @@ impl Server {
         (self.vendor.refusal)(400, what)
     }
 
-    fn decide(&mut self, request: &mut Request, body: &str, usage: &Usage) -> Delivery {
+    fn decide(&mut self, request: &mut Request, body: &str) -> Delivery {
+        let is_admitted = self.limit.admit();
         let refusal = self.vendor.refusal;
         if request.header("authorization") != Some(&format!("Bearer {}", self.vendor.token)) {
             return Delivery::Send(refusal(401, "Unable to authenticate you"));
@@ -92,9 +93,9 @@ impl Server {
             let message = "You are not authorized to perform this operation";
             return Delivery::Send(refusal(403, message));
         }
-        if !usage.admitted {
+        if !is_admitted {
             let mut reply = refusal(429, "API rate limit exceeded");
-            reply.headers.push(("retry-after", usage.reset_seconds.to_string()));
+            reply.headers.push(("retry-after", self.limit.reset_seconds().to_string()));
             return Delivery::Send(reply);
         }
         if let Err(breach) = request.read_body(body) {
@@ -127,22 +128,20 @@ impl Server {
             request.headers.insert(name.to_string(), value.to_str().unwrap_or_default().into());
         }
         self.served += 1;
-        let usage = self.limit.admit();
-        let mut delivery = self.decide(&mut request, body, &usage);
+        let mut delivery = self.decide(&mut request, body);
         let mut status = None;
         if let Delivery::Send(reply) = &mut delivery {
-            (self.vendor.stamp)(reply, self.served, &usage);
+            (self.vendor.stamp)(reply, self.served, &self.limit);
             status = Some(reply.status);
         }
-        let Request { method, path, query, body, .. } = request;
-        self.log.push(Exchange { method, path, query, body, status });
+        self.log.push(Exchange { method: request.method, path: request.path, status });
         delivery
     }
 }
 
 fn gateway_page(status: u16) -> Reply {
     let page = format!("<html><head><title>Error {status}</title></head><body>…</body></html>");
-    Reply::text(status, "text/html", page)
+    Reply::of_type(status, "text/html", page)
 }
 
 pub(crate) async fn serve(
@@ -163,12 +162,6 @@ pub(crate) async fn serve(
     for (name, value) in reply.headers {
         response = response.header(name, value);
     }
-    match reply.body {
-        Body::Empty => response.body(axum::body::Body::empty()),
-        Body::Json(value) => {
-            response.header("content-type", "application/json").body(value.to_string().into())
-        }
-        Body::Text { kind, text } => response.header("content-type", kind).body(text.into()),
-    }
-    .expect("a reply has a valid status and headers")
+    let body = if reply.body.is_null() { String::new() } else { plain(&reply.body) };
+    response.body(body.into()).expect("a reply has a valid status and headers")
 }

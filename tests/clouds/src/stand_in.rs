@@ -2,15 +2,14 @@
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::fault::Fault;
 use crate::limit::Limit;
-use crate::message::{Body, Exchange, Request};
+use crate::message::{Exchange, Reply, Request};
 use crate::server::{self, Server, Vendor};
 
 /// What both vendors' stand-ins offer. All methods block, and paths are those of the OpenAPI file.
@@ -19,7 +18,7 @@ use crate::server::{self, Server, Vendor};
 pub struct StandIn {
     server: Arc<Mutex<Server>>,
     address: SocketAddr,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    runtime: Option<Runtime>,
 }
 
 impl StandIn {
@@ -29,18 +28,11 @@ impl StandIn {
         listener.set_nonblocking(true).expect("a non-blocking listener");
         let address = listener.local_addr().expect("the listener's address");
         let app = axum::Router::new().fallback(server::serve).with_state(server.clone());
-        let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.expect("a runtime").block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).expect("a listener");
-                tokio::select! {
-                    _ = axum::serve(listener, app).into_future() => {}
-                    _ = stopped => {}
-                }
-            });
-        });
-        Self { server, address, running: Some((stop, thread)) }
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.expect("a runtime");
+        let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await };
+        runtime.spawn(serve);
+        Self { server, address, runtime: Some(runtime) }
     }
 
     pub(crate) fn server(&self) -> MutexGuard<'_, Server> {
@@ -103,14 +95,10 @@ impl StandIn {
     #[track_caller]
     pub fn by_hand(&self, method: &str, target: &str, body: Value) -> Value {
         let mut server = self.server();
-        let reply = server.carry_out(&Request { body, ..Request::new(method, target) });
+        let Reply { status, body, .. } =
+            server.carry_out(&Request { body, ..Request::new(method, target) });
         server.store.settle();
-        let body = match reply.body {
-            Body::Json(value) => value,
-            Body::Text { text, .. } => text.into(),
-            Body::Empty => Value::Null,
-        };
-        assert!(reply.status < 300, "{method} {target} was refused with {}: {body}", reply.status);
+        assert!(status < 300, "{method} {target} was refused with {status}: {body}");
         body
     }
 
@@ -149,9 +137,9 @@ impl StandIn {
 
 impl Drop for StandIn {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            let _ = thread.join();
+        // Unlike a plain drop, this is allowed in an asynchronous test.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
         }
         let breaches = self.take_breaches();
         if !breaches.is_empty() {

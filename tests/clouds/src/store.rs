@@ -1,16 +1,18 @@
 //! An account's objects, each under its API path, and the changes that are still on their way.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::message::{Request, overlay, segment};
+use crate::message::{Request, overlay, plain};
 
+#[derive(Default)]
 pub(crate) struct Store {
     /// With each object its place in the order of creation, in which lists are given.
     objects: BTreeMap<String, (u64, Value)>,
     scheduled: Vec<Scheduled>,
-    serial: u64,
+    serial: Cell<u64>,
     /// While set, slow work does not end.
     pub held: bool,
 }
@@ -26,20 +28,16 @@ struct Scheduled {
 const LAG: u32 = 2;
 
 impl Store {
-    pub fn new() -> Self {
-        Self { objects: BTreeMap::new(), scheduled: Vec::new(), serial: 1000, held: false }
+    pub fn number(&self) -> u64 {
+        self.serial.update(|serial| serial + 1);
+        1000 + self.serial.get()
     }
 
-    pub fn number(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
-    }
-
-    pub fn uuid(&mut self) -> String {
+    pub fn uuid(&self) -> String {
         format!("5ca1ab1e-0000-4000-8000-{:012x}", self.number())
     }
 
-    pub fn hex(&mut self) -> String {
+    pub fn hex(&self) -> String {
         self.uuid().replace('-', "")
     }
 
@@ -91,12 +89,11 @@ impl Store {
 
     /// Stores an object under its id.
     pub fn save(&mut self, collection: &str, object: Value) -> Value {
-        self.put(&format!("{collection}/{}", segment(&object["id"])), object)
+        self.put(&format!("{collection}/{}", plain(&object["id"])), object)
     }
 
     pub fn put(&mut self, path: &str, value: Value) -> Value {
-        let order = self.objects.get(path).map(|(order, _)| *order);
-        let order = order.unwrap_or_else(|| self.number());
+        let order = self.objects.get(path).map_or_else(|| self.number(), |(order, _)| *order);
         self.objects.insert(path.to_owned(), (order, value.clone()));
         value
     }

@@ -4,8 +4,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde_json::{Value, json};
 
-use super::protocol::{chained, ensure, fetch, ok, page, take, unsupported};
-use crate::message::{Answer, Reply, Request, items, now, overlay, segment, text};
+use super::protocol::{ensure, failure, fetch, ok, page, take, unsupported};
+use crate::message::{Answer, Reply, Request, items, now, overlay, plain, text};
 use crate::store::Store;
 
 const FILTERS: [(&str, &str); 4] =
@@ -13,23 +13,18 @@ const FILTERS: [(&str, &str); 4] =
 
 pub(super) fn handle(store: &mut Store, request: &Request, zone: &Value, route: &[&str]) -> Answer {
     let path = &request.path;
-    let blank = |id: &str, created: &Value| {
-        json!({
+    let written = |id: &str, created: &Value| {
+        let blank = json!({
             "id": id, "proxied": false, "comment": null, "tags": [], "settings": {}, "meta": {},
             "created_on": created, "modified_on": now(),
-        })
+        });
+        overlay(blank, &request.body)
     };
     match (request.method.as_str(), route) {
         ("GET", []) => page(request, store.filtered(request, &FILTERS), 100, true),
-        ("POST", []) => {
-            let blank = blank(&store.hex(), &now().into());
-            save(store, zone, overlay(blank, &request.body))
-        }
+        ("POST", []) => save(store, zone, written(&store.hex(), &now().into())),
         ("GET", [_]) => ok(fetch(store, path, 81044)?),
-        ("PUT", [id]) => {
-            let old = fetch(store, path, 81044)?;
-            save(store, zone, overlay(blank(id, &old["created_on"]), &request.body))
-        }
+        ("PUT", [id]) => save(store, zone, written(id, &fetch(store, path, 81044)?["created_on"])),
         ("PATCH", [_]) => save(store, zone, overlay(fetch(store, path, 81044)?, &request.body)),
         ("DELETE", [id]) => take(store, path, 81044).and(ok(json!({"id": id}))),
         _ => unsupported(),
@@ -42,8 +37,14 @@ pub(super) fn ascii_name(name: &str) -> String {
     url::Host::parse(name).map_or_else(|_| name.to_lowercase(), |host| host.to_string())
 }
 
+/// An error whose real cause is nested under a general one.
 fn invalid(code: u32, cause: &str) -> Reply {
-    chained(1004, "DNS Validation Error", code, cause)
+    let chain = json!([{"code": code, "message": cause}]);
+    failure(400, json!({"code": 1004, "message": "DNS Validation Error", "error_chain": chain}))
+}
+
+fn validate(holds: bool, code: u32, cause: &str) -> Result<(), Reply> {
+    if holds { Ok(()) } else { Err(invalid(code, cause)) }
 }
 
 fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
@@ -58,42 +59,27 @@ fn save(store: &mut Store, zone: &Value, mut record: Value) -> Answer {
     let proxiable = is_address(&record) || record["type"] == "CNAME";
     record["proxiable"] = proxiable.into();
     if record["proxied"] == true {
-        if !proxiable {
-            return Err(invalid(9004, "This record type cannot be proxied."));
-        }
+        validate(proxiable, 9004, "This record type cannot be proxied.")?;
         record["ttl"] = 1.into();
     }
     let is_short = record["ttl"].as_u64().is_some_and(|ttl| (2..60).contains(&ttl));
-    if is_short && zone["plan"]["legacy_id"] != "enterprise" {
-        return Err(invalid(9021, "TTL must be between 60 and 86400 seconds, or 1 for Automatic."));
-    }
-    if text(&record["comment"]).chars().count() > 100 {
-        let message = "DNS record comment exceeds the maximum length of 100 characters.";
-        return Err(invalid(9313, message));
-    }
-    if !items(&record["tags"]).is_empty() {
-        return Err(invalid(9300, "DNS record has tags, exceeding the quota of 0."));
-    }
+    let message = "TTL must be between 60 and 86400 seconds, or 1 for Automatic.";
+    validate(!is_short || zone["plan"]["legacy_id"] == "enterprise", 9021, message)?;
+    let message = "DNS record comment exceeds the maximum length of 100 characters.";
+    validate(text(&record["comment"]).chars().count() <= 100, 9313, message)?;
+    let message = "DNS record has tags, exceeding the quota of 0.";
+    validate(items(&record["tags"]).is_empty(), 9300, message)?;
     let collection = format!("/zones/{}/dns_records", text(&zone["id"]));
     let siblings =
         store.iter(&collection).filter(|o| o["name"] == record["name"] && o["id"] != record["id"]);
     for other in siblings {
         let excludes =
             |a: &Value, b: &Value| a["type"] == "CNAME" && (is_address(b) || b["type"] == "CNAME");
-        let can_share = !excludes(other, &record) && !excludes(&record, other);
-        ensure(
-            can_share,
-            400,
-            81053,
-            "An A, AAAA, or CNAME record with that host already exists.",
-        )?;
+        let message = "An A, AAAA, or CNAME record with that host already exists.";
+        ensure(!excludes(other, &record) && !excludes(&record, other), 400, 81053, message)?;
         let same = other["type"] == record["type"] && other["content"] == record["content"];
-        ensure(
-            !same || record["type"] == "SRV",
-            400,
-            81058,
-            "An identical record already exists.",
-        )?;
+        let message = "An identical record already exists.";
+        ensure(!same || record["type"] == "SRV", 400, 81058, message)?;
     }
     ok(store.save(&collection, record))
 }
@@ -125,7 +111,7 @@ fn content(record: &Value, apex: &str) -> Result<String, Reply> {
         }
         "CAA" => format!("{} {} {}", data["flags"], text(&data["tag"]), data["value"]),
         _ => match data.as_object() {
-            Some(fields) => fields.values().map(segment).collect::<Vec<_>>().join(" "),
+            Some(fields) => fields.values().map(plain).collect::<Vec<_>>().join(" "),
             None => given.to_owned(),
         },
     })

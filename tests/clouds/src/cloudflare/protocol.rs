@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::limit::Usage;
+use crate::limit::Limit;
 use crate::message::{Answer, Reply, Request, overlay};
 use crate::store::Store;
 
 pub(super) const ACCOUNT: &str = "acc0acc0acc0acc0acc0acc0acc0acc0";
 
-fn failure(status: u16, error: Value) -> Reply {
+pub(super) fn failure(status: u16, error: Value) -> Reply {
     let body = json!({"success": false, "errors": [error], "messages": [], "result": null});
     Reply::json(status, body)
 }
@@ -22,12 +22,6 @@ pub(super) fn ensure(holds: bool, status: u16, code: u32, message: &str) -> Resu
     if holds { Ok(()) } else { Err(error(status, code, message)) }
 }
 
-/// An error whose real cause is nested under a general one.
-pub(super) fn chained(code: u32, message: &str, cause_code: u32, cause: &str) -> Reply {
-    let chain = json!([{"code": cause_code, "message": cause}]);
-    failure(400, json!({"code": code, "message": message, "error_chain": chain}))
-}
-
 pub(super) fn refusal(status: u16, message: &str) -> Reply {
     error(status, 10000, message)
 }
@@ -36,11 +30,11 @@ pub(super) fn unsupported() -> Answer {
     Err(refusal(501, "The stand-in does not implement this operation"))
 }
 
-pub(super) fn stamp(reply: &mut Reply, serial: usize, usage: &Usage) {
+pub(super) fn stamp(reply: &mut Reply, serial: usize, limit: &Limit) {
     reply.headers.extend([
         ("cf-ray", format!("8f00{serial:012x}-LHR")),
-        ("ratelimit", format!("\"default\";r={};t={}", usage.remaining, usage.reset_seconds)),
-        ("ratelimit-policy", format!("\"default\";q={};w={}", usage.quota, usage.window_seconds)),
+        ("ratelimit", format!("\"default\";r={};t={}", limit.remaining(), limit.reset_seconds())),
+        ("ratelimit-policy", format!("\"default\";q={};w={}", limit.quota, limit.window.as_secs())),
     ]);
 }
 

@@ -46,8 +46,7 @@ fn save(store: &mut Store, collection: &str, old: Value, given: &Value) -> Answe
         let id = kept.map_or_else(|| store.hex().into(), |had| had["id"].clone());
         overlay(overlay(json!({"id": id, "ref": id, "enabled": true}), rule), &stamp)
     });
-    let rules: Value = rules.collect();
-    let mut ruleset = overlay(overlay(old, given), &stamp);
-    ruleset["rules"] = rules;
+    let mut ruleset = overlay(overlay(old.clone(), given), &stamp);
+    ruleset["rules"] = rules.collect();
     ok(store.save(collection, ruleset))
 }

@@ -38,10 +38,7 @@ pub(super) fn workers(store: &mut Store, request: &Request, route: &[&str]) -> A
             ok(Value::Null)
         }
         ("GET", ["routes", _]) => ok(fetch(store, path, 10005)?),
-        ("POST", ["routes"]) => {
-            let id = store.hex();
-            save_route(store, request, path, &id)
-        }
+        ("POST", ["routes"]) => save_route(store, request, path, &store.hex()),
         ("PUT", ["routes", id]) => {
             fetch(store, path, 10005)?;
             save_route(store, request, path.trim_end_matches(id).trim_end_matches('/'), id)
@@ -93,7 +90,7 @@ fn download(script: &Value) -> Reply {
         );
     }
     let kind = format!("multipart/form-data; boundary={BOUNDARY}");
-    let mut reply = Reply::text(200, &kind, format!("{form}--{BOUNDARY}--\r\n"));
+    let mut reply = Reply::of_type(200, &kind, format!("{form}--{BOUNDARY}--\r\n"));
     reply.headers.push(("cf-entrypoint", text(&script["_main"]).to_owned()));
     reply
 }

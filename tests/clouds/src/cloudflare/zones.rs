@@ -50,27 +50,11 @@ fn create(store: &mut Store, request: &Request) -> Answer {
         "original_dnshost": null, "original_name_servers": null, "original_registrar": null,
         "meta": {}, "owner": {}, "plan": {"name": "Free Website", "legacy_id": "free"},
     });
-    for (name, value, editable) in settings() {
-        let setting =
-            json!({"id": name, "value": value, "editable": editable, "modified_on": null});
+    for (name, value) in [("min_tls_version", "1.0"), ("ssl", "flexible")] {
+        let setting = json!({"id": name, "value": value, "editable": true, "modified_on": null});
         store.save(&format!("/zones/{id}/settings"), setting);
     }
     ok(store.save("/zones", zone))
-}
-
-/// A few settings of each type of value, as a zone on the free plan starts with them.
-fn settings() -> [(&'static str, Value, bool); 7] {
-    let hsts =
-        json!({"enabled": false, "max_age": 0, "include_subdomains": false, "nosniff": false});
-    [
-        ("always_use_https", json!("off"), true),
-        ("browser_cache_ttl", json!(14400), true),
-        ("ciphers", json!([]), true),
-        ("min_tls_version", json!("1.0"), true),
-        ("polish", json!("off"), false),
-        ("security_header", json!({"strict_transport_security": hsts}), true),
-        ("ssl", json!("flexible"), true),
-    ]
 }
 
 pub(super) fn setting(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
@@ -78,9 +62,6 @@ pub(super) fn setting(store: &mut Store, request: &Request, route: &[&str]) -> A
     let setting = store.get(&request.path).ok_or_else(undefined)?;
     match (request.method.as_str(), route) {
         ("GET", [_]) => ok(setting),
-        ("PATCH", [_]) if setting["editable"] == false => {
-            Err(error(400, 1015, "Not allowed to edit this zone setting"))
-        }
         ("PATCH", [_]) => {
             let change = json!({"value": request.body["value"], "modified_on": now()});
             ok(store.put(&request.path, overlay(setting, &change)))

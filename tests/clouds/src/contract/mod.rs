@@ -10,7 +10,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use self::schema::Direction;
-use crate::message::{Body, Reply, Request, items, text};
+use crate::message::{Reply, Request, items, text};
 
 /// An error says how the contract was breached.
 type Verdict = Result<(), String>;
@@ -24,12 +24,12 @@ pub(crate) struct Contract {
 
 pub(crate) fn digitalocean() -> Option<&'static Contract> {
     static CONTRACT: OnceLock<Contract> = OnceLock::new();
-    Contract::load(&CONTRACT, "digitalocean", "error")
+    Contract::load(&CONTRACT, "digitalocean", defects::DIGITALOCEAN, "error")
 }
 
 pub(crate) fn cloudflare() -> Option<&'static Contract> {
     static CONTRACT: OnceLock<Contract> = OnceLock::new();
-    Contract::load(&CONTRACT, "cloudflare", defects::CLOUDFLARE_ERROR_SCHEMA)
+    Contract::load(&CONTRACT, "cloudflare", defects::CLOUDFLARE, defects::CLOUDFLARE_ERROR_SCHEMA)
 }
 
 /// Whether the vendors' OpenAPI files are there. If not, the running test is skipped.
@@ -42,13 +42,14 @@ impl Contract {
     fn load(
         cell: &'static OnceLock<Self>,
         vendor: &str,
+        known_defects: &[defects::Defect],
         error_schema: &'static str,
     ) -> Option<&'static Self> {
         let path = isoform_test_support::shared(&format!("data/apis/{vendor}.openapi.json"))?;
         Some(cell.get_or_init(|| {
             let bytes = std::fs::read(path).expect("an OpenAPI file can be read");
             let mut document = serde_json::from_slice(&bytes).expect("an OpenAPI file is JSON");
-            defects::mend(vendor, &mut document);
+            defects::mend(known_defects, &mut document);
             Self { document, error_schema, validators: Mutex::default() }
         }))
     }
@@ -122,19 +123,20 @@ impl Contract {
     }
 
     pub fn check_reply(&self, request: &Request, reply: &Reply) -> Verdict {
-        if let (400.., Body::Json(body)) = (reply.status, &reply.body) {
+        let body = &reply.body;
+        if reply.status >= 400 && body.is_object() {
             let schema = &self.document["components"]["schemas"][self.error_schema];
             return self.check("error".to_owned(), schema, Direction::Reply, body);
         }
         let (name, operation) = self.operation(request)?;
         let declared = operation["responses"].get(reply.status.to_string());
         let content = &self.resolve(declared.ok_or("the status is not declared")?)["content"];
-        match (&reply.body, content.get("application/json")) {
-            (Body::Json(body), Some(json)) => {
+        match (body, content.get("application/json")) {
+            (Value::Object(_), Some(json)) => {
                 let key = format!("{name} {}", reply.status);
                 self.check(key, &json["schema"], Direction::Reply, body)
             }
-            (Body::Json(_), None) => Err("no JSON body is declared".into()),
+            (Value::Object(_), None) => Err("no JSON body is declared".into()),
             (_, Some(_)) => Err("a JSON body is declared".into()),
             (_, None) => Ok(()),
         }

@@ -5,7 +5,7 @@ use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
 use super::protocol::{
-    delete, ensure, ensure_free, fetch, hide_at_first, list, missing, one, page, refusal, show,
+    delete, ensure, ensure_free, fetch, list, missing, one, page, put_unseen, refusal, show,
     unsupported,
 };
 use crate::message::{Answer, Reply, Request, items, now, overlay, text};
@@ -76,9 +76,7 @@ fn keys(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
                 "id": id, "name": request.body["name"], "public_key": public_key,
                 "fingerprint": fingerprint,
             });
-            store.put(&format!("{KEYS}/{id}"), key.clone());
-            hide_at_first(store, &format!("{KEYS}/{id}"));
-            one(201, "ssh_key", key)
+            one(201, "ssh_key", put_unseen(store, &format!("{KEYS}/{id}"), key))
         }
         ("GET", [key]) => one(200, "ssh_key", fetch(store, &path(key))?),
         ("PUT", [key]) => {

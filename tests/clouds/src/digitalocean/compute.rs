@@ -5,12 +5,10 @@ use serde_json::{Value, json};
 use super::account::DEFAULT_PROJECT;
 use super::network;
 use super::protocol::{
-    REGIONS, SIZES, delete, ensure, fetch, hide_at_first, list, make_tags, missing, one, page,
+    REGIONS, SIZES, delete, ensure, fetch, list, make_tags, missing, one, page, put_unseen,
     refusal, region, show, slug, unsupported,
 };
-use crate::message::{
-    Answer, Outcome, Reply, Request, items, now, overlay, segment, text, without,
-};
+use crate::message::{Answer, Outcome, Reply, Request, items, now, overlay, plain, text, without};
 use crate::store::Store;
 
 const IMAGES: [(u64, &str, &str); 2] =
@@ -19,23 +17,17 @@ const IMAGES: [(u64, &str, &str); 2] =
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
     let owner = request.path.trim_end_matches("/actions");
     match (request.method.as_str(), route) {
-        ("GET", ["actions", _]) => show(store, request, "action"),
         ("GET", ["images"]) => page(request, "images", images().collect()),
         ("GET", ["images", key]) => one(200, "image", image(key).ok_or_else(missing)?),
         ("GET", ["droplets"]) if request.param("type") == Some("gpus") => {
             page(request, "droplets", Vec::new())
         }
-        ("GET", ["droplets"]) => list(store, request, "droplets"),
+        ("GET", [plural]) => list(store, request, plural),
+        ("GET", [plural, _]) => show(store, request, plural.trim_end_matches('s')),
         ("POST", ["droplets"]) => create_droplet(store, request),
-        ("GET", ["droplets", _]) => show(store, request, "droplet"),
         ("DELETE", ["droplets", _]) => delete_droplet(store, request),
         ("POST", ["droplets", _, "actions"]) => change_droplet(store, request, owner),
-        ("GET", ["volumes"]) => {
-            let filters = [("name", "/name"), ("region", "/region/slug")];
-            page(request, "volumes", store.filtered(request, &filters))
-        }
         ("POST", ["volumes"]) => create_volume(store, request),
-        ("GET", ["volumes", _]) => show(store, request, "volume"),
         ("DELETE", ["volumes", _]) => {
             if !items(&fetch(store, owner)?["droplet_ids"]).is_empty() {
                 return Err(refusal(409, "an attached volume cannot be deleted"));
@@ -43,9 +35,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             delete(store, request)
         }
         ("POST", ["volumes", _, "actions"]) => change_volume(store, request, owner),
-        ("GET", ["reserved_ips"]) => list(store, request, "reserved_ips"),
         ("POST", ["reserved_ips"]) => reserve(store, request),
-        ("GET", ["reserved_ips", _]) => show(store, request, "reserved_ip"),
         ("DELETE", ["reserved_ips", _]) => {
             ensure(fetch(store, owner)?["droplet"].is_null(), "the address is still assigned")?;
             delete(store, request)
@@ -55,7 +45,6 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             let path = format!("/v2/tags/{}", request.text("name"));
             one(201, "tag", store.put(&path, request.body.clone()))
         }
-        ("GET", ["tags", _]) => show(store, request, "tag"),
         ("DELETE", ["tags", _]) => delete(store, request),
         ("POST" | "DELETE", ["tags", tag, "resources"]) => retag(store, request, tag),
         _ => unsupported(),
@@ -73,7 +62,7 @@ fn images() -> impl Iterator<Item = Value> {
 }
 
 fn image(key: &str) -> Option<Value> {
-    images().find(|image| image["slug"] == key || segment(&image["id"]) == key)
+    images().find(|image| image["slug"] == key || plain(&image["id"]) == key)
 }
 
 fn size(slug: &str) -> Value {
@@ -102,9 +91,7 @@ fn act(store: &mut Store, request: &Request, droplet: &Value, fields: Value) -> 
     store.patch_later(&path, json!({"status": "completed", "completed_at": now()}));
     let kind = request.text("type");
     let action = json!({"id": id, "type": kind, "status": "in-progress", "started_at": now()});
-    store.put(&path, action.clone());
-    hide_at_first(store, &path);
-    Ok(action)
+    Ok(put_unseen(store, &path, action))
 }
 
 fn create_droplet(store: &mut Store, request: &Request) -> Answer {
@@ -114,7 +101,7 @@ fn create_droplet(store: &mut Store, request: &Request) -> Answer {
     let within = REGIONS.into_iter().rfind(|it| it.trim_end_matches(char::is_numeric) == wanted);
     let place = slug(within.unwrap_or(wanted), &REGIONS, "region")?;
     let size_slug = slug(request.text("size"), &SIZES, "size")?;
-    let image = image(&segment(&body["image"]));
+    let image = image(&plain(&body["image"]));
     ensure(image.is_some(), "You specified an invalid image for Droplet creation.")?;
     let vpc = network::place(store, &place, &body["vpc_uuid"])?;
     let features = ["backups", "ipv6", "monitoring"].into_iter().filter(|name| body[name] == true);
@@ -128,9 +115,8 @@ fn create_droplet(store: &mut Store, request: &Request) -> Answer {
         "networks": {"v4": [], "v6": []}, "region": region(&place), "tags": items(&body["tags"]),
         "vpc_uuid": vpc, "_user_data": body["user_data"], "_ssh_keys": body["ssh_keys"],
     });
-    store.put(&path, droplet.clone());
+    let droplet = put_unseen(store, &path, droplet);
     make_tags(store, request);
-    hide_at_first(store, &path);
     let networks = json!({"v6": [], "v4": [
         {"type": "private", "ip_address": format!("10.116.0.{}", id % 250)},
         {"type": "public", "ip_address": format!("192.0.2.{}", id % 250)},

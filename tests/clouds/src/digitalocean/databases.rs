@@ -5,18 +5,15 @@ use serde_json::{Value, json};
 use super::account::DEFAULT_PROJECT;
 use super::network;
 use super::protocol::{
-    REGIONS, delete, ensure, ensure_free, fetch, has_tag, hide_at_first, make_tags, one, show,
-    slug, unsupported,
+    REGIONS, delete, ensure, ensure_free, fetch, make_tags, one, put_unseen, show, slug,
+    unsupported,
 };
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
 use crate::store::Store;
 
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
     match (request.method.as_str(), &route[1..]) {
-        ("GET", []) => {
-            let all = store.list(&request.path).into_iter();
-            one(200, "databases", all.filter(|cluster| has_tag(request, cluster)).collect())
-        }
+        ("GET", []) => one(200, "databases", store.list(&request.path).into()),
         ("POST", []) => create(store, request),
         (_, [id, rest @ ..]) => cluster(store, request, &format!("/v2/databases/{id}"), rest),
         _ => unsupported(),
@@ -60,8 +57,7 @@ fn create(store: &mut Store, request: &Request) -> Answer {
                 text(&stored[key]["uri"]).replace(&format!(":{password}"), "").into();
         }
     }
-    store.put(&path, stored);
-    hide_at_first(store, &path);
+    put_unseen(store, &path, stored);
     store.patch_later(&path, json!({"status": "online"}));
     one(201, "database", cluster)
 }
@@ -115,8 +111,7 @@ fn cluster(store: &mut Store, request: &Request, path: &str, route: &[&str]) -> 
             let rules = given.iter().rev().map(|rule| {
                 overlay(json!({"uuid": store.uuid(), "cluster_uuid": cluster["id"]}), rule)
             });
-            let rules: Value = rules.collect();
-            store.patch(path, &json!({"_rules": rules}));
+            store.patch(path, &json!({"_rules": rules.collect::<Value>()}));
             Ok(Reply::empty(204))
         }
         ("POST", ["dbs"]) => {

@@ -122,7 +122,7 @@ fn cluster(store: &mut Store, request: &Request, id: &str, route: &[&str]) -> An
             let kubeconfig = store.get(KUBECONFIG).unwrap_or_default();
             // The vendor mints a token each time, so no two answers are the same.
             let minted = format!("{}\n# issue {}\n", text(&kubeconfig), store.number());
-            Ok(Reply::text(200, "application/yaml", minted))
+            Ok(Reply::of_type(200, "application/yaml", minted))
         }
         ("GET", ["upgrades"]) => {
             one(200, "available_upgrade_versions", upgrades(&cluster).map(version).collect())

@@ -24,10 +24,7 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
             one(200, "vpc", store.put(path, vpc))
         }
         ("DELETE", ["vpcs", id]) => delete_vpc(store, request, id),
-        ("POST", ["firewalls"]) => {
-            let id = store.uuid();
-            one(202, "firewall", save_firewall(store, &id, body)?)
-        }
+        ("POST", ["firewalls"]) => one(202, "firewall", save_firewall(store, &store.uuid(), body)?),
         ("PUT", ["firewalls", id]) => {
             fetch(store, path)?;
             one(200, "firewall", save_firewall(store, id, body)?)
@@ -81,8 +78,7 @@ pub(super) fn place(store: &mut Store, region: &str, wanted: &Value) -> Result<V
 
 /// A deleted member still counts against its VPC for a while.
 pub(super) fn leave(store: &mut Store, vpc: &Value) {
-    let note = format!("leaving/{}/{}", text(vpc), store.number());
-    store.linger(&note);
+    store.linger(&format!("leaving/{}/{}", text(vpc), store.number()));
 }
 
 fn add_vpc(store: &mut Store, region: &str, given: &Value) -> Value {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::limit::Usage;
-use crate::message::{Answer, Body, Reply, Request, items, text};
+use crate::limit::Limit;
+use crate::message::{Answer, Reply, Request, items, overlay, text};
 use crate::store::Store;
 
 pub(super) const REGIONS: [&str; 6] = ["ams3", "fra1", "lon1", "nyc1", "nyc3", "sfo3"];
@@ -24,16 +24,16 @@ pub(super) fn refusal(status: u16, message: &str) -> Reply {
     Reply::json(status, json!({"id": id, "message": message}))
 }
 
-pub(super) fn stamp(reply: &mut Reply, serial: usize, usage: &Usage) {
+pub(super) fn stamp(reply: &mut Reply, serial: usize, limit: &Limit) {
     let id = format!("4e9be571-0000-4000-8000-{serial:012}");
-    if let (400.., Body::Json(Value::Object(body))) = (reply.status, &mut reply.body) {
+    if let (400.., Value::Object(body)) = (reply.status, &mut reply.body) {
         body.insert("request_id".into(), json!(id));
     }
-    let reset = jiff::Timestamp::now().as_second().unsigned_abs() + usage.reset_seconds + 1;
+    let reset = jiff::Timestamp::now().as_second().unsigned_abs() + limit.reset_seconds() + 1;
     reply.headers.extend([
         ("x-request-id", id),
-        ("ratelimit-limit", usage.quota.to_string()),
-        ("ratelimit-remaining", usage.remaining.to_string()),
+        ("ratelimit-limit", limit.quota.to_string()),
+        ("ratelimit-remaining", limit.remaining().to_string()),
         ("ratelimit-reset", reset.to_string()),
     ]);
 }
@@ -61,10 +61,10 @@ pub(super) fn fetch(store: &Store, path: &str) -> Result<Value, Reply> {
     store.get(path).filter(|object| object["_unseen"] != true).ok_or_else(missing)
 }
 
-/// Makes a new object read as 404 for a moment.
-pub(super) fn hide_at_first(store: &mut Store, path: &str) {
-    store.patch(path, &json!({"_unseen": true}));
+/// Stores a new object, which reads as 404 for a moment.
+pub(super) fn put_unseen(store: &mut Store, path: &str, object: Value) -> Value {
     store.patch_later(path, json!({"_unseen": false}));
+    store.put(path, overlay(object, &json!({"_unseen": true})))
 }
 
 pub(super) fn one(status: u16, key: &str, object: Value) -> Answer {
@@ -82,7 +82,9 @@ pub(super) fn delete(store: &mut Store, request: &Request) -> Answer {
 /// One page of the objects that pass the `name` and `tag_name` filters.
 pub(super) fn list(store: &Store, request: &Request, key: &str) -> Answer {
     let mut all = store.filtered(request, &[("name", "/name")]);
-    all.retain(|object| has_tag(request, object));
+    if let Some(tag) = request.param("tag_name") {
+        all.retain(|object| items(&object["tags"]).contains(&json!(tag)));
+    }
     page(request, key, all)
 }
 
@@ -91,10 +93,6 @@ pub(super) fn make_tags(store: &mut Store, request: &Request) {
     for tag in items(&request.body["tags"]) {
         store.put(&format!("/v2/tags/{}", text(tag)), json!({"name": tag}));
     }
-}
-
-pub(super) fn has_tag(request: &Request, object: &Value) -> bool {
-    request.param("tag_name").is_none_or(|tag| items(&object["tags"]).contains(&json!(tag)))
 }
 
 pub(super) fn page(request: &Request, key: &str, all: Vec<Value>) -> Answer {
