@@ -134,8 +134,7 @@ fn no_failure_reads_as_gone() {
             during(cloud, Fault::always("DELETE", path, effect), || project.destroy().fails());
         }
         assert_eq!(cloud.objects(path), object);
-        project.destroy().succeeds();
-        assert!(cloud.objects(path).is_empty());
+        assert_destroy_leaves(cloud, &project, path, &[]);
     }
 }
 

@@ -51,8 +51,7 @@ fn the_import_command_writes_a_declaration_that_previews_clean() {
 #[test]
 fn a_property_that_is_dropped_returns_to_its_default() {
     let (cloud, project, records) =
-        on_cloudflare(&WWW.replace("name: www", "name: www, proxied: true, comment: ours"));
-    project.up().succeeds();
+        up_on_cloudflare(&WWW.replace("name: www", "name: www, proxied: true, comment: ours"));
     project.edit(", proxied: true, comment: ours", "").up().succeeds();
     let record = &cloud.objects(&records)[0];
     assert_eq!(json!([record["proxied"], record["comment"]]), json!([false, ""]));

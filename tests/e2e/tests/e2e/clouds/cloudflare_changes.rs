@@ -81,8 +81,7 @@ fn a_declared_secret_is_uploaded_again_after_a_secret_was_changed_by_hand() {
 
 #[test]
 fn a_service_token_near_its_end_is_extended_and_keeps_its_secret() {
-    let (cloud, project, _) = on_cloudflare(&it("cloudflare:AccessServiceToken", "name: ci"));
-    project.up().succeeds();
+    let (cloud, project, _) = up_on_cloudflare(&it("cloudflare:AccessServiceToken", "name: ci"));
     let path = only(&cloud, &in_account("access/service_tokens"));
     cloud.edit(&path, json!({"expires_at": "2020-01-31T00:00:00Z"}));
     project.assert_changes().says("2020-01-31");

@@ -14,9 +14,8 @@ fn of(kind: &str, properties: &str) -> Case<'static> {
 const TUNNEL: &str = "tunnel: {type: 'cloudflare:Tunnel', properties: {name: $NAME}}\n";
 const NAMESPACE: &str = "kv: {type: 'cloudflare:KvNamespace', properties: {title: $NAME}}\n";
 
-#[test]
-fn zone() {
-    run(Case {
+cases! {
+    zone => run(Case {
         path: "/zones/${it.id}",
         update: Some(("paused: false", "paused: true")),
         updated: ("/result/paused", "true"),
@@ -24,15 +23,11 @@ fn zone() {
         replace: Some(("$NAME.com", "$NAME.net")),
         holds_data: true,
         ..of("Zone", "name: $NAME.com, paused: false")
-    });
-}
+    }),
 
-#[test]
-fn zone_setting() {
-    run(Case {
+    zone_setting => run(Case {
         beside: &[NAMESPACE],
         path: "/zones/${zone.id}/settings/${it.setting_id}",
-        id: "min_tls_version",
         update: Some(("'1.1'", "'1.2'")),
         updated: ("/result/value", r#""1.2""#),
         drift: Some(("PATCH", "", r#"{"value": "1.0"}"#)),
@@ -40,7 +35,51 @@ fn zone_setting() {
         revise: Some(("'1.2'", "'1.3'")),
         left_behind: Some(r#""1.2""#),
         ..of("ZoneSetting", "zone_id: '${zone.id}', setting_id: min_tls_version, value: '1.1'")
-    });
+    }),
+
+    tunnel => run(Case {
+        path: "/accounts/${it.account_id}/cfd_tunnel/${it.id}",
+        update: Some(("$NAME-a", "$NAME-b")),
+        updated: ("/result/name", r#""$NAME-b""#),
+        drift: Some(("PATCH", "", r#"{"name": "$NAME-c"}"#)),
+        replace: Some(("config_src: cloudflare", "config_src: local")),
+        ..of("Tunnel", "name: $NAME-a, config_src: cloudflare")
+    }),
+
+    tunnel_route => run(Case {
+        beside: &[TUNNEL],
+        path: "/accounts/${it.account_id}/teamnet/routes/${it.id}",
+        update: Some(("10.77.", "10.78.")),
+        updated: ("/result/network", r#""10.78.0.0/24""#),
+        drift: Some(("PATCH", "", r#"{"network": "10.79.0.0/24"}"#)),
+        ..of("TunnelRoute", "tunnel_id: '${tunnel.id}', network: 10.77.0.0/24")
+    }),
+
+    access_service_token => run(Case {
+        path: "/accounts/${it.account_id}/access/service_tokens/${it.id}",
+        update: Some(("name: $NAME", "name: $NAME, duration: 24h")),
+        updated: ("/result/duration", r#""24h""#),
+        drift: Some(("PUT", "", r#"{"name": "$NAME", "duration": "48h"}"#)),
+        ..of("AccessServiceToken", "name: $NAME")
+    }),
+
+    r2_bucket => run(Case {
+        path: "/accounts/${it.account_id}/r2/buckets/${it.name}",
+        update: Some(("locationHint: enam", "locationHint: apac, storageClass: InfrequentAccess")),
+        updated: ("/result/storage_class", r#""InfrequentAccess""#),
+        replace: Some(("$NAME-a", "$NAME-b")),
+        holds_data: true,
+        ..of("R2Bucket", "name: $NAME-a, locationHint: enam")
+    }),
+
+    kv_namespace => run(Case {
+        path: "/accounts/${it.account_id}/storage/kv/namespaces/${it.id}",
+        id: Some("${it.account_id}/${it.id}"),
+        update: Some(("$NAME-a", "$NAME-b")),
+        updated: ("/result/title", r#""$NAME-b""#),
+        drift: Some(("PUT", "", r#"{"title": "$NAME-c"}"#)),
+        ..of("KvNamespace", "title: $NAME-a")
+    }),
 }
 
 #[test]
@@ -58,18 +97,6 @@ fn dns_record() {
 }
 
 #[test]
-fn tunnel() {
-    run(Case {
-        path: "/accounts/${it.account_id}/cfd_tunnel/${it.id}",
-        update: Some(("$NAME-a", "$NAME-b")),
-        updated: ("/result/name", r#""$NAME-b""#),
-        drift: Some(("PATCH", "", r#"{"name": "$NAME-c"}"#)),
-        replace: Some(("config_src: cloudflare", "config_src: local")),
-        ..of("Tunnel", "name: $NAME-a, config_src: cloudflare")
-    });
-}
-
-#[test]
 fn tunnel_config() {
     let properties = "tunnel_id: '${tunnel.id}', config: {ingress: [
       {hostname: a.$ZONE, service: 'http://a', originRequest: {noTLSVerify: true}},
@@ -77,24 +104,11 @@ fn tunnel_config() {
     run(Case {
         beside: &[TUNNEL],
         path: "/accounts/${it.account_id}/cfd_tunnel/${tunnel.id}/configurations",
-        id: "${tunnel.id}",
         update: Some(("http://a", "http://b")),
         updated: ("/result/config/ingress/0/service", r#""http://b""#),
         drift: Some(("PUT", "", r#"{"config": {"ingress": [{"service": "http://c"}]}}"#)),
         left_behind: Some(r#""http_status:404""#),
         ..of("TunnelConfig", properties)
-    });
-}
-
-#[test]
-fn tunnel_route() {
-    run(Case {
-        beside: &[TUNNEL],
-        path: "/accounts/${it.account_id}/teamnet/routes/${it.id}",
-        update: Some(("10.77.", "10.78.")),
-        updated: ("/result/network", r#""10.78.0.0/24""#),
-        drift: Some(("PATCH", "", r#"{"network": "10.79.0.0/24"}"#)),
-        ..of("TunnelRoute", "tunnel_id: '${tunnel.id}', network: 10.77.0.0/24")
     });
 }
 
@@ -129,17 +143,6 @@ fn access_policy() {
 }
 
 #[test]
-fn access_service_token() {
-    run(Case {
-        path: "/accounts/${it.account_id}/access/service_tokens/${it.id}",
-        update: Some(("name: $NAME", "name: $NAME, duration: 24h")),
-        updated: ("/result/duration", r#""24h""#),
-        drift: Some(("PUT", "", r#"{"name": "$NAME", "duration": "48h"}"#)),
-        ..of("AccessServiceToken", "name: $NAME")
-    });
-}
-
-#[test]
 fn ruleset() {
     let properties = "zone_id: '${zone.id}', phase: http_request_firewall_custom, rules: [
       {ref: one, action: block, expression: ip.src eq 192.0.2.1},
@@ -155,19 +158,6 @@ fn ruleset() {
 }
 
 #[test]
-fn r2_bucket() {
-    run(Case {
-        path: "/accounts/${it.account_id}/r2/buckets/${it.name}",
-        id: "${it.name}",
-        update: Some(("locationHint: enam", "locationHint: apac, storageClass: InfrequentAccess")),
-        updated: ("/result/storage_class", r#""InfrequentAccess""#),
-        replace: Some(("$NAME-a", "$NAME-b")),
-        holds_data: true,
-        ..of("R2Bucket", "name: $NAME-a, locationHint: enam")
-    });
-}
-
-#[test]
 fn worker_script() {
     let properties = "name: $NAME-a,
       content: 'export default {fetch: (r) => new Response(`${r.url}`)}', bindings: [
@@ -177,7 +167,6 @@ fn worker_script() {
     run(Case {
         beside: &[NAMESPACE],
         path: "/accounts/${it.account_id}/workers/scripts/${it.name}/settings",
-        id: "${it.name}",
         update: Some(("2026-01-01", "2026-02-02")),
         updated: ("/result/compatibility_date", r#""2026-02-02""#),
         replace: Some(("$NAME-a", "$NAME-b")),
@@ -198,18 +187,6 @@ fn worker_route() {
         updated: ("/result/pattern", r#""$ZONE/$NAME/b""#),
         drift: Some(("PUT", "", r#"{"pattern": "$ZONE/$NAME/c"}"#)),
         ..of("WorkerRoute", properties)
-    });
-}
-
-#[test]
-fn kv_namespace() {
-    run(Case {
-        path: "/accounts/${it.account_id}/storage/kv/namespaces/${it.id}",
-        id: "${it.account_id}/${it.id}",
-        update: Some(("$NAME-a", "$NAME-b")),
-        updated: ("/result/title", r#""$NAME-b""#),
-        drift: Some(("PUT", "", r#"{"title": "$NAME-c"}"#)),
-        ..of("KvNamespace", "title: $NAME-a")
     });
 }
 

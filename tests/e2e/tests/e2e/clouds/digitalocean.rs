@@ -96,8 +96,7 @@ fn a_cluster_that_fails_to_provision_is_reported_and_remembered() {
     cloud.edit(&only(&cloud, CLUSTERS), failed);
     up.wait().fails().says("no capacity");
     cloud.settle();
-    project.destroy().succeeds();
-    assert_eq!(cloud.objects(CLUSTERS), [Value::Null; 0]);
+    assert_destroy_leaves(&cloud, &project, CLUSTERS, &[]);
 }
 
 #[test]
@@ -114,8 +113,7 @@ fn one_destroy_removes_a_cluster_and_the_vpc_that_still_counts_it() {
 
 #[test]
 fn a_default_vpc_is_left_in_place_with_a_warning() {
-    let (cloud, project) = on_digitalocean(&it("digitalocean:Vpc", "name: net, region: nyc1"));
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(&it("digitalocean:Vpc", "name: net, region: nyc1"));
     // Declaring what the server chose is no change.
     project.edit("region: nyc1", "region: nyc1, ip_range: 10.100.0.0/20").assert_no_changes();
     project.destroy().succeeds().says("left in place");
@@ -171,8 +169,7 @@ fn a_renewed_certificate_is_followed_by_name() {
     cloud.edit(&balancer, json!({"forwarding_rules": rules}));
 
     project.assert_no_changes();
-    project.destroy().succeeds();
-    assert!(cloud.objects("/v2/certificates").is_empty());
+    assert_destroy_leaves(&cloud, &project, "/v2/certificates", &[]);
 }
 
 #[test]
@@ -270,8 +267,7 @@ fn registry_credentials_are_issued_once_and_again_when_they_change() {
 
     cloud.by_hand("POST", "/v2/registries/subscription", json!({"tier_slug": "starter"}));
     project.assert_changes().says("starter");
-    project.destroy().succeeds();
-    assert!(cloud.objects("/v2/registries").is_empty());
+    assert_destroy_leaves(&cloud, &project, "/v2/registries", &[]);
     assert_eq!(cloud.objects("registry tokens").len(), 2, "those that `state rm` forgot");
 }
 

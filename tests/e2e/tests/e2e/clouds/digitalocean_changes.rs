@@ -132,8 +132,7 @@ fn a_certificate_that_is_still_bound_is_deleted_once_it_is_free() {
     let message = "This certificate is being used by one or more load balancers.";
     let refusal = Effect::Json(403, json!({"id": "forbidden", "message": message}));
     cloud.inject(Fault::once("DELETE", "/v2/certificates", refusal));
-    project.destroy().succeeds();
-    assert!(cloud.objects("/v2/certificates").is_empty());
+    assert_destroy_leaves(&cloud, &project, "/v2/certificates", &[]);
 }
 
 #[test]

@@ -24,6 +24,43 @@ const DATABASES: &str = "db:
     region: nyc1, size: db-s-1vcpu-1gb, num_nodes: 1}\n";
 const DOMAIN: &str = "domain: {type: 'digitalocean:Domain', properties: {name: $NAME.com}}\n";
 
+cases! {
+    reserved_ip => run(Case {
+        beside: &[DROPLET],
+        path: "/v2/reserved_ips/${it.ip}",
+        updated: ("/reserved_ip/droplet/name", r#""$NAME""#),
+        drift: Some(("POST", "/actions", r#"{"type": "unassign"}"#)),
+        replace: Some(("region: nyc1, droplet_id: '${web.id}'", "region: fra1")),
+        is_anonymous: true,
+        holds_data: true,
+        ..of("ReservedIp", "region: nyc1, droplet_id: '${web.id}'")
+    }),
+
+    volume => run(Case {
+        path: "/v2/volumes/${it.id}",
+        update: Some(("size_gigabytes: 1", "size_gigabytes: 2, tags: [$NAME]")),
+        updated: ("/volume/size_gigabytes", "2"),
+        replace: Some(("ext4", "xfs")),
+        holds_data: true,
+        ..of("Volume", "name: $NAME, region: nyc1, filesystem_type: ext4, size_gigabytes: 1")
+    }),
+
+    domain => run(Case {
+        path: "/v2/domains/${it.name}",
+        replace: Some((".com", ".net")),
+        holds_data: true,
+        ..of("Domain", "name: $NAME.com")
+    }),
+
+    database => run(Case {
+        beside: &[DATABASES],
+        path: "/v2/databases/${db.id}/dbs/${it.name}",
+        replace: Some(("orders", "stock")),
+        holds_data: true,
+        ..of("Database", "cluster_id: '${db.id}', name: orders")
+    }),
+}
+
 #[test]
 fn kubernetes_cluster() {
     let properties = "name: $NAME, region: NYC1, version: latest, tags: [$NAME],
@@ -146,54 +183,16 @@ fn load_balancer() {
 }
 
 #[test]
-fn reserved_ip() {
-    run(Case {
-        beside: &[DROPLET],
-        path: "/v2/reserved_ips/${it.ip}",
-        id: "${it.ip}",
-        updated: ("/reserved_ip/droplet/name", r#""$NAME""#),
-        drift: Some(("POST", "/actions", r#"{"type": "unassign"}"#)),
-        replace: Some(("region: nyc1, droplet_id: '${web.id}'", "region: fra1")),
-        is_anonymous: true,
-        holds_data: true,
-        ..of("ReservedIp", "region: nyc1, droplet_id: '${web.id}'")
-    });
-}
-
-#[test]
-fn volume() {
-    run(Case {
-        path: "/v2/volumes/${it.id}",
-        update: Some(("size_gigabytes: 1", "size_gigabytes: 2, tags: [$NAME]")),
-        updated: ("/volume/size_gigabytes", "2"),
-        replace: Some(("ext4", "xfs")),
-        holds_data: true,
-        ..of("Volume", "name: $NAME, region: nyc1, filesystem_type: ext4, size_gigabytes: 1")
-    });
-}
-
-#[test]
 fn volume_attachment() {
     let volume = "data: {type: 'digitalocean:Volume', properties: {name: \
          $NAME, region: nyc1, size_gigabytes: 1}}\n";
     run(Case {
         beside: &[DROPLET, volume],
         path: "/v2/volumes/${it.volume_id}",
-        id: "${it.volume_id}/${it.droplet_id}",
+        id: Some("${it.volume_id}/${it.droplet_id}"),
         updated: ("/volume/droplet_ids", ""),
         left_behind: Some("[]"),
         ..of("VolumeAttachment", "volume_id: '${data.id}', droplet_id: '${web.id}'")
-    });
-}
-
-#[test]
-fn domain() {
-    run(Case {
-        path: "/v2/domains/${it.name}",
-        id: "${it.name}",
-        replace: Some((".com", ".net")),
-        holds_data: true,
-        ..of("Domain", "name: $NAME.com")
     });
 }
 
@@ -204,7 +203,7 @@ fn dns_record() {
     run(Case {
         beside: &[DOMAIN],
         path: "/v2/domains/${domain.name}/records/${it.id}",
-        id: "${domain.name}/${it.id}",
+        id: Some("${domain.name}/${it.id}"),
         update: Some(("a.example.net", "b.example.net.")),
         updated: ("/domain_record/data", r#""b.example.net""#),
         drift: Some(("PATCH", "", r#"{"type": "CNAME", "data": "c.example.net."}"#)),
@@ -221,7 +220,7 @@ fn certificate() {
     run(Case {
         path: "/v2/certificates/${it.id}",
         cannot_be_written: true,
-        id: "${it.name}",
+        id: Some("${it.name}"),
         replace: Some(("$NAME-a", "$NAME-b")),
         ..of("Certificate", &properties)
     });
@@ -245,24 +244,11 @@ fn database_cluster() {
 }
 
 #[test]
-fn database() {
-    run(Case {
-        beside: &[DATABASES],
-        path: "/v2/databases/${db.id}/dbs/${it.name}",
-        id: "${it.name}",
-        replace: Some(("orders", "stock")),
-        holds_data: true,
-        ..of("Database", "cluster_id: '${db.id}', name: orders")
-    });
-}
-
-#[test]
 fn database_user() {
     let reset = r#"{"mysql_settings": {"auth_plugin": "caching_sha2_password"}}"#;
     run(Case {
         beside: &[DATABASES],
         path: "/v2/databases/${db.id}/users/${it.name}",
-        id: "${it.name}",
         update: Some(("app", "app, mysql_settings: {auth_plugin: mysql_native_password}")),
         updated: ("/user/mysql_settings/auth_plugin", r#""mysql_native_password""#),
         drift: Some(("POST", "/reset_auth", reset)),
@@ -277,7 +263,6 @@ fn database_firewall() {
     run(Case {
         beside: &[DATABASES],
         path: "/v2/databases/${db.id}/firewall",
-        id: "${db.id}",
         update: Some(("192.0.2.1", "192.0.2.2")),
         updated: ("/rules/0/value", r#""192.0.2.2""#),
         drift: Some(("PUT", "", r#"{"rules": []}"#)),
@@ -291,7 +276,6 @@ fn container_registry() {
     let account = Account::digitalocean();
     let case = Case {
         path: "/v2/registries/${it.name}",
-        id: "${it.name}",
         update: Some(("basic", "professional")),
         updated: ("/registry/name", r#""$NAME-a""#),
         replace: Some(("$NAME-a", "$NAME-b")),

@@ -11,9 +11,10 @@ pub struct Case<'a> {
     pub beside: &'a [&'a str],
     /// Further top-level sections.
     pub sections: &'a str,
-    /// Its API path, and the id that imports it (`${it.id}` unless set), as expressions.
+    /// Its API path, with expressions.
     pub path: &'a str,
-    pub id: &'a str,
+    /// The id that imports it, if that is not the last expression in the path.
+    pub id: Option<&'a str>,
     /// A change to the file that updates it in place.
     pub update: Option<(&'a str, &'a str)>,
     /// A JSON pointer into the API's reply, and the JSON that the update puts there.
@@ -36,7 +37,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn of(kind: &str, properties: &str) -> Self {
-        Self { it: it(kind, properties), id: "${it.id}", ..Self::default() }
+        Self { it: it(kind, properties), ..Self::default() }
     }
 }
 
@@ -50,7 +51,9 @@ struct Run<'a> {
 pub fn run(account: &Account, case: &Case) {
     let project = Project::with(account.env.clone());
     let run = Run { case, account, project, name: unique("isoform") };
-    let outputs = format!("outputs:\n  path: \"{}\"\n  id: \"{}\"\n", case.path, case.id);
+    let last_key = &case.path[case.path.rfind("${").unwrap()..=case.path.rfind('}').unwrap()];
+    let id = case.id.unwrap_or(last_key);
+    let outputs = format!("outputs:\n  path: \"{}\"\n  id: \"{id}\"\n", case.path);
     run.project.declare(&[&run.fill(&(case.beside.concat() + &case.it))]);
     run.project.append(&run.fill(&format!("# options\n{}{outputs}", dedent(case.sections))));
 

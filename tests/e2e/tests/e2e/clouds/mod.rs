@@ -81,6 +81,13 @@ fn assert_no_writes<T>(cloud: &StandIn, action: impl FnOnce() -> T) {
     assert_eq!(writes(cloud, action), [""; 0]);
 }
 
+/// Destroys the stack, after which a collection must hold just these objects.
+#[track_caller]
+fn assert_destroy_leaves(cloud: &StandIn, project: &Project, collection: &str, left: &[Value]) {
+    project.destroy().succeeds();
+    assert_eq!(cloud.objects(collection), left);
+}
+
 fn in_account(path: &str) -> String {
     format!("/accounts/{}/{path}", Cloudflare::ACCOUNT)
 }

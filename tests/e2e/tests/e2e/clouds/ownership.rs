@@ -28,8 +28,7 @@ fn changes_hands(
     first.edit(to, from).up().fails().says("another stack has taken it over");
     first.isoform("destroy --yes --no-refresh").succeeds().says("left in place");
     assert_eq!(cloud.writes(), [""; 0]);
-    second.destroy().succeeds();
-    assert!(cloud.objects(collection).is_empty());
+    assert_destroy_leaves(cloud, &second, collection, &[]);
 }
 
 #[test]
@@ -54,20 +53,16 @@ fn so_is_a_record_with_a_mark_in_its_comment() {
 
 #[test]
 fn an_object_whose_mark_names_no_stack_is_still_deleted() {
-    let (cloud, project) = on_digitalocean(&it("digitalocean:Volume", VOLUME));
-    project.up().succeeds();
-    cloud
-        .edit(&only(&cloud, "/v2/volumes"), json!({"tags": ["a", "isoform:0123456789abcdef0123"]}));
+    let (cloud, project) = up_on_digitalocean(&it("digitalocean:Volume", VOLUME));
+    let tags = ["a", "isoform:0123456789abcdef0123"];
+    cloud.edit(&only(&cloud, "/v2/volumes"), json!({"tags": tags}));
     project.assert_no_changes();
-    project.destroy().succeeds();
-    assert!(cloud.objects("/v2/volumes").is_empty());
+    assert_destroy_leaves(&cloud, &project, "/v2/volumes", &[]);
 }
 
 #[test]
 fn the_tag_that_marked_an_object_goes_with_it() {
-    let (cloud, project) = on_digitalocean(&it("digitalocean:Volume", VOLUME));
-    project.up().succeeds();
+    let (cloud, project) = up_on_digitalocean(&it("digitalocean:Volume", VOLUME));
     assert_eq!(cloud.objects("/v2/tags").len(), 2);
-    project.destroy().succeeds();
-    assert_eq!(cloud.objects("/v2/tags"), [json!({"name": "a"})]);
+    assert_destroy_leaves(&cloud, &project, "/v2/tags", &[json!({"name": "a"})]);
 }

@@ -27,8 +27,7 @@ fn each_kind(test: impl Fn(&DigitalOcean, &Project, &str)) {
         test(&cloud, &project, collection);
         assert_eq!(cloud.objects(collection).len(), 2, "{collection}");
         project.assert_no_changes();
-        project.destroy().succeeds();
-        assert_eq!(cloud.objects(collection), theirs);
+        assert_destroy_leaves(&cloud, &project, collection, &theirs);
     }
 }
 
@@ -86,8 +85,7 @@ fn among_several_candidates_the_user_decides() {
         project.isoform(&format!("state settle it {verdict}")).succeeds();
         project.up().succeeds();
         assert_eq!(cloud.objects(ADDRESSES).len(), if created { 2 } else { 3 });
-        project.destroy().succeeds();
-        assert_eq!(cloud.objects(ADDRESSES), both[usize::from(created)..]);
+        assert_destroy_leaves(&cloud, &project, ADDRESSES, &both[usize::from(created)..]);
     }
 }
 
@@ -106,8 +104,7 @@ fn an_object_that_somebody_else_made_meanwhile_is_not_adopted() {
         project.up().fails().says("or somebody else's").says("--not-created");
         project.destroy().fails().says("or somebody else's");
         project.isoform("state settle it --not-created").succeeds();
-        project.destroy().succeeds();
-        assert_eq!(cloud.objects(collection), all);
+        assert_destroy_leaves(&cloud, &project, collection, &all);
     }
 }
 
@@ -131,8 +128,7 @@ fn of_two_with_one_name_only_the_one_that_we_made_is_ours() {
             let names: Vec<_> =
                 cloud.objects(&collection).iter().map(|it| it["name"].clone()).collect();
             assert_eq!(names, ["ci", "ci"]);
-            project.destroy().succeeds();
-            assert_eq!(cloud.objects(&collection), [theirs]);
+            assert_destroy_leaves(&cloud, &project, &collection, &[theirs]);
         }
     }
 }
@@ -158,8 +154,7 @@ fn another_teams_token_does_not_make_everything_seem_deleted() {
 
     project.env("DIGITALOCEAN_API_URL", cloud.url());
     only(&cloud, "/v2/droplets");
-    project.destroy().succeeds();
-    assert!(cloud.objects("/v2/droplets").is_empty());
+    assert_destroy_leaves(&cloud, &project, "/v2/droplets", &[]);
 }
 
 #[test]

@@ -121,7 +121,8 @@ pub fn accept(project: &Project, file: &str) {
 /// The service that the templates are written for.
 pub struct Service {
     pub url: String,
-    process: Option<Running>,
+    /// Ends when it is dropped.
+    _process: Running,
 }
 
 impl Service {
@@ -131,7 +132,7 @@ impl Service {
         let script = checkout().join("sdk/templates/common/service.py");
         let service = project.program(python().unwrap(), &[]).arg(script).arg("0");
         let process = service.quiet().spawn().until_it_says("http://");
-        Self { url: process.text().trim().to_owned(), process: Some(process) }
+        Self { url: process.text().trim().to_owned(), _process: process }
     }
 
     pub fn notes(&self) -> Vec<Value> {
@@ -139,11 +140,5 @@ impl Service {
         let request = agent.get(format!("{}/notes", self.url));
         let reply = request.header("authorization", format!("Bearer {}", Self::TOKEN)).call();
         serde_json::from_str(&reply.unwrap().body_mut().read_to_string().unwrap()).unwrap()
-    }
-}
-
-impl Drop for Service {
-    fn drop(&mut self) {
-        self.process.take().map(Running::kill);
     }
 }
