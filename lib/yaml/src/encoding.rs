@@ -27,15 +27,12 @@ fn error_after(decoded: &str, message: &str) -> Error {
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Error> {
     let (pairs, odd) = bytes.as_chunks::<2>();
-    let (mut text, mut is_valid) = (String::new(), odd.is_empty());
+    let invalid = |decoded: &str| error_after(decoded, "the text is not valid UTF-16");
+    let mut text = String::new();
     for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        let Ok(c) = c else {
-            is_valid = false;
-            break;
-        };
-        text.push(c);
+        text.push(c.map_err(|_| invalid(&text))?);
     }
-    if is_valid { Ok(text.into()) } else { Err(error_after(&text, "the text is not valid UTF-16")) }
+    if odd.is_empty() { Ok(text.into()) } else { Err(invalid(&text)) }
 }
 
 /// Rejects control characters and turns every line ending into `\n`.

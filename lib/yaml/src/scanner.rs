@@ -44,6 +44,7 @@ struct Candidate {
     required: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Scanner<'a> {
     pub text: &'a str,
     pub pos: usize,
@@ -63,17 +64,7 @@ pub(crate) fn is_space(byte: u8) -> bool {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            pos: 0,
-            line_start: 0,
-            indent: -1,
-            key_allowed: true,
-            indents: Vec::new(),
-            candidates: vec![None],
-            queue: VecDeque::new(),
-            taken: 0,
-        }
+        Self { text, indent: -1, key_allowed: true, candidates: vec![None], ..Self::default() }
     }
 
     pub fn next(&mut self) -> Result<Token<'a>, Error> {
