@@ -1,8 +1,6 @@
 use isoform_semver::Version;
 use isoform_template::{Field, ListType, Struct, Value};
 
-use crate::Error;
-
 /// The groups and versions that Helm 3.19 assumes without a cluster, in its order.
 const BUILT_IN: [(&str, &str); 22] = [
     ("admissionregistration.k8s.io", "v1 v1alpha1 v1beta1"),
@@ -44,9 +42,9 @@ pub struct Capabilities {
 
 impl Capabilities {
     /// What `helm template --kube-version` assumes.
-    pub fn offline(kube_version: &str) -> Result<Self, Error> {
-        let malformed = || format!("{kube_version:?} is not a Kubernetes version such as 1.34.3");
-        let version = Version::parse(kube_version).map_err(|_| Error::KubeVersion(malformed()))?;
+    pub fn offline(kube_version: &str) -> Result<Self, String> {
+        let malformed = |_| format!("{kube_version:?} is not a Kubernetes version such as 1.34.3");
+        let version = Version::parse(kube_version).map_err(malformed)?;
         let groups = BUILT_IN.iter().flat_map(|(group, versions)| {
             versions.split(' ').map(move |version| format!("{group}/{version}"))
         });

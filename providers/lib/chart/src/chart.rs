@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::archive::{self, Budget};
 use crate::json::{list, text};
-use crate::{Dependency, Error, File, Ignore, metadata};
+use crate::{Dependency, File, Ignore, metadata};
 
 const MAX_NESTING: usize = 16;
 
@@ -34,14 +34,14 @@ pub(crate) fn in_range(range: &str, version: &str) -> bool {
 
 impl Chart {
     /// Loads a `.tgz` of at most 100 MiB unpacked and 5 MiB a file.
-    pub fn from_archive(bytes: &[u8]) -> Result<Self, Error> {
+    pub fn from_archive(bytes: &[u8]) -> Result<Self, String> {
         let budget = &mut Budget::default();
-        let files = archive::unpack(bytes, budget).map_err(Error::Chart)?;
-        Self::load(files, "", 0, budget).map_err(Error::Chart)
+        let files = archive::unpack(bytes, budget)?;
+        Self::load(files, "", 0, budget)
     }
 
     /// Loads the files of a chart's directory, leaving out what its `.helmignore` names.
-    pub fn from_directory(mut files: Vec<File>) -> Result<Self, Error> {
+    pub fn from_directory(mut files: Vec<File>) -> Result<Self, String> {
         let rules = files.iter().find(|file| file.name == ".helmignore");
         let rules = rules.map(|file| String::from_utf8_lossy(&file.data));
         let ignore = Ignore::parse(&rules.unwrap_or_default())?;
@@ -49,10 +49,10 @@ impl Chart {
         files.sort_by(|a, b| a.name.split('/').cmp(b.name.split('/')));
         let budget = &mut Budget::default();
         for file in &mut files {
-            file.name = archive::contained(&file.name, &file.name).map_err(Error::Chart)?;
-            budget.spend(&file.name, file.data.len() as u64).map_err(Error::Chart)?;
+            file.name = archive::contained(&file.name, &file.name)?;
+            budget.spend(&file.name, file.data.len() as u64)?;
         }
-        Self::load(files, "", 0, budget).map_err(Error::Chart)
+        Self::load(files, "", 0, budget)
     }
 
     /// The chart in the field `chart` of a release record, which lacks its subcharts.
@@ -61,11 +61,11 @@ impl Chart {
             File::new(text(file, "name"), STANDARD.decode(text(file, "data")).unwrap_or_default())
         };
         let files = |key| list(record, key).iter().map(decode).collect();
-        let mut metadata = record["metadata"].clone();
-        metadata.as_object_mut().map(|fields| fields.remove("dependencies"));
-        let values = record["values"].as_object().cloned().unwrap_or_default().into();
+        let map = |key| record[key].as_object().cloned().unwrap_or_default();
+        let (mut metadata, values) = (map("metadata"), map("values").into());
+        metadata.remove("dependencies");
         let (templates, files) = (files("templates"), files("files"));
-        Self { metadata, values, templates, files, ..Self::default() }
+        Self { metadata: metadata.into(), values, templates, files, ..Self::default() }
     }
 
     /// `place` is the chart's directory within the root chart's, such as `charts/db/`.

@@ -1,9 +1,8 @@
 //! Reads rendered documents, and finds the fields in them that hold secrets.
 
+use isoform_protocol::path;
 use isoform_sprig::has_placeholder;
 use serde_json::Value as Json;
-
-use crate::json::child;
 
 /// Reads a trimmed document as Helm's client does, which ends its last line. That decides how a
 /// block scalar at its end ends.
@@ -50,7 +49,7 @@ pub fn differences(real: &Json, masked: &Json, pointer: &str, found: &mut Vec<St
             if own.keys().all(|key| other.contains_key(key)) =>
         {
             for (key, value) in own {
-                differences(value, &masked[key], &child(pointer, key), found);
+                differences(value, &masked[key], &path::pointer(pointer, key), found);
             }
         }
         (Json::Array(own), Json::Array(other)) if own.len() == other.len() => {

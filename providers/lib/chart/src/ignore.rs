@@ -1,7 +1,5 @@
 use isoform_sprig::Glob;
 
-use crate::Error;
-
 /// The rules of a `.helmignore` file.
 pub struct Ignore(Vec<Rule>);
 
@@ -13,13 +11,13 @@ struct Rule {
 }
 
 impl Rule {
-    fn parse(line: &str) -> Result<Self, Error> {
+    fn parse(line: &str) -> Result<Self, String> {
         let pattern = line.strip_prefix('!').unwrap_or(line);
         let path = pattern.strip_suffix('/').unwrap_or(pattern);
         let glob = Glob::new(&path.strip_prefix('/').unwrap_or(path).replace('{', "\\{"));
         let Some(glob) = glob.filter(|_| !line.contains("**")) else {
             let problem = "is malformed or uses **, which Helm does not support";
-            return Err(Error::Chart(format!(".helmignore: the pattern {line:?} {problem}")));
+            return Err(format!(".helmignore: the pattern {line:?} {problem}"));
         };
         let (negated, only_directories) = (pattern != line, path != pattern);
         Ok(Self { glob, negated, only_directories, whole_path: path.contains('/') })
@@ -28,7 +26,7 @@ impl Rule {
 
 impl Ignore {
     /// Reads the file's text, which may be empty. Hidden files in `templates/` are always ignored.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let lines =
             text.trim_start_matches('\u{feff}').lines().map(str::trim).chain(["templates/.?*"]);
         let rules = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));

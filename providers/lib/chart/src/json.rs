@@ -23,8 +23,3 @@ pub fn as_text(json: &Json) -> Option<String> {
 pub fn entries(json: &Json) -> impl Iterator<Item = (&str, &Json)> {
     json.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
 }
-
-/// The JSON pointer to a key of the map at `pointer`.
-pub fn child(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
-}

@@ -14,7 +14,7 @@
 //! let capabilities = Capabilities::offline("1.34.3")?;
 //! let rendered = chart.render(&release, &values, &capabilities, &mut chance, None)?;
 //! assert_eq!(rendered.manifest(), "---\n# Source: web/templates/a.yaml\nkind: Pod\n");
-//! # Ok::<(), isoform_chart::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod archive;

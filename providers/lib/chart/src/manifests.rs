@@ -10,18 +10,6 @@ use crate::document::{differences, parse_document, parse_masked, split};
 use crate::json::{as_text, entries, text};
 use crate::{Error, install_order};
 
-const EVENTS: [&str; 9] = [
-    "pre-install",
-    "post-install",
-    "pre-upgrade",
-    "post-upgrade",
-    "pre-rollback",
-    "post-rollback",
-    "pre-delete",
-    "post-delete",
-    "test",
-];
-
 /// The kind of [`notes_object`].
 pub const NOTES: &str = "NOTES.txt";
 
@@ -37,7 +25,6 @@ pub struct Rendered {
     pub manifests: Vec<Manifest>,
     /// In the order of the release record; they run by weight, then name.
     pub hooks: Vec<Hook>,
-
     /// The root chart's `NOTES.txt`.
     pub notes: String,
     /// Whether any part of them is computed from a secret.
@@ -92,7 +79,7 @@ impl Manifest {
 
     /// `masked` is the same text with placeholders.
     fn parse(path: &str, text: &str, masked: &str) -> Result<Self, Error> {
-        let invalid = |problem: String| Error::Output { template: path.into(), problem };
+        let invalid = |problem: String| Error::output(path, &problem);
         let object = parse_document(text).map_err(|mut error| {
             // Some messages quote the text.
             if !parse_document(masked).is_err_and(|other| other.message == error.message) {
@@ -118,6 +105,11 @@ impl Manifest {
     fn listed(&self) -> [&str; 5] {
         ["---\n# Source: ", &self.path, "\n", &self.text, "\n"]
     }
+}
+
+fn is_hook_event(event: &str) -> bool {
+    let action = event.strip_prefix("pre-").or(event.strip_prefix("post-"));
+    event == "test" || matches!(action, Some("install" | "upgrade" | "rollback" | "delete"))
 }
 
 /// Checks the types of the fields that Helm reads. An annotation's key may be a secret, and is
@@ -177,7 +169,7 @@ impl Rendered {
         let events: Vec<_> = events.map(|event| event.replace("test-success", "test")).collect();
         if events.is_empty() {
             self.manifests.push(manifest);
-        } else if let Some(unknown) = events.iter().find(|it| !EVENTS.contains(&it.as_str())) {
+        } else if let Some(unknown) = events.iter().find(|event| !is_hook_event(event)) {
             let is_shown = manifest.masked.as_ref().is_none_or(|masked| masked.contains(unknown));
             let (path, event) = (&manifest.path, if is_shown { unknown } else { MASK });
             self.warnings.push(format!("{path}: skipped a hook for the unknown event {event:?}"));

@@ -107,7 +107,7 @@ pub fn validate(metadata: &Json) -> Result<(), String> {
     if name.is_empty() || name.contains('/') {
         return Err("name is required, and may not hold a slash".into());
     }
-    Version::parse(text(metadata, "version")).map_err(|error| error.to_string())?;
+    Version::parse(text(metadata, "version"))?;
     if !matches!(text(metadata, "type"), "" | "application" | "library") {
         return Err("type must be application or library".into());
     }

@@ -139,7 +139,7 @@ fn valid_text(template: &str, text: Value) -> Result<Value> {
     let Cow::Owned(bytes) = to_bytes(text.str()) else { return Ok(text) };
     if std::str::from_utf8(&bytes).is_err() && !template.ends_with("NOTES.txt") {
         let problem = "it is not UTF-8; save the template, and the files that it reads, as UTF-8";
-        return Err(Error::Output { template: template.into(), problem: problem.into() });
+        return Err(Error::output(template, problem));
     }
     let valid = String::from_utf8_lossy(&bytes);
     Ok(if text.is_secret() { Value::secret(valid, text.masked_str()) } else { valid.into() })
@@ -199,7 +199,7 @@ impl Chart {
             Err(Error::Chart(format!("{name} {problem}: {}", missing.join(", "))))
         } else if !range.is_empty() && !in_range(range, version) {
             let problem = format!("{range}, which does not admit Kubernetes {version}");
-            Err(Error::KubeVersion(format!("{name} requires kubeVersion {problem}")))
+            Err(Error::Chart(format!("{name} requires kubeVersion {problem}")))
         } else {
             Ok(())
         }
@@ -211,9 +211,10 @@ fn execute(sources: Sources<'_>, library: &mut Library<'_>) -> Result<BTreeMap<S
     let mut sources: Vec<_> = sources.into_iter().collect();
     sources.sort_by_key(|(name, _)| name.bytes().filter(|&b| b == b'/').count());
     sources.reverse();
+    let failed = |error: isoform_template::Error| Error::Chart(show(&error.to_string()));
     let mut templates = Templates::default();
     for (name, source) in &sources {
-        templates.add(name, from_bytes(source.data).into(), library).map_err(Error::Template)?;
+        templates.add(name, from_bytes(source.data).into(), library).map_err(failed)?;
     }
     let mut files = BTreeMap::new();
     sources.retain(|(name, _)| !is_partial(name));
@@ -222,10 +223,7 @@ fn execute(sources: Sources<'_>, library: &mut Library<'_>) -> Result<BTreeMap<S
             [("Name", name.as_str().into()), ("BasePath", (chart_path + "/templates").into())];
         scope.set("Template", Value::Map(Map::from_iter(about), MapType::Values));
         let text = templates.render(&name, &Value::Map(scope, MapType::Values), library);
-        let text = text.map_err(|error| {
-            Error::Template(isoform_template::Error { message: show(&error.message), ..error })
-        });
-        let text = valid_text(&name, text?)?;
+        let text = valid_text(&name, text.map_err(failed)?)?;
         files.insert(name, text);
     }
     Ok(files)

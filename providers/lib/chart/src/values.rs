@@ -2,13 +2,14 @@
 //!
 //! The steps and their order are Helm's, down to which maps end up shared: templates can tell.
 
+use isoform_protocol::path;
 use isoform_sprig::Library;
-use isoform_template::{ListType, Map, Value, Walk};
+use isoform_template::{Host, ListType, Map, Value, Walk};
 use serde_json::Value as Json;
 
 use crate::chart::in_range;
 use crate::error::Result;
-use crate::json::{child, list, text};
+use crate::json::{list, text};
 use crate::metadata::local_name;
 use crate::{Chart, Error};
 
@@ -46,7 +47,7 @@ impl Values<'_> {
                 Value::list(ListType::Any, items.iter().enumerate().map(item))
             }
             Json::Object(map) => Value::map(map.iter().map(|(key, value)| {
-                (key.as_str(), self.convert(value, &child(pointer, key), library))
+                (key.as_str(), self.convert(value, &path::pointer(pointer, key), library))
             })),
             scalar => Value::from_json(scalar),
         }

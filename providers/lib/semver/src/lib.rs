@@ -5,14 +5,14 @@ mod range;
 mod version;
 
 pub use range::Range;
-pub use version::{Error, Version};
+pub use version::Version;
 
 /// Picks from a repository's versions as Helm does: an exact match of the text, or else the
 /// highest that the range admits. An empty range means any release.
 pub fn select<'a>(
     range: &str,
     versions: impl IntoIterator<Item = &'a str>,
-) -> Result<Option<&'a str>, Error> {
+) -> Result<Option<&'a str>, String> {
     let admitted = Range::parse(if range.is_empty() { "*" } else { range })?;
     let mut best: Option<(Version, &str)> = None;
     for text in versions {
@@ -21,7 +21,7 @@ pub fn select<'a>(
         }
         if let Ok(version) = Version::parse(text)
             && admitted.admits(&version)
-            && best.as_ref().is_none_or(|(best, _)| version > *best)
+            && best.as_ref().is_none_or(|(best, _)| version.compare(best).is_gt())
         {
             best = Some((version, text));
         }

@@ -1,4 +1,4 @@
-use crate::version::{Error, Version};
+use crate::version::Version;
 
 /// Longer operators come before their prefixes.
 const OPERATORS: [&str; 11] = ["!=", ">=", "=>", "<=", "=<", "~>", "=", ">", "<", "~", "^"];
@@ -17,9 +17,9 @@ struct Bound {
 
 impl Range {
     /// Reads alternatives separated by `||`, each of bounds joined by commas or spaces.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let alternatives: Option<_> = text.split("||").map(bounds).collect();
-        alternatives.map(Self).ok_or_else(|| Error(format!("improper constraint: {text}")))
+        alternatives.map(Self).ok_or_else(|| format!("improper constraint: {text}"))
     }
 
     /// A prerelease is admitted only by an alternative that itself mentions one.
@@ -57,30 +57,31 @@ fn bounds(text: &str) -> Option<Vec<Bound>> {
 impl Bound {
     fn admits(&self, found: &Version) -> bool {
         let (own, given) = (&self.version, self.given);
+        let order = found.compare(own);
         let prefix = |count: usize| found.numbers[..count].cmp(&own.numbers[..count]);
         let partial = matches!(given, 1 | 2);
         match self.operator {
             "!=" if partial => {
                 prefix(given).is_ne() || given == 2 && found.prerelease != own.prerelease
             }
-            "!=" => found != own,
+            "!=" => order.is_ne(),
             ">" if partial => prefix(given).is_gt(),
-            ">" => found > own,
-            "<" => found < own,
-            ">=" | "=>" => found >= own,
-            "<=" | "=<" if given == 3 => found <= own,
+            ">" => order.is_gt(),
+            "<" => order.is_lt(),
+            ">=" | "=>" => order.is_ge(),
+            "<=" | "=<" if given == 3 => order.is_le(),
             "<=" | "=<" => prefix(if given == 1 { 1 } else { 2 }).is_le(),
-            "" | "=" if given == 3 => found == own,
+            "" | "=" if given == 3 => order.is_eq(),
             "^" => {
                 let fixed = match own.numbers {
                     [major, ..] if major > 0 || given == 1 => 1,
                     [_, minor, _] if minor > 0 || given == 2 => 2,
                     _ => 3,
                 };
-                found >= own && prefix(fixed).is_eq()
+                order.is_ge() && prefix(fixed).is_eq()
             }
             _ => {
-                found >= own && (own.numbers == [0; 3] && !partial || prefix(given.min(2)).is_eq())
+                order.is_ge() && (own.numbers == [0; 3] && !partial || prefix(given.min(2)).is_eq())
             }
         }
     }

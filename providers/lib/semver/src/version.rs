@@ -1,20 +1,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-/// Text that is not a version or not a range.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error(pub(crate) String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// A version. Comparisons ignore the build metadata.
-#[derive(Debug, Clone, Default)]
+/// A version.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Version {
     /// Major, minor and patch; those left out are 0.
     pub numbers: [u64; 3],
@@ -40,9 +28,9 @@ fn suffix(text: &str, mark: char) -> Option<(&str, &str)> {
 
 impl Version {
     /// Reads `1.2.3-rc.1+build`, `v1.2` and the like.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let read = Self::read(text, false).map(|(version, _)| version);
-        read.ok_or_else(|| Error(format!("invalid semantic version {text:?}")))
+        read.ok_or_else(|| format!("invalid semantic version {text:?}"))
     }
 
     /// Also returns how many numbers were given before the end or a wildcard.
@@ -61,10 +49,9 @@ impl Version {
         }
         Some((Self { numbers, prerelease: prerelease.into(), metadata: metadata.into() }, given))
     }
-}
 
-impl Ord for Version {
-    fn cmp(&self, other: &Self) -> Ordering {
+    /// Orders the earlier version first. Unlike `==`, this ignores the build metadata.
+    pub fn compare(&self, other: &Self) -> Ordering {
         fn parts(text: &str) -> impl Iterator<Item = Result<u64, &str>> {
             text.split('.').map(|part| part.parse().map_err(|_| part))
         }
@@ -74,20 +61,6 @@ impl Ord for Version {
             .then_with(|| parts(&self.prerelease).cmp(parts(&other.prerelease)))
     }
 }
-
-impl PartialOrd for Version {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Version {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Version {}
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

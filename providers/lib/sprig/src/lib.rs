@@ -14,7 +14,7 @@ mod signature;
 mod taint;
 
 pub use function::Cluster;
-pub use functions::clean_path;
+pub use functions::{clean_path, to_json};
 pub use generated::chance::Chance;
 pub use generated::memo::Memo;
 pub use generated::restore::SecretField;

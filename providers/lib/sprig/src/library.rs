@@ -36,11 +36,6 @@ impl<'a> Library<'a> {
     pub fn names() -> impl Iterator<Item = &'static str> {
         by_name().map(|(name, _)| name)
     }
-
-    /// A copy in which every scalar and every key is secret.
-    pub fn conceal(&mut self, value: &Value) -> Value {
-        self.chance.secrets.conceal(value)
-    }
 }
 
 impl Host for Library<'_> {
@@ -70,8 +65,8 @@ impl Host for Library<'_> {
         }
     }
 
-    fn conceal(&mut self, text: &str) -> Value {
-        Library::conceal(self, &text.into())
+    fn conceal(&mut self, value: &Value) -> Value {
+        self.chance.secrets.conceal(value)
     }
 
     fn masked(&self, value: &Value) -> Result<Option<Value>> {

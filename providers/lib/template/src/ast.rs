@@ -59,6 +59,7 @@ pub struct Pipeline {
     pub span: Range<usize>,
     /// The slots that receive the result.
     pub targets: Vec<usize>,
+    /// Without any, as in `{{ template "name" }}`, the result is nil.
     pub commands: Vec<Command>,
 }
 

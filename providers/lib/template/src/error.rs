@@ -2,41 +2,20 @@ use std::fmt;
 
 use crate::ast::Source;
 
-/// A place in a template.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Location {
-    /// The file, or `tpl` for text given to that function.
-    pub file: String,
-    /// Counted from 1.
-    pub line: usize,
-    /// The `define` that holds the place, if any.
-    pub define: Option<String>,
-}
-
 /// A template that cannot be parsed or executed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     /// What went wrong.
     pub message: String,
     /// Where, followed by each place that included it.
-    pub trace: Vec<Location>,
+    pub trace: Vec<String>,
 }
 
-impl Location {
-    pub(crate) fn new(source: &Source, offset: usize, name: &str) -> Self {
-        Self {
-            file: source.name.to_string(),
-            line: source.text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1,
-            define: (name != &*source.name).then(|| name.into()),
-        }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)?;
-        self.define.iter().try_for_each(|name| write!(f, " (in {name:?})"))
-    }
+/// A place in the template `name`: `web/a.yaml:4`, or in a `define` `web/_h.tpl:2 (in "name")`.
+pub fn location(source: &Source, offset: usize, name: &str) -> String {
+    let file = &*source.name;
+    let line = source.text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
+    if name == file { format!("{file}:{line}") } else { format!("{file}:{line} (in {name:?})") }
 }
 
 impl fmt::Display for Error {

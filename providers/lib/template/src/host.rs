@@ -14,8 +14,8 @@ pub trait Host {
     fn method(&self, receiver: &Value, name: &str) -> Option<usize>;
     /// Calls a function or a method.
     fn call(&mut self, number: usize, args: &[Value], site: Site<'_>) -> Result<Value, String>;
-    /// Makes a text secret as a whole.
-    fn conceal(&mut self, text: &str) -> Value;
+    /// A copy in which every scalar and every key is secret.
+    fn conceal(&mut self, value: &Value) -> Value;
     /// A copy with the masked text for each secret; `None` if the value holds none.
     fn masked(&self, value: &Value) -> Result<Option<Value>, String>;
     /// The key of a map as a value, which may be secret.

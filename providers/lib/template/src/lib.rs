@@ -17,7 +17,7 @@ mod secret;
 pub mod text;
 mod value;
 
-pub use error::{Error, Location};
+pub use error::Error;
 pub use eval::Templates;
 pub use host::{Host, Site};
 pub use limits::{Walk, check_length};

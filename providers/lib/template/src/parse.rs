@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::ast::{Command, Expr, Node, Pipeline, Source, Template, Unit};
-use crate::{Error, Host, Location, Result, Value};
+use crate::ast::{Node, Pipeline, Source, Template, Unit};
+use crate::error::location;
+use crate::{Error, Host, Result};
 
 const MAX_NESTING: usize = 100;
 pub const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
@@ -38,7 +39,7 @@ pub fn parse(source: &Rc<Source>, host: &dyn Host) -> Result<Unit, Error> {
     match parser.template(source.name.clone(), &Ending::Eof) {
         Ok(main) => Ok((main, parser.defined)),
         Err(message) => {
-            Err(Error { message, trace: vec![Location::new(source, parser.pos, &source.name)] })
+            Err(Error { message, trace: vec![location(source, parser.pos, &source.name)] })
         }
     }
 }
@@ -225,8 +226,7 @@ impl<'a> Parser<'a> {
         let name: Rc<str> = self.string()?.into();
         self.skip_space();
         let mut argument = if keyword == "define" || self.at_close() {
-            let commands = vec![Command { head: Expr::Constant(Value::Nil), args: Vec::new() }];
-            Pipeline { span: start..self.pos, targets: Vec::new(), commands }
+            Pipeline { span: start..self.pos, targets: Vec::new(), commands: Vec::new() }
         } else {
             self.pipeline(keyword)?
         };

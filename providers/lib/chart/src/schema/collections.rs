@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use isoform_sprig::to_json;
 use isoform_template::{Map, Value};
 use serde_json::Value as Json;
 
@@ -78,24 +79,9 @@ impl<'a> Validator<'a> {
             }
         }
         if schema["uniqueItems"] == true
-            && items.iter().map(identity).collect::<BTreeSet<_>>().len() < items.len()
+            && items.iter().map(to_json).collect::<BTreeSet<_>>().len() < items.len()
         {
             result.fail("must not repeat an item");
         }
-    }
-}
-
-/// Text that is the same for two values exactly when they are equal.
-pub fn identity(value: &Value) -> String {
-    match value {
-        Value::Str(text) => format!("{}\"{text}", text.len()),
-        Value::List(items, _) => {
-            format!("[{}]", items.iter().map(|item| identity(item) + ",").collect::<String>())
-        }
-        Value::Map(map, _) => {
-            let entry = |(key, item)| identity(&Value::Str(key)) + &identity(&item) + ",";
-            format!("{{{}}}", map.entries().into_iter().map(entry).collect::<String>())
-        }
-        scalar => scalar.print().unwrap_or_default(),
     }
 }

@@ -27,19 +27,12 @@ pub struct Report {
 pub fn validate(schema: &[u8], values: &Value, path: &str) -> Result<Report, String> {
     let root: Json = serde_json::from_slice(schema).map_err(|error| error.to_string())?;
     let old_draft = text(&root, "$schema").contains("draft-0");
-    let mut validator = Validator {
-        root: &root,
-        old_draft,
-        regexes: Regexes::default(),
-        skipped: BTreeSet::new(),
-        depth: 0,
-        steps: 0,
-        broken: None,
-    };
+    let mut validator = Validator { root: &root, old_draft, ..Validator::default() };
     let problems = validator.check(&root, values, path).problems;
     validator.broken.map_or(Ok(Report { problems, skipped: validator.skipped }), Err)
 }
 
+#[derive(Default)]
 struct Validator<'a> {
     root: &'a Json,
     /// Up to draft 7, `format` is enforced and the neighbours of a `$ref` are ignored.

@@ -2,10 +2,10 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use isoform_sprig::to_json;
 use isoform_template::Value;
 use serde_json::Value as Json;
 
-use super::collections::identity;
 use super::{Evaluation, Validator, count};
 use crate::json::text;
 
@@ -44,7 +44,7 @@ impl Validator<'_> {
         if !types.is_empty() && !fits {
             return result.fail(&format!("must be {}, not {found}", types.join(" or ")));
         }
-        let equals = |allowed: &Json| identity(&Value::from_json(allowed)) == identity(value);
+        let equals = |allowed: &Json| to_json(&Value::from_json(allowed)) == to_json(value);
         if schema["enum"].as_array().is_some_and(|allowed| !allowed.iter().any(equals)) {
             result.fail(&format!("must be one of {}", schema["enum"]));
         }

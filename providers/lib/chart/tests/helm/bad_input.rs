@@ -4,7 +4,7 @@ use std::io::Write;
 
 use isoform_chart::Chart;
 
-use crate::support::{files, render};
+use crate::support::{chance, files, render, render_with};
 
 /// Writes names as they are, which `tar` would otherwise refuse.
 fn archive(entries: &[(&str, &[u8])]) -> Vec<u8> {
@@ -27,7 +27,7 @@ fn archive(entries: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 fn refusal(bytes: &[u8]) -> String {
-    Chart::from_archive(bytes).map(drop).unwrap_err().to_string()
+    Chart::from_archive(bytes).map(drop).unwrap_err()
 }
 
 #[test]
@@ -56,6 +56,12 @@ fn damaged_and_oversized_archives_are_refused() {
     assert!(refusal(&archive(&entries)).contains("limit of 100 MiB"));
     let bad_values = archive(&[("c/values.yaml", b"a: b: c")]);
     assert!(refusal(&bad_values).starts_with("values.yaml: line 1, column 5"));
+}
+
+#[test]
+fn a_record_whose_metadata_is_no_map_is_read_without_it() {
+    let chart = Chart::from_record(&serde_json::json!({"metadata": "web"}));
+    assert_eq!(render_with(&chart, "", &mut chance(0)).unwrap().manifests, []);
 }
 
 #[test]

@@ -89,9 +89,8 @@ pub fn stored(memo: &Memo) -> Memo {
 }
 
 pub fn render(files: &[File], values: &str) -> Result<Rendered, Error> {
-    with_large_stack(|| {
-        render_with(&Chart::from_directory(files.to_vec())?, values, &mut chance(0))
-    })
+    let chart = Chart::from_directory(files.to_vec()).map_err(Error::Chart)?;
+    with_large_stack(|| render_with(&chart, values, &mut chance(0)))
 }
 
 /// Frames are several times larger without optimisation.

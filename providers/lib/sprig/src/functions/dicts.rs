@@ -28,7 +28,7 @@ pub const FUNCTIONS: &[Function] = &[
     pure("dig", "aaaa*", dig),
 ];
 
-fn get(map: &Value, key: &Value) -> Option<Value> {
+pub fn get(map: &Value, key: &Value) -> Option<Value> {
     map.as_map()?.get(key.str())
 }
 

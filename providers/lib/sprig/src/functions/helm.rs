@@ -3,7 +3,7 @@
 use isoform_template::text::to_bytes;
 use isoform_template::{ListType, Map, MapType, Result, Value};
 
-use super::{json, paths};
+use super::{dicts, json, paths};
 use crate::function::{Context, Function, ok, pure, stateful};
 use crate::go::base64;
 use crate::go::glob::Glob;
@@ -13,7 +13,7 @@ pub const FUNCTIONS: &[Function] = &[
     pure("required", "sa", required),
     stateful("lookup", "ssss", lookup),
     pure("getHostByName", "s", |_| ok("")),
-    pure("files.Get", "as", |a| ok(file(a).unwrap_or_else(|| "".into()))),
+    pure("files.Get", "as", |a| ok(dicts::get(&a[0], &a[1]).unwrap_or_else(|| "".into()))),
     pure("files.GetBytes", "as", |a| Ok(a[0].entry(a[1].str()))),
     pure("files.Lines", "as", lines),
     pure("files.Glob", "as", glob),
@@ -82,12 +82,9 @@ fn with_integers(json: &serde_json::Value) -> Value {
     })
 }
 
-fn file(a: &[Value]) -> Option<Value> {
-    a[0].as_map()?.get(a[1].str())
-}
-
 fn lines(a: &[Value]) -> Result {
-    Ok(Value::list(ListType::Strings, file(a).unwrap_or_default().str().split_terminator('\n')))
+    let file = dicts::get(&a[0], &a[1]).unwrap_or_default();
+    Ok(Value::list(ListType::Strings, file.str().split_terminator('\n')))
 }
 
 fn glob(a: &[Value]) -> Result {

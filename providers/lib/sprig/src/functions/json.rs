@@ -15,9 +15,9 @@ const LIST: &str = "[]interface {}";
 pub const FUNCTIONS: &[Function] = &[
     pure("toYaml", "a", |a| ok(yaml(&a[0])?)),
     pure("toYamlPretty", "a", |a| ok(write_yaml(&a[0], isoform_yaml::to_pretty_string)?)),
-    pure("toJson mustToJson", "a", |a| json(&a[0], true, None)),
-    pure("toRawJson mustToRawJson", "a", |a| json(&a[0], false, None)),
-    pure("toPrettyJson mustToPrettyJson", "a", |a| json(&a[0], true, Some(0))),
+    pure("toJson mustToJson", "a", |a| ok(to_json(&a[0])?)),
+    pure("toRawJson mustToRawJson", "a", |a| ok(json(&a[0], false, None)?)),
+    pure("toPrettyJson mustToPrettyJson", "a", |a| ok(json(&a[0], true, Some(0))?)),
     pure("fromYaml", "s", |a| as_map(read_yaml(a[0].str(), MAP))),
     pure("fromYamlArray", "s", |a| as_list(read_yaml(a[0].str(), LIST))),
     pure("fromJson", "s", |a| as_map(read_json(a[0].str()).and_then(|v| shaped(v, MAP)))),
@@ -92,10 +92,15 @@ fn tree(value: &Value, walk: &mut Walk) -> Result<Json> {
     })
 }
 
-fn json(value: &Value, html: bool, indent: Option<usize>) -> Result {
+fn json(value: &Value, html: bool, indent: Option<usize>) -> Result<String> {
     let mut writer = Writer { out: String::new(), html };
     writer.value(value, indent, &mut Walk::default())?;
-    ok(writer.out)
+    Ok(writer.out)
+}
+
+/// What `toJson` gives. Keys are sorted, so equal values have the same text.
+pub fn to_json(value: &Value) -> Result<String> {
+    json(value, true, None)
 }
 
 /// Writes as Go does, unlike `serde_json`: a whole float as `1000000`, and `<` as `\u003c`.

@@ -19,6 +19,7 @@ mod url;
 mod versions;
 
 pub use builtins::deep_equal;
+pub use json::to_json;
 pub use paths::clean as clean_path;
 
 use crate::function::Function;

@@ -26,12 +26,8 @@ pub const FUNCTIONS: &[Function] = &[
     pure("Version.IncPatch", "v", |a| increment(&a[0], 2)),
 ];
 
-fn parse(text: &str) -> Result<Version> {
-    Version::parse(text).map_err(|error| error.to_string())
-}
-
 fn wrap(original: &str) -> Result {
-    let text = parse(original)?.to_string();
+    let text = Version::parse(original)?.to_string();
     let version = Struct::new("*semver.Version", [Field::new("original", original)]);
     ok(Struct { json: Some(text.as_str().into()), text: Some(text), ..version })
 }
@@ -41,7 +37,7 @@ fn original(value: &Value) -> &str {
 }
 
 fn version(value: &Value) -> Result<Version> {
-    parse(original(value))
+    Version::parse(original(value))
 }
 
 fn number(value: &Value, index: usize) -> Result {
@@ -49,11 +45,11 @@ fn number(value: &Value, index: usize) -> Result {
 }
 
 fn order(a: &[Value]) -> Result<i64> {
-    Ok(version(&a[0])?.cmp(&version(&a[1])?) as i64)
+    Ok(version(&a[0])?.compare(&version(&a[1])?) as i64)
 }
 
 fn compare(a: &[Value]) -> Result {
-    ok(Range::parse(a[0].str()).map_err(|error| error.to_string())?.admits(&parse(a[1].str())?))
+    ok(Range::parse(a[0].str())?.admits(&Version::parse(a[1].str())?))
 }
 
 fn increment(value: &Value, index: usize) -> Result {

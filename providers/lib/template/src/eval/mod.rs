@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::ast::{Node, Pipeline, Source, Template, Unit};
+use crate::error::location;
 use crate::host::{Frame, Host};
 use crate::output::{NO_VALUE, Output};
 use crate::parse::parse;
-use crate::{Error, Location, Result, Value, check_length};
+use crate::{Error, Result, Value, check_length};
 
 mod pipeline;
 mod tpl;
@@ -62,7 +63,7 @@ impl Templates {
             // A failure leaves the frames as they were, which makes them its trace.
             Err(message) => {
                 let callers = run.frames.iter().rev().map(|Frame { template, action, .. }| {
-                    Location::new(&template.source, action.start, &template.name)
+                    location(&template.source, action.start, &template.name)
                 });
                 Err(Error { message, trace: run.inner.into_iter().chain(callers).collect() })
             }
@@ -83,7 +84,7 @@ struct Run<'a> {
     depth: usize,
     out: Output,
     /// The place of a syntax error in text given to `tpl`.
-    inner: Vec<Location>,
+    inner: Vec<String>,
 }
 
 #[derive(PartialEq)]

@@ -48,7 +48,7 @@ impl Run<'_> {
             self.frames.truncate(depth);
             return Err(hidden.into());
         }
-        let written = self.host.conceal(self.out.since(start));
+        let written = self.host.conceal(&self.out.since(start).into());
         self.out.mask(start, written.masked_str());
         Ok(())
     }
