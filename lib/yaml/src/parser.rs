@@ -1,7 +1,5 @@
 //! Tokens to values, with anchors, merge keys and tags applied.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Stage};
@@ -23,7 +21,7 @@ pub struct Document {
 pub(crate) struct Parser<'a> {
     scanner: Scanner<'a>,
     ahead: Option<Token<'a>>,
-    anchors: BTreeMap<&'a str, Value>,
+    anchors: Map<String, Value>,
     copied: usize,
     /// An offset and its line, so that lines are counted once for the whole stream.
     counted: (usize, usize),
@@ -46,7 +44,7 @@ fn measure(value: &Value) -> (usize, usize) {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
-        let (scanner, anchors) = (Scanner::new(text), BTreeMap::new());
+        let (scanner, anchors) = (Scanner::new(text), Map::new());
         Self { scanner, ahead: None, anchors, copied: 0, counted: (0, 1), started: false }
     }
 
@@ -151,7 +149,7 @@ impl<'a> Parser<'a> {
         };
         if let Some(name) = anchor {
             self.charge(measure(&value).0, offset)?;
-            self.anchors.insert(name, value.clone());
+            self.anchors.insert(name.into(), value.clone());
         }
         Ok(value)
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use base64::Engine as _;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 /// The meaning of unquoted text that is not a string.
 enum Typed {
@@ -130,7 +130,7 @@ pub fn format_float(value: f64) -> String {
 /// The fewest digits that tell a float, and the power of ten of the first. They come from
 /// serde_json, since the standard library's formatter would add 20 KB to a component.
 fn shortest(value: f64) -> (String, i32) {
-    let text = Value::from(value.abs()).to_string();
+    let text = Number::from_f64(value.abs()).map(|number| number.to_string()).unwrap_or_default();
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all = [whole, fraction].concat();
