@@ -29,6 +29,7 @@ impl Value {
             Self::Str(text) => out.push_str(text),
             Self::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
             Self::Int(value) | Self::Int64(value) => out.push_str(&value.to_string()),
+            Self::Float(value) if value.is_nan() => out.push_str("NaN"),
             Self::Float(value) if value.is_infinite() => {
                 out.push_str(if *value > 0.0 { "+Inf" } else { "-Inf" })
             }
