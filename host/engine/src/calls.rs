@@ -7,10 +7,10 @@ use std::time::Duration;
 use isoform_model::provider::{Call, CallOptions, Report};
 use isoform_model::record::Record;
 use isoform_model::{Address, Diagnostic};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::diagnostics::Fallible;
-use crate::sync::Shared;
 use crate::{Engine, Event, Task, TaskKind};
 
 /// The limit of a call that writes nothing. Long, since a rate limit can hold a read for minutes.
@@ -19,7 +19,7 @@ const READ_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// Clones share their workers.
 #[derive(Clone)]
 pub(crate) struct Calls {
-    engine: Engine,
+    pub(crate) engine: Engine,
     /// One permit for each provider call that does more than wait.
     pub(crate) workers: Arc<Semaphore>,
     /// How many steps may be under way. More than there are workers, since a step that waits for
@@ -75,7 +75,7 @@ pub(crate) struct Activity {
     observer: Arc<dyn Fn(Event) + Send + Sync>,
     succeeded: bool,
     /// The last status that a call reported.
-    status: Arc<Shared<Option<String>>>,
+    status: Arc<Mutex<Option<String>>>,
 }
 
 impl Activity {

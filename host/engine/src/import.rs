@@ -145,11 +145,7 @@ async fn read(run: &Run, provider: &ConfiguredProvider, import: &Import) -> Fall
         place: provider.place.clone(),
         token,
         object: Object { kind: resource_type.kind.clone(), schema_version, ..Object::default() },
-        declared: None,
-        status: Status::Current,
-        health: Health::Ready,
-        dependencies: <_>::default(),
-        metadata: Metadata::default(),
+        ..Record::default()
     };
     let mut record = read_live(run, provider, draft, id).await?;
 

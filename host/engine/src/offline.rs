@@ -8,11 +8,11 @@ use isoform_model::provider::{Call, Checked, Manifests};
 use isoform_model::record::Status;
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Map, Path, Step, Value};
+use parking_lot::Mutex;
 
 use crate::diagnostics::{Fallible, distinct, none};
 use crate::planning::{FormerAddresses, Resource};
 use crate::run::Run;
-use crate::sync::Shared;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
 use crate::{Engine, PlanOptions};
 
@@ -46,9 +46,8 @@ impl Engine {
             let known = program.nodes.iter().map(|node| &node.id).chain(walked.results.keys());
             let known = known.filter(|id| id.kind == NodeKind::Resource && id.address != *address);
             let error = Diagnostic::mistake(format!("`{address}` is not a resource of this stack"));
-            return Err(error
-                .suggesting(address.as_str(), known.map(|id| id.address.as_str()))
-                .into());
+            let known = known.map(|id| id.address.as_str());
+            return Err(error.suggesting(address.as_str(), known).into());
         };
         Ok(Manifests { text, masked: self.scrubber.scrub(&masked).into() })
     }
@@ -58,41 +57,34 @@ impl Engine {
 struct Offline<'a> {
     to_render: Option<&'a Address>,
     kube_version: Option<&'a str>,
-    rendered: Shared<Option<Manifests>>,
-    warnings: Shared<Vec<Diagnostic>>,
+    rendered: Mutex<Option<Manifests>>,
+    warnings: Mutex<Vec<Diagnostic>>,
     /// Who claims each name, in each scope.
-    claims: Shared<HashMap<(Arc<str>, String), Address>>,
-    former: Shared<FormerAddresses>,
+    claims: Mutex<HashMap<(Arc<str>, String), Address>>,
+    former: Mutex<FormerAddresses>,
 }
 
 impl Visitor for Offline<'_> {
     const PHASE: Phase = Phase::Offline;
 
-    async fn resource(
-        &self,
-        run: &Run,
-        node: &NodeContext,
-        spec: ResourceSpec,
-    ) -> Fallible<NodeResult> {
+    async fn resource(&self, node: &NodeContext<'_>, spec: ResourceSpec) -> Fallible<NodeResult> {
         self.former.lock().add(node, &spec.options.moved_from)?;
-        let Some(provider) = node.provider(&run.providers, &spec.subject, true).await? else {
+        let Some(provider) = node.provider(&spec.subject).await? else {
             return Ok(NodeResult::unknown(<_>::default()));
         };
-        let activity = run.calls.prepare_for("checking", node.address());
-        let checked = async {
-            let resource = Resource::new(run, node, &spec, &provider, &activity, Phase::Offline)?;
-            self.check(run, &resource).await
-        };
-        let checked = run.calls.unless_interrupted(checked).await;
+        let activity = node.run.calls.prepare_for("checking", node.address());
+        let checked =
+            async { self.check(&Resource::new(node, &spec, &provider, &activity)?).await };
+        let checked = node.run.calls.unless_interrupted(checked).await;
         activity.finish(checked)
     }
 }
 
 impl Offline<'_> {
-    async fn check(&self, run: &Run, resource: &Resource<'_>) -> Fallible<NodeResult> {
-        let (address, locator, spec) =
-            (resource.node.address(), &resource.node.locator, resource.spec);
-        let old = run.state.current(address).filter(|old| {
+    async fn check(&self, resource: &Resource<'_>) -> Fallible<NodeResult> {
+        let Resource { node, spec, .. } = *resource;
+        let (address, locator) = (node.address(), &node.locator);
+        let old = node.run.state.current(address).filter(|old| {
             old.status == Status::Current && old.resource_type() == spec.subject.resource_type
         });
         let call = resource.call(resource.options(old.as_deref()));
@@ -132,11 +124,9 @@ impl Offline<'_> {
     ) -> Fallible<Manifests> {
         let locator = &resource.node.locator;
         if let Some(path) = resource.properties.unknown_paths().first() {
-            let error =
-                Diagnostic::error(format!("`{path}` is not known without a cluster or account"))
-                    .with_help(
-                        "rendering knows what other resources declare, and what the state has",
-                    );
+            let message = format!("`{path}` is not known without a cluster or account");
+            let help = "rendering knows what other resources declare, and what the state has";
+            let error = Diagnostic::error(message).with_help(help);
             return Err(locator.at(&format!("properties.{path}"), error).into());
         }
         call.options.kube_version = self.kube_version.unwrap_or_default().into();
@@ -152,11 +142,8 @@ impl Offline<'_> {
 fn overlaid(seen: Option<Value>, declared: &Value) -> Value {
     let Value::Map(entries) = declared else { return declared.clone() };
     let under = |key: &str| seen.as_ref()?.get(&Path(vec![Step::Key(key.into())]));
-    let old = seen
-        .iter()
-        .filter_map(Value::as_map)
-        .flat_map(Map::iter)
-        .filter_map(|(key, _)| Some((key, under(key)?)));
+    let old = seen.iter().filter_map(Value::as_map).flat_map(Map::iter);
+    let old = old.filter_map(|(key, _)| Some((key, under(key)?)));
     let new = entries.iter().map(|(key, value)| (key, overlaid(under(key), value)));
     let merged: Map = old.chain(new).collect();
     if seen.is_some() { merged } else { merged.opened() }.into()

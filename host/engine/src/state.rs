@@ -1,23 +1,22 @@
 //! The state as a run sees it. A plan's changes wait in memory; an apply's go to the journal.
 
-use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Intent, Journal, State};
 use isoform_model::{Address, Path, Value};
+use parking_lot::Mutex;
 
 use crate::diagnostics::Fallible;
-use crate::sync::Shared;
 
+#[derive(Default)]
 pub(crate) struct WorkingState {
-    indexed: Shared<Indexed>,
+    indexed: Mutex<Indexed>,
     journal: OnceLock<Arc<dyn Journal>>,
     broken: AtomicBool,
-    pub(crate) observed: Shared<Observed>,
+    pub(crate) observed: Mutex<Observed>,
 }
 
 /// What a run has seen of records, and does not store.
@@ -37,36 +36,28 @@ pub(crate) struct Observed {
 struct Indexed {
     state: State,
     unwritten: Vec<Change>,
-    by_address: Index<Address>,
+    by_address: Index,
     /// By the ids of their objects and members.
-    by_id: Index<String>,
+    by_id: Index,
     /// By the records that they depend on.
-    by_dependency: Index<Key>,
+    by_dependency: Index,
     /// The open creates.
-    intended: Index<Address>,
+    intended: Index,
 }
 
-struct Index<K>(HashMap<K, BTreeSet<Key>>);
+#[derive(Default)]
+struct Index(HashMap<String, BTreeSet<Key>>);
 
-impl<K> Default for Index<K> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<K: Eq + Hash + Clone> Index<K> {
-    fn set(&mut self, under: &K, key: &Key, present: bool) {
+impl Index {
+    fn set(&mut self, under: &str, key: &Key, present: bool) {
         if present {
-            self.0.entry(under.clone()).or_default().insert(key.clone());
+            self.0.entry(under.into()).or_default().insert(key.clone());
         } else if let Some(keys) = self.0.get_mut(under) {
             keys.remove(key);
         }
     }
 
-    fn get<Q: Eq + Hash + ?Sized>(&self, under: &Q) -> impl Iterator<Item = &Key>
-    where
-        K: Borrow<Q>,
-    {
+    fn get(&self, under: &str) -> impl Iterator<Item = &Key> {
         self.0.get(under).into_iter().flatten()
     }
 }
@@ -74,12 +65,12 @@ impl<K: Eq + Hash + Clone> Index<K> {
 impl Indexed {
     fn index(&mut self, key: &Key, present: bool) {
         if let Some(record) = self.state.records.get(key) {
-            self.by_address.set(&record.address, key, present);
-            record.object.ids().for_each(|id| self.by_id.set(&id.into(), key, present));
-            record.dependencies.iter().for_each(|on| self.by_dependency.set(on, key, present));
+            self.by_address.set(record.address.as_str(), key, present);
+            record.object.ids().for_each(|id| self.by_id.set(id, key, present));
+            record.dependencies.iter().for_each(|on| self.by_dependency.set(&on.0, key, present));
         }
         if let Some(Intent::Create { record, .. }) = self.state.intents.get(key) {
-            self.intended.set(&record.address, key, present);
+            self.intended.set(record.address.as_str(), key, present);
         }
     }
 
@@ -118,8 +109,7 @@ impl WorkingState {
         let keys: Vec<Key> = state.records.keys().chain(state.intents.keys()).cloned().collect();
         let mut indexed = Indexed { state, ..Indexed::default() };
         keys.iter().for_each(|key| indexed.index(key, true));
-        let (journal, broken, observed) = Default::default();
-        Self { indexed: Shared::new(indexed), journal, broken, observed }
+        Self { indexed: Mutex::new(indexed), ..Self::default() }
     }
 
     /// Makes the changes as one entry, leaving out those that change nothing.
@@ -206,13 +196,13 @@ impl WorkingState {
 
     /// Whether a record or an open create has this address.
     pub(crate) fn knows(&self, address: &Address) -> bool {
-        let indexed = self.indexed.lock();
+        let (indexed, address) = (self.indexed.lock(), address.as_str());
         indexed.by_address.get(address).chain(indexed.intended.get(address)).next().is_some()
     }
 
     pub(crate) fn at(&self, address: &Address) -> Vec<Arc<Record>> {
         let indexed = self.indexed.lock();
-        indexed.records(indexed.by_address.get(address))
+        indexed.records(indexed.by_address.get(address.as_str()))
     }
 
     pub(crate) fn current(&self, address: &Address) -> Option<Arc<Record>> {
@@ -222,17 +212,14 @@ impl WorkingState {
     /// The records that open creates at this address would make, with their seeds.
     pub(crate) fn intended_at(&self, address: &Address) -> Vec<(Arc<Record>, Value)> {
         let indexed = self.indexed.lock();
-        indexed
-            .intended
-            .get(address)
-            .filter_map(|key| indexed.state.intents[key].as_create())
-            .collect()
+        let keys = indexed.intended.get(address.as_str());
+        keys.filter_map(|key| indexed.state.intents[key].as_create()).collect()
     }
 
     /// The records whose objects exist and depend on this one.
     pub(crate) fn users(&self, key: &Key) -> Vec<Arc<Record>> {
         let indexed = self.indexed.lock();
-        let mut users = indexed.records(indexed.by_dependency.get(key));
+        let mut users = indexed.records(indexed.by_dependency.get(&key.0));
         users.retain(|user| user.status != Status::Gone);
         users
     }
@@ -262,7 +249,7 @@ impl WorkingState {
         let (mut seen, mut queue) = (HashSet::from([key]), vec![key]);
         while let Some(key) = queue.pop() {
             wanted.remove(key);
-            queue.extend(indexed.by_dependency.get(key).filter(|user| seen.insert(user)));
+            queue.extend(indexed.by_dependency.get(&key.0).filter(|user| seen.insert(user)));
         }
         wanted
     }

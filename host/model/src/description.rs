@@ -69,8 +69,8 @@ const KEYWORDS: [(&str, Mark); 9] = [
     (keyword::CREDENTIAL, Mark::Credential),
 ];
 
-/// Bounds the search for marks, since `$ref`s can make a small schema unfold without end.
-const MOST_SUBSCHEMAS: usize = 20_000;
+/// Bounds a search of a schema, since `$ref`s can make a small schema unfold without end.
+pub(crate) const MOST_SUBSCHEMAS: usize = 20_000;
 
 /// A JSON Schema, and the places that it marks.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Address, Id, ResourceType, Value};
 
 /// Names a record for as long as it exists, whatever becomes of its address.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Key(pub Arc<str>);
 
@@ -167,7 +167,7 @@ pub enum Health {
 }
 
 /// One managed resource.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     /// What edges point at.

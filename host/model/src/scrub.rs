@@ -9,10 +9,11 @@ mod fragments;
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use parking_lot::RwLock;
 
 use self::escapes::layers;
 pub use self::fragments::Fragments;
@@ -42,11 +43,11 @@ impl Scrubber {
     /// Learns a secret: as it is, line by line, in base64 and in hex, each under any escapes.
     pub fn add(&self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < SHORTEST || self.read().secrets.contains(secret) {
+        if secret.len() < SHORTEST || self.0.read().secrets.contains(secret) {
             return;
         }
         let forms = forms(secret);
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.write();
         known.secrets.insert(secret.into());
         for form in forms {
             if let Some(prefix) = form.first_chunk() {
@@ -63,12 +64,12 @@ impl Scrubber {
     /// One that knows the same secrets now, and learns apart from this one.
     #[must_use]
     pub fn fork(&self) -> Self {
-        Self(Arc::new(RwLock::new(self.read().clone())))
+        Self(Arc::new(RwLock::new(self.0.read().clone())))
     }
 
     /// Whether no secret is known.
     pub fn is_empty(&self) -> bool {
-        self.read().secrets.is_empty()
+        self.0.read().secrets.is_empty()
     }
 
     /// Whether `text` holds a known secret.
@@ -78,7 +79,7 @@ impl Scrubber {
 
     /// Where `text` holds known secrets. The places may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let (known, mut places) = (self.read(), Vec::new());
+        let (known, mut places) = (self.0.read(), Vec::new());
         for layer in layers(text).take_while(|_| !known.secrets.is_empty()) {
             for (start, prefix) in layer.bytes.array_windows::<SHORTEST>().enumerate() {
                 let Some(forms) = known.forms.get(prefix) else { continue };
@@ -93,10 +94,6 @@ impl Scrubber {
     /// `text` with a mask in the place of each known secret.
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
         masked(text, self.find(text))
-    }
-
-    fn read(&self) -> RwLockReadGuard<'_, Known> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -131,8 +131,8 @@ type Values<'a> = Box<dyn Iterator<Item = &'a mut Value> + 'a>;
 
 impl Change {
     /// Every value in it.
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let values: Values<'_> = match self {
+    pub fn values_mut(&mut self) -> Values<'_> {
+        match self {
             Self::Begin(Lineage { salt: value, .. })
             | Self::PutProvider(_, ProviderRecord { config: value, .. })
             | Self::SetOutputs(value) => Box::new([value].into_iter()),
@@ -143,8 +143,7 @@ impl Change {
             | Self::CloseIntent(_)
             | Self::DropProvider(_)
             | Self::DropCluster(_) => Box::new(std::iter::empty()),
-        };
-        values
+        }
     }
 }
 

@@ -6,13 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use isoform_model::record::{Key, Record};
 use isoform_model::{Address, Diagnostic};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
 
+use crate::calls::Activity;
 use crate::diagnostics::{Fallible, Locator};
 use crate::planning::{Schedule, refusal};
 use crate::run::Run;
-use crate::sync::{Memo, Shared};
-use crate::{Plan, Planned, PreparedPlan, Step};
+use crate::sync::Memo;
+use crate::{Operation, Plan, Planned, PreparedPlan, Step, TaskKind};
 
 pub(super) struct Applier<'a> {
     pub(super) run: &'a Run,
@@ -22,10 +24,10 @@ pub(super) struct Applier<'a> {
     pub(super) shown: HashMap<&'a Address, (&'a Step, &'a Planned)>,
     pub(super) schedule: &'a Schedule,
     pub(super) resumed: bool,
-    pub(super) progress: Shared<Progress>,
+    pub(super) progress: Mutex<Progress>,
     /// Each delete is done once, though several replacements may need it.
     pub(super) deletes: Memo<Key, Fallible<()>>,
-    locks: Shared<HashMap<String, Arc<Mutex<()>>>>,
+    locks: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     failed: AtomicBool,
 }
 
@@ -55,6 +57,12 @@ impl<'a> Applier<'a> {
     /// Whether a step has taken the record up.
     pub(super) fn is_taken(&self, record: &Record) -> bool {
         record.status.is_current() && self.progress.lock().taken.contains(&record.key)
+    }
+
+    /// Starts the task of a step. One that has begun does not count as skipped.
+    pub(super) fn begin(&self, operation: Operation, record: &Record) -> Activity {
+        self.progress.lock().begun.insert(record.address.clone());
+        self.run.calls.start(&record.address, TaskKind::Step(operation, record.resource_type()))
     }
 
     /// Fails if data would be `lost` that the user has not named.

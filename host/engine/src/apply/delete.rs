@@ -13,9 +13,9 @@ use isoform_model::state::{Change, Intent};
 
 use super::applier::{Applier, not_begun};
 use super::drive::{Driver, Start};
+use crate::Operation;
 use crate::diagnostics::{Fallible, Locator};
 use crate::planning::{Decision, Deletion, why_in_use};
-use crate::{Operation, TaskKind};
 
 impl Applier<'_> {
     /// Deletes what must go before the decision's object can be made: its predecessor, the
@@ -145,10 +145,7 @@ impl Applier<'_> {
         if self.must_stop() {
             return not_begun();
         }
-        self.progress.lock().begun.insert(record.address.clone());
-        let activity = run
-            .calls
-            .start(&record.address, TaskKind::Step(Operation::Delete, record.resource_type()));
+        let activity = self.begin(Operation::Delete, record);
         let call = activity.call_about(record, deletion.options(&provider));
         let locator = Locator::record(record);
         let deleted = async {
@@ -190,20 +187,15 @@ impl Applier<'_> {
     }
 
     async fn forget(&self, record: &Record, retained: bool) -> Fallible<()> {
-        let shown = self.schedule.forgets.contains(&record.key);
-        let kind = TaskKind::Step(Operation::Forget, record.resource_type());
-        let activity = shown.then(|| self.run.calls.start(&record.address, kind));
-        if shown {
-            self.progress.lock().begun.insert(record.address.clone());
-        } else if retained && record.status.is_current() {
+        let forgotten = self.run.state.commit(self.removal(&record.key));
+        if self.schedule.forgets.contains(&record.key) {
+            return self.begin(Operation::Forget, record).finish(forgotten.await);
+        }
+        if retained && record.status.is_current() {
             let message = "`retainOnDelete` leaves its old object, whose name the new one may want";
             self.progress.lock().warnings.push(Diagnostic::warning(message).about(&record.address));
         }
-        let forgotten = self.run.state.commit(self.removal(&record.key)).await;
-        match activity {
-            Some(activity) => activity.finish(forgotten),
-            None => forgotten,
-        }
+        forgotten.await
     }
 
     /// A record whose successor is still to be made stays, so that edges to it hold.

@@ -57,7 +57,7 @@ pub(super) struct Driver<'a> {
     timeout: Duration,
     deadline: Instant,
     /// When the host stops the latest call.
-    cutoff: Option<Instant>,
+    cutoff: Instant,
 }
 
 impl<'a> Driver<'a> {
@@ -73,19 +73,10 @@ impl<'a> Driver<'a> {
         let timeout =
             record.metadata.timeout.or(usual).map_or(DEFAULT_TIMEOUT, Duration::from_secs);
         let timeout = timeout.min(LONGEST_TIMEOUT);
-        let (run, record, deadline) = (applier.run, record.clone(), Instant::now() + timeout);
-        Self {
-            activity,
-            applier,
-            run,
-            provider,
-            call,
-            record,
-            locator,
-            timeout,
-            deadline,
-            cutoff: None,
-        }
+        let (run, record) = (applier.run, record.clone());
+        // Both are set once the write has its turn.
+        let [deadline, cutoff] = [Instant::now(); 2];
+        Self { activity, applier, run, provider, call, record, locator, timeout, deadline, cutoff }
     }
 
     /// Sees the write through, storing the object whenever a crash would otherwise lose something.
@@ -108,10 +99,7 @@ impl<'a> Driver<'a> {
                 Progress::Failed(_) if self.was_cut_off(outcome.existence) && !fresh => {
                     let status = last.map(|last| last.message).filter(|text| !text.is_empty());
                     let status = status.as_deref().unwrap_or("the provider has not answered");
-                    return Err(Failure {
-                        existence: Existence::Unknown,
-                        ..self.timed_out(status)
-                    });
+                    return Err(self.timed_out(status, Existence::Unknown));
                 }
                 Progress::Failed(problems) => {
                     if fresh && outcome.existence != Existence::Absent {
@@ -200,7 +188,7 @@ impl<'a> Driver<'a> {
         repeated: bool,
     ) -> Result<Outcome, Failure> {
         if self.call.options.last_chance {
-            return Err(self.timed_out(&pending.message));
+            return Err(self.timed_out(&pending.message, Existence::Exists));
         }
         let _permit = if working { Some(self.take_worker().await?) } else { None };
         if self.run.engine.interrupt.is_cancelled() || self.run.state.is_broken() {
@@ -255,7 +243,7 @@ impl<'a> Driver<'a> {
                 failure(self.locator.at("options.wait", error).into(), Existence::Exists)
             })?;
             if Instant::now() >= self.deadline {
-                return Err(self.timed_out(&message));
+                return Err(self.timed_out(&message, Existence::Exists));
             }
             let delay = pause.map_or(PAUSE, |last: Duration| (last * 3 / 2).min(BUDGET));
             pause = Some(delay);
@@ -284,7 +272,7 @@ impl<'a> Driver<'a> {
 
     /// Whether the latest call, which failed with `existence`, was stopped for lack of time.
     pub(super) fn was_cut_off(&self, existence: Existence) -> bool {
-        existence == Existence::Unknown && self.cutoff.is_some_and(|end| Instant::now() >= end)
+        existence == Existence::Unknown && Instant::now() >= self.cutoff
     }
 
     /// Tells the next call how much time there is. It is stopped `grace` after that.
@@ -294,14 +282,14 @@ impl<'a> Driver<'a> {
         self.call.options.remaining_ms = milliseconds(remaining);
         self.call.options.budget_ms = milliseconds(remaining.min(BUDGET));
         self.call.limit = remaining + grace;
-        self.cutoff = Some(Instant::now() + self.call.limit);
+        self.cutoff = Instant::now() + self.call.limit;
     }
 
-    fn timed_out(&self, message: &str) -> Failure {
+    fn timed_out(&self, message: &str, existence: Existence) -> Failure {
         let error =
             Diagnostic::error(format!("timed out after {} s: {message}", self.timeout.as_secs()))
                 .with_help("the next run waits again; `options.timeout` allows more time");
-        failure(self.locator.at("", error).into(), Existence::Exists)
+        failure(self.locator.at("", error).into(), existence)
     }
 
     fn interrupted(&self, message: &str) -> Failure {

@@ -64,7 +64,7 @@ impl Applier<'_> {
         if let Some(program) = program {
             let walked = walk(run, self, program, |_| true, &self.schedule.implicit).await;
             let outputs = state.view(|state| outputs(&state.outputs, program, &walked, false));
-            if walked.complete {
+            if walked.complete && !self.plan.incomplete.is_empty() {
                 self.warn_of_unplanned_deletes(&walked);
             }
             (errors, complete) = (walked.errors, walked.complete);

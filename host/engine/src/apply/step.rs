@@ -9,19 +9,14 @@ use super::applier::{Applier, not_begun};
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::names;
 use crate::planning::{Decision, Deletion, decide};
-use crate::run::{ConfiguredProvider, Run};
-use crate::walk::{NodeContext, NodeResult, Phase, Visitor, as_recorded};
+use crate::run::ConfiguredProvider;
+use crate::walk::{NodeContext, NodeResult, Phase, Visitor};
 use crate::{Mode, Operation};
 
 impl Visitor for Applier<'_> {
     const PHASE: Phase = Phase::Apply;
 
-    async fn resource(
-        &self,
-        _: &Run,
-        node: &NodeContext,
-        spec: ResourceSpec,
-    ) -> Fallible<NodeResult> {
+    async fn resource(&self, node: &NodeContext<'_>, spec: ResourceSpec) -> Fallible<NodeResult> {
         self.noting_failure(self.step(node, &spec).await)
     }
 
@@ -31,10 +26,10 @@ impl Visitor for Applier<'_> {
 }
 
 impl Applier<'_> {
-    async fn step(&self, node: &NodeContext, spec: &ResourceSpec) -> Fallible<NodeResult> {
+    async fn step(&self, node: &NodeContext<'_>, spec: &ResourceSpec) -> Fallible<NodeResult> {
         let (run, state, address) = (self.run, &self.run.state, node.address());
         if !run.options.selects(address) {
-            return as_recorded(run, address, state.current(address)).await;
+            return node.as_recorded(state.current(address)).await;
         }
         let decision = self.confirm(node, spec).await?;
         if decision.withheld {
@@ -44,7 +39,7 @@ impl Applier<'_> {
                 state.commit(state.install(&decision.provider, (**record).clone())).await?;
             }
             self.progress.lock().finished.insert(address.clone());
-            return as_recorded(run, address, record).await;
+            return node.as_recorded(record).await;
         }
 
         let record = self.write(node, spec, &decision).await?;
@@ -55,12 +50,16 @@ impl Applier<'_> {
     }
 
     /// The plan's decision if it still holds; else a new one, which may not exceed the plan's step.
-    async fn confirm(&self, node: &NodeContext, spec: &ResourceSpec) -> Fallible<Arc<Decision>> {
+    async fn confirm(
+        &self,
+        node: &NodeContext<'_>,
+        spec: &ResourceSpec,
+    ) -> Fallible<Arc<Decision>> {
         let (run, planned) = (self.run, self.schedule.decisions.get(node.address()));
         if let Some(withheld) = planned.filter(|planned| planned.withheld) {
             return Ok(withheld.clone());
         }
-        let provider = node.provider(&run.providers, &spec.subject, false);
+        let provider = node.provider(&spec.subject);
         let Some(provider) = run.calls.unless_interrupted(provider).await? else {
             return not_begun();
         };
@@ -68,7 +67,7 @@ impl Applier<'_> {
             return Ok(planned.clone());
         }
 
-        let decision = decide(run, node, spec, &provider, Phase::Apply).await?;
+        let decision = decide(node, spec, &provider).await?;
         if !decision.withheld {
             self.hold_to_plan(&decision)?;
             let replaced =
@@ -117,7 +116,7 @@ impl Applier<'_> {
             (&options.replace_on, &draft.metadata.replace_on),
         ];
         let watches_hold = watches.iter().all(|(ids, seen)| {
-            let now = node.fingerprints(&self.run.seeds, ids);
+            let now = node.fingerprints(ids);
             now.iter().all(|(address, now)| now.as_ref() == seen.get(address))
         });
         let old_holds = decision

@@ -5,14 +5,14 @@ use std::slice;
 use std::time::Duration;
 
 use isoform_model::provider::{Action, Call, Problem, Reading, Reply};
-use isoform_model::record::{Health, Object, Record};
+use isoform_model::record::{Health, Member, Object, Record};
 use isoform_model::{Diagnostic, Path, Value};
 use tokio::time::sleep;
 
-use super::applier::Applier;
+use super::write::Write;
 use crate::diagnostics::Fallible;
 use crate::planning::Decision;
-use crate::values::changes;
+use crate::values::{FieldChange, changes};
 
 /// Before each further read, since many services show a write only after a moment.
 const PAUSES: [Duration; 3] =
@@ -20,30 +20,20 @@ const PAUSES: [Duration; 3] =
 
 /// A field that the write was to change.
 struct Field<'a> {
-    /// The id and name of the member that has it, if the resource itself does not.
-    member: Option<(&'a str, &'a str)>,
+    /// The member that has it, if the resource itself does not.
+    member: Option<&'a Member>,
     path: Path,
     before: Option<Value>,
     /// What the preview gave as its old value, if the provider chose that.
     shown: Option<Value>,
 }
 
-impl Applier<'_> {
-    /// Fails if a field that `written` changes has the value still that it had in `old`.
-    pub(super) async fn verify(
-        &self,
-        decision: &Decision,
-        mut call: Call,
-        old: &Object,
-        written: &Record,
-    ) -> Fallible<()> {
-        let (run, locator) = (self.run, &decision.locator);
-        let mut fields = changed_fields(old, &decision.draft.object.inputs, &written.object);
-        // A field that is declared for the first time had the live value that the preview showed.
-        let shown = decision.difference.before.as_ref();
-        for field in fields.iter_mut().filter(|field| field.member.is_none()) {
-            field.shown = shown.and_then(|before| before.get(&field.path));
-        }
+impl Write<'_> {
+    /// Fails if a field that the step changes has the value still that it had in `old`.
+    pub(super) async fn verify(&self, mut call: Call, old: &Object) -> Fallible<()> {
+        let (run, decision, locator) = (self.run, self.decision, &self.decision.locator);
+        let written = &*self.stored()?;
+        let fields = changed_fields(decision, old, &written.object);
         let verified = decision.provider.description().verifies_writes;
         if verified || fields.is_empty() || decision.difference.action == Action::Same {
             return Ok(());
@@ -51,7 +41,7 @@ impl Applier<'_> {
         call.options.import = false;
         let mut pauses = PAUSES.into_iter();
         let (live, problems) = loop {
-            let read = self.read_back(decision, &call, written, &fields);
+            let read = self.read_back(&call, written, &fields);
             match (run.engine.interrupt.run_until_cancelled(read).await, pauses.next()) {
                 (None | Some(Ok(None)), _) => return Ok(()),
                 (Some(Ok(Some(unchanged))), None) => break unchanged,
@@ -73,12 +63,11 @@ impl Applier<'_> {
     /// The live object, with a problem for each of `fields` that is as it was; none if all changed.
     async fn read_back(
         &self,
-        decision: &Decision,
         call: &Call,
         written: &Record,
         fields: &[Field<'_>],
     ) -> Reply<Option<(Object, Vec<Problem>)>> {
-        let (run, provider) = (self.run, &decision.provider);
+        let (run, Decision { provider, draft, .. }) = (self.run, self.decision);
         let read = provider.instance.read(call, slice::from_ref(&written.object));
         let live = match run.calls.work(read).await?.pop() {
             Some(Reading::Found { object, .. }) => object,
@@ -93,34 +82,34 @@ impl Applier<'_> {
             return Ok(None);
         }
         // Only the provider knows whether the old value means the same as the new.
-        let diff = provider.instance.diff(call, Some(&live), &decision.draft.object.inputs);
+        let diff = provider.instance.diff(call, Some(&live), &draft.object.inputs);
         let differs = run.calls.work(diff).await?.action != Action::Same;
         Ok(differs.then_some((live, problems)))
     }
 }
 
-fn changed_fields<'a>(old: &'a Object, inputs: &Value, written: &'a Object) -> Vec<Field<'a>> {
-    let before: HashMap<&String, &Value> = old.members.iter().map(|m| (&m.id, &m.inputs)).collect();
-    let members = written.members.iter().filter_map(|member| {
-        Some((Some((&*member.id, &*member.name)), *before.get(&member.id)?, &member.inputs))
-    });
-    let parts = members.chain([(None, &old.inputs, inputs)]);
-    let fields = parts.flat_map(|(member, before, after)| {
-        let changes = changes(Some(before), Some(after)).into_iter();
-        changes.map(move |change| Field {
-            member,
-            path: change.path,
-            before: change.before,
-            shown: None,
-        })
-    });
-    fields.collect()
+fn changed_fields<'a>(decision: &Decision, old: &Object, written: &'a Object) -> Vec<Field<'a>> {
+    let had: HashMap<&String, &Value> = old.members.iter().map(|m| (&m.id, &m.inputs)).collect();
+    let mut fields = Vec::new();
+    for member in &written.members {
+        let Some(inputs) = had.get(&member.id) else { continue };
+        for FieldChange { path, before, .. } in changes(Some(inputs), Some(&member.inputs)) {
+            fields.push(Field { member: Some(member), path, before, shown: None });
+        }
+    }
+    let inputs = &decision.draft.object.inputs;
+    for FieldChange { path, before, .. } in changes(Some(&old.inputs), Some(inputs)) {
+        // A field that is declared for the first time had the live value that the preview showed.
+        let shown = decision.difference.before.as_ref().and_then(|live| live.get(&path));
+        fields.push(Field { member: None, path, before, shown });
+    }
+    fields
 }
 
 impl Field<'_> {
     fn is_unchanged_in(&self, live: &Object) -> bool {
         let inputs = match self.member {
-            Some((id, _)) => live.members.iter().find(|it| it.id == id).map(|it| &it.inputs),
+            Some(own) => live.members.iter().find(|it| it.id == own.id).map(|it| &it.inputs),
             None => Some(&live.inputs),
         };
         inputs.is_some_and(|inputs| match (inputs.get(&self.path), &self.before) {
@@ -131,7 +120,7 @@ impl Field<'_> {
     }
 
     fn problem(&self) -> Problem {
-        let owner = self.member.map(|(_, name)| format!(" of {name}")).unwrap_or_default();
+        let owner = self.member.map(|member| format!(" of {}", member.name)).unwrap_or_default();
         let had_one = self.before.is_some() || self.shown.is_some();
         let what = if had_one { "has its old value" } else { "is not set" };
         Problem {

@@ -4,37 +4,48 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use isoform_model::program::{ResourceSpec, Wait};
-use isoform_model::provider::{Action, Existence, Pending};
+use isoform_model::provider::{Action, Call, Existence, Pending};
 use isoform_model::record::{Health, Key, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
 use super::applier::{Applier, not_begun};
-use super::drive::{Driver, Failure, Start};
+use super::drive::{Driver, Start};
+use crate::Operation;
 use crate::diagnostics::{Fallible, errors_of};
 use crate::plan::token;
 use crate::planning::Decision;
-use crate::run::written;
+use crate::run::{Run, written};
 use crate::state::put;
 use crate::values::Secrets;
 use crate::walk::NodeContext;
-use crate::{Operation, TaskKind};
+
+/// A step that is being taken.
+pub(super) struct Write<'a> {
+    applier: &'a Applier<'a>,
+    pub(super) run: &'a Run,
+    pub(super) decision: &'a Decision,
+    /// That of the decision, with the edges that the apply has found.
+    draft: &'a Record,
+    wait: &'a Wait,
+}
 
 impl Applier<'_> {
     /// Takes the step, and returns the record once it is ready and durable.
     pub(super) async fn write(
         &self,
-        node: &NodeContext,
+        node: &NodeContext<'_>,
         spec: &ResourceSpec,
         decision: &Decision,
     ) -> Fallible<Arc<Record>> {
         let (run, operation) = (self.run, decision.operation);
         let mut draft = decision.draft.clone();
         draft.dependencies = run.state.acyclic(&draft.key, node.upstream.keys.clone());
+        let write = Write { applier: self, run, decision, draft: &draft, wait: &spec.options.wait };
         if operation == Operation::Same {
             self.progress.lock().taken.insert(draft.key.clone());
-            self.store_unchanged(decision, draft.clone(), Health::Ready).await?;
-            return self.stored(&draft.key);
+            write.store_unchanged(Health::Ready).await?;
+            return write.stored();
         }
         self.delete_before_create(decision).await?;
         self.progress.lock().taken.insert(draft.key.clone());
@@ -42,14 +53,11 @@ impl Applier<'_> {
         if self.must_stop() {
             return not_begun();
         }
-        self.progress.lock().begun.insert(draft.address.clone());
         let planned = self.schedule.decisions.get(&draft.address).map_or(decision, |it| it);
         // An earlier step may have deleted the old object, which leaves only a create.
         let replaces =
             operation.replaces() || (operation.creates() && planned.operation.replaces());
-        let shown = if replaces { Operation::Replace } else { operation };
-        let activity =
-            run.calls.start(&draft.address, TaskKind::Step(shown, draft.resource_type()));
+        let activity = self.begin(if replaces { Operation::Replace } else { operation }, &draft);
         let mut call = activity.call_about(&draft, decision.options.clone());
         // The plan's scope counts, since a target that the run creates has got its id only since.
         let ensured = self.schedule.ensured.get(&planned.scope).into_iter().flatten();
@@ -57,31 +65,24 @@ impl Applier<'_> {
         let (provider, locator) = (&decision.provider, &decision.locator);
         let driver = Driver::new(self, provider, &activity, call.clone(), &draft, locator);
         let result = match decision.live().filter(|_| !operation.creates()) {
-            None => self.create(driver, decision, &draft, &spec.options.wait).await,
-            Some(old) => {
-                async {
-                    self.change(driver, decision, old, &draft, &spec.options.wait).await?;
-                    self.verify(decision, call, &old.object, &*self.stored(&draft.key)?).await
-                }
-                .await
-            }
+            None => write.create(driver).await,
+            Some(old) => write.change(driver, call, old).await,
         };
         activity.finish(result)?;
-        self.stored(&draft.key)
+        write.stored()
     }
+}
 
-    fn stored(&self, key: &Key) -> Fallible<Arc<Record>> {
+impl Write<'_> {
+    pub(super) fn stored(&self) -> Fallible<Arc<Record>> {
+        let key = &self.draft.key;
         let lost = || Diagnostic::error(format!("the record {key} has vanished")).into();
         self.run.state.record(key).ok_or_else(lost)
     }
 
     /// Stores new edges, options and marks with the old object, which no write has touched.
-    async fn store_unchanged(
-        &self,
-        decision: &Decision,
-        mut record: Record,
-        health: Health,
-    ) -> Fallible<()> {
+    async fn store_unchanged(&self, health: Health) -> Fallible<()> {
+        let (decision, mut record) = (self.decision, self.draft.clone());
         let Some(old) = decision.live() else { return Ok(()) };
         let (declared, kind) = (std::mem::take(&mut record.object.inputs), record.object.kind);
         record.object = old.object.clone();
@@ -99,22 +100,16 @@ impl Applier<'_> {
         self.run.state.commit(changes).await
     }
 
-    async fn create(
-        &self,
-        mut driver: Driver<'_>,
-        decision: &Decision,
-        draft: &Record,
-        wait: &Wait,
-    ) -> Fallible<()> {
-        let (run, provider, key) = (self.run, &decision.provider, &draft.key);
+    async fn create(&self, mut driver: Driver<'_>) -> Fallible<()> {
+        let Self { run, decision, draft, wait, .. } = *self;
+        let (provider, key) = (&decision.provider, &draft.key);
         let former = run.state.current(&draft.address);
         let seed = Value::from(decision.options.seed.as_str()).secret();
         let intent = Intent::Create { record: Arc::new(draft.clone()), seed: seed.clone() };
-        run.state
-            .commit(vec![provider.remember(), Change::OpenIntent(key.clone(), intent)])
-            .await?;
+        let open = Change::OpenIntent(key.clone(), intent);
+        run.state.commit(vec![provider.remember(), open]).await?;
         let start = Start::Create(&draft.object.inputs, &decision.difference.plan);
-        let store = |object, health| self.results(decision, draft, object, health);
+        let store = |object, health| self.results(object, health);
         let Err(failure) = driver.run(start, wait, &store).await else { return Ok(()) };
 
         match failure.existence {
@@ -140,23 +135,17 @@ impl Applier<'_> {
         Err(failure.errors)
     }
 
-    async fn change(
-        &self,
-        mut driver: Driver<'_>,
-        decision: &Decision,
-        old: &Record,
-        draft: &Record,
-        wait: &Wait,
-    ) -> Fallible<()> {
-        let (state, key) = (&self.run.state, &draft.key);
+    async fn change(&self, mut driver: Driver<'_>, call: Call, old: &Record) -> Fallible<()> {
+        let Self { run, decision, draft, wait, .. } = *self;
+        let (state, key) = (&run.state, &draft.key);
         let differs = decision.difference.action != Action::Same;
         let writes = differs || old.health == Health::Unready;
         if decision.operation == Operation::Import && !writes {
-            return self.store_unchanged(decision, draft.clone(), Health::Ready).await;
+            return self.store_unchanged(Health::Ready).await;
         }
-        let store = |object, health| self.results(decision, draft, object, health);
+        let store = |object, health| self.results(object, health);
         if !writes {
-            self.store_unchanged(decision, draft.clone(), Health::Troubled).await?;
+            self.store_unchanged(Health::Troubled).await?;
             let start = Start::Watch(old.object.clone(), Pending::default());
             let store = |object, health| store(object, troubled_unless_ready(health));
             return driver.run(start, wait, &store).await.map_err(|failure| failure.errors);
@@ -166,41 +155,30 @@ impl Applier<'_> {
         if decision.operation == Operation::Import || old.status == Status::Moved {
             let health =
                 if old.status == Status::Moved { old.health.clone() } else { Health::Unready };
-            changes.extend(
-                self.run.state.install(&decision.provider, Record { health, ..old.clone() }),
-            );
+            changes.extend(state.install(&decision.provider, Record { health, ..old.clone() }));
         }
         let intent = Intent::Update { dependencies: draft.dependencies.clone() };
         changes.push(Change::OpenIntent(key.clone(), intent));
         state.commit(changes).await?;
         let start = Start::Update(&old.object, &draft.object.inputs, &decision.difference.plan);
-        let Err(failure) = driver.run(start, wait, &store).await else { return Ok(()) };
+        let Err(failure) = driver.run(start, wait, &store).await else {
+            return self.verify(call, &old.object).await;
+        };
         if state.intent(key).is_some() && failure.existence == Existence::Unknown {
             // The open intent has the next run read the object, and write it again.
             return Err(failure.errors);
         }
-        self.record_failure(key, failure).await
-    }
-
-    /// Records what a failure says of an object that has a record.
-    async fn record_failure(&self, key: &Key, failure: Failure) -> Fallible<()> {
         let mut changes = vec![Change::CloseIntent(key.clone())];
         if failure.existence == Existence::Absent && failure.touched {
-            changes.extend(self.run.state.edit(key, |record| record.status = Status::Gone));
+            changes.extend(state.edit(key, |record| record.status = Status::Gone));
         }
-        let recorded = self.run.state.commit(changes).await;
+        let recorded = state.commit(changes).await;
         Err([failure.errors, errors_of(recorded)].concat())
     }
 
     /// The changes that record an object as a write left it.
-    fn results(
-        &self,
-        decision: &Decision,
-        draft: &Record,
-        object: Object,
-        health: Health,
-    ) -> Vec<Change> {
-        let state = &self.run.state;
+    fn results(&self, object: Object, health: Health) -> Vec<Change> {
+        let (state, draft) = (&self.run.state, self.draft);
         let before = state.record(&draft.key).filter(|before| before.status != Status::Gone);
         let mut record = written(draft, object, health);
         let mut changes = vec![Change::CloseIntent(draft.key.clone())];
@@ -209,16 +187,17 @@ impl Applier<'_> {
             if record.health != Health::Ready {
                 record.dependencies.extend(before.dependencies.iter().cloned());
             }
-            changes.extend(self.dropped(decision, &before, &record.object));
+            changes.extend(self.dropped(&before, &record.object));
         }
         record.dependencies = state.acyclic(&record.key, record.dependencies);
-        changes.extend(self.run.state.install(&decision.provider, record));
+        changes.extend(state.install(&self.decision.provider, record));
         changes
     }
 
     /// A record of the members that `now` no longer has, for the late deletes. One that the diff
     /// lists as the same is left in place.
-    fn dropped(&self, decision: &Decision, before: &Record, now: &Object) -> Option<Change> {
+    fn dropped(&self, before: &Record, now: &Object) -> Option<Change> {
+        let decision = self.decision;
         let spared = decision.difference.members.iter().filter(|it| it.action == Action::Same);
         let kept = now.members.iter().map(|member| &member.id);
         let kept: HashSet<&String> = kept.chain(spared.map(|member| &member.id)).collect();
@@ -227,7 +206,7 @@ impl Applier<'_> {
         if members.is_empty() {
             return None;
         }
-        let mut progress = self.progress.lock();
+        let mut progress = self.applier.progress.lock();
         let purpose =
             format!("dropped {} {}", self.run.state.view(|s| s.serial), progress.dropped.len());
         let key = Key(token(&decision.options.seed, &purpose).into());

@@ -12,21 +12,18 @@ use super::Decision;
 use super::resource::{Diffed, Resource};
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::names;
-use crate::run::{ConfiguredProvider, Run};
-use crate::walk::{NodeContext, Phase};
+use crate::run::ConfiguredProvider;
+use crate::walk::NodeContext;
 use crate::{Mode, Operation, Planned};
 
 pub(crate) async fn decide(
-    run: &Run,
-    node: &NodeContext,
+    node: &NodeContext<'_>,
     spec: &ResourceSpec,
     provider: &Arc<ConfiguredProvider>,
-    phase: Phase,
 ) -> Fallible<Decision> {
-    let activity = run.calls.prepare_for("planning", node.address());
-    let decision =
-        async { Resource::new(run, node, spec, provider, &activity, phase)?.decide().await };
-    let decision = run.calls.unless_interrupted(decision).await;
+    let activity = node.run.calls.prepare_for("planning", node.address());
+    let decision = async { Resource::new(node, spec, provider, &activity)?.decide().await };
+    let decision = node.run.calls.unless_interrupted(decision).await;
     activity.finish(decision)
 }
 
@@ -85,7 +82,7 @@ impl Resource<'_> {
         if to_import.is_some() && old.is_none() {
             (choice.operation, choice.uncertain) = (Operation::Import, true);
         }
-        if place.is_none() && self.run.state.knows(self.node.address()) {
+        if place.is_none() && self.node.run.state.knows(self.node.address()) {
             choice.uncertain = true;
             choice.reasons.push("where it lives is not known until apply".into());
             if matches!(choice.operation, Operation::Same | Operation::Wait) {
@@ -95,7 +92,7 @@ impl Resource<'_> {
         }
 
         let (withheld, (planned, tentative)) =
-            (choice.is_withheld(self.run.options.mode), self.planned(&choice));
+            (choice.is_withheld(self.node.run.options.mode), self.planned(&choice));
         let Choice { operation, diffed, reasons, uncertain } = choice;
         let key = match old.as_ref().filter(|_| operation != Operation::Replace) {
             Some(old) => old.key.clone(),
@@ -157,7 +154,7 @@ impl Resource<'_> {
         let (choice, address) = (Choice::new(Operation::Import, diffed), self.node.address());
         let difference = &choice.diffed.difference;
         let error = match &difference.details.owned_by {
-            Some(owner) if !names(&self.run.options.take_over, address) => {
+            Some(owner) if !names(&self.node.run.options.take_over, address) => {
                 Diagnostic::error(format!("the object to import belongs to another stack\n{owner}"))
                     .with_help(format!(
                         "give this stack an object of its own; or, to take it from the other, pass \
@@ -165,10 +162,9 @@ impl Resource<'_> {
                     ))
             }
             _ if difference.action == Action::Replace => {
-                Diagnostic::mistake(with_details("importing it would replace it", choice.reasons))
-                    .with_help(
-                        "declare the object as it is; once it is imported, it can be changed",
-                    )
+                let message = with_details("importing it would replace it", choice.reasons);
+                let help = "declare the object as it is; once it is imported, it can be changed";
+                Diagnostic::mistake(message).with_help(help)
             }
             _ => return Ok(choice),
         };
@@ -200,7 +196,7 @@ impl Resource<'_> {
         let action = diffed.difference.action;
         let mut choice = Choice::new(Operation::Update, diffed);
 
-        let requested = names(&self.run.options.replace, self.node.address());
+        let requested = names(&self.node.run.options.replace, self.node.address());
         let triggers = self.changed(&options.replace_on, &old.metadata.replace_on);
         if requested || action == Action::Replace || !triggers.is_empty() {
             let certain = requested
@@ -238,7 +234,7 @@ impl Resource<'_> {
                 .with_help("give the successor another name, or allow `deleteBeforeReplace`");
             return Err(locator.at("options.deleteBeforeReplace", error).into());
         }
-        let is_due = !choice.uncertain && self.run.options.mode == Mode::Full;
+        let is_due = !choice.uncertain && self.node.run.options.mode == Mode::Full;
         if let Some(name) = clash.filter(|_| is_due && options.retain_on_delete) {
             let headline = format!(
                 "it would be replaced, but its old object is retained and keeps the name `{name}`"
@@ -261,13 +257,14 @@ impl Resource<'_> {
 
     /// Those of `ids` that differ from when they were `stored`, and whether that is certain.
     fn changed(&self, ids: &[NodeId], stored: &BTreeMap<Address, String>) -> Vec<(Address, bool)> {
-        let mut now = self.node.fingerprints(&self.run.seeds, ids);
+        let mut now = self.node.fingerprints(ids);
         now.retain(|address, now| stored.get(address).is_some_and(|old| Some(old) != now.as_ref()));
         now.into_iter().map(|(address, now)| (address, now.is_some())).collect()
     }
 
     fn why_unready(&self, old: &Record) -> Fallible<Option<String>> {
-        let trouble = self.run.state.observed.lock().trouble.get(&old.key).cloned();
+        let state = &self.node.run.state;
+        let trouble = state.observed.lock().trouble.get(&old.key).cloned();
         Ok(match (&old.health, &self.spec.options.wait) {
             (Health::Unready, _) => Some(match trouble {
                 Some(trouble) => format!("it did not become ready last time: {trouble}"),
@@ -276,7 +273,7 @@ impl Resource<'_> {
             (Health::Troubled, Wait::Provider) => Some(trouble.unwrap_or("it is not ready".into())),
             // Nobody waited for it until now.
             (_, Wait::Provider) if old.metadata.skip_readiness => trouble,
-            (_, Wait::Until(rule)) if !rule.holds(&self.run.state.outputs(old))? => {
+            (_, Wait::Until(rule)) if !rule.holds(&state.outputs(old))? => {
                 Some(format!("`{}` does not hold", rule.text()))
             }
             _ => None,

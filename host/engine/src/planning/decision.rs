@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isoform_model::description::{Mark, TypeDescription};
-use isoform_model::provider::{Action, CallOptions, Difference};
+use isoform_model::provider::{Action, CallOptions, Details, Difference};
 use isoform_model::record::{Record, Status};
 use isoform_model::{Diagnostic, Map, Path, Step, Value};
 
@@ -46,6 +46,10 @@ impl Decision {
         if self.withheld { Operation::Same } else { self.operation }
     }
 
+    pub(crate) fn details(&self) -> &Details {
+        &self.difference.details
+    }
+
     /// The old record, if its object exists.
     pub(crate) fn live(&self) -> Option<&Arc<Record>> {
         self.old.as_ref().filter(|old| old.status != Status::Gone)
@@ -68,7 +72,7 @@ impl Decision {
 
     /// The keys that this run makes for it if they are missing.
     pub(super) fn ensured(&self) -> &[String] {
-        if self.effective() == Operation::Same { &[] } else { &self.difference.details.ensures }
+        if self.effective() == Operation::Same { &[] } else { &self.details().ensures }
     }
 
     /// An error about the part of its declaration at `part`.

@@ -75,10 +75,8 @@ impl FormerAddresses {
             if let Some(rival) = rival.filter(|rival| rival != address) {
                 let message =
                     format!("`{rival}` and `{address}` both claim to have been `{former}`");
-                return Err(node
-                    .locator
-                    .at("options.movedFrom", Diagnostic::mistake(message))
-                    .into());
+                let error = Diagnostic::mistake(message);
+                return Err(node.locator.at("options.movedFrom", error).into());
             }
         }
         Ok(())

@@ -84,30 +84,25 @@ async fn remove_orphans(run: &Run, mut decisions: Decisions, walked: &Walked) ->
     // A target that does not answer is to be found out before the first write.
     let deleted = Orphans::of(&Context::new(run, &decisions)).deleted().cloned().collect();
     refresh_all(run, deleted).await?;
-    let (mut orphans, early, implicit) = arrange(run, &mut decisions, walked).await?;
-    let (cx, early_keys) = (Context::new(run, &decisions), early.keys());
-    let mut diagnostics = protection::review(&cx, &orphans);
-    let mut deletions = plan_deletions(run, &cx, &orphans, &early_keys).await?;
+    let (mut orphans, early_deletes, implicit) = arrange(run, &mut decisions, walked).await?;
+    let (cx, early) = (&Context::new(run, &decisions), &early_deletes.keys());
+    let mut diagnostics = protection::review(cx, &orphans);
+    let mut deletions = plan_deletions(run, cx, &orphans, early).await?;
     if run.converging {
-        diagnostics.extend(orphans.spare_in_use(&cx, &mut deletions));
+        diagnostics.extend(orphans.spare_in_use(cx, &mut deletions));
     }
-    diagnostics.extend(protection::review_contents(&cx, &deletions));
-    diagnostics.extend(guards::turned_edges(&cx, &orphans));
+    diagnostics.extend(protection::review_contents(cx, &deletions));
+    diagnostics.extend(guards::turned_edges(cx, &orphans));
     let losses = Losses::of(&decisions, &deletions, !run.converging);
-    let steps = Steps {
-        cx: &cx,
-        orphans: &orphans,
-        early: &early_keys,
-        deletions: &deletions,
-        losses: &losses,
-    }
-    .list(&implicit);
+    let steps = Steps { cx, orphans: &orphans, early, deletions: &deletions, losses: &losses };
+    let steps = steps.list(&implicit);
 
     let deletes = orphans.deleted().chain(decisions.iter().filter_map(Decision::deleted_first));
     let deletes = deletes.map(|record| (record.key.clone(), record.address.clone())).collect();
     let forgets = orphans.all.iter().filter(|(_, it)| matches!(it.1, Removal::Forget(_)));
     let forgets = forgets.map(|(key, _)| key.clone()).collect();
-    let (EarlyDeletes { by_step: early, errors, .. }, ensured) = (early, keys::ensured(&decisions));
+    let EarlyDeletes { by_step: early, errors, .. } = early_deletes;
+    let ensured = keys::ensured(&decisions);
     diagnostics.extend(errors.into_iter().chain(orphans.errors));
     let schedule = Schedule { decisions, implicit, early, ensured, forgets, losses };
     Ok(Draft { steps, outputs: Vec::new(), deletes, diagnostics, schedule })
@@ -138,10 +133,10 @@ fn unsettled(run: &Run) -> Vec<Arc<Record>> {
             Intent::Create { record, .. } => {
                 (selects(record) || record.dependencies.iter().any(selected)).then_some(record)
             }
-            Intent::Update { dependencies } => state
-                .records
-                .get(key)
-                .filter(|record| dependencies.difference(&record.dependencies).any(selected)),
+            Intent::Update { dependencies } => {
+                let record = state.records.get(key)?;
+                dependencies.difference(&record.dependencies).any(selected).then_some(record)
+            }
             Intent::Delete => None,
         });
         records.cloned().collect()

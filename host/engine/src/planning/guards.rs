@@ -83,7 +83,7 @@ pub(super) fn moves(cx: &Context, targets: &Targets) -> Vec<Diagnostic> {
         }
         targets.check_move(decision.provider.name(), &old.place.target(), &new.place.target()).err()
     };
-    cx.decisions.iter().filter_map(check).collect()
+    cx.decisions.iter().filter_map(check).flatten().collect()
 }
 
 /// An edge cannot turn round while the record at its other end is left as it is: the two objects

@@ -28,9 +28,7 @@ fn by_key(decisions: &Decisions, keys: fn(&Decision) -> &[String]) -> ByKey<'_> 
 /// workloads that will not see a change.
 pub(super) fn review(decisions: &Decisions, walked: &Walked) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    for ((_, name), mut claimants) in
-        by_key(decisions, |decision| &decision.difference.details.claims)
-    {
+    for ((_, name), mut claimants) in by_key(decisions, |decision| &decision.details().claims) {
         claimants.sort_by_key(|decision| &decision.draft.address);
         for pair in claimants.windows(2) {
             let message = format!("`{name}` is declared twice: by `{}` too", pair[0].draft.address);
@@ -39,26 +37,24 @@ pub(super) fn review(decisions: &Decisions, walked: &Walked) -> Vec<Diagnostic> 
         }
     }
 
-    let provided = by_key(decisions, |decision| &decision.difference.details.provides);
+    let provided = by_key(decisions, |decision| &decision.details().provides);
     let changed = by_key(decisions, |decision| match decision.effective() {
         Operation::Same => &[],
-        _ => &decision.difference.details.changed,
+        _ => &decision.details().changed,
     });
     let follows_change = following_a_change(walked);
     for decision in decisions.iter() {
         let (scope, locator) = (&*decision.scope, &decision.locator);
-        let unmet = decision.difference.details.needs.iter();
+        let unmet = decision.details().needs.iter();
         for need in unmet.filter(|need| !provided.contains_key(&(scope, &need.key))) {
             // An operator or a command that runs first may well supply it.
             let hope = follows_change.contains(&decision.draft.address);
             let make = if hope { Diagnostic::warning } else { Diagnostic::error };
             found.push(locator.explain("properties", need.problem.clone(), make));
         }
-        let stale = decision.difference.details.stale.iter();
+        let stale = decision.details().stale.iter();
         let stale = stale.filter(|stale| changed.contains_key(&(scope, &stale.key)));
-        for warning in
-            stale.map(|stale| &stale.problem).chain(&decision.difference.details.warnings)
-        {
+        for warning in stale.map(|stale| &stale.problem).chain(&decision.details().warnings) {
             found.push(locator.warning(warning));
         }
     }
@@ -82,7 +78,7 @@ fn following_a_change(walked: &Walked) -> HashSet<&Address> {
 /// Whether `user` can make the key itself, in place of waiting for `provider`. A Secret does so
 /// with the namespace of a release whose pods read that Secret.
 fn can_make_for(user: &Decision, provider: &Decision, key: &String) -> bool {
-    user.difference.details.can_ensure && provider.ensured().contains(key)
+    user.details().can_ensure && provider.ensured().contains(key)
 }
 
 /// The keys that the steps in each scope ensure.
@@ -101,16 +97,11 @@ pub(super) fn orderings(
     after: impl Iterator<Item = (Address, Address)>,
     walked: &Walked,
 ) -> HashMap<NodeId, ImplicitEdges> {
-    let provided = by_key(decisions, |decision| &decision.difference.details.provides);
+    let provided = by_key(decisions, |decision| &decision.details().provides);
     let mut uses = BTreeSet::new();
     for user in decisions.iter() {
-        for key in user
-            .difference
-            .details
-            .uses
-            .iter()
-            .chain(user.difference.details.needs.iter().map(|need| &need.key))
-        {
+        let needs = user.details().needs.iter().map(|need| &need.key);
+        for key in user.details().uses.iter().chain(needs) {
             let providers = provided.get(&(&*user.scope, &**key)).into_iter().flatten();
             let providers = providers.filter(|other| !can_make_for(user, other, key));
             let pair =

@@ -68,7 +68,7 @@ impl Losses {
 
     /// What a step loses, with the `effects` of the delete that belongs to it.
     pub(crate) fn of_step(&self, decision: &Decision, effects: Option<&Effects>) -> Vec<String> {
-        let (old, details) = (decision.affected(), &decision.difference.details);
+        let (old, details) = (decision.affected(), decision.details());
         let mut lost = effects.map(|it| self.in_words(old, &it.losses)).unwrap_or_default();
         for message in self.in_words(old, &details.losses) {
             lost.extend((!lost.contains(&message)).then_some(message));

@@ -121,10 +121,8 @@ impl Orphans {
                 let Some((record, removal)) = self.all.get_mut(key) else { continue };
                 let removed = !cx.decisions.has(&record.address);
                 if removed && !cx.options.targets.is_empty() && !cx.options.selects(&user.address) {
-                    unselected
-                        .entry(record.address.clone())
-                        .or_default()
-                        .insert(user.address.clone());
+                    let users = unselected.entry(record.address.clone()).or_default();
+                    users.insert(user.address.clone());
                 }
                 if matches!(removal, Removal::Delete) {
                     *removal = Removal::Withhold(Some(format!("`{}` still uses it", user.address)));

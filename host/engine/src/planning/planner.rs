@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use isoform_model::program::{Program, ResourceSpec};
 use isoform_model::{Address, Diagnostic};
+use parking_lot::Mutex;
 
 use super::{Decisions, decide};
 use crate::diagnostics::{Fallible, none};
 use crate::run::Run;
-use crate::sync::Shared;
-use crate::walk::{NodeContext, NodeResult, Phase, Visitor, Walked, as_recorded, walk};
+use crate::walk::{NodeContext, NodeResult, Phase, Visitor, Walked, walk};
 
-struct Planner(Shared<Decisions>);
+struct Planner(Mutex<Decisions>);
 
 /// Decides on every selected resource. `renamed` are the renames that the run has already made.
 pub(super) async fn decide_all(
@@ -20,7 +20,7 @@ pub(super) async fn decide_all(
     program: &Program,
     renamed: HashMap<Address, Address>,
 ) -> Fallible<(Decisions, Walked)> {
-    let planner = Planner(Shared::new(Decisions { renamed, ..Decisions::default() }));
+    let planner = Planner(Mutex::new(Decisions { renamed, ..Decisions::default() }));
     let mut walked = walk(run, &planner, program, |_| true, &HashMap::new()).await;
     none(std::mem::take(&mut walked.errors))?;
     let incomplete = std::mem::take(&mut walked.incomplete);
@@ -30,13 +30,8 @@ pub(super) async fn decide_all(
 impl Visitor for Planner {
     const PHASE: Phase = Phase::Plan;
 
-    async fn resource(
-        &self,
-        run: &Run,
-        node: &NodeContext,
-        spec: ResourceSpec,
-    ) -> Fallible<NodeResult> {
-        let (state, address) = (&run.state, node.address());
+    async fn resource(&self, node: &NodeContext<'_>, spec: ResourceSpec) -> Fallible<NodeResult> {
+        let (state, address) = (&node.run.state, node.address());
         self.0.lock().order.push(address.clone());
         // Renames come before all else, so that the rest of the plan sees the records in place.
         self.0.lock().former.add(node, &spec.options.moved_from)?;
@@ -45,23 +40,23 @@ impl Visitor for Planner {
             self.0.lock().renamed.insert(address.clone(), former.clone());
             state.rename(former, address).await?;
         }
-        if !run.options.selects(address) {
-            return as_recorded(run, address, state.current(address)).await;
+        if !node.run.options.selects(address) {
+            return node.as_recorded(state.current(address)).await;
         }
-        let Some(provider) = node.provider(&run.providers, &spec.subject, false).await? else {
+        let Some(provider) = node.provider(&spec.subject).await? else {
             return Ok(NodeResult::unknown(node.upstream.clone()));
         };
-        let decision = decide(run, node, &spec, &provider, Phase::Plan).await?;
+        let decision = decide(node, &spec, &provider).await?;
         let result = match decision.withheld {
-            true => as_recorded(run, address, decision.stored().cloned()).await?,
+            true => node.as_recorded(decision.stored().cloned()).await?,
             false => decision.result(state),
         };
         self.0.lock().by_address.insert(address.clone(), Arc::new(decision));
         Ok(result)
     }
 
-    fn blocked(&self, run: &Run, node: &NodeContext, cause: &Address) -> Fallible<()> {
-        let (options, address) = (&run.options, node.address());
+    fn blocked(&self, node: &NodeContext, cause: &Address) -> Fallible<()> {
+        let (options, address) = (&node.run.options, node.address());
         let aimed_at = options.targets.iter().any(|t| t.contains(address) || address.contains(t));
         if aimed_at && !options.selects(cause) && !options.excludes.contains(address) {
             let message = format!("it needs `{cause}`, which is not selected and not ready");

@@ -11,7 +11,7 @@ use crate::diagnostics::Fallible;
 impl Resource<'_> {
     /// Its stored record, brought up to date.
     pub(super) async fn stored(&self) -> Fallible<Option<Arc<Record>>> {
-        let (run, provider, address) = (self.run, self.provider, self.node.address());
+        let (run, provider, address) = (self.node.run, self.provider, self.node.address());
         let resource_type = &self.spec.subject.resource_type;
         if !provider.is_offline() {
             run.refresh(provider, &provider.id, &resource_type.kind).await?;
@@ -53,9 +53,7 @@ impl Resource<'_> {
         let (key, call) = (Key(options.token.as_str().into()), self.call(options.clone()));
         let unchecked = Diffed { inputs: self.properties.clone(), options, ..Diffed::default() };
         let draft = self.draft(key, place, &unchecked);
-        self.run
-            .read_to_import(self.provider, &call, draft, id, &self.node.locator)
-            .await
-            .map(Arc::new)
+        let (run, locator) = (self.node.run, &self.node.locator);
+        run.read_to_import(self.provider, &call, draft, id, locator).await.map(Arc::new)
     }
 }

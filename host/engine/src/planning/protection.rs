@@ -62,8 +62,7 @@ fn protected_member(cx: &Context, decision: &Decision) -> Option<Diagnostic> {
 
 /// A member is replaced in its own place, so one that holds data cannot be left there too.
 fn retained_member(decision: &Decision) -> Option<Diagnostic> {
-    let loses_data =
-        decision.draft.metadata.retain && !decision.difference.details.losses.is_empty();
+    let loses_data = decision.draft.metadata.retain && !decision.details().losses.is_empty();
     let mut members = decision.difference.members.iter();
     let member = members.find(|member| loses_data && member.action == Action::Replace)?;
     let message = format!("its {} would be replaced, but it is retained", member.name);
@@ -111,7 +110,7 @@ fn contained(cx: &Context, orphans: &Orphans) -> Vec<Diagnostic> {
         on_target(record, uses).find_map(|key| containers.get(&key).map(|it| (*it).clone()))
     };
     let declared = cx.decisions.iter().filter(|it| !it.effective().creates()).filter_map(|it| {
-        let cause = cause(&it.draft, &it.difference.details.uses)?;
+        let cause = cause(&it.draft, &it.details().uses)?;
         let help = "keep that, or else remove or `--replace` this resource too";
         Some(it.error("", format!("it would be deleted along with `{cause}`"), help))
     });
@@ -124,7 +123,7 @@ fn contained(cx: &Context, orphans: &Orphans) -> Vec<Diagnostic> {
 /// The same for what a provider says a step takes along, as an owner does its claims.
 pub(super) fn review_contents(cx: &Context, deletions: &Deletions) -> Vec<Diagnostic> {
     let deleted = deletions.values().map(|(it, effects)| (&*it.record, &effects.losses));
-    let changed = cx.decisions.taken().map(|it| (it.affected(), &it.difference.details.losses));
+    let changed = cx.decisions.taken().map(|it| (it.affected(), &it.details().losses));
     let mut found = Vec::new();
     for (record, losses) in deleted.chain(changed) {
         let contents = losses.iter().flat_map(|loss| &loss.contents);

@@ -36,13 +36,12 @@ pub(super) fn evident(cx: &Context) -> Vec<(Address, Address)> {
     let mut removed: HashMap<_, _> =
         removed.iter().map(|record| ((&record.place, &record.metadata.claims), record)).collect();
     let named = added(cx).filter(|decision| !decision.draft.metadata.claims.is_empty());
-    named
-        .filter_map(|decision| {
-            let draft = &decision.draft;
-            let old = removed.remove(&(&draft.place, &draft.metadata.claims))?;
-            is_same_type(old, decision).then(|| (old.address.clone(), draft.address.clone()))
-        })
-        .collect()
+    let renames = named.filter_map(|decision| {
+        let draft = &decision.draft;
+        let old = removed.remove(&(&draft.place, &draft.metadata.claims))?;
+        is_same_type(old, decision).then(|| (old.address.clone(), draft.address.clone()))
+    });
+    renames.collect()
 }
 
 /// Errors for what looks like a rename of something that no name identifies, such as a password.

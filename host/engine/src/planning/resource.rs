@@ -5,20 +5,19 @@ use std::sync::Arc;
 use isoform_model::description::TypeDescription;
 use isoform_model::program::{ResourceSpec, Wait};
 use isoform_model::provider::{Action, Call, CallOptions, Checked, Details, Difference};
-use isoform_model::record::{Health, Key, Metadata, Object, Place, Record, Status};
+use isoform_model::record::{Key, Metadata, Object, Place, Record};
 use isoform_model::{Path, Scrubber, Value};
 
 use crate::calls::Activity;
 use crate::diagnostics::Fallible;
 use crate::plan::token;
-use crate::run::{ConfiguredProvider, Run};
+use crate::run::ConfiguredProvider;
 use crate::values::{Secrets, ephemeral_paths, keep_old};
 use crate::walk::{NodeContext, Phase, Placement};
 
 /// One resource of the program, evaluated and valid by its schema.
 pub(crate) struct Resource<'a> {
-    pub(super) run: &'a Run,
-    pub(crate) node: &'a NodeContext,
+    pub(crate) node: &'a NodeContext<'a>,
     pub(crate) spec: &'a ResourceSpec,
     pub(crate) provider: &'a Arc<ConfiguredProvider>,
     pub(crate) described: &'a TypeDescription,
@@ -28,7 +27,6 @@ pub(crate) struct Resource<'a> {
     /// The parts of them that come from ephemeral outputs.
     pub(super) ephemeral: Vec<Path>,
     activity: &'a Activity,
-    phase: Phase,
 }
 
 /// The replies to a `check` and a `diff` with the same options.
@@ -42,15 +40,13 @@ pub(super) struct Diffed {
 
 impl<'a> Resource<'a> {
     pub(crate) fn new(
-        run: &'a Run,
-        node: &'a NodeContext,
+        node: &'a NodeContext<'a>,
         spec: &'a ResourceSpec,
         provider: &'a Arc<ConfiguredProvider>,
         activity: &'a Activity,
-        phase: Phase,
     ) -> Fallible<Self> {
-        let (kind, mut properties) =
-            (&spec.subject.resource_type.kind, spec.subject.properties.clone());
+        let (run, kind) = (node.run, &spec.subject.resource_type.kind);
+        let mut properties = spec.subject.properties.clone();
         let described = provider.resource(kind).map_err(|error| node.locator.at("type", error))?;
         run.secrets.learn(&properties);
         let (source, role) = (&provider.config.record.source, format!("resource {kind}"));
@@ -58,33 +54,22 @@ impl<'a> Resource<'a> {
         validated.map_err(|problems| node.locator.mistakes(problems))?;
         let ephemeral = ephemeral_paths(&properties, &node.persistent().unwrap_or_default());
         let placement = node.placement(spec, provider);
-        Ok(Self {
-            run,
-            node,
-            spec,
-            provider,
-            described,
-            placement,
-            properties,
-            ephemeral,
-            activity,
-            phase,
-        })
+        Ok(Self { node, spec, provider, described, placement, properties, ephemeral, activity })
     }
 
     /// The options of calls about the object that bears `old`'s token, or about a new one.
     pub(crate) fn options(&self, old: Option<&Record>) -> CallOptions {
-        let (run, options) = (self.run, &self.spec.options);
+        let (run, options) = (self.node.run, &self.spec.options);
         let seed = run.seed(self.node.address());
         let ignored = options.ignore_changes.iter().filter(|_| old.is_some());
-        let watched = self.node.fingerprints(&run.seeds, &options.restart_on);
+        let watched = self.node.fingerprints(&options.restart_on);
         let restart = (!watched.is_empty()).then(|| run.seeds.digest_of_set(watched.values()));
         CallOptions {
             token: old.map_or_else(|| token(&seed, "token"), |old| old.token.clone()),
             seed,
             salt: run.seeds.digest(["salt", &self.spec.subject.resource_type.provider]),
             provisional: run.options.provisional,
-            applying: self.phase == Phase::Apply,
+            applying: self.node.phase == Phase::Apply,
             restart_unknown: restart == Some(None),
             restart: restart.flatten().unwrap_or_default(),
             follows_change: self.node.upstream.changing,
@@ -108,22 +93,22 @@ impl<'a> Resource<'a> {
         old: Option<&Object>,
         kept: &[Path],
     ) -> Fallible<Checked> {
-        let (provider, locator) = (self.provider, &self.node.locator);
+        let (run, provider, locator) = (self.node.run, self.provider, &self.node.locator);
         let mut inputs = self.properties.clone();
         old.iter().for_each(|old| keep_old(&mut inputs, &old.inputs, kept));
         let check = provider.instance.check(call, &inputs, old.map(|old| &old.inputs));
-        let mut checked = self.run.calls.work(check).await.map_err(|problems| {
+        let mut checked = run.calls.work(check).await.map_err(|problems| {
             // Without a path, it is as likely a server that did not answer.
             let theirs = provider.is_offline() || problems.iter().any(|p| p.path.is_some());
             if theirs { locator.mistakes(problems) } else { locator.errors(problems) }
         })?;
-        if self.phase == Phase::Apply && checked.inputs.has_unknown() {
+        if self.node.phase == Phase::Apply && checked.inputs.has_unknown() {
             let breach = provider.breach("left an input unknown that is about to be written");
             return Err(locator.errors(breach));
         }
         Secrets::with_config(&inputs, &provider.config.record.config).conceal(&mut checked.inputs);
         self.described.inputs.conceal(&mut checked.inputs);
-        self.run.engine.scrubber.learn(&checked.inputs);
+        run.engine.scrubber.learn(&checked.inputs);
         Ok(checked)
     }
 
@@ -134,10 +119,9 @@ impl<'a> Resource<'a> {
         old: Option<&Object>,
         kept: &[Path],
     ) -> Fallible<Diffed> {
-        let (call, locator) = (self.call(options), &self.node.locator);
+        let (run, call, locator) = (self.node.run, self.call(options), &self.node.locator);
         let Checked { inputs, details } = self.check(&call, old, kept).await?;
-        let difference =
-            self.run.calls.work(self.provider.instance.diff(&call, old, &inputs)).await;
+        let difference = run.calls.work(self.provider.instance.diff(&call, old, &inputs)).await;
         let mut difference = difference.map_err(|problems| {
             // A warning of `check` is often the cause.
             let warnings = details.warnings.iter().map(|warning| locator.warning(warning));
@@ -157,7 +141,7 @@ impl<'a> Resource<'a> {
             members.for_each(|side| secrets.conceal_copies(side));
         }
         let sides = difference.members.iter().flat_map(|member| &member.after);
-        sides.for_each(|side| self.run.engine.scrubber.learn(side));
+        sides.for_each(|side| run.engine.scrubber.learn(side));
         difference.details = details.merge(difference.details);
         self.conceal_keys(&mut difference.details);
         Ok(Diffed { inputs, difference, options: call.options })
@@ -166,13 +150,13 @@ impl<'a> Resource<'a> {
     /// Keys are stored in the clear, so one that holds a secret of the provider's config, such as
     /// an account's id, becomes a digest. On a shared target they must stay the objects' ids.
     fn conceal_keys(&self, details: &mut Details) {
-        let secrets = Scrubber::default();
+        let (secrets, seeds) = (Scrubber::default(), &self.node.run.seeds);
         if !self.provider.place.target().is_shared() {
             secrets.learn(&self.provider.config.record.config);
         }
         for key in details.claims.iter_mut().chain(&mut details.locks) {
             if secrets.is_in(key) {
-                *key = format!("{} ({})", secrets.scrub(key), self.run.seeds.digest([&**key]));
+                *key = format!("{} ({})", secrets.scrub(key), seeds.digest([&**key]));
             }
         }
     }
@@ -181,7 +165,7 @@ impl<'a> Resource<'a> {
     pub(super) fn draft(&self, key: Key, place: Place, diffed: &Diffed) -> Record {
         let (ResourceSpec { subject, options }, details) = (self.spec, &diffed.difference.details);
         let known = |ids| {
-            let watched = self.node.fingerprints(&self.run.seeds, ids).into_iter();
+            let watched = self.node.fingerprints(ids).into_iter();
             watched.filter_map(|(address, digest)| Some((address, digest?))).collect()
         };
         let guarded = options.protect || options.retain_on_delete;
@@ -216,11 +200,9 @@ impl<'a> Resource<'a> {
             place,
             token: diffed.options.token.clone(),
             object,
-            declared: None,
-            status: Status::Current,
-            health: Health::Ready,
             dependencies: self.node.upstream.keys.clone(),
             metadata,
+            ..Record::default()
         }
     }
 
@@ -232,6 +214,6 @@ impl<'a> Resource<'a> {
         if inputs.has_unknown() {
             return String::new();
         }
-        self.run.seeds.digest([&*diffed.options.token, &*inputs.to_json_text()])
+        self.node.run.seeds.digest([&*diffed.options.token, &*inputs.to_json_text()])
     }
 }

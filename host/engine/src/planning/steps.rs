@@ -128,13 +128,11 @@ impl Steps<'_> {
     fn orphaned(&self, record: &Record, removal: &Removal) -> Step {
         let cx = self.cx;
         let mut step = Step { operation: Operation::Delete, ..unchanged(cx.state, record) };
+        let is_declared = cx.decisions.has(&record.address);
         step.reasons.extend(match record.status {
             Status::Deposed => Some("an earlier run replaced it".into()),
             Status::Dropped => Some("an earlier run dropped these members".into()),
-            _ => cx
-                .decisions
-                .has(&record.address)
-                .then(|| "another object has its address now".into()),
+            _ => is_declared.then(|| "another object has its address now".into()),
         });
         match removal {
             Removal::Forget(why) => {

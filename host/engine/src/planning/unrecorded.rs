@@ -7,31 +7,26 @@ use isoform_model::Diagnostic;
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
 use isoform_model::record::{Record, Status};
 use isoform_model::state::State;
+use parking_lot::Mutex;
 
 use crate::diagnostics::{Fallible, Locator, none};
 use crate::run::Run;
-use crate::sync::Shared;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
 use crate::{Engine, PlanOptions};
 
 /// Collects the resources that have either option.
 #[derive(Default)]
-struct Guarded(Shared<Vec<(Locator, ResourceSpec)>>);
+struct Guarded(Mutex<Vec<(Locator, ResourceSpec)>>);
 
 impl Visitor for Guarded {
     const PHASE: Phase = Phase::Offline;
 
-    async fn resource(
-        &self,
-        run: &Run,
-        node: &NodeContext,
-        spec: ResourceSpec,
-    ) -> Fallible<NodeResult> {
+    async fn resource(&self, node: &NodeContext<'_>, spec: ResourceSpec) -> Fallible<NodeResult> {
         if spec.options.protect || spec.options.retain_on_delete {
             self.0.lock().push((node.locator.clone(), spec));
         }
-        Ok(match run.state.current(node.address()) {
-            Some(record) => NodeResult::of_record(&run.state, &record),
+        Ok(match node.run.state.current(node.address()) {
+            Some(record) => NodeResult::of_record(&node.run.state, &record),
             None => NodeResult::unknown(<_>::default()),
         })
     }

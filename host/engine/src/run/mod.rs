@@ -15,6 +15,7 @@ use isoform_model::provider::CallOptions;
 use isoform_model::record::Target;
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Value};
+use parking_lot::Mutex;
 pub(crate) use providers::{ConfiguredProvider, ProviderConfig, Providers};
 use secrets::StackSecrets;
 
@@ -22,7 +23,7 @@ use crate::calls::Calls;
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::Seeds;
 use crate::state::WorkingState;
-use crate::sync::{Memo, Shared};
+use crate::sync::Memo;
 use crate::targets::Targets;
 use crate::{Engine, PlanOptions};
 
@@ -41,7 +42,7 @@ pub(crate) struct Run {
     pub(crate) providers: Providers,
     pub(crate) secrets: StackSecrets,
     /// The properties and results of lookups, which hold from plan to apply.
-    pub(crate) lookups: Shared<HashMap<Address, (Value, Value)>>,
+    pub(crate) lookups: Mutex<HashMap<Address, (Value, Value)>>,
     /// The providers that reach stored records.
     stored: Memo<Route, Fallible<Arc<ConfiguredProvider>>>,
     /// The kinds of records that have been refreshed.
@@ -68,10 +69,9 @@ impl Run {
         let (calls, state) = (Calls::new(engine), Arc::new(WorkingState::new(state)));
         let (stack, owner) = (engine.stack.to_string(), seeds.owner.to_string());
         let common = CallOptions { stack, owner, time: seeds.time, ..CallOptions::default() };
-        let allow_move = options.allows_move();
         Ok(Self {
-            targets: Targets::new(engine, calls.clone(), state.clone(), allow_move, converging),
-            providers: Providers::new(engine, calls.clone(), common, secrets.clone()),
+            targets: Targets::new(calls.clone(), state.clone(), options.allows_move(), converging),
+            providers: Providers::new(calls.clone(), common, secrets.clone()),
             engine: engine.clone(),
             options,
             converging,
@@ -79,7 +79,7 @@ impl Run {
             calls,
             state,
             secrets,
-            lookups: Shared::default(),
+            lookups: Mutex::default(),
             stored: Memo::default(),
             refreshed: Memo::default(),
         })

@@ -8,12 +8,12 @@ use isoform_model::provider::{CallOptions, Instance, Problem, Provider};
 use isoform_model::record::{Place, Record};
 use isoform_model::state::{Change, ProviderRecord};
 use isoform_model::{Diagnostic, Value};
+use parking_lot::Mutex;
 
 use super::secrets::StackSecrets;
-use crate::Engine;
 use crate::calls::Calls;
 use crate::diagnostics::{Fallible, Locator};
-use crate::sync::{Memo, Shared};
+use crate::sync::Memo;
 use crate::targets::Connected;
 use crate::values::Validator;
 
@@ -100,26 +100,20 @@ type Configured = Fallible<Arc<ConfiguredProvider>>;
 type Validators = HashMap<(Arc<str>, String), Result<Validator, String>>;
 
 pub(crate) struct Providers {
-    engine: Engine,
     calls: Calls,
     options: CallOptions,
     secrets: StackSecrets,
     /// The program's providers whose configuration is known, by name.
-    pub(crate) declared: Shared<HashMap<Arc<str>, Arc<ProviderConfig>>>,
+    pub(crate) declared: Mutex<HashMap<Arc<str>, Arc<ProviderConfig>>>,
     /// By the identities of the configuration and of the connection.
     configured: Memo<(Arc<str>, Option<Arc<str>>), Configured>,
-    validators: Shared<Validators>,
+    validators: Mutex<Validators>,
 }
 
 impl Providers {
-    pub(super) fn new(
-        engine: &Engine,
-        calls: Calls,
-        options: CallOptions,
-        secrets: StackSecrets,
-    ) -> Self {
+    pub(super) fn new(calls: Calls, options: CallOptions, secrets: StackSecrets) -> Self {
         let (declared, configured, validators) = Default::default();
-        Self { engine: engine.clone(), calls, options, secrets, declared, configured, validators }
+        Self { calls, options, secrets, declared, configured, validators }
     }
 
     /// Loads a provider and validates its configuration.
@@ -128,7 +122,7 @@ impl Providers {
         mut record: ProviderRecord,
         locator: Locator,
     ) -> Fallible<Arc<ProviderConfig>> {
-        let provider = self.engine.host.provider(&record.source).await;
+        let provider = self.calls.engine.host.provider(&record.source).await;
         let provider = provider.map_err(|error| locator.at("source", error))?;
         let ProviderRecord { name, source, config } = &mut record;
         let validated =
@@ -150,7 +144,7 @@ impl Providers {
         value: &mut Value,
     ) -> Result<(), Vec<Problem>> {
         schema.conceal(value);
-        self.engine.scrubber.learn(value);
+        self.calls.engine.scrubber.learn(value);
         if schema.json().as_object().is_some_and(|keywords| keywords.is_empty()) {
             return Ok(());
         }

@@ -78,18 +78,20 @@ impl Run {
         let reader = Reader { run: self, provider, activity: &activity };
         let refreshed = async {
             all(join_all(stored.iter().map(|record| reader.upgrade(described, record))).await)?;
-            all(join_all(creates.iter().map(|(it, seed)| reader.find(it, seed, false))).await)?;
+            let searches = creates.iter().map(|(intended, seed)| {
+                self.find_created(provider, &activity, (intended, seed), false)
+            });
+            all(join_all(searches).await)?;
             reader.read(described, records()).await?;
-            self.state
-                .commit(records().iter().flat_map(|record| reader.close(record)).collect())
-                .await
+            let closed = records().iter().flat_map(|record| reader.close(record)).collect();
+            self.state.commit(closed).await
         }
         .await;
         activity.finish(refreshed)
     }
 
-    /// Asks whether a create that has just failed took place. If its request may still be
-    /// `in_flight`, "absent" proves nothing, and the intent stays open for the next run.
+    /// Asks whether a create whose result was never recorded took place. If its request may still
+    /// be `in_flight`, "absent" proves nothing, and the intent stays open for the next run.
     pub(crate) async fn find_created(
         &self,
         provider: &ConfiguredProvider,
@@ -97,7 +99,39 @@ impl Run {
         (intended, seed): (&Record, &Value),
         in_flight: bool,
     ) -> Fallible<()> {
-        Reader { run: self, provider, activity }.find(intended, seed, in_flight).await
+        let locator = Locator::record(intended);
+        let mut call = activity.call_about(intended, provider.options.clone());
+        call.options.seed = seed.as_str().unwrap_or_default().to_owned();
+        if in_flight {
+            call.limit = BRIEF_SEARCH;
+        }
+        let finding = self.calls.work(provider.instance.find(&call, &intended.object.inputs)).await;
+        // It may have been renamed while the provider was looking.
+        let Some(Intent::Create { record: intended, .. }) = self.state.intent(&intended.key) else {
+            return Ok(());
+        };
+        let address = &intended.address;
+        match finding.map_err(|problems| locator.errors(problems))? {
+            Finding::Found(object) => {
+                let object = self.validate_reply(provider, &intended, object);
+                let object = object.map_err(|problems| locator.errors(problems))?;
+                self.state.commit(self.state.adopt(provider, &intended, object)).await
+            }
+            Finding::Absent if in_flight => Ok(()),
+            Finding::Absent => {
+                self.state.observed.lock().retry_seeds.insert(address.clone(), call.options.seed);
+                self.state.commit(vec![Change::CloseIntent(intended.key.clone())]).await
+            }
+            Finding::Undecided(why) => {
+                let message = format!("it may or may not have been created\n{why}");
+                let help = format!(
+                    "look, and then run one of these:\n  \
+                     isoform state settle '{address}' --id ID\n  \
+                     isoform state settle '{address}' --not-created"
+                );
+                Err(locator.at("", Diagnostic::error(message).with_help(help)).into())
+            }
+        }
     }
 }
 
@@ -132,44 +166,6 @@ impl Reader<'_> {
             upgraded.into_iter().for_each(|seen| record.observe(seen));
         });
         run.state.commit(changes).await
-    }
-
-    /// Asks whether a create whose result was never recorded took place.
-    async fn find(&self, intended: &Record, seed: &Value, in_flight: bool) -> Fallible<()> {
-        let Self { run, provider, activity } = *self;
-        let locator = Locator::record(intended);
-        let mut call = activity.call_about(intended, provider.options.clone());
-        call.options.seed = seed.as_str().unwrap_or_default().to_owned();
-        if in_flight {
-            call.limit = BRIEF_SEARCH;
-        }
-        let finding = run.calls.work(provider.instance.find(&call, &intended.object.inputs)).await;
-        // It may have been renamed while the provider was looking.
-        let Some(Intent::Create { record: intended, .. }) = run.state.intent(&intended.key) else {
-            return Ok(());
-        };
-        let address = &intended.address;
-        match finding.map_err(|problems| locator.errors(problems))? {
-            Finding::Found(object) => {
-                let object = run.validate_reply(provider, &intended, object);
-                let object = object.map_err(|problems| locator.errors(problems))?;
-                run.state.commit(run.state.adopt(provider, &intended, object)).await
-            }
-            Finding::Absent if in_flight => Ok(()),
-            Finding::Absent => {
-                run.state.observed.lock().retry_seeds.insert(address.clone(), call.options.seed);
-                run.state.commit(vec![Change::CloseIntent(intended.key.clone())]).await
-            }
-            Finding::Undecided(why) => {
-                let message = format!("it may or may not have been created\n{why}");
-                let help = format!(
-                    "look, and then run one of these:\n  \
-                     isoform state settle '{address}' --id ID\n  \
-                     isoform state settle '{address}' --not-created"
-                );
-                Err(locator.at("", Diagnostic::error(message).with_help(help)).into())
-            }
-        }
     }
 
     async fn read(&self, described: &TypeDescription, records: Vec<Arc<Record>>) -> Fallible<()> {

@@ -7,13 +7,13 @@ mod schema;
 pub use diff::FieldChange;
 pub(crate) use diff::changes;
 use isoform_model::description::{Mark, Schema};
-use isoform_model::{Path, Value};
+use isoform_model::{Path, Step, Value};
 pub(crate) use marks::Secrets;
 pub(crate) use schema::Validator;
 
 /// Lets a plan go on without the ephemeral outputs that a read-only credential is not given.
 pub(crate) fn withheld_as_unknown(outputs: &mut Value, schema: &Schema) {
-    let is_exact = |path: &&Path| !path.0.contains(&isoform_model::Step::Any);
+    let is_exact = |path: &&Path| !path.0.contains(&Step::Any);
     for path in schema.marked(Mark::Ephemeral).filter(is_exact) {
         if outputs.as_map().is_some() && outputs.get(path).is_none() {
             outputs.set(path, Value::Unknown);
@@ -43,7 +43,7 @@ pub(crate) fn keep_old(new: &mut Value, old: &Value, patterns: &[Path]) {
 /// Spells out the wildcards of a pattern, and leaves its `[name=api]` steps to be matched on each
 /// side, where the item may stand at another index.
 fn unfold(pattern: &Path, old: &Value, new: &Value) -> Vec<Path> {
-    let Some(last) = pattern.0.iter().rposition(|step| *step == isoform_model::Step::Any) else {
+    let Some(last) = pattern.0.iter().rposition(|step| *step == Step::Any) else {
         return vec![pattern.clone()];
     };
     let (head, tail) = pattern.0.split_at(last + 1);

@@ -8,20 +8,33 @@ use isoform_model::{Address, Value};
 
 use super::{NodeResult, Upstream};
 use crate::diagnostics::{Fallible, Locator};
-use crate::plan::Seeds;
+use crate::run::Run;
 
-pub(crate) struct NodeContext {
+/// What a walk is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Checking, with no connection to anything.
+    Offline,
+    /// Reaching providers and targets, with resources as the state has them.
+    Connect,
+    Plan,
+    Apply,
+}
+
+pub(crate) struct NodeContext<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) phase: Phase,
     pub(crate) id: NodeId,
     pub(crate) upstream: Upstream,
     pub(crate) locator: Locator,
     pub(super) needs: HashMap<NodeId, Arc<NodeResult>>,
     /// The group that it lies in.
-    pub(super) outer: Option<Arc<NodeContext>>,
+    pub(super) outer: Option<Arc<Self>>,
     body: Arc<dyn Body>,
 }
 
 struct Values<'a> {
-    node: &'a NodeContext,
+    node: &'a NodeContext<'a>,
     persistent: bool,
 }
 
@@ -32,10 +45,12 @@ impl Scope for Values<'_> {
     }
 }
 
-impl NodeContext {
+impl<'a> NodeContext<'a> {
     /// Takes in what is upstream of its group and of its needs. Of a group that it uses only in
     /// part, that is the part alone, or a thousand pairs of resources would have a million edges.
     pub(super) fn new(
+        run: &'a Run,
+        phase: Phase,
         Node { id, needs: ids, body }: Node,
         finished: &HashMap<NodeId, Arc<NodeResult>>,
         outer: Option<Arc<Self>>,
@@ -44,8 +59,8 @@ impl NodeContext {
         let address = (id.kind == NodeKind::Resource).then(|| id.address.clone());
         let locator = Locator { address: address.unwrap_or_default(), body: Some(body.clone()) };
         let mut upstream = outer.as_ref().map(|outer| outer.upstream.clone()).unwrap_or_default();
-        let node =
-            Self { id, upstream: <_>::default(), locator, needs: needs.collect(), outer, body };
+        let needs = needs.collect();
+        let node = Self { run, phase, id, upstream: <_>::default(), locator, needs, outer, body };
         let narrowed = node.body.narrowed(&Values { node: &node, persistent: false });
         for (id, need) in ids.iter().filter_map(|id| Some((id, node.needs.get(id)?))) {
             let parts = narrowed.iter().find(|(group, _)| !need.inside.is_empty() && group == id);
@@ -60,21 +75,22 @@ impl NodeContext {
         &self.id.address
     }
 
+    /// Whether it gives the value of a group whose nodes are finished.
+    pub(super) fn closes_group(&self) -> bool {
+        self.outer.as_ref().is_some_and(|group| group.id == self.id)
+    }
+
     pub(super) fn need(&self, id: &NodeId) -> Option<&NodeResult> {
         self.needs.get(id).map(|need| &**need).or_else(|| self.outer.as_ref()?.need(id))
     }
 
     /// The fingerprints of what `restartOn` or `replaceOn` lists; none for one that is unknown.
-    pub(crate) fn fingerprints(
-        &self,
-        seeds: &Seeds,
-        ids: &[NodeId],
-    ) -> BTreeMap<Address, Option<String>> {
-        ids.iter().map(|id| (id.address.clone(), self.fingerprint(seeds, id))).collect()
+    pub(crate) fn fingerprints(&self, ids: &[NodeId]) -> BTreeMap<Address, Option<String>> {
+        ids.iter().map(|id| (id.address.clone(), self.fingerprint(id))).collect()
     }
 
     /// That of a resource that `when` turns off, or of a missing key of a `forEach`, is empty.
-    fn fingerprint(&self, seeds: &Seeds, id: &NodeId) -> Option<String> {
+    fn fingerprint(&self, id: &NodeId) -> Option<String> {
         let (result, found) = self.watched(id)?;
         if !found {
             return (!result.value.is_unknown()).then(String::new);
@@ -82,7 +98,7 @@ impl NodeContext {
         if id.kind == NodeKind::Resource {
             return result.fingerprint.clone();
         }
-        let digest = || seeds.digest([&*result.persistent_value().to_json_text()]);
+        let digest = || self.run.seeds.digest([&*result.persistent_value().to_json_text()]);
         (!result.value.has_unknown()).then(digest)
     }
 

@@ -6,21 +6,15 @@ use isoform_model::{Diagnostic, Value};
 
 use super::{NodeContext, NodeResult, Novelty, Phase, Upstream};
 use crate::diagnostics::Fallible;
-use crate::run::Run;
 use crate::values::{Secrets, withheld_as_unknown};
 
 /// A plan leaves unknown what follows a change, since the change may alter the answer.
-pub(super) async fn lookup(
-    run: &Run,
-    node: &NodeContext,
-    LookupSpec { subject, optional }: LookupSpec,
-    phase: Phase,
-) -> Fallible<NodeResult> {
+pub(super) async fn lookup(node: &NodeContext<'_>, spec: LookupSpec) -> Fallible<NodeResult> {
+    let (run, LookupSpec { subject, optional }) = (node.run, spec);
     let (address, locator, kind) = (node.address(), &node.locator, &subject.resource_type.kind);
     let mut upstream = Upstream { novelty: Novelty::Existing, ..node.upstream.clone() };
     upstream.lookup_providers.insert(subject.resource_type.provider.clone());
-    let Some(provider) = node.provider(&run.providers, &subject, phase == Phase::Offline).await?
-    else {
+    let Some(provider) = node.provider(&subject).await? else {
         return Ok(NodeResult::unknown(upstream));
     };
     let described = provider.lookup(kind).map_err(|error| locator.at("type", error))?;
@@ -28,7 +22,7 @@ pub(super) async fn lookup(
     run.providers
         .validate(source, format!("lookup {kind}"), &described.inputs, &mut properties)
         .map_err(|problems| locator.mistakes(problems))?;
-    let is_deferred = phase == Phase::Plan && upstream.changing;
+    let is_deferred = node.phase == Phase::Plan && upstream.changing;
     if provider.is_offline() || properties.has_unknown() || is_deferred {
         return Ok(NodeResult::unknown(upstream));
     }
@@ -57,7 +51,7 @@ pub(super) async fn lookup(
         let help = "with `optional: true` a lookup that finds nothing is null";
         return Err(locator.at("properties", error.with_help(help)).into());
     }
-    if phase == Phase::Plan {
+    if node.phase == Phase::Plan {
         withheld_as_unknown(&mut value, &described.outputs);
     }
     let mut persistent = value.clone();

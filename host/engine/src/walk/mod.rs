@@ -11,11 +11,11 @@ mod schedule;
 mod through;
 mod visitor;
 
-pub(crate) use context::NodeContext;
+pub(crate) use context::{NodeContext, Phase};
 pub(crate) use outputs::outputs;
 pub(crate) use placement::Placement;
-pub(crate) use recorded::{as_recorded, connect_providers};
+pub(crate) use recorded::connect_providers;
 pub(crate) use result::{Binding, NodeResult, Novelty, Upstream};
 pub(crate) use schedule::{ImplicitEdges, Walked, walk};
 pub use through::Through;
-pub(crate) use visitor::{Phase, Visitor};
+pub(crate) use visitor::Visitor;

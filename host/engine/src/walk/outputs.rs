@@ -13,11 +13,10 @@ pub(crate) fn outputs(stored: &Value, program: &Program, walked: &Walked, compar
     let entries = declared.filter_map(|node| {
         let name = node.id.address.as_str();
         let result = walked.results.get(&node.id).filter(|it| it.upstream.blocked_by.is_none());
-        let Some(result) = result else { return stored.field(name).map(|old| (name, old.clone())) };
+        let old = stored.field(name);
+        let Some(result) = result else { return old.map(|old| (name, old.clone())) };
         let mut value = result.value.clone();
-        if let (Some(persistent), Some(old), true) =
-            (&result.persistent, stored.field(name), compare)
-        {
+        if let (Some(persistent), Some(old), true) = (&result.persistent, old, compare) {
             keep_old(&mut value, old, &ephemeral_paths(&result.value, persistent));
         }
         Some((name, value))

@@ -6,9 +6,9 @@ use isoform_model::Diagnostic;
 use isoform_model::program::{NodeId, NodeKind, ResourceSpec, Subject};
 use isoform_model::record::Place;
 
-use super::{Binding, NodeContext, NodeResult, Novelty};
+use super::{Binding, NodeContext, NodeResult, Novelty, Phase};
 use crate::diagnostics::Fallible;
-use crate::run::{ConfiguredProvider, Providers};
+use crate::run::ConfiguredProvider;
 use crate::targets::Connected;
 
 /// Where a resource lives, as far as that is known.
@@ -21,19 +21,18 @@ pub(crate) struct Placement {
     pub(crate) scope: Arc<str>,
 }
 
-impl NodeContext {
+impl NodeContext<'_> {
     /// The provider of a resource or lookup: an offline one while its target is unknown, and
     /// none if the provider's node failed, which has been reported.
     pub(crate) async fn provider(
         &self,
-        providers: &Providers,
         subject: &Subject,
-        offline: bool,
     ) -> Fallible<Option<Arc<ConfiguredProvider>>> {
         let lost = || Diagnostic::error(format!("no provider `{}`", subject.provider));
         let node = self.named(NodeKind::Provider, &subject.provider).ok_or_else(lost)?;
         let Binding::Provider(config) = &node.binding else { return Ok(None) };
         let target = subject.cluster.as_ref().map(|name| self.connected(name));
+        let (providers, offline) = (&self.run.providers, self.phase == Phase::Offline);
         if offline || config.record.config.has_unknown() || target.is_some_and(|it| it.is_none()) {
             return Ok(Some(providers.offline(config)));
         }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use isoform_model::Address;
 use isoform_model::description::Mark;
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
 use isoform_model::record::{Health, Record, Status};
@@ -12,25 +11,20 @@ use super::{NodeContext, NodeResult, Phase, Visitor, Walked, walk};
 use crate::diagnostics::Fallible;
 use crate::run::Run;
 
-/// What dependents see of a resource that the run leaves alone. One that is missing or was
-/// never ready holds them back.
-pub(crate) async fn as_recorded(
-    run: &Run,
-    address: &Address,
-    record: Option<Arc<Record>>,
-) -> Fallible<NodeResult> {
-    let Some(record) = record else { return Ok(NodeResult::blocked(address)) };
-    if has_ephemerals(run, &record).await {
-        run.calls.unless_interrupted(run.refresh_stored(&record)).await?;
-    }
-    Ok(match run.state.record(&record.key) {
-        Some(it)
-            if it.status != Status::Gone && (!run.converging || it.health != Health::Unready) =>
-        {
-            NodeResult::of_record(&run.state, &it)
+impl NodeContext<'_> {
+    /// What dependents see of a resource that the run leaves alone. One that is missing or was
+    /// never ready holds them back.
+    pub(crate) async fn as_recorded(&self, record: Option<Arc<Record>>) -> Fallible<NodeResult> {
+        let (run, blocked) = (self.run, || NodeResult::blocked(self.address()));
+        let Some(record) = record else { return Ok(blocked()) };
+        if has_ephemerals(run, &record).await {
+            run.calls.unless_interrupted(run.refresh_stored(&record)).await?;
         }
-        _ => NodeResult::blocked(address),
-    })
+        let usable = run.state.record(&record.key).filter(|it| {
+            it.status != Status::Gone && (!run.converging || it.health != Health::Unready)
+        });
+        Ok(usable.map_or_else(blocked, |it| NodeResult::of_record(&run.state, &it)))
+    }
 }
 
 async fn has_ephemerals(run: &Run, record: &Record) -> bool {
@@ -47,13 +41,8 @@ struct Recorded;
 impl Visitor for Recorded {
     const PHASE: Phase = Phase::Connect;
 
-    async fn resource(
-        &self,
-        run: &Run,
-        node: &NodeContext,
-        _: ResourceSpec,
-    ) -> Fallible<NodeResult> {
-        as_recorded(run, node.address(), run.state.current(node.address())).await
+    async fn resource(&self, node: &NodeContext<'_>, _: ResourceSpec) -> Fallible<NodeResult> {
+        node.as_recorded(node.run.state.current(node.address())).await
     }
 }
 

@@ -33,19 +33,19 @@ pub(crate) struct Walked {
     pub(crate) complete: bool,
 }
 
-struct Slot {
+struct Slot<'a> {
     node: Node,
     waiting: HashSet<NodeId>,
-    outer: Option<Arc<NodeContext>>,
-    /// It gives the value of a group whose nodes are finished.
-    closing: bool,
+    outer: Option<Arc<NodeContext<'a>>>,
 }
 
 struct Schedule<'a> {
+    run: &'a Run,
+    phase: Phase,
     implicit: &'a HashMap<NodeId, ImplicitEdges>,
     /// Top-level nodes that nothing has asked for yet.
     dormant: HashMap<NodeId, Node>,
-    slots: HashMap<NodeId, Slot>,
+    slots: HashMap<NodeId, Slot<'a>>,
     dependents: HashMap<NodeId, Vec<NodeId>>,
     ready: VecDeque<NodeId>,
     walked: Walked,
@@ -64,6 +64,8 @@ pub(crate) async fn walk<V: Visitor>(
     implicit: &HashMap<NodeId, ImplicitEdges>,
 ) -> Walked {
     let mut schedule = Schedule {
+        run,
+        phase: V::PHASE,
         implicit,
         dormant: program.nodes.iter().map(|node| (node.id.clone(), node.clone())).collect(),
         slots: HashMap::new(),
@@ -73,7 +75,7 @@ pub(crate) async fn walk<V: Visitor>(
     };
     for node in program.nodes.iter().filter(|node| wanted(&node.id)) {
         if let Some(node) = schedule.dormant.remove(&node.id) {
-            schedule.add(node, None, false);
+            schedule.add(node, None);
         }
     }
     let mut running = FuturesUnordered::new();
@@ -81,8 +83,8 @@ pub(crate) async fn walk<V: Visitor>(
     let stopped = |failed| run.engine.interrupt.is_cancelled() || visitor.stopped(failed);
     loop {
         while running.len() < run.calls.window && !stopped(failed) {
-            let Some((context, closing)) = schedule.next() else { break };
-            running.push(async move { (visit(run, visitor, &context, closing).await, context) });
+            let Some(context) = schedule.next() else { break };
+            running.push(async move { (visit(visitor, &context).await, context) });
         }
         let Some((visited, context)) = running.next().await else {
             if !failed && !stopped(failed) && schedule.stop_waiting_for_absent() {
@@ -120,17 +122,17 @@ pub(crate) async fn walk<V: Visitor>(
     walked
 }
 
-impl Schedule<'_> {
-    fn add(&mut self, node: Node, outer: Option<Arc<NodeContext>>, closing: bool) {
-        let mut queue = vec![Slot { node, waiting: HashSet::new(), outer, closing }];
+impl<'a> Schedule<'a> {
+    fn add(&mut self, node: Node, outer: Option<Arc<NodeContext<'a>>>) {
+        let mut queue = vec![Slot { node, waiting: HashSet::new(), outer }];
         while let Some(mut slot) = queue.pop() {
             let id = slot.node.id.clone();
-            let implicit = self.implicit.get(&id).filter(|_| !slot.closing).into_iter();
-            for need in
-                slot.node.needs.iter().chain(implicit.flat_map(|e| e.uses.iter().chain(&e.after)))
-            {
+            let closes_group = slot.outer.as_ref().is_some_and(|group| group.id == id);
+            let implicit = self.implicit.get(&id).filter(|_| !closes_group).into_iter();
+            let implicit = implicit.flat_map(|edges| edges.uses.iter().chain(&edges.after));
+            for need in slot.node.needs.iter().chain(implicit) {
                 if let Some(node) = self.dormant.remove(need) {
-                    queue.push(Slot { node, waiting: HashSet::new(), outer: None, closing: false });
+                    queue.push(Slot { node, waiting: HashSet::new(), outer: None });
                 }
                 if !self.walked.results.contains_key(need) && slot.waiting.insert(need.clone()) {
                     self.dependents.entry(need.clone()).or_default().push(id.clone());
@@ -143,16 +145,16 @@ impl Schedule<'_> {
         }
     }
 
-    fn next(&mut self) -> Option<(Arc<NodeContext>, bool)> {
-        let Slot { node, outer, closing, .. } = self.slots.remove(&self.ready.pop_front()?)?;
+    fn next(&mut self) -> Option<Arc<NodeContext<'a>>> {
+        let Slot { node, outer, .. } = self.slots.remove(&self.ready.pop_front()?)?;
         let results = &self.walked.results;
-        let mut context = NodeContext::new(node, results, outer);
+        let mut context = NodeContext::new(self.run, self.phase, node, results, outer);
         let used = self.implicit.get(&context.id).into_iter().flat_map(|implicit| &implicit.uses);
         for used in used.filter_map(|id| results.get(id)) {
             context.upstream.keys.extend(used.upstream.keys.iter().cloned());
             context.upstream.changing |= used.upstream.changing;
         }
-        Some((Arc::new(context), closing))
+        Some(Arc::new(context))
     }
 
     fn finish(&mut self, context: &NodeContext, result: NodeResult) {
@@ -171,20 +173,18 @@ impl Schedule<'_> {
         if context.id.kind == NodeKind::Resource {
             self.walked.incomplete.push(context.address().clone());
         }
-        self.finish(
-            context,
-            NodeResult::unknown(Upstream { changing: true, ..context.upstream.clone() }),
-        );
+        let upstream = Upstream { changing: true, ..context.upstream.clone() };
+        self.finish(context, NodeResult::unknown(upstream));
     }
 
-    fn expand(&mut self, context: Arc<NodeContext>, group: Group) {
+    fn expand(&mut self, context: Arc<NodeContext<'a>>, group: Group) {
         let id = context.id.clone();
         self.note_edges(&start_of(&id), &context);
         let needs = group.nodes.iter().map(|node| node.id.clone()).collect();
         for node in group.nodes {
-            self.add(node, Some(context.clone()), false);
+            self.add(node, Some(context.clone()));
         }
-        self.add(Node { id, needs, body: group.result }, Some(context), true);
+        self.add(Node { id, needs, body: group.result }, Some(context));
     }
 
     fn note_edges(&mut self, from: &NodeId, context: &NodeContext) {

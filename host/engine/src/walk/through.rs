@@ -32,9 +32,7 @@ impl Through {
     ) -> Fallible<Arc<ConfiguredProvider>> {
         let id = NodeId::new(NodeKind::Provider, name);
         let config = match binding(program, walked, &id)? {
-            Some(Binding::Provider(config)) if !config.record.config.has_unknown() => {
-                config.clone()
-            }
+            Some(Binding::Provider(it)) if !it.record.config.has_unknown() => it.clone(),
             Some(_) => return Err(unknown(&id)),
             None => {
                 let (name, config): (Arc<str>, _) = (name.into(), Map::default().into());
@@ -66,9 +64,8 @@ impl Through {
             }
             _ => {
                 let error = Diagnostic::mistake("name one of the stack's clusters");
-                return Err(error
-                    .with_help(format!("the stack declares: {}", declared.join(", ")))
-                    .into());
+                let help = format!("the stack declares: {}", declared.join(", "));
+                return Err(error.with_help(help).into());
             }
         };
         let id = NodeId::new(NodeKind::Cluster, name);

@@ -118,12 +118,11 @@ impl Authority {
         for (property, names) in &self.variables {
             words.extend(names.iter().map(|name| format!("See ${name}, as its `{property}`")));
         }
-        words
-            .extend(self.urls.iter().map(|url| format!("Send requests to the address in `{url}`")));
+        let urls = self.urls.iter();
+        words.extend(urls.map(|url| format!("Send requests to the address in `{url}`")));
         for (property, values) in &self.defaults {
-            words.extend(
-                values.iter().map(|value| format!("Reach {value} if `{property}` is not set")),
-            );
+            let reach = |value| format!("Reach {value} if `{property}` is not set");
+            words.extend(values.iter().map(reach));
         }
         words
     }

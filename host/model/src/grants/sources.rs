@@ -3,11 +3,8 @@
 use isoform_protocol::names::keyword;
 use serde_json::Value as Json;
 
-use crate::description::Schema;
+use crate::description::{MOST_SUBSCHEMAS, Schema};
 use crate::{Path, Step};
-
-/// Bounds the search, since `$ref`s can make a small schema unfold without end.
-const MOST_SUBSCHEMAS: usize = 20_000;
 
 /// What stands in for a property that the user left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,18 +48,13 @@ impl Schema {
 }
 
 fn fallback(path: &Path, node: &Json) -> Option<Fallback> {
-    let names = node[keyword::ENV]
-        .as_array()
-        .map_or(std::slice::from_ref(&node[keyword::ENV]), Vec::as_slice);
+    let env = &node[keyword::ENV];
+    let names = env.as_array().map_or(std::slice::from_ref(env), Vec::as_slice);
     let variables: Vec<_> = names.iter().filter_map(Json::as_str).map(str::to_owned).collect();
     let opens =
         [keyword::PATH, keyword::URL, keyword::COMMAND].iter().any(|mark| node[mark] == true);
     let default = Some(&node["default"]).filter(|value| opens && !value.is_null()).cloned();
     let kind = node["type"].as_str().or(node["type"][0].as_str()).map(str::to_owned);
-    (!path.0.is_empty() && (default.is_some() || !variables.is_empty())).then(|| Fallback {
-        path: path.clone(),
-        variables,
-        default,
-        kind,
-    })
+    let stands_in = !path.0.is_empty() && (default.is_some() || !variables.is_empty());
+    stands_in.then(|| Fallback { path: path.clone(), variables, default, kind })
 }

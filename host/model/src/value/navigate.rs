@@ -18,8 +18,8 @@ impl Value {
         let mut here = self;
         for step in &path.0 {
             secret |= here.is_secret();
-            here = match here.step(step) {
-                Some(next) => next,
+            here = match here.steps(step).first() {
+                Some((_, next)) => next,
                 None if here.is_unknown() || here.as_map().is_some_and(Map::is_open) => {
                     &Self::Unknown
                 }
@@ -115,8 +115,11 @@ impl Value {
         }
     }
 
-    fn step(&self, step: &Step) -> Option<&Self> {
-        self.steps(step).into_iter().next().map(|(_, value)| value)
+    /// Whether a step like `[name=api]` or `[*]` names this item of a list.
+    fn matches(&self, step: &Step) -> bool {
+        let Step::Match(field, wanted) = step else { return true };
+        let Some(own) = self.field(field) else { return false };
+        own.as_str().map_or_else(|| own.unwrapped().to_string() == *wanted, |text| text == wanted)
     }
 
     /// The children that `step` names, each with the key or index that leads to it.
@@ -135,18 +138,10 @@ impl Value {
             (Self::List(items), Step::Index(index)) => {
                 items.get(*index).map(|item| (step.clone(), item)).into_iter().collect()
             }
-            (Self::List(items), _) => items
-                .iter()
-                .enumerate()
-                .filter(|(_, item)| match step {
-                    Step::Match(field, value) => item.field(field).is_some_and(|own| {
-                        own.as_str()
-                            .map_or_else(|| own.unwrapped().to_string() == *value, |t| t == value)
-                    }),
-                    _ => true,
-                })
-                .map(|(index, item)| (Step::Index(index), item))
-                .collect(),
+            (Self::List(items), _) => {
+                let chosen = items.iter().enumerate().filter(|(_, item)| item.matches(step));
+                chosen.map(|(index, item)| (Step::Index(index), item)).collect()
+            }
             _ => Vec::new(),
         }
     }

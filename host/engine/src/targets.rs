@@ -1,20 +1,26 @@
 //! The connections of a run: to what the program names, and to what only the state still knows.
+//!
+//! An account is known by the identity that its provider reports, and needs no connection. A
+//! cluster is connected to by the host. The rest of the engine sees either as a `Target`.
+//!
+//! No resource slips to another target unnoticed: a wrong token or context in CI would otherwise
+//! build a second copy of everything.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource, Host};
+use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource};
 use isoform_model::record::{Key, Status, Target};
 use isoform_model::state::{Change, ClusterRecord, State};
 use isoform_model::{Diagnostic, Path, Value};
+use parking_lot::Mutex;
 
-use super::moves::Moves;
+use crate::TargetUse;
 use crate::calls::Calls;
 use crate::diagnostics::Fallible;
 use crate::state::WorkingState;
-use crate::sync::{Memo, Shared};
-use crate::{Engine, TargetUse};
+use crate::sync::Memo;
 
 /// A target that answered.
 pub(crate) struct Connected {
@@ -30,28 +36,32 @@ type Reached = Fallible<Arc<Connected>>;
 type FreshOutputs<'a> = dyn Fn(Key) -> BoxFuture<'a, Option<Value>> + Sync + 'a;
 
 pub(crate) struct Targets {
-    host: Arc<dyn Host>,
     calls: Calls,
     state: Arc<WorkingState>,
-    moves: Moves,
+    /// The user allows any move.
+    may_move: bool,
+    /// The run is an `up`.
+    converging: bool,
+    /// The names whose target this run replaces.
+    replaced: Mutex<HashSet<Arc<str>>>,
+    /// The ids of the targets that a name was allowed to leave.
+    released: Mutex<HashSet<Arc<str>>>,
     /// What the program's names have led to; none while unknown.
-    named: Shared<BTreeMap<Arc<str>, Option<Reached>>>,
+    named: Mutex<BTreeMap<Arc<str>, Option<Reached>>>,
     stored: Memo<Arc<str>, Reached>,
     /// The labels of the stored targets that have answered.
-    labels: Shared<BTreeMap<Arc<str>, String>>,
+    labels: Mutex<BTreeMap<Arc<str>, String>>,
 }
 
 impl Targets {
     pub(crate) fn new(
-        engine: &Engine,
         calls: Calls,
         state: Arc<WorkingState>,
-        allow_move: bool,
+        may_move: bool,
         converging: bool,
     ) -> Self {
-        let moves = Moves { allowed: allow_move, converging, ..Moves::default() };
-        let (named, stored, labels) = Default::default();
-        Self { host: engine.host.clone(), calls, state, moves, named, stored, labels }
+        let (replaced, released, named, stored, labels) = Default::default();
+        Self { calls, state, may_move, converging, replaced, released, named, stored, labels }
     }
 
     pub(crate) fn uses(&self) -> Vec<TargetUse> {
@@ -94,7 +104,7 @@ impl Targets {
     /// name led to before.
     pub(crate) fn unknown(&self, name: &Arc<str>, new: bool, replaced: bool) -> Fallible<()> {
         self.named.lock().entry(name.clone()).or_default();
-        self.moves.replaced.lock().extend(replaced.then(|| name.clone()));
+        self.replaced.lock().extend(replaced.then(|| name.clone()));
         if new { self.leave(name, None, "a cluster that this run creates") } else { Ok(()) }
     }
 
@@ -124,7 +134,7 @@ impl Targets {
         known.retain(|_, other| other.names.remove(name));
         let changed = known.into_iter().chain([(id.clone(), record)]);
         // Only `up` moves a name: the others act on what the state already has.
-        if self.moves.converging {
+        if self.converging {
             let changes = changed.map(|(id, record)| Change::PutCluster(id, record.into()));
             self.state.commit(changes.collect()).await?;
         }
@@ -142,33 +152,43 @@ impl Targets {
             (Some(id) != to && is_occupied(state, id)).then(|| (id.clone(), replacing))
         });
         let Some((id, replacing)) = before else { return Ok(()) };
-        if !replacing && !self.moves.replaced.lock().contains(name) {
-            self.moves.check(&leads_away(name), &self.label(&id), label)?;
+        if !replacing && !self.replaced.lock().contains(name) {
+            self.refuse_move(&leads_away(name), &self.label(&id), label)?;
         }
-        self.moves.released.lock().insert(id);
+        self.released.lock().insert(id);
         Ok(())
     }
 
     /// Refuses to move a resource of `provider` between targets. Names are checked on connecting;
     /// this catches a name that is new, and another account.
-    pub(crate) fn check_move(
-        &self,
-        provider: &str,
-        from: &Target,
-        to: &Target,
-    ) -> Result<(), Diagnostic> {
-        let may_leave = |id| self.moves.released.lock().contains(id) || self.declared(id).is_some();
+    pub(crate) fn check_move(&self, provider: &str, from: &Target, to: &Target) -> Fallible<()> {
+        let may_leave = |id| self.released.lock().contains(id) || self.declared(id).is_some();
         match (&from.cluster, &to.cluster) {
             (Some(before), Some(now)) if before != now && !may_leave(before) => {
                 let what = "the stack leads to another cluster";
-                self.moves.check(what, &self.label(before), &self.label(now))
+                self.refuse_move(what, &self.label(before), &self.label(now))
             }
             _ if from.account != to.account => {
                 let what = format!("provider `{provider}` leads somewhere else");
-                self.moves.check(&what, &from.account, &to.account)
+                self.refuse_move(&what, &from.account, &to.account)
             }
             _ => Ok(()),
         }
+    }
+
+    /// Refuses the move that `what` describes, unless the user allows it.
+    fn refuse_move(&self, what: &str, before: &str, now: &str) -> Fallible<()> {
+        if self.may_move {
+            return Ok(());
+        }
+        let message = format!("{what} than last time\nbefore: {before}\nnow:    {now}");
+        let help = if self.converging {
+            "switch back, or move the stack with `up --move`; \
+             `up --only-create` fills the new one and leaves the old one alone"
+        } else {
+            "switch back, or pass `--move` to reach each resource where it is"
+        };
+        Err(Diagnostic::error(message).with_help(help).into())
     }
 
     fn label(&self, id: &str) -> String {
@@ -211,7 +231,7 @@ impl Targets {
             return Err(errors);
         }
         // With no stack file at hand, the settings that it had come first, and must not mislead.
-        let as_declared = !self.moves.converging && named.is_none() && !known.names.is_empty();
+        let as_declared = !self.converging && named.is_none() && !known.names.is_empty();
         let declared = |first| known.declared.clone().filter(|_| first == as_declared);
         let others =
             [fresh_settings(&known, fresh).await, Some(known.pinned.clone()), declared(false)];
@@ -227,7 +247,7 @@ impl Targets {
                 }
                 Ok(other) => {
                     if decisive {
-                        self.moves.check(&leads_away(name), &known.label, &other.label)?;
+                        self.refuse_move(&leads_away(name), &known.label, &other.label)?;
                     }
                     failure.get_or_insert("another cluster answers there".to_owned());
                 }
@@ -245,7 +265,7 @@ impl Targets {
 
     async fn connect(&self, name: &str, settings: &Connection) -> Result<Cluster, ConnectError> {
         let activity = self.calls.prepare(format!("connecting to cluster {name}"));
-        activity.finish(self.host.connect(settings).await)
+        activity.finish(self.calls.engine.host.connect(settings).await)
     }
 }
 
