@@ -2,8 +2,9 @@
 //! faults and crashes on demand.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
@@ -68,7 +69,7 @@ pub struct Cloud(Arc<Mutex<Inner>>);
 
 impl Cloud {
     pub fn lock(&self) -> MutexGuard<'_, Inner> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// A point at which the process may die, and other steps may overtake this one.
@@ -81,15 +82,7 @@ impl Cloud {
         for _ in 0..turns {
             tokio::task::yield_now().await;
         }
-        let dead = {
-            let mut inner = self.lock();
-            inner.boundaries += 1;
-            if inner.crash_at == Some(inner.boundaries) {
-                inner.crashed.cancel();
-            }
-            inner.crashed.is_cancelled()
-        };
-        if dead {
+        if self.lock().dies() {
             std::future::pending::<()>().await;
         }
     }
@@ -97,6 +90,11 @@ impl Cloud {
     pub fn named(&self, name: &str) -> Vec<(String, Thing)> {
         let is_it = |thing: &Thing| thing.name().split('~').next() == Some(name);
         self.lock().things.clone().into_iter().filter(|(_, thing)| is_it(thing)).collect()
+    }
+
+    /// Makes a thing that no stack knows, and returns its id.
+    pub fn make_by_hand(&self, place: &str, inputs: Json) -> String {
+        self.lock().create(Thing { place: place.into(), token: String::new(), inputs }).unwrap()
     }
 
     pub fn only(&self, name: &str) -> (String, Thing) {
@@ -107,6 +105,15 @@ impl Cloud {
 }
 
 impl Inner {
+    /// Counts a boundary, and says whether the process is dead at it.
+    pub fn dies(&mut self) -> bool {
+        self.boundaries += 1;
+        if self.crash_at == Some(self.boundaries) {
+            self.crashed.cancel();
+        }
+        self.crashed.is_cancelled()
+    }
+
     pub fn next_fault(&mut self) -> Option<Fault> {
         self.calls += 1;
         self.faults.remove(&self.calls)

@@ -3,18 +3,11 @@
 use isoform_engine::{Goal, Mode, PlanOptions};
 use serde_json::{Value as Json, json};
 
-use crate::cloud::Thing;
-use crate::program::{Declared, thing};
-use crate::stack::{Ending, Stack, addresses};
-
-const NONE: [&str; 0] = [];
+use crate::program::{Declared, on_cluster, thing};
+use crate::stack::{Ending, Errors, NONE, Stack, addresses};
 
 fn disk(name: &str, properties: Json) -> Declared {
     thing(name, properties).kind("cloud:Disk")
-}
-
-fn on_cluster(name: &str, properties: Json) -> Declared {
-    thing(name, properties).kind("kube:Thing")
 }
 
 fn allowing(names: &[&str]) -> PlanOptions {
@@ -22,22 +15,20 @@ fn allowing(names: &[&str]) -> PlanOptions {
 }
 
 /// Returns the errors of a run that must stop for data, before any write.
-async fn stopped(stack: &Stack, program: &[Declared], options: PlanOptions) -> String {
+async fn stopped(stack: &Stack, program: &[Declared], options: PlanOptions) -> Errors {
     let errors = stack.fail(program, options).await;
-    assert!(errors.contains("data would be lost"), "{errors}");
+    errors.says("data would be lost");
     assert_eq!(stack.writes(), NONE);
     errors
 }
 
 #[tokio::test]
 async fn a_removed_disk_needs_its_own_name() {
-    let stack = Stack::new();
-    stack.up(&[disk("db[a]", json!({})), disk("logs", json!({}))]).await;
+    let stack = Stack::deployed(&[disk("db[a]", json!({})), disk("logs", json!({}))]).await;
     let rest = [thing("new", json!({}))];
     stopped(&stack, &rest, PlanOptions::default()).await;
-    let errors = stopped(&stack, &rest, allowing(&["db", "log"])).await;
-    assert!(errors.contains("logs") && !errors.contains("db[a]"), "{errors}");
-    assert_eq!(stack.reach(stack.goal(&rest), allowing(&["db", "logs"])).await.len(), 3);
+    stopped(&stack, &rest, allowing(&["db", "log"])).await.says("logs").omits("db[a]");
+    assert_eq!(stack.up_with(&rest, allowing(&["db", "logs"])).await.len(), 3);
 }
 
 #[tokio::test]
@@ -48,12 +39,11 @@ async fn either_order_of_replacement_needs_the_name() {
             name.iter().for_each(|name| properties["name"] = (*name).into());
             [disk("db", properties).with(|it| it.delete_before_replace = delete_first)]
         };
-        let stack = Stack::new();
-        stack.up(&db(1)).await;
+        let stack = Stack::deployed(&db(1)).await;
         stopped(&stack, &db(2), PlanOptions::default()).await;
-        assert_eq!(stack.reach(stack.goal(&db(2)), allowing(&["db"])).await.len(), 2);
+        assert_eq!(stack.up_with(&db(2), allowing(&["db"])).await.len(), 2);
         let replace = PlanOptions { replace: addresses(&["db"]), ..<_>::default() };
-        assert_eq!(stack.reach(stack.goal(&db(3)), replace).await.len(), 2);
+        assert_eq!(stack.up_with(&db(3), replace).await.len(), 2);
     }
 }
 
@@ -62,19 +52,17 @@ async fn a_replacement_that_was_only_possible_stops_before_it_writes() {
     let program = |shape: u8| {
         [thing("net", json!({"shape": shape})), disk("db", json!({"shape": "@net.id"}))]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
-    assert!(stack.fail(&program(2), PlanOptions::default()).await.contains("data would be lost"));
+    let stack = Stack::deployed(&program(1)).await;
+    stack.fail(&program(2), PlanOptions::default()).await.says("data would be lost");
     assert_eq!(stack.writes(), ["create net"]);
 }
 
 #[tokio::test]
 async fn what_is_retained_or_withheld_is_no_loss_and_destroy_is_consent() {
-    let stack = Stack::new();
     let kept = disk("kept", json!({"keep": true})).with(|it| it.retain_on_delete = true);
-    stack.up(&[disk("db", json!({})), kept]).await;
+    let stack = Stack::deployed(&[disk("db", json!({})), kept]).await;
     let no_delete = PlanOptions { mode: Mode::NoDelete, ..<_>::default() };
-    assert_eq!(stack.reach(stack.goal(&[]), no_delete).await, NONE);
+    assert_eq!(stack.up_with(&[], no_delete).await, NONE);
     assert_eq!(stack.up(&[disk("db", json!({}))]).await, NONE);
 
     let plan = stack.plan(Goal::Destroy(None), PlanOptions::default()).await.unwrap();
@@ -88,17 +76,12 @@ async fn a_member_is_guarded_unless_another_resource_takes_it_over() {
     stack.up(&[on_cluster("app", json!({"parts": ["data1", "data2", "web"]}))]).await;
     let app = on_cluster("app", json!({"parts": ["data2"]}));
     let errors = stopped(&stack, std::slice::from_ref(&app), PlanOptions::default()).await;
-    assert!(errors.contains("data1 goes") && !errors.contains("data2"), "{errors}");
-    assert!(stopped(&stack, &[], PlanOptions::default()).await.contains("data2 goes"));
+    errors.says("data1 goes").omits("data2");
+    stopped(&stack, &[], PlanOptions::default()).await.says("data2 goes");
 
     let adopter = on_cluster("adopter", json!({"name": "part/data1", "parts": ["data1"]}));
     let writes = stack.up(&[app, adopter]).await;
     assert_eq!(writes.iter().filter(|it| it.starts_with("delete")).count(), 1, "{writes:?}");
-}
-
-fn stranger_moves_in(stack: &Stack) {
-    let inputs = json!({"name": "theirs", "within": "space"});
-    stack.cloud.lock().create(Thing { place: "a".into(), token: String::new(), inputs }).unwrap();
 }
 
 #[tokio::test]
@@ -107,24 +90,23 @@ async fn a_container_is_a_loss_only_for_what_the_run_does_not_delete_itself() {
         on_cluster("space", json!({"name": "space"})),
         on_cluster("app", json!({"within": "space", "parts": ["web"]})).after("space"),
     ];
-    let stack = Stack::new();
-    stack.up(&program).await;
+    let stack = Stack::deployed(&program).await;
     assert_eq!(stack.up(&[]).await.last().unwrap(), "delete space");
 
     // One that gains an object between the plan and the delete is found out then.
     stack.up(&program).await;
-    let ending =
-        stack.attempt(stack.goal(&[]), <_>::default(), |_| stranger_moves_in(&stack)).await;
+    let stranger = json!({"name": "theirs", "within": "space"});
+    let moves_in = |_: &_| drop(stack.cloud.make_by_hand("a", stranger));
+    let ending = stack.attempt(stack.goal(&[]), <_>::default(), moves_in).await;
     assert!(matches!(&ending, Ending::Failed(why) if why.contains("all in it goes")), "{ending:?}");
     stopped(&stack, &[], PlanOptions::default()).await;
-    assert_eq!(stack.reach(stack.goal(&[]), allowing(&["space"])).await, ["delete space"]);
+    assert_eq!(stack.up_with(&[], allowing(&["space"])).await, ["delete space"]);
 }
 
 #[tokio::test]
 async fn destroy_is_no_consent_to_lose_a_member_that_is_to_be_kept() {
-    let stack = Stack::new();
     let app = on_cluster("app", json!({"within": "space", "parts": ["keep"]})).after("space");
-    stack.up(&[on_cluster("space", json!({"name": "space"})), app]).await;
+    let stack = Stack::deployed(&[on_cluster("space", json!({"name": "space"})), app]).await;
     let ending = stack.attempt(Goal::Destroy(None), PlanOptions::default(), |_| {}).await;
     assert!(matches!(&ending, Ending::Failed(why) if why.contains("part/keep")), "{ending:?}");
     assert_eq!(stack.writes(), NONE);
@@ -133,9 +115,8 @@ async fn destroy_is_no_consent_to_lose_a_member_that_is_to_be_kept() {
 
 #[tokio::test]
 async fn an_old_object_stays_with_all_that_it_uses_while_it_is_needed() {
-    let stack = Stack::new();
     let settings = |shape: u8| on_cluster("settings", json!({"shape": shape}));
-    stack.up(&[on_cluster("base", json!({})), settings(1).after("base")]).await;
+    let stack = Stack::deployed(&[on_cluster("base", json!({})), settings(1).after("base")]).await;
     let (old, _) = stack.cloud.only("settings");
     stack.cloud.lock().in_use.insert(old, "pod".into());
     assert_eq!(stack.up(&[settings(2)]).await, ["create settings"]);
@@ -147,13 +128,9 @@ async fn an_old_object_stays_with_all_that_it_uses_while_it_is_needed() {
 
 #[tokio::test]
 async fn dropped_members_go_as_they_are_released() {
-    let stack = Stack::new();
-    stack.up(&[on_cluster("app", json!({"parts": ["a", "b", "web"]}))]).await;
-    stack
-        .cloud
-        .lock()
-        .in_use
-        .extend([("part/a".into(), "web".into()), ("part/b".into(), "pod".into())]);
+    let stack = Stack::deployed(&[on_cluster("app", json!({"parts": ["a", "b", "web"]}))]).await;
+    let users = [("part/a".into(), "web".into()), ("part/b".into(), "pod".into())];
+    stack.cloud.lock().in_use.extend(users);
     let app = [on_cluster("app", json!({"parts": []}))];
     assert_eq!(stack.up(&app).await, ["update app", "delete part/web", "delete part/a"]);
     assert_eq!(stack.preview(&app).await, ["Delete app (withheld)"]);

@@ -3,8 +3,8 @@
 use isoform_engine::PlanOptions;
 use serde_json::json;
 
-use crate::program::{Declared, id, thing};
-use crate::stack::{Stack, addresses};
+use crate::program::{Declared, id, on_cluster, thing};
+use crate::stack::{NONE, Stack, addresses};
 
 fn app(version: u8) -> Vec<Declared> {
     vec![
@@ -29,13 +29,12 @@ async fn the_old_object_goes_after_its_users_have_moved_on() {
 #[tokio::test]
 async fn a_failed_rollout_holds_back_dependents_and_deletes_in_every_run() {
     for continue_on_error in [false, true] {
-        let stack = Stack::new();
-        stack.up(&app(1)).await;
+        let stack = Stack::deployed(&app(1)).await;
         stack.cloud.lock().sick.push("api".into());
         for _ in 0..3 {
             let errors =
                 stack.fail(&app(2), PlanOptions { continue_on_error, ..<_>::default() }).await;
-            assert_eq!(errors, "api: api never got ready\n");
+            assert_eq!(errors.0, "api: api never got ready\n");
             assert_eq!(stack.cloud.only("web").1.inputs["size"], 1);
             assert_eq!(stack.cloud.named("config").len(), 2);
         }
@@ -55,8 +54,7 @@ async fn deleting_first_takes_along_only_what_is_made_from_it() {
             thing("later", json!({"shape": shape})).after("rule").after("net"),
         ]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
+    let stack = Stack::deployed(&program(1)).await;
     assert_eq!(
         stack.preview(&program(2)).await,
         ["DeleteThenCreate net", "DeleteThenCreate host", "Update rule", "Replace later"]
@@ -100,8 +98,7 @@ async fn deleting_first_spares_a_replaced_user_that_is_still_needed_and_can_stay
             thing("app", json!({"refs": ["@disk.id"]})),
         ]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
+    let stack = Stack::deployed(&program(1)).await;
     assert_eq!(
         stack.up(&program(2)).await,
         ["delete net", "create net", "create disk", "update app", "delete disk"]
@@ -132,8 +129,7 @@ async fn restart_on_restarts_and_depends_on_does_not() {
             thing("web", json!({})).after("config"),
         ]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
+    let stack = Stack::deployed(&program(1)).await;
     assert_eq!(stack.up(&program(2)).await, ["update config", "update api"]);
 
     stack.edit("config", "size", 9);
@@ -148,12 +144,11 @@ async fn replace_on_follows_a_change_and_a_forced_replacement() {
             thing("job", json!({})).with(|options| options.replace_on = vec![id("key")]),
         ]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
+    let stack = Stack::deployed(&program(1)).await;
     assert_eq!(stack.up(&program(2)).await, ["update key", "create job", "delete job"]);
     let forced = PlanOptions { replace: addresses(&["key"]), ..<_>::default() };
     assert_eq!(
-        stack.reach(stack.goal(&program(2)), forced).await,
+        stack.up_with(&program(2), forced).await,
         ["delete job", "delete key", "create key", "create job"]
     );
 }
@@ -161,26 +156,22 @@ async fn replace_on_follows_a_change_and_a_forced_replacement() {
 #[tokio::test]
 async fn ignored_paths_keep_their_live_values() {
     let program = |other: u8| {
-        let ignoring = |options: &mut isoform_model::program::Options| {
-            options.ignore_changes = vec!["size".parse().unwrap()]
-        };
-        [thing("api", json!({"size": 2, "other": other})).with(ignoring)]
+        let api = thing("api", json!({"size": 2, "other": other}));
+        [api.with(|options| options.ignore_changes = vec!["size".parse().unwrap()])]
     };
-    let stack = Stack::new();
-    stack.up(&program(1)).await;
+    let stack = Stack::deployed(&program(1)).await;
     stack.edit("api", "size", 5);
-    assert_eq!(stack.up(&program(1)).await, Vec::<String>::new());
+    assert_eq!(stack.up(&program(1)).await, NONE);
     let plan = stack.plan(stack.goal(&program(2)), PlanOptions::default()).await.unwrap();
-    assert_eq!(plan.steps[0].drift, Vec::<String>::new());
+    assert_eq!(plan.steps[0].drift, NONE);
     assert_eq!(stack.up(&program(2)).await, ["update api"]);
     assert_eq!(stack.cloud.only("api").1.inputs["size"], 5);
 }
 
 #[tokio::test]
 async fn dropped_members_go_late_and_not_if_another_has_them() {
-    let set = |name: &str, parts: &[&str]| thing(name, json!({"parts": parts})).kind("kube:Thing");
-    let stack = Stack::new();
-    stack.up(&[set("a", &["x", "y", "z"])]).await;
+    let set = |name: &str, parts: &[&str]| on_cluster(name, json!({"parts": parts}));
+    let stack = Stack::deployed(&[set("a", &["x", "y", "z"])]).await;
     assert_eq!(
         stack.up(&[set("a", &["x"]), set("b", &["y"]).after("a")]).await,
         ["update a", "create b", "delete part/z"]
@@ -203,10 +194,8 @@ async fn an_unknown_set_of_resources_shows_no_deletes_and_is_made_at_apply() {
 
 #[tokio::test]
 async fn steps_that_share_a_lock_do_not_overlap() {
-    let part = |n: u8| {
-        thing(&format!("t{n}"), json!({"mutex": "m", "parts": [format!("t{n}")]}))
-            .kind("kube:Thing")
-    };
+    let part =
+        |n: u8| on_cluster(&format!("t{n}"), json!({"mutex": "m", "parts": [format!("t{n}")]}));
     let writes = Stack::new().up(&(0..6).map(part).collect::<Vec<_>>()).await;
     assert_eq!(writes.len(), 12);
     assert!(writes.chunks(2).all(|pair| pair[1] == pair[0].replace(' ', " part/")), "{writes:?}");

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 /// The text of every `password`, which is marked secret.
 pub const SECRET: &str = "planted-secret";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Declared {
     pub name: String,
     pub kind: &'static str,
@@ -26,15 +26,11 @@ pub struct Declared {
 }
 
 pub fn thing(name: &str, properties: Json) -> Declared {
-    let options = Options::default();
-    Declared {
-        name: name.into(),
-        kind: "cloud:Thing",
-        properties,
-        after: vec![],
-        options,
-        when: None,
-    }
+    Declared { name: name.into(), kind: "cloud:Thing", properties, ..Declared::default() }
+}
+
+pub fn on_cluster(name: &str, properties: Json) -> Declared {
+    thing(name, properties).kind("kube:Thing")
 }
 
 pub fn id(name: &str) -> NodeId {
@@ -58,12 +54,12 @@ impl Declared {
 
     fn node(&self, address: Address) -> Node {
         let resource_type = ResourceType::parse(self.kind).unwrap();
-        let on_cluster = &*resource_type.provider == "kube";
+        let uses_cluster = &*resource_type.provider == "kube";
         let mut needs = references(&self.properties);
         needs.extend(self.after.iter().map(|name| id(name)));
         needs.extend(self.options.restart_on.iter().chain(&self.options.replace_on).cloned());
         needs.push(NodeId::new(NodeKind::Provider, &resource_type.provider));
-        if on_cluster || self.options.per_cluster.is_some() {
+        if uses_cluster || self.options.per_cluster.is_some() {
             needs.push(NodeId::new(NodeKind::Cluster, "main"));
         }
         let declared = self.clone();
@@ -74,13 +70,11 @@ impl Declared {
                 provider: resource_type.provider.clone(),
                 resource_type: resource_type.clone(),
                 properties,
-                cluster: on_cluster.then(|| "main".into()),
+                cluster: uses_cluster.then(|| "main".into()),
                 directory: "".into(),
             };
-            Evaluation::Resource(Box::new(ResourceSpec {
-                subject,
-                options: declared.options.clone(),
-            }))
+            let options = declared.options.clone();
+            Evaluation::Resource(Box::new(ResourceSpec { subject, options }))
         })
     }
 }
@@ -89,10 +83,8 @@ impl Declared {
 pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Program {
     let provider = |name: &'static str, config: Json| {
         node(NodeId::new(NodeKind::Provider, name), references(&config), move |scope| {
-            Evaluation::Provider(ProviderSpec {
-                source: name.into(),
-                config: resolve(&config, scope),
-            })
+            let config = resolve(&config, scope);
+            Evaluation::Provider(ProviderSpec { source: name.into(), config })
         })
     };
     let text = Json::from(kubeconfig);

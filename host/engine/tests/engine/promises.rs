@@ -3,21 +3,17 @@
 use isoform_engine::PlanOptions;
 use serde_json::json;
 
-use crate::program::thing;
+use crate::program::{on_cluster, thing};
 use crate::stack::{Ending, Stack};
 
 #[tokio::test]
 async fn an_update_that_leaves_a_field_as_it_was_fails_and_holds_back_its_dependents() {
-    let stack = Stack::new();
-    stack.up(&[thing("api", json!({"size": 1, "tier": "a"}))]).await;
+    let stack = Stack::deployed(&[thing("api", json!({"size": 1, "tier": "a"}))]).await;
     stack.cloud.lock().frozen = Some("size");
     let program =
         [thing("api", json!({"size": 2, "tier": "b"})), thing("dns", json!({})).after("api")];
     let errors = stack.fail(&program, PlanOptions::default()).await;
-    assert!(
-        errors.contains("`size` still has its old value") && !errors.contains("tier"),
-        "{errors}"
-    );
+    errors.says("`size` still has its old value").omits("tier");
     assert_eq!(stack.writes(), ["update api"]);
 
     stack.cloud.lock().frozen = None;
@@ -27,10 +23,8 @@ async fn an_update_that_leaves_a_field_as_it_was_fails_and_holds_back_its_depend
 #[tokio::test]
 async fn a_member_that_the_plan_did_not_show_is_not_made() {
     for saved in [false, true] {
-        let stack = Stack::new();
-        let app =
-            |parts| thing("app", json!({"extraWith": "crd", "parts": parts})).kind("kube:Thing");
-        stack.up(&[app(json!([]))]).await;
+        let app = |parts| on_cluster("app", json!({"extraWith": "crd", "parts": parts}));
+        let stack = Stack::deployed(&[app(json!([]))]).await;
         let program = [thing("crd", json!({})), app(json!(["web"])).after("crd")];
         let mut plan = stack.plan(stack.goal(&program), PlanOptions::default()).await.unwrap();
         if saved {
@@ -45,8 +39,7 @@ async fn a_member_that_the_plan_did_not_show_is_not_made() {
 #[tokio::test]
 async fn a_value_that_the_plan_showed_is_the_one_that_is_written() {
     let api = |size: u8| thing("api", json!({"size": size, "tier": "a"}));
-    let stack = Stack::new();
-    stack.up(&[api(1)]).await;
+    let stack = Stack::deployed(&[api(1)]).await;
     let program = [api(2), thing("dns", json!({"tier": "@api.tier"}))];
     let ending = stack.attempt(stack.goal(&program), <_>::default(), |plan| {
         assert!(plan.to_string().contains("Create dns (cloud:Thing)\n  name: "), "{plan}");
@@ -63,8 +56,7 @@ async fn a_value_that_the_plan_showed_is_the_one_that_is_written() {
 async fn what_follows_a_replacement_that_does_not_come_about_gets_the_old_values() {
     let base = |size: u8| thing("base", json!({"size": size}));
     let db = || thing("db", json!({"shape": "@base.label"}));
-    let stack = Stack::new();
-    stack.up(&[base(1), db()]).await;
+    let stack = Stack::deployed(&[base(1), db()]).await;
     let program = [base(2), db(), thing("app", json!({"db": "@db.name"}))];
     assert_eq!(stack.preview(&program).await, ["Update base", "Replace db", "Create app"]);
     assert_eq!(stack.up(&program).await, ["update base", "create app"]);

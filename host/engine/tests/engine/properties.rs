@@ -3,8 +3,9 @@
 //! `PROPTEST_CASES=100000` makes a long run of it, and `ISOFORM_TEST_SEED` another.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use isoform_engine::{Goal, Mode, Operation, Plan, PlanOptions};
+use isoform_engine::{Goal, Mode, Operation, Plan, PlanOptions, Step};
 use isoform_model::Address;
 use isoform_model::program::Wait;
 use isoform_model::record::{Health, Status};
@@ -16,7 +17,7 @@ use serde_json::json;
 
 use crate::cloud::Fault;
 use crate::program::{Declared, SECRET, id, thing};
-use crate::stack::{Ending, Stack};
+use crate::stack::{Ending, NONE, Stack};
 
 const SLOTS: usize = 5;
 
@@ -43,16 +44,19 @@ struct Round {
     shapes: Vec<Shape>,
     cluster: &'static str,
     goal: u8,
-    mode: Mode,
+    options: PlanOptions,
     /// A target, an exclusion and a replacement.
     selectors: [Option<Index>; 3],
-    continue_on_error: bool,
-    skip_refresh: bool,
+    parallelism: usize,
+    mishaps: Mishaps,
+}
+
+#[derive(Clone, Debug)]
+struct Mishaps {
     faults: BTreeMap<usize, Fault>,
     crash_at: Option<usize>,
     /// A thing that is edited by hand beforehand, or deleted if true.
     drift: Option<(Index, bool)>,
-    parallelism: usize,
     shuffle: u64,
 }
 
@@ -63,13 +67,9 @@ fn rarely<T: Strategy>(chance: f64, strategy: T) -> impl Strategy<Value = Option
 fn shapes() -> impl Strategy<Value = Vec<Shape>> {
     let flag = prop::bool::weighted;
     let edge = |chance| rarely(chance, any::<Index>());
+    let mostly_zero = || select(vec![0, 0, 0, 1]);
     let shape = (
-        (
-            rarely(0.15, any::<bool>()),
-            rarely(0.5, select(vec![0, 0, 0, 1])),
-            0..2u8,
-            select(vec![0, 0, 0, 1]),
-        ),
+        (rarely(0.15, any::<bool>()), rarely(0.5, mostly_zero()), 0..2u8, mostly_zero()),
         subsequence(vec![0, 1, 2], 0..3),
         [edge(0.3), edge(0.4), edge(0.2), edge(0.15), edge(0.1)],
         (flag(0.04), flag(0.05), flag(0.1), flag(0.15)),
@@ -96,42 +96,28 @@ fn shapes() -> impl Strategy<Value = Vec<Shape>> {
     })
 }
 
-fn rounds() -> impl Strategy<Value = Round> {
-    let fault =
-        select(vec![Fault::Refused, Fault::ReplyLost, Fault::RequestLost, Fault::NeverReady]);
-    let selector = || rarely(0.1, any::<Index>());
-    (
-        (shapes(), select(vec!["a", "a", "a", "b"]), 0..12u8),
-        select(vec![
-            Mode::Full,
-            Mode::Full,
-            Mode::Full,
-            Mode::Full,
-            Mode::NoDelete,
-            Mode::OnlyCreate,
-        ]),
-        ([selector(), selector(), selector()], any::<bool>(), prop::bool::weighted(0.1)),
-        (prop::collection::btree_map(1..10usize, fault, 0..2), rarely(0.4, 1..70usize)),
-        (rarely(0.15, any::<(Index, bool)>()), select(vec![1, 2, 8]), any::<u64>()),
-    )
-        .prop_map(|((shapes, cluster, goal), mode, options, (faults, crash_at), rest)| {
-            let ((selectors, continue_on_error, skip_refresh), (drift, parallelism, shuffle)) =
-                (options, rest);
-            Round {
-                shapes,
-                cluster,
-                goal,
-                mode,
-                selectors,
-                continue_on_error,
-                skip_refresh,
-                faults,
-                crash_at,
-                drift,
-                parallelism,
-                shuffle,
-            }
-        })
+fn mishaps() -> impl Strategy<Value = Mishaps> {
+    let kinds = vec![Fault::Refused, Fault::ReplyLost, Fault::RequestLost, Fault::NeverReady];
+    let faults = prop::collection::btree_map(1..10usize, select(kinds), 0..2);
+    (faults, rarely(0.4, 1..70usize), rarely(0.15, any::<(Index, bool)>()), any::<u64>())
+        .prop_map(|(faults, crash_at, drift, shuffle)| Mishaps { faults, crash_at, drift, shuffle })
+}
+
+prop_compose! {
+    fn rounds()(
+        shapes in shapes(),
+        cluster in select(vec!["a", "a", "a", "b"]),
+        goal in 0..12u8,
+        mode in select([vec![Mode::Full; 4], vec![Mode::NoDelete, Mode::OnlyCreate]].concat()),
+        continue_on_error in any::<bool>(),
+        skip_refresh in prop::bool::weighted(0.1),
+        selectors in prop::array::uniform3(rarely(0.1, any::<Index>())),
+        parallelism in select(vec![1, 2, 8]),
+        mishaps in mishaps(),
+    ) -> Round {
+        let options = PlanOptions { mode, continue_on_error, skip_refresh, ..<_>::default() };
+        Round { shapes, cluster, goal, options, selectors, parallelism, mishaps }
+    }
 }
 
 fn address(shape: &Shape) -> String {
@@ -153,10 +139,8 @@ fn declare(shapes: &[Shape]) -> Vec<Declared> {
         if shape.slot == 4 {
             properties["keep"] = true.into();
         } else {
-            shape
-                .fixed_name
-                .iter()
-                .for_each(|n| properties["name"] = format!("n{}-{n}", shape.slot).into());
+            let name = shape.fixed_name.map(|n| format!("n{}-{n}", shape.slot));
+            name.into_iter().for_each(|name| properties["name"] = name.into());
             anchor.iter().for_each(|to| properties["anchor"] = format!("@{to}.id").into());
             reference.iter().for_each(|to| properties["refs"] = json!([format!("@{to}.id")]));
         }
@@ -170,9 +154,8 @@ fn declare(shapes: &[Shape]) -> Vec<Declared> {
         declared.with(|options| {
             options.restart_on.extend(restart_on.as_deref().map(id));
             options.replace_on.extend(replace_on.as_deref().map(id));
-            options.moved_from.extend(
-                (shape.renamed == Some(true)).then(|| Address::new(&format!("r{}", shape.slot))),
-            );
+            let former = Address::new(&format!("r{}", shape.slot));
+            options.moved_from.extend((shape.renamed == Some(true)).then_some(former));
             options.per_cluster = (shape.per_cluster && shape.slot == 4).then(|| "main".into());
             (options.protect, options.retain_on_delete) = (shape.protect, keep);
             options.wait = if shape.no_wait { Wait::Never } else { Wait::Provider };
@@ -185,11 +168,9 @@ fn declare(shapes: &[Shape]) -> Vec<Declared> {
 fn allowance(plan: &Plan) -> [usize; 3] {
     use Operation::{Create, Delete, DeleteThenCreate, Replace, Update, Wait};
     let count = |operations: &[Operation]| {
-        let unsure = |step: &isoform_engine::Step| step.uncertain && operations.contains(&Update);
-        plan.steps
-            .iter()
-            .filter(|s| !s.withheld && (operations.contains(&s.operation) || unsure(s)))
-            .count()
+        let unsure = |step: &Step| step.uncertain && operations.contains(&Update);
+        let taken = plan.steps.iter().filter(|step| !step.withheld);
+        taken.filter(|step| operations.contains(&step.operation) || unsure(step)).count()
     };
     [
         count(&[Create, Replace, DeleteThenCreate]),
@@ -201,11 +182,12 @@ fn allowance(plan: &Plan) -> [usize; 3] {
 async fn play(stack: &mut Stack, round: &Round) {
     let resources = declare(&round.shapes);
     (stack.kubeconfig, stack.parallelism) = (round.cluster.into(), round.parallelism);
-    let mut drifted = false;
     {
+        let Mishaps { faults, crash_at, drift, shuffle } = round.mishaps.clone();
+        let mut drifted = false;
         let mut inner = stack.cloud.lock();
         let ids: Vec<String> = inner.things.keys().cloned().collect();
-        match round.drift.filter(|_| !ids.is_empty()) {
+        match drift.filter(|_| !ids.is_empty()) {
             Some((index, true)) => drifted = inner.delete(&ids[index.index(ids.len())]).is_ok(),
             Some((index, false)) => {
                 inner.things.get_mut(index.get(&ids)).unwrap().inputs["size"] = 9.into()
@@ -215,26 +197,12 @@ async fn play(stack: &mut Stack, round: &Round) {
         // A thing takes its parts along.
         let things = inner.things.clone();
         inner.parts.retain(|_, owner| !drifted || things.contains_key(owner));
-        (inner.faults, inner.crash_at, inner.shuffle) =
-            (round.faults.clone(), round.crash_at, round.shuffle);
+        (inner.faults, inner.crash_at, inner.shuffle) = (faults, crash_at, shuffle);
     }
-    let [targets, excludes, replace] = round.selectors.map(|selector| {
-        selector
-            .map(|index| Address::new(&index.get(&resources).name))
-            .into_iter()
-            .collect::<Vec<_>>()
-    });
-    let Round { mode, continue_on_error, skip_refresh, .. } = *round;
-    let options = PlanOptions {
-        targets,
-        excludes,
-        replace,
-        mode,
-        continue_on_error,
-        skip_refresh,
-        allow_move: true,
-        ..<_>::default()
-    };
+    let selected = |index: Index| Address::new(&index.get(&resources).name);
+    let [targets, excludes, replace] = round.selectors.map(|it| Vec::from_iter(it.map(selected)));
+    let options =
+        PlanOptions { targets, excludes, replace, allow_move: true, ..round.options.clone() };
     let goal = match round.goal {
         0 => Goal::Destroy(None),
         1 => Goal::Refresh(None),
@@ -254,32 +222,23 @@ async fn play(stack: &mut Stack, round: &Round) {
         .await;
     stack.assert_no_leak();
     if let Ending::Failed(errors) | Ending::Refused(errors) = &ending {
-        assert!(
-            !errors.contains("in use by") && !errors.contains("more than the plan"),
-            "{errors}"
-        );
+        assert!(!errors.contains("in use by"), "{errors}");
+        assert!(!errors.contains("more than the plan"), "{errors}");
     }
 
     let writes = stack.writes();
     let count =
         |verb| writes.iter().filter(|w| w.starts_with(verb) && !w.contains("part/")).count();
     let done = [count("create"), count("update"), count("delete")];
-    assert!(
-        done.iter().zip(allowed).all(|(done, allowed)| *done <= allowed),
-        "{writes:?} exceed {allowed:?}"
-    );
+    let is_allowed = done.iter().zip(allowed).all(|(done, allowed)| *done <= allowed);
+    assert!(is_allowed, "{writes:?} exceed {allowed:?}");
     if round.goal == 1 || matches!(ending, Ending::Refused(_)) {
-        assert_eq!(writes, Vec::<String>::new());
+        assert_eq!(writes, NONE);
     }
-    assert!(
-        mode == Mode::Full || !writes.iter().any(|write| write.starts_with("delete")),
-        "{writes:?}"
-    );
-    for record in before
-        .records
-        .values()
-        .filter(|r| r.status == Status::Current && things.contains_key(r.object.id.as_str()))
-    {
+    let deletes = writes.iter().any(|write| write.starts_with("delete"));
+    assert!(options.mode == Mode::Full || !deletes, "{writes:?}");
+    let current = before.records.values().filter(|record| record.status == Status::Current);
+    for record in current.filter(|record| things.contains_key(record.object.id.as_str())) {
         let address = &record.address;
         let unselected = options.excludes.contains(address)
             || !(options.targets.is_empty() || options.targets.contains(address));
@@ -291,10 +250,8 @@ async fn play(stack: &mut Stack, round: &Round) {
         });
         let retained = record.metadata.retain && !declared && !lifted;
         if record.metadata.protect || ((unselected || retained) && !renamed.contains(address)) {
-            assert!(
-                stack.cloud.lock().things.contains_key(record.object.id.as_str()),
-                "{address} was deleted: {writes:?}"
-            );
+            let exists = stack.cloud.lock().things.contains_key(record.object.id.as_str());
+            assert!(exists, "{address} was deleted: {writes:?}");
         }
     }
 }
@@ -305,15 +262,15 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
     let resources = declare(&shapes);
     let mut unprotected = stack.state();
     for record in unprotected.records.values_mut() {
-        std::sync::Arc::make_mut(record).metadata.protect = false;
+        Arc::make_mut(record).metadata.protect = false;
     }
     for intent in unprotected.intents.values_mut() {
         if let Intent::Create { record, .. } = intent {
-            std::sync::Arc::make_mut(record).metadata.protect = false;
+            Arc::make_mut(record).metadata.protect = false;
         }
     }
-    *stack.state.lock().unwrap() = unprotected;
-    stack.reach(stack.goal(&resources), PlanOptions { allow_move: true, ..<_>::default() }).await;
+    *stack.state.lock() = unprotected;
+    stack.up_with(&resources, PlanOptions { allow_move: true, ..<_>::default() }).await;
 
     let (state, things) = (stack.state(), stack.cloud.lock().things.clone());
     assert!(state.intents.is_empty(), "{:?}", state.intents);
@@ -327,9 +284,9 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
     let mut parts = BTreeSet::new();
     for resource in &resources {
         let mut wanted = resource.properties.to_string();
-        resources
-            .iter()
-            .for_each(|r| wanted = wanted.replace(&format!("@{}.id", r.name), &id_of(&r.name)));
+        for Declared { name, .. } in &resources {
+            wanted = wanted.replace(&format!("@{name}.id"), &id_of(name));
+        }
         let (wanted, live): (serde_json::Value, _) =
             (wanted.parse().unwrap(), &things[&id_of(&resource.name)]);
         for (key, value) in wanted.as_object().unwrap() {
@@ -339,8 +296,8 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
         parts.extend(own.map(|part| (stack.kubeconfig.clone(), part.as_str().unwrap().to_owned())));
     }
     assert_eq!(stack.cloud.lock().parts.keys().cloned().collect::<BTreeSet<_>>(), parts);
-    assert_eq!(stack.preview(&resources).await, Vec::<String>::new());
-    assert_eq!(stack.up(&resources).await, Vec::<String>::new());
+    assert_eq!(stack.preview(&resources).await, NONE);
+    assert_eq!(stack.up(&resources).await, NONE);
 
     stack.reach(Goal::Refresh(None), PlanOptions::default()).await;
     let refreshed = stack.state();
@@ -350,9 +307,8 @@ async fn converge(stack: &mut Stack, shapes: &[Shape]) {
     stack.destroy().await;
     let (state, inner) = (stack.state(), stack.cloud.lock());
     assert!(state.records.is_empty() && state.providers.is_empty() && state.clusters.is_empty());
-    assert!(
-        inner.parts.is_empty() && inner.things.values().all(|thing| thing.inputs["keep"] == true)
-    );
+    assert!(inner.parts.is_empty());
+    assert!(inner.things.values().all(|thing| thing.inputs["keep"] == true));
 }
 
 proptest! {

@@ -84,8 +84,12 @@ fn member(name: &str) -> Member {
     Member { id: format!("part/{name}"), name: name.into(), inputs: Value::Null }
 }
 
-fn failed(why: impl Into<String>, existence: Existence, object: Option<Object>) -> Outcome {
-    Outcome { progress: Progress::Failed(vec![Problem::new(why)]), existence, object }
+fn done(existence: Existence) -> Outcome {
+    Outcome { progress: Progress::Done, existence, object: None }
+}
+
+fn failed(why: impl Into<String>, existence: Existence) -> Outcome {
+    Outcome::failed(vec![Problem::new(why)], existence)
 }
 
 impl Bound {
@@ -103,13 +107,8 @@ impl Bound {
             outputs["kubeconfig"] = format!("{id}:token-{}", inner.serial).into();
         }
         let members = members.iter().map(|name| member(name)).collect();
-        Some(Object {
-            id: id.into(),
-            inputs: thing.inputs.into(),
-            outputs: outputs.into(),
-            members,
-            ..Object::default()
-        })
+        let (inputs, outputs) = (thing.inputs.into(), outputs.into());
+        Some(Object { id: id.into(), inputs, outputs, members, ..Object::default() })
     }
 
     /// Parts called `data...` hold data, and those called `keep...` stay. A thing contains those
@@ -155,25 +154,20 @@ impl Bound {
         self.cloud.boundary().await;
         let fault = self.cloud.lock().next_fault();
         let written = match fault {
-            Some(Fault::Refused) => return failed("refused", before, None),
-            Some(Fault::RequestLost) => return failed("timeout", Existence::Unknown, None),
+            Some(Fault::Refused) => return failed("refused", before),
+            Some(Fault::RequestLost) => return failed("timeout", Existence::Unknown),
             _ => write(),
         };
         self.cloud.boundary().await;
         match (written, fault) {
-            (Err(why), _) => failed(why, before, None),
-            (Ok(_), Some(Fault::ReplyLost)) => failed("reset", Existence::Unknown, None),
-            (Ok(None), _) => {
-                Outcome { progress: Progress::Done, existence: Existence::Absent, object: None }
-            }
+            (Err(why), _) => failed(why, before),
+            (Ok(_), Some(Fault::ReplyLost)) => failed("reset", Existence::Unknown),
+            (Ok(None), _) => done(Existence::Absent),
             (Ok(object), fault) => {
                 let cursor = if fault.is_some() { "sick" } else { "" }.into();
-                let pending = Pending { message: "writing parts".into(), cursor };
-                Outcome {
-                    progress: Progress::Working(pending),
-                    existence: Existence::Exists,
-                    object,
-                }
+                let progress =
+                    Progress::Working(Pending { message: "writing parts".into(), cursor });
+                Outcome { progress, existence: Existence::Exists, object }
             }
         }
     }
@@ -243,21 +237,14 @@ impl Instance for Bound {
         let members = dropped.chain(added).collect();
         let uncertain = fixed.iter().any(|(_, new)| new.is_some_and(Value::has_unknown));
         let owned_by = self.cloud.lock().owners.get(old.id.as_str()).cloned();
-        Ok(Difference {
-            action,
-            members,
-            details: Details { uncertain, owned_by, ..<_>::default() },
-            ..<_>::default()
-        })
+        let details = Details { uncertain, owned_by, ..<_>::default() };
+        Ok(Difference { action, members, details, ..<_>::default() })
     }
 
     async fn create(&self, call: &Call, inputs: &Value, _: &str) -> Outcome {
         assert!(!inputs.has_unknown());
-        let thing = Thing {
-            place: self.place.clone(),
-            token: call.options.token.clone(),
-            inputs: inputs.to_json(),
-        };
+        let (place, token) = (self.place.clone(), call.options.token.clone());
+        let thing = Thing { place, token, inputs: inputs.to_json() };
         self.write(call, Existence::Absent, || {
             let id = self.cloud.lock().create(thing)?;
             Ok(self.object(call, &id, parts(&inputs.to_json())))
@@ -277,9 +264,8 @@ impl Instance for Bound {
     async fn delete(&self, call: &Call, old: &Object) -> Outcome {
         self.write(call, Existence::Exists, || {
             let mut inner = self.cloud.lock();
-            assert!(
-                inner.things.get(old.id.as_str()).is_none_or(|thing| thing.place == self.place)
-            );
+            let thing = inner.things.get(old.id.as_str());
+            assert!(thing.is_none_or(|thing| thing.place == self.place));
             if !call.options.members_only {
                 inner.delete(&old.id)?;
             }
@@ -299,21 +285,16 @@ impl Instance for Bound {
         let mut inner = self.cloud.lock();
         inner.busy = (inner.busy.0 - 1, inner.busy.1.max(inner.busy.0));
         for member in &object.members {
-            if inner
-                .parts
-                .insert((self.place.clone(), member.name.clone()), object.id.to_string())
-                .is_none()
-            {
+            let part = (self.place.clone(), member.name.clone());
+            if inner.parts.insert(part, object.id.to_string()).is_none() {
                 inner.log("create", &member.id);
             }
         }
         let name = inner.things[object.id.as_str()].name().split('~').next().unwrap().to_owned();
         let sick = (cursor == "sick" || inner.sick.contains(&name)) && !call.options.skip_readiness;
         match sick {
-            true => failed(format!("{name} never got ready"), Existence::Exists, None),
-            false => {
-                Outcome { progress: Progress::Done, existence: Existence::Exists, object: None }
-            }
+            true => failed(format!("{name} never got ready"), Existence::Exists),
+            false => done(Existence::Exists),
         }
     }
 
@@ -338,13 +319,8 @@ impl Instance for Bound {
         }
         let things = self.cloud.lock().things.clone();
         let found = things.iter().find(|(_, thing)| thing.token == call.options.token);
-        Ok(found
-            .and_then(|(id, _)| self.object(call, id, Vec::new()))
-            .map_or(Finding::Absent, Finding::Found))
-    }
-
-    async fn upgrade(&self, _: &Call, old: &Object) -> Reply<Object> {
-        Ok(old.clone())
+        let object = found.and_then(|(id, _)| self.object(call, id, Vec::new()));
+        Ok(object.map_or(Finding::Absent, Finding::Found))
     }
 
     async fn lookup(&self, _: &Call, _: &Value) -> Reply<Value> {

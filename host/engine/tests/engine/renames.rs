@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use isoform_engine::{Goal, Import, PlanOptions, Through};
+use isoform_engine::{Import, PlanOptions, Through};
 use isoform_model::{Address, ResourceType};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use crate::cloud::Thing;
-use crate::program::thing;
-use crate::stack::{Stack, addresses};
-
-const NONE: [&str; 0] = [];
+use crate::program::{Declared, thing};
+use crate::stack::{NONE, Stack, addresses};
 
 #[tokio::test]
 async fn a_rename_writes_nothing_whether_or_not_it_is_declared() {
@@ -29,8 +26,7 @@ async fn a_rename_writes_nothing_whether_or_not_it_is_declared() {
 
 #[tokio::test]
 async fn ambiguous_renames_and_names_are_refused() {
-    let stack = Stack::new();
-    stack.up(&[thing("a", json!({}))]).await;
+    let stack = Stack::deployed(&[thing("a", json!({}))]).await;
     let moved =
         |name| thing(name, json!({})).with(|options| options.moved_from = addresses(&["a"]));
     let named = |name| thing(name, json!({"name": "x"}));
@@ -39,7 +35,7 @@ async fn ambiguous_renames_and_names_are_refused() {
         ([moved("b"), thing("a", json!({}))], "still declared"),
         ([named("b"), named("c")], "`x` is declared twice"),
     ] {
-        assert!(stack.refusal(stack.goal(&program), PlanOptions::default()).await.contains(error));
+        stack.refusal(&program, PlanOptions::default()).await.says(error);
     }
 }
 
@@ -48,8 +44,7 @@ async fn two_resources_can_swap_names() {
     let program = |a: &str, b: &str| {
         [thing("a", json!({"name": a})), thing("b", json!({"name": b, "size": 2}))]
     };
-    let stack = Stack::new();
-    stack.up(&program("x", "y")).await;
+    let stack = Stack::deployed(&program("x", "y")).await;
     stack.up(&program("y", "x")).await;
     assert_eq!(stack.cloud.only("x").1.inputs["size"], 2);
     assert_eq!(stack.cloud.lock().things.len(), 2);
@@ -58,44 +53,33 @@ async fn two_resources_can_swap_names() {
 #[tokio::test]
 async fn an_import_adopts_once_and_never_replaces() {
     let stack = Stack::new();
-    let theirs = Thing {
-        place: String::new(),
-        token: String::new(),
-        inputs: json!({"name": "x", "shape": 1}),
-    };
-    let id = stack.cloud.lock().create(theirs).unwrap();
+    let id = stack.cloud.make_by_hand("", json!({"name": "x", "shape": 1}));
     let importing = |name: &str, shape: u8, id: &str| {
         thing(name, json!({"name": "x", "shape": shape}))
             .with(|options| options.import = Some(id.into()))
     };
-    let refusal =
-        async |program: &[_]| stack.refusal(stack.goal(program), PlanOptions::default()).await;
-    assert!(refusal(&[importing("a", 2, &id)]).await.contains("would replace it"));
-    assert!(refusal(&[importing("a", 1, "nope")]).await.contains("there is no cloud:Thing `nope`"));
+    let refusal = async |program: &[_]| stack.refusal(program, PlanOptions::default()).await;
+    refusal(&[importing("a", 2, &id)]).await.says("would replace it");
+    refusal(&[importing("a", 1, "nope")]).await.says("there is no cloud:Thing `nope`");
 
     let program = [importing("a", 1, &id)];
     assert_eq!(stack.preview(&program).await, ["Import a"]);
     assert_eq!(stack.up(&program).await, NONE);
     assert_eq!(stack.preview(&program).await, NONE);
-    assert!(refusal(&[importing("b", 1, &id)]).await.contains("already managed as `a`"));
+    refusal(&[importing("b", 1, &id)]).await.says("already managed as `a`");
     assert_eq!(stack.destroy().await, ["delete x"]);
-}
-
-fn made_by_hand(stack: &Stack, name: &str) -> String {
-    let inputs = json!({"name": name});
-    stack.cloud.lock().create(Thing { place: String::new(), token: String::new(), inputs }).unwrap()
 }
 
 #[tokio::test]
 async fn the_object_of_another_stack_is_imported_only_by_name() {
     let stack = Stack::new();
-    let id = made_by_hand(&stack, "x");
+    let id = stack.cloud.make_by_hand("", json!({"name": "x"}));
     stack.cloud.lock().owners.insert(id.clone(), "production has it".into());
     let program = [thing("a", json!({"name": "x"})).with(|options| options.import = Some(id))];
-    let refusal = stack.refusal(stack.goal(&program), PlanOptions::default()).await;
-    assert!(refusal.contains("belongs to another stack\nproduction has it"), "{refusal}");
+    let refusal = stack.refusal(&program, PlanOptions::default()).await;
+    refusal.says("belongs to another stack\nproduction has it");
     let options = PlanOptions { take_over: addresses(&["a"]), ..<_>::default() };
-    stack.reach(stack.goal(&program), options).await;
+    stack.up_with(&program, options).await;
     assert_eq!(stack.preview(&program).await, NONE);
 }
 
@@ -105,9 +89,9 @@ async fn an_import_stays_until_it_has_been_declared_and_removed() {
     let import = Import {
         address: Address::new("a"),
         resource_type: ResourceType::parse("cloud:Thing").unwrap(),
-        id: made_by_hand(&stack, "x"),
+        id: stack.cloud.make_by_hand("", json!({"name": "x"})),
     };
-    let Goal::Up(empty) = stack.goal(&[]) else { panic!() };
+    let empty = stack.program(&[]);
     let (through, journal) = (Through::default(), Arc::new(stack.clone()));
     stack.engine().import(&empty, stack.state(), &through, &[import], journal).await.unwrap();
     assert_eq!(stack.up(&[thing("other", json!({}))]).await, ["create other"]);
@@ -116,20 +100,21 @@ async fn an_import_stays_until_it_has_been_declared_and_removed() {
     assert_eq!(stack.up(&[]).await, ["delete x"]);
 }
 
+fn password(name: &str, properties: Json) -> Declared {
+    thing(name, properties).kind("cloud:Password")
+}
+
 #[tokio::test]
 async fn what_looks_like_a_renamed_password_needs_a_word() {
-    let password = |name, properties| thing(name, properties).kind("cloud:Password");
     let alike = || json!({"length": 32, "special": true});
-    let stack = Stack::new();
-    stack.up(&[password("old", alike())]).await;
+    let stack = Stack::deployed(&[password("old", alike())]).await;
     let renamed = [password("new", alike())];
-    let refusal = stack.refusal(stack.goal(&renamed), PlanOptions::default()).await;
-    assert!(refusal.contains("much like `old`"), "{refusal}");
+    stack.refusal(&renamed, PlanOptions::default()).await.says("much like `old`");
     let moved = [password("new", alike()).with(|it| it.moved_from = addresses(&["old"]))];
     assert_eq!(stack.up(&moved).await, NONE);
 
     let options = PlanOptions { allow_data_loss: addresses(&["new"]), ..<_>::default() };
-    assert_eq!(stack.reach(stack.goal(&[password("u[ann]", alike())]), options).await.len(), 2);
+    assert_eq!(stack.up_with(&[password("u[ann]", alike())], options).await.len(), 2);
     // Another key is another user, and what is unlike is no rename.
     assert_eq!(stack.up(&[password("u[bob]", alike())]).await.len(), 2);
     assert_eq!(stack.up(&[password("pin", json!({"length": 4}))]).await.len(), 2);
@@ -138,18 +123,14 @@ async fn what_looks_like_a_renamed_password_needs_a_word() {
 #[tokio::test]
 async fn the_instances_of_a_renamed_for_each_are_paired_by_key() {
     let passwords = |name: &str| {
-        ["cache", "db"].map(|key| {
-            thing(&format!("{name}[{key}]"), json!({"length": 9})).kind("cloud:Password")
-        })
+        ["cache", "db"].map(|key| password(&format!("{name}[{key}]"), json!({"length": 9})))
     };
-    let stack = Stack::new();
-    stack.up(&passwords("old")).await;
-    let refusal = stack.refusal(stack.goal(&passwords("new")), PlanOptions::default()).await;
+    let stack = Stack::deployed(&passwords("old")).await;
+    let refusal = stack.refusal(&passwords("new"), PlanOptions::default()).await;
     for key in ["cache", "db"] {
         let pair = format!("new[{key}]: it is new, and much like `old[{key}]`");
-        assert!(refusal.contains(&pair) && refusal.contains("{movedFrom: old}"), "{refusal}");
+        refusal.says(&pair).says("{movedFrom: old}");
     }
-    let single = [thing("one", json!({"length": 9})).kind("cloud:Password")];
-    let refusal = stack.refusal(stack.goal(&single), PlanOptions::default()).await;
-    assert!(refusal.contains("{movedFrom: 'old[db]'}"), "{refusal}");
+    let single = [password("one", json!({"length": 9}))];
+    stack.refusal(&single, PlanOptions::default()).await.says("{movedFrom: 'old[db]'}");
 }

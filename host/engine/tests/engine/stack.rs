@@ -1,17 +1,21 @@
 //! A stack under test. Its journal checks the structural invariants after every entry.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use isoform_engine::{Engine, Goal, Operation, Plan, PlanOptions, PreparedPlan, Rejected};
+use isoform_model::program::Program;
 use isoform_model::record::Status;
 use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Scrubber, Value};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::cloud::Cloud;
 use crate::program::{Declared, SECRET, program};
+
+pub const NONE: [&str; 0] = [];
 
 #[derive(Clone)]
 pub struct Stack {
@@ -30,6 +34,22 @@ pub enum Ending {
     Succeeded,
 }
 
+/// The errors of a run, one after another.
+pub struct Errors(pub String);
+
+impl Errors {
+    #[track_caller]
+    pub fn says(&self, phrase: &str) -> &Self {
+        assert!(self.0.contains(phrase), "`{phrase}` is not in: {}", self.0);
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(&self, phrase: &str) {
+        assert!(!self.0.contains(phrase), "`{phrase}` is in: {}", self.0);
+    }
+}
+
 pub fn addresses(names: &[&str]) -> Vec<Address> {
     names.iter().map(|name| Address::new(name)).collect()
 }
@@ -41,16 +61,21 @@ fn text(diagnostics: &[Diagnostic]) -> String {
 /// The steps that change something, like `Create api`.
 pub fn summary(plan: &Plan) -> Vec<String> {
     let steps = plan.steps.iter().filter(|step| step.operation != Operation::Same);
-    let withheld = |withheld| if withheld { " (withheld)" } else { "" };
-    steps
-        .map(|step| format!("{:?} {}{}", step.operation, step.address, withheld(step.withheld)))
-        .collect()
+    let note = |withheld| if withheld { " (withheld)" } else { "" };
+    steps.map(|it| format!("{:?} {}{}", it.operation, it.address, note(it.withheld))).collect()
 }
 
 impl Stack {
     pub fn new() -> Self {
         let (cloud, state) = (Cloud::default(), Arc::default());
         Self { cloud, state, kubeconfig: "a".into(), account: String::new(), parallelism: 8 }
+    }
+
+    /// A new stack after one `up`.
+    pub async fn deployed(resources: &[Declared]) -> Self {
+        let stack = Self::new();
+        stack.up(resources).await;
+        stack
     }
 
     pub fn engine(&self) -> Engine {
@@ -65,11 +90,15 @@ impl Stack {
     }
 
     pub fn state(&self) -> State {
-        self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone()
+        self.state.lock().clone()
+    }
+
+    pub fn program(&self, resources: &[Declared]) -> Program {
+        program(resources, &self.kubeconfig, &self.account)
     }
 
     pub fn goal(&self, resources: &[Declared]) -> Goal {
-        Goal::Up(program(resources, &self.kubeconfig, &self.account))
+        Goal::Up(self.program(resources))
     }
 
     pub async fn plan(&self, goal: Goal, options: PlanOptions) -> Result<PreparedPlan, Rejected> {
@@ -90,8 +119,7 @@ impl Stack {
         resources: &[Declared],
     ) -> Result<PreparedPlan, Rejected> {
         let stored = serde_json::from_str(&serde_json::to_string(plan).unwrap()).unwrap();
-        let program = program(resources, &self.kubeconfig, &self.account);
-        self.engine().resume(program, self.state(), &stored).await
+        self.engine().resume(self.program(resources), self.state(), &stored).await
     }
 
     /// Returns the errors.
@@ -141,7 +169,11 @@ impl Stack {
     }
 
     pub async fn up(&self, resources: &[Declared]) -> Vec<String> {
-        self.reach(self.goal(resources), PlanOptions::default()).await
+        self.up_with(resources, PlanOptions::default()).await
+    }
+
+    pub async fn up_with(&self, resources: &[Declared], options: PlanOptions) -> Vec<String> {
+        self.reach(self.goal(resources), options).await
     }
 
     pub async fn destroy(&self) -> Vec<String> {
@@ -149,17 +181,21 @@ impl Stack {
     }
 
     /// Returns the errors of an apply that must fail.
-    pub async fn fail(&self, resources: &[Declared], options: PlanOptions) -> String {
+    pub async fn fail(&self, resources: &[Declared], options: PlanOptions) -> Errors {
         match self.attempt(self.goal(resources), options, |_| {}).await {
-            Ending::Failed(errors) => errors,
+            Ending::Failed(errors) => Errors(errors),
             other => panic!("{other:?}"),
         }
     }
 
     /// Returns the errors of a plan that must be refused.
-    pub async fn refusal(&self, goal: Goal, options: PlanOptions) -> String {
+    pub async fn refusal(&self, resources: &[Declared], options: PlanOptions) -> Errors {
+        self.refusal_of(self.goal(resources), options).await
+    }
+
+    pub async fn refusal_of(&self, goal: Goal, options: PlanOptions) -> Errors {
         match self.attempt(goal, options, |_| {}).await {
-            Ending::Refused(errors) => errors,
+            Ending::Refused(errors) => Errors(errors),
             other => panic!("{other:?}"),
         }
     }
@@ -179,26 +215,19 @@ impl Stack {
         let (state, inner) = (self.state(), self.cloud.lock());
         let tokens: HashSet<_> = state.records_and_intended().map(|record| &record.token).collect();
         for thing in inner.things.values().filter(|thing| !thing.token.is_empty()) {
-            assert!(
-                tokens.contains(&thing.token) || thing.inputs["keep"] == true,
-                "leaked {thing:?}"
-            );
+            let is_kept = thing.inputs["keep"] == true;
+            assert!(tokens.contains(&thing.token) || is_kept, "leaked {thing:?}");
         }
         for (place, name) in inner.parts.keys() {
             let mut here =
                 state.records.values().filter(|r| r.place.cluster.as_deref() == Some(place));
-            assert!(
-                here.any(|r| r.object.members.iter().any(|m| m.name == *name)),
-                "leaked part {name}"
-            );
+            let is_recorded = here.any(|r| r.object.members.iter().any(|m| m.name == *name));
+            assert!(is_recorded, "leaked part {name}");
         }
         let mut owned = HashSet::new();
         for record in state.records.values().filter(|record| record.status == Status::Current) {
-            assert!(
-                owned.insert(record.object.id.as_str()),
-                "two records own {}",
-                record.object.id
-            );
+            let id = record.object.id.as_str();
+            assert!(owned.insert(id), "two records own {id}");
         }
     }
 }
@@ -219,21 +248,9 @@ impl Journal for Stack {
         assert!(!sealed.contains(SECRET), "an unmarked secret in {sealed}");
 
         // Entries are stored in the order of their calls, so the crash before one comes at once.
-        let dead = {
-            let mut inner = self.cloud.lock();
-            inner.boundaries += 1;
-            if inner.crash_at == Some(inner.boundaries) {
-                inner.crashed.cancel();
-            }
-            inner.crashed.is_cancelled()
-        };
-        if !dead {
-            let faults = {
-                let mut state = self.state.lock().unwrap();
-                state.apply(changes);
-                state.verify()
-            };
-            assert_eq!(faults, Vec::<String>::new());
+        if !self.cloud.lock().dies() {
+            self.state.lock().apply(changes);
+            assert_eq!(self.state.lock().verify(), NONE);
             self.assert_no_leak();
         }
         self.cloud.boundary().await;
