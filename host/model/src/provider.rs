@@ -67,17 +67,17 @@ pub trait Instance: Send + Sync {
 
     /// Starts to update.
     async fn update(&self, call: &Call, old: &Object, inputs: &Value, plan: &str) -> Outcome {
-        Outcome::failed(unsupported(), Existence::Absent)
+        Outcome::failed(unsupported(), Existence::Exists)
     }
 
     /// Starts to delete.
     async fn delete(&self, call: &Call, old: &Object) -> Outcome {
-        Outcome::failed(unsupported(), Existence::Absent)
+        Outcome::failed(unsupported(), Existence::Exists)
     }
 
     /// Carries a pending write on.
     async fn advance(&self, call: &Call, object: &Object, cursor: &str) -> Outcome {
-        Outcome::failed(unsupported(), Existence::Absent)
+        Outcome::failed(unsupported(), Existence::Exists)
     }
 
     /// Reads objects of the call's kind.
