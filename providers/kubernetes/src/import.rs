@@ -2,7 +2,7 @@
 
 use isoform_kube::kinds::{self, CRD};
 use isoform_kube::{
-    Meta, Object, Owner, Reference, Tracked, api, at, entries, json, outputs, take, text,
+    Meta, Object, Owner, Reference, Tracked, api, at, entries, outputs, take, text,
 };
 use isoform_sdk::{Call, Json, Problem, Result, State, Value, json};
 
@@ -63,20 +63,17 @@ const RESIDUE: [&str; 17] = [
     "volume.kubernetes.io/",
 ];
 
-/// What the server fills in. `*` stands for any value, and a list's item for each of its items.
-const DEFAULTS: &str = include_str!("defaults.json");
-
 /// A live object as its author might have written it.
 fn manifest(live: Value) -> Object {
     let mut object = Object::new(live, None);
-    let reference = object.reference();
-    let (json, defaults) = (&mut object.manifest.json, json::parse(DEFAULTS).unwrap_or_default());
+    let (reference, json) = (object.reference(), &mut object.manifest.json);
     take(json, "/metadata/ownerReferences");
     take(json, "/metadata/generateName");
     tidy(&mut json["metadata"]);
     if !json.is_built_in() {
         return object;
     }
+    let defaults = isoform_yaml::parse(include_str!("defaults.yaml")).unwrap_or_default();
     let headless = at(json, "/spec/clusterIP") == "None";
     let template = kinds::pod_template(reference.group_kind());
     if let Some(template) = template.and_then(|pointer| json.pointer_mut(pointer)) {
