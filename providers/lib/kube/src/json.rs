@@ -1,5 +1,6 @@
 //! Reading JSON without unwrapping: what is missing, or of another type, reads as empty.
 
+pub use isoform_protocol::json::{encode, items};
 use isoform_sdk::{Json, Result, path};
 
 /// The string, or else an empty one.
@@ -10,11 +11,6 @@ pub fn text(json: &Json) -> &str {
 /// The counter, or else zero.
 pub(crate) fn count(json: &Json) -> i64 {
     json.as_i64().unwrap_or_default()
-}
-
-/// The list's items, or else none.
-pub fn items(json: &Json) -> &[Json] {
-    json.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The object's entries, or else none.
@@ -43,11 +39,6 @@ pub fn take(json: &mut Json, pointer: &str) -> Option<Json> {
 /// Parses JSON text.
 pub fn parse(json: &str) -> Result<Json> {
     Ok(serde_json::from_slice(json.as_bytes())?)
-}
-
-/// Writes JSON text, faster than `Display` does and with less code.
-pub fn encode(json: &Json) -> String {
-    serde_json::to_string(json).unwrap_or_default()
 }
 
 /// A string as it is, and any other value as JSON text.

@@ -92,7 +92,7 @@ pub fn missing_name(object: &Json) -> Option<(&'static str, &Json)> {
 pub(crate) fn line_of_field(origin: &str, object: &Json, path: &str) -> Option<String> {
     let (file, start) = origin.rsplit_once(':')?;
     let (start, bytes) = (start.parse().ok()?, files::read(file).ok()?);
-    let steps = pointers::parse_path(path);
+    let path::Path(steps) = path.parse().ok()?;
     let deepest = |kept| pointers::expand(object, &steps[..kept]).pop();
     let pointer = (0..=steps.len()).rev().find_map(deepest)?;
     let source = isoform_yaml::decode(&bytes).ok()?;

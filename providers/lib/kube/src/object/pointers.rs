@@ -72,30 +72,6 @@ pub fn with_secrets_of(from: &Value, json: Json) -> Value {
     Value { secret, ..json.into() }
 }
 
-/// Reads a path such as `spec.ports[port=80].name` or `data['a.ini']`.
-pub fn parse_path(mut path: &str) -> Vec<Step> {
-    let mut steps = Vec::new();
-    while !path.is_empty() {
-        let enclosed = |(open, close)| path.strip_prefix::<&str>(open)?.split_once::<&str>(close);
-        let quoted = enclosed(("['", "']")).or(enclosed(("[\"", "\"]")));
-        let (step, rest) = if let Some((key, rest)) = quoted {
-            (Step::Key(key.into()), rest)
-        } else if let Some((inside, rest)) = enclosed(("[", "]")) {
-            match inside.split_once('=') {
-                Some((field, value)) => (Step::Match(field.into(), value.into()), rest),
-                None => (Step::Key(inside.into()), rest),
-            }
-        } else {
-            let name = path.strip_prefix(['.', '[']).unwrap_or(path);
-            let (key, rest) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
-            (Step::Key(key.into()), rest)
-        };
-        steps.push(step);
-        path = rest;
-    }
-    steps
-}
-
 #[cfg(test)]
 mod tests {
     use isoform_sdk::json;
