@@ -1,30 +1,31 @@
 //! The one map type of this crate. Each instance of a standard map or sort adds some 8 KB to a
-//! component, so all tables and sorts share a single index type.
+//! component, so all tables and sorts are indexed by the map that JSON objects use anyway.
 
-use std::collections::BTreeMap;
+use isoform_sdk::Json;
+use serde_json::Map;
 
 /// Values by text key.
 #[derive(Clone, Debug)]
 pub struct Table<T = ()> {
-    index: BTreeMap<String, usize>,
+    /// The position of each key's value, in the order of the keys.
+    index: Map<String, Json>,
     values: Vec<Option<T>>,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { index: BTreeMap::new(), values: Vec::new() }
+        Self { index: Map::new(), values: Vec::new() }
     }
 }
 
-fn position(index: &mut BTreeMap<String, usize>, key: String) -> usize {
-    let next = index.len();
-    *index.entry(key).or_insert(next)
+fn position(entry: &Json) -> usize {
+    entry.as_u64().unwrap_or_default() as usize
 }
 
 impl<T> Table<T> {
     /// The place of the key's value.
     pub fn slot(&mut self, key: impl Into<String>) -> &mut Option<T> {
-        let position = position(&mut self.index, key.into());
+        let position = position(self.index.entry(key).or_insert(self.values.len().into()));
         if position == self.values.len() {
             self.values.push(None);
         }
@@ -38,7 +39,7 @@ impl<T> Table<T> {
 
     /// The key's value.
     pub fn get(&self, key: &str) -> Option<&T> {
-        self.values[*self.index.get(key)?].as_ref()
+        self.values[position(self.index.get(key)?)].as_ref()
     }
 
     /// Whether the key has a value.
@@ -48,12 +49,13 @@ impl<T> Table<T> {
 
     /// Takes the key's value out.
     pub fn remove(&mut self, key: &str) -> Option<T> {
-        self.values[*self.index.get(key)?].take()
+        self.values[position(self.index.get(key)?)].take()
     }
 
     /// The entries, in the order of their keys.
     pub fn into_entries(mut self) -> impl Iterator<Item = (String, T)> {
-        self.index.into_iter().filter_map(move |(key, at)| Some((key, self.values[at].take()?)))
+        let entry = move |(key, at)| Some((key, self.values[position(&at)].take()?));
+        self.index.into_iter().filter_map(entry)
     }
 
     /// The values, in the order of their keys.

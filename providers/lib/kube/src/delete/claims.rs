@@ -7,7 +7,7 @@ use isoform_sdk::{Details, Json, Loss, Problem, Result, json};
 use crate::api::{self, ApiResource, Reply};
 use crate::fields::drift;
 use crate::object::{CLAIM, Meta, Object, Tracked, quantity};
-use crate::{at, count, items};
+use crate::{at, count, items, json};
 
 const SIZE: &str = "/spec/resources/requests/storage";
 /// What a claim keeps for life.
@@ -143,12 +143,12 @@ pub fn review(predecessor: &Json, new: &Object, details: &mut Details) -> Result
                 mismatch(former.is_some_and(differs), format!("would keep its {field}"));
             }
         }
-        let (has, wants) = (at(claim, SIZE), at(template, SIZE));
         if size(template) > size(claim) {
             let reply = resize(claim, template, "?dryRun=All")?;
             if reply.is_ok() {
+                let [has, wants] = [claim, template].map(|it| json::unquoted(at(it, SIZE)));
                 let reason = format!("the claim {} grows from {has} to {wants}", claim.name());
-                details.reasons.push(Problem::new(reason.replace('"', "")));
+                details.reasons.push(Problem::new(reason));
             } else {
                 let changed = former.is_some_and(|former| size(former) != size(template));
                 mismatch(changed, format!("cannot grow: {}", reply.message()));
