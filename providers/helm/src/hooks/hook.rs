@@ -10,14 +10,9 @@ use crate::{digest, objects};
 
 /// The hooks of one event with their places in the record, in the order in which they run.
 pub fn recorded<'a>(record: &'a Json, event: &str) -> Vec<(usize, &'a Json)> {
-    let key = |hook: &'a Json| (hook["weight"].as_i64().unwrap_or_default(), text(&hook["name"]));
-    let mut hooks: Vec<(usize, &Json)> = Vec::new();
-    for (index, hook) in items(&record["hooks"]).iter().enumerate() {
-        if items(&hook["events"]).iter().any(|own| own == event) {
-            let place = hooks.partition_point(|(_, other)| key(other) <= key(hook));
-            hooks.insert(place, (index, hook));
-        }
-    }
+    let mut hooks: Vec<_> = items(&record["hooks"]).iter().enumerate().collect();
+    hooks.retain(|(_, hook)| items(&hook["events"]).iter().any(|own| own == event));
+    hooks.sort_by_key(|&(_, hook)| (hook["weight"].as_i64().unwrap_or(0), text(&hook["name"])));
     hooks
 }
 

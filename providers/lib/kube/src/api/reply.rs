@@ -64,8 +64,6 @@ pub enum WriteError {
     Malformed(Vec<Problem>),
     /// Validation failed.
     Invalid(Vec<Problem>),
-    /// The write was accepted, but the fields at these paths have their old values.
-    Unchanged(Vec<String>),
     /// Something that it waits on should clear by itself.
     Blocked(String),
     /// The server or the network failed; the write may have happened.
@@ -152,16 +150,6 @@ impl WriteError {
                     Problem::new(message).at(path).help(help)
                 };
                 conflicts.into_iter().map(problem).collect::<Vec<_>>().into()
-            }
-            Self::Unchanged(paths) => {
-                let help = "the server or a webhook holds it there: undo the change, \
-                            or make the object anew with `--replace`";
-                let problem = |path: String| {
-                    let message =
-                        format!("the cluster accepts the change, but {path} keeps its old value");
-                    Problem::new(message).at(path).help(help)
-                };
-                paths.into_iter().map(problem).collect::<Vec<_>>().into()
             }
             Self::Malformed(problems) | Self::Invalid(problems) => problems.into(),
             Self::Blocked(message) | Self::Denied(message) => Error::new(message),

@@ -1,6 +1,6 @@
 //! A write to an object that exists, which must end as if the new manifest had been its first.
 
-use isoform_sdk::{Json, json, path};
+use isoform_sdk::{Json, Problem, json, path};
 
 use super::write::JSON_PATCH;
 use super::{DRY_RUN_NAME, Write, autoscaling, is_allocated};
@@ -95,8 +95,8 @@ impl<'a> Update<'a> {
             (default.is_null() || !self.write.dry_run)
                 && field.get(&reply.body) == field.get(self.live)
         });
-        let stuck: Vec<_> = stuck.map(|(field, _)| field.to_string()).collect();
-        if stuck.is_empty() { Ok(reply) } else { Err(WriteError::Unchanged(stuck)) }
+        let stuck: Vec<_> = stuck.map(|(field, _)| keeps_old_value(field)).collect();
+        if stuck.is_empty() { Ok(reply) } else { Err(WriteError::Fatal(stuck.into())) }
     }
 
     /// The fields that still have their old values in `result`, although the write was to change or
@@ -255,6 +255,13 @@ impl<'a> Update<'a> {
             result => result,
         }
     }
+}
+
+fn keeps_old_value(field: &Field) -> Problem {
+    let message = format!("the cluster accepts the change, but {field} keeps its old value");
+    let help = "the server or a webhook holds it there: undo the change, \
+                or make the object anew with `--replace`";
+    Problem::new(message).at(field.to_string()).help(help)
 }
 
 /// If the body expects a resource version, makes it expect the one that this write has left.

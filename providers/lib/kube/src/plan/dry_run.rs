@@ -107,9 +107,10 @@ fn validate_copy(
 ) -> WriteResult<()> {
     let names = ["/metadata/name", "/metadata/namespace"];
     let complete = write.object.manifest.unknown.iter().all(|mark| names.contains(&mark.as_str()));
-    let (mut problems, malformed) = match write.try_copy(served, namespace) {
-        Err(WriteError::Malformed(problems)) => (problems, true),
-        Err(WriteError::Invalid(problems)) if complete => (problems, false),
+    let Err(mut failure) = write.try_copy(served, namespace) else { return Ok(()) };
+    let problems = match &mut failure {
+        WriteError::Malformed(problems) => problems,
+        WriteError::Invalid(problems) if complete => problems,
         _ => return Ok(()),
     };
     problems.retain(|Problem { message, .. }| {
@@ -117,9 +118,5 @@ fn validate_copy(
         (complete || message.ends_with("unknown field"))
             && !borrowed.iter().any(|words| message.contains(words))
     });
-    match problems {
-        problems if problems.is_empty() => Ok(()),
-        problems if malformed => Err(WriteError::Malformed(problems)),
-        problems => Err(WriteError::Invalid(problems)),
-    }
+    if problems.is_empty() { Ok(()) } else { Err(failure) }
 }
