@@ -10,7 +10,6 @@ use crate::auth::Authenticator;
 use crate::client::ClusterClient;
 use crate::request::{ClusterRequest, ClusterResponse};
 use crate::source;
-use crate::transport::Transport;
 
 /// Connects and asks the cluster who it is. Never falls back to other settings.
 pub async fn connect(
@@ -23,9 +22,8 @@ pub async fn connect(
     let context = selection.context.clone();
     let auth = Authenticator::new(settings, selection).map_err(unusable)?;
     auth.credential(None).await.map_err(unusable)?;
-    let label = format!("{context} ({})", auth.endpoint.server);
-    let authority = auth.endpoint.authority();
-    let client = ClusterClient::new(Transport::new(auth));
+    let client = ClusterClient::new(auth);
+    let label = format!("{context} ({})", client.server());
     let request = ClusterRequest::get("/api/v1/namespaces/kube-system");
     let response = client.send(request).await.map_err(|error| {
         let own = format!("of context `{context}`");
@@ -36,6 +34,7 @@ pub async fn connect(
         ConnectError::Server(Diagnostic::error(error.message).with_help(help))
     })?;
     let uid = uid(&response, &label).map_err(ConnectError::Server)?;
+    let authority = client.auth.endpoint.authority();
     let identity = Identity { uid, id: connection.id.clone(), authority };
     if identity.best().is_none() {
         let message = format!(

@@ -1,40 +1,29 @@
 //! What kinds a cluster serves, fetched one group version at a time and kept for the run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
 
 use isoform_net::Caller;
 use isoform_system::{Result, lock};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use crate::request::ClusterRequest;
-use crate::transport::Transport;
+use crate::client::{ClusterClient, Discovered};
+use crate::request::{ClusterRequest, ClusterResponse};
 
-#[derive(Default)]
-pub(crate) struct Discovery(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Fetched>>>>>);
-
-struct Fetched {
-    started: Instant,
-    ended: Instant,
-    /// Each kind's entry, as JSON.
-    kinds: Result<HashMap<String, String>>,
-}
-
-impl Discovery {
-    /// The entry of `kind` in the group version at `path`. Concurrent misses share a request.
-    pub async fn find(
+impl ClusterClient {
+    /// The entry of `kind` in the group version at `path`, as JSON; none if it is not served.
+    /// Concurrent misses share a request.
+    pub async fn discover(
         &self,
-        transport: &Transport,
         path: &str,
         kind: &str,
         fresh: bool,
         caller: &Caller,
     ) -> Result<Option<String>> {
         let asked = Instant::now();
-        let slot = lock(&self.0).entry(path.to_owned()).or_default().clone();
+        let slot = lock(&self.discovered).entry(path.to_owned()).or_default().clone();
         let mut slot = slot.lock().await;
-        let serves = |own: &Fetched| match own.kinds {
+        let serves = |own: &Discovered| match own.kinds {
             Ok(_) => !fresh || own.started > asked,
             Err(_) => own.ended > asked,
         };
@@ -42,20 +31,16 @@ impl Discovery {
             Some(fetched) => fetched,
             None => {
                 let started = Instant::now();
-                let kinds = fetch(transport, path, caller).await;
-                slot.insert(Fetched { started, ended: Instant::now(), kinds })
+                let response = self.send_for(ClusterRequest::get(path), caller).await;
+                let kinds = response.and_then(|response| kinds(&response, path));
+                slot.insert(Discovered { started, ended: Instant::now(), kinds })
             }
         };
         fetched.kinds.as_ref().map(|kinds| kinds.get(kind).cloned()).map_err(Clone::clone)
     }
 }
 
-async fn fetch(
-    transport: &Transport,
-    path: &str,
-    caller: &Caller,
-) -> Result<HashMap<String, String>> {
-    let response = transport.send(ClusterRequest::get(path), caller).await?;
+fn kinds(response: &ClusterResponse, path: &str) -> Result<HashMap<String, String>> {
     if response.is_not_found() {
         return Ok(HashMap::new());
     }

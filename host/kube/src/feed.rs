@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use crate::client::ClusterClient;
 use crate::collection::{Collection, Coverage, Head, Observation};
 use crate::request::{ClusterRequest, escaped};
-use crate::transport::Transport;
 
 const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
@@ -55,11 +55,11 @@ struct Event<'a> {
 }
 
 /// Never ends. While there is no watch, waiters poll, and so meet the cause themselves.
-pub(crate) async fn run(transport: &Transport, collection: &Collection, caller: &Caller) {
+pub(crate) async fn run(client: &ClusterClient, collection: &Collection, caller: &Caller) {
     let mut failures = 0;
     for round in 0.. {
         let started = Instant::now();
-        let Err(stop) = follow(transport, collection, Coverage::Live(round), caller).await;
+        let Err(stop) = follow(client, collection, Coverage::Live(round), caller).await;
         collection.coverage.send_replace(Coverage::Polling);
         failures = if started.elapsed() > SILENCE { 1 } else { failures + 1 };
         match stop {
@@ -72,7 +72,7 @@ pub(crate) async fn run(transport: &Transport, collection: &Collection, caller: 
 
 /// Watches from the present on, resuming whenever a stream ends.
 async fn follow(
-    transport: &Transport,
+    client: &ClusterClient,
     collection: &Collection,
     live: Coverage,
     caller: &Caller,
@@ -80,16 +80,15 @@ async fn follow(
     let path = &collection.path;
     let mut list = ClusterRequest::get(&format!("{path}?limit=1"));
     list.accept = Some(METADATA_ONLY.into());
-    let list = transport.send(list, caller).await.map_err(|_| Stop::Broken)?;
+    let list = client.send_for(list, caller).await.map_err(|_| Stop::Broken)?;
     Stop::unless_ok(list.status)?;
     let head = serde_json::from_slice::<Head>(&list.body).map_err(|_| Stop::Broken)?;
     let mut version = head.metadata.resource_version;
     loop {
         let next = Instant::now() + SHORTEST_ROUND;
-        let from = escaped(&version).to_string();
-        let query =
-            format!("watch=true&allowWatchBookmarks=true&timeoutSeconds=60&resourceVersion={from}");
-        let opened = transport.stream(&format!("{path}?{query}"), caller).await;
+        let query = "watch=true&allowWatchBookmarks=true&timeoutSeconds=60";
+        let target = format!("{path}?{query}&resourceVersion={}", escaped(&version));
+        let opened = client.stream(&target, caller).await;
         let (head, body) = opened.ok_or(Stop::Broken)?.into_parts();
         Stop::unless_ok(head.status.as_u16())?;
         collection.coverage.send_if_modified(|now| std::mem::replace(now, live) != live);

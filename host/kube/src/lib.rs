@@ -1,5 +1,5 @@
 //! All that the host knows of Kubernetes: kubeconfigs, a cluster's identity, requests, discovery
-//! and watches. It checks no grant, and what objects mean is the provider's affair.
+//! and watches. It checks no grant, and leaves it to the provider to interpret objects.
 
 mod auth;
 mod client;

@@ -9,24 +9,16 @@ use http_body_util::{BodyExt, Limited};
 use isoform_net::{AGENT, Caller, Retries, jittered};
 use isoform_system::{CapabilityError, Result, root_cause};
 use kube::client::Body;
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
-use crate::auth::{Authenticator, Credential};
+use crate::auth::Credential;
+use crate::client::ClusterClient;
 use crate::request::{ClusterRequest, ClusterResponse};
-
-/// Requests in flight, watches aside. Each takes a connection.
-const PARALLEL: usize = 32;
 
 /// A little longer than the API server's own limit on a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
 const LARGEST_BODY: usize = 256 << 20;
-
-pub(crate) struct Transport {
-    pub auth: Authenticator,
-    slots: Semaphore,
-}
 
 /// A request that got no whole answer.
 struct Broken {
@@ -36,13 +28,16 @@ struct Broken {
     timed_out: bool,
 }
 
-impl Transport {
-    pub fn new(auth: Authenticator) -> Self {
-        Self { auth, slots: Semaphore::new(PARALLEL) }
+impl ClusterClient {
+    /// Sends a request of the host's own. An interrupt does not stop its retries: the state must
+    /// be written all the more then.
+    pub async fn send(&self, request: ClusterRequest) -> Result<ClusterResponse> {
+        self.send_for(request, &Caller::host(&self.auth.settings)).await
     }
 
-    /// Sends again only what the server refused outright, or what changes nothing.
-    pub async fn send(
+    /// Sends a request within the time that `caller` has left, and again only if the server
+    /// refused it outright or it changes nothing.
+    pub async fn send_for(
         &self,
         mut request: ClusterRequest,
         caller: &Caller,
@@ -50,7 +45,7 @@ impl Transport {
         let harmless = request.is_harmless();
         let body = Bytes::from(std::mem::take(&mut request.body));
         let (mut retries, mut refused) = (Retries::new(1..=20), None);
-        let server = &self.auth.endpoint.server;
+        let server = self.server();
         loop {
             let credential = self.auth.credential(refused.as_ref()).await;
             let credential = credential.map_err(CapabilityError::failed)?;
@@ -101,13 +96,12 @@ impl Transport {
     }
 
     /// Starts a GET whose body goes on, outside the cap and with no retry.
-    pub async fn stream(&self, path: &str, caller: &Caller) -> Option<Response<Body>> {
+    pub(crate) async fn stream(&self, path: &str, caller: &Caller) -> Option<Response<Body>> {
         let credential = self.auth.credential(None).await.ok()?;
         let request = build(&ClusterRequest::get(path), Bytes::new(), &credential).ok()?;
         let response =
             timeout(REQUEST_TIMEOUT, credential.client.send(request)).await.ok()?.ok()?;
-        caller
-            .trace(|| format!("GET {}{path} -> {}", self.auth.endpoint.server, response.status()));
+        caller.trace(|| format!("GET {}{path} -> {}", self.server(), response.status()));
         Some(response)
     }
 }

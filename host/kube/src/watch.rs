@@ -3,18 +3,17 @@
 //! The collection is never listed whole, since it may hold far more than the stack. A watch starts
 //! from the present; an object that it has not yet mentioned is fetched once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use isoform_net::Caller;
 use isoform_system::{Result, lock};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::client::ClusterClient;
 use crate::collection::{Change, Collection, Coverage, Head, Observation};
 use crate::feed;
 use crate::request::{ClusterRequest, escaped};
-use crate::transport::Transport;
 
 /// How long a watch that nobody uses stays open, at least.
 const IDLE: Duration = Duration::from_secs(30);
@@ -25,20 +24,10 @@ const START: Duration = Duration::from_secs(2);
 const FIRST_POLL: Duration = Duration::from_millis(200);
 const SLOWEST_POLL: Duration = Duration::from_secs(2);
 
-/// The open watches of one cluster.
-#[derive(Clone)]
-pub(crate) struct Watches {
-    transport: Arc<Transport>,
-    open: Arc<Mutex<HashMap<String, Arc<Collection>>>>,
-}
-
-impl Watches {
-    pub fn new(transport: Arc<Transport>) -> Self {
-        Self { transport, open: Arc::default() }
-    }
-
-    /// Waits until the object is newer than `seen`, or is gone. Always looks at least once.
-    pub async fn wait(
+impl ClusterClient {
+    /// Waits until an object of the collection at `path` is gone, or newer than the version `seen`;
+    /// an empty one asks how it is now. Always looks at least once.
+    pub async fn watch(
         &self,
         path: &str,
         name: &str,
@@ -102,7 +91,7 @@ impl Watches {
     ) -> Result<Option<Observation>> {
         let coverage = *collection.coverage.borrow();
         let path = format!("{}/{}", collection.path, escaped(name));
-        let response = self.transport.send(ClusterRequest::get(&path), caller).await?;
+        let response = self.send_for(ClusterRequest::get(&path), caller).await?;
         if response.is_not_found() {
             return Ok(None);
         }
@@ -117,7 +106,7 @@ impl Watches {
 
     /// The shared collection. If there is none and `start` does not hold, one with no watch.
     fn open(&self, path: &str, start: bool, caller: &Caller) -> Arc<Collection> {
-        let mut open = lock(&self.open);
+        let mut open = lock(&self.watches);
         if let Some(collection) = open.get(path) {
             *lock(&collection.used) = Instant::now();
             return collection.clone();
@@ -125,11 +114,11 @@ impl Watches {
         let collection = Arc::new(Collection::new(path));
         if start {
             open.insert(path.to_owned(), collection.clone());
-            let (watches, own, caller) = (self.clone(), collection.clone(), caller.detached());
+            let (client, own, caller) = (self.clone(), collection.clone(), caller.detached());
             tokio::spawn(async move {
                 tokio::select! {
-                    () = feed::run(&watches.transport, &own, &caller) => {}
-                    () = watches.close_when_idle(&own) => {}
+                    () = feed::run(&client, &own, &caller) => {}
+                    () = client.close_when_idle(&own) => {}
                 }
             });
         }
@@ -139,7 +128,7 @@ impl Watches {
     async fn close_when_idle(&self, collection: &Arc<Collection>) {
         loop {
             tokio::time::sleep(IDLE).await;
-            let mut open = lock(&self.open);
+            let mut open = lock(&self.watches);
             // The map and this task hold one reference each; any other is a waiter's.
             if Arc::strong_count(collection) == 2 && lock(&collection.used).elapsed() >= IDLE {
                 open.remove(&collection.path);

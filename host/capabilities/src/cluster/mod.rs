@@ -24,7 +24,7 @@ impl CallContext {
     /// Sends a request that the grant allows.
     pub async fn cluster_send(&self, request: ClusterRequest) -> Result<ClusterResponse> {
         let decision = rules::check(self.cluster_grant()?, &request, self.mode == Mode::Write);
-        self.cluster(decision)?.send_for(&self.caller, request).await
+        self.cluster(decision)?.send_for(request, &self.caller).await
     }
 
     /// The discovery entry of a kind, as JSON; none if it is not served.
@@ -39,7 +39,7 @@ impl CallContext {
         let grant = self.cluster_grant()?;
         let Some(group) = rules::group_version(&path) else { return Ok(None) };
         let decision = rules::check_group(grant, &group, || format!("use {api_version}/{kind}"));
-        self.cluster(decision)?.discover(&self.caller, (&path, kind), fresh).await
+        self.cluster(decision)?.discover(&path, kind, fresh, &self.caller).await
     }
 
     /// Waits until an object is newer than the version `seen`; an empty one asks how it is now.
@@ -52,7 +52,7 @@ impl CallContext {
     ) -> Result<Change> {
         let collection = collection.trim_end_matches('/');
         let decision = rules::check_watch(self.cluster_grant()?, collection, name);
-        self.cluster(decision)?.watch(&self.caller, (collection, name), seen, time).await
+        self.cluster(decision)?.watch(collection, name, seen, time, &self.caller).await
     }
 
     fn cluster_grant(&self) -> Result<&ClusterGrant> {
