@@ -1,8 +1,10 @@
 //! The one client for OCI registries, which signs in as Docker does. It serves providers' requests
 //! and fetches providers themselves.
 //!
-//! It does not use `oci-spec`, which would add 14 crates to the build, and whose `Reference` fills
-//! in `latest`, takes no IPv6 host and does not say which part of a reference is wrong.
+//! It does not use `oci-spec` (0.10), whose `Reference` fills in `latest` and calls a wrong
+//! repository and a wrong tag alike "invalid reference format". The end-to-end test
+//! `a_wrong_reference_says_what_is_wrong` requires that a missing version is refused, and that the
+//! wrong part is named.
 
 mod address;
 mod digest;

@@ -1,5 +1,10 @@
 //! The CNCF Wasm OCI artifact layout:
 //! <https://tag-runtime.cncf.io/wgs/wasm/deliverables/wasm-oci-artifact/>
+//!
+//! The manifest is plain JSON, and not the `ImageManifest` of `oci-spec` (0.10). That writes its
+//! annotations in a random order, so one component would get several digests, which the test
+//! `a_push_makes_a_wasm_artifact_that_is_the_same_each_time` forbids. It also adds 108 KB to a
+//! stripped release program that has serde_json and regex already.
 
 use isoform_model::Diagnostic;
 use isoform_oci::{Digest, MANIFEST_TYPE};
