@@ -3,17 +3,17 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use isoform_model::Value;
 use isoform_model::description::Mark;
 use isoform_model::grants::Grants;
 use isoform_model::provider::Call;
+use isoform_model::{Path, Value};
 use isoform_net::{Caller, Reach};
 use isoform_system::{CapabilityError, Result, Settings};
 use url::Url;
 
 use crate::binding::Binding;
 use crate::files::scope::Scope;
-use crate::properties::{Mode, Properties};
+use crate::properties::{Mode, Properties, parts};
 use crate::refusal::Refusal;
 
 /// The capabilities as one call finds them.
@@ -78,17 +78,16 @@ impl CallContext {
         refusal.of(self.provider())
     }
 
-    /// The inputs, the present ones first, and then the configuration, each with its schema.
-    pub(crate) fn values(&self) -> impl Iterator<Item = (&Properties, &Value)> {
+    /// The parts of the inputs and the configuration that bear `mark`, each after the pattern that
+    /// marks it.
+    pub(crate) fn marked(&self, mark: Mark) -> impl Iterator<Item = (&Path, Value)> {
         let config = (&self.binding.manifest.config, &self.binding.config);
-        self.inputs.iter().map(|(own, value)| (own, value)).chain([config])
-    }
-
-    /// The parts of those that bear `mark`.
-    pub(crate) fn marked(&self, mark: Mark) -> impl Iterator<Item = Value> {
-        self.values().flat_map(move |(own, value)| {
-            let paths = own.schema.marked(mark).flat_map(|pattern| value.expand(pattern));
-            paths.filter_map(|path| value.get(&path))
-        })
+        let mut found = Vec::new();
+        for (own, value) in self.inputs.iter().map(|(own, value)| (own, value)).chain([config]) {
+            for pattern in own.schema.marked(mark) {
+                found.extend(parts(value, pattern).into_iter().map(|(_, part)| (pattern, part)));
+            }
+        }
+        found.into_iter()
     }
 }

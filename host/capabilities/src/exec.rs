@@ -52,7 +52,7 @@ impl CallContext {
     fn may_run(&self, program: &str, arguments: &[String]) -> Result<(), Refusal> {
         let action = format!("run `{program}`");
         let grant = self.grants().exec.clone().unwrap_or_default();
-        let spelt_out = self.marked(Mark::Command).any(|own| command_line(&own) == arguments);
+        let spelt_out = self.marked(Mark::Command).any(|(_, own)| command_line(&own) == arguments);
         if grant.commands && spelt_out || grant.programs.iter().any(|own| own == program) {
             let writes = self.mode == Mode::Write;
             return if writes { Ok(()) } else { Err(Refusal::outside_write(action)) };
@@ -69,7 +69,7 @@ impl CallContext {
     /// Whether a command property of this call holds the same command.
     pub(crate) fn spells_out(&self, command: &Value) -> bool {
         let line = command_line(command);
-        line.is_empty() || self.marked(Mark::Command).any(|own| command_line(&own) == line)
+        line.is_empty() || self.marked(Mark::Command).any(|(_, own)| command_line(&own) == line)
     }
 }
 

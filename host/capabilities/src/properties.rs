@@ -122,11 +122,15 @@ impl Properties {
     pub fn how_to_set(&self, path: &Path) -> Option<String> {
         let own =
             self.fallbacks.iter().find(|own| own.path == *path && !own.variables.is_empty())?;
-        Some(format!(
-            "{} in the environment, or `{path}` in its config",
-            own.variables.join(" or ")
-        ))
+        let variables = own.variables.join(" or ");
+        Some(format!("{variables} in the environment, or `{path}` in its config"))
     }
+}
+
+/// The parts of `value` that `pattern` names, each with its path.
+pub(crate) fn parts(value: &Value, pattern: &Path) -> Vec<(Path, Value)> {
+    let part = |path: Path| value.get(&path).map(|part| (path, part));
+    value.expand(pattern).into_iter().filter_map(part).collect()
 }
 
 /// The strings in a value, which is one string or a list of them.
@@ -145,10 +149,9 @@ impl Credentials {
     pub(crate) fn take(schema: &Schema, value: &mut Value, settings: &Settings) -> Self {
         let mut taken = Vec::new();
         for pattern in schema.marked(Mark::Credential) {
-            let paths = value.expand(pattern);
-            if !paths.is_empty() {
-                let parts = paths.into_iter().filter_map(|path| Some((value.get(&path)?, path)));
-                taken.extend(parts.map(|(part, path)| (path, part)));
+            let found = parts(value, pattern);
+            if !found.is_empty() {
+                taken.extend(found);
                 value.remove(pattern);
             }
         }

@@ -4,7 +4,7 @@ use isoform_model::description::Mark;
 use isoform_model::{Path, Value};
 
 use crate::context::CallContext;
-use crate::properties::{Mode, Properties, strings};
+use crate::properties::{Mode, Properties, parts, strings};
 
 impl CallContext {
     /// The properties of returned `inputs` that would reach more than this call's do.
@@ -21,8 +21,7 @@ impl CallContext {
         let patterns = [Mark::Path, Mark::Url, Mark::Command].into_iter().flat_map(marked);
         let mut found = Vec::new();
         for (mark, pattern) in patterns.chain(granted.map(|pattern| (Mark::Url, pattern))) {
-            for path in inputs.expand(&pattern) {
-                let part = inputs.get(&path).unwrap_or_default();
+            for (path, part) in parts(inputs, &pattern) {
                 let as_given = |(own, given): &(Properties, Value)| {
                     std::ptr::eq(own.schema.json(), schema.json())
                         && given.get(&path).is_some_and(|given| given.same_data(&part))

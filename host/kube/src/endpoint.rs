@@ -1,7 +1,7 @@
 //! How to reach one API server: its address, its proxy and what vouches for it.
 
 use http::{HeaderName, HeaderValue};
-use isoform_net::{is_loopback, proxy_for};
+use isoform_net::{http_url, is_loopback, proxy_for};
 use isoform_system::{Settings, root_cause};
 use kube::config::AuthInfo;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -85,9 +85,7 @@ fn address(selection: &Selection) -> Result<Url, &'static str> {
         false if is_secured => "https://",
         false => "http://",
     };
-    let url = Url::parse(&format!("{scheme}{address}")).ok();
-    url.filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("`server` is not an HTTP address")
+    http_url(&format!("{scheme}{address}")).ok_or("`server` is not an HTTP address")
 }
 
 /// kube's own layer for these takes only ASCII.

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use isoform_model::{Diagnostic, closest};
+use isoform_model::Diagnostic;
 use kube::config::{ExecInteractiveMode, Kubeconfig};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -113,9 +113,8 @@ pub(crate) fn select(
         return Err(Diagnostic::error(format!("{name} has no current context")).with_help(help));
     };
     let context = config.contexts.iter().find(|entry| entry.name == chosen).ok_or_else(|| {
-        let near = closest(chosen, contexts).map(|near| format!("did you mean `{near}`?"));
-        Diagnostic::error(format!("{name} has no context `{chosen}`"))
-            .with_help(near.unwrap_or(choices))
+        let unknown = Diagnostic::error(format!("{name} has no context `{chosen}`"));
+        unknown.with_help(choices).suggesting(chosen, contexts)
     })?;
     let context = context.context.clone().unwrap_or_default();
     let lacks = |what: &str, missing: &str| {

@@ -104,12 +104,9 @@ impl Selection {
         };
         let Cluster { certificate_authority, certificate_authority_data, .. } = &mut self.cluster;
         embed("certificate-authority", certificate_authority, certificate_authority_data)?;
+        let AuthInfo { client_certificate, client_certificate_data, .. } = &mut self.user;
+        embed("client-certificate", client_certificate, client_certificate_data)?;
         let user = &mut self.user;
-        embed(
-            "client-certificate",
-            &mut user.client_certificate,
-            &mut user.client_certificate_data,
-        )?;
         // kubectl does not read a key that has no certificate.
         let mut path = user.client_key.take().filter(|_| user.client_certificate_data.is_some());
         let mut key = user.client_key_data.as_ref().map(|key| key.expose_secret().to_owned());

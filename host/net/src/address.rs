@@ -33,6 +33,11 @@ pub enum Reach {
     Public,
 }
 
+/// The URL, if it is one of `http` or `https`.
+pub fn http_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 /// The URL's host, if it is written as an address.
 pub(crate) fn literal_address(url: &Url) -> Option<IpAddr> {
     match url.host()? {

@@ -11,7 +11,7 @@ mod response;
 mod retry;
 mod spool;
 
-pub use address::{Reach, is_loopback};
+pub use address::{Reach, http_url, is_loopback};
 pub use caller::Caller;
 pub use client::{AGENT, Client, choose_tls};
 pub use hop::{Hop, basic_auth};

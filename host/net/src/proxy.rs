@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use isoform_system::Settings;
 use url::Url;
 
@@ -33,14 +34,8 @@ pub fn proxy_rule(settings: &Settings) -> reqwest::Proxy {
 
 /// The `NO_PROXY` of reqwest and hyper knows no ports, which Go's does.
 fn exempts(entry: &str, url: &Url) -> bool {
-    let (network, length) = entry.split_once('/').unwrap_or((entry, "128"));
-    if let (Ok(network), Ok(length)) = (network.parse::<IpAddr>(), length.parse::<u32>()) {
-        let differing = match (network, literal_address(url)) {
-            (IpAddr::V4(a), Some(IpAddr::V4(b))) => u128::from(a.to_bits() ^ b.to_bits()) << 96,
-            (IpAddr::V6(a), Some(IpAddr::V6(b))) => a.to_bits() ^ b.to_bits(),
-            _ => return false,
-        };
-        return differing.leading_zeros() >= length;
+    if let Ok(network) = entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from)) {
+        return literal_address(url).is_some_and(|address| network.contains(&address));
     }
     let port = entry.rsplit_once(':').and_then(|(name, port)| Some((name, port.parse().ok()?)));
     if port.is_some_and(|(_, port)| Some(port) != url.port_or_known_default()) {

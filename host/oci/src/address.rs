@@ -1,6 +1,6 @@
 //! Where a registry is. No I/O.
 
-use isoform_net::is_loopback;
+use isoform_net::{http_url, is_loopback};
 use url::Url;
 
 /// Where Docker Hub's API is, whatever references call it.
@@ -31,8 +31,7 @@ impl RegistryAddress {
         }
         let scheme = if matches!(scheme, "" | "oci") { "https" } else { scheme };
         let host = if is_host { first } else { DOCKER_HUB };
-        let url = Url::parse(&format!("{scheme}://{host}")).ok();
-        let origin = url.filter(|url| matches!(url.scheme(), "http" | "https"))?.origin();
+        let origin = http_url(&format!("{scheme}://{host}"))?.origin();
         Some(Self(with_hub_api(origin.ascii_serialization().parse().ok()?)))
     }
 

@@ -142,7 +142,8 @@ impl CallContext {
                 |error| CapabilityError::failed(format!("cannot open the project's root: {error}"));
             let open = || Tree::new(self.settings()).map(Arc::new).map_err(failed);
             let tree = self.binding.shared.tree.get_or_init(open).clone()?;
-            let paths: Vec<_> = self.marked(Mark::Path).flat_map(|part| strings(&part)).collect();
+            let paths: Vec<_> =
+                self.marked(Mark::Path).flat_map(|(_, part)| strings(&part)).collect();
             Ok(Arc::new(Scope::new(tree, self.provider(), &self.directory, &paths)))
         };
         self.scope.get_or_init(build).clone()

@@ -1,6 +1,7 @@
 //! The address that a grant or a property names. No I/O.
 
 use isoform_model::grants::{Auth, HttpGrant};
+use isoform_net::http_url;
 use isoform_oci::RegistryAddress;
 use url::{Origin, Url};
 
@@ -16,7 +17,7 @@ impl Address {
     pub fn of(grant: &HttpGrant, text: &str) -> Option<Self> {
         match grant.auth {
             Some(Auth::Registry { .. }) => RegistryAddress::parse(text).map(Self::Registry),
-            _ => origin(text).map(Self::Web),
+            _ => Some(Self::Web(http_url(text)?.origin())),
         }
     }
 
@@ -27,11 +28,6 @@ impl Address {
             Self::Registry(registry) => registry.admits(url),
         }
     }
-}
-
-/// The origin of an `http` or `https` URL.
-pub(super) fn origin(text: &str) -> Option<Origin> {
-    Some(Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?.origin())
 }
 
 /// Whether `path` ends in `pattern`, where `*` is any one segment.
@@ -49,7 +45,7 @@ mod tests {
 
     #[test]
     fn a_service_is_one_origin() {
-        let service = Address::Web(origin("https://api.example.com/v2").unwrap());
+        let service = Address::of(&HttpGrant::default(), "https://api.example.com/v2").unwrap();
         assert!(service.admits(&"https://API.example.com:443/other".parse().unwrap()));
         for other in [
             "http://api.example.com/v2",

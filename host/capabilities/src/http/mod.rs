@@ -5,9 +5,8 @@ mod routes;
 mod signing;
 
 use http::{HeaderName, HeaderValue, Method};
-use isoform_net::{Hop, HttpResponse, Reach, Router, Spool, follow};
+use isoform_net::{Hop, HttpResponse, Reach, Router, Spool, follow, http_url};
 use isoform_system::{CapabilityError, CapabilityErrorKind, Result, lock};
-use url::Url;
 
 use self::routes::{Route, grant_for};
 use crate::context::CallContext;
@@ -46,9 +45,8 @@ impl HttpRequest {
     fn into_hop(self) -> Result<Hop> {
         let invalid =
             |what: String| CapabilityError::failed(format!("cannot send the request: {what}"));
-        let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            url.ok_or_else(|| invalid(format!("`{}` is not an http or https URL", self.url)))?;
+        let not_http = || invalid(format!("`{}` is not an http or https URL", self.url));
+        let url = http_url(&self.url).ok_or_else(not_http)?;
         let method = self.method.to_ascii_uppercase().parse::<Method>().ok();
         let method = method.filter(|own| METHODS.contains(&own.as_str()));
         let unsupported = || invalid(format!("`{}` is not a supported method", self.method));

@@ -4,15 +4,15 @@ use http::{HeaderMap, Method};
 use isoform_model::Path;
 use isoform_model::description::Mark;
 use isoform_model::grants::HttpGrant;
-use isoform_net::{Hop, Reach};
+use isoform_net::{Hop, Reach, http_url};
 use isoform_oci::Registry;
 use isoform_system::{Result, lock};
-use url::{Origin, Url};
+use url::Url;
 
-use super::address::{Address, ends_with, origin};
+use super::address::{Address, ends_with};
 use super::signing::Service;
 use crate::context::CallContext;
-use crate::properties::{Mode, strings};
+use crate::properties::{Mode, parts, strings};
 use crate::refusal::Refusal;
 
 /// Headers with which some servers take a GET for a write.
@@ -52,7 +52,7 @@ impl CallContext {
                 Route::Registry(registry.into())
             }
             (Some(_), _) => Route::Signed(self.signature(&services, &origin)?),
-            _ if self.names_freely(&hop.url.origin()) => Route::Anonymous(Reach::Any),
+            _ if self.names_freely(&hop.url) => Route::Anonymous(Reach::Any),
             (None, Some(reach)) => Route::Anonymous(reach),
             _ if reads && self.grants().download => Route::Anonymous(Reach::Public),
             _ if granted => {
@@ -78,7 +78,7 @@ impl CallContext {
         if self.grants().names(pattern) {
             self.grants().http.iter().filter(names).all(within)
         } else {
-            origin(text).is_none_or(|origin| self.names_freely(&origin))
+            http_url(text).is_none_or(|url| self.names_freely(&url))
         }
     }
 
@@ -87,15 +87,12 @@ impl CallContext {
         let (mut services, mut moved) = (Vec::new(), false);
         let pattern = grant.property_path();
         for value in pattern.iter().flat_map(|pattern| self.holders(pattern, Mark::Url)) {
-            for path in pattern.iter().flat_map(|pattern| value.expand(pattern)) {
-                for text in strings(&value.get(&path).unwrap_or_default()) {
+            for (path, part) in pattern.iter().flat_map(|pattern| parts(value, pattern)) {
+                for text in strings(&part) {
                     moved |= !text.is_empty();
                     let Some(address) = Address::of(grant, &text) else { continue };
-                    services.push(Service {
-                        grant,
-                        address,
-                        named_by: Some((value, path.clone())),
-                    });
+                    let named_by = Some((value, path.clone()));
+                    services.push(Service { grant, address, named_by });
                 }
             }
         }
@@ -111,14 +108,11 @@ impl CallContext {
         all.filter(|own| own.address.admits(url) && (in_api || is_web(own))).collect()
     }
 
-    /// Whether a URL property that belongs to no grant names this origin.
-    fn names_freely(&self, wanted: &Origin) -> bool {
-        self.values().any(|(own, value)| {
-            let patterns = own.schema.marked(Mark::Url).filter(|path| !self.grants().names(path));
-            let paths = patterns.flat_map(|pattern| value.expand(pattern));
-            let mut texts = paths.flat_map(|path| strings(&value.get(&path).unwrap_or_default()));
-            texts.any(|text| origin(&text).as_ref() == Some(wanted))
-        })
+    /// Whether a URL property that belongs to no grant names the origin of `url`.
+    fn names_freely(&self, url: &Url) -> bool {
+        let free = self.marked(Mark::Url).filter(|(pattern, _)| !self.grants().names(pattern));
+        let mut texts = free.flat_map(|(_, part)| strings(&part));
+        texts.any(|text| http_url(&text).is_some_and(|own| own.origin() == url.origin()))
     }
 
     /// Where this URL may lead, if a registry gave it for an upload. The query may differ.

@@ -92,11 +92,8 @@ impl World {
     pub fn binding(&self) -> Arc<Binding> {
         let description = serde_json::from_value(self.description.clone()).unwrap();
         let manifest = Arc::new(Manifest::new(description, "digest".into()).unwrap());
-        Arc::new(self.capabilities().bind(
-            &manifest,
-            &self.config.clone().into(),
-            self.cluster.as_ref(),
-        ))
+        let config = self.config.clone().into();
+        Arc::new(self.capabilities().bind(&manifest, &config, self.cluster.as_ref()))
     }
 
     pub fn context(&self, mode: Mode, inputs: Json) -> CallContext {
