@@ -59,7 +59,7 @@ pub fn release_binary_for(target: &str) -> Result<PathBuf> {
 pub fn tools() -> Result<PathBuf> {
     let dir = target_dir().join("test-tools");
     fs::create_dir_all(&dir)?;
-    for tool in tools::ALL {
+    for tool in tools::CLUSTER.iter().chain(tools::OPTIONAL) {
         let link = dir.join(tool.name);
         match tool.ensure() {
             Ok(path) if path == link => {}

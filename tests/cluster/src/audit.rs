@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -50,35 +50,44 @@ impl fmt::Debug for Request {
     }
 }
 
-/// The requests of `user` after the first `offset` bytes of the log, in order of arrival.
-///
-/// The server logs a request before it handles it, so none that a client has sent is missed.
-pub(crate) fn read(log: &Path, offset: u64, user: &str) -> Result<Vec<Request>> {
-    let mut file = File::open(log)?;
-    file.seek(SeekFrom::Start(offset))?;
-    let needle = format!(r#""user":{{"username":"{user}""#);
-    let mut requests = Vec::new();
-    let mut by_id = HashMap::new();
-    for line in BufReader::new(file).lines().map_while(Result::ok) {
-        if !line.contains(&needle) {
-            continue;
+/// A user's requests from some moment on.
+pub struct Recording {
+    pub(crate) log: PathBuf,
+    /// The length of the log at that moment.
+    pub(crate) offset: u64,
+    pub(crate) user: String,
+}
+
+impl Recording {
+    /// Every request so far, in order of arrival. The server logs a request before it handles it,
+    /// so none that a client has sent is missed.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        let mut file = File::open(&self.log)?;
+        file.seek(SeekFrom::Start(self.offset))?;
+        let needle = format!(r#""user":{{"username":"{}""#, self.user);
+        let mut requests = Vec::new();
+        let mut by_id = HashMap::new();
+        for line in BufReader::new(file).lines().map_while(Result::ok) {
+            if !line.contains(&needle) {
+                continue;
+            }
+            // The last line may be half written.
+            let Ok(event) = serde_json::from_str::<Value>(&line) else { continue };
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let request = Request {
+                verb: text(&event["verb"]),
+                uri: text(&event["requestURI"]),
+                resource: text(&event["objectRef"]["resource"]),
+                name: text(&event["objectRef"]["name"]),
+                status: event["responseStatus"]["code"].as_u64(),
+            };
+            if event["stage"] == "RequestReceived" {
+                by_id.insert(text(&event["auditID"]), requests.len());
+                requests.push(request);
+            } else if let Some(&index) = by_id.get(&text(&event["auditID"])) {
+                requests[index] = request;
+            }
         }
-        // The last line may be half written.
-        let Ok(event) = serde_json::from_str::<Value>(&line) else { continue };
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let request = Request {
-            verb: text(&event["verb"]),
-            uri: text(&event["requestURI"]),
-            resource: text(&event["objectRef"]["resource"]),
-            name: text(&event["objectRef"]["name"]),
-            status: event["responseStatus"]["code"].as_u64(),
-        };
-        if event["stage"] == "RequestReceived" {
-            by_id.insert(text(&event["auditID"]), requests.len());
-            requests.push(request);
-        } else if let Some(&index) = by_id.get(&text(&event["auditID"])) {
-            requests[index] = request;
-        }
+        Ok(requests)
     }
-    Ok(requests)
 }

@@ -1,16 +1,17 @@
 //! A cluster: starting one, joining one that runs, and making users in it.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::api::Api;
 use crate::node::{self, Behaviour, Node};
 use crate::pki::{self, KeyedCertificate};
-use crate::process::{Scratch, Server};
+use crate::process::{Scratch, Server, once};
 use crate::user::{Credential, User};
 use crate::{control_plane, unique};
 
@@ -28,7 +29,6 @@ pub struct Cluster {
     dir: PathBuf,
     server: String,
     authority: KeyedCertificate,
-    token: String,
     api: Api,
     // In the order in which they must end.
     node: Option<Node>,
@@ -36,13 +36,11 @@ pub struct Cluster {
     scratch: Option<Scratch>,
 }
 
-type Once = OnceLock<Result<Cluster, String>>;
-
 impl Cluster {
     /// The whole cluster that the tests of a process share: the one in the directory that
     /// `ISOFORM_TEST_CLUSTER` names, or else one that is started on first use.
     pub fn shared() -> Result<&'static Self> {
-        static CLUSTER: Once = OnceLock::new();
+        static CLUSTER: OnceLock<Result<Cluster>> = OnceLock::new();
         once(&CLUSTER, || match env::var_os("ISOFORM_TEST_CLUSTER") {
             Some(dir) if !dir.is_empty() => Self::join(dir.as_ref()),
             _ => Self::start(Parts::All),
@@ -51,7 +49,7 @@ impl Cluster {
 
     /// A second shared cluster, of [`Parts::ApiServer`] only, started on first use.
     pub fn second() -> Result<&'static Self> {
-        static CLUSTER: Once = OnceLock::new();
+        static CLUSTER: OnceLock<Result<Cluster>> = OnceLock::new();
         once(&CLUSTER, || Self::start(Parts::ApiServer))
     }
 
@@ -69,11 +67,13 @@ impl Cluster {
         let (api_server, server) =
             control_plane::start_api_server(&dir, &etcd_url, &authority, &token)?;
 
-        let mut cluster = Self::connect(dir, server, token)?;
+        let mut cluster = Self::connect(dir, server, &token)?;
         cluster.servers = vec![api_server, etcd];
         cluster.scratch = Some(scratch);
-        let admin = cluster.as_user("admin".into(), Credential::Token(cluster.token.clone()));
-        write_private(&cluster.kubeconfig(), &format!("{:#}\n", admin.kubeconfig("default")))?;
+        let admin = cluster.as_user("admin".into(), Credential::Token(token));
+        fs::write(cluster.kubeconfig(), format!("{:#}\n", admin.kubeconfig("default")))?;
+        // Helm warns about a kubeconfig that others can read.
+        fs::set_permissions(cluster.kubeconfig(), fs::Permissions::from_mode(0o600))?;
         if parts == Parts::All {
             cluster.node = Some(Node::start(&cluster.api, &pki::server(&authority)?)?);
             let controllers = control_plane::start_controllers(&cluster.dir, &cluster.api)?;
@@ -92,7 +92,7 @@ impl Cluster {
             };
             let (server, token) =
                 (text("/clusters/0/cluster/server")?, text("/users/0/user/token")?);
-            let cluster = Self::connect(dir.canonicalize()?, server, token)?;
+            let cluster = Self::connect(dir.canonicalize()?, server, &token)?;
             cluster.api.get("/version")?;
             Ok(cluster)
         };
@@ -101,12 +101,12 @@ impl Cluster {
         })
     }
 
-    fn connect(dir: PathBuf, server: String, token: String) -> Result<Self> {
+    fn connect(dir: PathBuf, server: String, token: &str) -> Result<Self> {
         let certificate = fs::read_to_string(dir.join("ca.crt"))?;
         let key = fs::read_to_string(dir.join("ca.key"))?;
-        let api = Api::new(&server, &certificate, &token)?;
+        let api = Api::new(&server, &certificate, token)?;
         let authority = KeyedCertificate { certificate, key };
-        Ok(Self { dir, server, authority, token, api, node: None, servers: vec![], scratch: None })
+        Ok(Self { dir, server, authority, api, node: None, servers: vec![], scratch: None })
     }
 
     /// Whether it ends with this process, so that nothing in it needs cleaning up.
@@ -142,7 +142,7 @@ impl Cluster {
     /// A new user who may do anything, with a client certificate. Making one costs no request.
     pub fn user(&self, prefix: &str) -> Result<User> {
         let name = unique(prefix);
-        let certificate = pki::client(&self.authority, &name, "system:masters")?;
+        let certificate = pki::client(&self.authority, &name)?;
         Ok(self.as_user(name, Credential::Certificate(certificate)))
     }
 
@@ -167,16 +167,4 @@ impl Cluster {
         let (server, authority) = (self.server.clone(), self.authority.certificate.clone());
         User { name, credential, server, authority, audit_log: self.dir.join("audit.log") }
     }
-}
-
-fn once(cell: &'static Once, start: impl FnOnce() -> Result<Cluster>) -> Result<&'static Cluster> {
-    let cluster = cell.get_or_init(|| start().map_err(|error| format!("{error:#}")));
-    cluster.as_ref().map_err(|error| anyhow!("{error}"))
-}
-
-/// Helm warns about a kubeconfig that others can read.
-fn write_private(path: &Path, content: &str) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    fs::write(path, content)?;
-    Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o600))?)
 }

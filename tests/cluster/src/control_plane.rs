@@ -3,7 +3,6 @@
 use std::fs;
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use rcgen::KeyPair;
@@ -44,23 +43,22 @@ pub(crate) fn start_etcd(dir: &Path) -> Result<(Server, String)> {
     on_free_port(|port| {
         let client = format!("http://127.0.0.1:{port}");
         let peer = format!("http://127.0.0.1:{}", free_port()?);
-        let mut server = Server::spawn(&program, &dir.join("etcd.log"), |command| {
-            isolate(command, dir).args([
-                &format!("--data-dir=etcd-{port}"),
-                "--unsafe-no-fsync",
-                &format!("--listen-client-urls={client}"),
-                &format!("--advertise-client-urls={client}"),
-                &format!("--listen-peer-urls={peer}"),
-                &format!("--initial-advertise-peer-urls={peer}"),
-                &format!("--initial-cluster=default={peer}"),
-            ]);
-            // etcd 3.4 asks for this on Arm.
-            if cfg!(target_arch = "aarch64") {
-                command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
-            }
-        })?;
-        server.wait_until(|| TcpStream::connect(("127.0.0.1", port)).is_ok())?;
-        Ok((server, client))
+        let mut command = Server::command(&program, dir);
+        command.args([
+            &format!("--data-dir=etcd-{port}"),
+            "--unsafe-no-fsync",
+            &format!("--listen-client-urls={client}"),
+            &format!("--advertise-client-urls={client}"),
+            &format!("--listen-peer-urls={peer}"),
+            &format!("--initial-advertise-peer-urls={peer}"),
+            &format!("--initial-cluster=default={peer}"),
+        ]);
+        // etcd 3.4 asks for this on Arm.
+        if cfg!(target_arch = "aarch64") {
+            command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
+        }
+        let is_ready = || TcpStream::connect(("127.0.0.1", port)).is_ok();
+        Ok((Server::start(command, &dir.join("etcd.log"), is_ready)?, client))
     })
     .context("starting etcd")
 }
@@ -74,67 +72,57 @@ pub(crate) fn start_api_server(
 ) -> Result<(Server, String)> {
     let program = tools::KUBE_APISERVER.ensure()?;
     on_free_port(|port| {
-        let mut server = Server::spawn(&program, &dir.join("kube-apiserver.log"), |command| {
-            isolate(command, dir).args([
-                &format!("--etcd-servers={etcd}"),
-                &format!("--secure-port={port}"),
-                &format!("--service-cluster-ip-range={SERVICE_RANGE}"),
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
-                "--endpoint-reconciler-type=none",
-                "--tls-cert-file=server.crt",
-                "--tls-private-key-file=server.key",
-                "--client-ca-file=ca.crt",
-                "--token-auth-file=tokens.csv",
-                "--authorization-mode=RBAC",
-                "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-account-key-file=accounts.pub",
-                "--service-account-signing-key-file=accounts.key",
-                "--audit-policy-file=audit-policy.yaml",
-                "--audit-log-path=audit.log",
-                "--audit-log-mode=blocking",
-                "--audit-log-maxsize=100000",
-                "--allow-privileged",
-                "--kubelet-preferred-address-types=InternalIP",
-                // Nothing would lift the taint that this puts on a new node.
-                "--disable-admission-plugins=TaintNodesByCondition",
-            ]);
-        })?;
+        let mut command = Server::command(&program, dir);
+        command.args([
+            &format!("--etcd-servers={etcd}"),
+            &format!("--secure-port={port}"),
+            &format!("--service-cluster-ip-range={SERVICE_RANGE}"),
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--tls-cert-file=server.crt",
+            "--tls-private-key-file=server.key",
+            "--client-ca-file=ca.crt",
+            "--token-auth-file=tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-account-key-file=accounts.pub",
+            "--service-account-signing-key-file=accounts.key",
+            "--audit-policy-file=audit-policy.yaml",
+            "--audit-log-path=audit.log",
+            "--audit-log-mode=blocking",
+            "--audit-log-maxsize=100000",
+            "--allow-privileged",
+            "--kubelet-preferred-address-types=InternalIP",
+            // Nothing would lift the taint that this puts on a new node.
+            "--disable-admission-plugins=TaintNodesByCondition",
+        ]);
         let url = format!("https://127.0.0.1:{port}");
         let api = Api::new(&url, &authority.certificate, token)?;
         let paths = ["/readyz", "/api/v1/namespaces/kube-system", "/api/v1/namespaces/default"];
-        server.wait_until(|| paths.iter().all(|path| matches!(api.get(path), Ok(Some(_)))))?;
-        Ok((server, url))
+        let is_ready = || paths.iter().all(|path| matches!(api.get(path), Ok(Some(_))));
+        Ok((Server::start(command, &dir.join("kube-apiserver.log"), is_ready)?, url))
     })
     .context("starting kube-apiserver")
 }
 
 /// Needs the administrator's kubeconfig in `dir`.
 pub(crate) fn start_controllers(dir: &Path, api: &Api) -> Result<Server> {
-    let program = tools::KUBE_CONTROLLER_MANAGER.ensure()?;
-    let log = dir.join("kube-controller-manager.log");
-    let mut server = Server::spawn(&program, &log, |command| {
-        isolate(command, dir).args([
-            "--kubeconfig=kubeconfig",
-            "--leader-elect=false",
-            "--secure-port=0",
-            "--root-ca-file=ca.crt",
-            "--service-account-private-key-file=accounts.key",
-            "--kube-api-qps=500",
-            "--kube-api-burst=1000",
-            "--flex-volume-plugin-dir=volume-plugins",
-            // The simulated node sends no heartbeat, and must not be evicted for it.
-            "--controllers=*,-nodelifecycle",
-        ]);
-    })?;
+    let mut command = Server::command(&tools::KUBE_CONTROLLER_MANAGER.ensure()?, dir);
+    command.args([
+        "--kubeconfig=kubeconfig",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--root-ca-file=ca.crt",
+        "--service-account-private-key-file=accounts.key",
+        "--kube-api-qps=500",
+        "--kube-api-burst=1000",
+        "--flex-volume-plugin-dir=volume-plugins",
+        // The simulated node sends no heartbeat, and must not be evicted for it.
+        "--controllers=*,-nodelifecycle",
+    ]);
     let account = "/api/v1/namespaces/default/serviceaccounts/default";
-    let started = server.wait_until(|| matches!(api.get(account), Ok(Some(_))));
-    started.context("starting kube-controller-manager")?;
-    Ok(server)
-}
-
-/// Keeps the user's proxy, kubeconfig and `ETCD_*` settings away from a server.
-fn isolate<'a>(command: &'a mut Command, dir: &Path) -> &'a mut Command {
-    // Collecting garbage less often trades memory for a good part of the servers' CPU time.
-    command.env_clear().env("HOME", dir).env("GOGC", "300").current_dir(dir)
+    let is_ready = || matches!(api.get(account), Ok(Some(_)));
+    Server::start(command, &dir.join("kube-controller-manager.log"), is_ready)
+        .context("starting kube-controller-manager")
 }

@@ -19,11 +19,11 @@ mod user;
 use std::hash::{BuildHasher, RandomState};
 
 pub use crate::api::Api;
-pub use crate::audit::Request;
+pub use crate::audit::{Recording, Request};
 pub use crate::cluster::{Cluster, Parts};
 pub use crate::node::Behaviour;
 pub use crate::pki::KeyedCertificate;
-pub use crate::user::{Credential, Recording, User};
+pub use crate::user::{Credential, User};
 
 /// The last line in the log of a container that crashed.
 pub const CRASH_LOG: &str = "fatal: cannot open the database";

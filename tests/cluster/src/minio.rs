@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use crate::process::{Scratch, Server, on_free_port};
+use crate::process::{Scratch, Server, on_free_port, once};
 use crate::tools::MINIO;
 
 /// The one bucket. Tests keep apart by their prefixes.
@@ -31,7 +31,7 @@ impl Minio {
     /// The server that all tests of this process share.
     pub fn shared() -> Result<&'static Self> {
         static SHARED: OnceLock<Result<Minio>> = OnceLock::new();
-        SHARED.get_or_init(Self::start).as_ref().map_err(|error| anyhow!("{error:#}"))
+        once(&SHARED, Self::start)
     }
 
     fn start() -> Result<Self> {
@@ -39,17 +39,14 @@ impl Minio {
         let dir = scratch.path();
         fs::create_dir_all(dir.join("data").join(BUCKET))?;
         let (port, _server) = on_free_port(|port| {
-            let mut server = Server::spawn(&program, &dir.join("log"), |command| {
-                command.args(["server", "--address", &format!("127.0.0.1:{port}")]);
-                command.arg(dir.join("data")).env_clear().env("HOME", dir);
-                command.envs([("MINIO_ROOT_USER", USER), ("MINIO_ROOT_PASSWORD", PASSWORD)]);
-                command.envs([("MINIO_BROWSER", "off"), ("MINIO_UPDATE", "off")]);
-                command.env("PATH", "/usr/bin:/bin");
-            })?;
+            let mut command = Server::command(&program, dir);
+            command.args(["server", "--address", &format!("127.0.0.1:{port}")]);
+            command.arg(dir.join("data")).env("PATH", "/usr/bin:/bin");
+            command.envs([("MINIO_ROOT_USER", USER), ("MINIO_ROOT_PASSWORD", PASSWORD)]);
+            command.envs([("MINIO_BROWSER", "off"), ("MINIO_UPDATE", "off")]);
             let ask = b"GET /minio/health/cluster HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n";
-            let is_ready = |reply: Vec<u8>| reply.starts_with(b"HTTP/1.0 200");
-            server.wait_until(|| exchange(port, ask).is_ok_and(is_ready))?;
-            Ok((port, server))
+            let is_ready = || exchange(port, ask).is_ok_and(|it| it.starts_with(b"HTTP/1.0 200"));
+            Ok((port, Server::start(command, &dir.join("log"), is_ready)?))
         })?;
         Ok(Self { port, _server, scratch })
     }

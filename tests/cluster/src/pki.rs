@@ -36,15 +36,11 @@ pub(crate) fn server(authority: &KeyedCertificate) -> Result<KeyedCertificate> {
     issue(authority, params)
 }
 
-/// A certificate that the API server takes as `user`, a member of `group`.
-pub(crate) fn client(
-    authority: &KeyedCertificate,
-    user: &str,
-    group: &str,
-) -> Result<KeyedCertificate> {
+/// A certificate that the API server takes as `user`, who may do anything.
+pub(crate) fn client(authority: &KeyedCertificate, user: &str) -> Result<KeyedCertificate> {
     let mut params = CertificateParams::default();
     params.distinguished_name = name(user);
-    params.distinguished_name.push(DnType::OrganizationName, group);
+    params.distinguished_name.push(DnType::OrganizationName, "system:masters");
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
     issue(authority, params)
 }

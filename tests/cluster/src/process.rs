@@ -9,10 +9,11 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 /// Generous, because a loaded two-core machine can take a minute to start an API server.
 const STARTUP: Duration = Duration::from_secs(300);
@@ -33,49 +34,47 @@ pub fn tethered(program: impl AsRef<OsStr>, stdin: &Path) -> Command {
 }
 
 /// A server that is killed, with its children, when this value is dropped or the process ends.
-pub struct Server {
-    child: Child,
-    log: PathBuf,
-}
+pub struct Server(Child);
 
 impl Server {
-    /// Starts `program` with its output in the file `log`. `configure` adds arguments and so on.
-    pub fn spawn(program: &Path, log: &Path, configure: impl FnOnce(&mut Command)) -> Result<Self> {
-        let file = File::create(log).with_context(|| format!("creating {}", log.display()))?;
+    /// A command that runs in `dir`, away from the user's proxy, kubeconfig and other settings.
+    pub fn command(program: &Path, dir: &Path) -> Command {
         let mut command = tethered(program, Path::new("/dev/null"));
-        configure(&mut command);
-        let child = command.stdout(file.try_clone()?).stderr(file).spawn();
-        let child = child.with_context(|| format!("starting {}", program.display()))?;
-        Ok(Self { child, log: log.to_owned() })
+        // Collecting garbage less often trades memory for a good part of a Go server's CPU time.
+        command.env_clear().env("HOME", dir).env("GOGC", "300").current_dir(dir);
+        command
     }
 
-    /// Polls `ready`. Fails with the end of the log if the server exits or never gets there.
-    pub fn wait_until(&mut self, mut ready: impl FnMut() -> bool) -> Result<()> {
-        let start = Instant::now();
+    /// Starts a [`command`](Self::command) with its output in the file `log`, and polls `ready`.
+    /// Fails with the end of the log if the server exits or never gets there.
+    pub fn start(mut command: Command, log: &Path, ready: impl Fn() -> bool) -> Result<Self> {
+        let file = File::create(log).with_context(|| format!("creating {}", log.display()))?;
+        let child = command.stdout(file.try_clone()?).stderr(file).spawn();
+        let (mut server, start) = (Self(child.context("starting a shell")?), Instant::now());
         while !ready() {
-            if let Some(status) = self.child.try_wait()? {
-                bail!("the server ended with {status}\n{}", self.log_tail());
+            if let Some(status) = server.0.try_wait()? {
+                bail!("the server ended with {status}\n{}", tail(log));
             }
             if start.elapsed() > STARTUP {
-                bail!("the server was not ready after {STARTUP:?}\n{}", self.log_tail());
+                bail!("the server was not ready after {STARTUP:?}\n{}", tail(log));
             }
             sleep(Duration::from_millis(200));
         }
-        Ok(())
-    }
-
-    fn log_tail(&self) -> String {
-        let text = fs::read_to_string(&self.log).unwrap_or_default();
-        let lines: Vec<_> = text.lines().collect();
-        format!("{}:\n{}", self.log.display(), lines[lines.len().saturating_sub(20)..].join("\n"))
+        Ok(server)
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         // `wait` closes the pipe first.
-        let _ = self.child.wait();
+        let _ = self.0.wait();
     }
+}
+
+fn tail(log: &Path) -> String {
+    let text = fs::read_to_string(log).unwrap_or_default();
+    let lines: Vec<_> = text.lines().collect();
+    format!("{}:\n{}", log.display(), lines[lines.len().saturating_sub(20)..].join("\n"))
 }
 
 /// A command that runs when this value is dropped or the process ends.
@@ -127,6 +126,11 @@ impl Scratch {
     }
 }
 
+/// What `start` gave when it was first called for `cell`. A failure is not tried again.
+pub(crate) fn once<T>(cell: &OnceLock<Result<T>>, start: fn() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(start).as_ref().map_err(|error| anyhow!("{error:#}"))
+}
+
 /// Calls `start` with a free loopback port, and again with another if it fails: a port can be
 /// taken between being chosen here and being bound by the server.
 pub fn on_free_port<T>(mut start: impl FnMut(u16) -> Result<T>) -> Result<T> {
@@ -169,11 +173,10 @@ mod tests {
     #[test]
     fn a_server_that_exits_is_reported_with_its_log() {
         let dir = Scratch::new("isoform-test-").unwrap();
-        let mut server = Server::spawn(Path::new("sh"), &dir.path().join("log"), |command| {
-            command.args(["-c", "echo bad flag >&2; exit 3"]);
-        })
-        .unwrap();
-        let error = server.wait_until(|| false).unwrap_err().to_string();
+        let mut command = Server::command(Path::new("sh"), dir.path());
+        command.args(["-c", "echo bad flag >&2; exit 3"]);
+        let started = Server::start(command, &dir.path().join("log"), || false);
+        let error = started.err().unwrap().to_string();
         assert!(error.contains("bad flag"), "{error}");
 
         let path = dir.path().to_owned();

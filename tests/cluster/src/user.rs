@@ -7,7 +7,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::audit::{self, Request};
+use crate::audit::Recording;
 use crate::pki::KeyedCertificate;
 
 /// How a user proves who it is.
@@ -59,19 +59,5 @@ impl User {
     pub fn record(&self) -> Result<Recording> {
         let offset = fs::metadata(&self.audit_log)?.len();
         Ok(Recording { log: self.audit_log.clone(), offset, user: self.name.clone() })
-    }
-}
-
-/// A user's requests from some moment on.
-pub struct Recording {
-    log: PathBuf,
-    offset: u64,
-    user: String,
-}
-
-impl Recording {
-    /// Every request so far, in order of arrival.
-    pub fn requests(&self) -> Result<Vec<Request>> {
-        audit::read(&self.log, self.offset, &self.user)
     }
 }

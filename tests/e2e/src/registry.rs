@@ -55,12 +55,10 @@ impl Registry {
                 config["auth"] = json!({"htpasswd": {"realm": "test", "path": path("htpasswd")}});
             }
             fs::write(path("config.yml"), format!("{config:#}"))?;
-            let mut server = Server::spawn(&program, &path("log"), |command| {
-                command.env_clear().arg("serve").arg(path("config.yml"));
-            })?;
+            let mut command = Server::command(&program, files.path());
+            command.arg("serve").arg(path("config.yml"));
             let log = || fs::read_to_string(path("log")).unwrap_or_default();
-            server.wait_until(|| log().contains("listening on"))?;
-            Ok((host, server))
+            Ok((host, Server::start(command, &path("log"), || log().contains("listening on"))?))
         });
         let (host, server) = started.unwrap();
         Some(Self { host, _server: server, files })

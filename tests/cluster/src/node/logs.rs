@@ -1,7 +1,7 @@
 //! The one part of the kubelet's API that is served: container logs.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -15,38 +15,23 @@ use crate::api::Api;
 use crate::pki::{self, KeyedCertificate};
 use crate::{CRASH_LOG, UNREADY_LOG};
 
-pub(super) struct LogServer {
-    port: u16,
+/// Serves until the first connection after `stopped` is set.
+pub(super) fn serve(
+    api: Api,
+    identity: &KeyedCertificate,
     stopped: Arc<AtomicBool>,
-}
-
-impl LogServer {
-    pub(super) fn start(api: Api, identity: &KeyedCertificate) -> Result<Self> {
-        let tls = Arc::new(pki::serving(identity)?);
-        let listener = TcpListener::bind("127.0.0.1:0")?;
-        let server = Self { port: listener.local_addr()?.port(), stopped: Arc::default() };
-        let stopped = server.stopped.clone();
-        thread::spawn(move || {
-            let streams = listener.incoming().take_while(|_| !stopped.load(Ordering::Relaxed));
-            for stream in streams.flatten() {
-                let (api, tls) = (api.clone(), tls.clone());
-                thread::spawn(move || answer(&api, tls, stream));
-            }
-        });
-        Ok(server)
-    }
-
-    pub(super) fn port(&self) -> u16 {
-        self.port
-    }
-}
-
-impl Drop for LogServer {
-    fn drop(&mut self) {
-        self.stopped.store(true, Ordering::Relaxed);
-        // Wakes the thread that waits for a connection.
-        let _ = TcpStream::connect(("127.0.0.1", self.port));
-    }
+) -> Result<SocketAddr> {
+    let tls = Arc::new(pki::serving(identity)?);
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let address = listener.local_addr()?;
+    thread::spawn(move || {
+        let streams = listener.incoming().take_while(|_| !stopped.load(Ordering::Relaxed));
+        for stream in streams.flatten() {
+            let (api, tls) = (api.clone(), tls.clone());
+            thread::spawn(move || answer(&api, tls, stream));
+        }
+    });
+    Ok(address)
 }
 
 fn answer(api: &Api, tls: Arc<ServerConfig>, stream: TcpStream) -> Result<()> {

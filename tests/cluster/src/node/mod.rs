@@ -8,6 +8,7 @@ mod pods;
 mod status;
 mod volumes;
 
+use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -20,8 +21,7 @@ use serde_json::{Value, json};
 pub use self::behaviour::Behaviour;
 use self::behaviour::RULES_NAMESPACE;
 pub(crate) use self::behaviour::set_behaviour;
-use self::logs::LogServer;
-use self::object::NAME;
+use self::object::{NAME, text};
 use self::pods::Pods;
 use crate::api::Api;
 use crate::pki::KeyedCertificate;
@@ -29,96 +29,84 @@ use crate::pki::KeyedCertificate;
 /// Stands in for the kubelet's back-off, which is ten seconds and more.
 const TICK: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy)]
-enum Kind {
-    Rule,
-    Pod,
-    Claim,
-    Service,
-    Ingress,
-}
-
-struct Change {
-    kind: Kind,
-    deleted: bool,
-    object: Value,
-}
-
 /// The threads that simulate the node. They end with the API server, once this is dropped.
 pub(crate) struct Node {
     stopped: Arc<AtomicBool>,
-    _logs: LogServer,
+    kubelet: SocketAddr,
 }
 
 impl Node {
     pub(crate) fn start(api: &Api, identity: &KeyedCertificate) -> Result<Self> {
-        let logs = LogServer::start(api.clone(), identity)?;
-        api.create("/api/v1/nodes", &manifest(logs.port()))?;
+        let stopped = Arc::new(AtomicBool::new(false));
+        let node = Self { kubelet: logs::serve(api.clone(), identity, stopped.clone())?, stopped };
+        api.create("/api/v1/nodes", &manifest(node.kubelet.port()))?;
         api.create("/api/v1/namespaces", &json!({"metadata": {"name": RULES_NAMESPACE}}))?;
         volumes::create_default_class(api)?;
 
-        let stopped = Arc::new(AtomicBool::new(false));
-        let (sender, changes) = mpsc::channel();
-        for (kind, path) in [
-            (Kind::Rule, format!("/api/v1/namespaces/{RULES_NAMESPACE}/configmaps")),
-            (Kind::Pod, "/api/v1/pods".into()),
-            (Kind::Claim, "/api/v1/persistentvolumeclaims".into()),
-            (Kind::Service, "/api/v1/services".into()),
-            (Kind::Ingress, "/apis/networking.k8s.io/v1/ingresses".into()),
+        let (sender, events) = mpsc::channel();
+        for path in [
+            format!("/api/v1/namespaces/{RULES_NAMESPACE}/configmaps"),
+            "/api/v1/pods".into(),
+            "/api/v1/persistentvolumeclaims".into(),
+            "/api/v1/services".into(),
+            "/apis/networking.k8s.io/v1/ingresses".into(),
         ] {
-            let (api, sender, stopped) = (api.clone(), sender.clone(), stopped.clone());
-            thread::spawn(move || watch(&api, kind, &path, &sender, &stopped));
+            let (api, sender, stopped) = (api.clone(), sender.clone(), node.stopped.clone());
+            thread::spawn(move || watch(&api, &path, &sender, &stopped));
         }
         let api = api.clone();
-        thread::spawn(move || work(&api, &changes));
-        Ok(Self { stopped, _logs: logs })
+        thread::spawn(move || work(&api, &events));
+        Ok(node)
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::Relaxed);
+        // Wakes the thread that waits for a connection.
+        let _ = TcpStream::connect(self.kubelet);
     }
 }
 
-fn watch(api: &Api, kind: Kind, path: &str, changes: &Sender<Change>, stopped: &AtomicBool) {
+fn watch(api: &Api, path: &str, events: &Sender<Value>, stopped: &AtomicBool) {
     while !stopped.load(Ordering::Relaxed) {
-        for mut event in api.watch(path).into_iter().flatten() {
-            if event["type"] == "ERROR" {
-                break;
-            }
-            let deleted = event["type"] == "DELETED";
-            let _ = changes.send(Change { kind, deleted, object: event["object"].take() });
+        let stream = api.watch(path).into_iter().flatten();
+        for event in stream.take_while(|event| event["type"] != "ERROR") {
+            let _ = events.send(event);
         }
         thread::sleep(Duration::from_millis(200));
     }
 }
 
-fn work(api: &Api, changes: &Receiver<Change>) {
-    let mut pods = Pods::new(api.clone());
+fn work(api: &Api, events: &Receiver<Value>) {
+    let mut pods = Pods::default();
     let mut last_tick = Instant::now();
     loop {
-        match changes.recv_timeout(TICK) {
-            Ok(Change { kind, deleted, object }) => {
-                // These fail only when the object or the cluster is going away.
-                let _ = match (kind, deleted) {
-                    (Kind::Rule, _) => pods.rule_changed(&object),
-                    (Kind::Pod, _) => pods.changed(object, deleted),
-                    (Kind::Claim, false) => volumes::provision(api, &object),
-                    (Kind::Claim, true) => volumes::release(api, &object),
-                    (Kind::Service, false) => addresses::serve_load_balancer(api, &object),
-                    (Kind::Ingress, false) => addresses::serve_ingress(api, &object),
-                    (Kind::Service | Kind::Ingress, true) => Ok(()),
-                };
-            }
+        match events.recv_timeout(TICK) {
+            // This fails only when the object or the cluster is going away.
+            Ok(event) => drop(handle(api, &mut pods, &event)),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if last_tick.elapsed() >= TICK {
-            pods.tick();
+            pods.tick(api);
             last_tick = Instant::now();
         }
     }
+}
+
+fn handle(api: &Api, pods: &mut Pods, event: &Value) -> Result<()> {
+    let object = &event["object"];
+    match (text(&object["kind"]), event["type"] == "DELETED") {
+        ("ConfigMap", _) => pods.rule_changed(api, object),
+        ("Pod", deleted) => pods.changed(api, object, deleted),
+        ("PersistentVolumeClaim", false) => volumes::provision(api, object)?,
+        ("PersistentVolumeClaim", true) => volumes::release(api, object)?,
+        ("Service", false) => addresses::serve_load_balancer(api, object)?,
+        ("Ingress", false) => addresses::serve_ingress(api, object)?,
+        _ => {}
+    }
+    Ok(())
 }
 
 fn manifest(kubelet_port: u16) -> Value {

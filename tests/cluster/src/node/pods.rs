@@ -14,6 +14,7 @@ use crate::api::Api;
 /// A failing pod is retried this often and then left in back-off. It is a Job's default limit.
 const ATTEMPTS: u32 = 6;
 
+#[derive(Default)]
 struct Pod {
     object: Value,
     /// Counts restarts or pulls while the pod fails, and never goes down.
@@ -24,43 +25,36 @@ struct Pod {
     behind: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Pods {
-    api: Api,
     rules: Rules,
     by_uid: HashMap<String, Pod>,
 }
 
 impl Pods {
-    pub(super) fn new(api: Api) -> Self {
-        Self { api, rules: Rules::default(), by_uid: HashMap::new() }
-    }
-
-    pub(super) fn changed(&mut self, object: Value, deleted: bool) -> Result<()> {
-        let uid = text(&object["metadata"]["uid"]).to_owned();
+    pub(super) fn changed(&mut self, api: &Api, object: &Value, deleted: bool) {
+        let uid = text(&object["metadata"]["uid"]);
         if deleted {
-            self.by_uid.remove(&uid);
-            return Ok(());
+            self.by_uid.remove(uid);
+        } else {
+            let pod = self.by_uid.entry(uid.to_owned()).or_default();
+            pod.object = object.clone();
+            pod.sync(api, &self.rules);
         }
-        let new = || Pod { object: Value::Null, attempt: 0, reported: None, behind: false };
-        let pod = self.by_uid.entry(uid).or_insert_with(new);
-        pod.object = object;
-        pod.sync(&self.api, &self.rules);
-        Ok(())
     }
 
-    pub(super) fn rule_changed(&mut self, rule: &Value) -> Result<()> {
+    pub(super) fn rule_changed(&mut self, api: &Api, rule: &Value) {
         if let Some(namespace) = self.rules.insert(rule) {
             for pod in self.by_uid.values_mut() {
                 if pod.object["metadata"]["namespace"] == namespace {
-                    pod.sync(&self.api, &self.rules);
+                    pod.sync(api, &self.rules);
                 }
             }
         }
-        Ok(())
     }
 
     /// Lets failing pods fail once more.
-    pub(super) fn tick(&mut self) {
+    pub(super) fn tick(&mut self, api: &Api) {
         for pod in self.by_uid.values_mut() {
             let failing = pod.reported.as_ref().is_some_and(|(behaviours, ..)| {
                 behaviours.iter().any(|b| matches!(b, Behaviour::Crash | Behaviour::MissingImage))
@@ -70,7 +64,7 @@ impl Pods {
             } else if !pod.behind {
                 continue;
             }
-            pod.sync(&self.api, &self.rules);
+            pod.sync(api, &self.rules);
         }
     }
 }

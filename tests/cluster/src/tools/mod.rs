@@ -1,6 +1,6 @@
 //! The outside programs that tests run, and how each is found or installed.
 //!
-//! To add one, write a constant like those below and put it in [`ALL`].
+//! To add one, write a constant like those below and put it in [`OPTIONAL`].
 
 mod conda;
 mod release;
@@ -33,6 +33,10 @@ enum Source {
     Debian(&'static str),
 }
 
+const ETCD_RELEASE: Option<Release> = Some(Release {
+    url: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-{os}-{arch}.tar.gz",
+    checksums: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/SHA256SUMS",
+});
 const KUBERNETES: Option<Release> = Some(Release {
     url: "https://dl.k8s.io/release/v1.34.3/bin/{os}/{arch}/{program}",
     checksums: "{url}.sha256",
@@ -40,16 +44,7 @@ const KUBERNETES: Option<Release> = Some(Release {
 const KUBERNETES_SERVER: Source = Source::Conda("kubernetes-server=1.34.3", KUBERNETES);
 
 /// The store behind the API server.
-pub const ETCD: Tool = Tool::new(
-    "etcd",
-    Source::Conda(
-        "etcd=3.4.16",
-        Some(Release {
-            url: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/etcd-v3.5.21-{os}-{arch}.tar.gz",
-            checksums: "https://github.com/etcd-io/etcd/releases/download/v3.5.21/SHA256SUMS",
-        }),
-    ),
-);
+pub const ETCD: Tool = Tool::new("etcd", Source::Conda("etcd=3.4.16", ETCD_RELEASE));
 /// The Kubernetes API server.
 pub const KUBE_APISERVER: Tool = Tool::new("kube-apiserver", KUBERNETES_SERVER);
 /// Kubernetes' built-in controllers.
@@ -102,18 +97,8 @@ pub const TOFU: Tool = Tool::new(
 /// What a test cluster cannot do without.
 pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];
 
-/// Everything that `cargo xtask test` sets up.
-pub const ALL: &[Tool] = &[
-    ETCD,
-    KUBE_APISERVER,
-    KUBE_CONTROLLER_MANAGER,
-    KUBECTL,
-    HELM,
-    HELM4,
-    MINIO,
-    DOCKER_REGISTRY,
-    BUILDAH,
-];
+/// What else `cargo xtask test` sets up. Without one of these, some tests are skipped.
+pub const OPTIONAL: &[Tool] = &[HELM, HELM4, MINIO, DOCKER_REGISTRY, BUILDAH];
 
 impl Tool {
     const fn new(name: &'static str, source: Source) -> Self {
