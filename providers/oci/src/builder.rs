@@ -12,16 +12,14 @@ use crate::scratch::{Scratch, docker_config};
 /// The buildx drivers that build elsewhere, with no Docker daemon.
 const DAEMONLESS_DRIVERS: [&str; 3] = ["remote", "kubernetes", "cloud"];
 
+/// The name of a builder's program.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Builder {
-    Docker,
-    Podman,
-    Buildah,
-}
+pub struct Builder(&'static str);
 
 impl Builder {
+    pub const DOCKER: Self = Self("docker");
     /// In order of preference.
-    const ALL: [Self; 3] = [Self::Docker, Self::Podman, Self::Buildah];
+    const ALL: [Self; 3] = [Self::DOCKER, Self("podman"), Self("buildah")];
 
     /// The one that the inputs name.
     pub fn named(inputs: &Value) -> Result<Option<Self>> {
@@ -33,7 +31,7 @@ impl Builder {
                         `docker buildx create --driver remote`";
             return Err(Problem::new(cause).at("builder").help(help).into());
         }
-        Ok(Self::ALL.into_iter().find(|builder| wanted == Some(builder.program())))
+        Ok(Self::ALL.into_iter().find(|builder| wanted == Some(builder.0)))
     }
 
     /// The one that the inputs name, or else the first that works.
@@ -49,20 +47,12 @@ impl Builder {
         Err(Problem::new(message).help("install Docker with buildx, podman or buildah").into())
     }
 
-    fn program(self) -> &'static str {
-        match self {
-            Self::Docker => "docker",
-            Self::Podman => "podman",
-            Self::Buildah => "buildah",
-        }
-    }
-
     /// Fails unless the daemon or the storage behind the program works too.
     fn probe(self, deadline: Deadline) -> Result<()> {
         let ask = |arguments: &[&str]| {
             run(&format!("`{}`", arguments.join(" ")), &command(arguments), Echo::Nothing, deadline)
         };
-        if self == Self::Docker {
+        if self == Self::DOCKER {
             // It succeeds even if the builder is out of reach, and says so in its report.
             let report = ask(&["docker", "buildx", "inspect"])?.bytes;
             let report = String::from_utf8_lossy(&report);
@@ -75,7 +65,7 @@ impl Builder {
                 return Ok(());
             }
         }
-        ask(&[self.program(), "info"]).map(drop)
+        ask(&[self.0, "info"]).map(drop)
     }
 
     pub fn build_and_push(
@@ -86,7 +76,7 @@ impl Builder {
         tag: &str,
         deadline: Deadline,
     ) -> Result<()> {
-        let (program, repository) = (self.program(), Repository::of(inputs)?);
+        let (program, repository) = (self.0, Repository::of(inputs)?);
         let scratch = Scratch { docker_config: docker_config(call, &repository, deadline)? };
         let step = |what: &str, command: Command| {
             run(&format!("the {what} with {program}"), &command, Echo::All, deadline).map(drop)
@@ -96,10 +86,10 @@ impl Builder {
         let build = |arguments: &[&str]| {
             let mut build = command(&[&[program], arguments, &["--platform", &platforms]].concat());
             add_inputs(&mut build, inputs);
-            step("build", scratch.build(build, context, self == Self::Docker))
+            step("build", scratch.build(build, context, self == Self::DOCKER))
         };
         let image = format!("{repository}:{tag}");
-        if self == Self::Docker {
+        if self == Self::DOCKER {
             return build(&["buildx", "build", "--push", "--progress=plain", "--tag", &image]);
         }
         // A list that a failed build left behind would be added to.

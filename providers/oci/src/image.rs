@@ -131,7 +131,7 @@ impl Resource for Image {
 fn check_build(inputs: &Value) -> Result<()> {
     let builder = Builder::named(inputs)?;
     if ["/context", "/dockerfile", "/target", "/after"].iter().all(|at| inputs.is_known(at)) {
-        Context::open(inputs)?.check_secret_args(inputs, builder == Some(Builder::Docker))?;
+        Context::open(inputs)?.check_secret_args(inputs, builder == Some(Builder::DOCKER))?;
     }
     Ok(())
 }
@@ -211,7 +211,7 @@ fn build(call: &Call, inputs: &Value, repository: &Repository, tag: &str) -> Res
     let deadline = Deadline::of(call);
     let builder = Builder::choose(inputs, deadline)?;
     let context = Context::open(inputs)?;
-    context.check_secret_args(inputs, builder == Builder::Docker)?;
+    context.check_secret_args(inputs, builder == Builder::DOCKER)?;
     // Everyone who has these sources will trust what is pushed under their hash.
     if let Some(planned) = inputs.str("/hash")
         && context.hash(inputs, &call.options.salt)? != planned

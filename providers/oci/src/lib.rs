@@ -39,7 +39,7 @@ impl Catalog for Oci {
         if let Some(registry) = config.str("/registry") {
             reference::registry_host(registry).map_err(|problem| problem.at("registry"))?;
         }
-        Ok(Target { identity: String::new(), context: isoform_process::text(&config.json) })
+        Ok(Target::new("", &config))
     }
 }
 
