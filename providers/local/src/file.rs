@@ -3,7 +3,7 @@
 //! A read folds an edit into the inputs. So that it can still be told from what was written, the
 //! state's private part then remembers the digest of that.
 
-use isoform_process::hex;
+use isoform_process::{hex, shortest};
 use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::path::Step;
@@ -55,7 +55,7 @@ impl Resource for File {
         let mut checked = Checked::from(inputs);
         if let Some(path) = checked.inputs.str("/path") {
             live_mode(path)?;
-            checked.details.claims.push(id(path));
+            checked.details.claims.push(shortest(path));
         }
         Ok(checked)
     }
@@ -65,7 +65,7 @@ impl Resource for File {
             return plan_delete(old);
         }
         // Another spelling of the same path is no move.
-        let stays = old.as_ref().is_some_and(|old| old.id == id(path(&inputs)));
+        let stays = old.as_ref().is_some_and(|old| old.id == shortest(path(&inputs)));
         let rules = json!({"properties": {"path": {"x-replace": !stays}}});
         let mut difference = schema::diff(&rules, old.as_ref().map(|old| &old.inputs), &inputs);
         let is_edited = old.is_some_and(|old| !old.private.is_empty());
@@ -95,7 +95,8 @@ impl Resource for File {
     fn read(&self, call: &Call, old: State) -> Result<Reading> {
         let (written, imported) = (written(&old), old.outputs.json.is_null());
         let mut inputs = old.inputs;
-        let Some(path) = inputs.str("/path").filter(|path| id(path) == id(&old.id)) else {
+        let Some(path) = inputs.str("/path").filter(|path| shortest(path) == shortest(&old.id))
+        else {
             let problem = Problem::new("only a declared file can be imported");
             return Err(problem.help("declare it, and set `options.import` to its `path`").into());
         };
@@ -154,19 +155,6 @@ fn content(inputs: &Value) -> &[u8] {
     inputs.str("/content").unwrap_or_default().as_bytes()
 }
 
-/// The path in its shortest spelling.
-fn id(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
-    parts.join("/")
-}
-
 fn mode(inputs: &Value) -> Result<u32> {
     let mode = match inputs.get("/mode") {
         Json::Null if inputs.has_secret("/content") => Some(0o600),
@@ -213,7 +201,7 @@ fn write(call: &Call, inputs: Value, private: String) -> Result<Outcome> {
 }
 
 fn state(call: &Call, inputs: Value) -> State {
-    let (id, outputs) = (id(path(&inputs)), outputs(&inputs));
+    let (id, outputs) = (shortest(path(&inputs)), outputs(&inputs));
     State::new(call, id, inputs, outputs)
 }
 

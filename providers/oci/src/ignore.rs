@@ -3,6 +3,8 @@
 //! globset would not do: it reads `**.log` otherwise than Docker, and cannot tell whether anything
 //! below a directory could match.
 
+use isoform_process::shortest;
+
 struct Rule {
     pattern: Vec<char>,
     /// It starts with `!`.
@@ -27,13 +29,7 @@ impl Rules {
         let rule = |line: &str| {
             let line = line.trim();
             let (line, keeps) = line.strip_prefix('!').map_or((line, false), |rest| (rest, true));
-            let mut parts = Vec::new();
-            for part in line.trim().split('/').filter(|part| !matches!(*part, "" | ".")) {
-                if part != ".." || parts.pop().is_none() {
-                    parts.push(part);
-                }
-            }
-            let mut pattern = parts.join("/");
+            let mut pattern = shortest(line.trim());
             // Docker reads `**.log` as any path with that ending.
             let is_ending = |rest: &str| !rest.starts_with('/') && !rest.contains(['*', '?', '[']);
             if pattern.strip_prefix("**").is_some_and(is_ending) {
@@ -136,6 +132,7 @@ mod tests {
             ("a/**/z", "a/z", "az"),
             ("\u{feff} /./build/ \r\n", "build/x", "src/build"),
             ("#a\nb", "b", "#a"),
+            ("a/../b\n../../c", "b", "c"),
             ("[a-c]x\n[^a-y]", "bx", "dx"),
             ("[^a-y]", "z", "b"),
             ("a\\*", "a*", "ab"),

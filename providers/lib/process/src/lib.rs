@@ -9,7 +9,7 @@ use isoform_sdk::host::exec::{self, Command, Event};
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Call, Problem, Result};
 
-pub use crate::text::{check_names, hex, text};
+pub use crate::text::{check_names, hex, shortest, text};
 pub use crate::vocabulary::Vocabulary;
 
 /// The most of standard output that is kept.

@@ -13,6 +13,19 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// A path in its shortest spelling, by its text alone and with no leading slash.
+pub fn shortest(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
 /// Fails if a key of the input `field` cannot stand before `=`. Each key names `what`.
 pub fn check_names(inputs: &Value, field: &str, what: &str) -> Result<()> {
     let mut names = inputs.json[field].as_object().into_iter().flat_map(|map| map.keys());
