@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
 use crate::output::Output;
-use crate::wait::{DEADLINE, pause};
+use crate::wait::{DEADLINE, eventually};
 use crate::words::Words;
 
 /// A command that has not started yet. Its environment holds only `PATH` at first.
@@ -86,7 +86,7 @@ impl Invocation {
         self
     }
 
-    /// Sets how long it may run before the test fails. The default is five minutes.
+    /// Sets how long [`Running::wait`] lets it run. The default is five minutes.
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.deadline = deadline;
         self
@@ -188,16 +188,13 @@ impl Running {
 
     #[track_caller]
     fn poll(mut self, what: &str, mut condition: impl FnMut(&Self) -> bool) -> Self {
-        let start = Instant::now();
-        loop {
+        eventually(what, || {
             let ended = !self.is_running() && self.readers.iter().all(JoinHandle::is_finished);
-            if condition(&self) {
-                return self;
-            }
-            assert!(!ended, "`{}` ended while the test was waiting for {what}", self.line);
-            assert!(self.start.elapsed() < self.deadline, "gave up waiting for {what}");
-            sleep(pause(start));
-        }
+            let holds = condition(&self);
+            assert!(holds || !ended, "`{}` ended while the test was waiting for {what}", self.line);
+            holds
+        });
+        self
     }
 
     /// Waits until it has printed `phrase`.

@@ -15,7 +15,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return value;
         }
         assert!(start.elapsed() < DEADLINE, "gave up waiting for {what}");
-        sleep(pause(start));
+        // Short at first, and longer as the wait goes on.
+        sleep((start.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(400)));
     }
 }
 
@@ -23,9 +24,4 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     wait_for(what, || condition().then_some(()));
-}
-
-/// Short at first, and longer as a wait goes on.
-pub(crate) fn pause(start: Instant) -> Duration {
-    (start.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(400))
 }
