@@ -36,7 +36,6 @@ pub use crate::output::Output;
 pub use crate::project::{Project, files};
 pub use crate::registry::Registry;
 pub use crate::requirements::{binary, bundled_provider, seeds, setting};
-pub use crate::rogue::rogue;
 pub use crate::text::dedent;
 pub use crate::wait::{eventually, wait_for};
 pub use crate::words::Words;

@@ -2,18 +2,12 @@
 
 use crate::fixtures::*;
 
-fn run_pod(ns: &Namespace, name: &str, image: &str) {
-    eventually("the default account", || ns.has("serviceaccounts", "default"));
-    let spec = json!({"containers": [{"name": "app", "image": image}]});
-    let path = format!("/api/v1/namespaces/{}/pods", ns.name());
-    ns.cluster().api().create(&path, &json!({"metadata": {"name": name}, "spec": spec})).unwrap();
-}
-
 #[test]
 fn pods_follow_their_image_until_a_test_says_otherwise() {
     let ns = Namespace::new("node");
+    eventually("the default account", || ns.has("serviceaccounts", "default"));
     for name in ["crash", "unready", "missing"] {
-        run_pod(&ns, name, &format!("app:sim-{name}"));
+        ns.kubectl(&format!("run {name} --image=app:sim-{name}"));
     }
     let status = |name| ns.get("pods", name)["status"]["containerStatuses"][0].clone();
     eventually("restarts", || status("crash")["restartCount"].as_u64() >= Some(2));

@@ -5,13 +5,11 @@ use std::fs;
 use isoform_e2e::{Project, binary, bundled_provider, checkout};
 use isoform_test_clouds::DigitalOcean;
 
-fn project(cloud: &DigitalOcean) -> Project {
-    let mut project = Project::new();
-    for (name, value) in cloud.env() {
-        project.env(name, value);
-    }
+fn on_digitalocean() -> (DigitalOcean, Project) {
+    let cloud = DigitalOcean::start("");
+    let mut project = Project::with(cloud.env());
     project.env("ISOFORM_PASSPHRASE", "only for this test");
-    project
+    (cloud, project)
 }
 
 fn stack(domain: &str) -> String {
@@ -31,8 +29,7 @@ fn the_page_shows_the_example_that_is_compiled() {
 
 #[test]
 fn one_process_stores_and_applies_the_plans_of_two_projects() {
-    let cloud = DigitalOcean::start("");
-    let project = project(&cloud);
+    let (cloud, project) = on_digitalocean();
     project.write("a/Isoform.yaml", &stack("a.example.com"));
     project.write("b/Isoform.yaml", &stack("b.example.com"));
     let deploy = || {
@@ -49,8 +46,7 @@ fn one_process_stores_and_applies_the_plans_of_two_projects() {
 
 #[test]
 fn the_low_level_example_applies_a_stack_and_keeps_its_state() {
-    let cloud = DigitalOcean::start("");
-    let project = project(&cloud);
+    let (cloud, project) = on_digitalocean();
     project.stack(&stack("example.com"));
     let embed = || {
         let example = binary().with_file_name("examples/embed");

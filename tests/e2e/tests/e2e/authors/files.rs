@@ -119,9 +119,7 @@ fn what_is_no_provider_is_not_added() {
 #[test]
 fn a_namespace_is_imported_with_the_types_of_the_provider_that_searched_it() {
     let project = Project::new();
-    let description =
-        json!({"name": "acme", "version": "1", "discovers": true, "resources": {"Thing": {}}});
-    project.write_bytes("acme.wasm", rogue(&description));
+    project.write_provider("1", json!({"discovers": true, "resources": {"Thing": {}}}));
     project.stack("name: outside\nproviders: {acme: {source: ./acme.wasm}}");
     project.add_provider("./acme.wasm");
     let output = project.isoform("import --namespace shop --provider acme");

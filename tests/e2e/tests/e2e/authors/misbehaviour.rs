@@ -10,11 +10,11 @@ use super::*;
 fn prepare(project: &Project, grants: Value, config: Value, mut stack: Value) {
     let thing = json!({"inputs": {"properties": {"file": {"x-path": true}}}});
     let description = json!({
-        "name": "acme", "version": "1", "grants": grants,
+        "grants": grants,
         "config": {"properties": {"api": {}, "token": {"x-credential": true}}},
         "resources": {"Thing": thing}, "lookups": {"Thing": thing},
     });
-    project.write_bytes("acme.wasm", rogue(&description));
+    project.write_provider("1", description);
     stack["name"] = json!("outside");
     stack["providers"] = json!({"acme": {"source": "./acme.wasm", "config": config}});
     project.stack(&format!("{stack:#}"));

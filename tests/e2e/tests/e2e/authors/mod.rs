@@ -19,12 +19,9 @@ fn project(source: &str) -> Project {
     project
 }
 
-/// Writes `acme.wasm`.
+/// Writes `acme.wasm`, with the resource type `Thing`.
 fn build(project: &Project, version: &str, grants: &Value) {
-    let things = json!({"Thing": {}});
-    let description =
-        json!({"name": "acme", "version": version, "grants": grants, "resources": things});
-    project.write_bytes("acme.wasm", rogue(&description));
+    project.write_provider(version, json!({"grants": grants, "resources": {"Thing": {}}}));
 }
 
 fn lock(project: &Project) -> Value {

@@ -14,12 +14,12 @@ fn project() -> Project {
     });
     let project = Project::new();
     let description = json!({
-        "name": "acme", "version": "1.2.0", "description": "Things\u{1b}[2J.",
+        "description": "Things\u{1b}[2J.",
         "config": {"properties": {"token": {"x-credential": true, "x-env": ["ACME_TOKEN"]}}},
         "grants": {"files": "write"},
         "resources": {"Thing": {"inputs": inputs}}, "lookups": {"Region": {}},
     });
-    project.write_bytes("acme.wasm", rogue(&description));
+    project.write_provider("1.2.0", description);
     project
 }
 

@@ -9,7 +9,6 @@ mod stacks;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod usage;
-mod wrong_project;
 
 use crate::fixtures::*;
 

@@ -1,4 +1,4 @@
-//! `stack`, and how a command finds its stack.
+//! `stack`, and how a command finds its project and its stack.
 
 use super::*;
 
@@ -80,4 +80,16 @@ fn in_a_backend_that_may_be_shared_the_project_is_never_guessed() {
     project.remove("Isoform.yaml");
     project.destroy().exits(2).has_line(&["--project", "shop"]);
     project.isoform("destroy --yes --project shop").succeeds();
+}
+
+#[test]
+fn a_markdown_preview_says_that_the_stack_file_is_missing() {
+    let preview = Project::new().isoform(&["preview", "--markdown"]);
+    preview.exits(2).says("**The preview failed.**").says("there is no Isoform.yaml");
+}
+
+#[test]
+fn up_names_the_project_that_the_stack_file_is_of() {
+    let up = Project::new().stack("name: shop").isoform(&["up", "--yes", "--project", "blog"]);
+    up.exits(2).says("the stack file is of project `shop`, not `blog`");
 }

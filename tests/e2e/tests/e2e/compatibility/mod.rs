@@ -107,8 +107,7 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
         assert_receipt(&project);
         assert_eq!(project.read("Isoform.lock"), lock);
 
-        project.destroy().succeeds();
-        namespace.assert_none("secrets configmaps");
+        assert_destroy_removes(&namespace, &project, "secrets configmaps");
         assert_eq!(fs::read_dir(project.dir().join("notes")).unwrap().count(), 0);
     }
 }

@@ -4,8 +4,7 @@ use super::*;
 
 fn helm_manages_ours(program: Option<PathBuf>) {
     let Some(program) = program else { return };
-    let (ns, project) = with_chart();
-    project.template("hook.yaml", HOOK);
+    let (ns, project) = with_template("hook.yaml", HOOK);
     let helm = |args: &str| project.program(&program, args).quiet().run().succeeds();
     project.up().succeeds();
     helm("list").has_line(&["app", "deployed", "demo-1.0.0"]);
@@ -40,8 +39,7 @@ fn an_import_only_marks_the_release() {
     let other = ns.project();
     other.stack("name: other").isoform("import helm:Release app app").succeeds().says("color: red");
 
-    project.add_options("import: app");
-    assert_only_marks(&ns, "app", || project.up().succeeds());
+    assert_import_only_marks(&ns, &project, "app");
     project.assert_no_changes();
     project.edit("red", "blue").up().succeeds();
     assert!(statuses(&ns) == ["superseded", "deployed"] && color(&ns) == "blue");
@@ -58,8 +56,7 @@ fn public_charts_that_helm_installed_are_imported_as_they_are() {
         let name = ns.name();
         helm(&project, &format!("install {name} chart.tgz"));
         release(&project, &format!("chart: chart.tgz, name: {name}"));
-        project.add_options(&format!("import: {name}"));
-        assert_only_marks(&ns, name, || project.up().succeeds());
+        assert_import_only_marks(&ns, &project, name);
         project.destroy().succeeds();
     }
 }
@@ -78,24 +75,18 @@ fn what_helm_lets_pass_is_installed_as_helm_installs_it() {
             true
     "#;
     let Some(_) = tools::HELM.require() else { return };
-    let prepare = || {
-        let (ns, project) = with_chart();
-        project.template("lax.yaml", LAX).edit("color: red", "port: 80");
-        (ns, project)
-    };
-    let (ours, project) = prepare();
+    let (ours, project) = with_template("lax.yaml", LAX);
+    project.edit("color: red", "port: 80");
     let dotted = "labels: {app: web}, example.com/team: shop}\n    spec";
     project.edit_file("chart/templates/objects.yaml", "labels: {app: web}}\n    spec", dotted);
-    let installed = project.up().succeeds().says("spec.enabled: unknown field; it is left out");
+    let installed = project.converge().says("spec.enabled: unknown field; it is left out");
     installed.says("metadata.example.com/team: unknown field");
-    project.assert_no_changes();
 
-    let (theirs, project) = prepare();
-    project.edit_file("chart/templates/lax.yaml", " enabled: true,", "");
+    let (theirs, project) = with_template("lax.yaml", &LAX.replace(" enabled: true,", ""));
+    project.edit("color: red", "port: 80");
     helm(&project, "install app ./chart --set=port=80");
     assert_eq!(ours.data("script"), theirs.data("script"));
-    project.add_options("import: app");
-    assert_only_marks(&theirs, "app", || project.up().succeeds());
+    assert_import_only_marks(&theirs, &project, "app");
     project.edit("port: 80", "port: 81").up().succeeds();
     assert_eq!(theirs.get("services", "web")["spec"]["ports"][0]["port"], 81);
 }

@@ -2,9 +2,6 @@
 
 use super::*;
 
-const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: \
-    {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
-
 #[test]
 fn an_object_that_another_release_has_taken_is_left() {
     let (ns, project) = installed();
@@ -18,7 +15,7 @@ fn an_object_that_another_release_has_taken_is_left() {
 #[test]
 fn a_claim_goes_only_by_name_and_one_that_is_kept_needs_no_consent() {
     let (ns, project) = with_chart();
-    project.template("claim.yaml", CLAIM).up().succeeds();
+    project.template("claim.yaml", &claim("name: data")).up().succeeds();
     assert_guarded(&ns, project.template("claim.yaml", ""), "PersistentVolumeClaim");
     assert_guarded(&ns, project.stack("name: shop"), "PersistentVolumeClaim");
 
@@ -30,8 +27,8 @@ fn a_claim_goes_only_by_name_and_one_that_is_kept_needs_no_consent() {
 #[test]
 fn the_policy_of_a_list_keeps_its_items() {
     let (ns, project) = with_chart();
-    let metadata = "{annotations: {helm.sh/resource-policy: keep}}";
-    let list = format!("{{apiVersion: v1, kind: List, metadata: {metadata}, items: [{CLAIM}]}}");
+    let items = format!("items: [{}]", claim("name: data").trim_start_matches("---"));
+    let list = manifest("v1/List", "annotations: {helm.sh/resource-policy: keep}", &items);
     project.template("claim.yaml", &list).converge();
     project.destroy().succeeds();
     assert_eq!(ns.names("persistentvolumeclaims"), ["data"]);
@@ -39,8 +36,8 @@ fn the_policy_of_a_list_keeps_its_items() {
 
 #[test]
 fn a_retained_release_does_not_replace_its_claim() {
-    let (ns, project) = with_chart();
-    project.template("claim.yaml", CLAIM).add_options("retainOnDelete: true").up().succeeds();
+    let (ns, project) = with_template("claim.yaml", &claim("name: data"));
+    project.add_options("retainOnDelete: true").up().succeeds();
     project.edit_file("chart/templates/claim.yaml", "ReadWriteOnce", "ReadWriteMany");
     let up = || project.isoform("up --yes --allow-data-loss=app");
     ns.assert_no_writes(|| up().fails().says("PersistentVolumeClaim/data").says("it is retained"));

@@ -7,26 +7,23 @@ const LOGIN: &str = "login: {type: kubernetes:v1/Secret, \
 
 #[test]
 fn a_lookup_finds_what_a_dependency_makes() {
-    let (ns, project) = with_chart();
     let template = r#"
         {{ $login := lookup "v1" "Secret" .Release.Namespace "login" }}
         {apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {uid: {{ $login.metadata.uid | quote }} }}
     "#;
-    project.template("copy.yaml", template);
+    let (ns, project) = with_template("copy.yaml", template);
     project.add_resource(LOGIN);
     ns.assert_no_writes(|| project.up().fails().says("copy.yaml"));
 
     project.edit("helm:Release", "helm:Release\n    options: {dependsOn: [login]}");
     project.preview().succeeds().says("may create app").says("cannot be shown");
-    project.up().succeeds();
+    project.converge();
     assert_eq!(ns.data("copy")["uid"], ns.uid("secrets", "login"));
-    project.assert_no_changes();
 }
 
 #[test]
 fn a_mistake_that_no_dependency_can_mend_stops_the_plan() {
-    let (ns, project) = with_chart();
-    project.template("bad.yaml", r#"{{ required "give a size" .Values.size }}"#);
+    let (ns, project) = with_template("bad.yaml", r#"{{ required "give a size" .Values.size }}"#);
     project.add_options("dependsOn: [login]").add_resource(LOGIN);
     ns.assert_no_writes(|| project.up().fails().says("give a size"));
 }
@@ -43,9 +40,8 @@ fn capabilities_have_the_kinds_that_a_dependency_defines() {
     project.template("gadget.yaml", &template.replace("GROUP", &group));
     let crd = resource("crd", "kubernetes:Manifests", "files: [crd.yaml]");
     project.add_options("dependsOn: [crd]").add_resource(&crd);
-    project.up().succeeds().has_line(&["rendered again", &group]);
+    project.converge().has_line(&["rendered again", &group]);
     ns.kubectl(&["get", &format!("gadgets.{group}"), "one"]);
-    project.assert_no_changes();
     project.destroy().succeeds();
 }
 
@@ -60,27 +56,20 @@ fn shares_its_namespace(secret_name: &str, values: &str) {
     let print = r#"create: 'echo {\"secret\": \"login\"}'"#;
     project.add_resource(&resource("tuning", "local:Command", print));
     ns.assert_no_writes(|| project.preview().succeeds());
-    project.up().succeeds();
+    project.converge();
     let found = ns.kubectl(&["get", "secrets,deployments", "-o=name", "--namespace", &made]);
     found.says("secret/login").says("deployment.apps/web");
-    project.assert_no_changes();
     project.destroy().succeeds();
     ns.kubectl(&["delete", "namespace", &made, "--wait=false"]);
 }
 
-#[test]
-fn a_secret_that_the_pods_read_can_be_in_the_created_namespace() {
-    shares_its_namespace("name: login, ", "{secret: login}");
-}
-
-#[test]
-fn a_secret_that_the_values_name_can_be_in_the_created_namespace() {
-    shares_its_namespace("", "{secret: '${login.metadata.name}'}");
-}
-
-#[test]
-fn the_namespace_is_created_even_if_the_values_are_unknown() {
-    shares_its_namespace("name: login, ", "'${json.decode(tuning.stdout)}'");
+cases! {
+    a_secret_that_the_pods_read_can_be_in_the_created_namespace =>
+        shares_its_namespace("name: login, ", "{secret: login}"),
+    a_secret_that_the_values_name_can_be_in_the_created_namespace =>
+        shares_its_namespace("", "{secret: '${login.metadata.name}'}"),
+    the_namespace_is_created_even_if_the_values_are_unknown =>
+        shares_its_namespace("name: login, ", "'${json.decode(tuning.stdout)}'"),
 }
 
 #[test]

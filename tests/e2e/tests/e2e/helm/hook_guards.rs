@@ -19,8 +19,7 @@ fn a_claim_that_is_a_hook_is_made_anew_only_by_name() {
 
 #[test]
 fn a_hook_does_not_replace_what_others_made() {
-    let (ns, project) = with_chart();
-    project.template("claim.yaml", &claim(LATE));
+    let (ns, project) = with_template("claim.yaml", &claim(LATE));
     ns.apply(&claim("name: data"));
     let up = || project.isoform("up --yes --allow-data-loss=app");
     ns.assert_no_writes(|| up().fails().says("which this release did not create"));
@@ -40,10 +39,9 @@ fn a_hook_does_not_replace_what_others_made() {
 
 #[test]
 fn a_hook_that_has_succeeded_stays_while_a_pod_needs_it() {
-    let (ns, project) = with_chart();
     let policy = "{helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}";
     let hook = |name| manifest("v1/ConfigMap", &format!("name: {name}, annotations: {policy}"), "");
-    project.template("hooks.yaml", &["used", "unused"].map(hook).concat());
+    let (ns, project) = with_template("hooks.yaml", &["used", "unused"].map(hook).concat());
     let reader = "{name: reader, image: 'reader:1', envFrom: [{configMapRef: {name: used}}]}";
     ns.apply(&manifest("v1/Pod", "name: reader", &format!("spec: {{containers: [{reader}]}}")));
     project.up().succeeds().says("is left in place: Pod");

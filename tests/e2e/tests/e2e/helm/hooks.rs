@@ -15,8 +15,7 @@ const ACCOUNT: &str = r#"
 
 /// A project whose hook, with this `name` in its metadata, runs until `slow:1` gets healthy.
 fn with_slow_hook(name: &str) -> Setup {
-    let (ns, project) = with_chart();
-    project.template("account.yaml", ACCOUNT);
+    let (ns, project) = with_template("account.yaml", ACCOUNT);
     project.template("hook.yaml", &HOOK.replacen("name: migrate", name, 1));
     project.edit("color: red", "color: red, hookImage: 'slow:1'");
     ns.behave("slow:1", Behaviour::Unready);
@@ -47,9 +46,8 @@ fn finish(ns: &Namespace, project: &Project, command: &str) -> usize {
 #[test]
 fn a_changed_hook_shows_its_change_but_no_secret() {
     const TOKEN: &str = "marker-7be01c44";
-    let (_ns, project) = with_chart();
     let hook = HOOK.replace("command:", "args: ['{{ .Values.token }}']\n            command:");
-    project.template("hook.yaml", &hook);
+    let (_ns, project) = with_template("hook.yaml", &hook);
     project.template("account.yaml", ACCOUNT);
     pass_token(&project, TOKEN);
     let first = project.isoform("preview --full").succeeds();

@@ -4,18 +4,16 @@ use super::*;
 
 #[test]
 fn edits_and_drift_show_by_object_and_are_applied() {
-    let (ns, project) = with_chart();
     let map = |name, policy| {
         let metadata = format!("name: {name}, annotations: {{helm.sh/resource-policy: {policy}}}");
         manifest("v1/ConfigMap", &metadata, "")
     };
-    project.template("more.yaml", &(map("kept", "keep") + &map("gone", "''")));
+    let (ns, project) = with_template("more.yaml", &(map("kept", "keep") + &map("gone", "''")));
     project.template("last.yaml", &map("last", "keep"));
     project.append("outputs:\n  color: ${app.objects['ConfigMap/settings'].data.color}");
     ns.assert_no_writes(|| project.preview().succeeds().says("Deployment/web"));
-    project.up().succeeds();
+    project.converge();
     assert_eq!(project.output("color"), "red");
-    project.assert_no_changes();
 
     ns.patch("configmaps", "settings", "kubectl-edit", json!({"data": {"color": "pink"}}));
     ns.kubectl("delete deployment web");
@@ -23,10 +21,9 @@ fn edits_and_drift_show_by_object_and_are_applied() {
     project.up().succeeds();
     assert!(color(&ns) == "red" && ns.has("deployments", "web"));
 
-    project.template("more.yaml", "").up().succeeds().says("ConfigMap/gone").says("keeps it");
+    project.template("more.yaml", "").converge().says("ConfigMap/gone").says("keeps it");
     assert!(!ns.has("configmaps", "gone") && ns.has("configmaps", "kept"));
     assert_eq!(statuses(&ns), ["superseded", "superseded", "deployed"]);
-    project.assert_no_changes();
 
     project.destroy().succeeds().has_line(&["its resource policy keeps ConfigMap", "last"]);
     assert!(statuses(&ns).is_empty() && !ns.has("configmaps", "settings"));
@@ -34,9 +31,15 @@ fn edits_and_drift_show_by_object_and_are_applied() {
 }
 
 #[test]
+fn a_field_added_by_hand_is_named_and_makes_no_revision() {
+    let (ns, project) = installed();
+    ns.kubectl(&["patch", "configmap", "settings", "--patch", r#"{"data": {"debug": "on"}}"#]);
+    ns.assert_no_writes(|| project.up().succeeds().has_line(&["undeclared", "data.debug"]));
+}
+
+#[test]
 fn secrets_are_hidden_and_generated_ones_stay() {
     const TOKEN: &str = "marker-5f1d2c9e";
-    let (ns, project) = with_chart();
     let template = r#"
         {{ $password := randAlphaNum 20 }}
         apiVersion: v1
@@ -46,7 +49,7 @@ fn secrets_are_hidden_and_generated_ones_stay() {
         ---
         {apiVersion: v1, kind: ConfigMap, metadata: {name: url}, data: {url: "{{ $password }}@db"}}
     "#;
-    project.template("random.yaml", template);
+    let (ns, project) = with_template("random.yaml", template);
     project.template("NOTES.txt", "Use {{ .Values.token | b64enc }}");
     pass_token(project.append("outputs:\n  notes: ${app.notes}"), TOKEN);
     let mut said = project.preview().succeeds().text + &project.converge().text;
@@ -64,8 +67,7 @@ fn secrets_are_hidden_and_generated_ones_stay() {
 
 #[test]
 fn a_killed_release_is_finished_and_holds_back_its_dependents() {
-    let (ns, project) = with_chart();
-    project.template("hook.yaml", HOOK);
+    let (ns, project) = with_template("hook.yaml", HOOK);
     project.edit("color: red", "color: red, image: 'slow:1'");
     project.add_resource(&object("after", "v1/ConfigMap", "", "dependsOn: [app]"));
     ns.behave("slow:1", Behaviour::Unready);
@@ -83,17 +85,15 @@ fn a_killed_release_is_finished_and_holds_back_its_dependents() {
 
 #[test]
 fn a_killed_uninstall_is_installed_over_and_leaves_nothing_in_progress() {
-    let (ns, project) = with_chart();
     let hook = HOOK.replace("pre-install,pre-upgrade,pre-delete", "post-delete");
-    project.template("hook.yaml", &hook);
+    let (ns, project) = with_template("hook.yaml", &hook);
     project.edit("color: red", "color: red, hookImage: sim-starting").up().succeeds();
     project.command("destroy --yes").spawn().until("the hook", || ns.has("jobs", "migrate")).kill();
     assert!(statuses(&ns) == ["uninstalling"] && !ns.has("deployments", "web"));
 
-    project.up().succeeds();
+    project.converge();
     assert_eq!(statuses(&ns), ["superseded", "deployed"]);
     assert!(ns.has("deployments", "web"));
-    project.assert_no_changes();
 }
 
 #[test]

@@ -4,7 +4,6 @@ mod bad_input;
 mod cli;
 mod deletion;
 mod dependencies;
-mod drift;
 mod hook_guards;
 mod hooks;
 mod lifecycle;
@@ -56,7 +55,14 @@ fn with_chart() -> Setup {
     (ns, project)
 }
 
-/// The same, with the release up.
+/// The same, with one more template in the chart.
+fn with_template(file: &str, text: &str) -> Setup {
+    let (ns, project) = with_chart();
+    project.template(file, text);
+    (ns, project)
+}
+
+/// As [`with_chart`], with the release up.
 #[track_caller]
 fn installed() -> Setup {
     let (ns, project) = with_chart();
@@ -96,12 +102,12 @@ fn gadgets(group: &str, properties: Value) -> String {
     format!("---\n{:#}", definition(group, "Gadget", json!({"spec": spec})))
 }
 
-/// Asserts that `action` does no more to the release `name` than label its first record.
+/// Imports the release `name`, and asserts that this does no more than label its first record.
 #[track_caller]
-fn assert_only_marks<T>(ns: &Namespace, name: &str, action: impl FnOnce() -> T) {
+fn assert_import_only_marks(ns: &Namespace, project: &Project, name: &str) {
     let record = format!("sh.helm.release.v1.{name}.v1");
     let data = ns.get("secrets", &record)["data"].clone();
-    let writes = ns.writes(action);
+    let writes = ns.writes(|| project.add_options(&format!("import: {name}")).up().succeeds());
     assert!(matches!(&writes[..], [only] if only.name == record), "{writes:?}");
     let marked = ns.get("secrets", &record);
     assert!(marked["data"] == data && marked["metadata"]["labels"]["isoform/owner"].is_string());

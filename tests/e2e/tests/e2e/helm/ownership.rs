@@ -75,23 +75,21 @@ fn an_object_moves_between_releases_and_manifests() {
     ns.assert_no_writes(|| declare(&["front", "back"]).up().exits(2).says("declared twice"));
 
     for holder in ["back", "plain", "front"] {
-        declare(&[holder]).up().succeeds();
+        declare(&[holder]).converge();
         let live = ns.get("configmaps", "theme");
         assert_eq!((&live["data"], &live["metadata"]["uid"]), (&json!({holder: "x"}), &json!(uid)));
         let release = live["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str();
         assert_eq!(release.unwrap_or("plain"), holder);
         assert_eq!(live["metadata"]["labels"]["isoform/owner"].is_string(), holder == "plain");
-        project.assert_no_changes();
     }
 }
 
 #[test]
 fn an_object_that_is_taken_over_keeps_its_generated_values() {
-    let (ns, project) = with_chart();
     let metadata = "name: login, labels: {color: {{ .Values.color }} }, \
         annotations: {helm.sh/resource-policy: keep}";
     let data = "stringData: {password: {{ randAlpha 12 }} }";
-    project.template("objects.yaml", &manifest("v1/Secret", metadata, data));
+    let (ns, project) = with_template("objects.yaml", &manifest("v1/Secret", metadata, data));
     project.up().succeeds().never_says("taken over");
     let password = || ns.get("secrets", "login")["data"]["password"].take();
     let first = password();
@@ -100,9 +98,8 @@ fn an_object_that_is_taken_over_keeps_its_generated_values() {
     let reinstalled = project.edit("red", "blue").up().succeeds();
     reinstalled.says("update Secret/login").has_line(&["labels.color", "\"red\" -> \"blue\""]);
     assert_eq!(password(), first);
-    project.edit("  app:", "  shop:").up().succeeds().says("exists, and is taken over");
+    project.edit("  app:", "  shop:").converge().says("exists, and is taken over");
     assert_eq!(password(), first);
-    project.assert_no_changes();
 }
 
 #[test]

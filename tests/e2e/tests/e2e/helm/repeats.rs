@@ -38,13 +38,12 @@ fn deployment(name: &str, pod: &Value) -> String {
 fn ends_as_if_created(ns: &Namespace, project: &Project, file: &str) {
     for (index, pod) in versions().iter().enumerate() {
         project.write(file, &deployment("web", pod));
-        project.up().succeeds();
+        project.converge();
         let control = format!("control-{index}");
         ns.apply(&deployment(&control, pod));
         let [ours, theirs] = ["web", &control].map(|name| ns.get("deployments", name));
         assert_eq!(ours["spec"]["template"]["spec"], theirs["spec"]["template"]["spec"], "{pod}");
         assert_eq!(ours["metadata"]["generation"], index + 1, "the pods would roll twice");
-        project.assert_no_changes();
     }
 }
 
@@ -63,19 +62,16 @@ fn manifests_keep_all_of_them() {
 #[test]
 fn they_are_no_drift_after_an_import_but_an_edit_of_one_is() {
     let Some(_) = tools::HELM.require() else { return };
-    let (ns, project) = with_chart();
     let mut pod = versions()[0].clone();
     pod["imagePullSecrets"][1] = Value::Null;
-    project.template("objects.yaml", &deployment("web", &pod));
+    let (ns, project) = with_template("objects.yaml", &deployment("web", &pod));
     helm(&project, "install app ./chart --set=color=red");
-    project.add_options("import: app");
-    assert_only_marks(&ns, "app", || project.up().succeeds());
+    assert_import_only_marks(&ns, &project, "app");
 
     let env = || container(&ns, "deployments", "web")["env"].take();
     let (declared, place) = (env(), "/spec/template/spec/containers/0/env/0/value");
     let edit = json!([{"op": "replace", "path": place, "value": "edited"}]).to_string();
     ns.kubectl(&["patch", "deployment", "web", "--type=json", "--patch", &edit]);
-    project.up().succeeds().says("edited");
+    project.converge().says("edited");
     assert_eq!(env(), declared);
-    project.assert_no_changes();
 }

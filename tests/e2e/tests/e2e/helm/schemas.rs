@@ -14,23 +14,21 @@ fn a_field_that_was_left_out_is_sent_once_the_schema_has_it() {
 
     ns.apply(&gadgets(&group, json!({"size": {"type": "integer"}, "shared": {"type": "boolean"}})));
     eventually("the new schema", || project.preview().succeeds().has("+ spec.shared: false"));
-    project.up().succeeds();
+    project.converge();
     assert_eq!(ns.kubectl(&["get", &kind, "one", "-o=json"]).json()["spec"]["shared"], false);
-    project.assert_no_changes();
     ns.kubectl(&["delete", "crd", &kind, "--wait=false"]);
 }
 
 #[test]
 fn a_definition_shows_what_its_upgrade_removes() {
     let ((ns, project), group) = (with_chart(), unique("crds") + ".example.com");
-    let both = json!({"size": {"type": "integer"}, "weight": {"type": "integer"}});
-    project.write("chart/crds/gadgets.yaml", &gadgets(&group, both));
+    let ship = |fields| project.write("chart/crds/gadgets.yaml", &gadgets(&group, fields));
+    ship(json!({"size": {"type": "integer"}, "weight": {"type": "integer"}}));
     project.edit("chart: ./chart", "chart: ./chart, crds: upgrade");
     project.up().succeeds().says("create CustomResourceDefinition/gadgets");
     project.edit("red", "blue").preview().succeeds().never_says("CustomResourceDefinition");
 
-    project
-        .write("chart/crds/gadgets.yaml", &gadgets(&group, json!({"size": {"type": "integer"}})));
+    ship(json!({"size": {"type": "integer"}}));
     project.up().succeeds().says("update CustomResourceDefinition/gadgets").says("weight");
     ns.kubectl(&["delete", "crd", &format!("gadgets.{group}"), "--wait=false"]);
 }

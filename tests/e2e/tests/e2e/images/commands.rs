@@ -21,9 +21,8 @@ fn a_command_runs_only_when_its_inputs_change_and_values_stay_data() {
     let sections = "variables: {who: '$(touch run); x'}\noutputs: {out: '${it.stdout}'}";
     project.declare_with(sections, &[resources]).preview().succeeds();
     assert_eq!(project.read("work/log"), "start\n");
-    project.up().succeeds();
+    project.converge();
     assert_eq!(project.output("out"), "id-1");
-    project.assert_no_changes();
     project.edit("dir: work", "dir: work\n      mutex: a").up().succeeds().says("nothing runs");
     project.edit("[1]", "[2]").up().succeeds().says("`update` runs, as `triggers` changed");
     assert_eq!(project.output("out"), "id-2");
@@ -130,10 +129,9 @@ fn two_bindings_follow_a_certificate_one_at_a_time() {
     project.declare_with("outputs: {id: '${certificate.id}'}", &[&resources]);
     let bound = || format!("begin {0}\nend {0}\n", project.output("id")).repeat(2);
 
-    project.up().succeeds();
+    project.converge();
     let first = bound();
     assert_eq!(project.read("log"), first);
-    project.assert_no_changes();
     project.edit("validity: 7", "validity: 30").up().succeeds();
     assert_ne!(bound(), first);
     assert_eq!(project.read("log"), first + &bound());

@@ -20,9 +20,8 @@ fn a_moved_or_deleted_tag_is_drift_and_is_put_back_without_a_build() {
     project.up().succeeds();
     restored("latest");
     push_variant(&registry, &digest, &hash_tag);
-    project.up().succeeds().says("`hash` was changed");
+    project.converge().says("`hash` was changed");
     restored(&hash_tag);
-    project.assert_no_changes();
 
     delete_image(&registry, &digest);
     project.edit("tag: latest", "tag: latest, deleteOnDestroy: true");
@@ -47,9 +46,8 @@ fn a_hand_picked_tag_is_built_only_if_it_is_missing_and_is_followed() {
 
     let moved = push_variant(&registry, &first, "v1");
     project.edit("context: app, ", "").edit("ifTagMissing", "never");
-    project.up().succeeds().says("`tag` was changed");
+    project.converge().says("`tag` was changed");
     assert_eq!((digest_of(&project), builds(&project)), (moved, 1));
-    project.assert_no_changes();
 }
 
 #[test]
@@ -95,7 +93,7 @@ fn an_image_is_looked_up_and_promoted_with_its_digest() {
         outputs: {ref: '${far.ref}'}
         ";
     project.stack(&stack.replace("THERE", guarded.host()).replace("HERE", registry.host()));
-    project.up().succeeds();
+    project.converge();
     assert_eq!(project.output("ref"), format!("{}/prod/api@{digest}", guarded.host()));
     assert_eq!(tagged(&registry, "shop/api", "stable").as_ref(), Some(&digest));
     assert_eq!(tagged(&registry, "prod/api", "v1").as_ref(), Some(&digest));
@@ -104,7 +102,6 @@ fn an_image_is_looked_up_and_promoted_with_its_digest() {
         registry.requests().iter().filter(|own| own.starts_with("PUT /v2/prod/api/blobs/")).count()
     };
     assert!(uploads(&registry) == 0 && uploads(&guarded) >= 2, "mounted here, uploaded there");
-    project.assert_no_changes();
 
     delete_tag(&registry, "stable");
     project.up().succeeds().says("`tag` was changed");

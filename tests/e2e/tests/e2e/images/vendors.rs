@@ -75,7 +75,7 @@ fn a_repository_that_is_denied_until_its_first_push_is_not_there_yet() {
     promote(&other, &registry, &format!("{host}/prod/api"));
     other.up().succeeds();
     assert_eq!(tagged(&registry, "prod/api", "v1"), Some(digest_of(&project)));
-    other.write_bytes("acme.wasm", rogue(&json!({"name": "acme", "version": "1"})));
+    other.write_provider("1", json!({}));
     other.isoform(&format!("provider push ./acme.wasm oci://{host}/acme/it")).succeeds();
 
     // Only what is about to be pushed is taken for missing on the strength of a 401.

@@ -2,20 +2,28 @@
 
 use super::*;
 
-/// Asserts that the output points at the line of the stack file that holds `text`, and shows it.
+/// Asserts that the output points at the line of the stack file that holds each text, and shows it.
 #[track_caller]
-fn points_at(output: Output, project: &Project, text: &str) -> Output {
+fn points_at(mut output: Output, project: &Project, texts: &[&str]) -> Output {
     let file = project.read("Isoform.yaml");
-    let line = 1 + file.lines().position(|line| line.contains(text)).unwrap();
-    output.says(&format!("Isoform.yaml:{line}:")).says(text)
+    for text in texts {
+        let line = 1 + file.lines().position(|line| line.contains(text)).unwrap();
+        output = output.says(&format!("Isoform.yaml:{line}:")).says(text);
+    }
+    output
+}
+
+/// Asserts that `validate` refuses these resources, and points at each of the `mistakes`.
+#[track_caller]
+fn invalid(resources: &[&str], mistakes: &[&str]) -> Output {
+    let project = Project::new();
+    points_at(project.declare(resources).isoform("validate").exits(2), &project, mistakes)
 }
 
 /// Validates a stack whose one resource has this line among its data.
 fn with_data_line(line: &str) -> Output {
-    let project = Project::new();
     let resource = "settings:\n  type: kubernetes:v1/ConfigMap\n  properties:\n    data:\n      ";
-    project.declare(&[&format!("{resource}{line}")]);
-    points_at(project.isoform("validate").exits(2), &project, line)
+    invalid(&[&format!("{resource}{line}")], &[line])
 }
 
 #[test]
@@ -46,8 +54,7 @@ fn all_mistakes_come_in_one_pass_with_a_likely_fix_and_no_write() {
     );
     let mistakes = ["many", "propertes", "setings", "${1 +}", "config.replica}", "fien", "soon"];
     for command in ["validate", "preview", "up --yes"] {
-        let output = project.isoform(command).exits(2);
-        let output = mistakes.iter().fold(output, |output, it| points_at(output, &project, it));
+        let output = points_at(project.isoform(command).exits(2), &project, &mistakes);
         output.says("`properties`").says("`settings`").says("`fine`");
     }
     assert!(ns.requests().iter().all(|request| !request.is_write()));
@@ -55,20 +62,16 @@ fn all_mistakes_come_in_one_pass_with_a_likely_fix_and_no_write() {
 
 #[test]
 fn a_duplicate_key() {
-    let project = Project::new();
-    let twice = ["a: {type: kubernetes:v1/ConfigMap}", "a: {type: kubernetes:v1/Secret}"];
-    project.declare(&[twice[0], twice[1], "b: {type: kubernetes:v1/Secret, option: {}}"]);
-    let output = points_at(project.isoform("validate").exits(2), &project, twice[1]);
-    points_at(output, &project, "option: {}").says("duplicate");
+    let (first, again) = ("a: {type: kubernetes:v1/ConfigMap}", "a: {type: kubernetes:v1/Secret}");
+    let misspelt = "b: {type: kubernetes:v1/Secret, option: {}}";
+    invalid(&[first, again, misspelt], &[again, "option: {}"]).says("duplicate");
 }
 
 #[test]
 fn a_cycle_names_its_members() {
-    let project = Project::new();
     let hen = config_map("hen", r#"from: "${egg.metadata.uid}""#, "");
-    project.declare(&[&hen, &config_map("egg", "a: b", "dependsOn: [hen]")]);
-    let output = project.isoform("validate").exits(2);
-    output.says("hen -> egg -> hen").says("Isoform.yaml:");
+    let egg = config_map("egg", "a: b", "dependsOn: [hen]");
+    invalid(&[&hen, &egg], &[]).says("hen -> egg -> hen").says("Isoform.yaml:");
 }
 
 cases! {
@@ -79,20 +82,18 @@ cases! {
 
 #[test]
 fn a_name_that_is_no_identifier() {
-    let project = Project::new();
     let user = config_map("user", r#"a: "${my-api.metadata.name}""#, "");
-    project.declare(&["my-api: {type: kubernetes:v1/ConfigMap}", &user]);
-    project.isoform("validate").exits(2).says("resources['my-api']");
+    invalid(&["my-api: {type: kubernetes:v1/ConfigMap}", &user], &[]).says("resources['my-api']");
 }
 
 #[test]
 fn an_unknown_provider_or_kind() {
     let (ns, project) = declared(&["a: {type: kubernets:v1/ConfigMap}"]);
-    points_at(project.up().exits(2), &project, "kubernets").says("`kubernetes`");
+    points_at(project.up().exits(2), &project, &["kubernets"]).says("`kubernetes`");
 
     project.declare(&[&config_map("fine", "a: b", ""), "a: {type: kubernetes:apps/v1/Deploymnet}"]);
     let up = || project.up().does_not_succeed();
-    ns.assert_no_writes(|| points_at(up(), &project, "Deploymnet").says("Deployment"));
+    ns.assert_no_writes(|| points_at(up(), &project, &["Deploymnet"]).says("Deployment"));
 }
 
 #[test]
@@ -107,15 +108,14 @@ fn a_field_that_the_cluster_rejects_points_to_its_line() {
     ] {
         let api = deployment("api", "image: shop/api:v1", "");
         project.declare(&[&config_map("fine", "a: b", ""), &api]).edit(good, bad);
-        ns.assert_no_writes(|| points_at(project.up(), &project, bad).does_not_succeed());
+        ns.assert_no_writes(|| points_at(project.up(), &project, &[bad]).does_not_succeed());
     }
 }
 
 #[test]
 fn a_setting_that_is_missing_or_of_the_wrong_type() {
-    let (ns, project) = in_namespace();
-    let sections = "config: {replicas: {type: integer}}";
-    project.declare_with(sections, &[&config_map("a", "count: '${config.replicas} pods'", "")]);
+    let user = config_map("a", "count: '${config.replicas} pods'", "");
+    let (ns, project) = declared_with("config: {replicas: {type: integer}}", &[&user]);
     ns.assert_no_writes(|| {
         project.up().exits(2).says("config set replicas");
         project.isoform("up --yes --config replicas=few").exits(2).says("replicas").says("integer");

@@ -8,7 +8,6 @@ const OBJECTS: usize = 100;
 
 fn with_many_objects() -> Setup {
     let keys: Vec<_> = (0..OBJECTS / 2).map(|index| format!("o{index}")).collect();
-    let (ns, project) = in_namespace();
     let resources = "
         map:
           type: kubernetes:v1/ConfigMap
@@ -19,8 +18,7 @@ fn with_many_objects() -> Setup {
           forEach: ${vars.keys}
           properties: {metadata: {name: '${each.key}'}}
     ";
-    project.declare_with(&format!("variables: {{keys: {keys:?}}}"), &[resources]);
-    (ns, project)
+    declared_with(&format!("variables: {{keys: {keys:?}}}"), &[resources])
 }
 
 /// How many requests of each verb `action` sends.

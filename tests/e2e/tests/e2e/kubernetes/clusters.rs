@@ -45,9 +45,8 @@ fn a_broken_setting_never_falls_back_to_the_ambient_kubeconfig() {
 
 #[test]
 fn with_several_clusters_a_resource_must_choose() {
-    let (ns, project) = in_namespace();
     let clusters = "clusters: {one: {ambient: true}, two: {ambient: true}}";
-    project.declare_with(clusters, &[&config_map("a", "a: b", "")]);
+    let (ns, project) = declared_with(clusters, &[&config_map("a", "a: b", "")]);
     ns.assert_no_writes(|| project.up().exits(2).says("cluster").says("one").says("two"));
 }
 
@@ -108,11 +107,7 @@ fn an_unreachable_cluster_a_401_or_a_403_removes_no_record() {
     let (ns, mut project) = deployed(&["settings: {type: kubernetes:v1/ConfigMap}"]);
     let before = only(&ns, "configmaps");
 
-    let changed = |pointer, value: Value| {
-        let mut kubeconfig = ns.kubeconfig_json();
-        *kubeconfig.pointer_mut(pointer).unwrap() = value;
-        kubeconfig
-    };
+    let changed = |pointer, value: Value| changed(ns.kubeconfig_json(), pointer, value);
     let nobody = format!("127.0.0.1:{}", free_port().unwrap());
     let powerless = ns.cluster().service_account(ns.name(), "powerless").unwrap();
     for (kubeconfig, cause) in [
@@ -128,17 +123,16 @@ fn an_unreachable_cluster_a_401_or_a_403_removes_no_record() {
 
     project.env("KUBECONFIG", ns.kubeconfig()).assert_no_changes();
     assert_eq!(only(&ns, "configmaps"), before);
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]
 fn a_server_that_another_authority_signed_gets_no_request() {
     let (ns, project) = in_namespace();
     let other = Cluster::second().unwrap().user("other").unwrap().kubeconfig("default");
-    let mut kubeconfig = ns.kubeconfig_json();
     let authority = "/clusters/0/cluster/certificate-authority-data";
-    *kubeconfig.pointer_mut(authority).unwrap() = other.pointer(authority).unwrap().clone();
+    let foreign = other.pointer(authority).unwrap().clone();
+    let kubeconfig = changed(ns.kubeconfig_json(), authority, foreign);
 
     project.write("config.yaml", &kubeconfig.to_string());
     project.declare_with("clusters: {main: {path: config.yaml}}", &[&config_map("a", "a: b", "")]);

@@ -80,9 +80,8 @@ fn the_old_config_map_survives_any_number_of_failed_rollouts() {
 
     ns.behave("api:v2", Behaviour::Healthy);
     eventually("api to recover", || is_rolled_out(&ns, "api"));
-    project.up().succeeds();
+    project.converge();
     assert_eq!(only(&ns, "configmaps")["data"]["MODE"], "third-mode");
-    project.assert_no_changes();
 }
 
 fn restart_on_rolls_the_pods(kind: &Kind) {

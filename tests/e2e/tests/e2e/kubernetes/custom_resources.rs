@@ -125,11 +125,10 @@ fn an_injected_bundle_stays_in_place_of_a_placeholder_and_goes_with_its_webhook(
 
 #[test]
 fn an_object_that_is_nested_too_deeply_is_refused_by_name() {
-    let (ns, project) = in_namespace();
     let spec = "{a: ".repeat(140) + "leaf" + &"}".repeat(140);
-    project.write("tree.yaml", &manifest("a.test/v1/Tree", "name: t", &format!("spec: {spec}")));
-    project.declare(&[&manifests("tree.yaml", "")]);
-    ns.assert_no_writes(|| project.up().exits(2).says("tree.yaml").says("110 levels"));
+    let tree = manifest("a.test/v1/Tree", "name: t", &format!("spec: {spec}"));
+    let (ns, project) = with_manifests(&tree, "");
+    ns.assert_no_writes(|| project.up().exits(2).says("app.yaml").says("110 levels"));
 }
 
 #[test]
@@ -138,9 +137,8 @@ fn an_empty_list_is_kept_as_the_only_field_of_its_map() {
     let (gadgets, project) = (Gadgets::new(&ns, &["v1"]), ns.project());
     for before in ["{}", "{tags: [], size: 1}"] {
         project.declare(&[&gadgets.one("v1", before)]).up().succeeds();
-        project.declare(&[&gadgets.one("v1", "{tags: []}")]).up().succeeds();
+        project.declare(&[&gadgets.one("v1", "{tags: []}")]).converge();
         let live = ns.get(&gadgets.resource(), "one");
         assert_eq!(live["spec"], json!({"tags": [], "expiry": 7}), "after {before}");
-        project.assert_no_changes();
     }
 }

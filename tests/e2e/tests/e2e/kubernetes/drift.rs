@@ -21,11 +21,10 @@ fn edits_and_deletions_by_hand_show_and_are_repaired() {
         project.refresh().succeeds();
     });
 
-    project.up().succeeds();
+    project.converge();
     assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
     assert_eq!(ns.data("edited"), json!({"MODE": "live", "KEY": "kept"}));
     assert_eq!(ns.names("configmaps"), ["deleted", "edited"]);
-    project.assert_no_changes();
 }
 
 #[test]
@@ -60,10 +59,9 @@ fn a_field_of_another_owner_is_an_error_until_it_is_ignored() {
     project.up().fails().says("spec.replicas").says("the-autoscaler");
     assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v1");
 
-    project.edit("options: {}", "options: {ignoreChanges: [spec.replicas]}").up().succeeds();
+    project.edit("options: {}", "options: {ignoreChanges: [spec.replicas]}").converge();
     assert_eq!(container(&ns, "deployments", "api")["image"], "shop/api:v2");
     assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 5);
-    project.assert_no_changes();
 }
 
 #[test]
@@ -111,14 +109,13 @@ fn a_swapped_handler_volume_or_port_is_repaired() {
     let ports = json!([{"name": "http", "port": 99}, {"name": "debug", "port": 81}]);
     ns.patch("services", "front", "kubectl-edit", json!({"spec": {"ports": ports}}));
 
-    project.up().succeeds();
+    project.converge();
     assert_eq!(pod(), before);
     let spec = ns.get("services", "front")["spec"].take();
     let ports = spec["ports"].as_array().unwrap().iter();
     let mut ports: Vec<_> = ports.map(|it| it["port"].as_u64()).collect();
     ports.sort();
     assert_eq!(ports, [Some(80), Some(81)]);
-    project.assert_no_changes();
 }
 
 #[test]

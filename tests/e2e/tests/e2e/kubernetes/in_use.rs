@@ -32,11 +32,10 @@ fn a_running_job_is_awaited_whatever_its_successor_is_called() {
 
 #[test]
 fn a_running_member_job_is_awaited_too() {
-    let (ns, project) = declared(&[&manifests("app.yaml", "")]);
     let metadata = "name: migrate-v1, annotations: {isoform/wait: 'false'}";
     let spec =
         "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'db:v1'}]}}}";
-    project.write("app.yaml", &manifest("batch/v1/Job", metadata, spec));
+    let (ns, project) = with_manifests(&manifest("batch/v1/Job", metadata, spec), "");
     let running = start_job(&ns, &project);
     project.edit_file("app.yaml", "db:v1", "db:v2").edit_file("app.yaml", "-v1", "-v2");
     assert_awaits(&ns, &project, &running);
@@ -120,12 +119,11 @@ fn the_config_map_of_a_paused_rollout_goes_in_a_later_run() {
 
 #[test]
 fn a_dropped_member_stays_for_a_pod_that_stays_and_needs_it() {
-    let (ns, project) = in_namespace();
     let secret = |name| manifest("v1/Secret", &format!("name: {name}"), "");
     let user = workload("Deployment", "envFrom: [{secretRef: {name: own}}]");
     let all = ["kept", "own", "required", "optional"].map(secret).concat();
-    project.write("app.yaml", &(all + "---\n" + &user));
-    project.declare(&[&manifests("app.yaml", "")]).up().succeeds();
+    let (ns, project) = with_manifests(&(all + "---\n" + &user), "");
+    project.up().succeeds();
     let uses = "[{secretRef: {name: required}}, {secretRef: {name: optional, optional: true}}]";
     let spec = format!("spec: {{containers: [{{name: a, image: a, envFrom: {uses}}}]}}");
     ns.apply(&manifest("v1/Pod", "name: theirs", &spec));

@@ -9,11 +9,9 @@ use super::*;
 /// Asserts that a stack with these top-level sections can be deployed to `ns` and destroyed.
 #[track_caller]
 fn assert_reaches(ns: &Namespace, project: &Project, sections: &str) {
-    project.declare_with(sections, &[&config_map("settings", "a: b", "")]).up().succeeds();
+    project.declare_with(sections, &[&config_map("settings", "a: b", "")]).converge();
     assert_eq!(ns.names("configmaps"), ["settings"]);
-    project.assert_no_changes();
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(ns, project, "configmaps");
 }
 
 /// An account that may do only these things, and only in `ns`.
@@ -29,9 +27,7 @@ fn account(ns: &Namespace, verbs: &str) -> (User, String) {
 }
 
 fn with_user(ns: &Namespace, user: Value) -> Value {
-    let mut kubeconfig = ns.kubeconfig_json();
-    kubeconfig["users"][0]["user"] = user;
-    kubeconfig
+    changed(ns.kubeconfig_json(), "/users/0/user", user)
 }
 
 #[test]
@@ -198,8 +194,7 @@ fn an_account_limited_to_one_namespace_can_roll_out_and_see_failures() {
     project.use_kubeconfig(&user.kubeconfig(ns.name()));
     project.declare(&[&deployment("api", "image: shop/api:v1", "")]).converge();
     project.edit("api:v1", "api:sim-crash").up().fails().says(CRASH_LOG);
-    project.destroy().succeeds();
-    ns.assert_none("deployments");
+    assert_destroy_removes(&ns, &project, "deployments");
 }
 
 /// pulumi-kubernetes#4580
@@ -211,8 +206,7 @@ fn an_account_that_may_not_list_or_watch_polls() {
     project.declare(&[&deployment("api", "image: shop/api:v1", "")]).up().succeeds();
     assert!(is_rolled_out(&ns, "api"));
     project.assert_no_changes();
-    project.destroy().succeeds();
-    ns.assert_none("deployments");
+    assert_destroy_removes(&ns, &project, "deployments");
 }
 
 #[test]

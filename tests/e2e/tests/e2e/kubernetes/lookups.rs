@@ -26,10 +26,8 @@ fn a_lookup_follows_the_live_object_and_never_touches_it() {
 
 #[test]
 fn a_missing_object_is_an_error_unless_the_lookup_is_optional() {
-    let (ns, project) = in_namespace();
-    let copy =
-        config_map("copy", r#"region: "${shared == null ? 'none' : shared.data.region}""#, "");
-    project.declare_with(LOOKUP, &[&copy]);
+    let region = r#"region: "${shared == null ? 'none' : shared.data.region}""#;
+    let (ns, project) = declared_with(LOOKUP, &[&config_map("copy", region, "")]);
     ns.assert_no_writes(|| project.up().fails().says("shared").says("optional"));
 
     project.edit("  shared:\n", "  shared:\n    optional: true\n").up().succeeds();
@@ -51,11 +49,10 @@ fn a_lookup_waits_for_what_it_refers_to() {
 
 #[test]
 fn the_data_of_a_secret_that_was_looked_up_stays_secret() {
-    let (ns, project) = in_namespace();
+    let copy = config_map("copy", r#"key: "${shared.data.key}""#, "");
+    let (ns, project) = declared_with(&LOOKUP.replace("ConfigMap", "Secret"), &[&copy]);
     ns.kubectl("create secret generic shared --from-literal=key=planted-value");
     let encoded = ns.get("secrets", "shared")["data"]["key"].as_str().unwrap().to_owned();
-    let copy = config_map("copy", r#"key: "${shared.data.key}""#, "");
-    project.declare_with(&LOOKUP.replace("ConfigMap", "Secret"), &[&copy]);
 
     project.up().succeeds().never_says(&encoded).never_says("planted-value");
     assert_eq!(ns.data("copy")["key"], encoded);
@@ -64,8 +61,7 @@ fn the_data_of_a_secret_that_was_looked_up_stays_secret() {
 
 #[test]
 fn a_label_is_never_read_as_a_selector() {
-    let (_ns, project) = in_namespace();
     let lookup = LOOKUP.replace("{name: shared}", "{labels: {tier: 'web,owner!=me'}}");
-    project.declare_with(&lookup, &[]);
+    let (_ns, project) = declared_with(&lookup, &[]);
     project.preview().says("no object can have this label `tier`").does_not_succeed();
 }

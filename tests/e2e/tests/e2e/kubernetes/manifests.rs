@@ -34,12 +34,11 @@ const OTHERS: &str = "
     ";
 
 fn with_files() -> Setup {
-    let (ns, project) = in_namespace();
+    let outputs = "outputs:\n  address: ${app.objects['Service/web'].spec.clusterIP}";
+    let (ns, project) = declared_with(outputs, &[&manifests("'k8s/*.yaml'", "")]);
     project.write("k8s/web.yaml", DEPLOYMENT);
     project.write("k8s/others.yaml", OTHERS);
     project.write("k8s/README.md", "Not a manifest: {");
-    let outputs = "outputs:\n  address: ${app.objects['Service/web'].spec.clusterIP}";
-    project.declare_with(outputs, &[&manifests("'k8s/*.yaml'", "")]);
     (ns, project)
 }
 
@@ -60,8 +59,7 @@ fn each_object_is_created_updated_and_pruned_on_its_own() {
     assert_eq!(writes_of_up(&ns, &project), ["put configmaps", "delete configmaps"]);
     assert_eq!(ns.names("configmaps"), ["renamed"]);
 
-    project.destroy().succeeds();
-    ns.assert_none("configmaps services deployments");
+    assert_destroy_removes(&ns, &project, "configmaps services deployments");
 }
 
 #[test]
@@ -115,9 +113,8 @@ fn an_object_can_move_between_two_sets_of_manifests() {
 
     write(&["one"], &["two", "moving"]);
     project.preview().succeeds().says("`b` manages its ConfigMap/moving now").never_says("delete");
-    project.up().succeeds();
+    project.converge();
     assert_eq!(ns.uid("configmaps", "moving"), uid);
-    project.assert_no_changes();
 }
 
 #[test]
@@ -170,12 +167,10 @@ fn a_file_as_windows_saves_it_means_what_it_means_to_kubectl() {
 
 #[test]
 fn typed_lists_and_characters_that_yaml_treats_apart_mean_what_they_do_to_kubectl() {
-    let (ns, project) = in_namespace();
     let text = r#""a\u0085b \u2028 \u2029 \u007f\u0092\ufeff\uffff""#;
     let items = format!("[{{metadata: {{name: odd}}, data: {{a: {text}}}}}]");
-    project.write("list.yaml", &format!("{{apiVersion: v1, kind: ConfigMapList, items: {items}}}"));
-    project.declare(&["all: {type: kubernetes:Manifests, properties: {files: [list.yaml]}}"]);
-    project.up().succeeds();
+    let list = format!("{{apiVersion: v1, kind: ConfigMapList, items: {items}}}");
+    let (ns, project) = with_manifests(&list, "");
+    project.converge();
     assert_eq!(ns.data("odd")["a"], text.parse::<Value>().unwrap());
-    project.assert_no_changes();
 }

@@ -31,3 +31,10 @@ use crate::fixtures::*;
 
 const DEFINITION: &str = "kubernetes:apiextensions.k8s.io/v1/CustomResourceDefinition";
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+/// With these objects in `app.yaml`, which the resource `app` deploys.
+fn with_manifests(objects: &str, options: &str) -> Setup {
+    let (ns, project) = declared(&[&manifests("app.yaml", options)]);
+    project.write("app.yaml", objects);
+    (ns, project)
+}

@@ -20,10 +20,9 @@ fn a_namespace_a_crd_and_its_resource_need_one_run() {
     let (ns, project) = declared(&[&widget, &widgets(&group), &home(&space)]);
     ns.assert_no_writes(|| project.preview().succeeds().says("3 to create"));
 
-    project.up().succeeds();
+    project.converge();
     let path = format!("/apis/{group}/v1/namespaces/{space}/widgets/one");
     assert_eq!(ns.cluster().api().get(&path).unwrap().unwrap()["spec"]["size"], 3);
-    project.assert_no_changes();
 
     let writes = ns.writes(|| project.destroy().succeeds().says("everything"));
     assert_eq!(summary(&writes)[0], "delete widgets");
@@ -58,10 +57,8 @@ fn a_custom_resource_is_awaited_by_its_conditions() {
 /// pulumi-kubernetes#861
 #[test]
 fn depending_on_manifests_waits_for_all_their_objects() {
-    let (ns, project) = in_namespace();
-    project.write("app.yaml", super::manifests::DEPLOYMENT);
-    project
-        .declare(&[&manifests("app.yaml", ""), &config_map("after", "a: b", "dependsOn: [app]")]);
+    let (ns, project) = with_manifests(super::manifests::DEPLOYMENT, "");
+    project.add_resource(&config_map("after", "a: b", "dependsOn: [app]"));
     ns.behave("shop/web", Behaviour::Starting);
     let up = project.up_until_it_says("ContainerCreating");
     ns.assert_none("configmaps");
@@ -87,9 +84,8 @@ fn a_cluster_whose_kubeconfig_is_unknown_until_apply_needs_one_run() {
 
     project.preview().succeeds().says("2 to create");
     assert!(second.requests().is_empty());
-    project.up().succeeds();
+    project.converge();
     assert_eq!([first.names("configmaps"), second.names("configmaps")], [["seed"], ["guest"]]);
-    project.assert_no_changes();
     project.destroy().succeeds();
     assert!(first.list("configmaps").is_empty() && second.list("configmaps").is_empty());
 }

@@ -5,17 +5,22 @@ use super::*;
 const THEIRS: &str =
     "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MODE: theirs}}";
 
-#[test]
-fn an_existing_object_is_neither_changed_nor_destroyed() {
-    let (ns, project) = declared(&[&config_map("settings", "MODE: ours", "")]);
+/// Has someone else make `settings`, and asserts that no run changes or deletes it.
+#[track_caller]
+fn assert_theirs_is_left_alone(ns: &Namespace, project: &Project, remedy: &str) {
     ns.apply(THEIRS);
     let before = ns.get("configmaps", "settings");
-
     for _ in 0..2 {
-        project.up().fails().says("already exists").says("import");
+        project.up().fails().says("already exists").says(remedy);
     }
     project.destroy().succeeds();
     assert_eq!(ns.get("configmaps", "settings"), before);
+}
+
+#[test]
+fn an_existing_object_is_neither_changed_nor_destroyed() {
+    let (ns, project) = declared(&[&config_map("settings", "MODE: ours", "")]);
+    assert_theirs_is_left_alone(&ns, &project, "import");
 }
 
 #[test]
@@ -30,13 +35,8 @@ fn another_stack_of_the_same_project_is_someone_else() {
 
 #[test]
 fn manifests_take_nothing_over_either() {
-    let (ns, project) = declared(&[&manifests("app.yaml", "")]);
-    ns.apply(THEIRS);
-    project.write("app.yaml", &THEIRS.replace("theirs", "ours"));
-
-    project.up().fails().says("already exists");
-    project.destroy().succeeds();
-    assert_eq!(ns.data("settings")["MODE"], "theirs");
+    let (ns, project) = with_manifests(&THEIRS.replace("theirs", "ours"), "");
+    assert_theirs_is_left_alone(&ns, &project, "adopt it");
 }
 
 #[test]
@@ -53,8 +53,7 @@ fn an_imported_object_keeps_its_uid_and_is_managed_from_then_on() {
     project.edit("MODE: theirs", "OTHER: ours").up().succeeds();
     assert_eq!(ns.data("settings"), json!({"OTHER": "ours"}));
     assert_eq!(ns.uid("configmaps", "settings"), uid);
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]
@@ -69,11 +68,7 @@ fn importing_what_does_not_exist_creates_nothing() {
 fn an_object_that_someone_made_in_place_of_ours_is_left_alone() {
     let (ns, project) = deployed(&[&config_map("settings", "MODE: ours", "")]);
     ns.kubectl("delete configmap settings");
-    ns.apply(THEIRS);
-
-    project.up().fails().says("already exists");
-    project.destroy().succeeds();
-    assert_eq!(ns.data("settings")["MODE"], "theirs");
+    assert_theirs_is_left_alone(&ns, &project, "import");
 }
 
 /// pulumi-kubernetes#2948
@@ -82,9 +77,8 @@ fn renaming_a_resource_does_not_delete_the_object_that_it_still_names() {
     let (ns, project) = deployed(&[&config_map("settings", "MODE: ours", "")]);
     let uid = ns.uid("configmaps", "settings");
 
-    project.edit("  settings:", "  renamed:").up().succeeds();
+    project.edit("  settings:", "  renamed:").converge();
     assert_eq!(ns.uid("configmaps", "settings"), uid);
-    project.assert_no_changes();
 }
 
 #[test]
@@ -130,26 +124,24 @@ fn an_import_marks_the_object_so_that_the_next_stack_must_take_it_over() {
         ns.assert_no_writes(|| first.up().fails().says("now belongs to another stack"));
         first.destroy().succeeds().says("is left in place");
         assert_eq!(ns.data("settings")["MODE"], "theirs");
-        second.destroy().succeeds();
-        ns.assert_none("configmaps");
+        assert_destroy_removes(&ns, &second, "configmaps");
     }
 }
 
 #[test]
 fn helms_annotations_count_only_if_they_came_after_the_import() {
-    let (ns, project) = in_namespace();
     let map = |name| THEIRS.replace("settings", name) + "\n---\n";
+    let all = ["kept", "before", "after"].map(map).concat();
+    let (ns, project) = with_manifests(&all, "import: all");
     let annotate = |name| {
         let annotations = json!({
             "meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": ns.name(),
         });
         ns.patch("configmaps", name, "helm", json!({"metadata": {"annotations": annotations}}));
     };
-    let all = ["kept", "before", "after"].map(map).concat();
     ns.apply(&all);
     annotate("before");
-    project.write("app.yaml", &all);
-    project.declare(&[&manifests("app.yaml", "import: all")]).up().succeeds();
+    project.up().succeeds();
 
     annotate("after");
     project.write("app.yaml", &map("kept"));

@@ -62,8 +62,7 @@ fn a_claim_that_waits_for_its_first_pod_does_not_block_that_pod() {
     project.edit("terminationGracePeriodSeconds: 1", volumes).up().succeeds();
     assert!(is_rolled_out(&ns, "db"));
     project.assert_no_changes();
-    project.destroy().succeeds();
-    ns.assert_none("persistentvolumeclaims");
+    assert_destroy_removes(&ns, &project, "persistentvolumeclaims");
 }
 
 #[test]
@@ -101,15 +100,11 @@ fn a_completed_job_is_not_run_again_while_or_after_its_ttl_removes_it() {
 
 #[test]
 fn the_address_of_a_load_balancer_is_awaited_and_passed_on() {
-    let service = "
-        front:
-          type: kubernetes:v1/Service
-          properties:
-            metadata: {name: front, annotations: {simulated-node/pending: 'true'}}
-            spec: {type: LoadBalancer, ports: [{port: 80}]}
-        ";
+    let metadata = "metadata: {name: front, annotations: {simulated-node/pending: 'true'}}";
+    let spec = "spec: {type: LoadBalancer, ports: [{port: 80}]}";
+    let service = resource("front", "kubernetes:v1/Service", &format!("{metadata}, {spec}"));
     let dns = config_map("dns", r#"ip: "${front.status.loadBalancer.ingress[0].ip}""#, "");
-    let (ns, project) = declared(&[service, &dns]);
+    let (ns, project) = declared(&[&service, &dns]);
     project.preview().succeeds();
 
     let up = project.up_until("the service", || ns.has("services", "front"));

@@ -105,8 +105,7 @@ fn a_generated_config_map_outlives_a_bad_change_and_goes_after_a_good_one() {
     project.edit("MODE: fatal", "MODE: second").up().succeeds();
     assert_eq!(only(&ns, "configmaps")["data"]["MODE"], "second");
     assert_eq!(log(&ns), "running in mode second\n");
-    project.destroy().succeeds();
-    ns.assert_none("deployments configmaps");
+    assert_destroy_removes(&ns, &project, "deployments configmaps");
 }
 
 #[test]

@@ -19,11 +19,9 @@ fn a_kill_among_fifty_generated_names_leaves_exactly_fifty() {
     project.up_until("some to exist", || ns.list("configmaps").len() >= 10).kill();
 
     ns.behave("slow", Behaviour::Healthy);
-    project.up().succeeds();
+    project.converge();
     assert_eq!(ns.list("configmaps").len(), 50);
-    project.assert_no_changes();
-    project.destroy().succeeds();
-    ns.assert_none("configmaps deployments");
+    assert_destroy_removes(&ns, &project, "configmaps deployments");
 }
 
 #[test]

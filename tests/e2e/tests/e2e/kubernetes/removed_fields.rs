@@ -41,9 +41,8 @@ fn replicas_stay_for_an_autoscaler_that_is_there_already() {
     let (ns, project) = in_namespace();
     declare(&project, &[&paused("replicas: 3,", "")], "").up().succeeds();
     ns.apply(SCALER);
-    declare(&project, &[&paused("", "")], "").up().succeeds();
+    declare(&project, &[&paused("", "")], "").converge();
     assert_eq!(replicas(&ns), 3);
-    project.assert_no_changes();
 }
 
 #[test]
@@ -63,10 +62,9 @@ fn a_field_that_another_manager_has_changed_is_left_to_it() {
     let (ns, project) = deployed(&[&config_map("settings", "a: b, MODE: live", "")]);
     ns.patch("configmaps", "settings", "operator", json!({"data": {"MODE": "tuned"}}));
 
-    let up = project.edit(", MODE: live", "").up().succeeds();
+    let up = project.edit(", MODE: live", "").converge();
     up.has_line(&["data.MODE stays", "operator"]).never_says("- data.MODE");
     assert_eq!(ns.data("settings")["MODE"], "tuned");
-    project.assert_no_changes();
 }
 
 #[test]
@@ -74,11 +72,10 @@ fn an_import_shows_and_removes_what_the_last_manifest_had() {
     let (ns, project) = in_namespace();
     ns.apply(&paused("", "env: [{name: DEBUG, value: 'on'}], args: [old]"));
     ns.kubectl("label deployment api team=red");
-    let up = declare(&project, &[&paused("", "args: [old]")], "import: all").up().succeeds();
+    let up = declare(&project, &[&paused("", "args: [old]")], "import: all").converge();
     up.says("DEBUG").has_line(&["undeclared", "metadata.labels.team"]).never_says("dnsPolicy");
     assert_eq!(container(&ns, "deployments", "api")["env"], Value::Null);
     assert_eq!(ns.get("deployments", "api")["metadata"]["labels"]["team"], "red");
-    project.assert_no_changes();
 }
 
 #[test]
@@ -100,9 +97,8 @@ fn an_import_shows_and_sends_a_false_that_the_object_lacks() {
     ns.kubectl("create serviceaccount mailer");
     let body = "automountServiceAccountToken: false";
     project.declare(&[&object("mailer", "v1/ServiceAccount", body, "import: mailer")]);
-    project.up().succeeds().says("+ automountServiceAccountToken: false");
+    project.converge().says("+ automountServiceAccountToken: false");
     assert_eq!(ns.get("serviceaccounts", "mailer")["automountServiceAccountToken"], false);
-    project.assert_no_changes();
 }
 
 #[test]

@@ -35,8 +35,7 @@ fn a_successor_that_fails_leaves_the_old_object_in_use() {
         assert_eq!(ns.data("pointer")["target"], old);
         assert_eq!(ns.list("deployments").len(), 2);
     }
-    project.destroy().succeeds();
-    ns.assert_none("deployments");
+    assert_destroy_removes(&ns, &project, "deployments");
 }
 
 #[test]

@@ -22,37 +22,30 @@ fn heal_and_complete(ns: &Namespace, project: &Project) {
     let uid = ns.uid("deployments", "api");
     ns.behave("api:v2", Behaviour::Healthy);
     eventually("api to recover", || is_rolled_out(ns, "api"));
-    project.up().succeeds();
+    project.converge();
     assert_eq!(ns.uid("deployments", "api"), uid);
     assert_eq!(container(ns, "deployments", "web")["image"], "shop/web:v2");
-    project.assert_no_changes();
 }
 
-#[test]
-fn a_crash_loop_fails_early_every_time_until_it_is_over() {
+fn fails_early_every_time(behaviour: Behaviour, causes: &[&str]) {
     let (ns, project) = deployed_with_new_images_pending();
-    ns.behave("api:v2", Behaviour::Crash);
+    ns.behave("api:v2", behaviour);
 
     for _ in 0..2 {
-        let output = project.up().fails().says(&pod_with(&ns, "shop/api:v2").unwrap());
-        output.says_each(["CrashLoopBackOff", "Back-off restarting failed container", CRASH_LOG]);
+        project.up().fails().says(&pod_with(&ns, "shop/api:v2").unwrap()).says_each(causes);
         assert_web_is_untouched(&ns);
     }
     project.assert_changes();
     heal_and_complete(&ns, &project);
 }
 
-#[test]
-fn a_missing_image_fails_early_every_time_until_it_is_pushed() {
-    let (ns, project) = deployed_with_new_images_pending();
-    ns.behave("api:v2", Behaviour::MissingImage);
+const CRASHING: [&str; 3] = ["CrashLoopBackOff", "Back-off restarting failed container", CRASH_LOG];
 
-    for _ in 0..2 {
-        let output = project.up().fails();
-        output.says(&pod_with(&ns, "shop/api:v2").unwrap()).says("shop/api:v2: not found");
-        assert_web_is_untouched(&ns);
-    }
-    heal_and_complete(&ns, &project);
+cases! {
+    a_crash_loop_fails_early_every_time_until_it_is_over =>
+        fails_early_every_time(Behaviour::Crash, &CRASHING),
+    a_missing_image_fails_early_every_time_until_it_is_pushed =>
+        fails_early_every_time(Behaviour::MissingImage, &["shop/api:v2: not found"]),
 }
 
 /// terraform-provider-kubernetes#1884
@@ -88,8 +81,7 @@ fn a_first_deployment_that_fails_is_kept_and_can_be_mended_or_destroyed() {
     assert_eq!(ns.names("deployments"), ["api", "web"]);
 
     project.edit("api:v1", "api:sim-crash").up().fails();
-    project.destroy().succeeds();
-    ns.assert_none("deployments");
+    assert_destroy_removes(&ns, &project, "deployments");
 }
 
 #[test]

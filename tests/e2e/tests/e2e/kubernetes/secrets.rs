@@ -26,7 +26,6 @@ fn string_data_is_stable_and_never_printed() {
 
 #[test]
 fn a_secret_setting_appears_in_no_output_and_no_file() {
-    let (ns, project) = in_namespace();
     let sections = "
         config:
           token: {type: string, secret: true}
@@ -35,7 +34,7 @@ fn a_secret_setting_appears_in_no_output_and_no_file() {
         ";
     let login = resource("login", "kubernetes:v1/Secret", "stringData: {token: '${config.token}'}");
     let api = deployment("api", "image: shop/api:v1, args: ['--token=${config.token}']", "");
-    project.declare_with(sections, &[&login, &api]);
+    let (ns, project) = declared_with(sections, &[&login, &api]);
     let values = ["planted-first-token", "planted-second-token"];
     let forms: Vec<_> =
         values.iter().flat_map(|v| [v.to_string(), BASE64_STANDARD.encode(v)]).collect();

@@ -103,9 +103,8 @@ fn claims_grow_with_their_template_and_what_they_cannot_follow_is_refused() {
     ns.assert_no_writes(|| project.up().fails().says("would keep its accessModes"));
 
     project.edit("ReadWriteMany", "ReadWriteOnce");
-    project.up().succeeds().says("disk-db-1 grows from 2Gi to 3Gi");
+    project.converge().says("disk-db-1 grows from 2Gi to 3Gi");
     for claim in ns.list(CLAIMS) {
         assert_eq!(claim["spec"]["resources"]["requests"]["storage"], "3Gi");
     }
-    project.assert_no_changes();
 }

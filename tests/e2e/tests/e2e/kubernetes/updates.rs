@@ -69,10 +69,9 @@ fn switching_to_recreate_clears_the_default_that_would_forbid_it() {
     let (ns, project) = deployed(&[&deployment("api", "image: shop/api:v1", "")]);
     let uid = ns.uid("deployments", "api");
 
-    project.edit("replicas: 1", "strategy: {type: Recreate}").up().succeeds();
+    project.edit("replicas: 1", "strategy: {type: Recreate}").converge();
     assert_eq!(ns.get("deployments", "api")["spec"]["strategy"], json!({"type": "Recreate"}));
     assert_eq!(ns.uid("deployments", "api"), uid);
-    project.assert_no_changes();
 }
 
 /// pulumi-kubernetes#546
@@ -84,9 +83,8 @@ fn another_api_version_is_the_same_object() {
         deployed(&[&object("scaler", "autoscaling/v1/HorizontalPodAutoscaler", spec, "")]);
     let uid = || ns.uid("autoscaling/v2/horizontalpodautoscalers", "scaler");
     let before = uid();
-    project.edit("autoscaling/v1", "autoscaling/v2").up().succeeds();
+    project.edit("autoscaling/v1", "autoscaling/v2").converge();
     assert_eq!(uid(), before);
-    project.assert_no_changes();
 }
 
 /// One core gets another runtime than several.

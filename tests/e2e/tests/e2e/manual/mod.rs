@@ -7,7 +7,7 @@ mod transcripts;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use isoform_e2e::checkout;
+use isoform_e2e::{checkout, files};
 
 struct Block {
     language: String,
@@ -52,16 +52,10 @@ impl Page {
     }
 
     fn all() -> Vec<Self> {
-        let (mut pages, mut rest) = (Vec::new(), vec![checkout().join("README.md")]);
-        rest.push(checkout().join("docs"));
-        while let Some(path) = rest.pop() {
-            if path.is_dir() {
-                rest.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-            } else if path.extension().is_some_and(|extension| extension == "md") {
-                pages.push(Self::read(&path));
-            }
-        }
-        pages
+        let mut paths = files(&checkout().join("docs"));
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
+        paths.push(checkout().join("README.md"));
+        paths.iter().map(|path| Self::read(path)).collect()
     }
 
     fn stack_files(&self) -> impl Iterator<Item = String> {

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use isoform_e2e::{Namespace, Project, checkout};
+use isoform_e2e::{Project, checkout};
 
 use super::Page;
+use crate::fixtures::in_namespace;
 
 /// The files that examples name and leave to the reader.
 const READERS_FILES: [(&str, &str); 3] = [
@@ -38,16 +39,16 @@ fn with_local_providers(project: &Project, text: &str) -> String {
     for source in ["./acme.wasm", "./mine.wasm"].into_iter().filter(|it| text.contains(it)) {
         let component = checkout().join("tests/compatibility/0.1.0/keepsake.wasm");
         project.write_bytes(source, fs::read(component).unwrap());
-        project.isoform(&["provider", "add", source, "--yes"]).succeeds();
+        project.add_provider(source);
     }
     text
 }
 
 /// A `--config` flag for each setting that has no default.
-fn required_config(text: &str) -> Vec<String> {
+fn required_config(text: &str) -> String {
     let declarations = text.lines().filter_map(|line| line.trim().split_once(": {type: string"));
     let required = declarations.filter(|(_, rest)| !rest.contains("default:"));
-    required.map(|(key, _)| format!("--config={key}=example")).collect()
+    required.map(|(key, _)| format!(" --config={key}=example")).collect()
 }
 
 #[test]
@@ -58,10 +59,8 @@ fn all_are_valid() {
         for text in page.stack_files() {
             eprintln!("# {}", page.path.display());
             project.stack(&with_local_providers(&project, &text));
-            let config = required_config(&text);
-            let args: Vec<_> =
-                ["validate"].into_iter().chain(config.iter().map(String::as_str)).collect();
-            project.isoform(&args).succeeds().never_says("warning");
+            let validate = format!("validate {}", required_config(&text));
+            project.isoform(&validate).succeeds().never_says("warning");
             checked += 1;
         }
     }
@@ -71,8 +70,7 @@ fn all_are_valid() {
 #[test]
 fn the_first_of_each_introduction_deploys() {
     for path in ["README.md", "docs/stack-file.md", "docs/providers/kubernetes.md"] {
-        let ns = Namespace::new("manual");
-        let project = ns.project();
+        let (ns, project) = in_namespace();
         project.stack(&Page::read(&checkout().join(path)).stack_files().next().unwrap());
         project.up().succeeds().never_says("warning");
         assert_eq!(ns.list("deployments").len(), 1);

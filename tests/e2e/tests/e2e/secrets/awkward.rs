@@ -1,6 +1,7 @@
 //! Secrets that are hard to mask, and the forms in which a leak of one would show.
 
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
 use super::*;
@@ -37,18 +38,18 @@ impl Secret {
         let mut forms: Vec<_> =
             words.map(|word| ("a part", word[word.len() - 6..].into())).collect();
         let json = |text: &str| json!(text).to_string().trim_matches('"').to_owned();
-        let escaped = |escape: fn(char) -> String| -> String {
-            let each = |c: char| if c.is_ascii_alphanumeric() { c.into() } else { escape(c) };
-            text.chars().map(each).collect()
+        let escape = |c: char| match c.is_ascii_alphanumeric() {
+            true => c.to_string(),
+            false => format!("\\u{:04x}", u32::from(c)),
         };
         forms.extend([
             ("the text", text.clone()),
             ("JSON", json(text)),
             ("JSON in JSON", json(&json(text))),
-            ("\\u escapes", escaped(|c| format!("\\u{:04x}", u32::from(c)))),
+            ("\\u escapes", text.chars().map(escape).collect()),
             ("a shell's quotes", text.replace('\'', r"'\''")),
             ("YAML's quotes", text.replace('\'', "''")),
-            ("percent-encoding", escaped(|c| c.to_string().bytes().map(percent).collect())),
+            ("percent-encoding", utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()),
             ("base64", BASE64_STANDARD_NO_PAD.encode(text)),
             ("hex", hex::encode(text)),
             ("upper-case hex", hex::encode_upper(text)),
@@ -59,10 +60,6 @@ impl Secret {
         forms.extend(shifted.map(|bytes| ("part of base64", BASE64_STANDARD_NO_PAD.encode(bytes))));
         forms
     }
-}
-
-fn percent(byte: u8) -> String {
-    format!("%{byte:02X}")
 }
 
 impl Random {

@@ -79,8 +79,7 @@ fn an_error_does_not_quote_a_secret_that_the_file_spells_out() {
     ];
     let project = Project::new();
     let thing = json!({"inputs": {"properties": {"pin": {"format": "password"}}}});
-    let description = json!({"name": "acme", "version": "1", "resources": {"Thing": thing}});
-    project.write_bytes("acme.wasm", rogue(&description));
+    project.write_provider("1", json!({"resources": {"Thing": thing}}));
     let header = "name: shop\nproviders: {acme: {source: ./acme.wasm}}";
     project.stack(header).add_provider("./acme.wasm");
     for declaration in declarations {
@@ -141,11 +140,8 @@ fn an_import_follows_secrets_into_what_a_chart_made_of_them_and_into_other_objec
     let source = ns.project();
     let derived = |name, value| {
         let made = format!("loud: {{{{ upper {value} }}}}, sum: x{{{{ sha256sum {value} }}}}");
-        manifest(
-            "v1/ConfigMap",
-            &format!("name: {name}"),
-            &format!("data: {{plain: shown, {made} }}"),
-        )
+        let data = format!("data: {{plain: shown, {made} }}");
+        manifest("v1/ConfigMap", &format!("name: {name}"), &data)
     };
     source.write("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
     source.write("templates/own.yaml", &derived("own", "(trunc 9 .Values.global.password)"));

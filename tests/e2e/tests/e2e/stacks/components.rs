@@ -107,10 +107,9 @@ fn the_example_deploys() {
     let ((_ns, project), shop) = (in_namespace(), unique("shop"));
     let named = format!("v1/Namespace\n    properties: {{metadata: {{name: {shop}}}}}");
     project.copy_from("examples/components").edit("v1/Namespace", &named);
-    project.up().succeeds().never_says("warning");
+    project.converge().never_says("warning");
     assert_eq!(project.output("admin"), "off");
     assert!(project.output("storefronts").contains(&format!("web-us.{shop}")));
-    project.assert_no_changes();
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use super::*;
 
-const BY_HAND: &str = r#"
+/// A ConfigMap with values that are easy to print wrongly.
+const SETTINGS: &str = r#"
     apiVersion: v1
     kind: ConfigMap
     metadata: {name: api}
@@ -15,30 +16,19 @@ const BY_HAND: &str = r#"
       empty: ""
       pasted: "“hi”"
       long: "a line that goes on for well over eighty columns,  with two spaces in it, and on and on "
-    ---
-    apiVersion: v1
-    kind: Secret
-    metadata: {name: api}
-    stringData: {password: planted-password}
-    ---
-    apiVersion: v1
-    kind: Service
-    metadata: {name: api}
-    spec: {selector: {app: api}, ports: [{port: 80}]}
-    ---
-    apiVersion: apps/v1
-    kind: Deployment
-    metadata: {name: api}
-    spec:
-      selector: {matchLabels: {app: api}}
-      template:
-        metadata: {labels: {app: api}}
-        spec: {containers: [{name: app, image: "shop/api:v1"}]}
     "#;
 
 fn made_by_hand() -> Setup {
     let (ns, project) = in_namespace();
-    ns.apply(BY_HAND);
+    let api = |kind, body: &str| manifest(kind, "name: api", body);
+    let pods = workload_spec("api", "name: app, image: 'shop/api:v1'");
+    let objects = [
+        dedent(SETTINGS),
+        api("v1/Secret", "stringData: {password: planted-password}"),
+        api("v1/Service", "spec: {selector: {app: api}, ports: [{port: 80}]}"),
+        api("apps/v1/Deployment", &format!("spec: {{{pods}}}")),
+    ];
+    ns.apply(&objects.concat());
     eventually("the rollout", || is_rolled_out(&ns, "api"));
     project.stack("name: shop");
     (ns, project)
@@ -59,8 +49,7 @@ fn the_printed_yaml_previews_as_no_change_and_manages_the_object() {
     expected["a"] = "two".into();
     assert_eq!(only(&ns, "configmaps")["data"], expected);
     assert_eq!(ns.uid("configmaps", "api"), before["metadata"]["uid"]);
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]

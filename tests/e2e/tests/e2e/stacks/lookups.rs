@@ -26,12 +26,11 @@ fn outputs_of_another_project_arrive_and_secrets_stay_secret() {
          outputs: {{password: '${{base.outputs.password}}'}}"
     );
     let data = config_map("data", "a: '${base.outputs.password}@${base.outputs.host}'", "");
-    project.declare_with(&sections, &[&data]).up().succeeds().never_says("planted");
+    project.declare_with(&sections, &[&data]).converge().never_says("planted");
 
     assert_eq!(a_of(&ns, "data"), "planted-password@db.internal");
     assert_eq!(project.output("password"), "[secret]");
     project.assert_not_stored("planted");
-    project.assert_no_changes();
 }
 
 #[test]

@@ -13,12 +13,11 @@ fn edited() -> Setup {
 
 fn assert_a_plain_up_does_the_rest(ns: &Namespace, project: &Project) {
     project.assert_changes();
-    project.up().succeeds();
+    project.converge();
     let names = ns.names("configmaps");
     assert_eq!(names[..2], ["added", "changed"]);
     assert_eq!(names.len(), 3);
     assert_eq!([a_of(ns, "changed"), a_of(ns, &names[2])], ["two"; 2]);
-    project.assert_no_changes();
 }
 
 #[test]

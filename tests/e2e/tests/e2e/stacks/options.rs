@@ -15,8 +15,7 @@ fn protect_outlasts_the_declaration_and_blocks_before_any_write() {
     });
 
     project.declare(&[&data]).edit("protect: true", "protect: false").up().succeeds();
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]
@@ -40,9 +39,8 @@ fn replace_on_replaces_only_when_what_it_lists_changes() {
 
     project.edit("b: one", "b: two").up().succeeds();
     assert_eq!(ns.uid("configmaps", "follower"), uid);
-    project.edit("a: one", "a: two").up().succeeds().has_line(&["why:", "leader"]);
+    project.edit("a: one", "a: two").converge().has_line(&["why:", "leader"]);
     assert_ne!(ns.uid("configmaps", "follower"), uid);
-    project.assert_no_changes();
 }
 
 #[test]

@@ -38,8 +38,7 @@ fn a_program_that_fails_hangs_or_prints_nothing_deletes_nothing() {
     }
     project.script("print", "echo out of luck >&2; exit 1");
     project.up().says("out of luck").does_not_succeed();
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]

@@ -13,8 +13,7 @@ fn moved_from_keeps_a_generated_name() {
     let (ns, project) = deployed(&[&generated("old", "a: one", "")]);
     project.declare(&[&generated("new", "a: one", "movedFrom: old")]);
     assert_only_the_state_changes(&ns, &project, &["same new"]);
-    project.destroy().succeeds();
-    ns.assert_none("configmaps");
+    assert_destroy_removes(&ns, &project, "configmaps");
 }
 
 #[test]

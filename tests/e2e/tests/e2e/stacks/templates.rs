@@ -17,9 +17,8 @@ fn hello() {
 fn kubernetes() {
     let ((ns, project), name) = (in_namespace(), unique("site"));
     project.isoform(&["init", &name]).succeeds();
-    project.up().succeeds().says("4 created").never_says("warning");
+    project.converge().says("4 created").never_says("warning");
     assert!(project.output("visit").contains(&format!("-n {name}-dev ")));
-    project.assert_no_changes();
     project.destroy().succeeds();
     assert_eq!(ns.find("namespaces", &format!("{name}-dev")), None);
 }

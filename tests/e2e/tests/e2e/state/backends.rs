@@ -4,7 +4,6 @@ use super::*;
 
 on_each_backend!(a_branchs_stack_is_made_destroyed_without_its_files_and_removed);
 fn a_branchs_stack_is_made_destroyed_without_its_files_and_removed(mut site: Site) {
-    site.declare(&[("settings", "")]);
     site.project.env("ISOFORM_STACK", "feature/Login");
     let project = &site.project;
     project.isoform("stack select feature/Login --create").succeeds();
@@ -22,7 +21,7 @@ fn a_branchs_stack_is_made_destroyed_without_its_files_and_removed(mut site: Sit
 #[test]
 fn a_stack_migrates_through_every_backend_with_its_history() {
     let Some(mut site) = Site::with_s3(Backend::Local) else { return };
-    site.declare(&[("settings", "")]).up().succeeds();
+    site.project.up().succeeds();
     for target in [Backend::S3, Backend::Kubernetes, Backend::Local] {
         let address = site.address(target);
         site.isoform(&["state", "migrate", &address]).succeeds();
@@ -31,16 +30,13 @@ fn a_stack_migrates_through_every_backend_with_its_history() {
         site.project.assert_no_changes();
     }
     site.isoform("history").succeeds().has_line(&["1 created"]).says("migrated from s3:");
-    site.project.destroy().succeeds();
-    site.ns.assert_none("configmaps");
+    assert_destroy_removes(&site.ns, &site.project, "configmaps");
 }
 
 #[test]
 fn the_stack_file_names_the_backend_unless_the_variable_does() {
     let Some(mut site) = Site::with_s3(Backend::Local) else { return };
-    site.declare(&[("settings", "")])
-        .edit("name: shop", &format!("name: shop\nbackend: {}", site.address(Backend::S3)));
-    site.project.up().succeeds();
+    site.project.append(&format!("backend: {}", site.address(Backend::S3))).up().succeeds();
     assert_eq!(site.s3().writes(), 0);
     site.project.env("ISOFORM_BACKEND", "");
     assert!(site.resources().is_empty());
@@ -49,7 +45,6 @@ fn the_stack_file_names_the_backend_unless_the_variable_does() {
 #[test]
 fn a_preview_writes_nothing_to_the_backend() {
     let Some(site) = Site::with_s3(Backend::S3) else { return };
-    site.declare(&[("settings", "")]);
     site.isoform("preview --out plan").succeeds();
     assert_eq!(site.s3().writes(), 0);
 }
@@ -58,7 +53,6 @@ fn a_preview_writes_nothing_to_the_backend() {
 fn a_remote_backend_without_a_key_fails_before_any_write() {
     for backend in [Backend::S3, Backend::Kubernetes] {
         let Some(site) = Site::with_s3(backend) else { return };
-        site.declare(&[("settings", "")]);
         let up = site.project.command("up --yes").without_env("ISOFORM_PASSPHRASE");
         site.ns.assert_no_writes(|| up.run().fails().says("set ISOFORM_PASSPHRASE"));
         assert_eq!(site.s3().writes(), 0);
@@ -68,7 +62,6 @@ fn a_remote_backend_without_a_key_fails_before_any_write() {
 #[test]
 fn a_store_that_ignores_conditional_writes_is_refused() {
     let Some(site) = Site::with_s3(Backend::S3) else { return };
-    site.declare(&[("settings", "")]);
     site.s3().set(Fault::IgnoreConditions);
     site.ns.assert_no_writes(|| site.project.up().fails().says("ignores conditional writes"));
 }
@@ -91,7 +84,6 @@ fn a_state_larger_than_a_secret_is_split() {
 #[test]
 fn a_missing_namespace_or_right_is_no_empty_state() {
     let mut site = Site::new(Backend::Kubernetes);
-    site.declare(&[("settings", "")]);
     let powerless = site.ns.cluster().service_account(site.ns.name(), "powerless").unwrap();
     let path = site.project.write("powerless", &powerless.kubeconfig(site.ns.name()).to_string());
     let preview = site.project.command("preview").env("KUBECONFIG", path);
@@ -105,7 +97,7 @@ fn a_missing_namespace_or_right_is_no_empty_state() {
 #[test]
 fn a_wiped_backend_is_no_empty_state() {
     let site = Site::new(Backend::Kubernetes);
-    site.declare(&[("settings", "")]).up().succeeds();
+    site.project.up().succeeds();
     site.ns.kubectl("delete secrets --all");
     site.ns.assert_no_writes(|| site.project.up().fails().says("stack `dev` is gone"));
 }
@@ -113,7 +105,7 @@ fn a_wiped_backend_is_no_empty_state() {
 #[test]
 fn a_switched_context_is_no_empty_state() {
     let site = Site::new(Backend::Kubernetes);
-    site.declare(&[("settings", "")]).up().succeeds();
+    site.project.up().succeeds();
     let twin = Namespace::named(Cluster::second().unwrap(), site.ns.name());
     let up = || site.project.command("up --yes").env("KUBECONFIG", twin.kubeconfig());
     twin.assert_no_writes(|| up().run().fails().says("is on another cluster"));

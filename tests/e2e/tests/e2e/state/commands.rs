@@ -19,9 +19,9 @@ fn ls_and_show_tell_what_is_recorded() {
 
 #[test]
 fn show_tells_what_was_declared_beside_what_has_drifted() {
-    let project = isoform_e2e::Project::new();
-    let note = "{type: local:File, properties: {path: note.txt, content: Draft}}";
-    project.stack(&format!("name: shop\nresources: {{note: {note}}}")).up().succeeds();
+    let project = Project::new();
+    let note = resource("note", "local:File", "path: note.txt, content: Draft");
+    project.declare(&[&note]).up().succeeds();
     let shown =
         || project.isoform("state show note --json").succeeds().json()["resources"][0].take();
     assert!(shown()["declared"].is_null());
@@ -82,11 +82,7 @@ fn an_export_is_imported_only_if_it_is_valid_and_this_stacks() {
     let import =
         |document: &str| site.project.command("state import - --yes").stdin(document).run();
     let exported = site.isoform("state export").succeeds();
-    let changed = |pointer: &str, value| {
-        let mut document = exported.json();
-        *document.pointer_mut(pointer).unwrap() = value;
-        document.to_string()
-    };
+    let changed = |pointer, value: Value| changed(exported.json(), pointer, value).to_string();
     import("{}").fails().says("not what `isoform state export` writes");
     import(&changed("/isoformState", json!(3))).fails().says("newer version");
     import(&changed("/state/providers", json!({}))).fails().says("is not recorded");

@@ -105,11 +105,8 @@ fn a_full_disk() {
     let probe = project.program("unshare", "-Urm mount -t tmpfs none .");
     let Some(()) = probe.or_skip("no mount namespace can be made") else { return };
     let keys: Vec<_> = (0..30).map(|key| format!("k{key}")).collect();
-    project.stack(&format!(
-        "name: shop\nresources:\n  maps:\n    type: kubernetes:v1/ConfigMap\n    \
-         forEach: {keys:?}\n    properties: {{data: {{text: {}}}}}",
-        "x".repeat(1000)
-    ));
+    let each = format!("forEach: {keys:?}, properties: {{data: {{text: {}}}}}", "x".repeat(1000));
+    project.declare(&[&format!("maps: {{type: kubernetes:v1/ConfigMap, {each}}}")]);
     let up = project.program("unshare", &["-Urm", "sh", "-c", SCRIPT]).arg(binary()).run();
     let up = up.fails().says("No space left on device").says("is saved in");
     assert!(!site.ns.names("configmaps").is_empty(), "the disk should fill in mid-run");
@@ -118,7 +115,6 @@ fn a_full_disk() {
     fs::rename(project.dir().join("kept"), project.dir().join(".isoform")).unwrap();
     let import = project.command(&["state", "import", copy]).env("ISOFORM_BACKEND", "./elsewhere");
     import.run().succeeds();
-    project.up().succeeds();
+    project.converge();
     assert_eq!(site.ns.names("configmaps").len(), keys.len());
-    project.assert_no_changes();
 }

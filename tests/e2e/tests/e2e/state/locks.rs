@@ -54,7 +54,6 @@ fn a_signal_starts_nothing_new_records_the_rest_and_unlocks(site: Site) {
 #[test]
 fn a_signal_while_the_lock_is_taken_or_awaited_leaves_no_lock() {
     let Some(site) = Site::with_s3(Backend::S3) else { return };
-    site.declare(&[("settings", "")]);
     site.isoform("stack init dev").succeeds();
     site.s3().set(Fault::Slow(Duration::from_millis(500)));
     let before = site.s3().writes();

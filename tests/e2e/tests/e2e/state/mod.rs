@@ -38,7 +38,8 @@ use on_each_backend;
 
 use crate::fixtures::*;
 
-/// A project that deploys to a namespace of its own, and keeps its state in `backend`.
+/// A project that deploys to a namespace of its own, and keeps its state in `backend`. Until a test
+/// declares something else, its stack is the ConfigMap `settings`.
 struct Site {
     ns: Namespace<'static>,
     project: Project,
@@ -52,6 +53,7 @@ impl Site {
         project.env("ISOFORM_PASSPHRASE", PASSPHRASE);
         let mut site = Self { ns, project, backend, proxy: None };
         site.switch_to(backend);
+        site.declare(&[("settings", "")]);
         site
     }
 
