@@ -1,7 +1,7 @@
 //! X.509 certificates with the fields that Sprig gives them.
 //!
-//! `x509-cert` with `rsa` and `dsa` would save about 40 lines, but add 150 KB to the Helm provider,
-//! all of which a first render has to compile.
+//! `x509-cert` with the key-format crates takes about as many lines to use, and adds 150 KB to the
+//! Helm provider, all of which a first render has to compile.
 
 use std::net::IpAddr;
 use std::ops::Range;

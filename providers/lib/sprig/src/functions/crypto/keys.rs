@@ -1,8 +1,8 @@
 //! Private keys in the PEM forms that Sprig writes, and signatures made with them.
 //!
-//! The `rsa`, `dsa` and `x509-cert` crates would save about 40 lines, but add 150 KB to the Helm
-//! provider and a fifth to the time that a first render takes to compile it. `dsa` also took 9.0 s
-//! for a key in WebAssembly, against 3.4 s here.
+//! The `rsa` crate does not fit: with it and `x509-cert` the Helm provider has 2,580 KB even when
+//! they are compiled for size, and 2,500 KB is the limit. The `dsa` crate rests on the same
+//! arithmetic, and took 9.0 s for a key in WebAssembly against 3.4 s here.
 //!
 //! RSA signing here is not constant-time. It signs a chart's own certificates, once each, where
 //! nobody else can time it.
