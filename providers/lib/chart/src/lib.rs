@@ -43,6 +43,6 @@ pub use ignore::Ignore;
 pub use isoform_sprig::{Chance, Cluster, Memo};
 pub use manifests::{Hook, Manifest, Rendered};
 pub use metadata::Dependency;
-pub use order::{install_order, uninstall_order};
+pub use order::install_order;
 pub use render::Release;
 pub use values::Values;

@@ -1,6 +1,6 @@
 //! Subcharts, values, schemas and the cutting of output into documents.
 
-use isoform_chart::{Capabilities, Chart, Cluster, File, uninstall_order};
+use isoform_chart::{Capabilities, Chart, Cluster, File};
 use serde_json::{Value as Json, json};
 
 use crate::support::{Helm, RELEASE, chance, files, first_difference, load, render, tree};
@@ -164,12 +164,4 @@ fn lookup_asks_the_cluster() {
     let rendered =
         chart.render(&RELEASE, &Json::Null, &short_version, &mut chance(0), Some(&mut Echo));
     assert_eq!(rendered.unwrap().notes, "map[at:v1 Pod ns p n:1000000] map[]");
-}
-
-#[test]
-fn services_are_deleted_before_their_workloads() {
-    let expected = "Ingress Service CronJob ServiceAccount PodDisruptionBudget Namespace Widget";
-    let mut kinds: Vec<_> = expected.rsplit(' ').collect();
-    kinds.sort_by_key(|kind| uninstall_order(kind));
-    assert_eq!(kinds.join(" "), expected);
 }
