@@ -50,8 +50,10 @@ fn create(store: &mut Store, request: &Request) -> Answer {
         "original_dnshost": null, "original_name_servers": null, "original_registrar": null,
         "meta": {}, "owner": {}, "plan": {"name": "Free Website", "legacy_id": "free"},
     });
-    for (name, value) in [("min_tls_version", "1.0"), ("ssl", "flexible")] {
-        let setting = json!({"id": name, "value": value, "editable": true, "modified_on": null});
+    // The free plan does not allow changing `polish`.
+    for (name, value) in [("min_tls_version", "1.0"), ("polish", "off"), ("ssl", "flexible")] {
+        let setting =
+            json!({"id": name, "value": value, "editable": name != "polish", "modified_on": null});
         store.save(&format!("/zones/{id}/settings"), setting);
     }
     ok(store.save("/zones", zone))
@@ -62,6 +64,9 @@ pub(super) fn setting(store: &mut Store, request: &Request, route: &[&str]) -> A
     let setting = store.get(&request.path).ok_or_else(undefined)?;
     match (request.method.as_str(), route) {
         ("GET", [_]) => ok(setting),
+        ("PATCH", [_]) if setting["editable"] == false => {
+            Err(error(400, 1015, "Not allowed to edit this zone setting"))
+        }
         ("PATCH", [_]) => {
             let change = json!({"value": request.body["value"], "modified_on": now()});
             ok(store.put(&request.path, overlay(setting, &change)))

@@ -35,7 +35,11 @@ fn a_mistake_is_shown_at_its_line_before_any_request() {
 
 #[test]
 fn a_mistake_inside_a_value_is_caught_too() {
+    let rule = "{ref: a, action: block, expression: 'true'}";
+    let twice =
+        format!("zone_id: ZONE, phase: http_request_firewall_custom, rules: [{rule}, {rule}]");
     for (kind, properties, message) in [
+        ("Ruleset", &*twice, "two rules have this `ref`"),
         ("ZoneSetting", "zone_id: ZONE, setting_id: ssl, value: strcit", "\"strict\""),
         ("DnsRecord", "zone_id: ZONE, type: CAA, name: a, data: {vlaue: a}", "has no `vlaue`"),
         ("AccessPolicy", "name: a, decision: allow, include: [{email: {emial: a}}]", "emial"),

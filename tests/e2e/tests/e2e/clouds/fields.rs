@@ -105,3 +105,10 @@ fn a_new_zone_setting_shows_the_value_that_it_overwrites() {
     let (_cloud, project, _) = on_cloudflare(&setting);
     project.preview().succeeds().says("it is \"flexible\" now");
 }
+
+#[test]
+fn a_zone_setting_that_the_plan_lacks_is_refused_with_that_cause() {
+    let setting = it("cloudflare:ZoneSetting", "zone_id: ZONE, setting_id: polish, value: lossy");
+    let (_cloud, project, _) = on_cloudflare(&setting);
+    project.up().fails().says("the zone's plan does not allow changing this setting");
+}
