@@ -92,7 +92,14 @@ pub fn missing_name(object: &Json) -> Option<(&'static str, &Json)> {
 pub(crate) fn line_of_field(origin: &str, object: &Json, path: &str) -> Option<String> {
     let (file, start) = origin.rsplit_once(':')?;
     let (start, bytes) = (start.parse().ok()?, files::read(file).ok()?);
-    let path::Path(steps) = path.parse().ok()?;
+    // The server quotes no keys: `data.a..b` is good only up to `a`, and `data[80]` is no list.
+    let readable = (0..=path.len()).rev().find_map(|end| path.get(..end)?.parse().ok());
+    let path::Path(mut steps) = readable?;
+    for step in &mut steps {
+        if let path::Step::Index(index) = step {
+            *step = path::Step::Key(index.to_string());
+        }
+    }
     let deepest = |kept| pointers::expand(object, &steps[..kept]).pop();
     let pointer = (0..=steps.len()).rev().find_map(deepest)?;
     let source = isoform_yaml::decode(&bytes).ok()?;
