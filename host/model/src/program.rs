@@ -23,7 +23,7 @@ pub struct Program {
 
 /// A program's source, and the config values, environment variables and files that it reads.
 pub trait Externals: Send + Sync {
-    /// A digest of each, by what users call it. A secret's is not salted.
+    /// A digest of each, by words for a message, such as "the file `a.txt`". A secret's is not salted.
     fn digests(&self) -> BTreeMap<String, String>;
 }
 

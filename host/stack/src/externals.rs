@@ -1,66 +1,84 @@
 //! What a stack's resources are computed from, so that a saved plan can tell if that has changed.
 //!
-//! What only providers and clusters read is left out: a token or a kubeconfig may well differ
-//! between the job that plans and the one that applies.
+//! What only providers and clusters read is left out, but for plain config: a token or a kubeconfig
+//! may well differ between the job that plans and the one that applies.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use isoform_model::program::Externals;
 use isoform_model::{Map, SourceFile, Value};
-use isoform_system::lock;
 use sha2::{Digest, Sha256};
 
-use crate::expr::{External, ExternalKind};
+use crate::expr::{External, ExternalKind, ExternalName};
 use crate::files::Files;
 
 pub struct StackExternals {
     pub sources: Vec<Arc<SourceFile>>,
     pub config: Map,
-    pub env: Value,
+    pub env: Map,
     pub files: Arc<Files>,
-    /// Each with the directory of the file that reads it.
-    pub read: Mutex<BTreeSet<(External, Arc<str>)>>,
-}
-
-impl StackExternals {
-    pub fn note(&self, external: External, directory: &Arc<str>) {
-        lock(&self.read).insert((external, directory.clone()));
-    }
+    /// Each with the directory of the file that has it.
+    pub reads: Vec<(Arc<External>, Arc<str>)>,
 }
 
 impl Externals for StackExternals {
     fn digests(&self) -> BTreeMap<String, String> {
-        let mut digests = BTreeMap::new();
-        let mut add = |name: String, content: &[u8]| {
-            digests.insert(name, hex::encode(Sha256::digest(content)));
+        // All secret names share one label, so a label can have several digests.
+        let mut digests = BTreeMap::<String, BTreeSet<String>>::new();
+        let mut add = |label: String, content: &[u8]| {
+            digests.entry(label).or_default().insert(hex::encode(Sha256::digest(content)));
         };
         for source in &self.sources {
-            add(source.name.to_string(), source.text.as_bytes());
+            add(format!("the file `{}`", source.name), source.text.as_bytes());
         }
-        let read = lock(&self.read);
-        let is_read = |kind: ExternalKind, key: &str| {
-            let mut alike = read.iter().map(|(it, _)| it).filter(|it| it.kind == kind);
-            alike.any(|it| it.name.as_ref().is_none_or(|name| name == key))
-        };
-        for (key, value) in self.config.iter() {
-            if !value.has_secret() || is_read(ExternalKind::Config, key) {
-                add(format!("config.{key}"), value.to_json_text().as_bytes());
+        for (key, value) in self.config.iter().filter(|(_, value)| !value.has_secret()) {
+            add(format!("`config.{key}`"), value.to_json_text().as_bytes());
+        }
+        let mut seen = BTreeSet::new();
+        for (external, directory) in &self.reads {
+            for ExternalName { text, is_secret } in self.names(external) {
+                let label = label(external.kind, directory, &text);
+                if seen.insert((label.clone(), is_secret))
+                    && let Some(content) = self.content(external.kind, directory, &text)
+                {
+                    add(if is_secret { "what a secret names".into() } else { label }, &content);
+                }
             }
         }
-        for (key, value) in self.env.as_map().into_iter().flat_map(Map::iter) {
-            if is_read(ExternalKind::Env, key) {
-                add(format!("env.{key}"), value.to_json_text().as_bytes());
-            }
+        digests.into_iter().map(|(label, parts)| (label, String::from_iter(parts))).collect()
+    }
+}
+
+impl StackExternals {
+    fn names(&self, external: &External) -> BTreeSet<ExternalName> {
+        external.names().unwrap_or_else(|| {
+            let keys = self.map(external.kind).into_iter().flat_map(Map::iter);
+            keys.map(|(key, _)| ExternalName { text: key.into(), is_secret: false }).collect()
+        })
+    }
+
+    fn map(&self, kind: ExternalKind) -> Option<&Map> {
+        match kind {
+            ExternalKind::Config => Some(&self.config),
+            ExternalKind::Env => Some(&self.env),
+            ExternalKind::File => None,
         }
-        for (external, directory) in read.iter() {
-            if let External { kind: ExternalKind::File, name: Some(path) } = external
-                && let Ok(content) = self.files.peek(directory, path)
-            {
-                add(Path::new(&**directory).join(path).display().to_string(), &content);
-            }
+    }
+
+    fn content(&self, kind: ExternalKind, directory: &str, name: &str) -> Option<Vec<u8>> {
+        match self.map(kind) {
+            Some(map) => map.get(name).map(Value::to_json_text).map(String::into_bytes),
+            None => self.files.peek(directory, name).ok(),
         }
-        digests
+    }
+}
+
+fn label(kind: ExternalKind, directory: &str, name: &str) -> String {
+    match kind {
+        ExternalKind::Config => format!("`config.{name}`"),
+        ExternalKind::Env => format!("`env.{name}`"),
+        ExternalKind::File => format!("the file `{}`", Path::new(directory).join(name).display()),
     }
 }

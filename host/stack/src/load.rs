@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use isoform_model::{Map, ResourceType, Span, Value};
 
+use crate::expr::External;
 use crate::externals::StackExternals;
 use crate::files::{self, Files};
 use crate::report::{Report, mistake, suggest};
@@ -98,8 +99,7 @@ impl Stack {
         &self.config
     }
 
-    /// With nothing noted as read yet.
-    pub(crate) fn externals(&self) -> StackExternals {
+    pub(crate) fn externals(&self, reads: Vec<(Arc<External>, Arc<str>)>) -> StackExternals {
         let documents = self.top.iter().chain(&self.components).map(|document| &document.node);
         // What the `program` printed has been merged into the sections of the stack file.
         let nodes = documents.flat_map(|node| {
@@ -109,8 +109,8 @@ impl Stack {
         let mut sources: Vec<_> = nodes.map(|node| node.span.file.clone()).collect();
         sources.sort_by_key(Arc::as_ptr);
         sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        let (config, env, files) = (self.config.clone(), self.env.clone(), self.files.clone());
-        StackExternals { sources, config, env, files, read: <_>::default() }
+        let (config, env) = (self.config.clone(), self.env.as_map().cloned().unwrap_or_default());
+        StackExternals { sources, config, env, files: self.files.clone(), reads }
     }
 
     fn declared_provider(&mut self, entry: &Entry) -> Option<ProviderUse> {

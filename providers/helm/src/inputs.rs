@@ -40,14 +40,19 @@ pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
     if let Some(digest) = provider::restart_digest(&call.options) {
         inputs.set("/restart", digest);
     }
-    if is_located(&inputs) {
-        let mut digest = Digest::default();
+    let (located, mut digest) = (is_located(&inputs), Digest::default());
+    if located {
         let chart = Origin::of(&inputs).and_then(|o| source::digest(&o, &inputs, &mut digest));
         details.warnings.extend(source::doubts(&inputs));
         problems.extend(chart.err().into_iter().flat_map(|error| error.problems));
+    }
+    // Even while the chart is unknown, so that a saved plan notices an edit to these files.
+    if inputs.is_known("/valuesFiles") {
         match files_values(&inputs, Some(&mut details.warnings)) {
             Ok(values) => digest.add_json(&values),
-            Err(error) => problems.extend(error.problems),
+            Err(error) if located => problems.extend(error.problems),
+            // An earlier step may yet write them.
+            Err(_) => {}
         }
         inputs.set("/digest", Json::from(digest.finish()));
     }

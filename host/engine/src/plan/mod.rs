@@ -42,7 +42,7 @@ pub struct Plan {
     /// That of the state that it was made from.
     pub(crate) serial: u64,
     pub(crate) seeds: Seeds,
-    /// Digests of what the program is computed from, if the plan has [`unknowns`](Self::unknowns).
+    /// Digests of what the program is computed from, if the goal is `Up`.
     pub(crate) externals: BTreeMap<String, String>,
     /// The records whose objects may be deleted.
     pub(crate) deletes: BTreeMap<Key, Address>,
@@ -99,15 +99,6 @@ impl Plan {
     /// Whether the user has named the resource that `loss` is about.
     pub(crate) fn allows(&self, loss: &Diagnostic) -> bool {
         loss.address.as_ref().is_some_and(|address| self.options.allows_loss_of(address))
-    }
-
-    /// Where something is to be written that the plan cannot show.
-    pub(crate) fn unknowns(&self) -> impl Iterator<Item = &Address> {
-        let steps = self.steps.iter().filter(|step| {
-            step.effective() != Operation::Same
-                && step.planned.as_ref().is_some_and(|planned| planned.inputs.has_unknown())
-        });
-        steps.map(|step| &step.address).chain(&self.incomplete)
     }
 
     /// The steps of the resources that the program declares.

@@ -1,6 +1,6 @@
 //! Making a plan, or taking a stored one up again.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
 use isoform_model::program::Program;
@@ -165,6 +165,7 @@ impl Engine {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(rejection(diagnostics, steps));
         }
+        let externals = program.as_ref().and_then(|program| program.externals.as_ref());
         let mut plan = Plan {
             stack: self.stack.to_string(),
             steps,
@@ -176,16 +177,11 @@ impl Engine {
             options: run.options.clone(),
             serial,
             seeds: run.seeds.clone(),
-            externals: BTreeMap::new(),
+            externals: externals.map(|externals| externals.digests()).unwrap_or_default(),
             deletes,
             data_losses: std::mem::take(&mut schedule.losses.refusals),
             unmarked_secrets: BTreeSet::new(),
         };
-        if let Some(externals) = program.as_ref().and_then(|program| program.externals.as_ref())
-            && plan.unknowns().next().is_some()
-        {
-            plan.externals = externals.digests();
-        }
         plan.note_secrets(&self.scrubber);
         Ok(PreparedPlan { plan, run, program, schedule, resumed })
     }

@@ -3,10 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use isoform_model::Value;
 use isoform_model::program::NodeId;
 
-use crate::expr::{Root, Roots};
+use crate::expr::Nothing;
 use crate::graph::{Bindings, Globals, Item, Module};
 use crate::report::Report;
 use crate::template::Evaluator;
@@ -15,19 +14,6 @@ use crate::template::Evaluator;
 pub fn check(top: &Module, globals: &Globals, report: &mut Report) -> Vec<BTreeSet<NodeId>> {
     let mut walk = Walk { globals, report, visited: HashMap::new() };
     top.items.iter().map(|item| walk.item(item, &Bindings::default())).collect()
-}
-
-/// What is known before any node is evaluated.
-struct Nothing;
-
-impl Roots for Nothing {
-    fn root(&self, _: Root) -> Value {
-        Value::Unknown
-    }
-
-    fn file(&self, _: &str) -> Result<Arc<[u8]>, String> {
-        Err("files are not read this early".to_owned())
-    }
 }
 
 struct Walk<'a> {

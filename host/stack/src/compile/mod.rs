@@ -103,10 +103,10 @@ impl Stack {
             // A cycle through a provider or a cluster cannot be cut without leaving needs unmet.
             return Program::default();
         }
-        for module in components.iter().map(|module| &**module).chain([&module]) {
-            module.externals().for_each(|it| globals.externals.note(it.clone(), &module.directory));
-        }
-        graph::program(globals, module, &bound.into_iter().flatten().collect())
+        let inner = components.iter().flat_map(|component| component.externals());
+        let externals = self.externals(module.externals().chain(inner).collect());
+        let program = graph::program(globals, module, &bound.into_iter().flatten().collect());
+        Program { externals: Some(Arc::new(externals)), ..program }
     }
 
     fn globals(
@@ -130,11 +130,6 @@ impl Stack {
         if clusters.is_empty() {
             clusters.push("default".into());
         }
-        Globals {
-            providers,
-            clusters,
-            externals: Arc::new(self.externals()),
-            size: Mutex::default(),
-        }
+        Globals { providers, clusters, files: self.files.clone(), size: Mutex::default() }
     }
 }

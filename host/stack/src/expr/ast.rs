@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use isoform_model::Value;
 
-use super::context::{External, ExternalKind, Root};
+use super::context::Root;
+use super::external::External;
 use super::functions::Function;
 
 /// One `${...}`, ready to evaluate any number of times.
@@ -21,8 +22,7 @@ pub struct Uses {
     pub items: BTreeSet<usize>,
     /// Each time that an expression reads one of them, with the key if it reads one entry only.
     pub reads: Vec<(usize, Option<Selector>)>,
-    /// Those whose names are spelt out.
-    pub externals: Vec<External>,
+    pub externals: Vec<Arc<External>>,
     pub each: bool,
     pub inputs: bool,
     /// `self`.
@@ -64,8 +64,8 @@ pub enum Expr {
     Literal(Value),
     /// `env`, apart from other literals so that its errors can speak of variables.
     Environment(Value),
-    /// The computed name of an [`External`].
-    ExternalName(ExternalKind, Box<Expr>),
+    /// A key of `config` or `env`, or a file's path, which the [`External`] is told of.
+    ExternalName(Arc<External>, Arc<Expr>),
     Root(Root),
     /// A loop's or a binding's variable, counted from the outermost.
     Local(usize),

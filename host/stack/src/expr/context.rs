@@ -21,30 +21,25 @@ pub enum Root {
     Outputs,
 }
 
-/// A value that comes from outside the stack's source.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct External {
-    pub kind: ExternalKind,
-    /// A key or a path. None for the whole of `config` or `env`.
-    pub name: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ExternalKind {
-    Config,
-    Env,
-    File,
-}
-
 /// What an expression reaches outside itself.
 pub trait Roots {
     fn root(&self, root: Root) -> Value;
 
-    /// Hears of one that is read by a computed name, as in `env[each.key]`.
-    fn note(&self, _: External) {}
-
     /// A project file's content, or why not.
     fn file(&self, path: &str) -> std::result::Result<Arc<[u8]>, String>;
+}
+
+/// What is known before any node is evaluated.
+pub struct Nothing;
+
+impl Roots for Nothing {
+    fn root(&self, _: Root) -> Value {
+        Value::Unknown
+    }
+
+    fn file(&self, _: &str) -> std::result::Result<Arc<[u8]>, String> {
+        Err("files are not read this early".to_owned())
+    }
 }
 
 /// Shared by all the expressions of one declaration, which have one budget.

@@ -3,7 +3,7 @@
 use isoform_model::Value;
 
 use super::ast::{Access, Expr, Expression, Selector};
-use super::context::{Context, External, Roots};
+use super::context::{Context, Roots};
 use super::error::{Error, ErrorKind, Result};
 use super::values::{MapBuilder, as_text, decide, marked, truth};
 use crate::report::suggest;
@@ -18,8 +18,11 @@ impl Expression {
 impl Selector {
     /// None if the key is unknown or has a mistake.
     pub fn key(&self, roots: &dyn Roots) -> Option<String> {
-        let key = Interpreter { context: &Context::new(roots), locals: Vec::new() }.eval(&self.0);
-        Some(as_text(&key.ok()?)?.into_owned())
+        Some(as_text(&self.value(roots)?)?.into_owned())
+    }
+
+    pub(super) fn value(&self, roots: &dyn Roots) -> Option<Value> {
+        Interpreter { context: &Context::new(roots), locals: Vec::new() }.eval(&self.0).ok()
     }
 }
 
@@ -34,11 +37,7 @@ impl Interpreter<'_> {
         context.spend(1)?;
         match expr {
             Expr::Literal(value) | Expr::Environment(value) => Ok(value.clone()),
-            Expr::ExternalName(kind, name) => self.eval(name).inspect(|name| {
-                if let Some(name) = as_text(name) {
-                    context.roots.note(External { kind: *kind, name: Some(name.into_owned()) });
-                }
-            }),
+            Expr::ExternalName(external, name) => self.eval(name).inspect(|it| external.note(it)),
             Expr::Root(root) => Ok(context.roots.root(*root)),
             Expr::Local(position) => Ok(self.locals.get(*position).cloned().unwrap_or_default()),
             Expr::List(items) => self.list(items),

@@ -7,7 +7,8 @@ use cel::common::ast::{self, CallExpr, EntryExpr, LiteralValue, operators as op}
 use isoform_model::{Diagnostic, Value};
 
 use super::ast::{Access, Expr, Expression, Loop, Selector, Uses};
-use super::context::{External, ExternalKind, Root};
+use super::context::{Nothing, Root};
+use super::external::{External, ExternalKind};
 use super::names::Names;
 use super::{functions, loops, parse};
 use crate::report::{Report, suggest};
@@ -140,7 +141,7 @@ impl<'a> Lowering<'a> {
             return Expr::Local(position);
         }
         let names = self.names;
-        self.uses.externals.extend(external_root(name).map(|kind| External { kind, name: None }));
+        self.uses.externals.extend(external_root(name).map(External::whole).map(Arc::new));
         match name {
             "config" => match &names.config {
                 Some(config) => Expr::Literal(config.clone().into()),
@@ -231,13 +232,12 @@ impl<'a> Lowering<'a> {
         let selects = matches!(source, Expr::Root(Root::Item(_)))
             && (self.locals.is_empty() || matches!(key, Key::Name(_)));
         let read = self.uses.reads.len().checked_sub(1).filter(|_| selects);
-        // Lowering `from` has entered all of `config` or `env`, but only one key is read.
-        let whole = self.root(from).and_then(external_root).and_then(|_| self.uses.externals.pop());
+        let external = self.narrow(from);
         let mut key = match key {
             Key::Name(name) => Expr::Literal(name.into()),
             Key::Computed(tree) => self.lower(tree),
         };
-        if let Some(External { kind, .. }) = whole {
+        if let Some(kind) = external {
             key = self.external_name(kind, key);
         }
         let key = Arc::new(key);
@@ -247,13 +247,18 @@ impl<'a> Lowering<'a> {
         Expr::Get(Box::new(source), key, if chained { Access::Optional } else { access })
     }
 
-    /// Notes what `name` names: at once if it is spelt out, or else whenever it is evaluated.
+    /// If `tree`, just lowered, is `config` or `env`: takes back that the whole of it is read.
+    fn narrow(&mut self, tree: &'a IdedExpr) -> Option<ExternalKind> {
+        let kind = self.root(tree).and_then(external_root)?;
+        self.uses.externals.pop().map(|_| kind)
+    }
+
     fn external_name(&mut self, kind: ExternalKind, name: Expr) -> Expr {
-        let Expr::Literal(Value::String(text)) = &name else {
-            return Expr::ExternalName(kind, Box::new(name));
-        };
-        self.uses.externals.push(External { kind, name: Some(text.to_string()) });
-        name
+        let (external, name) = (Arc::new(External::by_name(kind)), Arc::new(name));
+        // A plan evaluates nothing inside a `forEach` of unknown keys, so try the name at once.
+        Selector(name.clone()).value(&Nothing).inspect(|name| external.note(name));
+        self.uses.externals.push(external.clone());
+        Expr::ExternalName(external, name)
     }
 
     /// If `source`, lowered from `tree`, is one resource, as `api` or `shards[key]` is: the position
@@ -299,6 +304,13 @@ impl<'a> Lowering<'a> {
                 let test = self.function(op::EQUALS, vec![Expr::Local(self.locals.len()), null()]);
                 let body = Expr::If(Box::new([test, null(), self.under(&[variable], body)]));
                 Expr::Bind(Box::new([self.lower(value), body]))
+            }
+            (op::IN, &[key, from]) => {
+                let (mut key, container) = (self.lower(key), self.lower(from));
+                if let Some(kind) = self.narrow(from) {
+                    key = self.external_name(kind, key);
+                }
+                self.function(name, vec![key, container])
             }
             ("file" | "fileBase64" | "fileSha256", &[path]) => {
                 let path = self.lower(path);

@@ -7,6 +7,7 @@ mod ast;
 mod context;
 mod error;
 mod eval;
+mod external;
 mod functions;
 mod loops;
 mod lower;
@@ -16,7 +17,8 @@ pub mod scan;
 mod values;
 
 pub use ast::{Expression, Selector, Uses};
-pub use context::{Context, External, ExternalKind, Root, Roots};
+pub use context::{Context, Nothing, Root, Roots};
+pub use external::{External, ExternalKind, ExternalName};
 pub use functions::slug;
 pub use lower::compile;
 pub use names::{Fields, Names};

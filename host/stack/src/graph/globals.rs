@@ -7,7 +7,7 @@ use isoform_model::Address;
 use isoform_model::description::Description;
 use isoform_system::lock;
 
-use crate::externals::StackExternals;
+use crate::files::Files;
 use crate::limits;
 
 pub struct Globals {
@@ -15,7 +15,7 @@ pub struct Globals {
     pub providers: BTreeMap<Arc<str>, Provider>,
     /// The declared ones, or else `default`, which is the ambient one.
     pub clusters: Vec<Arc<str>>,
-    pub externals: Arc<StackExternals>,
+    pub files: Arc<Files>,
     pub size: Mutex<Size>,
 }
 

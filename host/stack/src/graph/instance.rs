@@ -8,7 +8,7 @@ use isoform_model::{Address, Map, Value};
 
 use super::module::Item;
 use super::module_instance::ModuleInstance;
-use crate::expr::{External, Root, Roots};
+use crate::expr::{Root, Roots};
 use crate::report::{Report, mistake};
 use crate::template::{Evaluator, Template};
 
@@ -119,10 +119,6 @@ impl Roots for View<'_> {
     }
 
     fn file(&self, path: &str) -> Result<Arc<[u8]>, String> {
-        self.parent.globals.externals.files.content(&self.parent.module.directory, path)
-    }
-
-    fn note(&self, external: External) {
-        self.parent.globals.externals.note(external, &self.parent.module.directory);
+        self.parent.globals.files.content(&self.parent.module.directory, path)
     }
 }

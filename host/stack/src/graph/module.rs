@@ -83,8 +83,9 @@ pub struct Reference {
 }
 
 impl Module {
-    /// What its resources, lookups and outputs read, themselves or through variables.
-    pub fn externals(&self) -> impl Iterator<Item = &External> {
+    /// What its resources, lookups and outputs read, themselves or through variables. Each comes
+    /// with the module's directory.
+    pub fn externals(&self) -> impl Iterator<Item = (Arc<External>, Arc<str>)> {
         let is_start = |item: &Item| matches!(item.kind, NodeKind::Resource | NodeKind::Output);
         let mut queue: Vec<&Item> = self.items.iter().filter(|item| is_start(item)).collect();
         let mut seen = BTreeSet::new();
@@ -94,7 +95,8 @@ impl Module {
             queue.extend(used.map(|&index| &self.items[index]).filter(|item| !is_start(item)));
             Some(item)
         });
-        reached.flat_map(|item| &item.uses.externals)
+        let externals = reached.flat_map(|item| &item.uses.externals);
+        externals.map(|external| (external.clone(), self.directory.clone()))
     }
 }
 

@@ -33,7 +33,7 @@ pub fn program(globals: Globals, module: Module, implied: &BTreeSet<NodeId>) -> 
         let source = provider.filter(|_| id.kind == NodeKind::Provider).map(|p| p.source.clone());
         nodes.push(Node { id: id.clone(), needs: Vec::new(), body: Arc::new(Implied(source)) });
     }
-    Program { nodes, partial: false, externals: Some(globals.externals.clone()) }
+    Program { nodes, ..Program::default() }
 }
 
 /// A node for each item. A component's outputs are its group's result instead.

@@ -54,3 +54,16 @@ fn values_and_templates_as_people_save_them() {
     project.write("mine.yaml", "a:\n\tb: 1");
     project.isoform("validate").exits(2).says("mine.yaml:2").says("allows no tabs");
 }
+
+#[test]
+fn a_saved_plan_notices_an_edited_values_file_although_the_chart_is_unknown() {
+    let (_ns, project) = in_namespace();
+    project.write("values.yaml", "color: red");
+    project.declare(&[
+        "place: {type: local:Command, properties: {create: echo ./chart}}",
+        "app: {type: helm:Release, properties: {chart: '${place.stdout}', valuesFiles: [values.yaml]}}",
+    ]);
+    project.isoform("preview --out plan").succeeds();
+    project.write("values.yaml", "color: blue");
+    project.isoform("up --yes --plan plan").fails().says("other changes would be made");
+}

@@ -140,6 +140,11 @@ fn errors_and_doubts_give_the_line_of_their_field() {
     let refused = project.preview().fails().has_line(&["k8s/web.yaml:13:", "imag: unknown field"]);
     refused.says("k8s/web.yaml:13: YAML reads `1.10` as the number 1.1");
 
+    let twice = "binaryData: {'80': YQ==}\ndata:\n  a: b\n  '80': a";
+    let head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ports}";
+    project.write("k8s/web.yaml", &format!("{head}\n{twice}"));
+    project.preview().fails().has_line(&["k8s/web.yaml:7:", "duplicate of key"]);
+
     let item = "- apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: NAME}\n  data:\n    a: ";
     let [good, bad] = ["good", "bad"].map(|name| item.replace("NAME", name));
     project.write("k8s/web.yaml", &format!("---\nkind: List\nitems:\n{good}x\n{bad}yes"));

@@ -128,9 +128,10 @@ name: shop
 config:
   password: {type: string, secret: true, env: PASSWORD}
   token: {type: string, secret: true, env: TOKEN}
+  banner: {type: string, default: banner.txt}
 variables:
-  tag: ${env.TAG}
-  access: ${env.JOB + config.token + file('token.txt')}
+  tag: "${'TAG' in env ? env.TAG : ''}"
+  access: ${env['J' + 'OB'] + config.token + file(env.TOKEN_FILE)}
 providers:
   cloudflare: {config: {token: "${vars.access}"}}
 resources:
@@ -143,7 +144,7 @@ resources:
   late:
     type: ./parts/late.yaml
     forEach: "${[host.stdout]}"
-    properties: {text: "${vars.tag} ${config.password}"}
+    properties: {text: "${vars.tag} ${config.password} ${file(config.banner)} ${file(env.KEY)}"}
 "#;
 
 const LATE: &str = r#"
@@ -158,8 +159,9 @@ resources:
 fn a_saved_plan_holds_what_its_unknowns_are_computed_from_but_for_credentials() {
     let mut project = isoform_e2e::Project::new();
     project.envs(["TAG", "ZONE", "PASSWORD", "TOKEN", "JOB"].map(|name| (name, "planned".into())));
+    project.env("TOKEN_FILE", "token.txt").env("KEY", "hidden.txt");
     project.stack(READ_BEHIND_UNKNOWNS).write("parts/late.yaml", LATE);
-    for file in ["ZONE.txt", "parts/motd.txt", "token.txt"] {
+    for file in ["ZONE.txt", "parts/motd.txt", "banner.txt", "hidden.txt", "token.txt"] {
         project.write(file, "planned");
     }
     project.isoform("preview --out plan").succeeds();
@@ -169,14 +171,36 @@ fn a_saved_plan_holds_what_its_unknowns_are_computed_from_but_for_credentials() 
     for (variable, name) in variables.into_iter().chain([("PASSWORD", "config.password".into())]) {
         apply().env(variable, "other").run().fails().says(&format!("`{name}` has changed"));
     }
-    for file in ["ZONE.txt", "parts/motd.txt"] {
+    for file in ["ZONE.txt", "parts/motd.txt", "banner.txt"] {
         project.write(file, "other");
         apply().run().fails().says(&format!("`{file}` has changed"));
         project.write(file, "planned");
     }
+    project.write("hidden.txt", "other");
+    apply().run().fails().says("what a secret names has changed").never_says("hidden.txt");
+    project.write("hidden.txt", "planned");
     assert!(!project.has("early.txt"));
 
     project.write("token.txt", "other");
     apply().env("TOKEN", "other").env("JOB", "other").env("UNUSED", "other").run().succeeds();
-    assert_eq!(project.read("parts/late.txt").trim(), "planned planned planned");
+    assert_eq!(Vec::from_iter(project.read("parts/late.txt").split_whitespace()), ["planned"; 5]);
+}
+
+#[test]
+fn a_saved_plan_notices_a_variable_that_ends_an_unknown_or_reaches_only_an_output() {
+    let host = "host: {type: local:Command, properties: {create: echo a}}";
+    let when = "when: \"${env.ON == 'y' && host.stdout == 'a'}\"";
+    let maybe = format!("maybe: {{type: local:RandomId, {when}}}");
+    let output = |value| format!("outputs: {{it: '${{{value}}}'}}");
+    for (sections, resources) in [
+        (String::new(), &[host, &maybe][..]),
+        (output("host.stdout + env.ON"), &[host]),
+        (output("env.ON"), &[host]),
+    ] {
+        let mut project = isoform_e2e::Project::new();
+        project.env("ON", "y").declare_with(&sections, resources);
+        project.isoform("preview --out plan").succeeds();
+        project.env("ON", "n").isoform("up --yes --plan plan").fails().says("`env.ON` has changed");
+        project.env("ON", "y").isoform("up --yes --plan plan").succeeds();
+    }
 }
