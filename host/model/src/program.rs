@@ -17,7 +17,7 @@ pub struct Program {
     /// The stack has mistakes, and this is what is sound of it. It can be checked, but nothing is
     /// reached or written by it.
     pub partial: bool,
-    /// What it is computed from. A stored plan is held to that wherever it could not show a value.
+    /// What it is computed from. A stored plan is held to that, since it shows no unknown or option.
     pub externals: Option<Arc<dyn Externals>>,
 }
 

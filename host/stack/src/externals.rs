@@ -1,21 +1,23 @@
 //! What a stack's resources are computed from, so that a saved plan can tell if that has changed.
 //!
-//! What only providers and clusters read is left out, but for plain config: a token or a kubeconfig
-//! may well differ between the job that plans and the one that applies.
+//! What only providers and clusters read is left out: a token or a kubeconfig may well differ
+//! between the job that plans and the one that applies.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use isoform_model::program::Externals;
-use isoform_model::{Map, SourceFile, Value};
+use isoform_model::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::expr::{External, ExternalKind, ExternalName};
 use crate::files::Files;
+use crate::yaml::{Kind, Node};
 
 pub struct StackExternals {
-    pub sources: Vec<Arc<SourceFile>>,
+    /// The stack file, with what its `program` printed, and the components.
+    pub documents: Vec<Node>,
     pub config: Map,
     pub env: Map,
     pub files: Arc<Files>,
@@ -30,11 +32,9 @@ impl Externals for StackExternals {
         let mut add = |label: String, content: &[u8]| {
             digests.entry(label).or_default().insert(hex::encode(Sha256::digest(content)));
         };
-        for source in &self.sources {
-            add(format!("the file `{}`", source.name), source.text.as_bytes());
-        }
-        for (key, value) in self.config.iter().filter(|(_, value)| !value.has_secret()) {
-            add(format!("`config.{key}`"), value.to_json_text().as_bytes());
+        for document in &self.documents {
+            let label = format!("what `{}` declares", document.span.file.name);
+            add(label, data(document).to_json_text().as_bytes());
         }
         let mut seen = BTreeSet::new();
         for (external, directory) in &self.reads {
@@ -72,6 +72,18 @@ impl StackExternals {
             Some(map) => map.get(name).map(Value::to_json_text).map(String::into_bytes),
             None => self.files.peek(directory, name).ok(),
         }
+    }
+}
+
+/// Without comments, layout or the order of keys, which a `program` may well vary.
+fn data(node: &Node) -> Value {
+    match &node.kind {
+        Kind::Scalar(scalar) => format!("{} {}", scalar.value.kind(), scalar.text).into(),
+        Kind::List(items) => Value::List(items.iter().map(data).collect()),
+        Kind::Map(all) => {
+            Value::Map(all.iter().map(|it| (it.key.clone(), data(&it.value))).collect())
+        }
+        Kind::Invalid => Value::Null,
     }
 }
 

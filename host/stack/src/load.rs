@@ -100,17 +100,9 @@ impl Stack {
     }
 
     pub(crate) fn externals(&self, reads: Vec<(Arc<External>, Arc<str>)>) -> StackExternals {
-        let documents = self.top.iter().chain(&self.components).map(|document| &document.node);
-        // What the `program` printed has been merged into the sections of the stack file.
-        let nodes = documents.flat_map(|node| {
-            let entries = node.entries().iter().flat_map(|section| section.value.entries());
-            entries.map(|entry| &entry.value).chain([node])
-        });
-        let mut sources: Vec<_> = nodes.map(|node| node.span.file.clone()).collect();
-        sources.sort_by_key(Arc::as_ptr);
-        sources.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let documents = self.top.iter().chain(&self.components).map(|it| it.node.clone()).collect();
         let (config, env) = (self.config.clone(), self.env.as_map().cloned().unwrap_or_default());
-        StackExternals { sources, config, env, files: self.files.clone(), reads }
+        StackExternals { documents, config, env, files: self.files.clone(), reads }
     }
 
     fn declared_provider(&mut self, entry: &Entry) -> Option<ProviderUse> {

@@ -71,28 +71,13 @@ impl Plan {
         for address in self.incomplete.iter().filter(|at| !stored.incomplete.contains(at)) {
             depart(address, "this part is no longer known before apply");
         }
-        // What is unknown cannot be compared, so it must be computed from the same things.
-        let mut names = self.externals.keys().chain(stored.externals.keys());
-        let changed = names.find(|name| self.externals.get(*name) != stored.externals.get(*name));
-        if let Some(name) = changed {
-            let why = format!("part of it was unknown, and {name} has changed");
-            self.unknowns().chain(stored.unknowns()).for_each(|address| depart(address, &why));
-            // An output may follow a live field, so a new value alone is no departure.
-            let is_unknown = |it: &FieldChange| it.after.as_ref().is_some_and(Value::has_unknown);
-            if self.outputs != stored.outputs || self.outputs.iter().any(is_unknown) {
-                depart(&Address::new("outputs"), &format!("{name} has changed"));
-            }
-        }
         found
     }
 
-    /// Where something is to be written that the plan cannot show.
-    fn unknowns(&self) -> impl Iterator<Item = &Address> {
-        let steps = self.steps.iter().filter(|step| {
-            step.effective() != Operation::Same
-                && step.planned.as_ref().is_some_and(|planned| planned.inputs.has_unknown())
-        });
-        steps.map(|step| &step.address).chain(&self.incomplete)
+    /// Something that the program is computed from, and that has changed since `stored` was made.
+    pub(crate) fn changed_external<'a>(&'a self, stored: &'a Self) -> Option<&'a String> {
+        let mut names = self.externals.keys().chain(stored.externals.keys());
+        names.find(|name| self.externals.get(*name) != stored.externals.get(*name))
     }
 
     fn deleted(&self) -> HashSet<&Address> {

@@ -37,10 +37,10 @@ pub struct Plan {
     pub incomplete: Vec<Address>,
     /// What the user should know.
     pub warnings: Vec<Diagnostic>,
+    /// That of the state that it was made from; 0 if there was none yet.
+    pub serial: u64,
     pub(crate) kind: Kind,
     pub(crate) options: PlanOptions,
-    /// That of the state that it was made from.
-    pub(crate) serial: u64,
     pub(crate) seeds: Seeds,
     /// Digests of what the program is computed from, if the goal is `Up`.
     pub(crate) externals: BTreeMap<String, String>,

@@ -87,7 +87,8 @@ impl Engine {
     }
 
     /// Prepares a stored plan: plans again, with its options, generated names and values, against
-    /// fresh reads. Refuses if the state has changed since, or if anything else would be done.
+    /// fresh reads. Refuses if the state or the program has changed since, or if anything else
+    /// would be done.
     pub async fn resume(
         &self,
         program: Program,
@@ -116,14 +117,16 @@ impl Engine {
         let exists =
             |key: &Key| prepared.run.state.record(key).is_some_and(|it| it.status != Status::Gone);
         let departures = prepared.departures_from(stored, exists);
-        if departures.is_empty() {
+        let mut diagnostics: Vec<_> =
+            departures.iter().map(|(at, why)| stale(why).about(at)).collect();
+        let changed = prepared.changed_external(stored);
+        diagnostics.extend(changed.map(|name| stale(&format!("{name} has changed"))));
+        if diagnostics.is_empty() {
             return Ok(prepared);
         }
         let steps = prepared.plan.steps.into_iter();
-        Err(Rejected {
-            diagnostics: departures.iter().map(|(at, why)| stale(why).about(at)).collect(),
-            steps: steps.filter(|step| departures.contains_key(&step.address)).collect(),
-        })
+        let steps = steps.filter(|step| departures.contains_key(&step.address)).collect();
+        Err(Rejected { diagnostics, steps })
     }
 
     async fn prepare(

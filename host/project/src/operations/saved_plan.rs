@@ -15,6 +15,8 @@ pub struct SavedPlan {
     pub overrides: Vec<(String, String)>,
     /// The plan.
     pub plan: Plan,
+    /// A plan of a stack with no state yet would fit any other backend too.
+    backend: Option<String>,
 }
 
 impl Project {
@@ -29,7 +31,8 @@ impl Project {
             let error = Diagnostic::mistake(format!("{} exists and is no plan", path.display()));
             return Err(error.with_help("choose another name for `--out`").into());
         }
-        let saved = SavedPlan { overrides: self.settings.overrides.clone(), plan: plan.clone() };
+        let (overrides, backend) = (self.settings.overrides.clone(), self.remote_backend());
+        let saved = SavedPlan { overrides, plan: plan.clone(), backend };
         let json = serde_json::to_vec(&saved).map_err(|error| Error::io("write", path, error))?;
         let sealed = self.store.keyring.seal_plan(&json)?;
         fs::write(file, sealed).map_err(|error| Error::io("write", path, error))
@@ -46,6 +49,19 @@ impl Project {
         let sealed = fs::read(self.settings.directory.join(path));
         let json = self.store.keyring.open_plan(&sealed.map_err(|e| unreadable(e.to_string()))?)?;
         let other_version = |_| unreadable("another version of Isoform made it".into());
-        Ok(serde_json::from_slice(&json).map_err(other_version)?)
+        let saved: SavedPlan = serde_json::from_slice(&json).map_err(other_version)?;
+        if saved.plan.serial == 0 && saved.backend != self.remote_backend() {
+            let (then, now) = (saved.backend.as_deref(), &self.store.location);
+            let then = then.unwrap_or("a directory");
+            let message = format!("the saved plan is for the state in {then}, not that in {now}");
+            return Err(Diagnostic::error(message).with_help("check ISOFORM_BACKEND").into());
+        }
+        Ok(saved)
+    }
+
+    /// None for a directory, whose path differs from one checkout to the next.
+    fn remote_backend(&self) -> Option<String> {
+        let location = &self.store.location;
+        (!location.is_local()).then(|| location.to_string())
     }
 }

@@ -25,6 +25,8 @@ fn a_plan_saved_on_one_runner_is_applied_on_another_with_its_generated_names() {
         command.env("ISOFORM_PASSPHRASE", passphrase).run()
     };
     up("wrong").fails().says("wrong passphrase");
+    let elsewhere = runner.command("up --yes --plan saved.plan").without_env("ISOFORM_BACKEND");
+    elsewhere.env("ISOFORM_PASSPHRASE", PASSPHRASE).run().fails().says("is for the state in s3://");
     up(PASSPHRASE).succeeds();
     preview.says(&site.ns.names("configmaps")[0]);
 }
@@ -110,10 +112,11 @@ fn what_a_saved_plan_left_unknown_cannot_be_changed() {
     project.env("DB", "staging");
     project.stack(BEHIND_UNKNOWNS).isoform("preview --out plan").succeeds();
     project.env("DB", "production");
-    project.isoform("up --yes --plan plan").fails().says("part of it was unknown");
+    project.isoform("up --yes --plan plan").fails().says("`config.db` has changed");
     project.env("DB", "staging");
     project.edit("${config.db}", "other").isoform("up --yes --plan plan").fails().says("stale");
-    project.stack(BEHIND_UNKNOWNS).isoform("up --yes --plan plan").succeeds();
+    project.stack(BEHIND_UNKNOWNS).edit("{create: echo a}}", "{create: 'echo a'}} # The same.");
+    project.isoform("up --yes --plan plan").succeeds();
     assert_eq!(project.read("a.txt"), "staging");
 
     let changed = project.edit("echo a", "echo b").up().succeeds();
@@ -187,7 +190,7 @@ fn a_saved_plan_holds_what_its_unknowns_are_computed_from_but_for_credentials() 
 }
 
 #[test]
-fn a_saved_plan_notices_a_variable_that_ends_an_unknown_or_reaches_only_an_output() {
+fn a_saved_plan_notices_a_variable_that_changes_none_of_its_known_values() {
     let host = "host: {type: local:Command, properties: {create: echo a}}";
     let when = "when: \"${env.ON == 'y' && host.stdout == 'a'}\"";
     let maybe = format!("maybe: {{type: local:RandomId, {when}}}");
@@ -203,4 +206,19 @@ fn a_saved_plan_notices_a_variable_that_ends_an_unknown_or_reaches_only_an_outpu
         project.env("ON", "n").isoform("up --yes --plan plan").fails().says("`env.ON` has changed");
         project.env("ON", "y").isoform("up --yes --plan plan").succeeds();
     }
+}
+
+#[test]
+fn a_saved_plan_notices_an_option_that_has_changed() {
+    let mut project = isoform_e2e::Project::new();
+    project.env("KEEP", "true").declare_with(
+        "config: {keep: {type: boolean, env: KEEP}}",
+        &["id: {type: local:RandomId, options: {protect: '${config.keep}'}}"],
+    );
+    project.up().succeeds();
+    project.isoform("preview --out plan").succeeds();
+    project.env("KEEP", "false");
+    project.isoform("up --yes --plan plan").fails().says("`config.keep` has changed");
+    project.env("KEEP", "true").edit("'${config.keep}'", "false");
+    project.isoform("up --yes --plan plan").fails().says("`Isoform.yaml` declares has changed");
 }
