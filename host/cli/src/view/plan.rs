@@ -143,7 +143,10 @@ impl<'a> PlanView<'a> {
         notes.extend(step.drift.iter().map(|drift| format!("drift: {}", cleaner.line(drift))));
         notes.extend(step.reasons.iter().map(|reason| format!("why: {}", cleaner.line(reason))));
         if step.operation == Operation::DeleteThenCreate {
-            notes.push("the old object is deleted before the new one is created".into());
+            notes.push(match step.retained {
+                true => "`retainOnDelete` leaves the old object in place".into(),
+                false => "the old object is deleted before the new one is created".into(),
+            });
         }
         let note = |text| Line::new(Tone::Note, format!("    {text}"));
         let mut lines: Vec<Line> = notes.into_iter().map(note).collect();

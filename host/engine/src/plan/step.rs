@@ -70,6 +70,8 @@ pub struct Step {
     pub withheld: bool,
     /// It rests on an unknown, and apply may do less.
     pub uncertain: bool,
+    /// A replacement leaves the old object in place, by `retainOnDelete`.
+    pub retained: bool,
     /// The id of the object that exists now.
     pub id: Option<String>,
     /// The [`TargetUse::id`](crate::TargetUse::id) of the target that it is on.
@@ -101,6 +103,7 @@ impl Step {
             operation,
             withheld: false,
             uncertain: false,
+            retained: false,
             id: None,
             target: None,
             moved_from: None,

@@ -79,6 +79,7 @@ impl Steps<'_> {
             operation: decision.operation,
             withheld: decision.withheld,
             uncertain: decision.uncertain && decision.operation != Operation::Same,
+            retained: decision.operation.replaces() && decision.draft.metadata.retain,
             id: old.map(|old| old.object.id.to_string()),
             reasons: decision.reasons.clone(),
             planned: Some(decision.planned.clone()),

@@ -66,3 +66,15 @@ fn an_unrecorded_guard_stops_destroy_after_a_rename_and_beside_a_mistake() {
     refused(project.declare_with("config: {tag: {type: string}}", &[&guarded]));
     assert_eq!(ns.names("configmaps"), ["kept"]);
 }
+
+#[test]
+fn a_preview_does_not_say_that_a_retained_object_is_deleted() {
+    let project = Project::new();
+    project
+        .declare(&["job: {type: local:Command, properties: {create: echo a, delete: touch gone},
+        options: {retainOnDelete: true, deleteBeforeReplace: true}}"]);
+    project.up().succeeds();
+    let replaced = project.isoform("up --yes --replace job").succeeds();
+    replaced.says("leaves the old object in place").never_says("is deleted");
+    assert!(!project.has("gone"));
+}
