@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::expr::{External, ExternalKind, ExternalName};
 use crate::files::Files;
-use crate::yaml::{Kind, Node};
+use crate::yaml::{Entry, Kind, Node, Scalar};
 
 pub struct StackExternals {
     /// The stack file, with what its `program` printed, and the components.
@@ -33,8 +33,9 @@ impl Externals for StackExternals {
             digests.entry(label).or_default().insert(hex::encode(Sha256::digest(content)));
         };
         for document in &self.documents {
-            let label = format!("what `{}` declares", document.span.file.name);
-            add(label, data(document).to_json_text().as_bytes());
+            let mut canonical = Vec::new();
+            write_canonical(document, &mut canonical);
+            add(format!("what `{}` declares", document.span.file.name), &canonical);
         }
         let mut seen = BTreeSet::new();
         for (external, directory) in &self.reads {
@@ -76,14 +77,28 @@ impl StackExternals {
 }
 
 /// Without comments, layout or the order of keys, which a `program` may well vary.
-fn data(node: &Node) -> Value {
+fn write_canonical(node: &Node, out: &mut Vec<u8>) {
+    let begin = |out: &mut Vec<u8>, kind: &str, length: usize, text: &str| {
+        out.extend_from_slice(kind.as_bytes());
+        out.extend_from_slice(&(length as u32).to_le_bytes());
+        out.extend_from_slice(text.as_bytes());
+    };
     match &node.kind {
-        Kind::Scalar(scalar) => format!("{} {}", scalar.value.kind(), scalar.text).into(),
-        Kind::List(items) => Value::List(items.iter().map(data).collect()),
-        Kind::Map(all) => {
-            Value::Map(all.iter().map(|it| (it.key.clone(), data(&it.value))).collect())
+        Kind::Scalar(Scalar { value, text, .. }) => begin(out, value.kind(), text.len(), text),
+        Kind::List(items) => {
+            begin(out, "[", items.len(), "");
+            items.iter().for_each(|item| write_canonical(item, out));
         }
-        Kind::Invalid => Value::Null,
+        Kind::Map(entries) => {
+            begin(out, "{", entries.len(), "");
+            let mut entries = Vec::from_iter(entries.iter());
+            entries.sort_unstable_by_key(|entry| &*entry.key);
+            for Entry { key, value, .. } in entries {
+                begin(out, ":", key.len(), key);
+                write_canonical(value, out);
+            }
+        }
+        Kind::Invalid => {}
     }
 }
 

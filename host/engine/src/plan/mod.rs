@@ -42,7 +42,7 @@ pub struct Plan {
     pub(crate) kind: Kind,
     pub(crate) options: PlanOptions,
     pub(crate) seeds: Seeds,
-    /// Digests of what the program is computed from, if the goal is `Up`.
+    /// Digests of what the program is computed from, if it is a plan of `Up` that can be stored.
     pub(crate) externals: BTreeMap<String, String>,
     /// The records whose objects may be deleted.
     pub(crate) deletes: BTreeMap<Key, Address>,

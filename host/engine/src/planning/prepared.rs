@@ -169,6 +169,8 @@ impl Engine {
             return Err(rejection(diagnostics, steps));
         }
         let externals = program.as_ref().and_then(|program| program.externals.as_ref());
+        // A provisional plan is never stored.
+        let externals = externals.filter(|_| !run.options.provisional);
         let mut plan = Plan {
             stack: self.stack.to_string(),
             steps,
