@@ -22,7 +22,11 @@ pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> An
         ("GET", ["droplets"]) if request.param("type") == Some("gpus") => {
             page(request, "droplets", Vec::new())
         }
-        ("GET", [plural]) => list(store, request, plural),
+        ("GET", ["volumes"]) => {
+            let filters = [("name", "/name"), ("region", "/region/slug")];
+            page(request, "volumes", store.filtered(request, &filters))
+        }
+        ("GET", [plural @ ("droplets" | "reserved_ips")]) => list(store, request, plural),
         ("GET", [plural, _]) => show(store, request, plural.trim_end_matches('s')),
         ("POST", ["droplets"]) => create_droplet(store, request),
         ("DELETE", ["droplets", _]) => delete_droplet(store, request),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::account::DEFAULT_PROJECT;
 use super::network;
 use super::protocol::{
-    REGIONS, delete, ensure, ensure_free, fetch, make_tags, one, put_unseen, show, slug,
+    REGIONS, delete, ensure, ensure_free, fetch, has_tag, make_tags, one, put_unseen, show, slug,
     unsupported,
 };
 use crate::message::{Answer, Reply, Request, items, now, overlay, text, without};
@@ -13,7 +13,10 @@ use crate::store::Store;
 
 pub(super) fn handle(store: &mut Store, request: &Request, route: &[&str]) -> Answer {
     match (request.method.as_str(), &route[1..]) {
-        ("GET", []) => one(200, "databases", store.list(&request.path).into()),
+        ("GET", []) => {
+            let all = store.list(&request.path).into_iter();
+            one(200, "databases", all.filter(|cluster| has_tag(request, cluster)).collect())
+        }
         ("POST", []) => create(store, request),
         (_, [id, rest @ ..]) => cluster(store, request, &format!("/v2/databases/{id}"), rest),
         _ => unsupported(),

@@ -82,10 +82,12 @@ pub(super) fn delete(store: &mut Store, request: &Request) -> Answer {
 /// One page of the objects that pass the `name` and `tag_name` filters.
 pub(super) fn list(store: &Store, request: &Request, key: &str) -> Answer {
     let mut all = store.filtered(request, &[("name", "/name")]);
-    if let Some(tag) = request.param("tag_name") {
-        all.retain(|object| items(&object["tags"]).contains(&json!(tag)));
-    }
+    all.retain(|object| has_tag(request, object));
     page(request, key, all)
+}
+
+pub(super) fn has_tag(request: &Request, object: &Value) -> bool {
+    request.param("tag_name").is_none_or(|tag| items(&object["tags"]).contains(&json!(tag)))
 }
 
 /// A new object's tags come to exist with it.
