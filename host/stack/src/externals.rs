@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use isoform_model::Map;
 use isoform_model::program::Externals;
-use isoform_model::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::expr::{External, ExternalKind, ExternalName};
@@ -68,9 +68,9 @@ impl StackExternals {
         }
     }
 
-    fn content(&self, kind: ExternalKind, directory: &str, name: &str) -> Option<Vec<u8>> {
+    fn content(&self, kind: ExternalKind, directory: &str, name: &str) -> Option<Arc<[u8]>> {
         match self.map(kind) {
-            Some(map) => map.get(name).map(Value::to_json_text).map(String::into_bytes),
+            Some(map) => map.get(name).map(|value| value.to_json_text().as_bytes().into()),
             None => self.files.peek(directory, name).ok(),
         }
     }

@@ -49,19 +49,17 @@ impl Files {
 
     /// The content of `path`, written in a file in `directory`.
     pub fn content(&self, directory: &str, path: &str) -> Result<Arc<[u8]>, String> {
-        let mut contents = lock(&self.contents);
-        let written = Path::new(directory).join(path);
-        if let Some(content) = contents.get(&written) {
-            return Ok(content.clone());
-        }
-        let content: Arc<[u8]> = self.peek(directory, path)?.into();
-        contents.insert(written, content.clone());
-        Ok(content)
+        let content = self.peek(directory, path)?;
+        Ok(lock(&self.contents).entry(Path::new(directory).join(path)).or_insert(content).clone())
     }
 
-    /// What `path` holds at this moment. A command may yet write it before an expression reads it.
-    pub fn peek(&self, directory: &str, path: &str) -> Result<Vec<u8>, String> {
-        read(&self.locate(&self.confinement, directory, path)?)
+    /// The same, but a first reading is not kept: a command may yet write the file before an
+    /// expression reads it.
+    pub fn peek(&self, directory: &str, path: &str) -> Result<Arc<[u8]>, String> {
+        if let Some(content) = lock(&self.contents).get(&Path::new(directory).join(path)) {
+            return Ok(content.clone());
+        }
+        Ok(read(&self.locate(&self.confinement, directory, path)?)?.into())
     }
 }
 

@@ -16,11 +16,11 @@ impl Plan {
         &self,
         stored: &Self,
         exists: impl Fn(&Key) -> bool,
-    ) -> BTreeMap<Address, String> {
+    ) -> BTreeMap<Address, &'static str> {
         let (now, then) = (self.declared(), stored.declared());
         let mut found = BTreeMap::new();
-        let mut depart = |address: &Address, why: &str| {
-            found.entry(address.clone()).or_insert_with(|| why.to_owned());
+        let mut depart = |address: &Address, why: &'static str| {
+            found.entry(address.clone()).or_insert(why);
         };
         let is_due = |(step, _): &&(&Step, &Planned)| step.effective() != Operation::Same;
         for new @ (step, _) in now.values().filter(is_due) {
