@@ -83,6 +83,9 @@ pub struct TypeDescription<S: Default> {
     /// It returns the declared inputs with drift folded in. Otherwise the host does that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub folds_drift: bool,
+    /// In a rollback it goes by the option `restore`: it reads no file and runs nothing again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restores: bool,
     /// Its properties.
     pub inputs: S,
     /// What expressions can read of it.

@@ -29,6 +29,7 @@ pub mod key {
         HOLDS_DATA = "holdsData",
         GUARD_RENAMES = "guardRenames",
         FOLDS_DRIFT = "foldsDrift",
+        RESTORES = "restores",
         INPUTS = "inputs",
         OUTPUTS = "outputs",
     }

@@ -4,6 +4,7 @@ use serde_json::Value as Json;
 
 use crate::json::{FromJson, ToJson, object};
 use crate::path::Step;
+use crate::value::Value;
 
 object! {
     /// The options of a call. What does not apply to it is false, empty or zero.
@@ -48,6 +49,11 @@ object! {
         pub import: bool,
         /// The id of the object that this one replaces.
         pub replacing: String,
+        /// In a rollback, for a type that `restores`: the state to return to, as
+        /// `{id, inputs, outputs, private, members}`. Null in any other run.
+        pub restore: Value,
+        /// The user asks that the rollback run the resource's commands, Jobs and hooks again.
+        pub rerun: bool,
         /// Nobody will wait for readiness.
         pub skip_readiness: bool,
         /// How long the call should block at most while it only waits.

@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 
+use crate::json::{FromJson, ToJson, write};
 use crate::path::{self, below};
 
 /// JSON with marks. Methods name its parts by JSON pointer, like `/ports/0/name`.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Value {
     /// The data, with secrets in the clear.
     pub json: Json,
@@ -115,6 +116,24 @@ impl Value {
 impl From<Json> for Value {
     fn from(json: Json) -> Self {
         Self { json, unknown: Vec::new(), secret: Vec::new() }
+    }
+}
+
+/// As a call's option, where it has no unknown part.
+impl ToJson for Value {
+    fn to_json(&self) -> Json {
+        if self.json.is_null() {
+            return Json::Null;
+        }
+        let mut marked = write(&[("secret", &self.secret, false)]);
+        marked["value"] = self.json.clone();
+        marked
+    }
+}
+
+impl FromJson for Value {
+    fn from_json(json: &Json) -> Self {
+        Self { secret: Vec::from_json(&json["secret"]), ..json["value"].clone().into() }
     }
 }
 
