@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Id, ResourceType, Value};
+use crate::{Address, Id, Path, ResourceType, Value};
 
 /// Names a record for as long as it exists, whatever becomes of its address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -280,6 +280,9 @@ pub struct Metadata {
     /// The user does not wait for the provider's idea of readiness.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub skip_readiness: bool,
+    /// The paths whose live values are kept, so that a change there is no drift.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_changes: Vec<Path>,
     /// What its path properties are relative to.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub directory: Arc<str>,

@@ -174,6 +174,7 @@ impl<'a> Resource<'a> {
             retain: options.retain_on_delete,
             timeout: options.timeout.map(|timeout| timeout.as_secs().max(1)),
             skip_readiness: diffed.options.skip_readiness,
+            ignore_changes: options.ignore_changes.clone(),
             directory: subject.directory.clone(),
             imported: None,
             claims: details.claims.clone(),
