@@ -50,16 +50,28 @@ impl Project {
             let Progress { done, failed, .. } = std::mem::take(&mut *lock(&progress));
             let (elapsed, skipped) = (started.elapsed(), applied.skipped);
             let outputs = applied.state.outputs.clone();
-            let summary =
-                Summary { command, changes, tally, done, failed, skipped, outputs, elapsed };
+            let summary = Summary {
+                command,
+                changes,
+                tally,
+                done,
+                failed,
+                skipped,
+                outputs,
+                elapsed,
+                revision: None,
+            };
             transaction.summary = summary.in_words();
             transaction.latest = Some(applied.state);
             // Saving the state may yet fail, and the summary belongs in that error too.
-            summary_so_far = Some(Box::new(summary.clone()));
+            summary_so_far = Some(summary.clone());
             self.warn_or_fail(applied.diagnostics).map(|()| summary)
         };
-        let result = self.locked(command, work).await;
-        result.map_err(|error| Error { summary: summary_so_far, ..error })
+        let mut revision = None;
+        let result = self.locked_noting_revision(command, &mut revision, work).await;
+        let numbered = |summary| Summary { revision, ..summary };
+        let summary = summary_so_far.map(numbered).map(Box::new);
+        result.map(numbered).map_err(|error| Error { summary, ..error })
     }
 
     /// Asks for the name of each resource that would lose data, and then for a yes.

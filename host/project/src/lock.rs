@@ -1,9 +1,9 @@
 //! Working on a stack under its lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use isoform_model::state::{Journal, State};
-use isoform_state::{LockRequest, Outcome};
+use isoform_state::{Finished, LockRequest, Outcome, Revision};
 
 use crate::{Project, Result};
 
@@ -14,6 +14,18 @@ pub struct Transaction {
     pub summary: String,
     /// The state as the work left it, to be rescued if the backend has failed.
     pub latest: Option<State>,
+    /// The recent revisions and all that have a snapshot, oldest first, as of taking the lock.
+    #[expect(dead_code, reason = "no operation reads it yet")]
+    pub history: Vec<Revision>,
+    restored: Arc<OnceLock<u64>>,
+}
+
+impl Transaction {
+    /// Says which revision the run returns to. Call it before the first append.
+    #[expect(dead_code, reason = "no operation calls it yet")]
+    pub fn restores(&self, number: u64) {
+        self.restored.get_or_init(|| number);
+    }
 }
 
 impl Project {
@@ -34,6 +46,16 @@ impl Project {
         operation: &str,
         work: impl AsyncFnOnce(State, &mut Transaction) -> Result<T>,
     ) -> Result<T> {
+        self.locked_noting_revision(operation, &mut None, work).await
+    }
+
+    /// [`Self::locked`], which sets `revision` to the one that the run made, even if it failed.
+    pub(crate) async fn locked_noting_revision<T>(
+        &self,
+        operation: &str,
+        revision: &mut Option<u64>,
+        work: impl AsyncFnOnce(State, &mut Transaction) -> Result<T>,
+    ) -> Result<T> {
         let (stack, request) = (self.stack().await?, self.lock_request(operation));
         let phase = "locking and reading the state";
         let (session, state) = self.wait_to_end(phase, stack.begin(&request)).await?;
@@ -43,8 +65,13 @@ impl Project {
 
         let (lost, interrupt) = (session.lost(), self.settings.interrupt.clone());
         let watcher = tokio::spawn(async move { interrupt.stop(&lost.await.message) });
-        let mut transaction =
-            Transaction { journal: session.journal(), summary: String::new(), latest: None };
+        let mut transaction = Transaction {
+            journal: session.journal(),
+            summary: String::new(),
+            latest: None,
+            history: session.history(),
+            restored: session.restored(),
+        };
         let result = match self.settings.interrupt.check(phase) {
             Ok(()) => work(state, &mut transaction).await,
             Err(stopped) => Err(stopped),
@@ -53,7 +80,9 @@ impl Project {
 
         let _phase = self.frontend.phase("saving the state and unlocking it");
         let outcome = Outcome { succeeded: result.is_ok(), summary: transaction.summary };
-        let problems = session.finish(outcome, transaction.latest.as_ref()).await;
+        let Finished { revision: made, problems } =
+            session.finish_revision(outcome, transaction.latest.as_ref()).await;
+        *revision = made;
         match result {
             Ok(value) => self.warn_or_fail(problems).map(|()| value),
             Err(error) => Err([error.diagnostics, problems].concat().into()),

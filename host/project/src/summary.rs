@@ -70,6 +70,8 @@ pub struct Summary {
     pub outputs: Value,
     /// How long the apply took.
     pub elapsed: Duration,
+    /// The revision that the run made; none if it had nothing to record.
+    pub revision: Option<u64>,
 }
 
 impl Summary {

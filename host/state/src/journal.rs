@@ -17,6 +17,7 @@ use crate::format::stream::Encoder;
 use crate::layout::Object;
 use crate::lock::{self, LockStatus};
 use crate::store::Store;
+use crate::touched::Writes;
 
 /// The end of an epoch's journal.
 pub(crate) struct Tail {
@@ -85,6 +86,7 @@ pub(crate) struct Appender {
 struct Queue {
     /// With every entry taken in, stored or not. It shares its records with the caller's.
     state: State,
+    writes: Writes,
     encoder: Encoder,
     flushing: bool,
     closed: bool,
@@ -98,7 +100,8 @@ impl Appender {
         status: LockStatus,
     ) -> Self {
         let durable = watch::Sender::new(state.serial);
-        let queue = Queue { state, encoder, flushing: false, closed: false };
+        let queue =
+            Queue { state, writes: Writes::default(), encoder, flushing: false, closed: false };
         Self { queue: Arc::new(Mutex::new(queue)), tail, durable, status }
     }
 
@@ -114,6 +117,11 @@ impl Appender {
         (state, stored)
     }
 
+    /// The writes that its entries have announced.
+    pub(crate) fn writes(&self) -> Writes {
+        self.queue().writes.clone()
+    }
+
     fn queue(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -124,7 +132,9 @@ impl Appender {
             return Err(Diagnostic::error("the state is no longer locked by this run"));
         }
         // Taken in even if it cannot be stored: the recovery copy should have it.
-        queue.state.apply(changes.iter().cloned());
+        let Queue { state, writes, .. } = &mut *queue;
+        state.apply(changes.iter().cloned());
+        writes.note(state, &changes);
         self.status.check()?;
         queue.encoder.push(changes).map_err(|error| self.status.fail(error))?;
         if !std::mem::replace(&mut queue.flushing, true) {

@@ -29,6 +29,7 @@ mod stack;
 mod store;
 #[cfg(test)]
 mod tests;
+mod touched;
 mod transaction;
 
 pub use backend::Backend;
@@ -37,7 +38,8 @@ pub use keys::{ConfigKey, Keyring, NewKey};
 pub use location::{Environment, Location};
 pub use lock::{Holder, LockRequest};
 pub use maintenance::Replacing;
-pub use session::Session;
+pub use session::{Finished, Session};
 pub use stack::Stack;
 pub use store::kubernetes::{ClusterApi, Connector, NoCluster};
+pub use touched::{Action, Touched};
 pub use transaction::Outcome;

@@ -9,7 +9,7 @@ use crate::keys::DataKey;
 use crate::layout::Object;
 use crate::load::{Head, Loaded};
 use crate::transaction::{HISTORY, Outcome, Transaction};
-use crate::{LockRequest, Stack};
+use crate::{LockRequest, Stack, touched};
 
 /// What the caller of [`Stack::replace`] saw, and agreed to replace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,6 +169,10 @@ impl Stack {
         transaction.open_journal(&key, old.state.serial).await?;
         let outcome = Outcome { succeeded: true, summary: summary.into() };
         transaction.add_revision(&mut commit.history, &state, &key, outcome).await?;
+        if let Some(added) = commit.history.last_mut() {
+            let touched = touched::replaced(&old.state, &state);
+            added.changed = touched::is_change(&touched, &old.state, &state);
+        }
         commit.moved = None;
         Ok(transaction.commit_and_prune(commit).await?.into_iter().collect())
     }

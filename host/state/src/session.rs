@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
@@ -19,7 +19,7 @@ use crate::keys::DataKey;
 use crate::layout::directory_name;
 use crate::load::Loaded;
 use crate::transaction::{Outcome, Transaction};
-use crate::{LockRequest, Stack};
+use crate::{LockRequest, Revision, Stack, touched};
 
 /// A locked stack. End it with [`Session::finish`]; dropping it is like a crash.
 pub struct Session {
@@ -28,12 +28,22 @@ pub struct Session {
     appender: Appender,
     commit: Commit,
     key: DataKey,
-    /// The serial that the session began with.
-    start: u64,
+    /// The state that the session began with.
+    start: State,
+    restored: Arc<OnceLock<u64>>,
     /// Whether an earlier run left entries that no snapshot holds.
     uncompacted: bool,
     /// The secrets that the history is known not to hold in the clear.
     concealed: HashSet<(String, String)>,
+}
+
+/// How a session ended.
+#[derive(Debug, Default)]
+pub struct Finished {
+    /// The number of the revision that it made, if it made one.
+    pub revision: Option<u64>,
+    /// Errors and warnings about storing the state and unlocking it.
+    pub problems: Vec<Diagnostic>,
 }
 
 impl Stack {
@@ -60,9 +70,18 @@ impl Stack {
         let appender = Appender::new(state.clone(), encoder, tail, status);
         // A run that did not finish has not concealed its new secrets in the history.
         let concealed = if uncompacted { HashSet::new() } else { secrets_of(&state) };
-        let (stack, start) = (self.clone(), state.serial);
-        let session =
-            Session { stack, transaction, appender, commit, key, start, uncompacted, concealed };
+        let (stack, start, restored) = (self.clone(), state.clone(), Arc::default());
+        let session = Session {
+            stack,
+            transaction,
+            appender,
+            commit,
+            key,
+            start,
+            restored,
+            uncompacted,
+            concealed,
+        };
         Ok((session, state))
     }
 }
@@ -71,6 +90,16 @@ impl Session {
     /// Where the run's changes go.
     pub fn journal(&self) -> Arc<dyn Journal> {
         Arc::new(self.appender.clone())
+    }
+
+    /// The recent revisions and all that have a snapshot, oldest first.
+    pub fn history(&self) -> Vec<Revision> {
+        self.commit.history.clone()
+    }
+
+    /// The revision that the run returns to, if it is a rollback. Set it before the first append.
+    pub fn restored(&self) -> Arc<OnceLock<u64>> {
+        self.restored.clone()
     }
 
     /// Completes once nothing more can be stored: the lock is lost, or a write has failed.
@@ -84,6 +113,12 @@ impl Session {
     /// If some change could not be stored, saves a recovery copy on this machine instead: of
     /// `latest`, where the caller knows more than it has appended.
     pub async fn finish(self, outcome: Outcome, latest: Option<&State>) -> Vec<Diagnostic> {
+        self.finish_revision(outcome, latest).await.problems
+    }
+
+    /// [`Self::finish`], which also tells which revision was made.
+    pub async fn finish_revision(self, outcome: Outcome, latest: Option<&State>) -> Finished {
+        let mut revision = None;
         let (state, stored) = self.appender.close().await;
         let newest = latest.filter(|latest| latest.serial >= state.serial).unwrap_or(&state);
         let report = match (stored, self.transaction.status.check()) {
@@ -92,27 +127,42 @@ impl Session {
                 Some(self.save_recovery_copy(newest, cause))
             }
             (_, Err(cause)) => Some(cause),
-            _ => self.compact(&state, outcome).await.unwrap_or_else(|cause| {
-                Some(warning("every change is stored, but the journal was not compacted", cause))
-            }),
+            _ => match self.compact(&state, outcome).await {
+                Ok(mut compacted) => {
+                    revision = compacted.revision;
+                    compacted.problems.pop()
+                }
+                Err(cause) => Some(warning(
+                    "every change is stored, but the journal was not compacted",
+                    cause,
+                )),
+            },
         };
-        report.into_iter().chain(self.transaction.release().await).collect()
+        let problems = report.into_iter().chain(self.transaction.release().await).collect();
+        Finished { revision, problems }
     }
 
-    async fn compact(&self, state: &State, outcome: Outcome) -> Result<Option<Diagnostic>> {
+    async fn compact(&self, state: &State, outcome: Outcome) -> Result<Finished> {
         let Self { stack, transaction, key, .. } = self;
-        let outcome = match (state.serial != self.start, self.uncompacted) {
+        let outcome = match (state.serial != self.start.serial, self.uncompacted) {
             (true, _) => outcome,
             (false, true) => Outcome::recovered(outcome.succeeded),
-            (false, false) => return Ok(None),
+            (false, false) => return Ok(Finished::default()),
         };
         let mut commit = self.commit.clone();
-        transaction.open_journal(key, self.start).await?;
+        transaction.open_journal(key, self.start.serial).await?;
         if !secrets_of(state).is_subset(&self.concealed) {
             conceal::in_history(&mut commit.history, state, stack, transaction, key).await?;
         }
         transaction.add_revision(&mut commit.history, state, key, outcome).await?;
-        transaction.commit_and_prune(commit).await
+        if let Some(added) = commit.history.last_mut() {
+            let touched = self.appender.writes().touched(&self.start, state);
+            added.changed = self.uncompacted || touched::is_change(&touched, &self.start, state);
+            added.restored = self.restored.get().copied();
+        }
+        let revision = commit.history.last().map(|added| added.number);
+        let problems = transaction.commit_and_prune(commit).await?.into_iter().collect();
+        Ok(Finished { revision, problems })
     }
 
     /// Saves `state` where the user can import it from, and says so.

@@ -93,6 +93,8 @@ impl Transaction {
             succeeded: outcome.succeeded,
             summary: outcome.summary.chars().take(500).collect(),
             resources: state.records.values().filter(|it| it.status.is_current()).count(),
+            restored: None,
+            changed: true,
             serial: state.serial,
             epoch: self.epoch,
             parts: 0,

@@ -33,6 +33,16 @@ pub(crate) struct Commit {
     pub moved: Option<String>,
 }
 
+impl Commit {
+    /// Fills in what earlier formats did not store.
+    fn upgrade(&mut self) {
+        for revision in &mut self.history {
+            revision.changed &=
+                revision.summary != "no resource changed" && revision.operation != "refresh";
+        }
+    }
+}
+
 /// One entry of a stack's history: the state as a run left it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,9 +64,27 @@ pub struct Revision {
     pub summary: String,
     /// How many resources it left.
     pub resources: usize,
+    /// The revision that it returned to, if it is a rollback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<u64>,
+    /// Whether it created, changed, renamed or deleted a resource, or tried to, or changed the
+    /// stack's outputs. A run that only recorded what it read did not.
+    #[serde(default = "yes")]
+    pub changed: bool,
     pub(crate) serial: u64,
     pub(crate) epoch: u64,
     pub(crate) parts: u64,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Revision {
+    /// Whether the state that it left is still kept.
+    pub fn has_snapshot(&self) -> bool {
+        self.parts > 0
+    }
 }
 
 impl JournalEnd {
@@ -70,6 +98,10 @@ impl JournalEnd {
     /// None if the bytes are an ordinary piece of a journal.
     pub(crate) fn decode(bytes: &[u8]) -> Option<Result<Self, ReadError>> {
         let body = COMMIT.after_title(bytes)?;
-        Some(body.and_then(|line| read_line(line.trim_ascii_end(), 0)))
+        let mut end = body.and_then(|line| read_line(line.trim_ascii_end(), 0));
+        if let Ok(Self::Commit(commit)) = &mut end {
+            commit.upgrade();
+        }
+        Some(end)
     }
 }
