@@ -49,6 +49,12 @@ impl Context {
         Ok(Self { ui, settings })
     }
 
+    /// A copy whose work `--timeout` or a lost lock can stop without stopping this one's.
+    pub fn child(&self) -> Self {
+        let interrupt = self.settings.interrupt.child();
+        Self { ui: self.ui.clone(), settings: Settings { interrupt, ..self.settings.clone() } }
+    }
+
     /// Opens the project, with a command's own flags besides the global ones.
     pub fn open(&self, flags: &[&dyn Flags]) -> Result<Project> {
         let mut context = self.clone();
@@ -101,6 +107,9 @@ impl Flags for RunArgs {
         };
         tokio::spawn(async move {
             tokio::time::sleep(limit).await;
+            if settings.interrupt.is_stopped() {
+                return;
+            }
             let reason = format!("timed out after {} (--timeout)", duration(limit));
             settings.interrupt.stop(&reason);
             ui.note(&format!("Stopping: {reason}."));

@@ -27,6 +27,6 @@ pub use event::{Event, Task, TaskKind};
 pub use import::Import;
 pub use isoform_model::provider::{Discovered, Manifests};
 pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
-pub use planning::{Goal, PreparedPlan, Rejected};
+pub use planning::{Goal, PreparedPlan, Rejected, Rollback};
 pub use values::FieldChange;
 pub use walk::Through;

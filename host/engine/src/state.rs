@@ -30,6 +30,8 @@ pub(crate) struct Observed {
     pub(crate) trouble: HashMap<Key, String>,
     /// The seeds of creates that never happened, so that their retries use the same names.
     pub(crate) retry_seeds: HashMap<Address, String>,
+    /// The deposed records that a rollback has made current again.
+    pub(crate) revived: HashSet<Key>,
 }
 
 #[derive(Default)]
@@ -94,6 +96,7 @@ impl Indexed {
             Change::PutProvider(id, provider) => self.state.providers.get(id) != Some(provider),
             Change::PutCluster(id, cluster) => self.state.clusters.get(id) != Some(cluster),
             Change::SetOutputs(outputs) => self.state.outputs != *outputs,
+            Change::DeclareOutputs(declaration) => self.state.outputs_declaration != *declaration,
             Change::CloseIntent(key) => self.state.intents.contains_key(key),
             _ => true,
         }

@@ -75,9 +75,13 @@ impl Targets {
         });
         let labels = self.labels.lock().clone();
         let others = labels.into_iter().filter(|(id, _)| self.declared(id).is_none());
-        let unnamed =
-            |(id, label): (Arc<str>, _)| TargetUse { name: None, id: Some(id.to_string()), label };
-        named.chain(others.map(unnamed)).collect()
+        // With no stack file at hand, a target goes by the name that it had.
+        let is_nameless = !self.converging && self.named.lock().is_empty();
+        let stored = |(id, label): (Arc<str>, _)| {
+            let name = self.state.view(|it| Some(it.clusters.get(&id)?.names.first()?.to_string()));
+            TargetUse { name: name.filter(|_| is_nameless), id: Some(id.to_string()), label }
+        };
+        named.chain(others.map(stored)).collect()
     }
 
     fn declared(&self, id: &Arc<str>) -> Option<Arc<Connected>> {
@@ -257,6 +261,11 @@ impl Targets {
             }
         }
         let (label, why) = (self.label(id), failure.unwrap_or_default());
+        if !self.state.view(|state| is_occupied(state, id)) && known.names.is_empty() {
+            let message = format!("cannot reach {label}, which the stack has left since\n{why}");
+            let help = "if it no longer exists, check out the older stack file and run `up`";
+            return Err(Diagnostic::error(message).with_help(help).into());
+        }
         let message =
             format!("cannot reach {label}, which still has resources of this stack\n{why}");
         let help = format!("if it no longer exists, forget them: isoform state rm --cluster {id}");

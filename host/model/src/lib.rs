@@ -8,6 +8,7 @@ mod cluster;
 mod credentials;
 pub mod description;
 mod diagnostic;
+pub mod formula;
 pub mod grants;
 pub mod host;
 mod id;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::Connection;
+use crate::formula::Formula;
 use crate::{Address, Diagnostic, Path, ResourceType, Span, Value};
 
 /// A whole stack. It has no cycle, and every need names a node that exists or that an expansion
@@ -92,12 +93,25 @@ pub struct Node {
 pub trait Scope {
     /// The value of one of the node's needs.
     fn value(&self, id: &NodeId) -> Option<Value>;
+
+    /// How that value follows from resources' outputs; none if it does not.
+    fn formula(&self, id: &NodeId) -> Option<Formula> {
+        let _ = id;
+        None
+    }
 }
 
 /// A node's content. It may be evaluated several times, with more or less known.
 pub trait Body: Send + Sync {
     /// Evaluates it, reporting every mistake found.
     fn evaluate(&self, scope: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>>;
+
+    /// How its value, or a resource's properties, follow from resources' outputs. It is asked
+    /// only when all is known.
+    fn formula(&self, scope: &dyn Scope) -> Option<Formula> {
+        let _ = scope;
+        None
+    }
 
     /// The needs that are groups of which it uses only some nodes, each with those nodes. It
     /// waits for the whole group all the same, but its record depends on those alone.
@@ -125,6 +139,9 @@ pub enum Evaluation {
     Lookup(LookupSpec),
     /// A component or a `forEach`.
     Group(Group),
+    /// In a rollback, a group or value that `restartOn` or `replaceOn` lists: its fingerprint, or
+    /// none for that of a group of the resources that it needs.
+    Fingerprint(Option<String>),
     /// A `when`, a `forEach` or an option is unknown, so there is no telling what lies here.
     Undetermined,
 }
@@ -198,6 +215,8 @@ pub struct Options {
     pub protect: bool,
     /// Deleting it drops only the record.
     pub retain_on_delete: bool,
+    /// How many of the objects that it has replaced stay.
+    pub keep_previous: usize,
     /// Overrules the provider on the order of a replacement.
     pub delete_before_replace: Option<bool>,
     /// Takes fields from other owners.
@@ -228,4 +247,7 @@ pub trait Condition: Send + Sync {
 
     /// The rule as written.
     fn text(&self) -> &str;
+
+    /// The rule, with the outputs of the empty key as `self`.
+    fn formula(&self) -> Formula;
 }

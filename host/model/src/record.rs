@@ -187,6 +187,10 @@ pub struct Record {
     /// What was declared, for as long as that differs from what was seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub declared: Option<Box<Declared>>,
+    /// What else a rollback needs to declare it again, as the engine's own secret text. Null until
+    /// an `up` has seen it declared.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub declaration: Value,
     /// What it is to its address.
     #[serde(rename = "standing")]
     pub status: Status,
@@ -242,7 +246,7 @@ impl Record {
             let members = declared.members.iter_mut().map(|member| &mut member.inputs);
             members.chain([&mut declared.inputs])
         });
-        self.object.values_mut().chain(declared)
+        self.object.values_mut().chain(declared).chain([&mut self.declaration])
     }
 
     /// Whether `import` made it and no `up` has seen it declared since. Each that does leaves
@@ -274,6 +278,15 @@ pub struct Metadata {
     /// Deleting it drops only the record.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub retain: bool,
+    /// How many of the objects that it has replaced stay.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep_previous: usize,
+    /// The state's serial when it was deposed, which orders the old objects of one address.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deposed_at: u64,
+    /// It follows a lookup that follows a resource.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_lookup: bool,
     /// The user's limit on a write, in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<u64>,
@@ -316,4 +329,8 @@ pub struct Metadata {
     /// The same for `replaceOn`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replace_on: BTreeMap<Address, String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster::{Connection, ConnectionSource, Identity};
 use crate::record::{Key, Record};
-use crate::{Diagnostic, Value};
+use crate::{Diagnostic, Scrubber, Value};
 
 /// Where changes are made durable.
 #[async_trait]
@@ -39,6 +39,9 @@ pub struct State {
     pub clusters: BTreeMap<Arc<str>, ClusterRecord>,
     /// The stack's outputs: a map, or null before the first `up`.
     pub outputs: Value,
+    /// How they follow from resources, like a [`Record::declaration`]; null if none does.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub outputs_declaration: Value,
 }
 
 /// What a state keeps for life.
@@ -125,6 +128,8 @@ pub enum Change {
     DropCluster(Arc<str>),
     /// Replaces the stack's outputs.
     SetOutputs(Value),
+    /// Replaces their declaration.
+    DeclareOutputs(Value),
 }
 
 type Values<'a> = Box<dyn Iterator<Item = &'a mut Value> + 'a>;
@@ -135,7 +140,8 @@ impl Change {
         match self {
             Self::Begin(Lineage { salt: value, .. })
             | Self::PutProvider(_, ProviderRecord { config: value, .. })
-            | Self::SetOutputs(value) => Box::new([value].into_iter()),
+            | Self::SetOutputs(value)
+            | Self::DeclareOutputs(value) => Box::new([value].into_iter()),
             Self::PutRecord(record) => Box::new(Arc::make_mut(record).values_mut()),
             Self::OpenIntent(_, intent) => intent.values_mut(),
             Self::PutCluster(_, cluster) => Box::new(cluster.values_mut()),
@@ -194,6 +200,7 @@ impl State {
             Change::PutCluster(id, cluster) => drop(self.clusters.insert(id, *cluster)),
             Change::DropCluster(id) => drop(self.clusters.remove(&id)),
             Change::SetOutputs(outputs) => self.outputs = outputs,
+            Change::DeclareOutputs(declaration) => self.outputs_declaration = declaration,
         }
     }
 
@@ -205,7 +212,25 @@ impl State {
             .chain(self.providers.values_mut().map(|provider| &mut provider.config))
             .chain(self.clusters.values_mut().flat_map(ClusterRecord::values_mut))
             .chain(self.lineage.iter_mut().map(|lineage| &mut lineage.salt))
-            .chain([&mut self.outputs])
+            .chain([&mut self.outputs, &mut self.outputs_declaration])
+    }
+
+    /// Has `scrubber` learn its secrets, but not the texts that are only stored like secrets.
+    pub fn teach(&self, scrubber: &Scrubber) {
+        let mut state = Self { outputs_declaration: Value::Null, ..self.clone() };
+        let intended = state.intents.values_mut().filter_map(|intent| match intent {
+            Intent::Create { record, .. } => Some(record),
+            Intent::Update { .. } | Intent::Delete => None,
+        });
+        // What a provider keeps to itself may hold secrets, or be a plain word like `failed`.
+        let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase());
+        for record in state.records.values_mut().chain(intended).map(Arc::make_mut) {
+            record.declaration = Value::Null;
+            if record.object.private.as_str().is_some_and(is_word) {
+                record.object.private = Value::Null;
+            }
+        }
+        state.values_mut().for_each(|value| scrubber.learn(value));
     }
 
     /// The records, and those that open creates would make.

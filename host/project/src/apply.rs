@@ -1,4 +1,4 @@
-//! What `up`, `refresh` and `destroy` share: lock, plan, show, ask, apply, sum up.
+//! What `up`, `rollback`, `refresh` and `destroy` share: lock, plan, show, ask, apply, sum up.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -31,7 +31,7 @@ impl Project {
         &self,
         command: &'static str,
         question: &str,
-        planner: impl AsyncFnOnce(&Engine, State) -> Result<PreparedPlan, Rejected>,
+        planner: impl AsyncFnOnce(&Engine, State, &Transaction) -> Result<PreparedPlan, Rejected>,
     ) -> Result<Summary> {
         let progress = Arc::new(Mutex::new(Progress::default()));
         let engine = counting(self.engine(), progress.clone());
@@ -39,7 +39,7 @@ impl Project {
 
         self.check_backend().await?;
         let work = async |state, transaction: &mut Transaction| {
-            let mut plan = self.plan(planner(&engine, state)).await?;
+            let mut plan = self.plan(planner(&engine, state, transaction)).await?;
             self.frontend.planned(&plan);
             self.approve(&mut plan, question).await?;
             let (changes, tally) = (plan.has_changes(), Tally::of(&plan.steps));

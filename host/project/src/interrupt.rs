@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 pub struct Interrupt {
     pub(crate) token: CancellationToken,
     reason: Arc<OnceLock<String>>,
+    parent: Option<Arc<Self>>,
 }
 
 impl Interrupt {
@@ -19,6 +20,13 @@ impl Interrupt {
     pub fn stop(&self, reason: &str) {
         let _ = self.reason.set(reason.into());
         self.token.cancel();
+    }
+
+    /// One that stops with this one, and can also be stopped by itself.
+    #[must_use]
+    pub fn child(&self) -> Self {
+        let (token, parent) = (self.token.child_token(), Some(Arc::new(self.clone())));
+        Self { token, reason: Arc::default(), parent }
     }
 
     /// Whether it has been stopped.
@@ -42,7 +50,8 @@ impl Interrupt {
     }
 
     fn error(&self, suffix: &str) -> Error {
-        let reason = self.reason.get().map_or("stopped", String::as_str);
+        let mut line = std::iter::successors(Some(self), |it| it.parent.as_deref());
+        let reason = line.find_map(|it| it.reason.get()).map_or("stopped", String::as_str);
         Diagnostic::error(format!("{reason}{suffix}")).into()
     }
 }

@@ -16,6 +16,7 @@ mod operations;
 mod program;
 mod project;
 mod providers;
+mod revisions;
 mod selection;
 mod settings;
 mod stack_lookup;

@@ -15,14 +15,12 @@ pub struct Transaction {
     /// The state as the work left it, to be rescued if the backend has failed.
     pub latest: Option<State>,
     /// The recent revisions and all that have a snapshot, oldest first, as of taking the lock.
-    #[expect(dead_code, reason = "no operation reads it yet")]
     pub history: Vec<Revision>,
     restored: Arc<OnceLock<u64>>,
 }
 
 impl Transaction {
     /// Says which revision the run returns to. Call it before the first append.
-    #[expect(dead_code, reason = "no operation calls it yet")]
     pub fn restores(&self, number: u64) {
         self.restored.get_or_init(|| number);
     }

@@ -51,7 +51,7 @@ impl Tally {
     }
 }
 
-/// What `up`, `refresh` or `destroy` did.
+/// What `up`, `rollback`, `refresh` or `destroy` did.
 #[derive(Clone, Debug)]
 pub struct Summary {
     /// Which of them.

@@ -22,6 +22,7 @@ mod yaml;
 
 pub use compile::{Compiled, Rejected};
 pub use config::{ConfigFile, Declaration, Env, Settings, Stored};
+pub use expr::formula::interpret;
 pub use load::{ProviderUse, Stack};
 pub use schema::schema;
 pub use stack_file::StackFile;

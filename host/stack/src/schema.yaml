@@ -120,6 +120,7 @@ definitions:
           timeout: {type: string, description: "How long a write may take, such as 5m."}
           protect: {<<: *flag, description: It may be neither deleted nor replaced.}
           retainOnDelete: {<<: *flag, description: Deleting it leaves the object.}
+          keepPrevious: {type: [integer, string], description: How many replaced objects stay.}
           deleteBeforeReplace: {<<: *flag, description: The old one goes before the new one comes.}
           forceConflicts: {<<: *flag, description: Take fields from other owners.}
           perCluster: {type: string, description: There is one for each identity of this cluster.}

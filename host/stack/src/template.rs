@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Span, Step, Value};
 
-use crate::expr::{Context, Expression, MapBuilder, Roots, as_text, marked};
+use crate::expr::{Context, Expression, MapBuilder, Roots, as_text, marked, whole_number};
 use crate::report::{Report, mistake};
 
 pub enum Template {
@@ -119,7 +119,7 @@ impl<'a> Evaluator<'a> {
             return Value::Unknown;
         }
         match placeholder.expression.evaluate(&self.context) {
-            Ok(value) => whole_number(&value).unwrap_or(value),
+            Ok(value) => whole_number(value),
             Err(error) => self.fail(error.at(&placeholder.span)),
         }
     }
@@ -144,12 +144,4 @@ impl<'a> Evaluator<'a> {
         }
         marked(if unknown { Value::Unknown } else { text.into() }, secret)
     }
-}
-
-/// `2.0` as `2`, as it would be if it were written out: an API that wants an integer refuses `2.0`.
-fn whole_number(value: &Value) -> Option<Value> {
-    let Value::Number(number) = value else { return None };
-    let number =
-        number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0 && n.abs() < 9e15)?;
-    Some((number as i64).into())
 }

@@ -1,12 +1,13 @@
 //! `isoform up`, `isoform refresh` and `isoform destroy`
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Args;
-use isoform_project::Result;
+use isoform_project::{PlanOptions, Result, Summary};
 
 use crate::args::{ApplyArgs, ChangeArgs, RunArgs, WriteArgs};
-use crate::context::Context;
+use crate::context::{Context, Yes};
 
 /// The flags that a saved plan brings along.
 const PLANNED: [&str; 10] = [
@@ -29,6 +30,7 @@ const PLANNED: [&str; 10] = [
   isoform up --stack production --yes --timeout 30m
   isoform up --target api --config replicas=3
   isoform up --allow-data-loss cache
+  isoform up --yes --rollback-on-failure
   isoform up --plan release.plan --yes")]
 pub struct UpArgs {
     #[command(flatten)]
@@ -36,18 +38,48 @@ pub struct UpArgs {
     /// Apply what `preview --out` saved, and nothing more
     #[arg(long, value_name = "FILE", conflicts_with_all = PLANNED)]
     plan: Option<PathBuf>,
+    /// If a step fails, return to the last good revision, and still exit with 1
+    #[arg(long, conflicts_with = "only_create")]
+    rollback_on_failure: bool,
     #[command(flatten)]
     change: ChangeArgs,
 }
 
-pub async fn up(context: &Context, UpArgs { apply, plan, change }: UpArgs) -> Result {
-    let (project, write) = (context.open(&[&apply, &change.write.run])?, &change.write);
-    let summary = match plan {
-        Some(path) => project.up_saved(&project.load_plan(&path)?, &write.allow_data_loss).await?,
-        None => project.up(change.options()).await?,
+pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
+    // After `--timeout` the rollback gets as long again. After an interrupt there is none.
+    let attempt = if args.rollback_on_failure { context.child() } else { context.clone() };
+    let (ui, (options, result)) = (&context.ui, deploy(&attempt, &args).await?);
+    let error = match result {
+        Ok(summary) => {
+            ui.summary(&summary, true);
+            return Ok(ExitCode::SUCCESS);
+        }
+        Err(error) => error,
     };
-    context.ui.summary(&summary, true);
-    Ok(())
+    let undo = args.rollback_on_failure && !context.settings.interrupt.is_stopped();
+    let Some(failed) = error.summary.as_ref().and_then(|it| it.revision).filter(|_| undo) else {
+        return Err(error);
+    };
+    attempt.settings.interrupt.stop("the run has failed");
+    ui.failure(&error);
+    ui.gap();
+    let project = context.open(&[&args.apply, &args.change.write.run, &Yes(true)]);
+    match async { project?.undo_failed_up(failed, &options).await }.await {
+        Ok(summary) => ui.rolled_back(&summary),
+        Err(error) => ui.failure(&error),
+    }
+    Ok(ExitCode::FAILURE)
+}
+
+/// The options that the run had, and how it ended.
+async fn deploy(context: &Context, args: &UpArgs) -> Result<(PlanOptions, Result<Summary>)> {
+    let UpArgs { apply, plan, change, .. } = args;
+    let (project, write) = (context.open(&[apply, &change.write.run])?, &change.write);
+    let Some(path) = plan else {
+        return Ok((change.options(), project.up(change.options()).await));
+    };
+    let saved = project.load_plan(path)?;
+    Ok((saved.plan.options().clone(), project.up_saved(&saved, &write.allow_data_loss).await))
 }
 
 /// Read the live objects and record what changed outside

@@ -12,6 +12,7 @@ mod output;
 mod preview;
 mod provider;
 mod render;
+mod rollback;
 mod schema;
 mod stack;
 mod state;
@@ -65,6 +66,7 @@ pub enum Command {
     Validate(validate::ValidateArgs),
     Preview(preview::PreviewArgs),
     Up(apply::UpArgs),
+    Rollback(rollback::RollbackArgs),
     Refresh(apply::RefreshArgs),
     Destroy(apply::DestroyArgs),
     Import(import::ImportArgs),
@@ -87,7 +89,7 @@ pub enum Command {
 impl Command {
     /// Whether its result is an account of what it does, of which progress is a part.
     pub fn applies(&self) -> bool {
-        matches!(self, Self::Up(_) | Self::Refresh(_) | Self::Destroy(_))
+        matches!(self, Self::Up(_) | Self::Rollback(_) | Self::Refresh(_) | Self::Destroy(_))
     }
 
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
@@ -95,7 +97,8 @@ impl Command {
             Self::Init(args) => init::run(context, args).await?,
             Self::Validate(args) => validate::run(context, args).await?,
             Self::Preview(args) => return preview::run(context, args).await,
-            Self::Up(args) => apply::up(context, args).await?,
+            Self::Up(args) => return apply::up(context, args).await,
+            Self::Rollback(args) => rollback::run(context, args).await?,
             Self::Refresh(args) => apply::refresh(context, args).await?,
             Self::Destroy(args) => apply::destroy(context, args).await?,
             Self::Import(args) => import::run(context, args).await?,

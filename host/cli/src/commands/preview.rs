@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::Args;
 use isoform_project::{Frontend, PlanOptions, Result};
 
+use super::rollback::RevisionArgs;
 use crate::args::ChangeArgs;
 use crate::context::Context;
 use crate::view::markdown;
@@ -20,7 +21,9 @@ const CHANGES_FOUND: u8 = 3;
   isoform preview
   isoform preview --out release.plan
   isoform preview --markdown > comment.md
+  isoform preview --rollback --to 12
   isoform preview --expect-no-changes")]
+#[command(mut_group("RevisionArgs", |group| group.requires("rollback")))]
 pub struct PreviewArgs {
     /// Save the plan, encrypted, for `up --plan`
     #[arg(long, value_name = "FILE")]
@@ -34,6 +37,11 @@ pub struct PreviewArgs {
     /// Show what `destroy` would do instead
     #[arg(long, conflicts_with_all = ["out", "replace", "take_over", "upgrade", "no_delete", "only_create"])]
     destroy: bool,
+    /// Show what `rollback` would do instead
+    #[arg(long, conflicts_with_all = ["out", "destroy", "take_over", "upgrade", "only_create"])]
+    rollback: bool,
+    #[command(flatten)]
+    revision: RevisionArgs,
     #[command(flatten)]
     change: ChangeArgs,
 }
@@ -42,9 +50,11 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let (ui, run) = (&context.ui, &args.change.write.run);
     let project = context.open(&[run])?;
     let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
-    let planned = match args.destroy {
-        true => project.preview_destroy(options).await,
-        false => project.preview(options).await,
+    let RevisionArgs { to, rerun } = args.revision;
+    let planned = match (args.destroy, args.rollback) {
+        (true, _) => project.preview_destroy(options).await,
+        (_, true) => project.preview_rollback(to, PlanOptions { rerun, ..options }).await,
+        _ => project.preview(options).await,
     };
     if let (true, Err(error)) = (args.markdown, &planned) {
         let page = markdown::failure(project.stack_name(), &error.diagnostics, &ui.cleaner);

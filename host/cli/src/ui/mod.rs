@@ -114,6 +114,12 @@ impl Ui {
         self.result("summary", &fields, &view::summary::lines(summary, succeeded, &self.cleaner));
     }
 
+    /// What the rollback of a failed `up` did.
+    pub fn rolled_back(&self, summary: &Summary) {
+        self.summary(summary, true);
+        self.note("The `up` has failed, and is rolled back.");
+    }
+
     /// Why a command failed, and what it had done by then.
     pub fn failure(&self, error: &Error) {
         let Some(summary) = &error.summary else { return self.diagnostics(&error.diagnostics) };
@@ -132,7 +138,7 @@ impl Ui {
     }
 
     /// An empty line between two parts of the text.
-    fn gap(&self) {
+    pub fn gap(&self) {
         if !self.json {
             self.lock().screen.progress_line(Tone::Plain, String::new());
         }

@@ -12,7 +12,7 @@ const MOST_NAMED: usize = 8;
 pub fn lines(summary: &Summary, succeeded: bool, cleaner: &Cleaner) -> Vec<Line> {
     let mut lines = Vec::new();
     let outputs = value::entries(&summary.outputs, cleaner);
-    if succeeded && summary.command == "up" && !outputs.is_empty() {
+    if succeeded && matches!(summary.command, "up" | "rollback") && !outputs.is_empty() {
         lines.extend([Line::blank(), Line::new(Tone::Strong, "Outputs:")]);
         lines.extend(outputs.iter().map(Line::indented));
     }

@@ -82,6 +82,9 @@ impl Applier<'_> {
     fn users(&self, record: &Record, going: &HashMap<&Key, usize>) -> Vec<Key> {
         let state = &self.run.state;
         let mut users = state.users(&record.key);
+        users.retain(|user| {
+            user.status.is_current() || !self.schedule.generations.kept.contains(&user.key)
+        });
         if let (Status::Dropped, Some(whole)) = (record.status, state.current(&record.address)) {
             let indirect = state.users(&whole.key).into_iter().filter(|user| {
                 going.contains_key(&user.key)
@@ -101,7 +104,8 @@ impl Applier<'_> {
             let planned = self.schedule.decisions.get(&record.address);
             let retained = planned.map_or(record.metadata.retain, |it| it.draft.metadata.retain);
             let mut deletion = self.unclaimed(&record);
-            if record.status == Status::Gone || retained || deletion.is_empty() {
+            let imported = run.revision.as_ref().is_some_and(|it| it.predates_import_of(&record));
+            if record.status == Status::Gone || retained || imported || deletion.is_empty() {
                 return self.forget(&record, retained).await;
             }
             if self.schedule.forgets.contains(key) {
@@ -146,7 +150,7 @@ impl Applier<'_> {
             return not_begun();
         }
         let activity = self.begin(Operation::Delete, record);
-        let call = activity.call_about(record, deletion.options(&provider));
+        let call = activity.call_about(record, deletion.options(run, &provider));
         let locator = Locator::record(record);
         let deleted = async {
             run.state.commit(vec![Change::OpenIntent(key.clone(), Intent::Delete)]).await?;

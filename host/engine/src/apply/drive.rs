@@ -89,6 +89,7 @@ impl<'a> Driver<'a> {
     ) -> Result<(), Failure> {
         let deleting = matches!(start, Start::Delete(_));
         let mut outcome = self.begin(start).await?;
+        self.call.options.restore = <_>::default();
         let mut stored = false;
         let mut last: Option<Pending> = None;
         loop {

@@ -1,6 +1,7 @@
 //! Carrying a plan out: a second walk that writes, and then the deletes.
 
 mod applier;
+mod declare;
 mod delete;
 mod drive;
 mod step;
@@ -18,7 +19,7 @@ use isoform_model::{Address, Diagnostic, Value};
 use crate::diagnostics::{Fallible, distinct, errors_of, none};
 use crate::plan::names;
 use crate::planning::still_in_use;
-use crate::walk::{Walked, outputs, walk};
+use crate::walk::{Walked, declare_outputs, outputs, walk};
 use crate::{Engine, Mode, Operation, PreparedPlan};
 
 /// The result of an apply.
@@ -67,14 +68,18 @@ impl Applier<'_> {
             if walked.complete && !self.plan.incomplete.is_empty() {
                 self.warn_of_unplanned_deletes(&walked);
             }
+            let declared = Change::DeclareOutputs(declare_outputs(&outputs, &walked));
             (errors, complete) = (walked.errors, walked.complete);
-            errors.extend(errors_of(state.commit(vec![Change::SetOutputs(outputs)]).await));
+            errors
+                .extend(errors_of(state.commit(vec![Change::SetOutputs(outputs), declared]).await));
         }
         if !self.must_stop() && (complete || run.options.continue_on_error) {
             errors.extend(errors_of(self.delete_in_order(self.late_deletes(complete), true).await));
         }
         if !run.converging && state.view(|state| state.records.is_empty()) {
-            errors.extend(errors_of(state.commit(vec![Change::SetOutputs(Value::Null)]).await));
+            let cleared =
+                vec![Change::SetOutputs(Value::Null), Change::DeclareOutputs(Value::Null)];
+            errors.extend(errors_of(state.commit(cleared).await));
         }
         errors.extend(errors_of(state.tidy().await));
         none(errors)?;
@@ -117,7 +122,10 @@ impl Applier<'_> {
                 || progress.finished.contains(&record.address);
             let traceable = !matches!(record.status, Status::Moved | Status::Dropped);
             let in_use = progress.taken.contains(&record.key) && record.status.is_current();
-            !in_use && succeeded && (complete || traceable)
+            let is_kept = self.schedule.generations.surplus.iter().any(|(surplus, to_replace)| {
+                *surplus == record.key && progress.taken.contains(to_replace)
+            });
+            !in_use && !is_kept && succeeded && (complete || traceable)
         });
         due.map(|record| record.key.clone()).collect()
     }

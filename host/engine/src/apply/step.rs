@@ -70,8 +70,10 @@ impl Applier<'_> {
         let decision = decide(node, spec, &provider).await?;
         if !decision.withheld {
             self.hold_to_plan(&decision)?;
-            let replaced =
-                Deletion::of_replaced(&decision).filter(|_| run.options.mode == Mode::Full);
+            let replaced = Deletion::of_replaced(&decision).filter(|it| {
+                run.options.mode == Mode::Full
+                    && !self.schedule.generations.kept.contains(&it.record.key)
+            });
             let effects = match &replaced {
                 Some(it) => Some(run.calls.unless_interrupted(it.effects(run, false)).await?),
                 None => None,

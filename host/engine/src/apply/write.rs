@@ -10,6 +10,7 @@ use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
 use super::applier::{Applier, not_begun};
+use super::declare::declare;
 use super::drive::{Driver, Start};
 use crate::Operation;
 use crate::diagnostics::{Fallible, errors_of};
@@ -41,6 +42,7 @@ impl Applier<'_> {
         let (run, operation) = (self.run, decision.operation);
         let mut draft = decision.draft.clone();
         draft.dependencies = run.state.acyclic(&draft.key, node.upstream.keys.clone());
+        draft.declaration = declare(node, spec, &draft.object.inputs);
         let write = Write { applier: self, run, decision, draft: &draft, wait: &spec.options.wait };
         if operation == Operation::Same {
             self.progress.lock().taken.insert(draft.key.clone());
@@ -213,6 +215,7 @@ impl Write<'_> {
         progress.dropped.push(key.clone());
         Some(put(before, |record| {
             (record.key, record.status, record.declared) = (key, Status::Dropped, None);
+            record.declaration = Value::Null;
             // The outputs stay, since they tell a delete what each member was last seen to be.
             record.object.members = members;
             record.metadata.claims.clear();

@@ -59,6 +59,8 @@ pub(crate) enum Kind {
     Up,
     Refresh,
     Destroy,
+    /// To this revision.
+    Rollback(u64),
 }
 
 /// A target that a plan connects to.
@@ -79,6 +81,16 @@ impl Plan {
         self.steps.iter().any(|step| step.is_change() && !step.withheld)
             || !self.outputs.is_empty()
             || !self.incomplete.is_empty()
+    }
+
+    /// The revision that it returns to, if it is a rollback.
+    pub fn revision(&self) -> Option<u64> {
+        if let Kind::Rollback(number) = self.kind { Some(number) } else { None }
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> &PlanOptions {
+        &self.options
     }
 
     /// Whether it was made only to be shown, with [`PlanOptions::provisional`].

@@ -32,6 +32,8 @@ pub struct PlanOptions {
     pub excludes: Vec<Address>,
     /// Replace these.
     pub replace: Vec<Address>,
+    /// In a rollback, these may run their commands, Jobs and hooks again.
+    pub rerun: Vec<Address>,
     /// These, and what lies inside them, may lose data.
     pub allow_data_loss: Vec<Address>,
     /// These may import objects that bear another stack's mark.
@@ -53,6 +55,10 @@ impl PlanOptions {
 
     pub(crate) fn allows_loss_of(&self, address: &Address) -> bool {
         names(&self.allow_data_loss, address) || names(&self.replace, address)
+    }
+
+    pub(crate) fn reruns(&self, address: &Address) -> bool {
+        names(&self.rerun, address) || names(&self.replace, address)
     }
 
     pub(crate) fn allows_move(&self) -> bool {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use isoform_model::Address;
 use isoform_model::record::{Key, Place, Record, Target};
 
+use super::generations::Generations;
 use super::{Decision, Decisions};
-use crate::run::Run;
+use crate::run::{Revision, Run};
 use crate::state::WorkingState;
 use crate::{Mode, Operation, PlanOptions};
 
@@ -15,7 +16,10 @@ pub(super) struct Context<'a> {
     pub(super) state: &'a WorkingState,
     pub(super) options: &'a PlanOptions,
     pub(super) converging: bool,
+    /// The revision that a rollback returns to.
+    pub(super) revision: Option<&'a Revision>,
     pub(super) decisions: &'a Decisions,
+    pub(super) generations: Generations,
     claims: HashMap<(Target, &'a str), &'a Decision>,
 }
 
@@ -25,8 +29,20 @@ impl<'a> Context<'a> {
             let Record { place, metadata, .. } = &decision.draft;
             metadata.claims.iter().map(move |name| ((place.target(), name.as_str()), decision))
         });
-        let (state, options, claims) = (&*run.state, &run.options, claims.collect());
-        Self { state, options, converging: run.converging, decisions, claims }
+        let claims: HashMap<_, _> = claims.collect();
+        let generations = Generations::of(run, decisions, |Record { place, metadata, .. }| {
+            metadata.claims.iter().any(|name| claims.contains_key(&(place.target(), name)))
+        });
+        let (state, options, revision) = (&*run.state, &run.options, run.revision.as_ref());
+        Self {
+            state,
+            options,
+            converging: run.converging,
+            revision,
+            decisions,
+            generations,
+            claims,
+        }
     }
 
     pub(super) fn may_delete(&self) -> bool {
@@ -38,7 +54,7 @@ impl<'a> Context<'a> {
         self.claims.get(&(place.target(), name)).copied()
     }
 
-    /// The records that no step carries on, where the program is known and selected.
+    /// The records that no step carries on or keeps, where the program is known and selected.
     pub(super) fn unwanted(&self) -> Vec<Arc<Record>> {
         let carried = self.decisions.iter().filter(|it| it.effective() != Operation::Replace);
         let carried: HashSet<&Key> = carried.filter_map(|it| Some(&it.old.as_ref()?.key)).collect();
@@ -50,6 +66,7 @@ impl<'a> Context<'a> {
         let mut records = self.state.all();
         records.retain(|record| {
             !carried.contains(&record.key)
+                && !self.generations.kept.contains(&record.key)
                 && self.options.selects(&record.address)
                 && !is_unclear(record.address.as_str())
         });

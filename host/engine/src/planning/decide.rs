@@ -79,6 +79,12 @@ impl Resource<'_> {
             Some(old) => self.change(old).await?,
             None => Choice::new(Operation::Create, self.diff(self.options(None), None, &[]).await?),
         };
+        if choice.operation.creates()
+            && let Some(found) = self.forgotten().await
+            && let Ok(import) = self.import(&found).await
+        {
+            (choice, old) = (import, Some(found));
+        }
         if to_import.is_some() && old.is_none() {
             (choice.operation, choice.uncertain) = (Operation::Import, true);
         }
@@ -207,7 +213,17 @@ impl Resource<'_> {
             choice.reasons.extend(triggers.iter().map(|trigger| because(trigger, "replaceOn")));
             return self.replace(old, choice).await;
         }
-        if action == Action::Same {
+        if let Some(revision) = self.node.run.revision.as_ref()
+            && self.node.run.state.observed.lock().revived.contains(&old.key)
+        {
+            let number = revision.number;
+            choice
+                .reasons
+                .push(format!("its object of revision {number} still exists, and is used again"));
+            if action == Action::Same {
+                choice.diffed.difference.outputs = Some(old.object.outputs.clone());
+            }
+        } else if action == Action::Same {
             let unready = self.why_unready(old)?;
             choice.operation = if unready.is_some() { Operation::Wait } else { Operation::Same };
             choice.reasons = unready.into_iter().collect();

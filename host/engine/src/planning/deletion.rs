@@ -8,7 +8,7 @@ use isoform_model::record::{Key, Object, Record, Status};
 
 use super::Decision;
 use crate::diagnostics::{Fallible, Locator};
-use crate::run::{ConfiguredProvider, Run};
+use crate::run::{ConfiguredProvider, Run, to_restore};
 
 /// A delete of a record's object, or of some of its members.
 pub(crate) struct Deletion {
@@ -62,8 +62,16 @@ impl Deletion {
     }
 
     /// The options of the calls that plan it and carry it out.
-    pub(crate) fn options(&self, provider: &ConfiguredProvider) -> CallOptions {
+    pub(crate) fn options(&self, run: &Run, provider: &ConfiguredProvider) -> CallOptions {
+        let earlier = run.revision.as_ref().and_then(|it| it.records.get(&self.record.address));
+        let described =
+            provider.resource(&self.object.kind).ok().filter(|it| it.restores && self.replaced);
         CallOptions {
+            restore: earlier
+                .zip(described)
+                .map(|(it, described)| (&to_restore(it, described)).into())
+                .unwrap_or_default(),
+            rerun: earlier.is_some() && run.options.reruns(&self.record.address),
             members_only: self.members_only,
             replacing: if self.replaced { self.object.id.as_str() } else { "" }.into(),
             ..provider.options.clone()
@@ -85,7 +93,7 @@ impl Deletion {
         }
 
         let activity = run.calls.prepare(format!("planning the delete of {}", record.address));
-        let options = CallOptions { deleting: true, applying, ..self.options(&provider) };
+        let options = CallOptions { deleting: true, applying, ..self.options(run, &provider) };
         let call = activity.call_about(record, options);
         let reply =
             run.calls.work(provider.instance.diff(&call, Some(object), &object.inputs)).await;

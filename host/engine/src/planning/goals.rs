@@ -12,6 +12,7 @@ use isoform_model::{Address, Diagnostic};
 use super::arrange::{arrange, plan_deletions};
 use super::context::Context;
 use super::early_deletes::{DeleteBeforeCreate, EarlyDeletes};
+use super::generations::Generations;
 use super::orphans::{Orphans, Removal};
 use super::planner::decide_all;
 use super::steps::{self, Steps};
@@ -42,13 +43,19 @@ pub(crate) struct Schedule {
     pub(crate) ensured: HashMap<Arc<str>, BTreeSet<String>>,
     /// The records that may be dropped without deleting their objects.
     pub(crate) forgets: HashSet<Key>,
+    pub(crate) generations: Generations,
     pub(crate) losses: Losses,
 }
 
-pub(super) async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
+/// `renamed` has the former addresses of the records that the run has renamed already.
+pub(super) async fn up(
+    run: &Run,
+    program: &Program,
+    renamed: HashMap<Address, Address>,
+) -> Fallible<Draft> {
     run.state.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
-    let (mut decisions, mut walked) = decide_all(run, program, HashMap::new()).await?;
-    refresh_all(run, unsettled(run)).await?;
+    let (mut decisions, mut walked) = decide_all(run, program, renamed).await?;
+    settle(run).await?;
     let renames = renames::evident(&Context::new(run, &decisions));
     if !renames.is_empty() {
         for (from, to) in renames {
@@ -56,14 +63,18 @@ pub(super) async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
             decisions.renamed.insert(to, from);
         }
         (decisions, walked) = decide_all(run, program, decisions.renamed).await?;
-        refresh_all(run, unsettled(run)).await?;
+        settle(run).await?;
     }
     let cx = Context::new(run, &decisions);
-    none(guards::moves(&cx, &run.targets))?;
+    // A revision says itself where each resource was, and under which address.
+    let is_up = run.revision.is_none();
+    if is_up {
+        none(guards::moves(&cx, &run.targets))?;
+    }
     let review = [
         keys::review(&decisions, &walked),
         guards::former_addresses(&cx),
-        renames::suspected(&cx),
+        if is_up { renames::suspected(&cx) } else { Vec::new() },
         guards::left_alone(&cx),
     ];
 
@@ -76,7 +87,7 @@ pub(super) async fn up(run: &Run, program: &Program) -> Fallible<Draft> {
 
 /// With no decisions, every selected record is an orphan.
 pub(super) async fn destroy(run: &Run) -> Fallible<Draft> {
-    refresh_all(run, unsettled(run)).await?;
+    settle(run).await?;
     remove_orphans(run, Decisions::default(), &Walked::default()).await
 }
 
@@ -104,7 +115,8 @@ async fn remove_orphans(run: &Run, mut decisions: Decisions, walked: &Walked) ->
     let EarlyDeletes { by_step: early, errors, .. } = early_deletes;
     let ensured = keys::ensured(&decisions);
     diagnostics.extend(errors.into_iter().chain(orphans.errors));
-    let schedule = Schedule { decisions, implicit, early, ensured, forgets, losses };
+    let generations = cx.generations.clone();
+    let schedule = Schedule { decisions, implicit, early, ensured, forgets, generations, losses };
     Ok(Draft { steps, outputs: Vec::new(), deletes, diagnostics, schedule })
 }
 
@@ -122,6 +134,11 @@ pub(super) async fn refresh(run: &Run) -> Fallible<Draft> {
         draft.schedule.forgets.extend((record.status == Status::Gone).then(|| record.key.clone()));
     }
     Ok(draft)
+}
+
+/// Finds out what became of the writes that an earlier run left open.
+pub(super) async fn settle(run: &Run) -> Fallible<()> {
+    refresh_all(run, unsettled(run)).await
 }
 
 /// The records that an open intent may have made, or pointed at something that the run selects.

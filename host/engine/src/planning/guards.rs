@@ -20,6 +20,7 @@ pub(super) fn selectors(cx: &Context) -> Vec<Diagnostic> {
         ("target", &options.targets),
         ("exclude", &options.excludes),
         ("replace", &options.replace),
+        ("rerun", &options.rerun),
     ];
     let stored: Vec<Address> =
         cx.state.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());

@@ -1,6 +1,6 @@
 //! Making a plan, or taking a stored one up again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Deref;
 
 use isoform_model::program::Program;
@@ -10,8 +10,8 @@ use isoform_model::{Address, Diagnostic};
 
 use super::context::Context;
 use super::goals::{self, Draft, Schedule};
-use super::{guards, unrecorded};
-use crate::diagnostics::distinct;
+use super::{Rollback, guards, unrecorded};
+use crate::diagnostics::{Fallible, distinct};
 use crate::plan::{Kind, Seeds};
 use crate::run::Run;
 use crate::walk::connect_providers;
@@ -26,6 +26,8 @@ pub enum Goal {
     Refresh(Option<Program>),
     /// Deleting everything. A program, if there is one, gives fresh credentials.
     Destroy(Option<Program>),
+    /// Making the world match an earlier revision.
+    Rollback(Box<Rollback>),
 }
 
 /// A [`Plan`] with what it takes to apply it: the program, the open connections, and the state as
@@ -33,7 +35,7 @@ pub enum Goal {
 pub struct PreparedPlan {
     pub(crate) plan: Plan,
     pub(crate) run: Run,
-    /// None unless the goal is `Up`.
+    /// None unless the goal is `Up` or `Rollback`.
     pub(crate) program: Option<Program>,
     pub(crate) schedule: Schedule,
     /// It was approved as a stored plan, by someone who will not see it being applied.
@@ -111,6 +113,11 @@ impl Engine {
             Kind::Up => Goal::Up(program),
             Kind::Refresh => Goal::Refresh(Some(program)),
             Kind::Destroy => Goal::Destroy(Some(program)),
+            Kind::Rollback(_) => {
+                return Err(
+                    vec![Diagnostic::error("the plan of a rollback cannot be saved")].into()
+                );
+            }
         };
         let prepared =
             self.prepare(goal, state, stored.options.clone(), Some(stored.seeds.clone())).await?;
@@ -133,36 +140,12 @@ impl Engine {
         &self,
         goal: Goal,
         state: State,
-        mut options: PlanOptions,
+        options: PlanOptions,
         seeds: Option<Seeds>,
     ) -> Result<PreparedPlan, Rejected> {
         let (serial, resumed) = (state.serial, seeds.is_some());
-        let (kind, program) = match goal {
-            Goal::Up(program) if program.partial => {
-                return Err(
-                    vec![Diagnostic::error("a stack with mistakes cannot be planned")].into()
-                );
-            }
-            Goal::Up(program) => (Kind::Up, Some(program)),
-            Goal::Refresh(program) => (Kind::Refresh, program),
-            Goal::Destroy(program) => (Kind::Destroy, program),
-        };
-        if let (Kind::Destroy, Some(program)) = (kind, &program) {
-            unrecorded::refuse_unrecorded_guards(self, program, state.clone(), options.clone())
-                .await?;
-        }
-        // A delete finds out for itself whether there is anything to delete.
-        options.skip_refresh = kind == Kind::Destroy || (kind == Kind::Up && options.skip_refresh);
-        let run = Run::new(self, state, options, seeds, kind == Kind::Up)?;
-        if let Some(program) = program.as_ref().filter(|_| kind != Kind::Up) {
-            connect_providers(&run, program).await;
-        }
-        let program = program.filter(|_| kind == Kind::Up);
-        let Draft { steps, outputs, deletes, mut diagnostics, mut schedule } = match &program {
-            Some(program) => goals::up(&run, program).await?,
-            None if kind == Kind::Refresh => goals::refresh(&run).await?,
-            None => goals::destroy(&run).await?,
-        };
+        let (kind, run, program, draft) = self.draft(goal, state, options, seeds).await?;
+        let Draft { steps, outputs, deletes, mut diagnostics, mut schedule } = draft;
         diagnostics.extend(guards::selectors(&Context::new(&run, &schedule.decisions)));
         let diagnostics = distinct(diagnostics);
         if diagnostics.iter().any(Diagnostic::is_error) {
@@ -189,6 +172,48 @@ impl Engine {
         };
         plan.note_secrets(&self.scrubber);
         Ok(PreparedPlan { plan, run, program, schedule, resumed })
+    }
+
+    /// Starts a run and plans its goal. Only a goal that converges has a program to apply.
+    async fn draft(
+        &self,
+        goal: Goal,
+        state: State,
+        mut options: PlanOptions,
+        seeds: Option<Seeds>,
+    ) -> Fallible<(Kind, Run, Option<Program>, Draft)> {
+        let (kind, program) = match goal {
+            Goal::Up(program) if program.partial => {
+                return Err(Diagnostic::error("a stack with mistakes cannot be planned").into());
+            }
+            Goal::Up(program) => {
+                let run = Run::new(self, state, options, seeds, true)?;
+                let draft = goals::up(&run, &program, HashMap::new()).await?;
+                return Ok((Kind::Up, run, Some(program), draft));
+            }
+            Goal::Rollback(rollback) => {
+                let kind = Kind::Rollback(rollback.number);
+                let (run, program, draft) = rollback.plan(self, state, options).await?;
+                return Ok((kind, run, Some(program), draft));
+            }
+            Goal::Refresh(program) => (Kind::Refresh, program),
+            Goal::Destroy(program) => (Kind::Destroy, program),
+        };
+        if let (Kind::Destroy, Some(program)) = (kind, &program) {
+            unrecorded::refuse_unrecorded_guards(self, program, state.clone(), options.clone())
+                .await?;
+        }
+        // A delete finds out for itself whether there is anything to delete.
+        options.skip_refresh = kind == Kind::Destroy;
+        let run = Run::new(self, state, options, seeds, false)?;
+        if let Some(program) = &program {
+            connect_providers(&run, program).await;
+        }
+        let draft = match kind {
+            Kind::Refresh => goals::refresh(&run).await?,
+            _ => goals::destroy(&run).await?,
+        };
+        Ok((kind, run, None, draft))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isoform_model::provider::CallOptions;
+use isoform_model::provider::{CallOptions, Finding};
 use isoform_model::record::{Key, Place, Record, Status};
 
 use super::resource::{Diffed, Resource};
@@ -38,6 +38,29 @@ impl Resource<'_> {
             provider.reaches(record) && record.place.is_keyed() != place.is_keyed()
         });
         Ok(exact.or(rekeyed).cloned())
+    }
+
+    /// In a rollback, the record of the revision's object, if the state has forgotten that and the
+    /// provider finds it, as after `retainOnDelete`.
+    pub(super) async fn forgotten(&self) -> Option<Arc<Record>> {
+        let (run, provider, earlier) = (self.node.run, self.provider, self.node.earlier()?);
+        let token = &earlier.token;
+        if run.state.at(self.node.address()).iter().any(|record| record.token == *token) {
+            return None;
+        }
+        let mut call = self.call(self.options(Some(earlier)));
+        call.options.restore = <_>::default();
+        let inputs = earlier.as_declared().inputs;
+        // Where there is no telling, a create finds out whether the name is taken.
+        let Ok(Finding::Found(object)) =
+            run.calls.work(provider.instance.find(&call, &inputs)).await
+        else {
+            return None;
+        };
+        let (key, dependencies) = (Key(self.options(None).token.into()), <_>::default());
+        let mut record = Record { key, dependencies, declared: None, ..(**earlier).clone() };
+        record.object = run.validate_reply(provider, &record, object).ok()?;
+        run.state.other_owners(&record, &record.object.id).is_empty().then(|| Arc::new(record))
     }
 
     /// The record of the object that `options.import` names.

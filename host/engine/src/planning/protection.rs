@@ -17,7 +17,7 @@ use crate::Operation;
 pub(super) fn review(cx: &Context, orphans: &Orphans) -> Vec<Diagnostic> {
     let declared = cx.decisions.iter().filter_map(|decision| match decision.effective() {
         Operation::Update => protected_member(cx, decision).or_else(|| retained_member(decision)),
-        operation if operation.replaces() && is_protected(decision) => {
+        operation if operation.replaces() && is_protected(cx, decision) => {
             Some(decision.locator.at("options.protect", protected("it would be replaced")))
         }
         _ => None,
@@ -27,8 +27,10 @@ pub(super) fn review(cx: &Context, orphans: &Orphans) -> Vec<Diagnostic> {
     declared.chain(removed).chain(contained(cx, orphans)).collect()
 }
 
-fn is_protected(decision: &Decision) -> bool {
-    decision.draft.metadata.protect || decision.live().is_some_and(|old| old.metadata.protect)
+/// Nobody can lift the protection in a revision, so in a rollback only the present one counts.
+fn is_protected(cx: &Context, decision: &Decision) -> bool {
+    (decision.draft.metadata.protect && cx.revision.is_none())
+        || decision.live().is_some_and(|old| old.metadata.protect)
 }
 
 fn is_protected_from(cx: &Context, record: &Record, removal: &Removal) -> bool {
@@ -57,7 +59,7 @@ fn protected_member(cx: &Context, decision: &Decision) -> Option<Diagnostic> {
         _ => None,
     })?;
     let error = protected(&format!("its {member} would be {done}"));
-    is_protected(decision).then(|| decision.locator.at("options.protect", error))
+    is_protected(cx, decision).then(|| decision.locator.at("options.protect", error))
 }
 
 /// A member is replaced in its own place, so one that holds data cannot be left there too.
@@ -70,7 +72,7 @@ fn retained_member(decision: &Decision) -> Option<Diagnostic> {
     Some(decision.error("options.retainOnDelete", message, help))
 }
 
-fn protected(what: &str) -> Diagnostic {
+pub(super) fn protected(what: &str) -> Diagnostic {
     Diagnostic::error(format!("{what}, but it is protected"))
         .with_help("first run `up` with only `protect: false` changed")
 }

@@ -10,8 +10,8 @@ use isoform_model::{Path, Scrubber, Value};
 
 use crate::calls::Activity;
 use crate::diagnostics::Fallible;
-use crate::plan::token;
-use crate::run::ConfiguredProvider;
+use crate::plan::{names, token};
+use crate::run::{ConfiguredProvider, to_restore};
 use crate::values::{Secrets, ephemeral_paths, keep_old};
 use crate::walk::{NodeContext, Phase, Placement};
 
@@ -64,6 +64,8 @@ impl<'a> Resource<'a> {
         let ignored = options.ignore_changes.iter().filter(|_| old.is_some());
         let watched = self.node.fingerprints(&options.restart_on);
         let restart = (!watched.is_empty()).then(|| run.seeds.digest_of_set(watched.values()));
+        let restore =
+            self.to_restore().map(|earlier| (&to_restore(earlier, self.described)).into());
         CallOptions {
             token: old.map_or_else(|| token(&seed, "token"), |old| old.token.clone()),
             seed,
@@ -76,9 +78,16 @@ impl<'a> Resource<'a> {
             ignore_changes: ignored.map(|path| path.0.clone()).collect(),
             force_conflicts: options.force_conflicts,
             upgrade: run.options.upgrade,
+            restore: restore.unwrap_or_default(),
+            rerun: run.revision.is_some() && run.options.reruns(self.node.address()),
             skip_readiness: !matches!(options.wait, Wait::Provider),
             ..self.provider.options.clone()
         }
+    }
+
+    /// In a rollback, the record to return to, if the provider takes part in that.
+    fn to_restore(&self) -> Option<&Arc<Record>> {
+        self.node.earlier().filter(|_| self.described.restores)
     }
 
     pub(crate) fn call(&self, options: CallOptions) -> Call {
@@ -96,7 +105,11 @@ impl<'a> Resource<'a> {
         let (run, provider, locator) = (self.node.run, self.provider, &self.node.locator);
         let mut inputs = self.properties.clone();
         old.iter().for_each(|old| keep_old(&mut inputs, &old.inputs, kept));
-        let check = provider.instance.check(call, &inputs, old.map(|old| &old.inputs));
+        // A new object gets the revision's generated name, unless the user asks for another one.
+        let renewed = names(&run.options.replace, self.node.address());
+        let earlier = self.to_restore().filter(|_| !renewed).map(|it| it.as_declared().inputs);
+        let chosen = old.map(|old| &old.inputs).or(earlier.as_ref());
+        let check = provider.instance.check(call, &inputs, chosen);
         let mut checked = run.calls.work(check).await.map_err(|problems| {
             // Without a path, it is as likely a server that did not answer.
             let theirs = provider.is_offline() || problems.iter().any(|p| p.path.is_some());
@@ -173,6 +186,10 @@ impl<'a> Resource<'a> {
             protect: options.protect,
             retain: options.retain_on_delete,
             timeout: options.timeout.map(|timeout| timeout.as_secs().max(1)),
+            keep_previous: options.keep_previous,
+            deposed_at: 0,
+            follows_lookup: self.node.upstream.follows_lookup
+                || self.node.earlier().is_some_and(|earlier| earlier.metadata.follows_lookup),
             skip_readiness: diffed.options.skip_readiness,
             ignore_changes: options.ignore_changes.clone(),
             directory: subject.directory.clone(),

@@ -85,6 +85,9 @@ impl Steps<'_> {
             planned: Some(decision.planned.clone()),
             ..unchanged(self.cx.state, &decision.draft)
         };
+        if old.is_some_and(|old| self.cx.generations.kept.contains(&old.key)) {
+            step.reasons.push("`keepPrevious` keeps the old object".into());
+        }
         if difference.action == Action::Same {
             return step;
         }

@@ -14,14 +14,20 @@ impl WorkingState {
         let former = self.current(&record.address).filter(|former| former.key != record.key);
         let demotion = former.map(|former| match former.status {
             Status::Gone => Change::DropRecord(former.key.clone()),
-            _ if supersedes(provider, &record, &former) => put(&former, |former| {
-                former.status = Status::Deposed;
-                former.metadata.retain = record.metadata.retain;
-            }),
+            _ if supersedes(provider, &record, &former) => self.depose(&former, &record),
             _ => put(&former, |former| former.status = Status::Moved),
         });
         let current = Record { status: Status::Current, ..record };
         demotion.into_iter().chain([Change::PutRecord(Arc::new(current))]).collect()
+    }
+
+    /// The change that leaves `former` to be deleted, unless its successor says to retain it.
+    pub(crate) fn depose(&self, former: &Record, successor: &Record) -> Change {
+        put(former, |former| {
+            former.status = Status::Deposed;
+            former.metadata.retain = successor.metadata.retain;
+            former.metadata.deposed_at = self.view(|state| state.serial + 1);
+        })
     }
 
     /// The changes that record what an open create turns out to have made. It is unready, since

@@ -4,6 +4,7 @@ mod install;
 mod providers;
 mod refresh;
 mod replies;
+mod revision;
 mod secrets;
 mod stored;
 
@@ -17,6 +18,7 @@ use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Value};
 use parking_lot::Mutex;
 pub(crate) use providers::{ConfiguredProvider, ProviderConfig, Providers};
+pub(crate) use revision::{Revision, to_restore};
 use secrets::StackSecrets;
 
 use crate::calls::Calls;
@@ -35,6 +37,8 @@ pub(crate) struct Run {
     pub(crate) options: PlanOptions,
     /// The program says what should be; otherwise it only helps to reach what the state has.
     pub(crate) converging: bool,
+    /// None unless it is a rollback.
+    pub(crate) revision: Option<Revision>,
     pub(crate) seeds: Seeds,
     pub(crate) calls: Calls,
     pub(crate) state: Arc<WorkingState>,
@@ -75,6 +79,7 @@ impl Run {
             engine: engine.clone(),
             options,
             converging,
+            revision: None,
             seeds,
             calls,
             state,
@@ -83,6 +88,13 @@ impl Run {
             stored: Memo::default(),
             refreshed: Memo::default(),
         })
+    }
+
+    /// Makes it a rollback. Like a destroy, that goes to the targets which the state has.
+    pub(crate) fn returning_to(self, revision: Revision) -> Self {
+        let (calls, state) = (self.calls.clone(), self.state.clone());
+        let targets = Targets::new(calls, state, self.options.allows_move(), false);
+        Self { revision: Some(revision), targets, ..self }
     }
 
     /// The seed of one resource: that of its failed create, if it is retried.

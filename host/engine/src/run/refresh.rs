@@ -175,7 +175,7 @@ impl Reader<'_> {
             Status::Current | Status::Moved => {
                 ephemeral || !run.options.skip_refresh || run.state.intent(&record.key).is_some()
             }
-            Status::Deposed => ephemeral,
+            Status::Deposed => ephemeral || run.revision.is_some(),
             Status::Gone | Status::Dropped => false,
         };
         let mut alike: BTreeMap<(Arc<str>, bool), Vec<Arc<Record>>> = BTreeMap::new();

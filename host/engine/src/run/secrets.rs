@@ -21,15 +21,8 @@ pub(crate) struct StackSecrets(Scrubber);
 impl StackSecrets {
     /// Starts with what the engine's `scrubber` knows, and then teaches that the state's secrets.
     pub(super) fn new(scrubber: &Scrubber, state: &State) -> Self {
-        let (own, mut state) = (scrubber.fork(), state.clone());
-        // What a provider keeps to itself is encrypted too, but may be a plain word like `failed`.
-        let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase());
-        for record in state.records.values_mut() {
-            if record.object.private.as_str().is_some_and(is_word) {
-                Arc::make_mut(record).object.private = Value::Null;
-            }
-        }
-        state.values_mut().for_each(|value| scrubber.learn(value));
+        let own = scrubber.fork();
+        state.teach(scrubber);
         Self(own)
     }
 

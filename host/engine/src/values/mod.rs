@@ -1,9 +1,11 @@
 //! Pure work on values: comparing, ignoring, marking and validating them.
 
+mod declaration;
 mod diff;
 mod marks;
 mod schema;
 
+pub(crate) use declaration::{Declaration, Part};
 pub use diff::FieldChange;
 pub(crate) use diff::changes;
 use isoform_model::description::{Mark, Schema};

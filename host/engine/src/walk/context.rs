@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::program::{Body, Evaluation, Node, NodeId, NodeKind, Scope};
+use isoform_model::record::Record;
 use isoform_model::{Address, Value};
 
 use super::{NodeResult, Upstream};
@@ -43,6 +45,10 @@ impl Scope for Values<'_> {
         let need = self.node.need(id)?;
         Some(if self.persistent { need.persistent_value() } else { &need.value }.clone())
     }
+
+    fn formula(&self, id: &NodeId) -> Option<Formula> {
+        self.node.need(id)?.formula.clone()
+    }
 }
 
 impl<'a> NodeContext<'a> {
@@ -73,6 +79,12 @@ impl<'a> NodeContext<'a> {
 
     pub(crate) fn address(&self) -> &Address {
         &self.id.address
+    }
+
+    /// In a rollback, the record that its resource is to return to.
+    pub(crate) fn earlier(&self) -> Option<&'a Arc<Record>> {
+        let revision = self.run.revision.as_ref().filter(|_| self.phase != Phase::Connect)?;
+        revision.records.get(self.address())
     }
 
     /// Whether it gives the value of a group whose nodes are finished.
@@ -125,6 +137,15 @@ impl<'a> NodeContext<'a> {
 
     pub(super) fn evaluate(&self) -> Fallible<Evaluation> {
         self.body.evaluate(&Values { node: self, persistent: false })
+    }
+
+    /// How its value, or a resource's properties, follow from resources' outputs, if they do.
+    pub(crate) fn formula(&self) -> Option<Formula> {
+        if self.phase != Phase::Apply || self.upstream.keys.is_empty() {
+            return None;
+        }
+        let formula = self.body.formula(&Values { node: self, persistent: false });
+        formula.filter(|formula| formula.constant().is_none())
     }
 
     /// Its value, or a resource's properties, with ephemeral outputs as unknowns; none if it uses

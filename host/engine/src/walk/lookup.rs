@@ -13,6 +13,7 @@ pub(super) async fn lookup(node: &NodeContext<'_>, spec: LookupSpec) -> Fallible
     let (run, LookupSpec { subject, optional }) = (node.run, spec);
     let (address, locator, kind) = (node.address(), &node.locator, &subject.resource_type.kind);
     let mut upstream = Upstream { novelty: Novelty::Existing, ..node.upstream.clone() };
+    upstream.follows_lookup |= !upstream.keys.is_empty();
     upstream.lookup_providers.insert(subject.resource_type.provider.clone());
     let Some(provider) = node.provider(&subject).await? else {
         return Ok(NodeResult::unknown(upstream));

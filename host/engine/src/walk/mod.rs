@@ -12,7 +12,7 @@ mod through;
 mod visitor;
 
 pub(crate) use context::{NodeContext, Phase};
-pub(crate) use outputs::outputs;
+pub(crate) use outputs::{declare_outputs, outputs};
 pub(crate) use placement::Placement;
 pub(crate) use recorded::connect_providers;
 pub(crate) use result::{Binding, NodeResult, Novelty, Upstream};

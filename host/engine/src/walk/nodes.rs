@@ -12,7 +12,7 @@ use super::{Binding, NodeContext, NodeResult, Novelty, Phase, Visitor};
 use crate::diagnostics::Fallible;
 
 pub(super) enum Visit {
-    Finished(NodeResult),
+    Finished(Arc<NodeResult>),
     Group(Group),
     Undetermined,
 }
@@ -20,14 +20,14 @@ pub(super) enum Visit {
 pub(super) async fn visit(visitor: &impl Visitor, node: &NodeContext<'_>) -> Fallible<Visit> {
     if let Some(cause) = &node.upstream.blocked_by {
         if node.id.kind != NodeKind::Resource || node.closes_group() {
-            return Ok(Visit::Finished(NodeResult::unknown(node.upstream.clone())));
+            return Ok(Visit::Finished(NodeResult::unknown(node.upstream.clone()).into()));
         }
         visitor.blocked(node, cause)?;
-        return Ok(Visit::Finished(NodeResult::blocked(cause)));
+        return Ok(Visit::Finished(NodeResult::blocked(cause).into()));
     }
     let calls = &node.run.calls;
     let bound = |binding| NodeResult { upstream: node.upstream.clone(), binding, ..<_>::default() };
-    Ok(Visit::Finished(match node.evaluate()? {
+    Ok(Visit::Finished(Arc::new(match node.evaluate()? {
         Evaluation::Value(evaluated) => value(node, evaluated),
         Evaluation::Provider(spec) => bound(calls.unless_interrupted(provider(node, spec)).await?),
         Evaluation::Cluster(settings) => {
@@ -36,9 +36,13 @@ pub(super) async fn visit(visitor: &impl Visitor, node: &NodeContext<'_>) -> Fal
         Evaluation::Lookup(spec) => calls.unless_interrupted(lookup(node, spec)).await?,
         Evaluation::Resource(spec) => Box::pin(visitor.resource(node, *spec)).await?,
         Evaluation::Group(group) => return Ok(Visit::Group(group)),
+        Evaluation::Fingerprint(known) => NodeResult {
+            fingerprint: known.or_else(|| fingerprint_of_group(node)),
+            ..bound(Binding::None)
+        },
         Evaluation::Undetermined if node.phase == Phase::Apply => return Err(still_unknown(node)),
         Evaluation::Undetermined => return Ok(Visit::Undetermined),
-    }))
+    })))
 }
 
 fn still_unknown(node: &NodeContext) -> Vec<Diagnostic> {
@@ -50,14 +54,20 @@ fn value(node: &NodeContext, value: Value) -> NodeResult {
     run.engine.scrubber.learn(&value);
     let persistent = node.persistent().filter(|persistent| *persistent != value);
     let (fingerprint, inside) = if node.closes_group() {
-        // Without their names, so that renaming what is in a group restarts nothing.
-        let resources = node.needs.iter().filter(|(id, _)| id.kind == NodeKind::Resource);
-        (run.seeds.digest_of_set(resources.map(|(_, it)| &it.fingerprint)), node.needs.clone())
+        (fingerprint_of_group(node), node.needs.clone())
     } else {
         (Some(String::new()), <_>::default())
     };
+    // A resource that `when` turns off is null, and not what its properties would give.
+    let formula = if value.is_null() { None } else { node.formula() };
     let upstream = node.upstream.clone();
-    NodeResult { value, persistent, upstream, fingerprint, inside, binding: Binding::None }
+    NodeResult { value, persistent, formula, upstream, fingerprint, inside, binding: Binding::None }
+}
+
+/// Without the resources' names, so that renaming what is in a group restarts nothing.
+fn fingerprint_of_group(node: &NodeContext) -> Option<String> {
+    let resources = node.needs.iter().filter(|(id, _)| id.kind == NodeKind::Resource);
+    node.run.seeds.digest_of_set(resources.map(|(_, it)| &it.fingerprint))
 }
 
 async fn provider(node: &NodeContext<'_>, spec: ProviderSpec) -> Fallible<Binding> {

@@ -28,6 +28,14 @@ impl NodeContext<'_> {
         &self,
         subject: &Subject,
     ) -> Fallible<Option<Arc<ConfiguredProvider>>> {
+        if let Some(earlier) = self.earlier() {
+            return self
+                .run
+                .calls
+                .unless_interrupted(self.run.provider_of(earlier))
+                .await
+                .map(Some);
+        }
         let lost = || Diagnostic::error(format!("no provider `{}`", subject.provider));
         let node = self.named(NodeKind::Provider, &subject.provider).ok_or_else(lost)?;
         let Binding::Provider(config) = &node.binding else { return Ok(None) };
@@ -45,7 +53,10 @@ impl NodeContext<'_> {
         provider: &ConfiguredProvider,
     ) -> Placement {
         let (subject, made_for) = (&spec.subject, &spec.options.per_cluster);
-        let per_cluster = made_for.as_ref().map(|name| Some(self.connected(name)?.id.clone()));
+        let per_cluster = made_for.as_ref().map(|name| match self.earlier() {
+            Some(earlier) => earlier.place.per_cluster.clone(),
+            None => Some(self.connected(name)?.id.clone()),
+        });
         let is_known = !provider.is_offline() && per_cluster != Some(None);
         let place = Place { per_cluster: per_cluster.flatten(), ..provider.place.clone() };
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::program::NodeId;
 use isoform_model::record::{Key, Record};
 use isoform_model::{Address, Value};
@@ -36,6 +37,8 @@ pub(crate) struct Upstream {
     pub(crate) keys: BTreeSet<Key>,
     /// The providers of the lookups among them, which have no records.
     pub(crate) lookup_providers: BTreeSet<Arc<str>>,
+    /// Whether one of those lookups follows a resource.
+    pub(crate) follows_lookup: bool,
     /// Whether any of them has a step in this run.
     pub(crate) changing: bool,
     /// Whether one of those steps may turn out otherwise, and with it what seems known of it.
@@ -49,6 +52,7 @@ impl Upstream {
     pub(super) fn absorb(&mut self, other: &Self) {
         self.keys.extend(other.keys.iter().cloned());
         self.lookup_providers.extend(other.lookup_providers.iter().cloned());
+        self.follows_lookup |= other.follows_lookup;
         self.changing |= other.changing;
         self.tentative |= other.tentative;
         self.novelty = self.novelty.max(other.novelty);
@@ -63,6 +67,8 @@ pub(crate) struct NodeResult {
     /// The value with ephemeral outputs as unknowns, if that differs. Evaluating with it shows what
     /// is computed from them.
     pub(crate) persistent: Option<Value>,
+    /// How the value follows from resources' outputs, if it does. Only an apply finds that out.
+    pub(crate) formula: Option<Formula>,
     pub(crate) upstream: Upstream,
     /// A digest of what it is; none while that is unknown.
     pub(crate) fingerprint: Option<String>,
@@ -86,6 +92,7 @@ impl NodeResult {
         Self {
             value: state.outputs(record),
             persistent: state.with_ephemerals(record, |_| Value::Unknown),
+            formula: Some(Formula::Outputs(record.key.clone())),
             upstream: Upstream { keys: [record.key.clone()].into(), ..Upstream::default() },
             fingerprint: Some(record.metadata.fingerprint.clone()),
             ..Self::default()

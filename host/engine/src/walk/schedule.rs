@@ -157,10 +157,10 @@ impl<'a> Schedule<'a> {
         Some(Arc::new(context))
     }
 
-    fn finish(&mut self, context: &NodeContext, result: NodeResult) {
+    fn finish(&mut self, context: &NodeContext, result: impl Into<Arc<NodeResult>>) {
         let id = &context.id;
         self.note_edges(id, context);
-        self.walked.results.insert(id.clone(), Arc::new(result));
+        self.walked.results.insert(id.clone(), result.into());
         for dependent in self.dependents.remove(id).unwrap_or_default() {
             let Some(slot) = self.slots.get_mut(&dependent) else { continue };
             if slot.waiting.remove(id) && slot.waiting.is_empty() {

@@ -14,4 +14,6 @@ mod properties;
 mod provider;
 mod recovery;
 mod renames;
+mod rollback;
+mod rounds;
 mod stack;

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use isoform_engine::{Goal, Rollback};
+use isoform_model::formula::{Formula, Outputs};
 use isoform_model::host::{Connection, ConnectionSource};
 use isoform_model::program::{
     Body, Evaluation, Externals, Group, Node, NodeId, NodeKind, Options, Program, ProviderSpec,
     ResourceSpec, Scope, Subject,
 };
+use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Map, Path, ResourceType, Span, Value};
 use serde_json::{Value as Json, json};
 
@@ -63,7 +66,7 @@ impl Declared {
             needs.push(NodeId::new(NodeKind::Cluster, "main"));
         }
         let declared = self.clone();
-        node(NodeId::resource(address), needs, move |scope| {
+        let evaluate = move |scope: &dyn Scope| {
             let mut properties = resolve(&declared.properties, scope);
             properties.conceal(&"password".parse().unwrap());
             let subject = Subject {
@@ -75,7 +78,9 @@ impl Declared {
             };
             let options = declared.options.clone();
             Evaluation::Resource(Box::new(ResourceSpec { subject, options }))
-        })
+        };
+        let body = Arc::new(Closure(evaluate, self.properties.clone()));
+        Node { id: NodeId::resource(address), needs, body }
     }
 }
 
@@ -104,7 +109,8 @@ pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Progr
         };
         let inner = declared.node(address.child("inner"));
         nodes.push(node(id(&declared.name), references(&when), move |scope| {
-            let result = Arc::new(Closure(|_: &dyn Scope| Evaluation::Value(Value::Null)));
+            let result =
+                Arc::new(Closure(|_: &dyn Scope| Evaluation::Value(Value::Null), Json::Null));
             match resolve(&when, scope).has_unknown() {
                 true => Evaluation::Undetermined,
                 false => Evaluation::Group(Group { nodes: vec![inner.clone()], result }),
@@ -123,11 +129,26 @@ impl Externals for Source {
     }
 }
 
-struct Closure<F>(F);
+/// The goal of returning to a state.
+pub fn rollback(revision: &State) -> Goal {
+    fn interpreter(formula: &Formula, outputs: Outputs) -> Result<Value, Diagnostic> {
+        let Formula::Apply(field, operands) = formula else { panic!() };
+        Ok(operands[0].evaluate(interpreter, outputs)?.get(&field.parse().unwrap()).unwrap())
+    }
+    let rollback = Rollback { number: 1, state: revision.clone(), interpreter, program: None };
+    Goal::Rollback(Box::new(rollback))
+}
+
+/// How to evaluate a node, and its properties.
+struct Closure<F>(F, Json);
 
 impl<F: Fn(&dyn Scope) -> Evaluation + Send + Sync> Body for Closure<F> {
     fn evaluate(&self, scope: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>> {
         Ok(self.0(scope))
+    }
+
+    fn formula(&self, scope: &dyn Scope) -> Option<Formula> {
+        Some(formula(&self.1, scope))
     }
 
     fn locate(&self, _: &Path) -> Option<Span> {
@@ -140,7 +161,7 @@ fn node(
     needs: Vec<NodeId>,
     body: impl Fn(&dyn Scope) -> Evaluation + Send + Sync + 'static,
 ) -> Node {
-    Node { id, needs, body: Arc::new(Closure(body)) }
+    Node { id, needs, body: Arc::new(Closure(body, Json::Null)) }
 }
 
 fn reference(json: &Json) -> Option<(&str, &str)> {
@@ -167,5 +188,19 @@ fn resolve(json: &Json, scope: &dyn Scope) -> Value {
             scope.value(&id(name)).unwrap().get(&field.parse().unwrap()).unwrap()
         }
         (other, None) => other.clone().into(),
+    }
+}
+
+/// The one operator is the name of the field to take.
+fn formula(json: &Json, scope: &dyn Scope) -> Formula {
+    match (json, reference(json)) {
+        (Json::Array(items), _) => {
+            Formula::list(items.iter().map(|it| formula(it, scope)).collect())
+        }
+        (Json::Object(map), _) => Formula::map(map.iter().map(|(k, v)| (k, formula(v, scope)))),
+        (_, Some((name, field))) => {
+            Formula::Apply(field.into(), [scope.formula(&id(name)).unwrap()].into())
+        }
+        (other, None) => Formula::Value(other.clone().into()),
     }
 }

@@ -81,6 +81,13 @@ impl Value {
     }
 }
 
+impl From<&Value> for isoform_protocol::Value {
+    fn from(value: &Value) -> Self {
+        let (unknown, secret) = (pointers(&value.unknown_paths()), pointers(&value.secret_paths()));
+        Self { json: value.to_json(), unknown, secret }
+    }
+}
+
 fn pointers(paths: &[Path]) -> Vec<String> {
     paths.iter().map(Path::to_pointer).collect()
 }

@@ -10,6 +10,7 @@ mod preview;
 mod provider;
 mod refresh;
 mod render;
+mod rollback;
 mod saved_plan;
 mod schema;
 mod stacks;

@@ -24,7 +24,7 @@ impl Project {
         Ok(self.plan(self.engine().plan(goal, state, options)).await?.into_plan())
     }
 
-    async fn preview_goal(&self, goal: Goal, options: PlanOptions) -> Result<Plan> {
+    pub(super) async fn preview_goal(&self, goal: Goal, options: PlanOptions) -> Result<Plan> {
         self.check_backend().await?;
         let (engine, state) = (self.engine(), self.state().await?);
         let mut plan = self.plan(engine.plan(goal, state, options)).await?.into_plan();

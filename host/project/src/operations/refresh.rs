@@ -1,4 +1,4 @@
-use isoform_engine::{Engine, Goal, PlanOptions};
+use isoform_engine::{Goal, PlanOptions};
 
 use crate::{Project, Result, Summary};
 
@@ -7,7 +7,9 @@ impl Project {
     pub async fn refresh(&self, options: PlanOptions) -> Result<Summary> {
         self.check_can_confirm()?;
         let goal = Goal::Refresh(self.optional_program().await?);
-        let planner = async |engine: &Engine, state| engine.plan(goal, state, options).await;
-        self.apply("refresh", "Record this in the state of stack", planner).await
+        self.apply("refresh", "Record this in the state of stack", async |engine, state, _| {
+            engine.plan(goal, state, options).await
+        })
+        .await
     }
 }

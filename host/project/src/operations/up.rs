@@ -10,7 +10,7 @@ impl Project {
     pub async fn up(&self, options: PlanOptions) -> Result<Summary> {
         self.check_can_confirm()?;
         let goal = Goal::Up(self.program(&[]).await?);
-        self.apply("up", QUESTION, async |engine, state| engine.plan(goal, state, options).await)
+        self.apply("up", QUESTION, async |engine, state, _| engine.plan(goal, state, options).await)
             .await
     }
 
@@ -22,7 +22,7 @@ impl Project {
     ) -> Result<Summary> {
         self.check_can_confirm()?;
         let program = self.program(&saved.overrides).await?;
-        self.apply("up", QUESTION, async |engine, state| {
+        self.apply("up", QUESTION, async |engine, state, _| {
             let mut plan = engine.resume(program, state, &saved.plan).await?;
             allow_data_loss.iter().for_each(|address| plan.allow_data_loss(address.clone()));
             Ok(plan)

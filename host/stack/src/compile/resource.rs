@@ -16,8 +16,15 @@ const LOOKUP_OPTIONS: &[&str] = &["dependsOn", "provider", "cluster"];
 const COMPONENT_OPTIONS: &[&str] =
     &["restartOn", "replaceOn", "protect", "retainOnDelete", "timeout", "movedFrom"];
 /// What a resource takes besides both.
-const RESOURCE_OPTIONS: &[&str] =
-    &["perCluster", "ignoreChanges", "wait", "deleteBeforeReplace", "forceConflicts", "import"];
+const RESOURCE_OPTIONS: &[&str] = &[
+    "perCluster",
+    "ignoreChanges",
+    "wait",
+    "deleteBeforeReplace",
+    "forceConflicts",
+    "import",
+    "keepPrevious",
+];
 
 const BINDINGS: [&str; 3] = ["provider", "cluster", "perCluster"];
 /// Those that are not compiled with the rest.

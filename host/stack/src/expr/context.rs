@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use isoform_model::Value;
+use isoform_model::formula::Formula;
 
 use super::error::{Error, ErrorKind, Result};
 use crate::limits;
@@ -24,6 +25,11 @@ pub enum Root {
 /// What an expression reaches outside itself.
 pub trait Roots {
     fn root(&self, root: Root) -> Value;
+
+    /// How a root follows from resources' outputs; none if it does not.
+    fn formula(&self, _: Root) -> Option<Formula> {
+        None
+    }
 
     /// A project file's content, or why not.
     fn file(&self, path: &str) -> std::result::Result<Arc<[u8]>, String>;

@@ -45,7 +45,13 @@ impl Error {
     }
 
     pub fn at(self, span: &Span) -> Diagnostic {
-        Diagnostic { help: self.help, ..Diagnostic::mistake(self.message).at(span.clone()) }
+        Diagnostic::from(self).at(span.clone())
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        Self { help: error.help, ..Self::mistake(error.message) }
     }
 }
 

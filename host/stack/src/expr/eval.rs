@@ -26,6 +26,11 @@ impl Selector {
     }
 }
 
+/// Evaluates a part that uses none of the `depth` locals around it.
+pub(super) fn closed(context: &Context, expr: &Expr, depth: usize) -> Result {
+    Interpreter { context, locals: vec![Value::Null; depth] }.eval(expr)
+}
+
 struct Interpreter<'a> {
     context: &'a Context<'a>,
     locals: Vec<Value>,

@@ -21,6 +21,13 @@ pub fn as_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
+/// `2.0` as `2`, as it would be if it were written out: an API that wants an integer refuses `2.0`.
+pub fn whole_number(value: Value) -> Value {
+    let Value::Number(number) = &value else { return value };
+    let whole = number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0 && n.abs() < 9e15);
+    whole.map_or(value, |whole| (whole as i64).into())
+}
+
 /// A condition's value; none while it is unknown.
 pub fn truth(value: &Value) -> Result<Option<bool>> {
     match value.as_bool() {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::program::{Body, Evaluation, NodeId, NodeKind, Scope};
 use isoform_model::{Diagnostic, Map, Path, Span, Value};
 
 use super::checks::bind_inputs;
+use super::formulas;
 use super::instance::{Instance, View};
 use super::module::Content;
 use super::module_instance::ModuleInstance;
@@ -55,6 +57,30 @@ impl Body for GroupValue {
             }
         });
         owner.conclude(Evaluation::Value(value.unwrap_or(Value::Unknown)), evaluator.report)
+    }
+
+    fn formula(&self, scope: &dyn Scope) -> Option<Formula> {
+        let (resource, view) = (self.owner.item().resource()?, self.owner.view(scope));
+        let Ok(Evaluation::Value(Value::Map(value))) = self.evaluate(scope) else { return None };
+        Some(match &self.role {
+            Role::Collection => resource.for_each.as_ref()?.formula(&view),
+            Role::Members(members) => {
+                let members = members.iter().filter(|(key, _)| value.get(key).is_some());
+                Formula::map(members.map(|(key, id)| (&**key, formulas::of_node(scope, id))))
+            }
+            Role::Inputs => {
+                let given = Evaluator::new(&view).value(&resource.properties);
+                formulas::inputs(&resource.properties.formula(&view), &given, &value)
+            }
+            Role::Outputs(parent) => {
+                let view = View { parent, each: None, scope, outputs: None };
+                let outputs = parent.module.items.iter().filter(|own| own.kind == NodeKind::Output);
+                Formula::map(outputs.filter_map(|output| match &output.content {
+                    Content::Value(template) => Some((&*output.entry.key, template.formula(&view))),
+                    _ => None,
+                }))
+            }
+        })
     }
 
     fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {

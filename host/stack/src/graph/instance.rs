@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::program::{Evaluation, NodeId, Scope};
+use isoform_model::record::Key;
 use isoform_model::{Address, Map, Value};
 
+use super::formulas;
 use super::module::Item;
 use super::module_instance::ModuleInstance;
 use crate::expr::{Root, Roots};
@@ -116,6 +119,19 @@ impl Roots for View<'_> {
             }),
         };
         value.unwrap_or(Value::Unknown)
+    }
+
+    fn formula(&self, root: Root) -> Option<Formula> {
+        match root {
+            Root::Item(index) => self.scope.formula(&self.parent.ids[index]),
+            Root::Inputs => self.scope.formula(&self.parent.inputs_id()),
+            Root::Outputs => Some(Formula::Outputs(Key::default())),
+            Root::Each => {
+                let Each { key, map } = self.each?;
+                let value = formulas::entry(&self.scope.formula(map.as_ref()?)?, key.as_str()?);
+                Some(Formula::map([("key", Formula::Value(key.clone())), ("value", value)]))
+            }
+        }
     }
 
     fn file(&self, path: &str) -> Result<Arc<[u8]>, String> {

@@ -7,6 +7,7 @@
 mod bindings;
 mod checks;
 mod cluster;
+mod formulas;
 mod globals;
 mod group;
 mod instance;

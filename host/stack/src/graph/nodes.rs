@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::host::ConnectionSource;
 use isoform_model::program::{
     Body, Evaluation, Group, Node, NodeId, NodeKind, Program, ProviderSpec, Scope,
@@ -177,6 +178,14 @@ impl Body for Instance {
             Content::Broken => None,
         };
         self.conclude(evaluation.unwrap_or(Evaluation::Undetermined), evaluator.report)
+    }
+
+    fn formula(&self, scope: &dyn Scope) -> Option<Formula> {
+        match &self.item().content {
+            Content::Value(template) => Some(template.formula(&self.view(scope))),
+            Content::Resource(resource) => Some(resource.properties.formula(&self.view(scope))),
+            Content::Provider(_) | Content::Cluster { .. } | Content::Broken => None,
+        }
     }
 
     fn narrowed(&self, scope: &dyn Scope) -> Vec<(NodeId, Vec<NodeId>)> {

@@ -43,6 +43,7 @@ impl<'a> OptionReader<'a> {
             wait: if self.flag("wait") == Some(false) { Wait::Never } else { Wait::Provider },
             protect: self.flag("protect").unwrap_or_default(),
             retain_on_delete: self.flag("retainOnDelete").unwrap_or_default(),
+            keep_previous: self.count("keepPrevious").unwrap_or_default(),
             delete_before_replace: self.flag("deleteBeforeReplace"),
             force_conflicts: self.flag("forceConflicts").unwrap_or_default(),
             import: self.text("import"),
@@ -119,6 +120,16 @@ impl<'a> OptionReader<'a> {
             self.refuse(key, message, help);
         }
         value.as_bool()
+    }
+
+    fn count(&mut self, key: &str) -> Option<usize> {
+        let value = self.usable(key, self.written.field(key)?)?;
+        let count = value.to_json().as_u64().and_then(|count| count.try_into().ok());
+        if count.is_none() {
+            let message = format!("`{key}` must be a whole number from 0 up, but is {value}");
+            self.refuse(key, message, "write a number, without quotes");
+        }
+        count
     }
 
     fn ignored(&mut self) -> Vec<Path> {

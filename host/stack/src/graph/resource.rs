@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use isoform_model::formula::Formula;
 use isoform_model::program::{
     Condition, Evaluation, LookupSpec, NodeId, Options, ResourceSpec, Scope, Subject, Wait,
 };
@@ -172,5 +173,9 @@ impl Condition for WaitCondition {
         let options = self.instance.item().entry.value.get("options");
         let text = options.and_then(|options| options.get("wait")?.text()).unwrap_or_default();
         text.strip_prefix("${").and_then(|text| text.strip_suffix('}')).unwrap_or(text).trim()
+    }
+
+    fn formula(&self) -> Formula {
+        self.test.expression.formula(&self.instance.view(&self.values))
     }
 }

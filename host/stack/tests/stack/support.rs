@@ -242,6 +242,7 @@ impl Walk {
                 self.providers.insert(name, format!("{} {}", spec.source, spec.config));
             }
             Evaluation::Cluster(connection) => drop(self.clusters.insert(name, connection)),
+            Evaluation::Fingerprint(_) => panic!("only a rollback has these"),
             Evaluation::Undetermined | Evaluation::Group(_) => self.undetermined.push(name),
         }
         Value::Unknown

@@ -43,13 +43,23 @@ impl Encoder {
 /// The lines of a state's snapshot, made as they are asked for.
 pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Change>> + Send + '_> {
     // Taken apart so that a new field cannot be forgotten here.
-    let State { lineage, serial: _, records, intents, providers, clusters, outputs } = state;
+    let State {
+        lineage,
+        serial: _,
+        records,
+        intents,
+        providers,
+        clusters,
+        outputs,
+        outputs_declaration,
+    } = state;
     let changes = (lineage.iter().cloned().map(Change::Begin))
         .chain(providers.iter().map(|(id, it)| Change::PutProvider(id.clone(), it.clone())))
         .chain(clusters.iter().map(|(id, it)| Change::PutCluster(id.clone(), it.clone().into())))
         .chain(records.values().cloned().map(Change::PutRecord))
         .chain(intents.iter().map(|(key, it)| Change::OpenIntent(key.clone(), it.clone())))
-        .chain([Change::SetOutputs(outputs.clone())]);
+        .chain([Change::SetOutputs(outputs.clone())])
+        .chain([Change::DeclareOutputs(outputs_declaration.clone())]);
     Box::new(changes.map(|change| vec![change]).chain([Vec::new()]))
 }
 

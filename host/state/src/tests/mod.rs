@@ -129,6 +129,7 @@ fn record(name: &str) -> Record {
         token: name.into(),
         object: Object { id: name.into(), inputs: Map::from_iter(inputs).into(), ..<_>::default() },
         declared: None,
+        declaration: Value::Null,
         status: <_>::default(),
         health: <_>::default(),
         dependencies: <_>::default(),

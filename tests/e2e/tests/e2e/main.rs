@@ -18,6 +18,7 @@ mod images;
 mod kubernetes;
 mod languages;
 mod manual;
+mod rollback;
 mod secrets;
 mod stacks;
 mod state;

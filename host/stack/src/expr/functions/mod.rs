@@ -5,10 +5,12 @@ mod collections;
 mod encoding;
 mod numbers;
 mod operators;
+mod stored;
 mod text;
 
 pub use call::Function;
 pub use operators::sorted;
+pub use stored::{TEXT, UNAVAILABLE};
 pub use text::slug;
 
 /// Every function that has a name.

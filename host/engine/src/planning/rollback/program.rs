@@ -1,0 +1,196 @@
+//! The program that declares a revision's resources and outputs again.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use isoform_model::formula::{Formula, Interpreter};
+use isoform_model::program::{
+    Body, Condition, Evaluation, Node, NodeId, NodeKind, Options, Program, ResourceSpec, Scope,
+    Subject, Wait,
+};
+use isoform_model::record::{Key, Record};
+use isoform_model::state::State;
+use isoform_model::{Address, Diagnostic, Map, Path, Span, Value};
+
+use crate::run::Run;
+use crate::values::Declaration;
+
+pub(super) fn program(run: &Run, earlier: &State, interpreter: Interpreter) -> Program {
+    let Some(revision) = &run.revision else { return Program::default() };
+    // An edge to an old object leads to its successor.
+    let wanted = earlier.records.values().filter(|it| revision.records.contains_key(&it.address));
+    let nodes = wanted.map(|it| (it.key.clone(), NodeId::resource(it.address.clone()))).collect();
+    let source = Source { earlier, nodes: Arc::new(nodes), interpreter };
+
+    let records: BTreeMap<_, _> = revision.records.iter().collect();
+    let mut nodes: Vec<_> = records.values().map(|record| source.resource(run, record)).collect();
+    let watched = records
+        .values()
+        .flat_map(|it| it.metadata.restart_on.iter().chain(&it.metadata.replace_on));
+    let watched: BTreeMap<_, _> = watched.filter(|(at, _)| !records.contains_key(at)).collect();
+    for (address, fingerprint) in watched {
+        let inside = records.values().filter(|record| address.contains(&record.address));
+        nodes.push(group_or_value(run, address, fingerprint, inside.map(|it| &***it).collect()));
+    }
+    nodes.extend(source.outputs());
+    Program { nodes, ..Program::default() }
+}
+
+struct Source<'a> {
+    earlier: &'a State,
+    /// By the keys that the revision has.
+    nodes: Arc<HashMap<Key, NodeId>>,
+    interpreter: Interpreter,
+}
+
+impl Source<'_> {
+    fn resource(&self, run: &Run, record: &Record) -> Node {
+        let (metadata, address) = (&record.metadata, &record.address);
+        let declaration = Declaration::from_value(&record.declaration).unwrap_or_default();
+        let inputs = record.as_declared().inputs;
+        let formula =
+            declaration.properties.formula(&inputs, &|formula, it| self.gave(formula, it));
+        let watched = |seen: &BTreeMap<Address, String>| -> Vec<_> {
+            seen.keys().cloned().map(NodeId::resource).collect()
+        };
+        // A rollback lifts no guard that was added since.
+        let present = run.state.current(address).map(|it| it.metadata.clone()).unwrap_or_default();
+        let options = Options {
+            restart_on: watched(&metadata.restart_on),
+            replace_on: watched(&metadata.replace_on),
+            ignore_changes: metadata.ignore_changes.clone(),
+            wait: match declaration.wait {
+                Some((text, rule)) => Wait::Until(Arc::new(Rule(text, rule, self.interpreter))),
+                None if metadata.skip_readiness => Wait::Never,
+                None => Wait::Provider,
+            },
+            per_cluster: record.place.per_cluster.clone(),
+            timeout: metadata.timeout.map(Duration::from_secs),
+            protect: metadata.protect || present.protect,
+            retain_on_delete: metadata.retain || present.retain,
+            keep_previous: metadata.keep_previous,
+            delete_before_replace: declaration.delete_before_replace,
+            force_conflicts: declaration.force_conflicts,
+            import: None,
+            moved_from: Vec::new(),
+        };
+        let mut needs = self.needs(record.dependencies.iter().chain(formula.keys()));
+        needs.extend(options.restart_on.iter().chain(&options.replace_on).cloned());
+        needs.retain(|need| need.address != *address);
+        let subject = Subject {
+            resource_type: record.resource_type(),
+            // Until they are evaluated: the inputs, for their marks.
+            properties: inputs,
+            provider: record.provider.clone(),
+            cluster: record.place.cluster.clone(),
+            directory: metadata.directory.clone(),
+        };
+        let body = self.body(formula, Some(ResourceSpec { subject, options }));
+        Node { id: NodeId::resource(address.clone()), needs: needs.into_iter().collect(), body }
+    }
+
+    fn outputs(&self) -> Vec<Node> {
+        let State { outputs, outputs_declaration, .. } = self.earlier;
+        let declaration = Declaration::from_value(outputs_declaration).unwrap_or_default();
+        let all = declaration.properties.formula(outputs, &|formula, it| self.gave(formula, it));
+        let node = |(name, value): (&str, &Value)| {
+            let formula = all.field(name).unwrap_or_else(|| Formula::Value(value.clone()));
+            let needs = self.needs(formula.keys().into_iter()).into_iter().collect();
+            Node { id: NodeId::new(NodeKind::Output, name), needs, body: self.body(formula, None) }
+        };
+        outputs.as_map().into_iter().flat_map(Map::iter).map(node).collect()
+    }
+
+    fn needs<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> BTreeSet<NodeId> {
+        keys.filter_map(|key| self.nodes.get(key).cloned()).collect()
+    }
+
+    fn body(&self, formula: Formula, spec: Option<ResourceSpec>) -> Arc<dyn Body> {
+        Arc::new(Stored { formula, spec, nodes: self.nodes.clone(), interpreter: self.interpreter })
+    }
+
+    /// Whether the revision's own outputs give `value`. They do not if `up --target` has changed
+    /// an image and not the Deployment that uses it, which must then return to its older image.
+    fn gave(&self, formula: &Formula, value: &Value) -> bool {
+        let outputs = |key: &Key| match self.earlier.records.get(key).map(|it| &it.object.outputs) {
+            // Ephemeral outputs are not stored, and count as unknown.
+            Some(Value::Map(known)) => known.clone().opened().into(),
+            other => other.cloned().unwrap_or_default(),
+        };
+        let result = formula.evaluate(self.interpreter, &outputs);
+        formula.keys().iter().all(|key| self.nodes.contains_key(key))
+            && result.is_ok_and(|result| result.has_unknown() || result.same_data(value))
+    }
+}
+
+/// A resource's properties, or an output.
+struct Stored {
+    formula: Formula,
+    spec: Option<ResourceSpec>,
+    nodes: Arc<HashMap<Key, NodeId>>,
+    interpreter: Interpreter,
+}
+
+impl Body for Stored {
+    fn evaluate(&self, scope: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>> {
+        let outputs = |key: &Key| self.nodes.get(key).and_then(|id| scope.value(id));
+        let outputs = |key: &Key| outputs(key).unwrap_or(Value::Unknown);
+        let mut value = self.formula.evaluate(self.interpreter, &outputs)?;
+        let Some(mut spec) = self.spec.clone() else { return Ok(Evaluation::Value(value)) };
+        // What has become secret since is marked in the revision's inputs only.
+        value.conceal_like(&spec.subject.properties);
+        spec.subject.properties = value;
+        Ok(Evaluation::Resource(Box::new(spec)))
+    }
+
+    fn formula(&self, scope: &dyn Scope) -> Option<Formula> {
+        let now = |key: &Key| self.nodes.get(key).and_then(|id| scope.formula(id));
+        Some(self.formula.substituted(&|key| now(key).unwrap_or(Formula::Value(Value::Null))))
+    }
+
+    fn locate(&self, _: &Path) -> Option<Span> {
+        None
+    }
+}
+
+/// The node of what `restartOn` or `replaceOn` lists, if that is no resource. The fingerprint of
+/// a group follows from the records `inside` it, unless it has lookups or other groups too.
+fn group_or_value(run: &Run, address: &Address, seen: &String, inside: Vec<&Record>) -> Node {
+    let digests: Vec<_> = inside.iter().map(|it| Some(it.metadata.fingerprint.clone())).collect();
+    let follows = run.seeds.digest_of_set(digests.iter()).as_ref() == Some(seen);
+    let needs = inside.iter().filter(|_| follows).map(|it| NodeId::resource(it.address.clone()));
+    let body = Arc::new(Fingerprint((!follows).then(|| seen.clone())));
+    Node { id: NodeId::resource(address.clone()), needs: needs.collect(), body }
+}
+
+struct Fingerprint(Option<String>);
+
+impl Body for Fingerprint {
+    fn evaluate(&self, _: &dyn Scope) -> Result<Evaluation, Vec<Diagnostic>> {
+        Ok(Evaluation::Fingerprint(self.0.clone()))
+    }
+
+    fn locate(&self, _: &Path) -> Option<Span> {
+        None
+    }
+}
+
+/// A `wait` rule: its text and its formula.
+struct Rule(String, Formula, Interpreter);
+
+impl Condition for Rule {
+    /// It held once, so an error can only mean that a field is not there yet.
+    fn holds(&self, outputs: &Value) -> Result<bool, Diagnostic> {
+        let result = self.1.evaluate(self.2, &|_| outputs.clone());
+        Ok(result.is_ok_and(|result| result.as_bool() == Some(true)))
+    }
+
+    fn text(&self) -> &str {
+        &self.0
+    }
+
+    fn formula(&self) -> Formula {
+        self.1.clone()
+    }
+}

@@ -1,0 +1,154 @@
+use isoform_engine::{Engine, Goal, Mode, PlanOptions, PreparedPlan, Rejected, Rollback};
+use isoform_model::program::Program;
+use isoform_model::state::State;
+use isoform_model::{Address, Diagnostic};
+use isoform_state::Revision;
+
+use crate::project::stack_file_in;
+use crate::revisions::{self, ROLLBACK};
+use crate::{Plan, Project, Result, Summary};
+
+const QUESTION: &str = "Roll back stack";
+
+impl Project {
+    /// Plans, asks, and makes the live objects match a revision: by default, the last successful
+    /// `up` before what is deployed. It needs only the state.
+    pub async fn rollback(&self, to: Option<u64>, options: PlanOptions) -> Result<Summary> {
+        self.check_can_confirm()?;
+        let program = self.program_for_credentials().await?;
+        self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
+            let number = revisions::choose(&transaction.history, to).map_err(Vec::from)?;
+            let rollback = self.load_revision(number, &transaction.history, program).await?;
+            if is_whole(&options) {
+                transaction.restores(number);
+            }
+            engine.plan(Goal::Rollback(rollback), state, options).await
+        })
+        .await
+    }
+
+    /// What [`rollback`](Self::rollback) would do.
+    pub async fn preview_rollback(&self, to: Option<u64>, options: PlanOptions) -> Result<Plan> {
+        let (program, history) = (self.program_for_credentials().await?, self.history().await?);
+        let number = revisions::choose(&history, to)?;
+        let rollback = self.load_revision(number, &history, program).await?;
+        self.preview_goal(Goal::Rollback(rollback), options).await
+    }
+
+    /// Returns to the last good revision after an `up` with these options has failed and made the
+    /// revision `failed`. What could not be deleted without a word from the user stays.
+    pub async fn undo_failed_up(&self, failed: u64, of_up: &PlanOptions) -> Result<Summary> {
+        self.check_can_confirm()?;
+        let program = self.program_for_credentials().await?;
+        self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
+            let number =
+                revisions::before_failure(&transaction.history, failed).map_err(Vec::from)?;
+            let rollback = self.load_revision(number, &transaction.history, program).await?;
+            let options = within(of_up, [&rollback.state, &state])?;
+            if is_whole(&options) {
+                transaction.restores(number);
+            }
+            self.plan_unattended(engine, rollback, state, options).await
+        })
+        .await
+    }
+
+    /// Tries the whole rollback, then one that leaves out the new resources which stop it, and
+    /// then one that deletes nothing.
+    async fn plan_unattended(
+        &self,
+        engine: &Engine,
+        rollback: Box<Rollback>,
+        state: State,
+        options: PlanOptions,
+    ) -> Result<PreparedPlan, Rejected> {
+        let attempt = async |options| {
+            let plan =
+                engine.plan(Goal::Rollback(rollback.clone()), state.clone(), options).await?;
+            let refusals = plan.refusals();
+            if refusals.is_empty() { Ok(plan) } else { Err(Rejected::from(refusals)) }
+        };
+        let rejected = match attempt(options.clone()).await {
+            Ok(plan) => return Ok(plan),
+            Err(rejected) => rejected,
+        };
+        let errors = || rejected.diagnostics.iter().filter(|it| it.is_error());
+        let is_new = |at: &Address| rollback.state.records.values().all(|it| it.address != *at);
+        let new = errors().filter_map(|error| error.address.clone()).filter(is_new);
+        let excludes = options.excludes.iter().cloned().chain(new).collect();
+        let lesser = [
+            PlanOptions { excludes, ..options.clone() },
+            PlanOptions { mode: Mode::NoDelete, ..options.clone() },
+        ];
+        for options in lesser.into_iter().filter(|it| *it != options && options.mode == Mode::Full)
+        {
+            if let Ok(plan) = attempt(options).await {
+                self.frontend.diagnostics(&errors().map(left_in_place).collect::<Vec<_>>());
+                return Ok(plan);
+            }
+        }
+        Err(rejected)
+    }
+
+    /// Without a stack file there is none, and that deserves no warning.
+    async fn program_for_credentials(&self) -> Result<Option<Program>> {
+        match stack_file_in(self.directory()) {
+            Some(_) => self.optional_program().await,
+            None => Ok(None),
+        }
+    }
+
+    /// Reads the revision, and tells the frontend which it is.
+    async fn load_revision(
+        &self,
+        number: u64,
+        history: &[Revision],
+        program: Option<Program>,
+    ) -> Result<Box<Rollback>, Vec<Diagnostic>> {
+        let read = async {
+            self.wait("reading that revision", self.stack().await?.revision(number)).await
+        };
+        let state = read.await.map_err(|error| error.diagnostics)?;
+        let entry = history.iter().find(|entry| entry.number == number);
+        let origin = entry.map(|it| format!(", made by {} at {:.0}", it.by, it.time));
+        self.frontend
+            .note(&format!("Going back to revision {number}{}.", origin.unwrap_or_default()));
+        Ok(Box::new(Rollback { number, state, interpreter: isoform_stack::interpret, program }))
+    }
+}
+
+/// After a rollback of some resources only, the next one has the same revision by default.
+fn is_whole(options: &PlanOptions) -> bool {
+    options.targets.is_empty() && options.excludes.is_empty()
+}
+
+/// The options of a rollback that touches no more than an `up` was allowed to.
+fn within(of_up: &PlanOptions, states: [&State; 2]) -> Result<PlanOptions, Vec<Diagnostic>> {
+    // A selector that matches nothing is an error, and the `up` may have failed to make its match.
+    let recorded = |selectors: &[Address]| -> Vec<_> {
+        let records = || states.iter().flat_map(|state| state.records_and_intended());
+        selectors
+            .iter()
+            .filter(|at| records().any(|it| at.contains(&it.address)))
+            .cloned()
+            .collect()
+    };
+    let (targets, excludes) = (recorded(&of_up.targets), recorded(&of_up.excludes));
+    if targets.is_empty() && !of_up.targets.is_empty() {
+        return Err(Diagnostic::error("nothing is rolled back: no target was made").into());
+    }
+    let (mode, allow_move) = (of_up.mode, of_up.allow_move);
+    Ok(PlanOptions {
+        targets,
+        excludes,
+        mode,
+        allow_move,
+        continue_on_error: true,
+        ..<_>::default()
+    })
+}
+
+fn left_in_place(error: &Diagnostic) -> Diagnostic {
+    let message = format!("this is left out of the rollback, since {}", error.message);
+    Diagnostic { address: error.address.clone(), ..Diagnostic::warning(message) }
+}

@@ -1,0 +1,39 @@
+//! Which revision a rollback returns to.
+
+use super::*;
+
+fn release(project: &Project, version: u8) {
+    project.declare(&[&config_map("app", &format!("version: v{version}"), "")]).up().succeeds();
+}
+
+#[test]
+fn each_rollback_goes_one_release_further_back() {
+    let ns = Namespace::new("steps");
+    let project = ns.project();
+    (1..=3).for_each(|version| release(&project, version));
+    ns.kubectl("label configmap app seen=yes");
+    project.refresh().succeeds();
+    ns.kubectl("label configmap app seen-");
+    project.up().succeeds();
+    for version in ["v2", "v1"] {
+        roll_back(&project, "").succeeds();
+        assert_eq!(ns.data("app")["version"], version);
+    }
+    roll_back(&project, "").fails().says("no successful `up` before").says("--to");
+    roll_back(&project, "--to 3").succeeds();
+    assert_eq!(ns.data("app")["version"], "v3");
+    roll_back(&project, "--to 99").exits(2).says("no revision 99");
+    project.isoform("preview --to 1").exits(2).says("--rollback");
+}
+
+#[test]
+fn failed_runs_are_no_way_back() {
+    let ns = Namespace::new("failed");
+    let project = ns.project();
+    (1..=2).for_each(|version| release(&project, version));
+    let failing = resource("check", "local:Command", "create: 'exit 1'");
+    project.edit("v2", "v3").add_resource(&failing).isoform("up --yes --continue-on-error").fails();
+    roll_back(&project, "--to 3").fails().says("did not succeed");
+    roll_back(&project, "").succeeds().says("revision 2");
+    assert_eq!(ns.data("app")["version"], "v2");
+}
