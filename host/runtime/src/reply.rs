@@ -105,9 +105,10 @@ impl Exchange {
         let details = serde_json::from_str::<Details>(json);
         let mut details =
             details.map_err(|error| InvalidReply(format!("in its details, {error}")))?;
-        let Details { needs, stale, in_use, warnings, reasons, .. } = &mut details;
+        let Details { needs, stale, in_use, origins, warnings, reasons, .. } = &mut details;
         warnings.truncate(MOST_PROBLEMS);
-        let keyed = needs.iter_mut().chain(stale).chain(in_use).map(|keyed| &mut keyed.problem);
+        let keyed = needs.iter_mut().chain(stale).chain(in_use).chain(origins);
+        let keyed = keyed.map(|keyed| &mut keyed.problem);
         keyed.chain(warnings).chain(reasons).for_each(|problem| self.clean(problem));
         let Details { losses, delete_warning, owned_by, .. } = &mut details;
         let losses =

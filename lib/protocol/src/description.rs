@@ -86,6 +86,15 @@ pub struct TypeDescription<S: Default> {
     /// In a rollback it goes by the option `restore`: it reads no file and runs nothing again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restores: bool,
+    /// The provider whose types its members have, for policies.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub member_provider: String,
+    /// The fields whose values, joined by `/`, are the kind of each member or else of the object.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kind_fields: Vec<String>,
+    /// The paths of the inputs that `check` can fill in only once it has a target.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub target_defaults: Vec<String>,
     /// Its properties.
     pub inputs: S,
     /// What expressions can read of it.
@@ -120,6 +129,10 @@ mod tests {
             holds_data: true,
             guard_renames: true,
             folds_drift: true,
+            restores: true,
+            member_provider: "kubernetes".into(),
+            kind_fields: vec!["kind".into()],
+            target_defaults: vec!["namespace".into()],
             ..TypeDescription::default()
         };
         let mut names = key::OF_TYPE.to_vec();

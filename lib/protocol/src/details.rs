@@ -159,6 +159,10 @@ object! {
         pub losses: Vec<Loss>,
         /// From the `diff` of a delete: ids of what is still needed, each with who needs it.
         pub in_use: Vec<Note>,
+        /// From the `diff` of a delete: it only clears away a generated object's old generation.
+        pub old_generation: bool,
+        /// From `diff`: ids of members, each with where it is written, like `k8s/api.yaml:12`.
+        pub origins: Vec<Note>,
         /// From the `diff` of an import: the other stack's mark that the live object bears.
         pub owned_by: Option<String>,
     }
@@ -205,6 +209,8 @@ impl Details {
             needs_consent: self.needs_consent || second.needs_consent,
             losses: second.losses,
             in_use: second.in_use,
+            old_generation: second.old_generation,
+            origins: second.origins,
             owned_by: second.owned_by,
         }
     }

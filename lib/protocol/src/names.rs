@@ -30,6 +30,9 @@ pub mod key {
         GUARD_RENAMES = "guardRenames",
         FOLDS_DRIFT = "foldsDrift",
         RESTORES = "restores",
+        MEMBER_PROVIDER = "memberProvider",
+        KIND_FIELDS = "kindFields",
+        TARGET_DEFAULTS = "targetDefaults",
         INPUTS = "inputs",
         OUTPUTS = "outputs",
     }

@@ -251,7 +251,7 @@ impl Comparison<'_> {
         details.warnings.extend(additions.flatten());
         self.relate(&objects, &mut details);
         if !self.release.importing || self.release.options.offline || history.is_marked() {
-            return Difference { details, ..Action::Same.into() };
+            return Difference { details, members: self.idle_hooks(&[]), ..Action::Same.into() };
         }
         details.reasons.push(Problem::new("its record gets this stack's mark, and no more"));
         let mut state = State { outputs: self.old.outputs.clone(), ..State::default() };
@@ -259,6 +259,11 @@ impl Comparison<'_> {
         let inputs = Some(shown(self.inputs, &Json::Null));
         let (before, after, outputs) = (inputs.clone(), inputs, Some(state.outputs));
         Difference { before, after, outputs, details, ..Action::Update.into() }
+    }
+
+    fn idle_hooks(&self, running: &[MemberChange]) -> Vec<MemberChange> {
+        let is_asked = self.release.options.checks_members && !write::skips_hooks(self.inputs);
+        if is_asked { preview::idle(&self.private.hooks, running) } else { Vec::new() }
     }
 
     fn relate(&self, objects: &[&Object], details: &mut Details) {
@@ -327,6 +332,7 @@ impl Comparison<'_> {
         let warnings = draft.warnings.into_iter().chain(kept_members.into_iter().map(kept));
         details.warnings.extend(warnings.map(Problem::new));
 
+        let idle = self.idle_hooks(&[&before[..], &after].concat());
         let mut outputs = draft.outputs;
         outputs.set("/objects", planned.objects);
         difference.plan = serde_json::to_string(&Plan {
@@ -337,7 +343,7 @@ impl Comparison<'_> {
             replaced: planned.replaced,
             private: Private { memo: draft.memo, ..std::mem::take(&mut self.private) },
         })?;
-        difference.members = [changes, before, planned.members, left, after].concat();
+        difference.members = [changes, before, planned.members, left, after, idle].concat();
         (difference.outputs, difference.details) = (Some(outputs), details);
         Ok(())
     }

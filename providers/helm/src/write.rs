@@ -38,7 +38,7 @@ pub fn events(inputs: &Value, is_upgrade: bool) -> [&'static str; 2] {
     }
 }
 
-fn skips_hooks(inputs: &Value) -> bool {
+pub fn skips_hooks(inputs: &Value) -> bool {
     inputs.get("/skipHooks") == true
 }
 

@@ -45,6 +45,13 @@ pub fn name(call: &Call, object: &mut Object, old: Option<&Object>) {
     object.manifest.set(pointer, name.map_or_else(Value::unknown, |name| Json::from(name).into()));
 }
 
+/// Whether it is a ConfigMap or Secret whose name ends as a generated one does.
+pub fn is_generation(object: &Object) -> bool {
+    let ending = object.name().as_bytes().last_chunk::<{ SUFFIX + 1 }>();
+    kinds::holds_config(object.group_kind())
+        && matches!(ending, Some([b'-', suffix @ ..]) if suffix.iter().all(u8::is_ascii_hexdigit))
+}
+
 /// A DNS label that starts with a letter.
 pub fn slug(text: &str, longest: usize) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

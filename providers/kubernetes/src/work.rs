@@ -3,6 +3,7 @@
 use isoform_kube::{Context, Deletion, Inventory, Rollout, Stage, Stored, Tracked, plan_deletion};
 use isoform_sdk::{Call, Difference, Error, Existence, Outcome, Result, State};
 
+use crate::naming;
 use crate::resource::{self, MANIFESTS};
 
 /// What a cursor holds: a rollout or else a deletion.
@@ -16,7 +17,12 @@ fn take_inventory(state: &mut State) -> Result<Inventory> {
 }
 
 pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
-    plan_deletion(&Context::stack(&call.options), &take_inventory(&mut old)?.0, |_| false)
+    let is_replaced = old.kind != MANIFESTS && !call.options.replacing.is_empty();
+    let objects = take_inventory(&mut old)?.0;
+    let mut plan = plan_deletion(&Context::stack(&call.options), &objects, |_| false)?;
+    plan.details.old_generation =
+        is_replaced && objects.iter().all(|it| naming::is_generation(&it.object));
+    Ok(plan)
 }
 
 pub fn delete(call: &Call, mut old: State) -> Result<Outcome> {

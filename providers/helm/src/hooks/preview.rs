@@ -12,12 +12,23 @@ pub struct LastHook {
     template: String,
     manifest: Json,
     secret: Vec<String>,
+    /// Only a preview has any.
+    #[serde(skip)]
+    unknown: Vec<String>,
+}
+
+impl LastHook {
+    fn value(&self) -> Value {
+        let (secret, unknown) = (self.secret.clone(), self.unknown.clone());
+        Value { json: self.manifest.clone(), secret, unknown }
+    }
 }
 
 impl From<&Object> for LastHook {
     fn from(Object { manifest, origin }: &Object) -> Self {
         let template = origin.clone().unwrap_or_default();
-        Self { template, manifest: manifest.json.clone(), secret: manifest.secret.clone() }
+        let Value { json, secret, unknown } = manifest.clone();
+        Self { template, manifest: json, secret, unknown }
     }
 }
 
@@ -51,6 +62,22 @@ pub fn changes(
     changes
 }
 
+/// The hooks that are not among the `running`, as members that stay the same. Policies must see
+/// them now, since a later uninstall or rollback runs them as they are.
+pub fn idle(hooks: &[LastHook], running: &[MemberChange]) -> Vec<MemberChange> {
+    let runs = |hook: &LastHook| {
+        running.iter().flat_map(|it| &it.after).any(|it| it.json.id() == hook.manifest.id())
+    };
+    let listed = |hook: &LastHook| MemberChange {
+        id: format!("idle/{}", hook.manifest.id()),
+        name: format!("hook {}", hook.manifest.reference().short_name()),
+        action: Action::Same,
+        before: None,
+        after: Some(hook.value()),
+    };
+    hooks.iter().filter(|hook| !runs(hook)).map(listed).collect()
+}
+
 /// Whether the object is the one that an entry of the record holds, or is in the list there.
 fn is_from(object: &Object, entry: &Json) -> bool {
     let is_unnamed = text(&entry["name"]).is_empty() && object.meta("generateName").is_string();
@@ -67,8 +94,7 @@ fn predecessor(object: &Object, last: &[LastHook]) -> Option<Value> {
     let is_akin = |hook: &&LastHook| {
         object.origin.as_ref() == Some(&hook.template) && hook.manifest["kind"] == *own.kind
     };
-    let hook = last.iter().find(is_namesake).or_else(|| last.iter().find(is_akin))?;
-    Some(Value { secret: hook.secret.clone(), ..hook.manifest.clone().into() })
+    last.iter().find(is_namesake).or_else(|| last.iter().find(is_akin)).map(LastHook::value)
 }
 
 /// The keys of what hooks need and do not make themselves, such as a Secret that a Job reads.

@@ -32,6 +32,9 @@ pub fn plan(context: &Context, old: &Inventory, wanted: &[Object]) -> Result<Pla
     let (mut outputs, mut problems) = (Vec::new(), Vec::new());
     for Tracked { name, mut object, .. } in Inventory::of(wanted.to_vec()).0 {
         let id = object.id();
+        if let Some(origin) = object.origin.as_ref().filter(|_| context.options.checks_members) {
+            plan.details.origins.push((id.clone(), origin.clone()));
+        }
         let before = positions.remove(&id).map(|index| &old.0[index]).filter(|it| it.is_written());
         let ignored = &ignore::paths(context.options, &object, &name);
         if let Some(before) = before {
