@@ -37,6 +37,13 @@ pub struct ConfigArgs {
 }
 
 #[derive(Args)]
+pub struct PolicyArgs {
+    /// Enforce the policies in this file or directory too; may be repeated
+    #[arg(long = "policy", value_name = "PATH")]
+    pub policies: Vec<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct LockArgs {
     /// How long to wait for another run's lock, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -94,6 +101,8 @@ pub struct WriteArgs {
     /// Let this resource or component lose the data that it holds; may be repeated
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     pub allow_data_loss: Vec<Address>,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
 }
 
 impl WriteArgs {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isoform_project::{Diagnostic, Frontend, Project, Result, Settings};
 
-use crate::args::{ApplyArgs, ConfigArgs, Globals, LockArgs, RunArgs};
+use crate::args::{ApplyArgs, ConfigArgs, Globals, LockArgs, PolicyArgs, RunArgs, WriteArgs};
 use crate::ui::Ui;
 use crate::view::duration;
 
@@ -93,6 +93,19 @@ impl Flags for ApplyArgs {
     fn set(&self, context: &mut Context) {
         context.settings.auto_approve = self.yes;
         self.lock.set(context);
+    }
+}
+
+impl Flags for PolicyArgs {
+    fn set(&self, context: &mut Context) {
+        context.settings.policies = self.policies.clone();
+    }
+}
+
+impl Flags for WriteArgs {
+    fn set(&self, context: &mut Context) {
+        self.run.set(context);
+        self.policy.set(context);
     }
 }
 

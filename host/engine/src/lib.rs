@@ -14,6 +14,7 @@ mod import;
 mod offline;
 mod plan;
 mod planning;
+mod policy;
 mod run;
 mod state;
 mod sync;

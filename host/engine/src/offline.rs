@@ -11,7 +11,9 @@ use isoform_model::{Address, Diagnostic, Map, Path, Step, Value};
 use parking_lot::Mutex;
 
 use crate::diagnostics::{Fallible, distinct, none};
+use crate::plan::Kind;
 use crate::planning::{FormerAddresses, Resource};
+use crate::policy::Enforcer;
 use crate::run::Run;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
 use crate::{Engine, PlanOptions};
@@ -20,13 +22,23 @@ impl Engine {
     /// Evaluates the program and has providers check it, with no state and no target.
     pub async fn validate(&self, program: &Program) -> Vec<Diagnostic> {
         let options = PlanOptions { provisional: true, ..PlanOptions::default() };
-        let run = match Run::new(self, State::default(), options, None, true) {
+        let run = async {
+            let run = Run::new(self, State::default(), options, None, true)?;
+            // What a mistake has left unknown would only bury that mistake in pending checks.
+            if program.partial {
+                Ok(run)
+            } else {
+                run.under_policies(Kind::Up, Some(program)).await
+            }
+        };
+        let run = match run.await {
             Ok(run) => run,
             Err(errors) => return errors,
         };
         let visitor = Offline::default();
         let walked = walk(&run, &visitor, program, |_| true, &HashMap::new()).await;
-        distinct([walked.errors, visitor.warnings.into_inner()].concat())
+        let patterns = run.enforcer.as_ref().map(Enforcer::review_patterns).unwrap_or_default();
+        distinct([walked.errors, visitor.findings.into_inner(), patterns].concat())
     }
 
     /// A resource's manifests, made with no target.
@@ -58,7 +70,8 @@ struct Offline<'a> {
     to_render: Option<&'a Address>,
     kube_version: Option<&'a str>,
     rendered: Mutex<Option<Manifests>>,
-    warnings: Mutex<Vec<Diagnostic>>,
+    /// Warnings and violations, neither of which holds up what follows a resource.
+    findings: Mutex<Vec<Diagnostic>>,
     /// Who claims each name, in each scope.
     claims: Mutex<HashMap<(Arc<str>, String), Address>>,
     former: Mutex<FormerAddresses>,
@@ -91,7 +104,9 @@ impl Offline<'_> {
         let (old_object, ignored) =
             (old.as_ref().map(|old| &old.object), &spec.options.ignore_changes);
         let Checked { inputs, details } = resource.check(&call, old_object, ignored).await?;
-        self.warnings.lock().extend(details.warnings.iter().map(|it| locator.warning(it)));
+        let violations = resource.check_policies(&inputs).await;
+        let warnings = details.warnings.iter().map(|it| locator.warning(it));
+        self.findings.lock().extend(warnings.chain(violations));
         // Offline there is no telling what the default namespace is, so this finds only the names
         // that are the same as written.
         for name in details.claims {

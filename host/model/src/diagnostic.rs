@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Address;
+use crate::violation::Violation;
 
 /// A file that the user wrote, as decoded text.
 #[derive(Debug, PartialEq, Eq)]
@@ -68,6 +69,9 @@ pub struct Diagnostic {
     pub address: Option<Address>,
     /// The cause is a mistake in the user's files or flags, not something that happened.
     pub mistake: bool,
+    /// The particulars, if it is about an object that does not pass a policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violation: Option<Box<Violation>>,
 }
 
 impl Diagnostic {
@@ -80,6 +84,7 @@ impl Diagnostic {
             span: None,
             address: None,
             mistake: false,
+            violation: None,
         }
     }
 

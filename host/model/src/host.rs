@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use crate::Diagnostic;
 pub use crate::cluster::{Cluster, ConnectError, Connection, ConnectionSource, Identity};
+use crate::policy::{Policies, PolicyRequest};
 use crate::provider::Provider;
 
 /// The world outside the engine.
@@ -17,4 +18,13 @@ pub trait Host: Send + Sync {
 
     /// Connects and asks the cluster who it is. Never falls back to other settings.
     async fn connect(&self, connection: &Connection) -> Result<Cluster, ConnectError>;
+
+    /// The policies that a run is held to; none if there are no rules.
+    async fn policies(
+        &self,
+        request: PolicyRequest<'_>,
+    ) -> Result<Option<Arc<dyn Policies>>, Vec<Diagnostic>> {
+        let _ = request;
+        Ok(None)
+    }
 }

@@ -12,12 +12,14 @@ pub mod formula;
 pub mod grants;
 pub mod host;
 mod id;
+pub mod policy;
 pub mod program;
 pub mod provider;
 pub mod record;
 mod scrub;
 pub mod state;
 mod value;
+mod violation;
 
 pub use address::{Address, ResourceType};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};

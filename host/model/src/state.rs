@@ -42,6 +42,9 @@ pub struct State {
     /// How they follow from resources, like a [`Record::declaration`]; null if none does.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub outputs_declaration: Value,
+    /// The stack file's policies as of the last `up`, as a policy file, for runs that lack the file.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub policies: Arc<str>,
 }
 
 /// What a state keeps for life.
@@ -130,6 +133,8 @@ pub enum Change {
     SetOutputs(Value),
     /// Replaces their declaration.
     DeclareOutputs(Value),
+    /// Replaces the stack file's policies.
+    SetPolicies(Arc<str>),
 }
 
 type Values<'a> = Box<dyn Iterator<Item = &'a mut Value> + 'a>;
@@ -147,6 +152,7 @@ impl Change {
             Self::PutCluster(_, cluster) => Box::new(cluster.values_mut()),
             Self::DropRecord(_)
             | Self::CloseIntent(_)
+            | Self::SetPolicies(_)
             | Self::DropProvider(_)
             | Self::DropCluster(_) => Box::new(std::iter::empty()),
         }
@@ -201,6 +207,7 @@ impl State {
             Change::DropCluster(id) => drop(self.clusters.remove(&id)),
             Change::SetOutputs(outputs) => self.outputs = outputs,
             Change::DeclareOutputs(declaration) => self.outputs_declaration = declaration,
+            Change::SetPolicies(policies) => self.policies = policies,
         }
     }
 

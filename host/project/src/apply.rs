@@ -74,8 +74,12 @@ impl Project {
         result.map(numbered).map_err(|error| Error { summary, ..error })
     }
 
-    /// Asks for the name of each resource that would lose data, and then for a yes.
+    /// Asks for the name of each resource that would lose data, and then for a yes. No answer
+    /// overrules a policy.
     async fn approve(&self, plan: &mut PreparedPlan, question: &str) -> Result {
+        if !plan.violations.is_empty() {
+            return Err([plan.violations.clone(), plan.refusals()].concat().into());
+        }
         let asks = plan.has_changes() && !self.settings.auto_approve;
         while let Some(refusal) = plan.refusals().into_iter().next() {
             let Some(losing) = refusal.address.filter(|_| asks) else {

@@ -13,6 +13,7 @@ mod frontend;
 mod interrupt;
 mod lock;
 mod operations;
+mod policies;
 mod program;
 mod project;
 mod providers;
@@ -31,6 +32,7 @@ pub use isoform_engine::{
     PlanOptions, Planned, Step, TargetUse, Task, TaskKind, Through,
 };
 pub use isoform_model::{Address, Diagnostic, Scrubber, Value, printable};
+pub use isoform_stack::PolicyTest;
 pub use isoform_state::{NewKey, Revision};
 
 pub use crate::error::{Error, Result};

@@ -81,6 +81,7 @@ impl Project {
             frontend: frontend.clone(),
             store: store.clone(),
             project: name,
+            file: file.as_ref().ok().cloned(),
             loaded: Default::default(),
         });
         Ok(Self { settings, frontend, stack_name, store, providers, file })

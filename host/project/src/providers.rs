@@ -1,4 +1,4 @@
-//! The engine's way to providers and clusters.
+//! The engine's way to providers, clusters and policies.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -6,15 +6,17 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use isoform_model::Diagnostic;
 use isoform_model::host::{Cluster, ConnectError, Connection, Host};
+use isoform_model::policy::{Policies, PolicyRequest};
 use isoform_model::provider::Provider;
 use isoform_sources::{Source, Sources};
+use isoform_stack::StackFile;
 use isoform_system::lock;
 use tokio::sync::OnceCell;
 
 use crate::settings::NATIVE_PROVIDER;
 use crate::stack_lookup::StackLookup;
 use crate::store::Store;
-use crate::{Frontend, Settings};
+use crate::{Frontend, Settings, policies};
 
 type Loaded = Result<Arc<dyn Provider>, Diagnostic>;
 
@@ -27,6 +29,8 @@ pub struct Providers {
     pub store: Arc<Store>,
     /// The project's name, if the stack file gives it.
     pub project: Option<String>,
+    /// The stack file, for its policies.
+    pub file: Option<Arc<StackFile>>,
     pub loaded: Mutex<HashMap<String, Arc<OnceCell<Loaded>>>>,
 }
 
@@ -81,5 +85,12 @@ impl Host for Providers {
 
     async fn connect(&self, connection: &Connection) -> Result<Cluster, ConnectError> {
         self.store.runtime.connect(connection).await
+    }
+
+    async fn policies(
+        &self,
+        request: PolicyRequest<'_>,
+    ) -> Result<Option<Arc<dyn Policies>>, Vec<Diagnostic>> {
+        policies::load(self.file.as_deref(), &self.settings, &self.store, request).await
     }
 }

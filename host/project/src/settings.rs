@@ -34,6 +34,8 @@ pub struct Settings {
     pub project: Option<String>,
     /// Config values that overrule the stack's config file.
     pub overrides: Vec<(String, String)>,
+    /// Files and directories of policies, besides those of `ISOFORM_POLICY` and the stack file.
+    pub policies: Vec<PathBuf>,
     /// Go ahead without asking. This allows no loss of data.
     pub auto_approve: bool,
     /// How long to wait for another run's lock.

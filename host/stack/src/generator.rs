@@ -199,7 +199,7 @@ fn one_entry_a_line(json: Vec<u8>) -> Vec<u8> {
 }
 
 fn check_header(file: &StackFile, printed: &Node, report: &mut Report) {
-    printed.check_keys("the program's output", &[HEADER, BODY].concat(), report);
+    printed.check_keys("the program's output", &[&HEADER[..], &BODY].concat(), report);
     for Entry { key, key_span, value, .. } in printed.entries() {
         let agrees =
             &**key == "description" || &**key == "name" && value.text() == Some(file.name());

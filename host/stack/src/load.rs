@@ -9,6 +9,7 @@ use isoform_model::{Map, ResourceType, Span, Value};
 use crate::expr::External;
 use crate::externals::StackExternals;
 use crate::files::{self, Files};
+use crate::policy::Rule;
 use crate::report::{Report, mistake, suggest};
 use crate::yaml::{self, Entry, Node};
 use crate::{Settings, StackFile, config, generator, limits};
@@ -36,6 +37,7 @@ pub struct Stack {
     pub(crate) config: Map,
     pub(crate) env: Value,
     pub(crate) files: Arc<Files>,
+    pub(crate) policies: Vec<Arc<Rule>>,
     pub(crate) report: Report,
 }
 
@@ -67,7 +69,8 @@ impl StackFile {
             config: Map::default(),
             env: Value::Map(env.collect()),
             files: Arc::new(Files::new(self.directory(), self.root(), &self.forbidden)),
-            report: self.report.clone(),
+            policies: self.policies().sound.clone(),
+            report: [&self.report[..], &self.policies().report].concat(),
         };
         let Some(document) = &self.document else { return stack };
         stack.config = config::resolve(self.declarations(), settings, &mut stack.report);

@@ -50,6 +50,10 @@ properties:
     type: [object, "null"]
     additionalProperties: {$ref: "#/definitions/resource"}
   outputs: {type: [object, "null"], description: Values for people and for other stacks.}
+  policies:
+    description: Rules that every resource and member must pass.
+    type: [object, "null"]
+    additionalProperties: {$ref: "#/definitions/policy"}
 
 definitions:
   expression: &expression {type: string, pattern: '\$\{'}
@@ -76,6 +80,16 @@ definitions:
       id: {type: string, description: Its identity where kube-system cannot be read.}
       allowExec: {<<: *names, description: Programs that a computed kubeconfig may run.}
       dependsOn: *names
+  policy:
+    type: object
+    required: [require]
+    additionalProperties: false
+    patternProperties: *own
+    properties:
+      for: {<<: *names, description: "Types, in which * stands for any text. By default all."}
+      require: {<<: *flag, description: "A condition on self, old, action, address and stack."}
+      message: {type: string, description: What to tell whoever violates it.}
+      severity: {enum: [error, warning], description: An error stops the run before any write.}
   lookup:
     type: object
     required: [type]

@@ -2,19 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use isoform_model::{Diagnostic, Value, closest};
 
 use crate::config::{self, Declaration, Declarations};
 use crate::files;
+use crate::policy::Rules;
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::{self, Node};
 
-const FILE_NAMES: [&str; 6] =
+pub const FILE_NAMES: [&str; 6] =
     ["Isoform.yaml", "Isoform.yml", "Isoform.json", "isoform.yaml", "isoform.yml", "isoform.json"];
 
 /// The sections that are read before the program runs.
-pub const HEADER: [&str; 6] = ["name", "description", "backend", "root", "program", "config"];
+pub const HEADER: [&str; 7] =
+    ["name", "description", "backend", "root", "program", "config", "policies"];
 /// The sections that a program may print.
 pub const BODY: [&str; 6] =
     ["providers", "clusters", "variables", "lookups", "resources", "outputs"];
@@ -32,6 +35,7 @@ pub struct StackFile {
     pub(crate) document: Option<Node>,
     pub(crate) report: Report,
     pub(crate) forbidden: Vec<PathBuf>,
+    policies: OnceLock<Rules>,
 }
 
 impl StackFile {
@@ -62,7 +66,7 @@ impl StackFile {
         if !header.expect_map("a stack file", "start it with `name: my-project`", &mut report) {
             return Err(report);
         }
-        header.check_keys("the stack file", &[HEADER, BODY].concat(), &mut report);
+        header.check_keys("the stack file", &[&HEADER[..], &BODY].concat(), &mut report);
         let name = header.get("name").and_then(|name| name.expect_literal("name", &mut report));
         let backend = header.get("backend").map(|node| node.expect_literal("backend", &mut report));
         if header.get("name").is_none() && document.is_some() {
@@ -81,6 +85,7 @@ impl StackFile {
             document,
             report,
             forbidden: Vec::new(),
+            policies: OnceLock::new(),
         })
     }
 
@@ -124,6 +129,11 @@ impl StackFile {
     pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
         let entries = self.document.iter().flat_map(|document| document.entries_of("providers"));
         entries.filter_map(|entry| Some((&*entry.key, entry.value.get("source")?.text()?)))
+    }
+
+    /// Its policies, which only the commands that check them have to compile.
+    pub(crate) fn policies(&self) -> &Rules {
+        self.policies.get_or_init(|| self.document.as_ref().map(Rules::compile).unwrap_or_default())
     }
 
     /// Reads `text` as a value of the config key `key`.

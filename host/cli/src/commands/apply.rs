@@ -63,7 +63,7 @@ pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
     attempt.settings.interrupt.stop("the run has failed");
     ui.failure(&error);
     ui.gap();
-    let project = context.open(&[&args.apply, &args.change.write.run, &Yes(true)]);
+    let project = context.open(&[&args.apply, &args.change.write, &Yes(true)]);
     match async { project?.undo_failed_up(failed, &options).await }.await {
         Ok(summary) => ui.rolled_back(&summary),
         Err(error) => ui.failure(&error),
@@ -74,7 +74,7 @@ pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
 /// The options that the run had, and how it ended.
 async fn deploy(context: &Context, args: &UpArgs) -> Result<(PlanOptions, Result<Summary>)> {
     let UpArgs { apply, plan, change, .. } = args;
-    let (project, write) = (context.open(&[apply, &change.write.run])?, &change.write);
+    let (project, write) = (context.open(&[apply, &change.write])?, &change.write);
     let Some(path) = plan else {
         return Ok((change.options(), project.up(change.options()).await));
     };
@@ -115,7 +115,7 @@ pub struct DestroyArgs {
 }
 
 pub async fn destroy(context: &Context, DestroyArgs { apply, write }: DestroyArgs) -> Result {
-    let summary = context.open(&[&apply, &write.run])?.destroy(write.options()).await?;
+    let summary = context.open(&[&apply, &write])?.destroy(write.options()).await?;
     context.ui.summary(&summary, true);
     Ok(())
 }

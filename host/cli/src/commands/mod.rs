@@ -9,6 +9,7 @@ mod history;
 mod import;
 mod init;
 mod output;
+mod policy;
 mod preview;
 mod provider;
 mod render;
@@ -41,6 +42,7 @@ Variables:
   ISOFORM_BACKEND     Where state is kept; overrules the stack file
   ISOFORM_PASSPHRASE  What secrets are encrypted with
   ISOFORM_KEY_FILE    A key file, in the place of a passphrase
+  ISOFORM_POLICY      Files and directories of policies, separated by colons
   ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
   NO_COLOR            Turns colour off
 
@@ -82,6 +84,8 @@ pub enum Command {
     State(state::StateCommand),
     #[command(subcommand)]
     Provider(provider::ProviderCommand),
+    #[command(subcommand)]
+    Policy(policy::PolicyCommand),
     Schema(schema::SchemaArgs),
     Completions(completions::CompletionsArgs),
 }
@@ -110,6 +114,7 @@ impl Command {
             Self::Stack(command) => stack::run(context, command).await?,
             Self::State(command) => state::run(context, command).await?,
             Self::Provider(command) => return provider::run(context, command).await,
+            Self::Policy(command) => policy::run(context, command).await?,
             Self::Schema(_) => schema::run(context).await?,
             Self::Completions(args) => completions::run(&context.ui, args, Cli::command()),
         }

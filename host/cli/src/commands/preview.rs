@@ -48,7 +48,7 @@ pub struct PreviewArgs {
 
 pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let (ui, run) = (&context.ui, &args.change.write.run);
-    let project = context.open(&[run])?;
+    let project = context.open(&[&args.change.write])?;
     let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
     let RevisionArgs { to, rerun } = args.revision;
     let planned = match (args.destroy, args.rollback) {
@@ -63,9 +63,14 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let plan = planned?;
     let view = PlanView::new(&plan, run.full);
     if args.markdown {
-        ui.document("markdown", &markdown::plan(&view, &plan.warnings, &ui.cleaner));
+        let problems = [&plan.warnings[..], &plan.violations].concat();
+        ui.document("markdown", &markdown::plan(&view, &problems, &ui.cleaner));
     } else {
         ui.plan(&view, &plan.warnings);
+    }
+    if !plan.violations.is_empty() {
+        ui.gap();
+        return Err(plan.violations.into());
     }
     if let Some(path) = &args.out {
         project.save_plan(&plan, path)?;

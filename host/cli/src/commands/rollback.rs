@@ -46,7 +46,7 @@ pub async fn run(context: &Context, args: RollbackArgs) -> Result {
         args;
     let mode = if no_delete { Mode::NoDelete } else { Mode::Full };
     let options = PlanOptions { rerun, replace, mode, ..write.options() };
-    let summary = context.open(&[&apply, &write.run])?.rollback(to, options).await?;
+    let summary = context.open(&[&apply, &write])?.rollback(to, options).await?;
     context.ui.summary(&summary, true);
     Ok(())
 }

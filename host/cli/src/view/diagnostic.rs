@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use isoform_model::policy::Verdict;
 use isoform_model::{Diagnostic, Span, masked, printable};
 use isoform_project::words::plural;
 
@@ -17,13 +18,14 @@ const MOST_SHOWN: usize = 200;
 const MOST_LINES: usize = 6;
 
 /// All of them, warnings first so that errors end up in sight. One that a `forEach` or a
-/// component repeats is shown once.
+/// component repeats is shown once, unless it is about a policy.
 pub fn all(all: &[Diagnostic], colour: bool, width: Option<usize>, cleaner: &Cleaner) -> String {
     let mut distinct: Vec<(&Diagnostic, usize)> = Vec::new();
     let mut seen = HashMap::new();
     for diagnostic in all {
         let place = diagnostic.span.as_ref().map(|span| (&span.file.name, span.range.start));
-        let address = diagnostic.address.as_ref().filter(|_| place.is_none());
+        let stands_alone = place.is_none() || diagnostic.violation.is_some();
+        let address = diagnostic.address.as_ref().filter(|_| stands_alone);
         let at = *seen.entry((&diagnostic.message, place, address)).or_insert(distinct.len());
         match distinct.get_mut(at) {
             Some((first, others)) => *others += usize::from(first.address != diagnostic.address),
@@ -55,7 +57,11 @@ fn one(
         let room = width.map_or(usize::MAX, |width| width.saturating_sub(margin).max(20));
         text.lines().flat_map(|line| wrap(line, room, 0)).collect::<Vec<_>>().join("\n")
     };
-    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+    let level = match diagnostic.violation.as_ref().map(|violation| violation.verdict) {
+        _ if diagnostic.is_error() => Level::ERROR,
+        Some(Verdict::Pending) => Level::INFO.with_name("pending"),
+        _ => Level::WARNING,
+    };
     let message = cleaner.text(diagnostic.message.trim_end());
     let (headline, details) = message.split_once('\n').unwrap_or((&message, ""));
     let title = match diagnostic.address.as_ref().filter(|address| !address.as_str().is_empty()) {

@@ -1,5 +1,6 @@
 //! The events of `--json`. Their shape is public, and `docs/json-events.md` describes it.
 
+use isoform_model::policy::Violation;
 use isoform_model::{Diagnostic, MASK, Path, Value};
 use isoform_project::words::wording;
 use isoform_project::{Counts, FieldChange, Step, Tally};
@@ -65,6 +66,21 @@ pub fn diagnostic(diagnostic: &Diagnostic, cleaner: &Cleaner) -> Json {
         "help": diagnostic.help.as_deref().map(|help| cleaner.scrub(help)),
         "address": diagnostic.address,
         "location": location,
+        "policy": diagnostic.violation.as_deref().map(|it| violation(it, cleaner)),
+    })
+}
+
+fn violation(violation: &Violation, cleaner: &Cleaner) -> Json {
+    let text = |text: &Option<String>| text.as_deref().map(|it| cleaner.scrub(it).into_owned());
+    json!({
+        "name": violation.policy,
+        "verdict": violation.verdict,
+        "location": {"file": violation.rule_file, "line": violation.rule_line},
+        "member": text(&violation.member),
+        "type": violation.object_type,
+        "action": violation.action,
+        "field": text(&violation.field),
+        "origin": text(&violation.origin),
     })
 }
 
@@ -111,6 +127,7 @@ pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
         "unchanged": tally.unchanged,
         "outputs": changes(view.outputs, cleaner),
         "incomplete": view.incomplete,
+        "violations": view.violations,
     })
 }
 

@@ -19,6 +19,8 @@ pub struct PlanView<'a> {
     pub outputs: &'a [FieldChange],
     /// See [`Plan::incomplete`].
     pub incomplete: &'a [Address],
+    /// How many [`Plan::violations`] there are.
+    pub violations: usize,
     /// Show every field of new objects.
     pub full: bool,
 }
@@ -27,7 +29,7 @@ impl<'a> PlanView<'a> {
     /// The view of `plan`.
     pub fn new(plan: &'a Plan, full: bool) -> Self {
         let Plan { stack, steps, targets, outputs, incomplete, .. } = plan;
-        Self { stack, steps, targets, outputs, incomplete, full }
+        Self { stack, steps, targets, outputs, incomplete, violations: plan.violations.len(), full }
     }
 
     /// All of it but the [`summary`](Self::summary).
@@ -92,6 +94,13 @@ impl<'a> PlanView<'a> {
 
     /// One sentence.
     pub fn summary(&self) -> String {
+        match self.violations {
+            0 => self.tally(),
+            count => format!("{} Refused by policy: {}.", self.tally(), plural(count, "violation")),
+        }
+    }
+
+    fn tally(&self) -> String {
         let tally = Tally::of(self.steps);
         let to_do =
             |(operation, count): (&_, _)| format!("{count} to {}", wording(*operation).verb);

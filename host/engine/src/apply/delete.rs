@@ -137,6 +137,7 @@ impl Applier<'_> {
             return Ok(Vec::new());
         }
         let effects = deletion.effects(run, true).await?;
+        self.enforce_on_delete(deletion, &effects).await?;
         let lost = self.schedule.losses.in_words(record, &effects.losses);
         self.guard_data(&Locator::record(record), &lost, false).map(|()| effects.in_use)
     }

@@ -4,6 +4,7 @@ mod applier;
 mod declare;
 mod delete;
 mod drive;
+mod policies;
 mod step;
 mod verify;
 mod write;
@@ -35,8 +36,8 @@ pub struct Applied {
 
 impl Engine {
     /// Carries a plan out, never doing more than it showed. The journal must belong to the state
-    /// that it was made from, locked since. A plan with [refusals](crate::Plan::refusals) is not
-    /// carried out.
+    /// that it was made from, locked since. A plan with [refusals](crate::Plan::refusals) or
+    /// [violations](crate::Plan::violations) is not carried out.
     pub async fn apply(&self, plan: PreparedPlan, journal: Arc<dyn Journal>) -> Applied {
         let applier = Applier::new(&plan);
         let mut diagnostics = errors_of(applier.apply(plan.program.as_ref(), journal).await);
@@ -59,6 +60,7 @@ impl Applier<'_> {
         if self.plan.is_provisional() {
             return Err(Diagnostic::error("a provisional plan cannot be applied").into());
         }
+        none(self.plan.violations.clone())?;
         state.attach(journal).await?;
         none(self.plan.refusals())?;
         let (mut errors, mut complete) = (Vec::new(), true);

@@ -70,6 +70,7 @@ impl Applier<'_> {
         let decision = decide(node, spec, &provider).await?;
         if !decision.withheld {
             self.hold_to_plan(&decision)?;
+            self.enforce_on_step(&decision).await?;
             let replaced = Deletion::of_replaced(&decision).filter(|it| {
                 run.options.mode == Mode::Full
                     && !self.schedule.generations.kept.contains(&it.record.key)
@@ -135,5 +136,6 @@ impl Applier<'_> {
             && old_holds
             && !outdated
             && !unsure
+            && !self.awaits_policy(decision)
     }
 }

@@ -37,6 +37,8 @@ pub struct Plan {
     pub incomplete: Vec<Address>,
     /// What the user should know.
     pub warnings: Vec<Diagnostic>,
+    /// The errors that policies find. A plan that has any can be shown, but not applied.
+    pub violations: Vec<Diagnostic>,
     /// That of the state that it was made from; 0 if there was none yet.
     pub serial: u64,
     pub(crate) kind: Kind,

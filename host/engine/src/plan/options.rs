@@ -1,6 +1,7 @@
 //! What a plan may and may not do.
 
 use isoform_model::Address;
+use isoform_model::policy::PolicyFile;
 use serde::{Deserialize, Serialize};
 
 /// Which steps a run may take.
@@ -44,6 +45,8 @@ pub struct PlanOptions {
     pub allow_move: bool,
     /// After a step fails, go on with those that do not depend on it.
     pub continue_on_error: bool,
+    /// Policies besides the host's. A stored plan keeps here the files that it was checked against.
+    pub policy_files: Vec<PolicyFile>,
 }
 
 impl PlanOptions {

@@ -106,7 +106,7 @@ pub(super) async fn plan_deletions(
 }
 
 /// The delete of the members that `decision` drops and that nobody takes over.
-fn dropped_members(cx: &Context, decision: &Decision) -> Option<Deletion> {
+pub(super) fn dropped_members(cx: &Context, decision: &Decision) -> Option<Deletion> {
     let (old, members) = (decision.live()?, decision.difference.members.iter());
     let dropped = members.filter(|member| member.action == Action::Delete);
     let dropped: HashSet<&str> = dropped.map(|member| &*member.id).collect();

@@ -29,6 +29,8 @@ pub(crate) struct Effects {
     /// The ids of the members that the provider will leave.
     pub(super) spared: HashSet<String>,
     pub(super) reasons: Vec<String>,
+    /// It only clears away the old generation of a generated object.
+    pub(super) old_generation: bool,
 }
 
 /// A plan's deletions, by the key of their record.
@@ -101,6 +103,7 @@ impl Deletion {
         let spared = reply.members.into_iter().filter(|member| member.action == Action::Same);
         effects.spared = spared.map(|member| member.id).collect();
         effects.losses.extend(reply.details.losses);
+        effects.old_generation = self.replaced && reply.details.old_generation;
         effects.reasons = reply.details.reasons.into_iter().map(|it| it.message).collect();
         // A resource that goes as a whole takes the users among its members along.
         if self.members_only || object.members.is_empty() {

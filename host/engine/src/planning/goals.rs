@@ -16,7 +16,7 @@ use super::generations::Generations;
 use super::orphans::{Orphans, Removal};
 use super::planner::decide_all;
 use super::steps::{self, Steps};
-use super::{Decision, Decisions, Losses, guards, keys, protection, renames};
+use super::{Decision, Decisions, Losses, guards, keys, policies, protection, renames};
 use crate::Step;
 use crate::diagnostics::{Fallible, all, none};
 use crate::run::Run;
@@ -104,6 +104,7 @@ async fn remove_orphans(run: &Run, mut decisions: Decisions, walked: &Walked) ->
     }
     diagnostics.extend(protection::review_contents(cx, &deletions));
     diagnostics.extend(guards::turned_edges(cx, &orphans));
+    diagnostics.extend(policies::review(run, &decisions, &deletions).await?);
     let losses = Losses::of(&decisions, &deletions, !run.converging);
     let steps = Steps { cx, orphans: &orphans, early, deletions: &deletions, losses: &losses };
     let steps = steps.list(&implicit);

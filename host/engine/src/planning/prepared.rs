@@ -148,9 +148,10 @@ impl Engine {
         let Draft { steps, outputs, deletes, mut diagnostics, mut schedule } = draft;
         diagnostics.extend(guards::selectors(&Context::new(&run, &schedule.decisions)));
         let diagnostics = distinct(diagnostics);
-        if diagnostics.iter().any(Diagnostic::is_error) {
+        if diagnostics.iter().any(|it| it.is_error() && it.violation.is_none()) {
             return Err(rejection(diagnostics, steps));
         }
+        let (violations, warnings) = diagnostics.into_iter().partition(Diagnostic::is_error);
         let externals = program.as_ref().and_then(|program| program.externals.as_ref());
         // A provisional plan is never stored.
         let externals = externals.filter(|_| !run.options.provisional);
@@ -160,7 +161,8 @@ impl Engine {
             targets: run.targets.uses(),
             outputs,
             incomplete: schedule.decisions.incomplete.clone(),
-            warnings: diagnostics,
+            warnings,
+            violations,
             kind,
             options: run.options.clone(),
             serial,
@@ -188,6 +190,7 @@ impl Engine {
             }
             Goal::Up(program) => {
                 let run = Run::new(self, state, options, seeds, true)?;
+                let run = run.under_policies(Kind::Up, Some(&program)).await?;
                 let draft = goals::up(&run, &program, HashMap::new()).await?;
                 return Ok((Kind::Up, run, Some(program), draft));
             }
@@ -206,6 +209,7 @@ impl Engine {
         // A delete finds out for itself whether there is anything to delete.
         options.skip_refresh = kind == Kind::Destroy;
         let run = Run::new(self, state, options, seeds, false)?;
+        let run = run.under_policies(kind, program.as_ref()).await?;
         if let Some(program) = &program {
             connect_providers(&run, program).await;
         }

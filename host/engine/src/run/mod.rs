@@ -24,6 +24,7 @@ use secrets::StackSecrets;
 use crate::calls::Calls;
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::Seeds;
+use crate::policy::Enforcer;
 use crate::state::WorkingState;
 use crate::sync::Memo;
 use crate::targets::Targets;
@@ -45,6 +46,8 @@ pub(crate) struct Run {
     pub(crate) targets: Targets,
     pub(crate) providers: Providers,
     pub(crate) secrets: StackSecrets,
+    /// None unless the run is held to some policy.
+    pub(crate) enforcer: Option<Enforcer>,
     /// The properties and results of lookups, which hold from plan to apply.
     pub(crate) lookups: Mutex<HashMap<Address, (Value, Value)>>,
     /// The providers that reach stored records.
@@ -84,6 +87,7 @@ impl Run {
             calls,
             state,
             secrets,
+            enforcer: None,
             lookups: Mutex::default(),
             stored: Memo::default(),
             refreshed: Memo::default(),

@@ -6,6 +6,7 @@ mod history;
 mod import;
 mod init;
 mod outputs;
+mod policy_test;
 mod preview;
 mod provider;
 mod refresh;

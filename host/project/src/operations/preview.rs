@@ -5,7 +5,8 @@ use crate::program::Secrets;
 use crate::{Project, Result};
 
 impl Project {
-    /// What [`up`](Self::up) would do. It takes no lock and changes nothing.
+    /// What [`up`](Self::up) would do. It takes no lock and changes nothing. A plan that
+    /// policies refuse is returned too, with its [`violations`](Plan::violations).
     pub async fn preview(&self, options: PlanOptions) -> Result<Plan> {
         self.preview_goal(Goal::Up(self.program(&[]).await?), options).await
     }

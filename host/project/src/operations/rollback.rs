@@ -65,7 +65,7 @@ impl Project {
         let attempt = async |options| {
             let plan =
                 engine.plan(Goal::Rollback(rollback.clone()), state.clone(), options).await?;
-            let refusals = plan.refusals();
+            let refusals = [plan.violations.clone(), plan.refusals()].concat();
             if refusals.is_empty() { Ok(plan) } else { Err(Rejected::from(refusals)) }
         };
         let rejected = match attempt(options.clone()).await {
@@ -144,6 +144,7 @@ fn within(of_up: &PlanOptions, states: [&State; 2]) -> Result<PlanOptions, Vec<D
         mode,
         allow_move,
         continue_on_error: true,
+        policy_files: of_up.policy_files.clone(),
         ..<_>::default()
     })
 }

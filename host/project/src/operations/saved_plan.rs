@@ -25,6 +25,9 @@ impl Project {
         if plan.is_provisional() {
             return Err(Diagnostic::mistake("a provisional plan cannot be saved").into());
         }
+        if !plan.violations.is_empty() {
+            return Err(plan.violations.clone().into());
+        }
         let file = self.settings.directory.join(path);
         let old = if file.is_file() { fs::read(&file).unwrap_or_default() } else { Vec::new() };
         if !old.is_empty() && !Keyring::is_plan(&old) {

@@ -4,6 +4,7 @@ mod bindings;
 mod cycles;
 mod interpolate;
 mod module;
+mod policies;
 mod references;
 mod resource;
 mod types;
@@ -16,14 +17,12 @@ use isoform_model::program::Program;
 use isoform_model::{Address, Diagnostic};
 
 use self::types::Context;
+use crate::expr::on_parser_thread;
 use crate::graph::{self, Globals, Provider};
 use crate::limits;
 use crate::load::{Document, Stack};
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::Node;
-
-/// The CEL parser recurses through large stack frames, more so when it is not optimised.
-const PARSER_STACK_BYTES: usize = 64 << 20;
 
 /// A stack with no mistakes.
 pub struct Compiled {
@@ -55,13 +54,10 @@ impl Stack {
         descriptions: &BTreeMap<String, Arc<Description>>,
     ) -> Result<Compiled, Rejected> {
         let mut report = self.report.clone();
-        let program = self.top.as_ref().and_then(|top| {
-            std::thread::scope(|threads| {
-                let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-                let work = || self.program(top, descriptions, &mut report);
-                thread.spawn_scoped(threads, work).ok()?.join().ok()
-            })
-        });
+        let top = self.top.as_ref();
+        let program =
+            top.and_then(|top| on_parser_thread(|| self.program(top, descriptions, &mut report)));
+        report.extend(top.iter().flat_map(|_| self.unmatchable_patterns(descriptions)));
         if program.is_none() && !report.iter().any(Diagnostic::is_error) {
             report.push(Diagnostic::error("the stack file could not be compiled"));
         }

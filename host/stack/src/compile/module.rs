@@ -9,9 +9,8 @@ use super::interpolate::{INVALID, Interpolator, Place};
 use super::resource;
 use super::types::{Context, Symbol, Types};
 use crate::config::{Declarations, declarations};
-use crate::expr::{Names, slug};
+use crate::expr::{Names, stack_facts};
 use crate::graph::{CLUSTER_KEYS, Content, Item, Module, connection};
-use crate::load::Stack;
 use crate::report::{Report, mistake};
 use crate::template::Template;
 use crate::yaml::{Entry, Kind};
@@ -25,7 +24,7 @@ pub fn compile(context: &Context, top: bool, report: &mut Report) -> Module {
         config: top.then(|| context.stack.config.clone()),
         inputs: (!top).then(|| inputs.keys().map(|key| key.as_str().into()).collect()),
         env: context.stack.env.clone(),
-        stack: facts(context.stack),
+        stack: stack_facts(&context.stack.project, &context.stack.name),
         ..Names::default()
     };
     let symbols = symbols(context, &mut names, report);
@@ -46,12 +45,6 @@ pub fn compile(context: &Context, top: bool, report: &mut Report) -> Module {
     }
     let size = items.iter().map(Item::size).fold(0, usize::saturating_add);
     Module { directory: context.document.directory.clone(), inputs, items, size }
-}
-
-/// `stack` in expressions.
-fn facts(Stack { name, project, .. }: &Stack) -> Map {
-    let facts = [("name", name.clone()), ("slug", slug(name)), ("project", project.clone())];
-    facts.into_iter().map(|(key, text)| (key, Value::from(text))).collect()
 }
 
 /// Lists the file's items, and enters them in `names`.

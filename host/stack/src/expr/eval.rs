@@ -15,6 +15,13 @@ impl Expression {
     }
 }
 
+impl Expr {
+    /// Evaluates it where the variables in scope have these values.
+    pub(super) fn evaluate_with(&self, context: &Context, locals: &[Value]) -> Result {
+        Interpreter { context, locals: locals.to_vec() }.eval(self)
+    }
+}
+
 impl Selector {
     /// None if the key is unknown or has a mistake.
     pub fn key(&self, roots: &dyn Roots) -> Option<String> {

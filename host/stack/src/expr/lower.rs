@@ -16,8 +16,8 @@ use crate::report::{Report, suggest};
 /// Compiles what stands between `${` and `}`. The problems have no place yet.
 pub fn compile(text: &str, names: &Names) -> (Option<Expression>, Report) {
     let parsed = parse::parse(text);
-    let mut lowering =
-        Lowering { names, locals: Vec::new(), uses: Uses::default(), report: Report::new() };
+    let locals = names.parameters.to_vec();
+    let mut lowering = Lowering { names, locals, uses: Uses::default(), report: Report::new() };
     let expr = match &parsed {
         Ok(tree) => lowering.lower(tree),
         Err(problem) => lowering.fail(problem.clone()),
@@ -143,6 +143,7 @@ impl<'a> Lowering<'a> {
         let names = self.names;
         self.uses.externals.extend(external_root(name).map(External::whole).map(Arc::new));
         match name {
+            _ if !names.parameters.is_empty() => self.fail(names.unknown(name)),
             "config" => match &names.config {
                 Some(config) => Expr::Literal(config.clone().into()),
                 None => self.refuse("a component cannot see `config`", "pass it as an input"),

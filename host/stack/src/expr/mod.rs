@@ -4,6 +4,7 @@
 //! lowered to an [`ast::Expr`], with every name resolved, and evaluated here.
 
 mod ast;
+mod blame;
 mod context;
 mod error;
 mod eval;
@@ -13,6 +14,7 @@ mod functions;
 mod loops;
 mod lower;
 mod names;
+mod parameters;
 mod parse;
 pub mod scan;
 mod values;
@@ -20,7 +22,7 @@ mod values;
 pub use ast::{Expression, Selector, Uses};
 pub use context::{Context, Nothing, Root, Roots};
 pub use external::{External, ExternalKind, ExternalName};
-pub use functions::slug;
 pub use lower::compile;
-pub use names::{Fields, Names};
+pub use names::{Fields, Names, stack_facts};
+pub use parse::on_parser_thread;
 pub use values::{MapBuilder, as_text, marked, whole_number};

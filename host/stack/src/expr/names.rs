@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use isoform_model::{Diagnostic, Map, Value, closest};
 
+use super::functions::slug;
 use crate::report::suggest;
 
 const ROOTS: [&str; 8] = ["config", "vars", "env", "stack", "each", "inputs", "self", "resources"];
@@ -34,6 +35,8 @@ const RESERVED: [&str; 21] = [
 
 #[derive(Default)]
 pub struct Names {
+    /// If there are any, the only names. Each evaluation gives their values, in this order.
+    pub parameters: &'static [&'static str],
     /// Resources and lookups, each with its position in the module.
     pub resources: BTreeMap<Arc<str>, usize>,
     /// What can be read of them, where that is known.
@@ -56,6 +59,12 @@ pub struct Fields {
     pub closed: bool,
     /// The type's inputs, which are easily taken for outputs.
     pub inputs: Vec<Arc<str>>,
+}
+
+/// The value of `stack`.
+pub fn stack_facts(project: &str, name: &str) -> Map {
+    let facts = [("name", name), ("slug", &slug(name)), ("project", project)];
+    facts.into_iter().map(|(key, text)| (key, Value::from(text))).collect()
 }
 
 pub fn is_identifier(name: &str) -> bool {
@@ -96,6 +105,10 @@ impl Names {
     }
 
     pub(super) fn unknown(&self, name: &str) -> Diagnostic {
+        if !self.parameters.is_empty() {
+            let help = suggest(name, self.parameters.iter().copied(), "names here");
+            return Diagnostic::mistake(format!("unknown name `{name}`")).with_help(help);
+        }
         let holds_it = |root: &&str| self.keys(root).is_some_and(|(keys, _)| keys.contains(&name));
         let root = ["vars", "config", "inputs"].into_iter().find(holds_it);
         let near = root

@@ -8,6 +8,17 @@ use super::names::is_identifier;
 use super::scan;
 use crate::limits;
 
+/// The CEL parser recurses through large stack frames, more so when it is not optimised.
+const PARSER_STACK_BYTES: usize = 64 << 20;
+
+/// Does `work` on a thread with room for the parser. None if that cannot start, or panics.
+pub fn on_parser_thread<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+        thread.spawn_scoped(threads, work).ok()?.join().ok()
+    })
+}
+
 pub fn parse(text: &str) -> Result<IdedExpr, Diagnostic> {
     let refuse = |message: String| {
         Err(Diagnostic::mistake(message).with_help("move parts of it into `variables`"))

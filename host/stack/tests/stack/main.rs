@@ -8,6 +8,7 @@ mod expressions;
 mod groups;
 mod limits;
 mod mistakes;
+mod policies;
 mod program;
 mod resources;
 mod saved_files;

@@ -28,6 +28,9 @@ fn the_file_s_own_keys_are_checked() {
         "b": {"type": "./app.yaml", "when": "${config.live}"},
     }})));
     assert!(!accepts(json!({"resorces": {}})));
+    let policy = |severity| json!({"for": ["cloud:*"], "require": "${true}", "severity": severity});
+    assert!(accepts(json!({"policies": {"a": policy("warning")}})));
+    assert!(!accepts(json!({"policies": {"a": policy("warn")}})));
     assert!(!accepts(
         json!({"resources": {"a": {"type": "cloud:Thing", "options": {"protekt": true}}}})
     ));

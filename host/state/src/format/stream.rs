@@ -52,12 +52,14 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
         clusters,
         outputs,
         outputs_declaration,
+        policies,
     } = state;
     let changes = (lineage.iter().cloned().map(Change::Begin))
         .chain(providers.iter().map(|(id, it)| Change::PutProvider(id.clone(), it.clone())))
         .chain(clusters.iter().map(|(id, it)| Change::PutCluster(id.clone(), it.clone().into())))
         .chain(records.values().cloned().map(Change::PutRecord))
         .chain(intents.iter().map(|(key, it)| Change::OpenIntent(key.clone(), it.clone())))
+        .chain((!policies.is_empty()).then(|| Change::SetPolicies(policies.clone())))
         .chain([Change::SetOutputs(outputs.clone())])
         .chain([Change::DeclareOutputs(outputs_declaration.clone())]);
     Box::new(changes.map(|change| vec![change]).chain([Vec::new()]))

@@ -13,6 +13,7 @@ use isoform_model::state::{Change, ClusterRecord, State};
 
 use super::goals::{self, Draft};
 use crate::diagnostics::Fallible;
+use crate::plan::Kind;
 use crate::run::{Revision, Run};
 use crate::walk::connect_providers;
 use crate::{Engine, PlanOptions};
@@ -26,7 +27,8 @@ pub struct Rollback {
     pub state: State,
     /// Evaluates the expressions that it has stored.
     pub interpreter: Interpreter,
-    /// The present program, if there is one. It only gives fresh credentials.
+    /// The present program, if there is one. It gives fresh credentials, and without a sound one
+    /// the policies in the state count.
     pub program: Option<Program>,
 }
 
@@ -50,6 +52,7 @@ impl Rollback {
 
         let routes = missing_routes(&earlier, &present);
         let run = Run::new(engine, present, options, None, true)?.returning_to(revision);
+        let run = run.under_policies(Kind::Rollback(number), credentials.as_ref()).await?;
         earlier.teach(&engine.scrubber);
         run.state.commit(routes).await?;
         if let Some(program) = &credentials {

@@ -152,7 +152,8 @@ fn format(call: &Call) -> Result {
 }
 
 thread_local! {
-    /// Recent patterns, since each instance of a `forEach` asks for the same ones.
+    /// Recent patterns, since each instance of a `forEach`, and each object that policies check,
+    /// asks for the same ones.
     static PATTERNS: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default();
 }
 
@@ -171,7 +172,7 @@ fn pattern(call: &Call) -> Result<Rc<Regex>> {
     })?;
     let pattern = Rc::new(pattern);
     PATTERNS.with_borrow_mut(|known| {
-        if known.len() >= 16 {
+        if known.len() >= 128 {
             known.clear();
         }
         known.insert(source.to_owned(), pattern.clone());

@@ -4,12 +4,14 @@ use isoform_e2e::{Project, binary, checkout};
 
 use super::Page;
 
-/// Goes through a page in order: writes each stack file, and runs each `console` block.
+/// Goes through a page in order: writes each YAML file, and runs each `console` block.
 fn follow(page: &Page) -> Project {
     let project = Project::new();
     for block in &page.blocks {
         if let Some(text) = block.stack_file() {
             project.stack(&text);
+        } else if let Some(path) = block.path().filter(|_| block.language == "yaml") {
+            project.write(path, &block.text);
         } else if block.language == "console" {
             block.text.split("$ ").skip(1).for_each(|step| run(&project, step));
         }

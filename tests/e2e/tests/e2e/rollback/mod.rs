@@ -3,6 +3,7 @@
 mod choosing;
 mod generations;
 mod on_failure;
+mod policies;
 mod references;
 mod stacks;
 

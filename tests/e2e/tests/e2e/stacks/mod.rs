@@ -9,6 +9,7 @@ mod modes;
 mod moving;
 mod options;
 mod pairs;
+mod policies;
 mod programs;
 mod renames;
 mod targets;

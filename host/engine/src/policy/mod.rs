@@ -1,0 +1,8 @@
+//! Holding objects to policies. `planning/policies.rs` says which objects a step has.
+
+mod candidate;
+mod enforcer;
+mod wording;
+
+pub(crate) use candidate::{Candidate, Owner, Stage};
+pub(crate) use enforcer::Enforcer;

@@ -1,0 +1,126 @@
+//! Putting a rule's finding into words, at the line that it is about.
+
+use isoform_model::policy::{Field, Finding, Policies, Rule, Verdict, Violation};
+use isoform_model::provider::Action;
+use isoform_model::{Diagnostic, Path, Value};
+
+use super::candidate::{Candidate, Owner, Stage};
+use crate::diagnostics::with_details;
+
+/// Longer text is left out. Cutting it could leave part of a secret that no scrubber would know.
+const LONGEST_SHOWN: usize = 200;
+
+pub(super) fn diagnostic(
+    policies: &dyn Policies,
+    candidate: &Candidate,
+    Finding { rule, verdict, message, help, field }: Finding,
+    stage: Stage,
+) -> Diagnostic {
+    let Candidate { owner, member, types, action, .. } = candidate;
+    let (name, policy) = (member.map_or(owner.name, |(_, name)| name), &rule.name);
+    let object = if *action == Action::Delete { format!("deleting {name}") } else { name.into() };
+    let (headline, cause) = match verdict {
+        Verdict::Violated if message.is_empty() => {
+            (format!("{object} violates the policy `{policy}`"), None)
+        }
+        Verdict::Violated => (format!("{object} violates the policy `{policy}`: {message}"), None),
+        Verdict::Unevaluable => (
+            format!("{object} fails the policy `{policy}`, which cannot be evaluated"),
+            Some(message),
+        ),
+        Verdict::Pending => (
+            put_off(&object, &rule, stage),
+            field.is_none().then(|| "the outcome rests on what is not known yet".into()),
+        ),
+    };
+    let origin = member.and_then(|(id, _)| origin(policies, owner, id, field.as_ref()));
+    let violation = Violation {
+        member: member.map(|(_, name)| name.to_owned()),
+        object_type: types.first().cloned().unwrap_or_default(),
+        action: *action,
+        field: field.as_ref().map(|field| field.name.clone()),
+        origin,
+        ..violation(owner, &rule, verdict)
+    };
+    let details = cause.into_iter().chain(field.as_ref().map(in_words));
+    let details = details.chain(violation.origin.iter().map(|at| format!("it is written in {at}")));
+    let message = with_details(&headline, details.collect::<Vec<_>>());
+    let own = field.filter(|_| member.is_none() && *action != Action::Delete);
+    let part = own.map(|field| format!("properties.{}", field.path)).unwrap_or_default();
+    Diagnostic { help, ..located(owner, &part, &rule, message, violation) }
+}
+
+/// For a resource whose members cannot be told yet.
+pub(super) fn unknown_members(owner: &Owner, finding: &Finding, stage: Stage) -> Diagnostic {
+    let Finding { rule, verdict, .. } = finding;
+    let message = format!("{}\nthey are not known yet", put_off("its objects", rule, stage));
+    located(owner, "", rule, message, violation(owner, rule, *verdict))
+}
+
+fn put_off(object: &str, Rule { name, .. }: &Rule, stage: Stage) -> String {
+    match stage {
+        Stage::Validate => format!("the policy `{name}` is checked for {object} in a preview"),
+        Stage::Plan => format!("the policy `{name}` is checked for {object} before the write"),
+        Stage::Write => format!("the policy `{name}` still cannot be checked for {object}"),
+    }
+}
+
+fn violation(owner: &Owner, rule: &Rule, verdict: Verdict) -> Violation {
+    Violation {
+        policy: rule.name.clone(),
+        verdict,
+        rule_file: rule.span.file.name.clone(),
+        rule_line: rule.span.position().0,
+        member: None,
+        object_type: owner.resource_type.to_string(),
+        action: owner.action,
+        field: None,
+        origin: None,
+    }
+}
+
+/// Points at `part` of the declaration, or at the rule if the resource is no longer declared.
+fn located(
+    owner: &Owner,
+    part: &str,
+    rule: &Rule,
+    message: String,
+    violation: Violation,
+) -> Diagnostic {
+    let Violation { rule_file, rule_line, .. } = &violation;
+    let error = Diagnostic::error(format!("{message}\nthe policy is in {rule_file}:{rule_line}"));
+    let error = Diagnostic { violation: Some(Box::new(violation)), ..error };
+    owner.locator.at(part, error).at(rule.span.clone())
+}
+
+/// `FILE:LINE` of a member's field, or as much of that as its provider has said.
+fn origin(
+    policies: &dyn Policies,
+    owner: &Owner,
+    id: &str,
+    field: Option<&Field>,
+) -> Option<String> {
+    let written = &owner.origins.iter().find(|origin| origin.key == id)?.problem.message;
+    let with_line = written.rsplit_once(':').and_then(|(file, at)| Some((file, at.parse().ok()?)));
+    let Some((file, start)) = with_line else {
+        return (!written.is_empty()).then(|| written.clone());
+    };
+    let file = if owner.directory.is_empty() {
+        file.into()
+    } else {
+        format!("{}/{file}", owner.directory)
+    };
+    let line = policies.line_of(&file, start, field.map_or(&Path::default(), |it| &it.path));
+    Some(format!("{file}:{}", line.unwrap_or(start)))
+}
+
+fn in_words(Field { name, value, .. }: &Field) -> String {
+    match value {
+        None => format!("`{name}` is not set"),
+        Some(value) if value.is_unknown() => format!("`{name}` is not known yet"),
+        Some(Value::Secret(_)) => format!("`{name}` is at fault; its value is secret"),
+        Some(Value::String(text)) if text.len() > LONGEST_SHOWN => format!("`{name}` is at fault"),
+        Some(Value::List(_) | Value::Map(_)) => format!("`{name}` is at fault"),
+        Some(value) => format!("`{name}` is {value}"),
+    }
+}

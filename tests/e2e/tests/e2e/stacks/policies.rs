@@ -1,0 +1,201 @@
+//! Policies, on resources and on the members and hooks of releases.
+
+use super::*;
+
+const PINNED: &str = r#"
+    policies:
+      pinned-images:
+        for: ["kubernetes:apps/v1/*", "kubernetes:batch/v1/Job"]
+        require: ${self.spec.template.spec.containers.all(c, !c.image.endsWith(':latest'))}
+        message: Pin the image.
+"#;
+
+const NO_DELETES: &str = "policies: {no-deletes: {require: \"${action != 'delete'}\"}}";
+
+/// Each finding of a run with `--json`, as `SEVERITY VERDICT ACTION ADDRESS MEMBER`, sorted.
+#[track_caller]
+fn findings(output: &Output) -> Vec<String> {
+    let words = |event: &Value| {
+        let policy = &event["policy"];
+        let words = [&event["severity"], &policy["verdict"], &policy["action"], &event["address"]];
+        let words = words.into_iter().chain([&policy["member"]]).filter_map(Value::as_str);
+        words.collect::<Vec<_>>().join(" ")
+    };
+    let events = output.events();
+    let mut found: Vec<_> =
+        events.iter().filter(|it| it["policy"].is_object()).map(words).collect();
+    found.sort();
+    found
+}
+
+fn workload(kind: &str, metadata: &str, image: &str) -> String {
+    let container = format!("name: a, image: '{image}'");
+    let spec = match kind {
+        "batch/v1/Job" => {
+            format!("template: {{spec: {{restartPolicy: Never, containers: [{{{container}}}]}}}}")
+        }
+        _ => format!("replicas: 0,\n{}", workload_spec("a", &container)),
+    };
+    manifest(kind, metadata, &format!("spec: {{{spec}}}"))
+}
+
+#[test]
+fn violations_are_listed_together_and_stop_the_run_before_any_write() {
+    let (ns, project) = declared(&[
+        &deployment("api", "image: 'shop/api:latest'", ""),
+        &manifests("k8s.yaml", ""),
+        &resource("shop", "helm:Release", "chart: ./chart"),
+    ]);
+    let hook = |name: &str| {
+        let metadata = format!("name: {name}, annotations: {{helm.sh/hook: {name}}}");
+        workload("batch/v1/Job", &metadata, "db:latest")
+    };
+    let web = workload("apps/v1/Deployment", "name: web", "web:latest");
+    project.template("all.yaml", &[web, hook("pre-install"), hook("pre-delete")].concat());
+    project.write("k8s.yaml", &workload("apps/v1/Deployment", "name: worker", "worker:latest"));
+    project.write("org/images.yaml", PINNED);
+    let expected = [
+        "error violated create api",
+        "error violated create app Deployment/worker",
+        "error violated create shop Deployment/web",
+        "error violated create shop pre-install hook Job/pre-install",
+        "error violated same shop hook Job/pre-delete",
+    ];
+    for command in ["validate", "preview --out plan", "up --yes"] {
+        ns.assert_no_writes(|| {
+            let output = project.isoform(&format!("{command} --policy org --json")).fails();
+            assert_eq!(findings(&output), expected);
+        });
+    }
+    assert!(!project.has("plan"));
+    project.isoform("preview --policy org --markdown").fails().says_each([
+        "create api",
+        "Refused by policy: 5 violations.",
+        "api: it violates the policy `pinned-images`: Pin the image.",
+        "Isoform.yaml:15",
+        "`spec.template.spec.containers[name=app].image` is \"shop/api:latest\"",
+        "it is written in k8s.yaml:3",
+        "the policy is in org/images.yaml:2",
+    ]);
+
+    // A new rule flags what is deployed, and does not keep that from being deleted.
+    project.up().succeeds();
+    project.append(PINNED);
+    let found = findings(&project.isoform("preview --json").fails());
+    assert!(found.len() == 5 && found.iter().all(|it| it.contains("violated same")), "{found:?}");
+    assert_destroy_removes(&ns, &project, "deployments");
+}
+
+#[test]
+fn a_stack_cannot_get_round_a_policy_file() {
+    let mut project = Project::new();
+    let rule =
+        |require: &str| format!("policies: {{small: {{for: 'local:File', require: {require}}}}}\n");
+    project.write("org.yaml", &rule("'${size(self.content) < 3}'"));
+    project.write("other.yaml", &rule("true"));
+    let file = resource("a", "mine:File", "path: a.txt, content: \"${secret('hun' + 'ter2')}\"");
+    project.declare_with(&(rule("true") + "providers: {mine: {source: local}}"), &[&file]);
+    project.env("ISOFORM_POLICY", "org.yaml");
+    let refused = project.isoform("up --yes --policy other.yaml").fails();
+    refused.says("its value is secret").never_says("hunter2");
+
+    project.write("empty/README.md", "");
+    for (path, cause) in [("empty", "holds no policy files"), ("absent", "no such file")] {
+        project.isoform(&format!("up --yes --policy {path}")).exits(2).says(cause);
+    }
+    project.edit("local:File", "local:Flie").up().exits(2).says("did you mean `File`?");
+    assert!(!project.has("a.txt"));
+}
+
+#[test]
+fn what_rests_on_an_unknown_is_checked_before_the_write_of_a_saved_plan_too() {
+    let tag = resource("tag", "local:Command", "create: 'echo latest'");
+    let (ns, project) = declared(&[&tag, &deployment("api", "image: 'api:${tag.stdout}'", "")]);
+    project.write("org.yaml", PINNED);
+    project.isoform("validate --policy org.yaml").succeeds().has_line(&["pending: api"]);
+    let preview = project.isoform("preview --policy org.yaml --out plan --json").succeeds();
+    assert_eq!(findings(&preview), ["warning pending create api"]);
+    let applied = project.isoform("up --plan plan --yes --json").fails();
+    assert_eq!(findings(&applied), ["error violated create api", "warning pending create api"]);
+    ns.assert_none("deployments");
+}
+
+#[test]
+fn no_deletes_covers_replacements_members_and_destroy_but_not_old_generations() {
+    let named = config_map("named", "a: '1'", "");
+    let (ns, project) = declared_with(
+        NO_DELETES,
+        &[&generated("rolled", "b: '1'", ""), &named, &manifests("k8s", "")],
+    );
+    for name in ["kept", "dropped"] {
+        project.write(
+            format!("k8s/{name}.yaml"),
+            &manifest("v1/Secret", &format!("name: {name}"), ""),
+        );
+    }
+    project.up().succeeds();
+    project.edit("b: '1'", "b: '2'").isoform("up --yes --no-delete").succeeds();
+    project.edit("b: '2'", "b: '3'").converge();
+    assert_eq!(ns.names("configmaps").len(), 2);
+
+    project.edit("{name: named}", "{name: renamed}").remove("k8s/dropped.yaml");
+    let expected = ["error violated delete app Secret/dropped", "error violated delete named"];
+    let refused = || project.isoform("up --yes --json").fails();
+    ns.assert_no_writes(|| assert_eq!(findings(&refused()), expected));
+    // Putting the deletes off is no way round.
+    project.isoform("up --yes --no-delete").succeeds();
+    assert_eq!(findings(&refused()), expected);
+
+    project.isoform("preview --destroy").fails().says("deleting Secret/kept violates");
+    // With a broken stack file, or none, the policies of the last `up` count.
+    project.edit("policies:", "polices:");
+    ns.assert_no_writes(|| project.destroy().fails().says("(policies of the last up)"));
+    project.remove("Isoform.yaml");
+    ns.assert_no_writes(|| project.destroy().fails().says("`no-deletes`"));
+    project.stack("name: shop");
+    assert_destroy_removes(&ns, &project, "configmaps secrets");
+}
+
+#[test]
+fn a_step_that_may_turn_out_less_is_judged_by_what_it_does() {
+    let project = Project::new();
+    let source = resource("source", "local:Command", "create: 'echo a', update: 'echo a'");
+    let id = resource("id", "local:RandomId", "keepers: '${source.stdout}'");
+    project.declare_with(NO_DELETES, &[&source, &id]).up().succeeds();
+    let output = project.edit("update: 'echo a'", "update: 'echo  a'").isoform("up --yes --json");
+    assert_eq!(findings(&output.succeeds()), ["warning pending delete id"]);
+    let output = project.edit("echo  a", "echo b").isoform("up --yes --json").fails();
+    assert_eq!(findings(&output), ["error violated delete id", "warning pending delete id"]);
+}
+
+#[test]
+fn validate_leaves_to_a_preview_what_only_that_can_know() {
+    let policies = "
+        policies:
+          placed: {require: \"${self.kind == 'ConfigMap' && self.metadata.namespace != 'default'}\"}
+          frozen: {require: \"${action == 'same'}\", severity: warning}";
+    let (_ns, project) = declared_with(policies, &[&config_map("a", "a: '1'", "")]);
+    assert_eq!(
+        findings(&project.isoform("validate --json").succeeds()),
+        ["warning pending create a"]
+    );
+    assert_eq!(
+        findings(&project.isoform("up --yes --json").succeeds()),
+        ["warning violated create a"]
+    );
+    assert_eq!(findings(&project.isoform("preview --json").succeeds()), [""; 0]);
+}
+
+#[test]
+fn the_example_pack_passes_its_tests_and_a_wrong_case_fails() {
+    let project = Project::new();
+    project.copy_from("examples/policies");
+    project.isoform("policy test").succeeds().says("13 passed, 0 failed.").never_says("warning");
+    project.edit_file("pods_test.yaml", "image: busybox", "image: 'busybox:1'");
+    project.edit_file("pods_test.yaml", "- spec.template.spec.hostNetwork", "- spec.hostNetwork");
+    project.isoform("policy test pods.yaml").fails().says_each([
+        "7 passed, 2 failed.",
+        "expects `fail`, but the object passes",
+        "expects other fields",
+    ]);
+}
