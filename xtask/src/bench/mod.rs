@@ -7,6 +7,7 @@ mod example;
 mod measure;
 mod objects;
 mod picture;
+mod policies;
 mod sizes;
 mod stacks;
 mod tofu;
@@ -65,6 +66,8 @@ enum Suite {
     Bundled,
     /// Deploying many objects with state in S3, 50 ms away
     Latency,
+    /// Previewing 1,000 objects under 20 policies
+    Policies,
     /// Deploying and previewing many objects
     Objects,
 }
@@ -88,6 +91,7 @@ pub fn run(args: &BenchArgs) -> Result<()> {
             Suite::Templates => builds::templates(&mut bench),
             Suite::Bundled => builds::bundled(&mut bench),
             Suite::Latency => stacks::latency(&mut bench, &Cluster::start(Parts::All)?),
+            Suite::Policies => policies::preview(&mut bench, &Cluster::start(Parts::All)?),
             Suite::Objects => {
                 args.sizes.iter().try_for_each(|size| objects::compare(&mut bench, *size))
             }
