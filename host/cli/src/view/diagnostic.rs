@@ -11,7 +11,7 @@ use isoform_project::words::plural;
 use super::wrap::wrap;
 use super::{Cleaner, name};
 
-/// More than anyone reads. `--json` gives them all.
+/// More than anyone reads. `--json` gives them all. Violations do not count: each must be mended.
 const MOST_SHOWN: usize = 200;
 
 /// The longest excerpt, in lines.
@@ -33,7 +33,8 @@ pub fn all(all: &[Diagnostic], colour: bool, width: Option<usize>, cleaner: &Cle
         }
     }
     distinct.sort_by_key(|(diagnostic, _)| !diagnostic.is_error());
-    let hidden = distinct.split_off(distinct.len().min(MOST_SHOWN)).len();
+    let violations = all.iter().filter(|it| it.is_error() && it.violation.is_some()).count();
+    let hidden = distinct.split_off(distinct.len().min(MOST_SHOWN + violations)).len();
     distinct.sort_by_key(|(diagnostic, _)| diagnostic.is_error());
 
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };

@@ -59,9 +59,9 @@ pub(super) fn unknown_members(owner: &Owner, finding: &Finding, stage: Stage) ->
 
 fn put_off(object: &str, Rule { name, .. }: &Rule, stage: Stage) -> String {
     match stage {
-        Stage::Validate => format!("the policy `{name}` is checked for {object} in a preview"),
-        Stage::Plan => format!("the policy `{name}` is checked for {object} before the write"),
-        Stage::Write => format!("the policy `{name}` still cannot be checked for {object}"),
+        Stage::Validate => format!("a preview will check {object} against the policy `{name}`"),
+        Stage::Plan => format!("the apply will check {object} against the policy `{name}`"),
+        Stage::Write => format!("{object} still cannot be checked against the policy `{name}`"),
     }
 }
 

@@ -62,7 +62,9 @@ impl Pattern {
             let meant = closest(segment, meant).filter(|_| !segment.contains('*'));
             meant.is_some_and(|meant| fits(&self.text.replacen(segment, meant, 1), written_type))
         };
-        is_abridged || is_misplaced || own.iter().any(is_misspelt)
+        let is_nicknamed = abbreviates(own[0], theirs[0])
+            && fits(&self.text.replacen(own[0], theirs[0], 1), written_type);
+        is_abridged || is_misplaced || is_nicknamed || own.iter().any(is_misspelt)
     }
 }
 
@@ -77,6 +79,13 @@ pub fn fits(pattern: &str, text: &str) -> bool {
 
 fn segments(text: &str) -> Vec<&str> {
     text.split([':', '/']).collect()
+}
+
+/// As `k8s` does `kubernetes`, and `do` does `digitalocean`.
+fn abbreviates(short: &str, long: &str) -> bool {
+    let mut rest = long.chars();
+    short.chars().next() == long.chars().next()
+        && short.chars().filter(|c| !c.is_ascii_digit()).all(|c| rest.any(|other| other == c))
 }
 
 /// A rule about `autoscaling/v1` is no slip in a stack that has only `autoscaling/v2`.

@@ -135,6 +135,8 @@ fn a_pattern_that_nearly_matches_gets_a_warning() {
         ("kubernetes:apps/v1/deployment", true),
         ("kubernetes:app/v1/*", true),
         ("kubernets:*", true),
+        ("k8s:*", true),
+        ("kafka:*", false),
         ("kubernetes:v1/Deployment", true),
         ("helm:apps/v1/Deployment", true),
         ("kubernetes:*/Deployment", false),
