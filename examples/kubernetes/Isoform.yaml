@@ -3,15 +3,14 @@
 #   isoform up
 #   isoform config set greeting Bonjour
 #   isoform up
+#   isoform rollback
 #   isoform destroy
 name: shop
 
 config:
   greeting: {type: string, default: Hello}
   replicas: {type: integer, default: 2}
-
-variables:
-  image: nginx:1.29-alpine
+  image: {type: string, default: "nginx:1.29-alpine"}
 
 resources:
   shop:
@@ -43,7 +42,7 @@ resources:
           spec:
             containers:
               - name: api
-                image: ${vars.image}
+                image: ${config.image}
                 readinessProbe:
                   httpGet: {path: /, port: 80}
                 volumeMounts:

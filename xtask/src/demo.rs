@@ -10,7 +10,7 @@ use isoform_test_cluster::{Cluster, Parts, tools};
 use crate::setup;
 use crate::shell::{self, command, root};
 
-/// Deploy an example to a throwaway cluster, change its config and watch the rollout
+/// Deploy an example to a throwaway cluster, roll out a change, and roll back a bad one
 #[derive(clap::Args)]
 pub struct DemoArgs {
     /// Run this binary instead of building one
@@ -32,13 +32,20 @@ pub fn run(args: &DemoArgs) -> Result<()> {
     let project = scratch.path().join("shop");
     fs::create_dir(&project)?;
     fs::copy(root().join("examples/kubernetes/Isoform.yaml"), project.join("Isoform.yaml"))?;
-    let run = |program, args: &[&str]| {
+    let prepare = |program, args: &[&str]| {
         let mut command = command(program);
         command.env_clear().current_dir(&project).args(args);
         for name in ["PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG"] {
             command.envs(env::var_os(name).map(|value| (name, value)));
         }
-        shell::run(command.env("HOME", scratch.path()).env("KUBECONFIG", cluster.kubeconfig()))
+        command.env("HOME", scratch.path()).env("KUBECONFIG", cluster.kubeconfig());
+        command
+    };
+    let run = |program, args: &[&str]| shell::run(&mut prepare(program, args));
+    let fail = |args: &[&str]| {
+        let failed = run(&isoform, args).is_err();
+        anyhow::ensure!(failed, "`isoform {}` was meant to fail", args.join(" "));
+        Ok(())
     };
     let objects = ["get", "--namespace=shop", "configmaps,deployments,pods,services"];
 
@@ -50,6 +57,21 @@ pub fn run(args: &DemoArgs) -> Result<()> {
     run(&isoform, &["config", "set", "greeting", "Bonjour"])?;
     run(&isoform, &["up", "--yes"])?;
     run(&kubectl, &objects)?;
+
+    eprintln!("\n# A bad release: another config, and an image that crashes");
+    let bad = ["--config=greeting=Hallo", "--config=image=nginx:sim-crash"];
+    fail(&[&["up", "--yes", "--message=Greet in German"][..], &bad].concat())?;
+
+    eprintln!("\n# What is wrong, and who did it");
+    fail(&["status"])?;
+    run(&isoform, &["history"])?;
+
+    eprintln!("\n# Back to the last good release, from an empty directory");
+    let mut rollback = prepare(&isoform, &["rollback", "--project=shop", "--yes"]);
+    shell::run(
+        rollback.current_dir(scratch.path()).env("ISOFORM_BACKEND", project.join(".isoform")),
+    )?;
+    run(&isoform, &["status"])?;
 
     eprintln!("\n# Nothing is left to do");
     run(&isoform, &["preview", "--expect-no-changes"])?;

@@ -107,6 +107,11 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
         assert_receipt(&project);
         assert_eq!(project.read("Isoform.lock"), lock);
 
+        let oldest = || project.isoform("rollback --yes --to 1").fails();
+        namespace.assert_no_writes(|| oldest().says("an older version of Isoform wrote it"));
+        project.isoform("rollback --yes").succeeds();
+        assert_ne!(namespace.get("configmaps", "settings")["data"]["colour"], "blue");
+
         assert_destroy_removes(&namespace, &project, "secrets configmaps");
         assert_eq!(fs::read_dir(project.dir().join("notes")).unwrap().count(), 0);
     }

@@ -4,6 +4,7 @@ mod choosing;
 mod generations;
 mod on_failure;
 mod policies;
+mod real_pods;
 mod references;
 mod stacks;
 
