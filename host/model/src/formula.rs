@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::record::Key;
-use crate::{Diagnostic, Value};
+use crate::{Diagnostic, Map, Value};
 
 /// Gives the outputs of a record.
 pub type Outputs<'a> = &'a dyn Fn(&Key) -> Value;
@@ -74,10 +74,12 @@ impl Formula {
         }
     }
 
-    /// Whether it nests at most `depth` deep, and has at most `size` nodes, which it counts off.
-    pub fn fits(&self, depth: usize, size: &mut usize) -> bool {
-        *size = size.saturating_sub(1);
-        depth > 0 && *size > 0 && self.operands().all(|operand| operand.fits(depth - 1, size))
+    /// Whether it nests at most `depth` deep, and takes about as many `bytes` at most, which it
+    /// counts off.
+    pub fn fits(&self, depth: usize, bytes: &mut usize) -> bool {
+        depth > 0
+            && is_within(self.constant().unwrap_or(&Value::Null), bytes)
+            && self.operands().all(|operand| operand.fits(depth - 1, bytes))
     }
 
     /// This formula, with what `replace` gives in the place of each record's outputs.
@@ -123,4 +125,11 @@ impl Formula {
             Self::List(operands) | Self::Apply(_, operands) => Box::new(operands.iter()),
         }
     }
+}
+
+fn is_within(value: &Value, bytes: &mut usize) -> bool {
+    *bytes = bytes.saturating_sub(16 + value.as_str().map_or(0, str::len));
+    let entries = value.as_map().into_iter().flat_map(Map::iter).map(|(_, entry)| entry);
+    let mut parts = value.as_list().unwrap_or_default().iter().chain(entries);
+    *bytes > 0 && parts.all(|part| is_within(part, bytes))
 }

@@ -20,11 +20,11 @@ pub fn choose(history: &[Revision], wanted: Option<u64>) -> Result<u64, Diagnost
 }
 
 /// Runs that changed nothing are passed over. So is all that a rollback has undone: a second
-/// rollback goes further back, and never to the release that the first one fled.
+/// rollback never returns to the release that the first one left.
 fn previous(history: &[Revision]) -> Option<u64> {
     let (last, before) = history.split_last()?;
     match last.restored {
-        Some(number) if !last.succeeded => Some(number),
+        Some(number) if !last.succeeded || ends_in_failure(before, number) => Some(number),
         Some(number) => previous(&before[..before.partition_point(|it| it.number <= number)]),
         None if matches!(&*last.operation, "up" | "destroy")
             && (last.changed || !last.succeeded) =>
@@ -33,6 +33,14 @@ fn previous(history: &[Revision]) -> Option<u64> {
         }
         None => previous(before),
     }
+}
+
+/// Whether a rollback to `number` came after a failed `up`. Someone who then runs `rollback` may
+/// not know of the first one, and means the same revision.
+fn ends_in_failure(history: &[Revision], number: u64) -> bool {
+    let counts =
+        |it: &&Revision| matches!(&*it.operation, "up" | ROLLBACK) && it.restored != Some(number);
+    history.iter().rfind(counts).is_some_and(|last| !last.succeeded)
 }
 
 /// The last successful `up` or rollback. For one that changed nothing and has lost its snapshot,

@@ -21,6 +21,7 @@ pub(super) fn declare(node: &NodeContext, spec: &ResourceSpec, inputs: &Value) -
         },
         delete_before_replace: options.delete_before_replace,
         force_conflicts: options.force_conflicts,
+        imports: options.import.is_some(),
     };
     declaration.to_value()
 }

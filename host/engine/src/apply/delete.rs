@@ -104,7 +104,7 @@ impl Applier<'_> {
             let planned = self.schedule.decisions.get(&record.address);
             let retained = planned.map_or(record.metadata.retain, |it| it.draft.metadata.retain);
             let mut deletion = self.unclaimed(&record);
-            let imported = run.revision.as_ref().is_some_and(|it| it.predates_import_of(&record));
+            let imported = run.revision.as_ref().is_some_and(|it| it.is_imported_since(&record));
             if record.status == Status::Gone || retained || imported || deletion.is_empty() {
                 return self.forget(&record, retained).await;
             }

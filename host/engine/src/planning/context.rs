@@ -33,7 +33,7 @@ impl<'a> Context<'a> {
         let generations = Generations::of(run, decisions, |Record { place, metadata, .. }| {
             metadata.claims.iter().any(|name| claims.contains_key(&(place.target(), name)))
         });
-        let (state, options, revision) = (&*run.state, &run.options, run.revision.as_ref());
+        let (state, options, revision) = (&*run.state, &run.options, run.revision.as_deref());
         Self {
             state,
             options,

@@ -66,13 +66,10 @@ impl Deletion {
     /// The options of the calls that plan it and carry it out.
     pub(crate) fn options(&self, run: &Run, provider: &ConfiguredProvider) -> CallOptions {
         let earlier = run.revision.as_ref().and_then(|it| it.records.get(&self.record.address));
-        let described =
-            provider.resource(&self.object.kind).ok().filter(|it| it.restores && self.replaced);
+        let described = provider.resource(&self.object.kind).ok().filter(|_| self.replaced);
+        let restore = earlier.zip(described).and_then(|(it, described)| to_restore(it, described));
         CallOptions {
-            restore: earlier
-                .zip(described)
-                .map(|(it, described)| (&to_restore(it, described)).into())
-                .unwrap_or_default(),
+            restore: restore.as_ref().map(Into::into).unwrap_or_default(),
             rerun: earlier.is_some() && run.options.reruns(&self.record.address),
             members_only: self.members_only,
             replacing: if self.replaced { self.object.id.as_str() } else { "" }.into(),

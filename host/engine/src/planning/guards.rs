@@ -24,7 +24,9 @@ pub(super) fn selectors(cx: &Context) -> Vec<Diagnostic> {
     ];
     let stored: Vec<Address> =
         cx.state.view(|state| state.records_and_intended().map(|r| r.address.clone()).collect());
-    let known = || decisions.order.iter().chain(&stored).chain(decisions.unclear());
+    // A rollback selects both addresses of a rename, and the plan has only one of them.
+    let former = || cx.revision.into_iter().flat_map(|_| decisions.renamed.values());
+    let known = || decisions.order.iter().chain(&stored).chain(decisions.unclear()).chain(former());
     let matches = |selector: &Address| {
         known().any(|address| selector.contains(address))
             || decisions.unclear().any(|at| at.contains(selector))

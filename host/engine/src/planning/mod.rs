@@ -1,6 +1,7 @@
 //! Working out what a goal takes, without writing anything.
 
 mod arrange;
+mod choices;
 mod context;
 mod decide;
 mod decision;

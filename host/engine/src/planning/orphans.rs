@@ -143,7 +143,7 @@ fn removal(cx: &Context, record: &Record) -> Removal {
             Removal::Forget(format!("`{}` manages its object now", claimant.draft.address))
         }
         _ if !cx.may_delete() => Removal::Withhold(None),
-        _ if cx.revision.is_some_and(|it| it.predates_import_of(record)) => {
+        _ if cx.revision.is_some_and(|it| it.is_imported_since(record)) => {
             Removal::Forget("it was imported, so a rollback leaves its object in place".into())
         }
         _ if successor.unwrap_or(record).metadata.retain => {

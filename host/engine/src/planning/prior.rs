@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isoform_model::provider::{CallOptions, Finding};
+use isoform_model::provider::{CallOptions, Finding, Reading};
 use isoform_model::record::{Key, Place, Record, Status};
 
 use super::resource::{Diffed, Resource};
@@ -50,12 +50,18 @@ impl Resource<'_> {
         }
         let mut call = self.call(self.options(Some(earlier)));
         call.options.restore = <_>::default();
-        let inputs = earlier.as_declared().inputs;
+        let declared = [earlier.as_declared()];
+        // Only a retained object is taken by its id, which may by now be that of a stranger's.
         // Where there is no telling, a create finds out whether the name is taken.
-        let Ok(Finding::Found(object)) =
-            run.calls.work(provider.instance.find(&call, &inputs)).await
-        else {
-            return None;
+        let object = if earlier.metadata.retain {
+            let reading =
+                run.calls.work(provider.instance.read(&call, &declared)).await.ok()?.pop();
+            let Some(Reading::Found { object, .. }) = reading else { return None };
+            object
+        } else {
+            let finding = run.calls.work(provider.instance.find(&call, &declared[0].inputs)).await;
+            let Ok(Finding::Found(object)) = finding else { return None };
+            object
         };
         let (key, dependencies) = (Key(self.options(None).token.into()), <_>::default());
         let mut record = Record { key, dependencies, declared: None, ..(**earlier).clone() };

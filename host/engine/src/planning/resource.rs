@@ -8,9 +8,10 @@ use isoform_model::provider::{Action, Call, CallOptions, Checked, Details, Diffe
 use isoform_model::record::{Key, Metadata, Object, Place, Record};
 use isoform_model::{Path, Scrubber, Value};
 
+use super::choices::earlier_choices;
 use crate::calls::Activity;
 use crate::diagnostics::Fallible;
-use crate::plan::{names, token};
+use crate::plan::token;
 use crate::run::{ConfiguredProvider, to_restore};
 use crate::values::{Secrets, ephemeral_paths, keep_old};
 use crate::walk::{NodeContext, Phase, Placement};
@@ -64,8 +65,7 @@ impl<'a> Resource<'a> {
         let ignored = options.ignore_changes.iter().filter(|_| old.is_some());
         let watched = self.node.fingerprints(&options.restart_on);
         let restart = (!watched.is_empty()).then(|| run.seeds.digest_of_set(watched.values()));
-        let restore =
-            self.to_restore().map(|earlier| (&to_restore(earlier, self.described)).into());
+        let restore = self.node.earlier().and_then(|earlier| to_restore(earlier, self.described));
         CallOptions {
             token: old.map_or_else(|| token(&seed, "token"), |old| old.token.clone()),
             seed,
@@ -78,17 +78,12 @@ impl<'a> Resource<'a> {
             ignore_changes: ignored.map(|path| path.0.clone()).collect(),
             force_conflicts: options.force_conflicts,
             upgrade: run.options.upgrade,
-            restore: restore.unwrap_or_default(),
+            restore: restore.as_ref().map(Into::into).unwrap_or_default(),
             rerun: run.revision.is_some() && run.options.reruns(self.node.address()),
             checks_members: run.enforcer.is_some(),
             skip_readiness: !matches!(options.wait, Wait::Provider),
             ..self.provider.options.clone()
         }
-    }
-
-    /// In a rollback, the record to return to, if the provider takes part in that.
-    fn to_restore(&self) -> Option<&Arc<Record>> {
-        self.node.earlier().filter(|_| self.described.restores)
     }
 
     pub(crate) fn call(&self, options: CallOptions) -> Call {
@@ -106,11 +101,8 @@ impl<'a> Resource<'a> {
         let (run, provider, locator) = (self.node.run, self.provider, &self.node.locator);
         let mut inputs = self.properties.clone();
         old.iter().for_each(|old| keep_old(&mut inputs, &old.inputs, kept));
-        // A new object gets the revision's generated name, unless the user asks for another one.
-        let renewed = names(&run.options.replace, self.node.address());
-        let earlier = self.to_restore().filter(|_| !renewed).map(|it| it.as_declared().inputs);
-        let chosen = old.map(|old| &old.inputs).or(earlier.as_ref());
-        let check = provider.instance.check(call, &inputs, chosen);
+        let chosen = earlier_choices(self.node, self.described, &self.properties, old);
+        let check = provider.instance.check(call, &inputs, chosen.as_ref());
         let mut checked = run.calls.work(check).await.map_err(|problems| {
             // Without a path, it is as likely a server that did not answer.
             let theirs = provider.is_offline() || problems.iter().any(|p| p.path.is_some());

@@ -39,7 +39,7 @@ pub(crate) struct Run {
     /// The program says what should be; otherwise it only helps to reach what the state has.
     pub(crate) converging: bool,
     /// None unless it is a rollback.
-    pub(crate) revision: Option<Revision>,
+    pub(crate) revision: Option<Arc<Revision>>,
     pub(crate) seeds: Seeds,
     pub(crate) calls: Calls,
     pub(crate) state: Arc<WorkingState>,
@@ -95,7 +95,7 @@ impl Run {
     }
 
     /// Makes it a rollback. Like a destroy, that goes to the targets which the state has.
-    pub(crate) fn returning_to(self, revision: Revision) -> Self {
+    pub(crate) fn returning_to(self, revision: Arc<Revision>) -> Self {
         let (calls, state) = (self.calls.clone(), self.state.clone());
         let targets = Targets::new(calls, state, self.options.allows_move(), false);
         Self { revision: Some(revision), targets, ..self }

@@ -14,16 +14,24 @@ pub(crate) struct Revision {
 }
 
 impl Revision {
-    /// Whether the object may have existed at the time, although the revision lacks it.
-    pub(crate) fn predates_import_of(&self, record: &Record) -> bool {
-        record.status == Status::Current
-            && record.metadata.imported.is_some()
-            && !self.records.contains_key(&record.address)
+    /// Whether the object was imported after this revision, and so may be older than the stack.
+    /// A successor of an object that the revision had imported is not.
+    pub(crate) fn is_imported_since(&self, record: &Record) -> bool {
+        let is_known = |earlier: &Arc<Record>| {
+            earlier.metadata.imported == record.metadata.imported
+                || earlier.object.id == record.object.id
+        };
+        record.metadata.imported.is_some()
+            && !matches!(record.status, Status::Gone | Status::Dropped)
+            && !self.records.get(&record.address).is_some_and(is_known)
     }
 }
 
-/// The option `restore`: the record's object as it was declared. A provider sees no credential.
-pub(crate) fn to_restore(record: &Record, described: &TypeDescription) -> Value {
+/// The option `restore`, if the type takes it: the object as it was declared, less credentials.
+pub(crate) fn to_restore(record: &Record, described: &TypeDescription) -> Option<Value> {
+    if !described.restores {
+        return None;
+    }
     let Object { id, mut inputs, outputs, schema_version, private, members, .. } =
         record.as_declared();
     described.inputs.marked(Mark::Credential).for_each(|pattern| inputs.remove(pattern));
@@ -31,12 +39,12 @@ pub(crate) fn to_restore(record: &Record, described: &TypeDescription) -> Value 
         let (id, name) = (member.id.into(), member.name.into());
         Map::from_iter([("id", id), ("name", name), ("inputs", member.inputs)]).into()
     });
-    Value::Map(Map::from_iter([
+    Some(Value::Map(Map::from_iter([
         ("id", id.value().clone()),
         ("inputs", inputs),
         ("outputs", outputs),
         ("schemaVersion", i64::from(schema_version).into()),
         ("private", private),
         ("members", Value::List(members.collect())),
-    ]))
+    ])))
 }

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 /// serde_json reads 128 levels. A part takes two, a formula's node three, and a value the rest.
 const MOST_LEVELS: usize = 110;
-/// Variables that each use the last one twice make a formula of any size.
-const MOST_NODES: usize = 50_000;
+/// A formula may take this, and four times its value. Variables that each use the last one twice
+/// make one of any size, and a thousand resources could each store one large table.
+const SPARE_BYTES: usize = 8192;
 
 /// A resource's properties, and the options that its record's metadata lacks.
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +27,9 @@ pub(crate) struct Declaration {
     pub(crate) delete_before_replace: Option<bool>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) force_conflicts: bool,
+    /// Whether it has the option `import`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) imports: bool,
 }
 
 impl Declaration {
@@ -48,8 +52,8 @@ pub(crate) enum Part {
     Value(Value),
     Map(BTreeMap<String, Self>),
     List(Vec<Self>),
-    /// It comes from other resources: how, and what that gave.
-    Computed(Formula, Box<Self>),
+    /// It comes from other resources: how, unless that is too large to store, and what that gave.
+    Computed(Option<Formula>, Box<Self>),
 }
 
 impl Part {
@@ -78,8 +82,13 @@ impl Part {
                 let parts = items.iter().zip(&**formulas).enumerate();
                 Self::List(parts.map(|(at, (it, f))| inner(Some(it), Some(f), item(at))).collect())
             }
-            (Some(formula), _) if formula.fits(room / 3, &mut { MOST_NODES }) => {
-                Self::Computed(formula.clone(), inner(Some(value), None, Some(checked)).into())
+            (Some(formula), _) => {
+                let fits =
+                    formula.fits(room / 3, &mut (SPARE_BYTES + 4 * value.to_json_text().len()));
+                Self::Computed(
+                    fits.then(|| formula.clone()),
+                    inner(Some(value), None, Some(checked)).into(),
+                )
             }
             _ if value.same_data(checked) => Self::Same,
             (_, Value::Map(map)) if room > 0 && checked.as_map().is_some() => {
@@ -95,14 +104,15 @@ impl Part {
         }
     }
 
-    /// The properties again. A computed part is a constant unless its formula `gave` that value.
+    /// The properties again. A computed part is a constant, unless `keeps` says to keep its formula,
+    /// given the value that it had.
     pub(crate) fn formula(
         &self,
         checked: &Value,
-        gave: &dyn Fn(&Formula, &Value) -> bool,
+        keeps: &dyn Fn(Option<&Formula>, &Value) -> bool,
     ) -> Formula {
         let inner = |part: &Self, checked: Option<&Value>| {
-            let formula = part.formula(checked.unwrap_or(&Value::Null), gave);
+            let formula = part.formula(checked.unwrap_or(&Value::Null), keeps);
             let is_null = formula.constant().is_some_and(Value::is_null);
             (!is_null || !matches!(part, Self::Computed(..))).then_some(formula)
         };
@@ -117,10 +127,16 @@ impl Part {
                 let items = parts.iter().enumerate().filter_map(|(at, it)| inner(it, item(at)));
                 Formula::list(items.collect())
             }
-            Self::Computed(formula, result) => match result.formula(checked, gave) {
-                Formula::Value(value) if gave(formula, &value) => formula.clone(),
-                constant => constant,
-            },
+            Self::Computed(formula, result) => {
+                let constant = result.formula(checked, keeps);
+                let is_kept = constant.constant().is_some_and(|it| keeps(formula.as_ref(), it));
+                formula.clone().filter(|_| is_kept).unwrap_or(constant)
+            }
         }
+    }
+
+    /// The properties as they were evaluated.
+    pub(crate) fn value(&self, checked: &Value) -> Value {
+        self.formula(checked, &|_, _| false).constant().cloned().unwrap_or_default()
     }
 }

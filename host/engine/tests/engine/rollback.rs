@@ -1,8 +1,10 @@
 //! Returning to an earlier revision, and the old objects that `keepPrevious` keeps for that.
 
-use isoform_engine::PlanOptions;
-use isoform_model::Value;
+use std::sync::Arc;
+
+use isoform_engine::{Import, PlanOptions};
 use isoform_model::state::State;
+use isoform_model::{Address, ResourceType, Value};
 use serde_json::json;
 
 use crate::program::{Declared, on_cluster, rollback, thing};
@@ -83,7 +85,7 @@ async fn a_revision_without_declarations_is_refused_where_it_would_need_them() {
     let stack = Stack::deployed(&app(1, 0)).await;
     let mut revision = stack.state();
     for record in revision.records.values_mut() {
-        std::sync::Arc::make_mut(record).declaration = Value::Null;
+        Arc::make_mut(record).declaration = Value::Null;
     }
     stack.up(&[app(1, 0).to_vec(), vec![thing("new", json!({}))]].concat()).await;
     assert_eq!(back_to(&stack, &revision).await, ["delete new"]);
@@ -120,4 +122,65 @@ async fn a_generation_outlasts_what_it_followed_but_not_what_it_names() {
     let anchored = || thing("config", json!({"anchor": "@base.id"}));
     let stack = Stack::deployed(&program(1, anchored())).await;
     assert_eq!(stack.up(&program(2, anchored())).await[2..], ["delete config", "delete base"]);
+}
+
+#[tokio::test]
+async fn selecting_either_address_of_a_rename_selects_both() {
+    for (targets, excludes, size) in
+        [(&["b"][..], &[][..], 1), (&["a"], &[], 1), (&[], &["a"], 2), (&[], &["b"], 2)]
+    {
+        let stack = Stack::deployed(&[thing("a", json!({"size": 1}))]).await;
+        let (revision, id) = (stack.state(), stack.cloud.only("a").0);
+        stack
+            .up(&[thing("b", json!({"size": 2})).with(|it| it.moved_from = addresses(&["a"]))])
+            .await;
+        let (targets, excludes) = (addresses(targets), addresses(excludes));
+        stack.reach(rollback(&revision), PlanOptions { targets, excludes, ..<_>::default() }).await;
+        let (now, thing) = stack.cloud.only("a");
+        assert_eq!((now, &thing.inputs["size"]), (id, &json!(size)));
+    }
+}
+
+#[tokio::test]
+async fn an_import_outlasts_the_return_of_its_address_to_another_object() {
+    let stack = Stack::deployed(&[thing("a", json!({}))]).await;
+    let (revision, b) = (stack.state(), || thing("b", json!({})));
+    stack.up(&[b().with(|it| it.moved_from = addresses(&["a"]))]).await;
+    let id = stack.cloud.make_by_hand("", json!({"name": "theirs"}));
+    stack.up(&[b(), thing("a", json!({"name": "theirs"})).with(|it| it.import = Some(id))]).await;
+    assert_eq!(back_to(&stack, &revision).await, NONE);
+    assert_eq!(stack.state().records.len(), 1);
+}
+
+#[tokio::test]
+async fn what_the_import_command_has_added_waits_to_be_declared_again() {
+    let stack = Stack::deployed(&[]).await;
+    let (revision, db) = (stack.state(), [thing("db", json!({"name": "db"}))]);
+    let import = Import {
+        address: Address::new("db"),
+        resource_type: ResourceType::parse("cloud:Thing").unwrap(),
+        id: stack.cloud.make_by_hand("", json!({"name": "db"})),
+    };
+    let (program, journal) = (stack.program(&[]), Arc::new(stack.clone()));
+    stack
+        .engine()
+        .import(&program, stack.state(), &<_>::default(), &[import], journal)
+        .await
+        .unwrap();
+    stack.up(&db).await;
+    assert_eq!(back_to(&stack, &revision).await, NONE);
+    assert_eq!(stack.up(&[]).await, NONE);
+    assert_eq!(stack.up(&db).await, NONE);
+}
+
+#[tokio::test]
+async fn a_revision_in_which_an_old_object_was_still_used_is_refused() {
+    let stack = Stack::deployed(&app(1, 0)).await;
+    stack
+        .up_with(&app(2, 0), PlanOptions { targets: addresses(&["config"]), ..<_>::default() })
+        .await;
+    let revision = stack.state();
+    stack.up(&app(2, 0)).await;
+    let refusal = stack.refusal_of(rollback(&revision), PlanOptions::default()).await;
+    refusal.says("api: in that revision it still used an old object of `config`");
 }

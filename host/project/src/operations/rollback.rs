@@ -44,7 +44,7 @@ impl Project {
             let number =
                 revisions::before_failure(&transaction.history, failed).map_err(Vec::from)?;
             let rollback = self.load_revision(number, &transaction.history, program).await?;
-            let options = within(of_up, [&rollback.state, &state])?;
+            let options = limited_to(of_up, [&rollback.state, &state])?;
             if is_whole(&options) {
                 transaction.restores(number);
             }
@@ -117,13 +117,13 @@ impl Project {
     }
 }
 
-/// After a rollback of some resources only, the next one has the same revision by default.
+/// After a rollback that was told to leave something out, the next one has the same revision by default.
 fn is_whole(options: &PlanOptions) -> bool {
-    options.targets.is_empty() && options.excludes.is_empty()
+    options.targets.is_empty() && options.excludes.is_empty() && options.mode == Mode::Full
 }
 
 /// The options of a rollback that touches no more than an `up` was allowed to.
-fn within(of_up: &PlanOptions, states: [&State; 2]) -> Result<PlanOptions, Vec<Diagnostic>> {
+fn limited_to(of_up: &PlanOptions, states: [&State; 2]) -> Result<PlanOptions, Vec<Diagnostic>> {
     // A selector that matches nothing is an error, and the `up` may have failed to make its match.
     let recorded = |selectors: &[Address]| -> Vec<_> {
         let records = || states.iter().flat_map(|state| state.records_and_intended());

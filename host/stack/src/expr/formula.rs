@@ -133,8 +133,14 @@ impl Folder<'_> {
                 let Loop { kind, source, paired, filter, body } = &**comprehension;
                 let inner = |expr| self.fold(expr, depth + 1 + usize::from(*paired));
                 let filter = filter.as_ref().map_or_else(|| constant(true), inner);
-                let operands = vec![constant(*paired), fold(source), filter, inner(body)];
-                node(name_of(&LOOPS, kind), operands)
+                let (source, body) = (fold(source), inner(body));
+                let table = source.formula.constant().filter(|_| body.needs == 0);
+                let table =
+                    table.and_then(|it| unrolled(*kind, it, &filter.formula, &body.formula));
+                table.map_or_else(
+                    || node(name_of(&LOOPS, kind), vec![constant(*paired), source, filter, body]),
+                    Into::into,
+                )
             }
         }
     }
@@ -145,6 +151,35 @@ fn get(from: Folded, key: Folded, access: Access) -> Folded {
     let name = key.formula.constant().filter(|it| !it.is_secret() && access != Access::Presence);
     let entry = name.and_then(as_text).and_then(|name| from.formula.field(&name));
     entry.map_or_else(|| node(name_of(&ACCESSES, &access), vec![from, key]), Into::into)
+}
+
+/// A loop that makes a map from constants, as that map. Each instance of a `forEach` over it then
+/// stores its own entry, and not the whole table.
+fn unrolled(kind: Kind, source: &Value, filter: &Formula, body: &Formula) -> Option<Formula> {
+    let known = |formula: Formula| interpret(&formula, &|_| Value::Unknown).ok();
+    let iterations: Vec<(Value, &Value)> = match source {
+        Value::Map(map) => map.iter().map(|(key, item)| (key.into(), item)).collect(),
+        Value::List(items) => (0_i64..).map(Value::from).zip(&**items).collect(),
+        _ => return None,
+    };
+    let (name, body) = match (kind, body) {
+        (Kind::Map, _) => (None, body),
+        (Kind::MapEntry, Formula::Apply(operator, entry)) if **operator == *MAP => {
+            let [name, value] = &entry[..] else { return None };
+            (Some(name), value)
+        }
+        _ => return None,
+    };
+    let mut entries = Vec::new();
+    for (key, item) in iterations {
+        let bind = |value: &Value, body| apply("$bind", [Formula::Value(value.clone()), body]);
+        let bound = |part: &Formula| bind(&key, bind(item, part.clone()));
+        if known(bound(filter))?.as_bool()? {
+            let name = name.map_or(Some(key.clone()), |name| known(bound(name)))?;
+            entries.push((as_text(&name)?.into_owned(), bound(body)));
+        }
+    }
+    Some(Formula::map(entries))
 }
 
 /// The stack file's [`Interpreter`](isoform_model::formula::Interpreter).
@@ -186,6 +221,8 @@ fn expression(formula: &Formula, outputs: Outputs<'_>, depth: usize) -> Option<E
         ("$local", [Formula::Value(Value::Number(distance))]) => Expr::Local(
             depth.checked_sub(usize::try_from(distance.as_u64()?).ok()?)?.checked_sub(1)?,
         ),
+        // Alone, it is an entry of an unrolled loop, which its `Formula::Map` drops.
+        (OPTIONAL, [item]) => part(item)?,
         ("$list", _) => Expr::List(operands.iter().map(item).collect::<Option<_>>()?),
         (MAP, _) => {
             let entry = |[key, value]: &[Formula; 2]| {

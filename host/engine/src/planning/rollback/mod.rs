@@ -3,7 +3,10 @@
 mod program;
 mod realign;
 mod review;
-mod scope;
+mod selection;
+mod survivors;
+
+use std::sync::Arc;
 
 use isoform_model::Diagnostic;
 use isoform_model::formula::Interpreter;
@@ -11,6 +14,8 @@ use isoform_model::program::Program;
 use isoform_model::record::Status;
 use isoform_model::state::{Change, ClusterRecord, State};
 
+use self::program::Restored;
+use self::review::Review;
 use super::goals::{self, Draft};
 use crate::diagnostics::Fallible;
 use crate::plan::Kind;
@@ -47,11 +52,15 @@ impl Rollback {
         }
         let current = earlier.records.values().filter(|record| record.status == Status::Current);
         let records = current.map(|record| (record.address.clone(), record.clone())).collect();
-        let revision = Revision { number, records };
-        let warnings = scope::narrow(engine, &revision, &earlier, &present, &mut options).await?;
+        let revision = Arc::new(Revision { number, records });
+        selection::follow_renames(&revision, &present, &mut options);
+        let warnings =
+            selection::exclude_unrestorable(engine, &revision, &earlier, &present, &mut options)
+                .await?;
+        selection::follow_renames(&revision, &present, &mut options);
 
         let routes = missing_routes(&earlier, &present);
-        let run = Run::new(engine, present, options, None, true)?.returning_to(revision);
+        let run = Run::new(engine, present, options, None, true)?.returning_to(revision.clone());
         let run = run.under_policies(Kind::Rollback(number), credentials.as_ref()).await?;
         earlier.teach(&engine.scrubber);
         run.state.commit(routes).await?;
@@ -59,11 +68,11 @@ impl Rollback {
             connect_providers(&run, program).await;
         }
         goals::settle(&run).await?;
-        let realigned = realign::realign(&run).await?;
-        let program = program::program(&run, &earlier, interpreter);
+        let realigned = realign::realign(&run, &revision).await?;
+        let Restored { program, fixed } = program::restore(&run, &revision, &earlier, interpreter)?;
         let mut draft = goals::up(&run, &program, realigned.renamed.clone()).await?;
         draft.diagnostics.extend(warnings);
-        review::review(&run, &realigned, &mut draft);
+        Review { revision: &revision, realigned: &realigned, fixed: &fixed }.annotate(&mut draft);
         Ok((run, program, draft))
     }
 }

@@ -1,6 +1,7 @@
 //! The program that declares a revision's resources and outputs again.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,22 +10,33 @@ use isoform_model::program::{
     Body, Condition, Evaluation, Node, NodeId, NodeKind, Options, Program, ResourceSpec, Scope,
     Subject, Wait,
 };
-use isoform_model::record::{Key, Record};
+use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Map, Path, Span, Value};
 
-use crate::run::Run;
+use crate::diagnostics::{Fallible, all};
+use crate::run::{Revision, Run};
 use crate::values::Declaration;
 
-pub(super) fn program(run: &Run, earlier: &State, interpreter: Interpreter) -> Program {
-    let Some(revision) = &run.revision else { return Program::default() };
+pub(super) struct Restored {
+    pub(super) program: Program,
+    /// The resources with values from others that stay as they were, even if those are made anew.
+    pub(super) fixed: HashSet<Address>,
+}
+
+pub(super) fn restore(
+    run: &Run,
+    revision: &Revision,
+    earlier: &State,
+    interpreter: Interpreter,
+) -> Fallible<Restored> {
     // An edge to an old object leads to its successor.
     let wanted = earlier.records.values().filter(|it| revision.records.contains_key(&it.address));
     let nodes = wanted.map(|it| (it.key.clone(), NodeId::resource(it.address.clone()))).collect();
-    let source = Source { earlier, nodes: Arc::new(nodes), interpreter };
+    let source = Source { earlier, nodes: Arc::new(nodes), interpreter, fixed: <_>::default() };
 
     let records: BTreeMap<_, _> = revision.records.iter().collect();
-    let mut nodes: Vec<_> = records.values().map(|record| source.resource(run, record)).collect();
+    let mut nodes = all(records.values().map(|record| source.resource(run, record)))?;
     let watched = records
         .values()
         .flat_map(|it| it.metadata.restart_on.iter().chain(&it.metadata.replace_on));
@@ -34,7 +46,8 @@ pub(super) fn program(run: &Run, earlier: &State, interpreter: Interpreter) -> P
         nodes.push(group_or_value(run, address, fingerprint, inside.map(|it| &***it).collect()));
     }
     nodes.extend(source.outputs());
-    Program { nodes, ..Program::default() }
+    let program = Program { nodes, ..Program::default() };
+    Ok(Restored { program, fixed: source.fixed.into_inner() })
 }
 
 struct Source<'a> {
@@ -42,15 +55,31 @@ struct Source<'a> {
     /// By the keys that the revision has.
     nodes: Arc<HashMap<Key, NodeId>>,
     interpreter: Interpreter,
+    fixed: RefCell<HashSet<Address>>,
 }
 
 impl Source<'_> {
-    fn resource(&self, run: &Run, record: &Record) -> Node {
+    fn resource(&self, run: &Run, record: &Record) -> Fallible<Node> {
         let (metadata, address) = (&record.metadata, &record.address);
         let declaration = Declaration::from_value(&record.declaration).unwrap_or_default();
         let inputs = record.as_declared().inputs;
-        let formula =
-            declaration.properties.formula(&inputs, &|formula, it| self.gave(formula, it));
+        let formula = declaration.properties.formula(&inputs, &|formula, value| {
+            let is_kept = self.gives(formula, value);
+            self.fixed.borrow_mut().extend((!is_kept).then(|| address.clone()));
+            is_kept
+        });
+        self.fixed.borrow_mut().extend(metadata.follows_lookup.then(|| address.clone()));
+        let used: Vec<_> =
+            formula.keys().iter().filter_map(|it| self.earlier.records.get(*it)).collect();
+        let old = used.iter().find(|record| record.status != Status::Current);
+        if let Some(old) = old.filter(|_| run.options.selects(address)) {
+            let message = format!(
+                "in that revision it still used an old object of `{}`, which cannot be restored",
+                old.address
+            );
+            let help = "choose a revision whose `up` did the whole stack, with `--to`";
+            return Err(Diagnostic::error(message).with_help(help).about(address).into());
+        }
         let watched = |seen: &BTreeMap<Address, String>| -> Vec<_> {
             seen.keys().cloned().map(NodeId::resource).collect()
         };
@@ -80,24 +109,27 @@ impl Source<'_> {
         needs.retain(|need| need.address != *address);
         let subject = Subject {
             resource_type: record.resource_type(),
-            // Until they are evaluated: the inputs, for their marks.
-            properties: inputs,
+            properties: Value::Unknown,
             provider: record.provider.clone(),
             cluster: record.place.cluster.clone(),
             directory: metadata.directory.clone(),
         };
-        let body = self.body(formula, Some(ResourceSpec { subject, options }));
-        Node { id: NodeId::resource(address.clone()), needs: needs.into_iter().collect(), body }
+        let body = self.body(formula, &inputs, Some(ResourceSpec { subject, options }));
+        Ok(Node { id: NodeId::resource(address.clone()), needs: needs.into_iter().collect(), body })
     }
 
     fn outputs(&self) -> Vec<Node> {
         let State { outputs, outputs_declaration, .. } = self.earlier;
         let declaration = Declaration::from_value(outputs_declaration).unwrap_or_default();
-        let all = declaration.properties.formula(outputs, &|formula, it| self.gave(formula, it));
+        let whole = declaration.properties.formula(outputs, &|formula, it| self.gives(formula, it));
         let node = |(name, value): (&str, &Value)| {
-            let formula = all.field(name).unwrap_or_else(|| Formula::Value(value.clone()));
+            let formula = whole.field(name).unwrap_or_else(|| Formula::Value(value.clone()));
             let needs = self.needs(formula.keys().into_iter()).into_iter().collect();
-            Node { id: NodeId::new(NodeKind::Output, name), needs, body: self.body(formula, None) }
+            Node {
+                id: NodeId::new(NodeKind::Output, name),
+                needs,
+                body: self.body(formula, value, None),
+            }
         };
         outputs.as_map().into_iter().flat_map(Map::iter).map(node).collect()
     }
@@ -106,13 +138,20 @@ impl Source<'_> {
         keys.filter_map(|key| self.nodes.get(key).cloned()).collect()
     }
 
-    fn body(&self, formula: Formula, spec: Option<ResourceSpec>) -> Arc<dyn Body> {
-        Arc::new(Stored { formula, spec, nodes: self.nodes.clone(), interpreter: self.interpreter })
+    fn body(&self, formula: Formula, marks: &Value, spec: Option<ResourceSpec>) -> Arc<dyn Body> {
+        Arc::new(Stored {
+            formula,
+            marks: marks.clone(),
+            spec,
+            nodes: self.nodes.clone(),
+            interpreter: self.interpreter,
+        })
     }
 
     /// Whether the revision's own outputs give `value`. They do not if `up --target` has changed
     /// an image and not the Deployment that uses it, which must then return to its older image.
-    fn gave(&self, formula: &Formula, value: &Value) -> bool {
+    fn gives(&self, formula: Option<&Formula>, value: &Value) -> bool {
+        let Some(formula) = formula else { return false };
         let outputs = |key: &Key| match self.earlier.records.get(key).map(|it| &it.object.outputs) {
             // Ephemeral outputs are not stored, and count as unknown.
             Some(Value::Map(known)) => known.clone().opened().into(),
@@ -127,6 +166,8 @@ impl Source<'_> {
 /// A resource's properties, or an output.
 struct Stored {
     formula: Formula,
+    /// What the revision has stored. A value that has become secret since is marked only here.
+    marks: Value,
     spec: Option<ResourceSpec>,
     nodes: Arc<HashMap<Key, NodeId>>,
     interpreter: Interpreter,
@@ -137,9 +178,8 @@ impl Body for Stored {
         let outputs = |key: &Key| self.nodes.get(key).and_then(|id| scope.value(id));
         let outputs = |key: &Key| outputs(key).unwrap_or(Value::Unknown);
         let mut value = self.formula.evaluate(self.interpreter, &outputs)?;
+        value.conceal_like(&self.marks);
         let Some(mut spec) = self.spec.clone() else { return Ok(Evaluation::Value(value)) };
-        // What has become secret since is marked in the revision's inputs only.
-        value.conceal_like(&spec.subject.properties);
         spec.subject.properties = value;
         Ok(Evaluation::Resource(Box::new(spec)))
     }

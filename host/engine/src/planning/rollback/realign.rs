@@ -7,14 +7,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use isoform_model::Address;
-use isoform_model::record::{Health, Key, Place, Record, Status};
+use isoform_model::record::{Health, Key, Record, Status};
 use isoform_model::state::Change;
 
+use super::survivors::survivors;
 use crate::Mode;
 use crate::diagnostics::Fallible;
 use crate::planning::protection::protected;
-use crate::run::Run;
+use crate::run::{Revision, Run};
 use crate::state::put;
+use crate::values::Declaration;
 
 #[derive(Default)]
 pub(super) struct Realigned {
@@ -24,9 +26,9 @@ pub(super) struct Realigned {
     pub(super) displaced: HashMap<Address, Arc<Record>>,
 }
 
-pub(super) async fn realign(run: &Run) -> Fallible<Realigned> {
+pub(super) async fn realign(run: &Run, revision: &Revision) -> Fallible<Realigned> {
     let (state, options) = (&run.state, &run.options);
-    let mut returning = survivors(run);
+    let mut returning = state.view(|state| survivors(revision, state));
     returning.retain(|(own, address)| {
         let is_deposed = own.status == Status::Deposed;
         (own.address != *address || is_deposed)
@@ -56,40 +58,22 @@ pub(super) async fn realign(run: &Run) -> Fallible<Realigned> {
         }
         changes.push(Change::PutRecord(Arc::new(record)));
     }
-    state.commit(changes).await.map(|()| realigned)
+    state.commit(changes).await?;
+    state.commit(undeclare_imports(run, revision)).await.map(|()| realigned)
 }
 
-/// The records that hold the revision's objects, each with the address that it had.
-fn survivors(run: &Run) -> Vec<(Arc<Record>, Address)> {
+/// Has what `isoform import` has added since the revision wait to be declared again, which is how
+/// that command left it. Without a record, the next `up` would make its object a second time.
+fn undeclare_imports(run: &Run, revision: &Revision) -> Vec<Change> {
     let mut records = run.state.all();
-    records.retain(|record| record.status != Status::Dropped);
-    // Of two records of one object, the current one counts.
-    records.sort_by_key(|record| record.status == Status::Current);
-    let existing = records.iter().filter(|record| record.status != Status::Gone);
-    let mut by_object: HashMap<_, _> = existing.map(|record| (object(record), record)).collect();
-
-    let (mut found, mut others) = (HashMap::new(), Vec::new());
-    for earlier in run.revision.iter().flat_map(|revision| revision.records.values()) {
-        match by_object.remove(&object(earlier)) {
-            Some(own) => {
-                drop(found.insert(own.key.clone(), (own.clone(), earlier.address.clone())))
-            }
-            None => others.push(earlier),
-        }
-    }
-    // A replacement that deletes first keeps the key, and so is followed through a rename.
-    for earlier in others {
-        if let Some(own) = run.state.record(&earlier.key).filter(|it| it.status.is_current()) {
-            found.entry(own.key.clone()).or_insert((own, earlier.address.clone()));
-        }
-    }
-    found.into_values().collect()
-}
-
-/// What tells one object from all others.
-fn object(record: &Record) -> (&Place, &str, &str, &str) {
-    let kind = if record.place.target().is_shared() { "" } else { &record.object.kind };
-    (&record.place, &record.package, kind, &record.object.id)
+    records.retain(|record| {
+        revision.is_imported_since(record)
+            && record.status == Status::Current
+            && run.options.selects(&record.address)
+            && !revision.records.contains_key(&record.address)
+            && Declaration::from_value(&record.declaration).is_none_or(|it| !it.imports)
+    });
+    records.iter().map(|it| put(it, |record| record.metadata.fingerprint.clear())).collect()
 }
 
 fn displace(run: &Run, occupant: &Record, by: &Record) -> Fallible<Change> {

@@ -4,47 +4,83 @@
 use std::collections::HashSet;
 
 use isoform_model::record::{Key, Record, Status};
-use isoform_model::{Diagnostic, Path, Value};
+use isoform_model::{Address, Diagnostic, Path, Value};
 
 use super::realign::Realigned;
 use crate::planning::Decision;
 use crate::planning::goals::Draft;
-use crate::run::Run;
+use crate::run::Revision;
 use crate::values::{FieldChange, changes};
 use crate::{Operation, Step};
 
-pub(super) fn review(run: &Run, realigned: &Realigned, draft: &mut Draft) {
-    let Some(revision) = &run.revision else { return };
-    let (number, decisions) = (revision.number, &draft.schedule.decisions);
-    let created = decisions.taken().filter(|it| it.operation.creates());
-    let created: HashSet<&Key> = created.map(|it| &it.draft.key).collect();
-    for step in draft.steps.iter_mut().filter(|step| step.is_change() && !step.withheld) {
-        let displaced = realigned.displaced.get(&step.address);
-        let Some(decision) = decisions.get(&step.address).filter(|_| step.planned.is_some()) else {
-            if displaced.is_some_and(|it| step.id == Some(it.object.id.to_string())) {
-                step.reasons[..1].fill(format!("the object of revision {number} takes its place"));
+pub(super) struct Review<'a> {
+    pub(super) revision: &'a Revision,
+    pub(super) realigned: &'a Realigned,
+    /// See [`Restored::fixed`](super::program::Restored::fixed).
+    pub(super) fixed: &'a HashSet<Address>,
+}
+
+impl Review<'_> {
+    pub(super) fn annotate(&self, draft: &mut Draft) {
+        let (number, decisions) = (self.revision.number, &draft.schedule.decisions);
+        let created = decisions.taken().filter(|it| it.operation.creates());
+        let created: HashSet<&Key> = created.map(|it| &it.draft.key).collect();
+        for step in draft.steps.iter_mut().filter(|step| !step.withheld) {
+            let displaced = self.realigned.displaced.get(&step.address).map(|record| &**record);
+            let displaced = displaced.filter(|record| record.status != Status::Gone);
+            match decisions.get(&step.address).filter(|_| step.planned.is_some()) {
+                Some(decision) => {
+                    if let Some(present) = displaced.filter(|_| step.operation == Operation::Update)
+                    {
+                        step.changes = changes(
+                            Some(&present.object.inputs),
+                            Some(&decision.draft.object.inputs),
+                        );
+                    }
+                    let present = displaced.or(decision.live().map(|record| &**record));
+                    let found = self.diagnostics(step, decision, present, &created);
+                    draft.diagnostics.extend(found.map(|it| it.about(&step.address)));
+                }
+                None if step.operation == Operation::Delete
+                    && displaced.is_some_and(|it| step.id == Some(it.object.id.to_string())) =>
+                {
+                    let reason = format!("the object of revision {number} takes its place");
+                    step.reasons.splice(..step.reasons.len().min(1), [reason]);
+                }
+                None => {}
             }
-            continue;
-        };
-        let Some(earlier) = revision.records.get(&step.address) else { continue };
-        let present = displaced.filter(|it| it.status != Status::Gone);
-        if let Some(present) = present.filter(|_| step.operation == Operation::Update) {
-            step.changes =
-                changes(Some(&present.object.inputs), Some(&decision.draft.object.inputs));
         }
-        let present = present.or(decision.live()).map(|record| &**record);
+    }
+
+    fn diagnostics(
+        &self,
+        step: &Step,
+        decision: &Decision,
+        present: Option<&Record>,
+        created: &HashSet<&Key>,
+    ) -> impl Iterator<Item = Diagnostic> + use<> {
+        let (number, earlier) = (self.revision.number, self.revision.records.get(&step.address));
+        let names = earlier
+            .filter(|_| step.operation != Operation::Same)
+            .and_then(|it| secrets(step, present, it));
+        let follows_new = decision.draft.dependencies.iter().any(|key| created.contains(key));
         let warnings = [
-            secrets(step, present, earlier)
-                .map(|names| format!("these secrets go back to their values of revision {number}: {names}")),
-            is_emptied(decision).then(|| {
-                format!("it is made anew, without the data that it held at revision {number}")
+            names.map(|names| format!("these secrets go back to their values of revision {number}: {names}")),
+            is_emptied(decision).then(|| format!("it is made anew, without the data that it held at revision {number}")),
+            (follows_new && self.fixed.contains(&step.address)).then(|| {
+                format!(
+                    "what it follows is made anew, but some of its values stay as at revision {number}\n\
+                     they come from a lookup, or cannot be computed without the stack file"
+                )
             }),
-            (earlier.metadata.follows_lookup
-                && decision.draft.dependencies.iter().any(|key| created.contains(key)))
-            .then(|| format!("what it follows is made anew, but its lookups keep their results of revision {number}")),
         ];
-        let warnings = warnings.into_iter().flatten().map(Diagnostic::warning);
-        draft.diagnostics.extend(warnings.map(|warning| warning.about(&step.address)));
+        let imported = decision.deleted_first().filter(|old| self.revision.is_imported_since(old));
+        let refusal = imported.map(|_| {
+            let help = format!("leave it as it is, with `--exclude '{}'`", step.address);
+            Diagnostic::error("its object was imported since, and would have to be deleted")
+                .with_help(help)
+        });
+        warnings.into_iter().flatten().map(Diagnostic::warning).chain(refusal)
     }
 }
 
@@ -56,8 +92,9 @@ fn is_emptied(decision: &Decision) -> bool {
 /// The secrets that the step writes; failing that, as for a password, those that it generates.
 fn secrets(step: &Step, present: Option<&Record>, earlier: &Record) -> Option<String> {
     let mut names = secret_fields(&step.changes, "");
-    let members = earlier.as_declared().members;
-    for member in step.members.iter().filter(|it| members.iter().any(|own| own.name == it.name)) {
+    // Hooks are listed like members, but are none.
+    let members: HashSet<_> = earlier.as_declared().members.into_iter().map(|it| it.name).collect();
+    for member in step.members.iter().filter(|it| members.contains(&it.name)) {
         names.extend(secret_fields(&member.changes, &format!(" of {}", member.name)));
     }
     if names.is_empty() && members.is_empty() && step.operation != Operation::Wait {

@@ -34,6 +34,8 @@ fn failed_runs_are_no_way_back() {
     let failing = resource("check", "local:Command", "create: 'exit 1'");
     project.edit("v2", "v3").add_resource(&failing).isoform("up --yes --continue-on-error").fails();
     roll_back(&project, "--to 3").fails().says("did not succeed");
-    roll_back(&project, "").succeeds().says("revision 2");
-    assert_eq!(ns.data("app")["version"], "v2");
+    for _ in 0..2 {
+        roll_back(&project, "").succeeds().says("revision 2");
+        assert_eq!(ns.data("app")["version"], "v2");
+    }
 }

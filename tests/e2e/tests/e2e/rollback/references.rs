@@ -84,3 +84,37 @@ fn what_a_targeted_run_passed_over_returns_as_it_was() {
     roll_back(&project, "").succeeds().says("revision 2");
     assert_eq!([ns.data("image"), ns.data("user")], [json!({"tag": "two"}), json!({"tag": "one"})]);
 }
+
+#[test]
+fn each_instance_stores_its_own_row_of_a_large_table() {
+    let ns = Namespace::new("table");
+    let project = ns.project();
+    let rows = "lists.range(3).map(n, {'name': 'row' + string(n), 'note': lists.range(300)})";
+    let table = format!("{rows}.transformMapEntry(i, row, {{row.name: source.metadata.uid}})");
+    let properties = "{metadata: {name: '${each.key}'}, data: {uid: '${each.value}'}}";
+    let users = format!(
+        "users: {{type: kubernetes:v1/ConfigMap, forEach: \"${{{table}}}\", properties: {properties}}}\n"
+    );
+    project.declare(&[&config_map("source", "a: b", ""), &users]).up().succeeds();
+    project.destroy().succeeds();
+    roll_back(&project, "").succeeds().never_says("warning");
+    assert_eq!(ns.data("row2")["uid"], ns.uid("configmaps", "source"));
+}
+
+#[test]
+fn a_lookup_keeps_its_result_and_the_preview_says_so() {
+    let ns = Namespace::new("lookup");
+    let project = ns.project();
+    let lookup =
+        resource_with("found", "kubernetes:v1/ConfigMap", "name: source", "dependsOn: [source]");
+    let user = config_map("user", "uid: '${found.metadata.uid}'", "");
+    project.declare_with(
+        &format!("lookups:\n  {lookup}"),
+        &[&config_map("source", "a: b", ""), &user],
+    );
+    project.up().succeeds();
+    let before = ns.data("user");
+    project.destroy().succeeds();
+    roll_back(&project, "").succeeds().has_line(&["user", "stay as at revision 1"]);
+    assert_eq!(ns.data("user"), before);
+}

@@ -95,3 +95,32 @@ fn a_rollback_that_is_killed_is_finished_by_the_next() {
     assert_eq!(modes(&ns), ["slow"]);
     project.stack(&file).assert_no_changes();
 }
+
+#[test]
+fn a_name_that_was_spelt_out_since_gives_way_to_the_generated_one() {
+    let ns = Namespace::new("named");
+    let project = ns.project();
+    let account = |metadata: &str| resource("robot", "kubernetes:v1/ServiceAccount", metadata);
+    project.declare(&[&account("")]).up().succeeds();
+    let robots = || ns.names("serviceaccounts").into_iter().filter(|it| it != "default");
+    let generated: Vec<_> = robots().collect();
+    project.declare(&[&account("metadata: {name: fixed}")]).up().succeeds();
+    roll_back(&project, "").succeeds();
+    assert_eq!(Vec::from_iter(robots()), generated);
+}
+
+#[test]
+fn what_has_become_secret_since_comes_back_as_a_secret() {
+    let ns = Namespace::new("later");
+    let project = ns.project();
+    let url = "'${config.word}@${host.metadata.name}'";
+    let sections = format!("config: {{word: {{type: string}}}}\noutputs: {{url: {url}}}\n");
+    let resources = [config_map("host", "a: b", ""), config_map("app", &format!("url: {url}"), "")];
+    project.declare_with(&sections, &[&resources[0], &resources[1]]);
+    project.isoform("up --yes --config word=in-the-clear").succeeds();
+    project.edit("type: string", "type: string, secret: true").set_secret("word", "another-word");
+    project.up().succeeds();
+    roll_back(&project, "").succeeds().never_says("in-the-clear");
+    assert_eq!(ns.data("app")["url"], "in-the-clear@host");
+    project.assert_not_stored("in-the-clear");
+}

@@ -1,19 +1,34 @@
-//! The resources that a rollback cannot return to a revision, and so leaves as they are.
+//! Which resources a rollback works on.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use isoform_model::Diagnostic;
 use isoform_model::description::Mark;
 use isoform_model::record::{Record, Status};
 use isoform_model::state::State;
 
+use super::survivors::survivors;
 use crate::diagnostics::Fallible;
+use crate::plan::names;
 use crate::run::Revision;
 use crate::values::Declaration;
 use crate::{Engine, PlanOptions};
 
-/// Excludes them, and returns a warning for each that has changed since.
-pub(super) async fn narrow(
+/// Selects both addresses of a resource that was renamed since the revision, or neither. With only
+/// its present one selected, it would count as removed.
+pub(super) fn follow_renames(revision: &Revision, present: &State, options: &mut PlanOptions) {
+    for (own, address) in survivors(revision, present) {
+        let both = [own.address.clone(), address];
+        for selectors in [&mut options.targets, &mut options.excludes] {
+            if names(selectors, &both[0]) != names(selectors, &both[1]) {
+                selectors.extend(both.clone());
+            }
+        }
+    }
+}
+
+/// Excludes what cannot be returned to the revision, with a warning if it has changed since.
+pub(super) async fn exclude_unrestorable(
     engine: &Engine,
     revision: &Revision,
     earlier: &State,
@@ -21,7 +36,7 @@ pub(super) async fn narrow(
     options: &mut PlanOptions,
 ) -> Fallible<Vec<Diagnostic>> {
     let current = present.records.values().filter(|record| record.status == Status::Current);
-    let current: HashMap<_, _> = current.map(|record| (&record.address, record)).collect();
+    let unchanged: HashSet<_> = current.map(|it| (&it.key, &it.metadata.fingerprint)).collect();
     let (number, mut warnings, mut undeclared) = (revision.number, Vec::new(), Vec::new());
     for (address, record) in &revision.records {
         let is_declared = Declaration::from_value(&record.declaration).is_some();
@@ -33,12 +48,13 @@ pub(super) async fn narrow(
             continue;
         }
         options.excludes.push(address.clone());
-        let fingerprint = current.get(address).map(|now| &now.metadata.fingerprint);
         let (why, help) = match () {
-            () if fingerprint == Some(&record.metadata.fingerprint) => continue,
+            () if unchanged.contains(&(&record.key, &record.metadata.fingerprint)) => continue,
             () if is_declared => (
                 "its provider would read files or run a command".to_owned(),
-                format!("with that revision checked out, `--rerun '{address}'` lets it"),
+                format!(
+                    "with that revision checked out, `--to {number} --rerun '{address}'` lets it"
+                ),
             ),
             () if record.awaits_declaration() => (
                 format!("revision {number} had only imported it"),
