@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use isoform_protocol::names::PENDING_ID_PREFIX;
-pub use isoform_protocol::{Action, CallOptions, Details, KeyedProblem, Loss, Problem, Purpose};
+pub use isoform_protocol::names::{INSPECTION, PENDING_ID_PREFIX};
+pub use isoform_protocol::{
+    Action, CallOptions, Details, Inspection, KeyedProblem, Loss, Problem, Purpose, Writer,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Cluster;

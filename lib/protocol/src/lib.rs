@@ -7,6 +7,7 @@ mod description;
 mod details;
 #[cfg(feature = "host")]
 pub mod grants;
+mod inspection;
 pub mod json;
 pub mod names;
 mod options;
@@ -17,6 +18,7 @@ mod value;
 #[cfg(feature = "host")]
 pub use description::{Description, TypeDescription};
 pub use details::{Action, Details, DetailsOf, KeyedProblem, Loss, Problem};
+pub use inspection::{Inspection, Writer};
 pub use options::{CallOptions, Purpose};
 pub use subschema::Subschema;
 pub use value::Value;

@@ -3,6 +3,9 @@
 /// Starts the id of an object whose real id is not known yet. The call's token follows.
 pub const PENDING_ID_PREFIX: &str = "pending:";
 
+/// The key of the outputs under which a `read` returns an [`Inspection`](crate::Inspection).
+pub const INSPECTION: &str = "$inspection";
+
 macro_rules! names {
     ($(#[$doc:meta])* $list:ident: $($name:ident = $text:literal),+ $(,)?) => {
         $(

@@ -58,6 +58,8 @@ object! {
         pub checks_members: bool,
         /// Nobody will wait for readiness.
         pub skip_readiness: bool,
+        /// The `read` is for `status`, and may add an [`Inspection`](crate::Inspection).
+        pub inspect: bool,
         /// How long the call should block at most while it only waits.
         pub budget_ms: u64,
         /// Time left until the resource's timeout.

@@ -11,6 +11,7 @@ mod draft;
 mod history;
 mod hooks;
 mod inputs;
+mod inspection;
 mod objects;
 mod prerequisites;
 mod private;

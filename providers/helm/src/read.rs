@@ -3,7 +3,7 @@
 use isoform_chart::Chart;
 use isoform_kube::{Context, Inventory, Meta, Object, Table, api, text};
 use isoform_sdk::host::report;
-use isoform_sdk::{Call, Json, Reading, Result, State, Value, json};
+use isoform_sdk::{Call, Error, Inspection, Json, Reading, Result, State, Value, json};
 
 use crate::draft::Request;
 use crate::history::History;
@@ -12,7 +12,7 @@ use crate::private::Private;
 use crate::release::Release;
 use crate::secrets::{self, Derived, Secrets};
 use crate::source::{self, Pin};
-use crate::{credentials, record};
+use crate::{credentials, inspection, record};
 
 pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     let importing = call.options.import && state.outputs.json.is_null();
@@ -21,7 +21,10 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         state.id = format!("{}/{}", declared.map_or_else(api::default_namespace, Ok)?, state.id);
     }
     let release = &Release::stored(call, &state);
-    let history = History::read(release)?;
+    let history = match History::read(release) {
+        Err(error) if call.options.inspect => return without_history(release, state, &error),
+        history => history?,
+    };
     let mut private = Private::of(&state)?;
     let latest = history.latest();
     private.claimed |= latest.is_some_and(|last| importing || history.is_ours(last));
@@ -32,7 +35,11 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         private.former_stack = history.other_stack().map(Into::into);
     } else if history.is_foreign(&private) {
         // What its new owner does to it is no drift.
-        report::warn(&format!("the release {} now belongs to another stack", release.id()));
+        let taken = format!("the release {} now belongs to another stack", release.id());
+        if call.options.inspect {
+            return Ok(Reading::Found { state, trouble: Some(taken) });
+        }
+        report::warn(&taken);
         return Ok(Reading::Found { state, trouble: None });
     }
 
@@ -58,13 +65,27 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     private.installed &= latest.is_none_or(|last| last.status != "uninstalling");
 
     let trouble = inventory.refresh(&Context::new(release.owner(), &call.options))?;
-    inventory.forget_unstored_fields(&release.context());
+    if call.options.inspect {
+        inspection::inspect(release, &history, &private).add_to(&mut state.outputs);
+    } else {
+        inventory.forget_unstored_fields(&release.context());
+    }
     // Without records, objects that still stand are installed over, with the same passwords.
     if latest.is_none() && inventory.0.iter().all(|tracked| is_kept(&tracked.live.json)) {
         return Ok(Reading::Missing);
     }
     inventory.store_in(&mut state);
     private.store_in(&mut state)?;
+    Ok(Reading::Found { state, trouble })
+}
+
+/// What `status` can tell with an account that may not read Secrets, and so no revision.
+fn without_history(release: &Release, mut state: State, error: &Error) -> Result<Reading> {
+    let mut inventory = Inventory::take_from(&mut state);
+    let trouble = inventory.refresh(&release.context())?;
+    inventory.store_in(&mut state);
+    Inspection { unreadable: error.to_string(), ..Inspection::default() }
+        .add_to(&mut state.outputs);
     Ok(Reading::Found { state, trouble })
 }
 

@@ -26,7 +26,9 @@ pub use call::Call;
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use export::Exported;
-pub use isoform_protocol::{Action, CallOptions as Options, Loss, Problem, Purpose, Value, path};
+pub use isoform_protocol::{
+    Action, CallOptions as Options, Inspection, Loss, Problem, Purpose, Value, Writer, path,
+};
 pub use outcome::{Existence, Finding, Member, Outcome, Progress, Reading, State};
 pub use plan::{Checked, Details, Difference, MemberChange};
 pub use provider::{Provider, Target};

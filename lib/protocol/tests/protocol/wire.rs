@@ -13,6 +13,7 @@ fn every_option_makes_the_round_trip() {
         "forceConflicts": true, "upgrade": true, "import": true, "replacing": "id",
         "skipReadiness": true, "budgetMs": 2, "remainingMs": 3, "lastChance": true,
         "deleting": true, "membersOnly": true, "purpose": "discover", "kubeVersion": "1.34",
+        "inspect": true,
     });
     let options = CallOptions::from_json(&all);
     assert_eq!((options.budget_ms, options.purpose), (2, Purpose::Discover));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isoform_kube::{Inventory, Meta, Object, Tracked, api, has_succeeded, running_pod};
+use isoform_kube::{Inventory, Meta, Object, Reference, Tracked, api, has_succeeded, running_pod};
 use isoform_sdk::{Json, Result};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,10 @@ impl Started {
     pub fn new(hook: &Hook, content: &str) -> Self {
         let (event, object) = (hook.event.into(), hook.tracked.reference().manifest());
         Self { event, index: hook.index, content: Some(content.into()), object }
+    }
+
+    pub fn reference(&self) -> Reference {
+        self.object.reference()
     }
 
     /// Whether it is one of these objects.

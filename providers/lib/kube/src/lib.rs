@@ -15,12 +15,14 @@
 //! | `readiness` | Waiting for an object, and finding out why it is not ready |
 //! | `delete` | Deleting in order, the data that it loses, and what is still in use |
 //! | `apply` | Server-side apply, adoption, and the rollout of a set |
+//! | `inspection` | What `status` shows of an object |
 //! | `plan`, `refresh` | What `diff` and `read` answer |
 
 pub mod api;
 mod apply;
 mod delete;
 mod fields;
+mod inspection;
 pub mod json;
 mod object;
 mod plan;
@@ -34,6 +36,7 @@ pub use api::{ApiResource, Context, Scopes, Stage};
 pub use apply::{Rollout, dry_run, ensure_namespace};
 pub use delete::{Deletion, loss_of_replacing, running_pod, why_needed};
 pub use fields::outputs;
+pub use inspection::Inspector;
 pub(crate) use json::count;
 pub use json::{at, entries, items, take, text};
 pub use object::{

@@ -1,13 +1,13 @@
 //! Bringing the recorded objects up to date, in few requests.
 
 use isoform_sdk::host::report;
-use isoform_sdk::{Json, Result, path};
+use isoform_sdk::{Inspection, Json, Result, path};
 
 use crate::api::{self, ApiResource, Context};
 use crate::apply::dry_run;
 use crate::fields::{drift, outputs, undeclared};
 use crate::object::{CRD, Inventory, Marks, Meta, Reference, Tracked, health, values};
-use crate::{Table, entries, items, text};
+use crate::{Inspector, Table, entries, items, text};
 
 /// From this many objects on, one list call is cheaper than a GET for each.
 const WORTH_LISTING: usize = 4;
@@ -29,6 +29,7 @@ pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
         kinds.slot(reference.type_name()).get_or_insert_default().push(index);
     }
     let mut results = vec![Ok(Seen::Missing); objects.len()];
+    let inspector = &mut Inspector::new(context);
     for indexes in kinds.into_values() {
         let served = match ApiResource::find_any_version(&references[indexes[0]]) {
             Ok(Some(served)) => served,
@@ -40,7 +41,7 @@ pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
         };
         let wanted = indexes.iter().map(|index| (*index, &references[*index]));
         read_kind(context, &served, wanted.collect(), &mut |index, live| {
-            results[index] = live.map(|live| absorb(context, &mut objects[index], live));
+            results[index] = live.map(|live| absorb(context, inspector, &mut objects[index], live));
         });
     }
     results
@@ -49,7 +50,18 @@ pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
 impl Inventory {
     /// Refreshes the members and drops those that are gone. Returns why they are not healthy.
     pub fn refresh(&mut self, context: &Context) -> Result<Option<String>> {
-        let seen: Vec<_> = refresh(context, &mut self.0).into_iter().collect::<Result<_>>()?;
+        let mut seen = Vec::new();
+        for (result, tracked) in refresh(context, &mut self.0).into_iter().zip(&mut self.0) {
+            seen.push(match result {
+                // A read-only account may see a workload, and not the Secret beside it.
+                Err(error) if context.options.inspect => {
+                    let unreadable = error.to_string();
+                    Inspection { unreadable, ..Inspection::default() }.add_to(&mut tracked.live);
+                    Seen::Found(None)
+                }
+                result => result?,
+            });
+        }
         let trouble = seen.iter().find_map(|seen| match seen {
             Seen::Found(trouble) => trouble.clone(),
             Seen::Missing => None,
@@ -119,7 +131,12 @@ fn read_kind(
 }
 
 /// Takes in what was read of one object.
-fn absorb(context: &Context, tracked: &mut Tracked, live: Option<Json>) -> Seen {
+fn absorb(
+    context: &Context,
+    inspector: &mut Inspector,
+    tracked: &mut Tracked,
+    live: Option<Json>,
+) -> Seen {
     let ours =
         |live: &Json| context.options.import || context.owner.recognises(live, tracked.uid());
     let Some(live) = live.filter(ours) else {
@@ -130,7 +147,11 @@ fn absorb(context: &Context, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     let is_recorded = tracked.is_written();
     let accepted = Marks::of(if is_recorded { &tracked.live.json } else { &live });
     if let Some(owner) = context.new_owner(&live, &accepted) {
-        report::warn(&format!("{} now {owner}", live.reference()));
+        let taken = format!("{} now {owner}", live.reference());
+        if context.options.inspect {
+            return Seen::Found(Some(taken));
+        }
+        report::warn(&taken);
         if !is_recorded {
             return Seen::Missing;
         }
@@ -142,11 +163,9 @@ fn absorb(context: &Context, tracked: &mut Tracked, live: Option<Json>) -> Seen 
     let trouble = health::trouble(&live).map(|why| format!("{}: {why}", live.reference()));
     let same = |field| text(before.meta(field)) == text(live.meta(field));
     let is_as_seen = same("uid") && same("resourceVersion") && is_recorded;
-    if is_as_seen && undeclared::by_hand(&live, &tracked.object).is_empty() {
-        return Seen::Found(trouble);
-    }
+    let is_news = !is_as_seen || !undeclared::by_hand(&live, &tracked.object).is_empty();
     // Fields of another version cannot be compared.
-    if live["apiVersion"] == tracked.json()["apiVersion"] {
+    if is_news && live["apiVersion"] == tracked.json()["apiVersion"] {
         let comparable = same("uid") && before["apiVersion"] == live["apiVersion"];
         let baseline = if comparable { before } else { &Json::Null };
         tracked.object = if context.options.import && !is_recorded {
@@ -155,8 +174,13 @@ fn absorb(context: &Context, tracked: &mut Tracked, live: Option<Json>) -> Seen 
             drift::fold(&tracked.object, baseline, &live, &context.owner)
         };
     }
-    tracked.live = outputs::visible(live, &tracked.object, &context.owner);
-    Seen::Found(trouble)
+    let inspection = context.options.inspect.then(|| inspector.inspect(&live, &tracked.object));
+    if is_news {
+        tracked.live = outputs::visible(live, &tracked.object, &context.owner);
+    }
+    let Some(inspection) = inspection else { return Seen::Found(trouble) };
+    inspection.add_to(&mut tracked.live);
+    Seen::Found(None)
 }
 
 /// The pointers of the fields of `declared` that `live` lacks. With `omits_empty`, the server is

@@ -76,21 +76,27 @@ pub fn as_found(wanted: &Object, live: &Json, owner: &Owner) -> Object {
 /// The entries of `managedFields` that record edits by hand, cut down to the undeclared fields.
 pub fn by_hand(live: &Json, declared: &Object) -> Vec<Json> {
     let cut = |entry: &Json| {
-        let manager = text(&entry["manager"]);
-        if !manager.starts_with("kubectl") || manager == "kubectl-create" {
-            return None;
-        }
-        let mut found = undeclared(entry, declared);
-        found.retain(|field| !is_bookkeeping(field));
-        if manager == "kubectl-client-side-apply" && entry["operation"] == "Update" {
-            // The rest are the server's defaults.
-            let applied = applied_by_kubectl(live);
-            found.retain(|field| !field.get(&applied).is_null());
-        }
+        let found = added_by_hand(entry, live, declared);
         let fields = (!found.is_empty()).then(|| managed::set_of(&found))?;
-        Some(json!({"manager": manager, "fieldsV1": fields}))
+        Some(json!({"manager": entry["manager"], "fieldsV1": fields}))
     };
     managed::writers(live).filter_map(cut).collect()
+}
+
+/// The undeclared fields of one entry, if it records an edit by hand.
+pub fn added_by_hand(entry: &Json, live: &Json, declared: &Object) -> Vec<Field> {
+    let manager = text(&entry["manager"]);
+    if !manager.starts_with("kubectl") || manager == "kubectl-create" {
+        return Vec::new();
+    }
+    let mut found = undeclared(entry, declared);
+    found.retain(|field| !is_bookkeeping(field));
+    if manager == "kubectl-client-side-apply" && entry["operation"] == "Update" {
+        // The rest are the server's defaults.
+        let applied = applied_by_kubectl(live);
+        found.retain(|field| !field.get(&applied).is_null());
+    }
+    found
 }
 
 impl Tracked {
@@ -118,8 +124,7 @@ pub fn warning(
                 && !is_bookkeeping(field)
                 && !ignore::covers(ignored, field, live)
         });
-        let mut names = Vec::new();
-        name(&Field::default(), &managed::set_of(&found), &declared.wire(), &mut names);
+        let names = names(&found, &declared.wire());
         if !names.is_empty() {
             parts.push(format!("{} (by `{}`)", names.join(", "), text(&entry["manager"])));
         }
@@ -127,6 +132,13 @@ pub fn warning(
     let message = format!("undeclared fields are set, and stay: {}", parts.join("; "));
     let help = "declare them, remove them with kubectl, or list them in `options.ignoreChanges`";
     (!parts.is_empty()).then(|| declared.name_in(Problem::new(message).help(help)))
+}
+
+/// What users call these fields, which the manifest lacks.
+pub fn names(fields: &[Field], declared: &Json) -> Vec<String> {
+    let mut names = Vec::new();
+    name(&Field::default(), &managed::set_of(fields), declared, &mut names);
+    names
 }
 
 /// Names each item, small map's entry or large map that the manifest lacks.

@@ -77,6 +77,17 @@ pub fn trouble(live: &Json) -> Option<String> {
 
 /// Judges a live object. `stale` is the time of a deadline failure left by an earlier rollout.
 pub fn assess(live: &Json, stale: &str) -> Health {
+    if is_exempt(live) && !is_going(live) { Ready(None) } else { judge(live, stale) }
+}
+
+/// Whether an object does its job, be it exempt from waiting, or paused with no pod to serve.
+pub fn in_service(live: &Json) -> Health {
+    let is_paused = live.group_kind() == ("apps", "Deployment") && live["spec"]["paused"] == true;
+    let unmet = is_paused.then(|| shortfall(live, wanted(live), "availableReplicas", "available"));
+    unmet.flatten().unwrap_or_else(|| judge(live, ""))
+}
+
+fn judge(live: &Json, stale: &str) -> Health {
     if is_going(live) {
         return match job(live) {
             failure @ Failed(_) if has_ttl(live) => failure,
@@ -90,7 +101,6 @@ pub fn assess(live: &Json, stale: &str) -> Health {
         items(&status["loadBalancer"]["ingress"]).iter().any(addressed)
     };
     match live.group_kind() {
-        _ if is_exempt(live) => Ready(None),
         ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
         | ("", "ReplicationController")
             if !is_observed(live) =>

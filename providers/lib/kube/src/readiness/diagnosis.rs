@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use isoform_sdk::Json;
+use isoform_sdk::{Inspection, Json};
 
 use super::pods::{self, Symptom};
-use crate::object::{Meta, explain, is_observed};
+use crate::object::{CLAIM, Meta, explain, is_observed};
 use crate::{api, count, json, table, text};
 
+/// So many restarts make a crash loop, unless the object says otherwise.
+pub const DEFAULT_RESTARTS: i64 = 3;
 const LOG_LINES: usize = 20;
 const MOST_EVENTS: usize = 6;
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -21,6 +23,13 @@ pub struct Examination {
     pub any_ready: bool,
     /// A broken pod of an earlier revision that holds a StatefulSet up.
     pub obstacle: Option<String>,
+}
+
+impl Examination {
+    pub fn obstacle_line(&self) -> Option<String> {
+        let pod = self.obstacle.as_ref()?;
+        Some(format!("the broken pod {pod} of an earlier revision may have to be deleted"))
+    }
 }
 
 /// Looks at the pods of the newest revision. Old and terminating pods never fail a rollout.
@@ -64,7 +73,7 @@ fn examine_pods(all: &[Json], restarts: i64) -> Examination {
 }
 
 /// The events about an object, oldest first.
-pub fn events(namespace: &str, kind: &str, name: &str) -> Vec<Json> {
+fn events(namespace: &str, kind: &str, name: &str) -> Vec<Json> {
     let namespace = if namespace.is_empty() { "default" } else { namespace };
     let selector = api::escape(&format!("involvedObject.kind={kind},involvedObject.name={name}"));
     let events = api::readable("v1", "Event", namespace, &format!("fieldSelector={selector}"));
@@ -78,33 +87,61 @@ pub fn pod_warnings(namespace: &str, pod: &str) -> Vec<Json> {
     events
 }
 
-/// The lines that follow a failure's headline: the pod, warning events and the end of its log.
-pub fn report(live: &Json, examination: &Examination) -> String {
-    let reference = live.reference();
-    let mut report = String::new();
+/// Whether a pending claim gets its volume only once a pod uses it.
+pub fn binds_late(claim: &Json) -> bool {
+    let class = text(&claim["spec"]["storageClassName"]);
+    if class.is_empty() {
+        return false;
+    }
+    match api::get(&format!("/apis/storage.k8s.io/v1/storageclasses/{}", api::escape(class))) {
+        Ok(reply) if reply.is_ok() => reply.body["volumeBindingMode"] == "WaitForFirstConsumer",
+        // An account that is limited to a namespace can still read the claim's events.
+        _ => {
+            let events = events(claim.namespace(), CLAIM.1, claim.name());
+            events.iter().any(|event| event["reason"] == "WaitForFirstConsumer")
+        }
+    }
+}
+
+/// What explains an object's trouble: the worst pod, warning events and the end of the pod's log.
+pub fn evidence(live: &Json, examination: &Examination) -> Inspection {
+    let (reference, mut found) = (live.reference(), Inspection::default());
     let mut warnings = events(&reference.namespace, &reference.kind, &reference.name);
     let uid = live.meta("uid");
     warnings.retain(|event| event["type"] == "Warning" && event["involvedObject"]["uid"] == *uid);
     if let Some(symptom) = &examination.worst {
-        let _ = write!(report, "\n{}", symptom.line());
         if reference.kind != "Pod" {
             warnings.extend(pod_warnings(&reference.namespace, &symptom.pod));
         }
-    }
-    if !warnings.is_empty() {
-        report.push_str("\nwarning events:");
+        found.cause = symptom.line();
+        found.log = log(&reference.namespace, symptom).unwrap_or_default();
     }
     for event in &warnings[warnings.len().saturating_sub(MOST_EVENTS)..] {
-        let _ = write!(report, "\n  {}", explain(event));
+        let mut line = explain(event);
         if count(&event["count"]) > 1 {
-            let _ = write!(report, " ({} times)", count(&event["count"]));
+            let _ = write!(line, " ({} times)", count(&event["count"]));
         }
+        found.events.push(line);
     }
-    if let Some(log) = examination.worst.as_ref().and_then(|worst| log(live.namespace(), worst)) {
+    found.notes.extend(examination.obstacle_line());
+    found
+}
+
+/// The same, as the lines that follow a failure's headline.
+pub fn report(live: &Json, examination: &Examination) -> String {
+    let (Inspection { cause, events, log, .. }, mut report) =
+        (&evidence(live, examination), String::new());
+    if !cause.is_empty() {
+        let _ = write!(report, "\n{cause}");
+    }
+    if !events.is_empty() {
+        let _ = write!(report, "\nwarning events:\n  {}", events.join("\n  "));
+    }
+    if !log.is_empty() {
         report.push_str("\nlast log lines:");
-        for line in log.lines() {
-            let _ = write!(report, "\n  {line}");
-        }
+    }
+    for line in log.lines() {
+        let _ = write!(report, "\n  {line}");
     }
     report
 }

@@ -1,6 +1,6 @@
 //! Waiting for an object to become ready, and finding out why it is not.
 
-mod diagnosis;
+pub mod diagnosis;
 mod pods;
 mod wait;
 

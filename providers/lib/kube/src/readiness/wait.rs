@@ -4,7 +4,7 @@ use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::host::{report, system};
 use isoform_sdk::{Error, Json, Problem, Result};
 
-use super::diagnosis::{self, Examination};
+use super::diagnosis::{self, DEFAULT_RESTARTS, Examination};
 use super::pods::{self, Severity, Symptom};
 use crate::api::{self, ApiResource};
 use crate::object::{CLAIM, Health, Meta, Reference, health};
@@ -17,7 +17,6 @@ const STATUS_GRACE_MS: u64 = 5_000;
 const FIRST_EXAMINATION_MS: u64 = 1_000;
 /// Long enough for a kubelet to try a pull again.
 const PULL_AGAIN_MS: u64 = 20_000;
-const DEFAULT_RESTARTS: i64 = 3;
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 /// Zero on a server whose resource versions are not numbers.
@@ -150,7 +149,7 @@ impl Wait {
             return Ok(false);
         }
         self.next_examination = now + (now.saturating_sub(self.started) / 5).clamp(1_000, 5_000);
-        if is_claim && self.binds_late() {
+        if is_claim && diagnosis::binds_late(&self.live) {
             return Ok(true);
         }
         let examination = self.examine();
@@ -160,10 +159,8 @@ impl Wait {
         if self.has_failed_for_good(&examination, now) {
             return Err(self.failure("will not become ready", &self.unmet, &examination));
         }
-        self.pods = match (&examination.worst, &examination.obstacle) {
-            (_, Some(pod)) => {
-                format!("the broken pod {pod} of an earlier revision may have to be deleted")
-            }
+        self.pods = match (&examination.worst, examination.obstacle_line()) {
+            (_, Some(obstacle)) => obstacle,
             (Some(symptom), _) => self.describe(symptom),
             _ if is_claim => "it is pending".into(),
             _ => String::new(),
@@ -244,23 +241,6 @@ impl Wait {
             self.faulty_since = tolerated.map_or(0, |_| now);
         }
         tolerated.is_some_and(|tolerated| now.saturating_sub(self.faulty_since) >= tolerated)
-    }
-
-    /// Whether a pending claim gets its volume only once a pod uses it.
-    fn binds_late(&self) -> bool {
-        let class = text(&self.live["spec"]["storageClassName"]);
-        if class.is_empty() {
-            return false;
-        }
-        match api::get(&format!("/apis/storage.k8s.io/v1/storageclasses/{}", api::escape(class))) {
-            Ok(reply) if reply.is_ok() => reply.body["volumeBindingMode"] == "WaitForFirstConsumer",
-            // An account that is limited to a namespace can still read the claim's events.
-            _ => {
-                let Reference { namespace, kind, name, .. } = &self.reference;
-                let events = diagnosis::events(namespace, kind, name);
-                events.iter().any(|event| event["reason"] == "WaitForFirstConsumer")
-            }
-        }
     }
 
     fn failure(&self, what: &str, why: &str, examination: &Examination) -> Error {
