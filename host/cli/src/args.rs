@@ -170,7 +170,8 @@ fn assignment(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "write it as KEY=VALUE".into())
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+/// A length of time, with its unit.
+pub fn duration(text: &str) -> Result<Duration, String> {
     let signed = if text == "0" { "0s" } else { text }.parse::<jiff::SignedDuration>().ok();
     let duration = signed.and_then(|signed| Duration::try_from(signed).ok());
     let sane = duration.filter(|duration| duration.as_secs() <= u32::MAX.into());

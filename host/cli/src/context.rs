@@ -2,6 +2,7 @@
 
 use std::env;
 use std::sync::Arc;
+use std::time::Duration;
 
 use isoform_project::{Diagnostic, Frontend, Project, Result, Settings};
 
@@ -61,6 +62,20 @@ impl Context {
         flags.iter().for_each(|flags| flags.set(&mut context));
         Project::open(context.settings, Arc::new(context.ui))
     }
+
+    /// Starts the clock of `--timeout`.
+    pub fn stop_after(&self, limit: Option<Duration>) {
+        let (Some(limit), Self { ui, settings }) = (limit, self.clone()) else { return };
+        tokio::spawn(async move {
+            tokio::time::sleep(limit).await;
+            if settings.interrupt.is_stopped() {
+                return;
+            }
+            let reason = format!("timed out after {} (--timeout)", duration(limit));
+            settings.interrupt.stop(&reason);
+            ui.note(&format!("Stopping: {reason}."));
+        });
+    }
 }
 
 /// Flags that are settings of the library.
@@ -115,17 +130,6 @@ impl Flags for RunArgs {
         self.config.set(context);
         context.settings.parallelism = Some(self.parallel);
         context.ui.full = self.full;
-        let (Some(limit), Context { ui, settings }) = (self.timeout, context.clone()) else {
-            return;
-        };
-        tokio::spawn(async move {
-            tokio::time::sleep(limit).await;
-            if settings.interrupt.is_stopped() {
-                return;
-            }
-            let reason = format!("timed out after {} (--timeout)", duration(limit));
-            settings.interrupt.stop(&reason);
-            ui.note(&format!("Stopping: {reason}."));
-        });
+        context.stop_after(self.timeout);
     }
 }

@@ -17,6 +17,7 @@ mod planning;
 mod policy;
 mod run;
 mod state;
+mod status;
 mod sync;
 mod targets;
 mod values;
@@ -29,5 +30,8 @@ pub use import::Import;
 pub use isoform_model::provider::{Discovered, Manifests};
 pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
 pub use planning::{Goal, PreparedPlan, Rejected, Rollback};
+pub use status::{
+    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+};
 pub use values::FieldChange;
 pub use walk::Through;

@@ -8,6 +8,7 @@
 mod apply;
 mod backend;
 mod config;
+mod connections;
 mod error;
 mod frontend;
 mod interrupt;
@@ -28,6 +29,9 @@ mod wait;
 pub mod words;
 
 pub use isoform_engine::{
+    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+};
+pub use isoform_engine::{
     DEFAULT_PARALLELISM, Event, FieldChange, Import, Manifests, MemberStep, Mode, Operation, Plan,
     PlanOptions, Planned, Step, TargetUse, Task, TaskKind, Through,
 };
@@ -39,8 +43,8 @@ pub use crate::error::{Error, Result};
 pub use crate::frontend::{Busy, Frontend};
 pub use crate::interrupt::Interrupt;
 pub use crate::operations::{
-    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, SavedPlan, TestEvent,
-    parse_project_name, records,
+    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, SavedPlan, StatusChange,
+    TestEvent, parse_project_name, records,
 };
 pub use crate::project::Project;
 pub use crate::selection::{DEFAULT_STACK, parse_stack_name};

@@ -24,6 +24,7 @@ pub fn compare(bench: &mut Bench, size: usize) -> Result<()> {
         runner.write("Isoform.yaml", &workload::stack(&manifests))?;
         bench.isoform("`isoform up`", &runner, "up --yes")?;
         bench.isoform("`isoform preview`, warm cache", &runner, "preview --expect-no-changes")?;
+        bench.isoform("`isoform status`, warm cache", &runner, "status")?;
         fs::remove_dir_all(runner.dir.join("../.cache"))?;
         bench.isoform("`isoform preview`", &runner, "preview --expect-no-changes")?;
         bench.isoform("`isoform output`, which loads the state", &runner, "output")?;

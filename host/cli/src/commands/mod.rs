@@ -17,6 +17,7 @@ mod rollback;
 mod schema;
 mod stack;
 mod state;
+mod status;
 mod validate;
 
 #[cfg(test)]
@@ -50,7 +51,7 @@ Exit codes:
   0  Done
   1  Failed
   2  Bad usage, or a mistake in the stack file
-  3  `preview --expect-no-changes` found changes";
+  3  `preview --expect-no-changes` found changes, or `status` found drift";
 
 /// Preview and apply a stack file through sandboxed WebAssembly providers
 #[derive(Parser)]
@@ -69,6 +70,7 @@ pub enum Command {
     Preview(preview::PreviewArgs),
     Up(apply::UpArgs),
     Rollback(rollback::RollbackArgs),
+    Status(status::StatusArgs),
     Refresh(apply::RefreshArgs),
     Destroy(apply::DestroyArgs),
     Import(import::ImportArgs),
@@ -103,6 +105,7 @@ impl Command {
             Self::Preview(args) => return preview::run(context, args).await,
             Self::Up(args) => return apply::up(context, args).await,
             Self::Rollback(args) => rollback::run(context, args).await?,
+            Self::Status(args) => return status::run(context, args).await,
             Self::Refresh(args) => apply::refresh(context, args).await?,
             Self::Destroy(args) => apply::destroy(context, args).await?,
             Self::Import(args) => import::run(context, args).await?,

@@ -71,6 +71,11 @@ impl Ui {
         Stream::Out.size().map(|(_, columns)| columns)
     }
 
+    /// False once a result could not be written, as when `head` has had enough.
+    pub fn has_reader(&self) -> bool {
+        self.lock().screen.has_reader
+    }
+
     /// A result that is one sentence.
     pub fn done(&self, message: &str) {
         let line = Line::new(Tone::Plain, printable(message));

@@ -47,6 +47,8 @@ pub(super) struct Screen {
     pub last_write: Instant,
     /// Its message is the live lines. It is hidden where there are to be none.
     live: ProgressBar,
+    /// Whether standard output took all that was written to it.
+    pub has_reader: bool,
     colour: [bool; 2],
     error: Option<io::Error>,
 }
@@ -70,7 +72,7 @@ impl Screen {
         let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
         let live = ProgressBar::with_draw_target(None, target).with_style(style);
         let progress = if json { Stream::Out } else { progress };
-        Self { progress, last_write: Instant::now(), live, colour, error: None }
+        Self { progress, last_write: Instant::now(), live, has_reader: true, colour, error: None }
     }
 
     pub fn has_colour(&self, stream: Stream) -> bool {
@@ -106,11 +108,11 @@ impl Screen {
         }
         // The live lines stay away until the next tick: drawn at once, they would erase a prompt.
         self.draw(&[]);
-        match self.live.suspend(|| stream.write(text)) {
-            Err(error) if stream == Stream::Out && error.kind() != ErrorKind::BrokenPipe => {
+        if let (Err(error), Stream::Out) = (self.live.suspend(|| stream.write(text)), stream) {
+            self.has_reader = false;
+            if error.kind() != ErrorKind::BrokenPipe {
                 self.error = Some(error);
             }
-            _ => {}
         }
     }
 

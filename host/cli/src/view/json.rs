@@ -3,7 +3,7 @@
 use isoform_model::policy::Violation;
 use isoform_model::{Diagnostic, MASK, Path, Value};
 use isoform_project::words::wording;
-use isoform_project::{Counts, FieldChange, Step, Tally};
+use isoform_project::{Counts, FieldChange, Step, Tally, TargetUse};
 use serde_json::{Value as Json, json};
 
 use super::plan::PlanView;
@@ -114,13 +114,10 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
 
 /// The fields of `plan`.
 pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
-    let clusters = view.targets.iter().map(
-        |cluster| json!({"name": cluster.name, "id": cluster.id, "label": cleaner.scrub(&cluster.label)}),
-    );
     let tally = Tally::of(view.steps);
     json!({
         "stack": view.stack,
-        "clusters": clusters.collect::<Json>(),
+        "clusters": clusters(view.targets, cleaner),
         "planned": counts(&tally.planned),
         "withheld": counts(&tally.withheld),
         "renamed": tally.renamed,
@@ -129,6 +126,13 @@ pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
         "incomplete": view.incomplete,
         "violations": view.violations,
     })
+}
+
+/// The clusters that a command has reached.
+pub fn clusters(targets: &[TargetUse], cleaner: &Cleaner) -> Json {
+    let cluster =
+        |it: &TargetUse| json!({"name": it.name, "id": it.id, "label": cleaner.scrub(&it.label)});
+    targets.iter().map(cluster).collect()
 }
 
 /// Counts by operation.

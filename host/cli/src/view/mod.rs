@@ -9,6 +9,7 @@ pub mod json;
 pub mod markdown;
 pub mod plan;
 pub mod records;
+pub mod status;
 pub mod summary;
 pub mod table;
 pub mod value;

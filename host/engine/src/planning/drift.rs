@@ -17,7 +17,7 @@ pub(super) fn in_words(state: &WorkingState, key: &Key, ignored: &[Vec<Step>]) -
     if now.status == Status::Gone {
         return vec!["it was deleted".into()];
     }
-    let [before, now] = [before, now].map(|record| without(&record, ignored));
+    let [before, now] = [before, now].map(|record| without_ignored(&record, ignored));
     let own = changes(Some(&before.object.inputs), Some(&now.object.inputs));
     let mut lines: Vec<_> = own.iter().map(|it| format!("`{}` was changed", it.path)).collect();
     for MemberStep { name, action, changes } in of_members(&before, &now) {
@@ -42,7 +42,7 @@ pub(super) fn of_members(before: &Record, now: &Record) -> Vec<MemberStep> {
 }
 
 /// The record, less what `ignoreChanges` lists of it and its members.
-fn without(record: &Record, ignored: &[Vec<Step>]) -> Record {
+pub(crate) fn without_ignored(record: &Record, ignored: &[Vec<Step>]) -> Record {
     let mut record = record.clone();
     for pattern in ignored {
         record.object.inputs.remove(&Path(pattern.clone()));

@@ -18,6 +18,7 @@ use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Value};
 use parking_lot::Mutex;
 pub(crate) use providers::{ConfiguredProvider, ProviderConfig, Providers};
+pub(crate) use refresh::BATCH;
 pub(crate) use revision::{Revision, to_restore};
 use secrets::StackSecrets;
 

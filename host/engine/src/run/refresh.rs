@@ -11,14 +11,13 @@ use isoform_model::record::{Health, Object, Record, Status};
 use isoform_model::state::{Change, Intent};
 use isoform_model::{Diagnostic, Value};
 
-use super::secrets::conceal_drift;
 use super::{ConfiguredProvider, Run};
 use crate::calls::Activity;
 use crate::diagnostics::{Fallible, Locator, all};
 use crate::state::put;
 
 /// Bounds a guest's memory; each batch may cost a list of the whole kind.
-const BATCH: usize = 2500;
+pub(crate) const BATCH: usize = 2500;
 
 /// How long to search for an object whose create has just timed out. The service may be hanging.
 const BRIEF_SEARCH: Duration = Duration::from_secs(5);
@@ -88,6 +87,21 @@ impl Run {
         }
         .await;
         activity.finish(refreshed)
+    }
+
+    /// The record in the schema version that its provider has now.
+    pub(crate) async fn upgraded(
+        &self,
+        provider: &ConfiguredProvider,
+        activity: &Activity,
+        record: &Arc<Record>,
+    ) -> Fallible<Arc<Record>> {
+        let described = provider.resource(&record.object.kind)?;
+        if described.schema_version == record.object.schema_version {
+            return Ok(record.clone());
+        }
+        Reader { run: self, provider, activity }.upgrade(described, record).await?;
+        Ok(self.state.record(&record.key).unwrap_or_else(|| record.clone()))
     }
 
     /// Asks whether a create whose result was never recorded took place. If its request may still
@@ -209,7 +223,7 @@ impl Reader<'_> {
         // It may have been renamed while the provider was reading.
         let Some(record) = state.record(&asked.key) else { return Ok(Vec::new()) };
         let (key, locator) = (record.key.clone(), Locator::record(&record));
-        let (mut object, trouble) = match reading {
+        let (object, trouble) = match reading {
             Reading::Failed(problems) => return Err(locator.errors(problems)),
             Reading::Found { object, trouble } => (object, trouble),
             Reading::Missing => {
@@ -221,8 +235,7 @@ impl Reader<'_> {
                 return Ok(vec![change, Change::CloseIntent(key)]);
             }
         };
-        conceal_drift(&self.run.engine.scrubber, &mut object, &record.object);
-        let object = self.run.validate_reply(self.provider, &record, object);
+        let object = self.run.validate_reading(self.provider, &record, object);
         let object = object.map_err(|problems| locator.errors(problems))?;
         let health = match (&record.health, &trouble) {
             (Health::Unready, _) => Health::Unready,

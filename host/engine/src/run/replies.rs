@@ -7,6 +7,7 @@ use isoform_model::provider::{Call, Problem, Reading, Reply};
 use isoform_model::record::{Object, Record};
 use isoform_model::{Diagnostic, Value};
 
+use super::secrets::conceal_drift;
 use super::{ConfiguredProvider, Run};
 use crate::diagnostics::{Fallible, Locator};
 use crate::values::Secrets;
@@ -51,6 +52,17 @@ impl Run {
             self.state.observed.lock().ephemerals.insert(record.key.clone(), ephemerals);
         }
         Ok(object)
+    }
+
+    /// The same for what a `read` found, whose drift may hold any secret of the state.
+    pub(crate) fn validate_reading(
+        &self,
+        provider: &ConfiguredProvider,
+        record: &Record,
+        mut object: Object,
+    ) -> Reply<Object> {
+        conceal_drift(&self.engine.scrubber, &mut object, &record.object);
+        self.validate_reply(provider, record, object)
     }
 
     /// Completes `draft` with the live object `id`, which no other record may own.

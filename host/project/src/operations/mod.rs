@@ -16,6 +16,7 @@ mod saved_plan;
 mod schema;
 mod stacks;
 mod state;
+mod status;
 mod up;
 mod validate;
 
@@ -24,3 +25,4 @@ pub use init::parse_project_name;
 pub use provider::{LoadedProvider, PinChange, Pushed, TestEvent};
 pub use saved_plan::SavedPlan;
 pub use state::{ResourceSelector, records};
+pub use status::StatusChange;

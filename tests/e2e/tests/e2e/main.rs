@@ -22,3 +22,4 @@ mod rollback;
 mod secrets;
 mod stacks;
 mod state;
+mod status;

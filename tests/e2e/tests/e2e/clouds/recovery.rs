@@ -44,6 +44,7 @@ fn a_create_behind_a_gateway_timeout_is_found_and_not_sent_again() {
 fn a_run_that_is_killed_during_a_create_leaves_one_object() {
     each_kind(|cloud, project, collection| {
         kill_in_create(cloud, project, collection, Effect::Stall);
+        project.isoform("status").exits(3).has_line(&["it", "is unfinished"]);
         project.up().succeeds();
         assert_eq!(cloud.writes(), [format!("POST {collection}")]);
     });

@@ -90,6 +90,8 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
         let project = unpack(&release, namespace.project());
         restore(&namespace, &project);
         let (second, lock) = (note(&project, "second"), project.read("Isoform.lock"));
+        let status = project.isoform("status").exits(3).has_line(&["first", "is ready"]);
+        status.has_line(&["app", "is ready"]).has_line(&["second", "is unfinished"]);
 
         namespace.assert_no_writes(|| project.up().succeeds());
         assert_eq!(note(&project, "second"), second, "it was created again");

@@ -41,6 +41,7 @@ fn each_object_costs_a_dry_run_and_a_write_and_reads_go_by_list() {
     let created = "2 get, 1 list, 100 patch, 100 patch (dry), 1 watch";
     assert_eq!(requests(&ns, || project.up().succeeds()), created);
     assert_eq!(requests(&ns, || project.assert_no_changes()), "1 get, 2 list");
+    assert_eq!(requests(&ns, || project.isoform("status").succeeds()), "1 get, 2 list");
     // Each write to an object that exists first reads who owns it.
     let updated = "101 get, 2 list, 50 patch, 50 patch (dry)";
     assert_eq!(requests(&ns, || project.edit("live", "test").up().succeeds()), updated);

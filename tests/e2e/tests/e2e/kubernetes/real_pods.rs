@@ -122,3 +122,35 @@ fn a_fixed_config_map_reaches_the_pods_only_with_restart_on() {
     assert_eq!(log(&ns), "running in mode second\n");
     assert_eq!(ns.uid("configmaps", "fixed"), uid);
 }
+
+#[test]
+fn status_names_a_crash_loop_a_missing_image_and_a_missing_key() {
+    const PASSWORD: &str = "marker4d1fe9b2";
+    let Some(ns) = Namespace::with_real_pods("status") else { return };
+    let url = format!("stringData: {{URL: 'db://shop:{PASSWORD}:5432'}}");
+    let crash = "image: local/busybox:1, envFrom: [{secretRef: {name: login}}], \
+        command: [sh, -c, 'echo refused `echo $URL | cut -d: -f3`; exit 7']";
+    let key = "env: [{name: MODE, valueFrom: {configMapKeyRef: {name: settings, key: MODE}}}]";
+    let project = ns.project();
+    project.declare(&[
+        &object("login", "v1/Secret", &url, ""),
+        &config_map("settings", "a: b", ""),
+        &deployment("crash", crash, "wait: false"),
+        &deployment("image", "image: local/absent:1, imagePullPolicy: Never", "wait: false"),
+        &deployment("key", &server(key), "wait: false"),
+    ]);
+    project.up().succeeds();
+    project.remove("Isoform.yaml");
+    let causes = [
+        "Back-off restarting failed container",
+        "exit code 7",
+        "| refused [secret]",
+        "ErrImageNeverPull",
+        "couldn't find key MODE in ConfigMap",
+    ];
+    let output = wait_for("each cause", || {
+        let output = project.isoform("status").never_says(PASSWORD);
+        causes.iter().all(|cause| output.has(cause)).then_some(output)
+    });
+    output.fails().says("Status: 3 unhealthy, 2 ready.");
+}

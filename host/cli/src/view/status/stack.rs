@@ -1,0 +1,146 @@
+//! The resources of a status, in order and summed up.
+
+use std::cmp::Reverse;
+
+use isoform_project::words::plural;
+use isoform_project::{Condition, ResourceStatus, StackStatus, StatusChange};
+use jiff::Timestamp;
+
+use super::object::{details, heading, is_notable};
+use super::words::{CONDITIONS, wording};
+use crate::view::plan::PlanView;
+use crate::view::{Cleaner, Line, Tone, name};
+
+/// More resources than this that are simply ready are counted, and not listed.
+const MOST_LISTED: usize = 20;
+
+/// How a status is shown.
+pub struct StatusView<'a> {
+    /// The stack's name.
+    pub stack: &'a str,
+    /// Fold nothing.
+    pub full: bool,
+    pub cleaner: &'a Cleaner,
+}
+
+impl StatusView<'_> {
+    /// The whole of a status.
+    pub fn lines(&self, status: &StackStatus) -> Vec<Line> {
+        let view = PlanView { stack: self.stack, targets: &status.clusters, ..PlanView::default() };
+        let mut lines = view.lines(self.cleaner);
+        lines.extend(self.resources(status.resources.iter().collect()));
+        if !status.awaiting_deletion.is_empty() {
+            let old = plural(status.awaiting_deletion.len(), "old object");
+            lines.push(Line::new(Tone::Faint, format!("{old} to be deleted by a later run.")));
+        }
+        lines.push(summary(status));
+        lines
+    }
+
+    /// What a watch adds. Nothing is redrawn, so a terminal and a log keep the same account.
+    pub fn change(&self, change: &StatusChange<'_>, time: Timestamp) -> Vec<Line> {
+        let mut lines = vec![Line::blank(), Line::new(Tone::Strong, format!("At {time:.0}:"))];
+        let left =
+            |address| Line::new(Tone::Faint, format!("- {} has left the stack", name(address)));
+        lines.extend(change.removed.iter().map(left));
+        lines.extend(self.resources(change.changed.clone()));
+        lines.push(summary(change.status));
+        lines
+    }
+
+    /// Paragraphs that each end with an empty line.
+    fn resources(&self, mut resources: Vec<&ResourceStatus>) -> Vec<Line> {
+        resources.sort_by_cached_key(|resource| Reverse(resource.condition()));
+        let (notable, plain): (Vec<_>, Vec<_>) =
+            resources.into_iter().partition(|resource| resource.objects().any(is_notable));
+        let mut lines = Vec::new();
+        for alike in by_failure(notable) {
+            lines.extend(self.list(&alike));
+            lines.extend(details(&alike[0].own, "    ", self.full, self.cleaner));
+            lines.extend(self.members(alike[0]));
+            lines.push(Line::blank());
+        }
+        if self.full {
+            for resource in &plain {
+                lines
+                    .extend([resource_heading(resource)].into_iter().chain(self.members(resource)));
+            }
+        } else if plain.len() <= MOST_LISTED {
+            lines.extend(self.list(&plain));
+        } else {
+            let text = format!("= {} resources are ready (--full lists them)", plain.len());
+            lines.push(Line::new(wording(Condition::Ready).tone, text));
+        }
+        lines.extend((!plain.is_empty()).then(Line::blank));
+        lines
+    }
+
+    /// The headings of resources that share what follows.
+    fn list(&self, resources: &[&ResourceStatus]) -> Vec<Line> {
+        let shown = if self.full { resources.len() } else { resources.len().min(MOST_LISTED) };
+        let mut lines: Vec<_> = resources[..shown].iter().map(|it| resource_heading(it)).collect();
+        let more = resources.len() - shown;
+        lines.extend((more > 0).then(|| Line::new(Tone::Faint, format!("  and {more} more"))));
+        lines
+    }
+
+    fn members(&self, resource: &ResourceStatus) -> Vec<Line> {
+        let mut shown: Vec<_> = resource.members.iter().collect();
+        shown.retain(|member| self.full || is_notable(&member.status));
+        shown.sort_by_key(|member| (Reverse(member.status.condition), !is_notable(&member.status)));
+        let mut lines = Vec::new();
+        for member in &shown {
+            lines.push(heading("    ", &name(&member.name), member.status.condition));
+            lines.extend(details(&member.status, "        ", self.full, self.cleaner));
+        }
+        let folded = resource.members.len() - shown.len();
+        if folded > 0 {
+            let members = plural(folded, if shown.is_empty() { "member" } else { "other member" });
+            let verb = if folded == 1 { "is" } else { "are" };
+            lines.push(Line::new(Tone::Faint, format!("    = {members} {verb} ready")));
+        }
+        lines
+    }
+}
+
+fn resource_heading(resource: &ResourceStatus) -> Line {
+    let subject = name(format_args!("{} ({})", resource.address, resource.resource_type));
+    heading("", &subject, resource.condition())
+}
+
+/// Each resource on its own, but together those that one failure, such as a cluster's, keeps from
+/// being read.
+fn by_failure(resources: Vec<&ResourceStatus>) -> Vec<Vec<&ResourceStatus>> {
+    let is_unread =
+        |it: &ResourceStatus| it.own.condition == Condition::Unknown && it.members.is_empty();
+    let mut groups: Vec<Vec<&ResourceStatus>> = Vec::new();
+    for resource in resources {
+        let shares = |other: &ResourceStatus| {
+            is_unread(resource) && is_unread(other) && other.own == resource.own
+        };
+        match groups.iter_mut().find(|group| shares(group[0])) {
+            Some(group) => group.push(resource),
+            None => groups.push(vec![resource]),
+        }
+    }
+    groups
+}
+
+/// How many resources are in each condition, the worst first.
+pub fn counts(status: &StackStatus) -> impl Iterator<Item = (&'static str, usize)> {
+    let count =
+        |condition| status.resources.iter().filter(|it| it.condition() == condition).count();
+    CONDITIONS.map(|condition| (wording(condition).key, count(condition))).into_iter()
+}
+
+fn summary(status: &StackStatus) -> Line {
+    let counts = counts(status).filter(|(_, count)| *count > 0);
+    let counts: Vec<_> = counts.map(|(key, count)| format!("{count} {key}")).collect();
+    let counts = if counts.is_empty() { "nothing is deployed".into() } else { counts.join(", ") };
+    let paused = status.resources.iter().flat_map(ResourceStatus::objects);
+    let paused = match paused.filter(|object| object.paused.is_some()).count() {
+        0 => String::new(),
+        count => format!("; {} paused or suspended", plural(count, "object")),
+    };
+    Line::new(Tone::Strong, format!("Status: {counts}{paused}."))
+}

@@ -1,0 +1,84 @@
+//! How the resources of a state are doing: their health and drift. Nothing here writes.
+
+mod drift;
+mod judge;
+mod read;
+mod report;
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use isoform_model::Diagnostic;
+use isoform_model::program::Program;
+use isoform_model::record::{Record, Status};
+use isoform_model::state::{Intent, State};
+pub use report::{
+    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+};
+
+use crate::run::Run;
+use crate::walk::connect_providers;
+use crate::{Engine, PlanOptions, TargetUse};
+
+impl Engine {
+    /// Reads the live objects of the `selected` records. One that cannot be read, if only because
+    /// the run is interrupted, is [`Condition::Unknown`]. A program gives fresh credentials.
+    pub async fn status(
+        &self,
+        state: &State,
+        program: Option<&Program>,
+        selected: &(dyn Fn(&Record) -> bool + Sync),
+    ) -> Result<Vec<ResourceStatus>, Vec<Diagnostic>> {
+        // Each resource is read where it is, wherever the names of the stack lead by now.
+        let options = PlanOptions { allow_move: true, ..PlanOptions::default() };
+        let run = Run::new(self, state.clone(), options, None, false)?;
+        if let Some(program) = program {
+            connect_providers(&run, program).await;
+        }
+        let mut records = current(state);
+        records.retain(|record| selected(record));
+        // All is read before any text is scrubbed, since a log may print another object's secret.
+        let sightings = read::all(&run, state, records).await;
+        let judge = |(record, sighting)| judge::resource(state, &self.scrubber, record, sighting);
+        Ok(sightings.into_iter().map(judge).collect())
+    }
+}
+
+impl StackStatus {
+    /// Sums up the `resources` of the part of `state` that is `selected`.
+    pub fn new(
+        state: &State,
+        selected: &dyn Fn(&Record) -> bool,
+        mut resources: Vec<ResourceStatus>,
+    ) -> Self {
+        resources.sort_by(|a, b| (&a.address, &a.key).cmp(&(&b.address, &b.key)));
+        let used: BTreeSet<_> = resources.iter().filter_map(|it| it.cluster.as_deref()).collect();
+        let clusters = used.into_iter().filter_map(|id| {
+            let known = state.clusters.get(id)?;
+            let name = known.names.first().map(|name| name.to_string());
+            Some(TargetUse { name, id: Some(id.into()), label: known.label.clone() })
+        });
+        let old = state.records.values().filter(|it| !it.status.is_current() && selected(it));
+        let objects = |record: &Arc<Record>| {
+            let is_set = record.status == Status::Dropped;
+            vec![record.address.clone(); if is_set { record.object.members.len() } else { 1 }]
+        };
+        let mut awaiting_deletion: Vec<_> = old.flat_map(objects).collect();
+        awaiting_deletion.sort();
+        Self { clusters: clusters.collect(), resources, awaiting_deletion }
+    }
+}
+
+/// The records that their addresses mean, and those that open creates would make. An object that
+/// was deleted to make way for such a create is not missed.
+fn current(state: &State) -> Vec<Arc<Record>> {
+    let creates = state.intents.values().filter_map(Intent::as_create);
+    let mut records: Vec<_> = creates.map(|(record, _)| record).collect();
+    let coming: HashSet<_> = records.iter().map(|record| record.address.clone()).collect();
+    let stored = state.records.values().filter(|record| match record.status {
+        Status::Gone => !coming.contains(&record.address),
+        status => status.is_current(),
+    });
+    records.extend(stored.cloned());
+    records
+}

@@ -1,0 +1,46 @@
+//! What `status` needs of the project, and what it says when it cannot read.
+
+use super::*;
+
+#[test]
+fn a_provider_that_fails_hides_no_other() {
+    let cloud = Cloudflare::start();
+    let zone = cloud.add_zone("example.com");
+    let record = |name| {
+        let properties =
+            format!("zone_id: '{zone}', name: {name}.example.com, type: A, content: 192.0.2.1");
+        resource(name, "cloudflare:DnsRecord", &properties)
+    };
+    let (ns, mut project) =
+        declared(&[&record("www"), &record("shop"), &config_map("settings", "a: b", "")]);
+    project.envs(cloud.env()).up().succeeds();
+    project.isoform("status").succeeds().says("Status: 3 ready.");
+
+    ns.kubectl("delete configmap settings");
+    let output = project.env("CLOUDFLARE_API_TOKEN", "revoked-token").isoform("status").fails();
+    let output = output.says("! settings (kubernetes:v1/ConfigMap) is missing");
+    output.says("? www (cloudflare:DnsRecord) cannot be read").says("1 missing, 2 unknown.");
+}
+
+#[test]
+fn the_stack_file_is_run_only_for_credentials_that_the_state_lacks() {
+    let ns = Namespace::new("rotated");
+    let user = ns.cluster().service_account(ns.name(), "deployer").unwrap();
+    ns.kubectl(&format!("create rolebinding all --clusterrole=cluster-admin --user={}", user.name));
+    until_kubectl_can(&ns, &format!("auth can-i get pods --as {}", user.name));
+    let mut project = Project::new();
+    project.env("ACCESS", user.kubeconfig(ns.name()).to_string());
+    project.declare_with(
+        "clusters: {main: {kubeconfig: '${env.ACCESS}'}}",
+        &[&config_map("settings", "a: b", "")],
+    );
+    project.up().succeeds();
+    project.script("generate", r#"touch ran; echo '{"resources": {}}'"#);
+    project.append("program: [./generate]").isoform("status").succeeds();
+    assert!(!project.has("ran"));
+
+    ns.kubectl("delete rolebinding all");
+    status_once_it_says(&project, &["403 Forbidden"]).fails();
+    project.env("ACCESS", ns.kubeconfig_json().to_string()).isoform("status").succeeds();
+    assert!(project.has("ran"));
+}
