@@ -12,6 +12,7 @@ pub mod formula;
 pub mod grants;
 pub mod host;
 mod id;
+pub mod pairing;
 pub mod policy;
 pub mod program;
 pub mod provider;

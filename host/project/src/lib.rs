@@ -11,6 +11,7 @@ mod config;
 mod connections;
 mod error;
 mod frontend;
+mod git;
 mod interrupt;
 mod lock;
 mod operations;

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use isoform_model::state::{Journal, State};
 use isoform_state::{Finished, LockRequest, Outcome, Revision};
 
+use crate::revisions::ROLLBACK;
 use crate::{Project, Result};
 
 /// What the holder of a lock writes through, and what it leaves for the stack's history.
@@ -14,7 +15,8 @@ pub struct Transaction {
     pub summary: String,
     /// The state as the work left it, to be rescued if the backend has failed.
     pub latest: Option<State>,
-    /// The recent revisions and all that have a snapshot, oldest first, as of taking the lock.
+    /// The revisions that have a snapshot, oldest first, as of taking the lock. They include the
+    /// recent ones. A rollback also gets all that lie between them.
     pub history: Vec<Revision>,
     restored: Arc<OnceLock<u64>>,
 }
@@ -32,10 +34,22 @@ impl Project {
         let (frontend, interrupt) = (self.frontend.clone(), self.settings.interrupt.clone());
         LockRequest {
             operation: operation.into(),
+            message: self.settings.message.clone().inspect(|_| self.learn_own_secrets()),
+            scrubber: self.settings.scrubber.clone(),
+            git: self.git_commit(),
             timeout: self.settings.lock_timeout,
             on_wait: Arc::new(move |line| frontend.waiting(line)),
             give_up: Arc::new(move || interrupt.is_stopped()),
         }
+    }
+
+    /// Teaches the scrubber the secrets that a message may quote even if the run never uses them.
+    fn learn_own_secrets(&self) {
+        let config = self.read_config().ok().and_then(|mut config| config.secrets().ok());
+        let passphrases = ["ISOFORM_PASSPHRASE", "ISOFORM_NEW_PASSPHRASE"];
+        let passphrases = passphrases.iter().filter_map(|name| self.settings.variable(name));
+        let secrets = config.iter().flatten().map(|(_, text)| text.as_str()).chain(passphrases);
+        secrets.for_each(|secret| self.settings.scrubber.add(secret));
     }
 
     /// Locks the current stack, runs `work` on its state, and unlocks however that ends.
@@ -67,13 +81,17 @@ impl Project {
             journal: session.journal(),
             summary: String::new(),
             latest: None,
-            history: session.history(),
+            history: session.kept(),
             restored: session.restored(),
         };
-        let result = match self.settings.interrupt.check(phase) {
-            Ok(()) => work(state, &mut transaction).await,
-            Err(stopped) => Err(stopped),
-        };
+        let result = async {
+            self.settings.interrupt.check(phase)?;
+            if operation == ROLLBACK {
+                transaction.history = session.history().await?;
+            }
+            work(state, &mut transaction).await
+        }
+        .await;
         watcher.abort();
 
         let _phase = self.frontend.phase("saving the state and unlocking it");

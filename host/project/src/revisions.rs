@@ -31,6 +31,8 @@ fn previous(history: &[Revision]) -> Option<u64> {
         {
             last_good(before)
         }
+        // Release 0.1 did not record which command a killed run was.
+        None if last.unfinished && last.changed => last_good(before),
         None => previous(before),
     }
 }

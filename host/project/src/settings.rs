@@ -38,6 +38,8 @@ pub struct Settings {
     pub policies: Vec<PathBuf>,
     /// Go ahead without asking. This allows no loss of data.
     pub auto_approve: bool,
+    /// Why the run is made, for the stack's history. Secrets in it are masked.
+    pub message: Option<String>,
     /// How long to wait for another run's lock.
     pub lock_timeout: Duration,
     /// How many provider calls may run at once; by default `DEFAULT_PARALLELISM`.

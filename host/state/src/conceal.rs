@@ -7,10 +7,12 @@ use isoform_model::record::{Metadata, Object, Record};
 use isoform_model::state::State;
 use isoform_model::{Address, Scrubber, Value};
 
+use crate::draft::Draft;
 use crate::error::{ReadError, Result};
-use crate::keys::DataKey;
-use crate::transaction::Transaction;
-use crate::{Revision, Stack};
+use crate::format::commit::Commit;
+use crate::format::pack::Packs;
+use crate::load::Unfinished;
+use crate::{LockRequest, Stack};
 
 /// The secrets of a state, each with its place.
 pub(crate) fn secrets_of(state: &State) -> HashSet<(String, String)> {
@@ -36,27 +38,42 @@ fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
     records.chain(providers).chain([(String::new(), &state.outputs)])
 }
 
-/// Stores anew each revision that holds in the clear what is secret in `present`. The old
-/// snapshots go with the next commit.
+/// Has the secrets of a state scrubbed from the message of `request`.
+pub(crate) fn keep_out_of_message(state: &State, request: &LockRequest) {
+    if request.message.is_some() {
+        state.teach(&request.scrubber);
+    }
+}
+
+/// Stores anew each revision that holds in the clear what is secret in `present`, and marks the
+/// same in the `unfinished` runs. The old snapshots go with the commit.
 pub(crate) async fn in_history(
-    history: &mut [Revision],
+    draft: &mut Draft<'_>,
+    unfinished: &mut [Unfinished],
     present: &State,
     stack: &Stack,
-    transaction: &Transaction,
-    key: &DataKey,
 ) -> Result<()> {
-    let secrets = Secrets::of(present);
-    for revision in history {
-        let stored = match stack.load_revision(revision).await {
-            Ok(loaded) => loaded.state,
+    let (secrets, mut packs) = (Secrets::of(present), Packs::default());
+    for (at, revision) in draft.commit.history.clone().into_iter().enumerate() {
+        let stored = match stack.load_next(&revision, &mut packs).await {
+            Ok(state) => state,
             Err(ReadError::Backend(error)) => return Err(error),
             // A revision that cannot be read must not keep the present one from being stored.
             Err(_) => continue,
         };
         let concealed = secrets.concealed(stored.clone());
         if concealed != stored {
-            *revision = transaction.snapshot(&concealed, key, revision).await?;
+            draft.commit.history[at] = draft.store(&revision, &concealed).await?;
         }
+    }
+    for run in unfinished.iter_mut().filter(|run| run.state.serial != present.serial) {
+        run.state = secrets.concealed(std::mem::take(&mut run.state));
+    }
+    let Commit { history, log, .. } = &mut draft.commit;
+    let runs = unfinished.iter_mut().map(|run| &mut run.entry);
+    let entries = history.iter_mut().chain(&mut log.entries).chain(runs);
+    for message in entries.filter_map(|entry| entry.message.as_mut()) {
+        *message = secrets.texts.scrub(message).into_owned();
     }
     Ok(())
 }

@@ -11,9 +11,11 @@ use isoform_model::Diagnostic;
 use isoform_model::state::{Change, Journal, State};
 use tokio::sync::watch;
 
+use crate::author::Author;
 use crate::error::Result;
 use crate::files;
-use crate::format::stream::Encoder;
+use crate::format::stream::{Encoder, journal_start};
+use crate::keys::DataKey;
 use crate::layout::Object;
 use crate::lock::{self, LockStatus};
 use crate::store::Store;
@@ -81,6 +83,14 @@ pub(crate) struct Appender {
     /// The serial up to which entries are stored.
     durable: watch::Sender<u64>,
     status: LockStatus,
+    header: Arc<Header>,
+}
+
+/// What the journal's header is made from, once there is an entry to follow it.
+struct Header {
+    author: Author,
+    key: DataKey,
+    serial: u64,
 }
 
 struct Queue {
@@ -95,14 +105,16 @@ struct Queue {
 impl Appender {
     pub(crate) fn new(
         state: State,
-        encoder: Encoder,
+        key: DataKey,
+        author: Author,
         tail: Arc<tokio::sync::Mutex<Tail>>,
         status: LockStatus,
     ) -> Self {
-        let durable = watch::Sender::new(state.serial);
+        let (durable, encoder) = (watch::Sender::new(state.serial), Encoder::after_header(&key));
+        let header = Arc::new(Header { author, key, serial: state.serial });
         let queue =
             Queue { state, writes: Writes::default(), encoder, flushing: false, closed: false };
-        Self { queue: Arc::new(Mutex::new(queue)), tail, durable, status }
+        Self { queue: Arc::new(Mutex::new(queue)), tail, durable, status, header }
     }
 
     /// Refuses further entries and waits for those under way. Returns the state that all of them
@@ -157,11 +169,19 @@ impl Appender {
                 }
                 (std::mem::take(&mut queue.encoder.bytes), queue.state.serial)
             };
-            match tail.write(bytes.into()).await {
+            match self.write(&mut tail, bytes).await {
                 Ok(()) => drop(self.durable.send_replace(serial)),
                 Err(error) => drop(self.status.fail(error)),
             }
         }
+    }
+
+    async fn write(&self, tail: &mut Tail, mut entries: Vec<u8>) -> Result<()> {
+        if tail.pieces == 0 {
+            let Header { author, key, serial } = &*self.header;
+            entries = [&journal_start(key, *serial, author.run().await)?[..], &entries].concat();
+        }
+        tail.write(entries.into()).await
     }
 
     async fn stored(&self, serial: u64) -> Result<()> {

@@ -6,6 +6,7 @@
 //!   own *commit*, or a *seal* by whoever took the lock from it. Since both claim the next number,
 //!   a holder whose journal is sealed can neither append nor commit.
 //! - `snapshot/EPOCH-REVISION-N` are the parts of a snapshot. They count once a commit lists them.
+//! - `pack/EPOCH-N` hold the large lines of snapshots, and stay while a listed snapshot uses them.
 //!
 //! The state is the last snapshot of the latest commit, plus the journals of later epochs.
 
@@ -13,7 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
-use crate::format::commit::Revision;
+use crate::format::pack::PackId;
+use crate::format::revision::{Revision, Snapshot};
 
 /// One object of a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +23,7 @@ pub(crate) enum Object {
     Lock { epoch: u64, state: LockState },
     Journal { epoch: u64, piece: u64 },
     Snapshot { epoch: u64, revision: u64, part: u64 },
+    Pack(PackId),
 }
 
 /// What a lock object says. Of an epoch's lock objects, the greatest counts.
@@ -35,10 +38,12 @@ pub(crate) enum LockState {
 }
 
 impl Object {
-    /// The parts of a revision's snapshot.
-    pub(crate) fn parts_of(revision: &Revision) -> impl Iterator<Item = Self> + use<> {
-        let (epoch, number) = (revision.epoch, revision.number);
-        (0..revision.parts).map(move |part| Self::Snapshot { epoch, revision: number, part })
+    /// The packs of a revision's snapshot, and then its parts.
+    pub(crate) fn of_snapshot(revision: &Revision) -> impl Iterator<Item = Self> + use<> {
+        let (Snapshot { epoch, parts, packs, .. }, revision) =
+            (revision.snapshot.clone(), revision.number);
+        let parts = (0..parts).map(move |part| Self::Snapshot { epoch, revision, part });
+        packs.into_iter().map(Self::Pack).chain(parts)
     }
 
     pub(crate) fn key(self) -> String {
@@ -50,12 +55,15 @@ impl Object {
             Self::Snapshot { epoch, revision, part } => {
                 format!("snapshot/{epoch:06}-{revision:06}-{part:04}")
             }
+            Self::Pack(PackId(epoch, number)) => format!("pack/{epoch:06}-{number:06}"),
         }
     }
 
     pub(crate) fn epoch(self) -> u64 {
-        let (Self::Lock { epoch, .. } | Self::Journal { epoch, .. } | Self::Snapshot { epoch, .. }) =
-            self;
+        let (Self::Lock { epoch, .. }
+        | Self::Journal { epoch, .. }
+        | Self::Snapshot { epoch, .. }
+        | Self::Pack(PackId(epoch, _))) = self;
         epoch
     }
 
@@ -73,6 +81,7 @@ impl Object {
                 let (revision, part) = rest.split_once('-')?;
                 Self::Snapshot { epoch, revision: number(revision)?, part: number(part)? }
             }
+            ("pack", n) => Self::Pack(PackId(epoch, number(n)?)),
             _ => return None,
         };
         (object.key() == key).then_some(object)
@@ -116,6 +125,15 @@ impl Listing {
             _ => None,
         });
         pieces.collect()
+    }
+
+    /// The greatest revision that has a snapshot; 0 if there is none.
+    pub(crate) fn last_revision(&self) -> u64 {
+        let revisions = self.0.iter().filter_map(|object| match *object {
+            Object::Snapshot { revision, .. } => Some(revision),
+            _ => None,
+        });
+        revisions.max().unwrap_or(0)
     }
 
     /// Everything but the locks.

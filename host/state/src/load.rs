@@ -1,16 +1,18 @@
 //! Putting a state together from its objects.
 
-use bytes::Bytes;
 use futures::{StreamExt, stream};
 use isoform_model::state::State;
 
 use crate::error::{ReadError, Result, damaged};
-use crate::format::commit::{Commit, JournalEnd, Revision};
-use crate::format::stream::Decoder;
+use crate::format::commit::{Commit, JournalEnd};
+use crate::format::pack::{Packs, SealedPack};
+use crate::format::revision::{Revision, Run};
+use crate::format::stream::{Decoded, Decoder, run_of};
 use crate::format::{JOURNAL, SNAPSHOT};
 use crate::keys::{DataKey, Keyring};
 use crate::layout::{Listing, Object};
 use crate::store::Store;
+use crate::touched;
 
 /// Parts of a snapshot are large, and pieces of a journal many.
 const PARTS_AHEAD: usize = 4;
@@ -33,8 +35,20 @@ pub(crate) struct Loaded {
     pub state: State,
     /// The key of its newest part.
     pub key: Option<DataKey>,
-    /// Whether it has entries that no snapshot holds.
-    pub uncompacted: bool,
+    /// The packs of its snapshot.
+    pub packs: Packs,
+    /// The runs whose entries no snapshot holds, oldest first.
+    pub unfinished: Vec<Unfinished>,
+}
+
+/// A run that has appended to its journal and made no commit.
+#[derive(Clone)]
+pub(crate) struct Unfinished {
+    pub entry: Revision,
+    /// The id of its lock.
+    pub lock: String,
+    /// The state that it left.
+    pub state: State,
 }
 
 impl Head {
@@ -43,7 +57,7 @@ impl Head {
         let (journals, mut seals) = (listing.journals(), Vec::new());
         for (&epoch, &piece) in journals.iter().rev() {
             let last = Object::Journal { epoch, piece };
-            let end = JournalEnd::decode(&fetch(store, last).await?).transpose();
+            let end = JournalEnd::decode(&store.require(&last.key()).await?).transpose();
             match end.map_err(|why| why.within(&store.describe(&last.key())))? {
                 Some(JournalEnd::Commit(commit)) => {
                     (head.commit, head.epoch) = (commit, epoch);
@@ -85,32 +99,88 @@ impl Head {
             return Err(ReadError::Moved(address.clone()));
         }
         let mut loaded = match self.commit.history.last() {
-            Some(revision) => snapshot(store, keyring, revision).await?,
+            Some(revision) => snapshot(store, keyring, revision, &Packs::default()).await?,
             None => Loaded::default(),
         };
-        let compacted = loaded.state.serial;
         for &(epoch, pieces) in &self.journals {
             let objects = (0..pieces).map(|piece| Object::Journal { epoch, piece }).collect();
+            let before = loaded.state.clone();
             let decoder = Decoder::new(JOURNAL, keyring, &mut loaded.state);
-            loaded.key = read(store, objects, PIECES_AHEAD, decoder).await?.or(loaded.key);
+            let Decoded { key, run, writes, .. } =
+                read(store, objects, PIECES_AHEAD, decoder).await?;
+            loaded.key = key.or(loaded.key);
+            if loaded.state.serial != before.serial {
+                let (state, touched) =
+                    (loaded.state.clone(), writes.touched(&before, &loaded.state));
+                let Unfinished { entry, lock, .. } = self.unfinished(run, &loaded.unfinished);
+                let entry = Revision { summary: touched::in_words(&touched), ..entry };
+                let entry = entry.having(touched, &before, &state);
+                loaded.unfinished.push(Unfinished { entry, lock, state });
+            }
         }
-        loaded.uncompacted = loaded.state.serial != compacted;
         Ok(loaded)
+    }
+
+    /// The earliest epoch after the commit that has a journal.
+    pub(crate) fn first_open_epoch(&self) -> Option<u64> {
+        self.journals.first().map(|(epoch, _)| *epoch)
+    }
+
+    /// [`Loaded::unfinished`] for a state that cannot be read: who ran what, and no more.
+    pub(crate) async fn unfinished_by_headers(&self, store: &Store) -> Result<Vec<Unfinished>> {
+        let mut runs = Vec::new();
+        for &(epoch, pieces) in &self.journals {
+            let mut start = Vec::new();
+            for piece in 0..pieces {
+                let key = Object::Journal { epoch, piece }.key();
+                let Some(bytes) = store.get(&key).await? else { break };
+                start.extend_from_slice(&bytes);
+                if let Some(run) = run_of(&start) {
+                    runs.push(self.unfinished(run, &runs));
+                    break;
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    /// The next run after the commit and the `earlier` ones, as far as its header tells of it.
+    fn unfinished(&self, run: Option<Run>, earlier: &[Unfinished]) -> Unfinished {
+        let previous = earlier.last().map(|run| &run.entry).or(self.commit.history.last());
+        // A journal in format 1 or 2 says nothing of its run, which came after the previous one.
+        let run = run.unwrap_or_else(|| Run {
+            time: previous.map(|revision| revision.time).unwrap_or_default(),
+            operation: "unknown".into(),
+            by: "unknown".into(),
+            ..Run::default()
+        });
+        let (lock, number) =
+            (run.lock.clone(), self.commit.log.last_number() + earlier.len() as u64 + 1);
+        let resources = previous.map_or(0, |revision| revision.resources);
+        let entry =
+            Revision { unfinished: true, changed: true, resources, ..Revision::of(number, run) };
+        Unfinished { entry, lock, state: State::default() }
     }
 }
 
+/// Reads a snapshot, and those of its packs that are not `at_hand` from another.
 pub(crate) async fn snapshot(
     store: &Store,
     keyring: &Keyring,
     revision: &Revision,
+    at_hand: &Packs,
 ) -> Result<Loaded, ReadError> {
-    let mut state = State::default();
-    let decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
-    let key = read(store, Object::parts_of(revision).collect(), PARTS_AHEAD, decoder).await?;
-    if state.serial != revision.serial {
+    let (mut state, packs) = (State::default(), at_hand.only(&revision.snapshot.packs));
+    let is_open =
+        |object: &Object| matches!(object, Object::Pack(id) if packs.opened.contains_key(id));
+    let objects = Object::of_snapshot(revision).filter(|object| !is_open(object)).collect();
+    let ahead = PARTS_AHEAD + revision.snapshot.packs.len().min(PIECES_AHEAD);
+    let decoder = Decoder::new(SNAPSHOT, keyring, &mut state).with_packs(packs);
+    let Decoded { key, packs, .. } = read(store, objects, ahead, decoder).await?;
+    if state.serial != revision.snapshot.serial {
         return damaged(format!("the snapshot of revision {} is another's", revision.number));
     }
-    Ok(Loaded { state, key, uncompacted: false })
+    Ok(Loaded { state, key, packs, unfinished: Vec::new() })
 }
 
 async fn read(
@@ -118,20 +188,17 @@ async fn read(
     objects: Vec<Object>,
     ahead: usize,
     mut decoder: Decoder<'_>,
-) -> Result<Option<DataKey>, ReadError> {
-    let get = |object| async move { (object, fetch(store, object).await) };
+) -> Result<Decoded, ReadError> {
+    let get = |object: Object| async move { (object, store.require(&object.key()).await) };
     let mut fetched = stream::iter(objects).map(get).buffered(ahead);
     let mut name = String::new();
     while let Some((object, bytes)) = fetched.next().await {
         name = store.describe(&object.key());
-        decoder.feed(&bytes?).map_err(|why| why.within(&name))?;
+        let fed = match object {
+            Object::Pack(_) => SealedPack::decode(&bytes?).map(|pack| decoder.add_pack(pack)),
+            _ => decoder.feed(&bytes?),
+        };
+        fed.map_err(|why| why.within(&name))?;
     }
     decoder.finish().map_err(|why| why.within(&name))
-}
-
-async fn fetch(store: &Store, object: Object) -> Result<Bytes, ReadError> {
-    match store.get(&object.key()).await? {
-        Some(bytes) => Ok(bytes),
-        None => damaged(format!("{} is missing", store.describe(&object.key()))),
-    }
 }

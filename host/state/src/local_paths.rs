@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Listing, directory_name};
-use crate::store::local::DRAFTS;
+use crate::store::local::AREAS;
 use crate::{Location, index};
 
 impl Location {
@@ -21,7 +21,7 @@ impl Location {
         let stacks = entries(root).flat_map(|it| entries(&it)).filter(|it| has_journal(it));
         let files = stacks
             .chain(own)
-            .flat_map(|stack| ["lock", "journal", "snapshot", DRAFTS].map(|name| stack.join(name)));
+            .flat_map(|stack| AREAS.into_iter().chain(["lock"]).map(move |name| stack.join(name)));
         files.chain([root.join(index::DIRECTORY)]).collect()
     }
 }

@@ -3,12 +3,17 @@
 use isoform_model::Diagnostic;
 use isoform_model::state::State;
 
+use crate::conceal::keep_out_of_message;
+use crate::draft::{Draft, Outcome};
 use crate::error::{ReadError, Result, warning};
-use crate::format::commit::{Commit, Revision};
-use crate::keys::DataKey;
+use crate::format::commit::Commit;
+use crate::format::log::Log;
+use crate::format::pack::Packs;
+use crate::format::revision::Revision;
 use crate::layout::Object;
 use crate::load::{Head, Loaded};
-use crate::transaction::{HISTORY, Outcome, Transaction};
+use crate::log::{self, History};
+use crate::transaction::Transaction;
 use crate::{LockRequest, Stack, touched};
 
 /// What the caller of [`Stack::replace`] saw, and agreed to replace.
@@ -55,18 +60,17 @@ impl Stack {
     pub async fn rotate_key(&self, request: &LockRequest) -> Done {
         let transaction = self.lock(request).await?;
         let rotate = async {
-            let (commit, loaded) = self.load(&transaction.listing).await?;
+            let (head, loaded) = self.load(&transaction.listing).await?;
             if loaded.key.is_none() {
                 return Ok(Vec::new());
             }
+            keep_out_of_message(&loaded.state, request);
             let key = self.backend.keyring.new_key(None)?;
-            transaction.open_journal(&key, loaded.state.serial).await?;
-            let (history, warnings) = self
-                .copy(&commit.history, &loaded.state, &transaction, &key, "changed the key")
-                .await?;
+            let mut draft = Draft::begin(&transaction, &head, &loaded, key).await?;
+            let warnings = self.copy(&head, &loaded, &mut draft, "changed the key").await?;
             // What was kept for salvage would still open with the old key.
-            let commit = Commit { history, seals: commit.seals, ..Commit::default() };
-            transaction.store.delete(transaction.commit(commit).await?).await?;
+            draft.commit.salvage.clear();
+            transaction.store.delete(draft.commit().await?).await?;
             Ok(warnings)
         };
         let done = rotate.await;
@@ -83,15 +87,18 @@ impl Stack {
         target.backend.keyring.require()?;
         let transaction = self.lock(request).await?;
         let migrate = async {
-            let (mut commit, loaded) = self.load(&transaction.listing).await?;
+            let (head, loaded) = self.load(&transaction.listing).await?;
+            keep_out_of_message(&loaded.state, request);
             let there = target.lock(request).await?;
-            let copied = self.copy_to(&commit.history, &loaded.state, target, &there).await;
+            let copied = self.copy_to(&head, &loaded, target, &there).await;
             // The target stays locked until the source is marked, so that both are never in use.
             let mark_moved = async {
                 let mut warnings = copied?;
-                transaction.keep_uncompacted(&mut commit, &loaded).await?;
-                commit.moved = Some(target.backend.location.to_string());
-                warnings.extend(transaction.commit_and_prune(commit).await?);
+                let key = self.backend.keyring.new_key(loaded.key.as_ref())?;
+                let mut draft = Draft::begin(&transaction, &head, &loaded, key).await?;
+                draft.add_unfinished(&loaded.unfinished).await?;
+                draft.commit.moved = Some(target.backend.location.to_string());
+                warnings.extend(draft.commit_and_prune().await?);
                 Ok(warnings)
             };
             let done = mark_moved.await;
@@ -129,7 +136,8 @@ impl Stack {
         }
         // An empty commit first, so that a crash from here on leaves an empty stack.
         let empty = Commit { seals: head.commit.seals, ..Commit::default() };
-        self.store.delete(transaction.commit(empty).await?).await?;
+        let pages = log::keys_of(&self.store, 0..transaction.epoch).await?;
+        self.store.delete([transaction.commit(empty, &[]).await?, pages].concat()).await?;
         self.index.remove(&self.name).await?;
         if self.index.is_empty().await? {
             let _ = self.backend.index(None).remove(&self.project).await;
@@ -145,7 +153,7 @@ impl Stack {
         mut state: State,
         summary: &str,
     ) -> Done {
-        let (Head { mut commit, epoch, .. }, loaded) = self.try_load(&transaction.listing).await;
+        let (mut head, loaded) = self.try_load(&transaction.listing).await;
         let old = match (loaded, replacing) {
             (Ok(old), Replacing::Serial(serial)) if old.state.serial == serial => old,
             (Ok(_), _) => {
@@ -153,28 +161,43 @@ impl Stack {
                     .with_help("run the command again"));
             }
             (Err(ReadError::Damaged(_) | ReadError::Moved(_)), Replacing::Unreadable) => {
-                let unread = transaction.listing.data().filter(|object| object.epoch() > epoch);
-                commit.salvage.extend(unread.map(Object::key));
-                self.last_readable(&commit.history).await
+                self.salvage(&mut head, transaction).await?;
+                self.last_readable(&head.commit.history).await
             }
             (Err(why), _) => return Err(self.explain(why)),
         };
-        transaction.keep_uncompacted(&mut commit, &old).await?;
         // The serial never goes back, or a saved plan could pass for a fresh one.
-        let last = commit.history.last().map_or(0, |revision| revision.serial);
+        let last = head.commit.history.last().map_or(0, |revision| revision.snapshot.serial);
         state.serial = state.serial.max(old.state.serial).max(last).saturating_add(1);
+        keep_out_of_message(&old.state, &transaction.author.request);
+        keep_out_of_message(&state, &transaction.author.request);
 
         let key = self.backend.keyring.new_key(old.key.as_ref())?;
         self.register().await?;
-        transaction.open_journal(&key, old.state.serial).await?;
-        let outcome = Outcome { succeeded: true, summary: summary.into() };
-        transaction.add_revision(&mut commit.history, &state, &key, outcome).await?;
-        if let Some(added) = commit.history.last_mut() {
-            let touched = touched::replaced(&old.state, &state);
-            added.changed = touched::is_change(&touched, &old.state, &state);
+        let mut draft = Draft::begin(transaction, &head, &old, key).await?;
+        draft.add_unfinished(&old.unfinished).await?;
+        let mut entry = draft.own_entry(Outcome { succeeded: true, summary: summary.into() }).await;
+        if replacing == Replacing::Unreadable && head.epoch == 0 {
+            // The newest entries are lost with the commit, but their numbers are not used again.
+            entry.number = entry.number.max(transaction.listing.last_revision() + 1);
+            draft.stale_pages = 0..0;
         }
-        commit.moved = None;
-        Ok(transaction.commit_and_prune(commit).await?.into_iter().collect())
+        let touched = touched::replaced(&old.state, &state);
+        draft.add(entry.having(touched, &old.state, &state), &state).await?;
+        draft.commit.moved = None;
+        Ok(draft.commit_and_prune().await?.into_iter().collect())
+    }
+
+    /// Has the commit keep what could not be read, and as much of the log as can still be found.
+    async fn salvage(&self, head: &mut Head, transaction: &Transaction) -> Result<()> {
+        let unread = transaction.listing.data().filter(|object| object.epoch() > head.epoch);
+        head.commit.salvage.extend(unread.map(Object::key));
+        if head.epoch == 0 {
+            head.commit.log = log::salvage(&self.store).await?;
+        }
+        let runs = head.unfinished_by_headers(&self.store).await?;
+        head.commit.log.entries.extend(runs.into_iter().map(|run| run.entry));
+        Ok(())
     }
 
     /// The newest revision that loads. It tells what the stack is encrypted with.
@@ -187,60 +210,59 @@ impl Stack {
         Loaded::default()
     }
 
-    async fn copy_to(
-        &self,
-        history: &[Revision],
-        state: &State,
-        target: &Self,
-        there: &Transaction,
-    ) -> Done {
-        let (Head { commit, .. }, found) = target.try_load(&there.listing).await;
-        let serial = match found {
-            Ok(Loaded { state: found, .. }) if found.serial == 0 || found == *state => found.serial,
-            Ok(_) => {
+    async fn copy_to(&self, head: &Head, own: &Loaded, target: &Self, there: &Transaction) -> Done {
+        let found = match target.try_load(&there.listing).await {
+            (head, Ok(found)) if found.state.serial == 0 || found.state == own.state => {
+                (head, found)
+            }
+            (_, Ok(_)) => {
                 let (name, location) = (&self.name, &target.backend.location);
                 let message = format!("{location} already has another state for stack `{name}`");
                 return Err(Diagnostic::error(message)
                     .with_help("if it is not needed, remove it there with `isoform stack rm`"));
             }
-            Err(ReadError::Moved(_)) => 0,
-            Err(why) => return Err(target.explain(why)),
+            (head, Err(ReadError::Moved(_))) => (head, Loaded::default()),
+            (_, Err(why)) => return Err(target.explain(why)),
         };
+        let log = log::read(&self.store, &head.commit.log, 1).await;
+        let History { revisions, mut warnings } = log.map_err(|why| self.explain(why))?;
         let key = target.backend.keyring.new_key(None)?;
         target.register().await?;
-        there.open_journal(&key, serial).await?;
+        let mut draft = Draft::begin(there, &found.0, &found.1, key).await?;
+        draft.commit.log = Log { pages: Vec::new(), entries: revisions };
+        (draft.commit.moved, draft.stale_pages) = (None, 0..there.epoch);
         let summary = format!("migrated from {}", self.backend.location);
-        let (history, mut warnings) = self.copy(history, state, there, &key, &summary).await?;
-        warnings.extend(there.commit_and_prune(Commit { history, moved: None, ..commit }).await?);
-        if target.read().await? != *state {
+        warnings.extend(self.copy(head, own, &mut draft, &summary).await?);
+        warnings.extend(draft.commit_and_prune().await?);
+        if target.read().await? != own.state {
             return Err(Diagnostic::error("the copy differs from the state, which stays here"));
         }
         Ok(warnings)
     }
 
-    /// Writes this stack's history, and then `state`, as snapshots of `to` under `key`.
-    async fn copy(
-        &self,
-        history: &[Revision],
-        state: &State,
-        to: &Transaction,
-        key: &DataKey,
-        summary: &str,
-    ) -> Result<(Vec<Revision>, Vec<Diagnostic>)> {
-        let (mut copies, mut warnings) = (Vec::new(), Vec::new());
-        for revision in &history[history.len().saturating_sub(HISTORY - 1)..] {
+    /// Gives `to` this stack's snapshots in the place of its own, and then the state once more.
+    async fn copy(&self, head: &Head, own: &Loaded, to: &mut Draft<'_>, summary: &str) -> Done {
+        let (mut warnings, mut packs) = (Vec::new(), Packs::default());
+        to.drop_snapshots()?;
+        for revision in &head.commit.history {
             let subject = format!("revision {}", revision.number);
-            match self.load_revision(revision).await {
-                Ok(old) => copies.push(to.snapshot(&old.state, key, revision).await?),
+            match self.load_next(revision, &mut packs).await {
+                Ok(state) => {
+                    let copy = to.store(revision, &state).await?;
+                    to.commit.history.push(copy);
+                }
                 Err(why @ ReadError::Damaged(_)) => {
-                    warnings.push(warning("a revision was left out", why.explain(&subject)));
+                    warnings.push(warning("a snapshot was left out", why.explain(&subject)));
                 }
                 Err(why) => return Err(why.explain(&subject)),
             }
         }
-        let outcome = Outcome { succeeded: true, summary: summary.into() };
-        to.add_revision(&mut copies, state, key, outcome).await?;
-        Ok((copies, warnings))
+        to.add_unfinished(&own.unfinished).await?;
+        let mut entry = to.own_entry(Outcome { succeeded: true, summary: summary.into() }).await;
+        // The log that was copied may lack a damaged page at its end.
+        entry.number = head.commit.log.last_number() + own.unfinished.len() as u64 + 1;
+        to.add(entry.having(Vec::new(), &own.state, &own.state), &own.state).await?;
+        Ok(warnings)
     }
 }
 

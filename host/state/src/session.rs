@@ -1,6 +1,5 @@
 //! A run that holds a stack's lock and appends to its journal.
 
-use std::collections::HashSet;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -8,33 +7,27 @@ use std::sync::{Arc, OnceLock};
 use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
 
-use crate::conceal::{self, secrets_of};
+use crate::conceal::{self, keep_out_of_message, secrets_of};
+use crate::draft::{Draft, Outcome};
 use crate::error::{Result, warning};
-use crate::files;
-use crate::format::commit::Commit;
-use crate::format::stream::Encoder;
-use crate::format::{JOURNAL, export};
+use crate::format::export;
+use crate::format::revision::{Revision, is_deployment};
 use crate::journal::Appender;
 use crate::keys::DataKey;
 use crate::layout::directory_name;
-use crate::load::Loaded;
-use crate::transaction::{Outcome, Transaction};
-use crate::{LockRequest, Revision, Stack, touched};
+use crate::load::{Head, Loaded};
+use crate::transaction::Transaction;
+use crate::{LockRequest, Stack, files, history};
 
 /// A locked stack. End it with [`Session::finish`]; dropping it is like a crash.
 pub struct Session {
     stack: Stack,
     transaction: Transaction,
     appender: Appender,
-    commit: Commit,
+    head: Head,
+    /// What the session began with.
+    start: Loaded,
     key: DataKey,
-    /// The state that the session began with.
-    start: State,
-    restored: Arc<OnceLock<u64>>,
-    /// Whether an earlier run left entries that no snapshot holds.
-    uncompacted: bool,
-    /// The secrets that the history is known not to hold in the clear.
-    concealed: HashSet<(String, String)>,
 }
 
 /// How a session ended.
@@ -51,13 +44,12 @@ impl Stack {
     pub async fn begin(&self, request: &LockRequest) -> Result<(Session, State)> {
         let transaction = self.lock(request).await?;
         let prepare = async {
-            let ((commit, loaded), ()) =
+            let ((head, start), ()) =
                 tokio::try_join!(self.load(&transaction.listing), self.register())?;
-            let key = self.backend.keyring.new_key(loaded.key.as_ref())?;
-            let encoder = Encoder::new(JOURNAL, &key, loaded.state.serial)?;
-            Ok((commit, loaded, key, encoder))
+            let key = self.backend.keyring.new_key(start.key.as_ref())?;
+            Ok((head, start, key))
         };
-        let (commit, Loaded { state, uncompacted, .. }, key, encoder) = match prepare.await {
+        let (head, start, key) = match prepare.await {
             Ok(prepared) => prepared,
             Err(error) => {
                 // If the lock is lost, missing objects were deleted by its next holder: no damage.
@@ -66,23 +58,11 @@ impl Stack {
                 return Err(error);
             }
         };
+        let (state, author) = (start.state.clone(), transaction.author.clone());
+        keep_out_of_message(&state, request);
         let (tail, status) = (transaction.tail.clone(), transaction.status.clone());
-        let appender = Appender::new(state.clone(), encoder, tail, status);
-        // A run that did not finish has not concealed its new secrets in the history.
-        let concealed = if uncompacted { HashSet::new() } else { secrets_of(&state) };
-        let (stack, start, restored) = (self.clone(), state.clone(), Arc::default());
-        let session = Session {
-            stack,
-            transaction,
-            appender,
-            commit,
-            key,
-            start,
-            restored,
-            uncompacted,
-            concealed,
-        };
-        Ok((session, state))
+        let appender = Appender::new(state.clone(), key.clone(), author, tail, status);
+        Ok((Session { stack: self.clone(), transaction, appender, head, start, key }, state))
     }
 }
 
@@ -92,14 +72,30 @@ impl Session {
         Arc::new(self.appender.clone())
     }
 
-    /// The recent revisions and all that have a snapshot, oldest first.
-    pub fn history(&self) -> Vec<Revision> {
-        self.commit.history.clone()
+    /// The revisions that have a snapshot, oldest first, which include the recent ones and those
+    /// of killed runs. They need not say what they touched.
+    pub fn kept(&self) -> Vec<Revision> {
+        let runs = self.start.unfinished.iter();
+        let runs = runs.map(|run| Revision { in_journal: true, ..run.entry.clone() });
+        self.head.commit.history.iter().cloned().chain(runs).collect()
+    }
+
+    /// [`Self::kept`], and all that lie between them. This may have to read pages of the log.
+    pub async fn history(&self) -> Result<Vec<Revision>> {
+        let (commit, runs) = (&self.head.commit, &self.start.unfinished);
+        let since = commit.history.first().map_or(1, |oldest| oldest.number);
+        let read = history::entries(&self.transaction.store, commit, runs, since).await;
+        let mut revisions = read.map_err(|why| self.stack.explain(why))?.revisions;
+        // A damaged page must not hide a snapshot.
+        revisions.extend(commit.history.iter().cloned());
+        revisions.sort_by_key(|revision| revision.number);
+        revisions.dedup_by_key(|revision| revision.number);
+        Ok(revisions)
     }
 
     /// The revision that the run returns to, if it is a rollback. Set it before the first append.
     pub fn restored(&self) -> Arc<OnceLock<u64>> {
-        self.restored.clone()
+        self.transaction.author.restored.clone()
     }
 
     /// Completes once nothing more can be stored: the lock is lost, or a write has failed.
@@ -118,51 +114,60 @@ impl Session {
 
     /// [`Self::finish`], which also tells which revision was made.
     pub async fn finish_revision(self, outcome: Outcome, latest: Option<&State>) -> Finished {
-        let mut revision = None;
         let (state, stored) = self.appender.close().await;
         let newest = latest.filter(|latest| latest.serial >= state.serial).unwrap_or(&state);
-        let report = match (stored, self.transaction.status.check()) {
-            (Err(cause), _) => Some(self.save_recovery_copy(newest, cause)),
+        let failed = |problem| Finished { revision: None, problems: vec![problem] };
+        let mut finished = match (stored, self.transaction.status.check()) {
+            (Err(cause), _) => failed(self.save_recovery_copy(newest, cause)),
             (_, Err(cause)) if newest.serial > state.serial => {
-                Some(self.save_recovery_copy(newest, cause))
+                failed(self.save_recovery_copy(newest, cause))
             }
-            (_, Err(cause)) => Some(cause),
-            _ => match self.compact(&state, outcome).await {
-                Ok(mut compacted) => {
-                    revision = compacted.revision;
-                    compacted.problems.pop()
-                }
-                Err(cause) => Some(warning(
-                    "every change is stored, but the journal was not compacted",
-                    cause,
-                )),
-            },
+            (_, Err(cause)) => failed(cause),
+            _ => self.compact(&state, outcome).await.unwrap_or_else(|cause| {
+                failed(warning("every change is stored, but the journal was not compacted", cause))
+            }),
         };
-        let problems = report.into_iter().chain(self.transaction.release().await).collect();
-        Finished { revision, problems }
+        finished.problems.extend(self.transaction.release().await);
+        finished
     }
 
     async fn compact(&self, state: &State, outcome: Outcome) -> Result<Finished> {
-        let Self { stack, transaction, key, .. } = self;
-        let outcome = match (state.serial != self.start.serial, self.uncompacted) {
-            (true, _) => outcome,
-            (false, true) => Outcome::recovered(outcome.succeeded),
-            (false, false) => return Ok(Finished::default()),
-        };
-        let mut commit = self.commit.clone();
-        transaction.open_journal(key, self.start.serial).await?;
-        if !secrets_of(state).is_subset(&self.concealed) {
-            conceal::in_history(&mut commit.history, state, stack, transaction, key).await?;
+        let Self { stack, transaction, head, start, key, .. } = self;
+        let is_logged =
+            state.serial != start.state.serial || (outcome.succeeded && self.is_retry());
+        if !is_logged && start.unfinished.is_empty() {
+            return Ok(Finished::default());
         }
-        transaction.add_revision(&mut commit.history, state, key, outcome).await?;
-        if let Some(added) = commit.history.last_mut() {
-            let touched = self.appender.writes().touched(&self.start, state);
-            added.changed = self.uncompacted || touched::is_change(&touched, &self.start, state);
-            added.restored = self.restored.get().copied();
+        let mut draft = Draft::begin(transaction, head, start, key.clone()).await?;
+        let mut unfinished = start.unfinished.clone();
+        // A run that did not finish has not concealed its new secrets in the history.
+        if !unfinished.is_empty() || !secrets_of(state).is_subset(&secrets_of(&start.state)) {
+            conceal::in_history(&mut draft, &mut unfinished, state, stack).await?;
         }
-        let revision = commit.history.last().map(|added| added.number);
-        let problems = transaction.commit_and_prune(commit).await?.into_iter().collect();
-        Ok(Finished { revision, problems })
+        draft.add_unfinished(&unfinished).await?;
+        let mut revision = None;
+        if is_logged {
+            let touched = self.appender.writes().touched(&start.state, state);
+            let entry = draft.own_entry(outcome).await.having(touched, &start.state, state);
+            revision = Some(entry.number);
+            draft.add(entry, state).await?;
+        }
+        Ok(Finished { revision, problems: draft.commit_and_prune().await?.into_iter().collect() })
+    }
+
+    /// Whether this is a deployment, and the last one failed or a run was killed since. Its success is then worth a revision
+    /// even if it changes nothing: nothing else says that the state is a good one to return to.
+    fn is_retry(&self) -> bool {
+        let runs = self.start.unfinished.iter().map(|run| &run.entry);
+        let last = self
+            .head
+            .commit
+            .history
+            .iter()
+            .chain(runs)
+            .rfind(|it| it.deploys() || (it.unfinished && it.changed));
+        is_deployment(&self.transaction.author.holder.operation)
+            && last.is_some_and(|last| !last.succeeded)
     }
 
     /// Saves `state` where the user can import it from, and says so.

@@ -7,8 +7,9 @@ use isoform_model::state::State;
 
 use crate::backend::Backend;
 use crate::error::{ReadError, Result};
-use crate::format::commit::{Commit, Revision};
 use crate::format::export;
+use crate::format::pack::Packs;
+use crate::format::revision::Revision;
 use crate::index::Index;
 use crate::layout::{Listing, Object, directory_name};
 use crate::load::{self, Head, Loaded};
@@ -66,26 +67,6 @@ impl Stack {
         Ok(self.read_latest().await.map_err(|why| self.explain(why))?.state)
     }
 
-    /// The revisions that are kept, oldest first. It needs no key.
-    pub async fn history(&self) -> Result<Vec<Revision>> {
-        let history = self.read_unlocked(|head| async { Ok(head.commit.history) }).await;
-        history.map_err(|why| self.explain(why))
-    }
-
-    /// The state as it was at one revision.
-    pub async fn revision(&self, number: u64) -> Result<State> {
-        let read = |head: Head| async move {
-            let Some(revision) = head.commit.history.iter().find(|it| it.number == number) else {
-                let message = format!("stack `{}` has no revision {number}", self.name);
-                let error = Diagnostic::mistake(message).with_help("`isoform history` lists them");
-                return Err(error.into());
-            };
-            self.load_revision(revision).await
-        };
-        let loaded = self.read_unlocked(read).await;
-        Ok(loaded.map_err(|why| why.explain(&format!("revision {number}")))?.state)
-    }
-
     /// Writes the state as one JSON document, with its secrets encrypted unless `reveal` is set.
     pub async fn export(&self, reveal: bool, out: impl Write) -> Result<()> {
         let Loaded { state, key, .. } =
@@ -93,7 +74,7 @@ impl Stack {
         export::write(state, key.as_ref().filter(|_| !reveal), out)
     }
 
-    /// Reads what [`Self::export`] wrote, a recovery copy, or a snapshot's parts joined together.
+    /// Reads what [`Self::export`] wrote, a recovery copy, or a snapshot's packs and parts.
     pub fn parse_export(&self, bytes: &[u8]) -> Result<State> {
         export::read(bytes, &self.backend.keyring).map_err(|why| why.explain("the file"))
     }
@@ -132,9 +113,9 @@ impl Stack {
         Transaction::begin(&self.store, &self.name, &self.backend.environment, request).await
     }
 
-    pub(crate) async fn load(&self, listing: &Listing) -> Result<(Commit, Loaded)> {
+    pub(crate) async fn load(&self, listing: &Listing) -> Result<(Head, Loaded)> {
         let (head, loaded) = self.try_load(listing).await;
-        Ok((head.commit, loaded.map_err(|why| self.explain(why))?))
+        Ok((head, loaded.map_err(|why| self.explain(why))?))
     }
 
     /// As much as can be learned of a state that may be unreadable.
@@ -148,7 +129,18 @@ impl Stack {
     }
 
     pub(crate) async fn load_revision(&self, revision: &Revision) -> Result<Loaded, ReadError> {
-        load::snapshot(&self.store, &self.backend.keyring, revision).await
+        load::snapshot(&self.store, &self.backend.keyring, revision, &Packs::default()).await
+    }
+
+    /// Loads one of several revisions in a row, which hand their `packs` on from one to the next.
+    pub(crate) async fn load_next(
+        &self,
+        revision: &Revision,
+        packs: &mut Packs,
+    ) -> Result<State, ReadError> {
+        let loaded = load::snapshot(&self.store, &self.backend.keyring, revision, packs).await?;
+        *packs = loaded.packs;
+        Ok(loaded.state)
     }
 
     pub(crate) async fn read_latest(&self) -> Result<Loaded, ReadError> {
@@ -158,7 +150,7 @@ impl Stack {
 
     /// Runs a read that holds no lock. A writer may delete objects under it, which looks like
     /// damage, so damage counts only if the objects are still the same afterwards.
-    async fn read_unlocked<T, F>(&self, read: impl Fn(Head) -> F) -> Result<T, ReadError>
+    pub(crate) async fn read_unlocked<T, F>(&self, read: impl Fn(Head) -> F) -> Result<T, ReadError>
     where
         F: Future<Output = Result<T, ReadError>>,
     {

@@ -1,10 +1,11 @@
 //! What a run did to each resource. It is worked out from the journal, so that it is known of a
 //! run that was killed too.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use isoform_model::Address;
-use isoform_model::record::{Health, Key, Member, Record, Status};
+use isoform_model::pairing::{Pair, pairs};
+use isoform_model::record::{Health, Key, Member, Status};
 use isoform_model::state::{Change, Intent, State};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,34 @@ pub enum Action {
     Refresh,
     /// An object that an earlier run had replaced or dropped was deleted.
     CleanUp,
+}
+
+impl Action {
+    /// "created"
+    pub fn done(self) -> &'static str {
+        match self {
+            Self::Create => "created",
+            Self::Import => "imported",
+            Self::Update => "updated",
+            Self::Replace => "replaced",
+            Self::Delete => "deleted",
+            Self::Forget => "forgotten",
+            Self::Rename => "renamed",
+            Self::Refresh => "refreshed",
+            Self::CleanUp => "cleaned up",
+        }
+    }
+}
+
+/// "2 created, 1 incomplete"
+pub(crate) fn in_words(touched: &[Touched]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for it in touched {
+        let words = if it.failed { "incomplete" } else { it.action.done() };
+        *counts.entry((it.failed, words)).or_default() += 1;
+    }
+    let parts: Vec<_> = counts.iter().map(|((_, what), count)| format!("{count} {what}")).collect();
+    if parts.is_empty() { "no resource changed".into() } else { parts.join(", ") }
 }
 
 /// The writes that a journal announces, by the key of their record.
@@ -103,7 +132,7 @@ impl Writes {
             let writes = by_address.get(address).map_or(&[][..], Vec::as_slice);
             let action = written(pair, writes).or_else(|| recorded(pair, before));
             let failed = writes.iter().any(|(key, write)| write.failed(key, after));
-            Some(Touched { failed, ..pair.touched(address, action)? })
+            Some(Touched { failed, ..touched(pair, address, action)? })
         };
         pairs.into_iter().filter_map(touch).collect()
     }
@@ -129,41 +158,15 @@ pub(crate) fn replaced(before: &State, after: &State) -> Vec<Touched> {
             !old.inputs.same_data(&new.inputs) || !same_members(&old.members, &new.members)
         });
         let action = recorded(pair, before).filter(|action| *action != Action::Refresh);
-        pair.touched(address, action.or(is_edited.then_some(Action::Update)))
+        touched(pair, address, action.or(is_edited.then_some(Action::Update)))
     };
     pairs(before, after).into_iter().filter_map(touch).collect()
 }
 
-/// One resource's current record in an earlier and a later state.
-#[derive(Clone, Copy, Default)]
-struct Pair<'a> {
-    old: Option<&'a Record>,
-    new: Option<&'a Record>,
-}
-
-impl Pair<'_> {
-    fn touched(self, address: &Address, action: Option<Action>) -> Option<Touched> {
-        let moved_from = self.old.map(|old| old.address.clone()).filter(|from| from != address);
-        let action = action.or(moved_from.as_ref().map(|_| Action::Rename))?;
-        Some(Touched { address: address.clone(), action, moved_from, failed: false })
-    }
-}
-
-/// The resources by their later address. A record's key follows it through a rename.
-fn pairs<'a>(before: &'a State, after: &'a State) -> BTreeMap<&'a Address, Pair<'a>> {
-    let current = |state: &'a State| state.records.values().filter(|it| it.status.is_current());
-    let mut pairs = BTreeMap::<_, Pair<'_>>::new();
-    current(after).for_each(|new| pairs.entry(&new.address).or_default().new = Some(new));
-    let mut followed = HashSet::new();
-    for old in current(before) {
-        if let Some(same) = after.records.get(&old.key) {
-            followed.insert(&same.address);
-            pairs.entry(&same.address).or_default().old = Some(old);
-        } else if !followed.contains(&old.address) {
-            pairs.entry(&old.address).or_default().old = Some(old);
-        }
-    }
-    pairs
+fn touched(pair: Pair<'_>, address: &Address, action: Option<Action>) -> Option<Touched> {
+    let moved_from = pair.moved_from();
+    let action = action.or(moved_from.as_ref().map(|_| Action::Rename))?;
+    Some(Touched { address: address.clone(), action, moved_from, failed: false })
 }
 
 /// What the writes to one address amount to.

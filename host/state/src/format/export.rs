@@ -6,8 +6,9 @@ use isoform_model::Diagnostic;
 use isoform_model::state::State;
 use serde::{Deserialize, Serialize};
 
+use super::pack::SealedPack;
 use super::stream::Decoder;
-use super::{SNAPSHOT, VERSION};
+use super::{PACK, SNAPSHOT, VERSION};
 use crate::error::{ReadError, Result, check_version, damaged};
 use crate::keys::{DataKey, Keyring};
 
@@ -39,14 +40,10 @@ pub(crate) fn write(mut state: State, key: Option<&DataKey>, mut out: impl Write
         .map_err(|error| Diagnostic::error(format!("cannot write the state: {error}")))
 }
 
-/// Reads a document, or the parts of a snapshot joined together.
+/// Reads a document, or the parts of a snapshot joined together, after any packs that it needs.
 pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, ReadError> {
-    if bytes.starts_with(SNAPSHOT.name.as_bytes()) {
-        let mut state = State::default();
-        let mut decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
-        decoder.feed(bytes)?;
-        decoder.finish()?;
-        return Ok(state);
+    if [SNAPSHOT, PACK].iter().any(|format| bytes.starts_with(format.name.as_bytes())) {
+        return read_snapshot(bytes, keyring);
     }
     let Version { isoform_state } = parse(bytes)?;
     check_version(isoform_state, VERSION)?;
@@ -54,6 +51,21 @@ pub(crate) fn read(bytes: &[u8], keyring: &Keyring) -> Result<State, ReadError> 
     if let Some(key) = key {
         keyring.unwrap(&key)?.cipher.open_values(state.values_mut())?;
     }
+    Ok(state)
+}
+
+fn read_snapshot(mut bytes: &[u8], keyring: &Keyring) -> Result<State, ReadError> {
+    let mut state = State::default();
+    let mut decoder = Decoder::new(SNAPSHOT, keyring, &mut state);
+    while bytes.starts_with(PACK.name.as_bytes()) {
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        let pack;
+        (pack, bytes) = bytes.split_at(lines.take(2).map(<[u8]>::len).sum());
+        // The snapshot may not need one that is damaged, and names it if it does.
+        SealedPack::decode(pack).into_iter().for_each(|pack| decoder.add_pack(pack));
+    }
+    decoder.feed(bytes)?;
+    decoder.finish()?;
     Ok(state)
 }
 

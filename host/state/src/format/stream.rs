@@ -1,21 +1,66 @@
 //! Journals and snapshots. Both are a header and then lists of changes, written and read a piece
-//! at a time. In a journal each list is an entry; a snapshot ends with an empty one.
+//! at a time. In a journal each list is an entry; a snapshot ends with an empty one, and
+//! keeps its large lists in packs.
 
+use bytes::Bytes;
 use isoform_model::state::{Change, State};
 use serde::{Deserialize, Serialize};
 
-use super::{Format, JOURNAL, SNAPSHOT, checked, read_line, write_line};
+use super::pack::{Packs, SealedPack, Spans, Split};
+use super::revision::Run;
+use super::{
+    Format, JOURNAL, SNAPSHOT, cannot_encode, checked, json_of, parse, read_line, write_line,
+};
 use crate::error::{ReadError, Result, damaged};
+use crate::keys::pack_key::PackKey;
 use crate::keys::{DataKey, Keyring};
+use crate::touched::Writes;
 
 /// Zeros that stand where a power cut kept part of a write from reaching the disk.
 const HOLE: [u8; 32] = [0; 32];
 
+/// A snapshot's line of this many bytes goes into packs.
+const LARGE: usize = 16 << 10;
+
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Header {
     key: String,
     /// A snapshot's serial, or that of the state which a journal continues.
     serial: u64,
+    /// In a snapshot: the key of its packs, encrypted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pack_key: Option<String>,
+    /// In a journal that has entries: whose they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    run: Option<Run>,
+}
+
+/// What stands in a snapshot in the place of a large line.
+#[derive(Serialize, Deserialize)]
+struct PackedLine {
+    /// Its [`Spans`], encrypted, since they show which secrets are equal.
+    packed: String,
+}
+
+impl Header {
+    fn new(key: &DataKey, serial: u64) -> Self {
+        Self { key: key.wrapped.clone(), serial, pack_key: None, run: None }
+    }
+}
+
+/// The title and the header of a run's journal.
+pub(crate) fn journal_start(key: &DataKey, serial: u64, run: Run) -> Result<Bytes> {
+    JOURNAL.encode(&Header { run: Some(run), ..Header::new(key, serial) })
+}
+
+/// What the start of a journal says of its run; none if no whole entry follows. It takes no key.
+/// Formats 1 and 2 say nothing.
+pub(crate) fn run_of(journal: &[u8]) -> Option<Option<Run>> {
+    let lines = JOURNAL.after_title(journal)?.ok()?.split_inclusive(|byte| *byte == b'\n');
+    let mut lines = lines.filter_map(|line| line.strip_suffix(b"\n"));
+    let header: Header = read_line(lines.next()?, 0).ok()?;
+    json_of(lines.next()?, 1).ok().map(|_| header.run)
 }
 
 pub(crate) struct Encoder {
@@ -27,20 +72,55 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     pub(crate) fn new(format: Format, key: &DataKey, serial: u64) -> Result<Self> {
-        let mut bytes = format.title().into_bytes();
-        write_line(&mut bytes, 0, &Header { key: key.wrapped.clone(), serial })?;
-        Ok(Self { key: key.clone(), next: 1, bytes })
+        let bytes = format.encode(&Header::new(key, serial))?.into();
+        Ok(Self { bytes, ..Self::after_header(key) })
+    }
+
+    pub(crate) fn for_snapshot(key: &DataKey, serial: u64, pack_key: &PackKey) -> Result<Self> {
+        let pack_key = Some(pack_key.seal(&key.cipher)?);
+        let bytes = SNAPSHOT.encode(&Header { pack_key, ..Header::new(key, serial) })?.into();
+        Ok(Self { bytes, ..Self::after_header(key) })
+    }
+
+    /// One for the lines that follow a [`journal_start`].
+    pub(crate) fn after_header(key: &DataKey) -> Self {
+        Self { key: key.clone(), next: 1, bytes: Vec::new() }
     }
 
     pub(crate) fn push(&mut self, mut changes: Vec<Change>) -> Result<()> {
         self.key.cipher.seal_values(changes.iter_mut().flat_map(Change::values_mut))?;
-        write_line(&mut self.bytes, self.next, &changes)?;
+        self.push_line(&changes)
+    }
+
+    /// Hands back a line that belongs in packs.
+    pub(crate) fn push_unless_large(&mut self, changes: Vec<Change>) -> Result<Option<Split>> {
+        let start = self.bytes.len();
+        self.push(changes.clone())?;
+        if self.bytes.len() - start < LARGE {
+            return Ok(None);
+        }
+        self.bytes.truncate(start);
+        self.next -= 1;
+        Split::of(changes).map(Some)
+    }
+
+    pub(crate) fn push_packed(&mut self, spans: &Spans) -> Result<()> {
+        let json = serde_json::to_vec(spans).map_err(cannot_encode)?;
+        self.push_line(&PackedLine { packed: self.key.cipher.seal_text(&json)? })
+    }
+
+    pub(crate) fn end_snapshot(&mut self) -> Result<()> {
+        self.push(Vec::new())
+    }
+
+    fn push_line(&mut self, content: &impl Serialize) -> Result<()> {
+        write_line(&mut self.bytes, self.next, content)?;
         self.next += 1;
         Ok(())
     }
 }
 
-/// The lines of a state's snapshot, made as they are asked for.
+/// The lines of a state's snapshot, made as they are asked for. Their order means nothing.
 pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Change>> + Send + '_> {
     // Taken apart so that a new field cannot be forgotten here.
     let State {
@@ -62,7 +142,19 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
         .chain((!policies.is_empty()).then(|| Change::SetPolicies(policies.clone())))
         .chain([Change::SetOutputs(outputs.clone())])
         .chain([Change::DeclareOutputs(outputs_declaration.clone())]);
-    Box::new(changes.map(|change| vec![change]).chain([Vec::new()]))
+    Box::new(changes.map(|change| vec![change]))
+}
+
+/// What a stream holds besides its changes.
+#[derive(Default)]
+pub(crate) struct Decoded {
+    /// None if not even the header was written.
+    pub key: Option<DataKey>,
+    /// A snapshot's packs.
+    pub packs: Packs,
+    /// The run of a journal, and the writes that it announced.
+    pub run: Option<Run>,
+    pub writes: Writes,
 }
 
 /// Reads a stream into a state.
@@ -73,15 +165,26 @@ pub(crate) struct Decoder<'a> {
     /// The start of a line whose end has not come yet.
     partial: Vec<u8>,
     titled: bool,
-    key: Option<DataKey>,
+    decoded: Decoded,
     next: u64,
     ended: bool,
 }
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(format: Format, keyring: &'a Keyring, state: &'a mut State) -> Self {
-        let partial = Vec::new();
-        Self { format, keyring, state, partial, titled: false, key: None, next: 0, ended: false }
+        let (partial, decoded) = Default::default();
+        Self { format, keyring, state, partial, titled: false, decoded, next: 0, ended: false }
+    }
+
+    /// Starts with packs that are open already.
+    pub(crate) fn with_packs(mut self, packs: Packs) -> Self {
+        self.decoded.packs = packs;
+        self
+    }
+
+    /// A pack must be added before the line that refers to it is fed.
+    pub(crate) fn add_pack(&mut self, pack: SealedPack) {
+        self.decoded.packs.add(pack);
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8]) -> Result<(), ReadError> {
@@ -104,8 +207,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// Ends the stream, and returns its key unless not even the header was written.
-    pub(crate) fn finish(self) -> Result<Option<DataKey>, ReadError> {
+    pub(crate) fn finish(self) -> Result<Decoded, ReadError> {
         if self.format == SNAPSHOT && !(self.ended && self.partial.is_empty()) {
             return damaged("it is cut short");
         }
@@ -120,7 +222,7 @@ impl<'a> Decoder<'a> {
         {
             return damaged("it does not start like a journal");
         }
-        Ok(self.key)
+        Ok(self.decoded)
     }
 
     fn line(&mut self, line: &[u8]) -> Result<(), ReadError> {
@@ -130,14 +232,15 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        match &self.key {
-            None => self.header(&read_line(line, 0)?)?,
+        match &self.decoded.key {
+            None => self.header(read_line(line, 0)?)?,
             Some(_) if self.ended => return damaged("something follows its end"),
             Some(key) => {
-                let mut changes: Vec<Change> = read_line(line, self.next)?;
-                key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
+                let (json, packs) = (json_of(line, self.next)?, &mut self.decoded.packs);
+                let changes = changes_of(json, self.next, key, packs)?;
                 if self.format == JOURNAL {
-                    self.state.apply(changes);
+                    self.state.apply(changes.iter().cloned());
+                    self.decoded.writes.note(self.state, &changes);
                 } else {
                     self.ended = changes.is_empty();
                     changes.into_iter().for_each(|change| self.state.change(change));
@@ -148,15 +251,35 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn header(&mut self, header: &Header) -> Result<(), ReadError> {
+    fn header(&mut self, header: Header) -> Result<(), ReadError> {
         if self.format == JOURNAL && header.serial != self.state.serial {
             return damaged(format!(
                 "it continues from change {}, but what is stored before it ends at change {}",
                 header.serial, self.state.serial
             ));
         }
-        self.key = Some(self.keyring.unwrap(&header.key)?);
+        let key = self.keyring.unwrap(&header.key)?;
+        self.decoded.packs.key = header.pack_key.and_then(|it| PackKey::open(&it, &key.cipher));
+        (self.decoded.key, self.decoded.run) = (Some(key), header.run);
         self.state.serial = header.serial;
         Ok(())
     }
+}
+
+fn changes_of(
+    json: &[u8],
+    number: u64,
+    key: &DataKey,
+    packs: &mut Packs,
+) -> Result<Vec<Change>, ReadError> {
+    if json.starts_with(b"{") {
+        let PackedLine { packed } = parse(json, number)?;
+        let Some(spans) = key.cipher.open_text(&packed) else {
+            return damaged(format!("entry {number} does not decrypt"));
+        };
+        return packs.line(&parse(&spans, number)?);
+    }
+    let mut changes: Vec<Change> = parse(json, number)?;
+    key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
+    Ok(changes)
 }

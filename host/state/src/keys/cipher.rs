@@ -51,21 +51,7 @@ impl Cipher {
         &self,
         values: impl Iterator<Item = &'a mut Value>,
     ) -> Result<()> {
-        let mut result = Ok(());
-        for value in values {
-            match depth(value) {
-                0..DEEP => {}
-                // As a secret it is stored as text, where its depth does no harm.
-                DEEP..TOO_DEEP => *value = std::mem::take(value).secret(),
-                _ => return Err(Diagnostic::error("a value is nested too deeply to be stored")),
-            }
-            value.replace_secrets(&mut |plain| {
-                let sealed = self.seal_text(plain.to_json_text().as_bytes());
-                Value::from(sealed.map_err(|error| result = Err(error)).unwrap_or_default())
-                    .secret()
-            });
-        }
-        result
+        hide_secrets(values, |json| self.seal_text(json.as_bytes()))
     }
 
     /// Undoes [`Self::seal_values`].
@@ -73,20 +59,47 @@ impl Cipher {
         &self,
         values: impl Iterator<Item = &'a mut Value>,
     ) -> Result<(), ReadError> {
-        let open = |sealed: &Value| {
-            let text = String::from_utf8(self.open_text(sealed.as_str()?)?).ok()?;
-            Value::from_json_text(&text).ok()
-        };
-        let mut intact = true;
-        for value in values {
-            value.replace_secrets(&mut |sealed| {
-                let plain = open(sealed);
-                intact &= plain.is_some();
-                plain.unwrap_or_default().secret()
-            });
-        }
-        if intact { Ok(()) } else { damaged("a secret does not decrypt") }
+        restore_secrets(values, |sealed| {
+            Value::from_json_text(&String::from_utf8(self.open_text(sealed)?).ok()?).ok()
+        })
     }
+}
+
+/// Turns each secret part into a secret string that holds what `hide` makes of its JSON.
+pub(crate) fn hide_secrets<'a>(
+    values: impl Iterator<Item = &'a mut Value>,
+    mut hide: impl FnMut(String) -> Result<String>,
+) -> Result<()> {
+    let mut result = Ok(());
+    for value in values {
+        match depth(value) {
+            0..DEEP => {}
+            // As a secret it is stored as text, where its depth does no harm.
+            DEEP..TOO_DEEP => *value = std::mem::take(value).secret(),
+            _ => return Err(Diagnostic::error("a value is nested too deeply to be stored")),
+        }
+        value.replace_secrets(&mut |plain| {
+            let hidden = hide(plain.to_json_text());
+            Value::from(hidden.map_err(|error| result = Err(error)).unwrap_or_default()).secret()
+        });
+    }
+    result
+}
+
+/// Undoes [`hide_secrets`].
+pub(crate) fn restore_secrets<'a>(
+    values: impl Iterator<Item = &'a mut Value>,
+    restore: impl Fn(&str) -> Option<Value>,
+) -> Result<(), ReadError> {
+    let mut intact = true;
+    for value in values {
+        value.replace_secrets(&mut |hidden| {
+            let plain = hidden.as_str().and_then(&restore);
+            intact &= plain.is_some();
+            plain.unwrap_or_default().secret()
+        });
+    }
+    if intact { Ok(()) } else { damaged("a secret does not decrypt") }
 }
 
 fn depth(value: &Value) -> usize {

@@ -2,6 +2,7 @@
 //! and wrapped by the user's passphrase or key file.
 
 pub(crate) mod cipher;
+pub(crate) mod pack_key;
 mod source;
 
 use std::path::PathBuf;

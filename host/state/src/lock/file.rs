@@ -13,7 +13,7 @@ use super::wait::Wait;
 use crate::error::Result;
 use crate::files;
 use crate::store::Store;
-use crate::store::local::DRAFTS;
+use crate::store::local::{AREAS, DRAFTS};
 
 pub(super) const NAME: &str = "lock";
 
@@ -34,14 +34,17 @@ impl FileLock {
         holder: &Holder,
         wait: &mut Wait<'_>,
     ) -> Result<Self> {
-        let mut nameless = 0;
+        let mut polls = 0;
         loop {
             let attempt = Self::try_acquire(directory, holder);
             if let Some(lock) = attempt.map_err(|error| store.failed("lock", NAME, error))? {
                 return Ok(lock);
             }
             match named(directory) {
-                None if nameless < NAMELESS_POLLS => nameless += 1,
+                // A reader that looks for a holder has the lock for an instant, and the name in it
+                // may be that of a run that has died.
+                _ if polls == 0 => polls += 1,
+                None if polls < NAMELESS_POLLS => polls += 1,
                 other => wait.go_on(other.as_ref(), None)?,
             }
             sleep(POLL).await;
@@ -72,7 +75,7 @@ impl FileLock {
 
     /// Directories that hold anything else stay.
     pub(super) fn erase(self) {
-        for area in [DRAFTS, "journal", "snapshot"] {
+        for area in AREAS {
             let _ = fs::remove_dir(self.directory.join(area));
         }
         let _ = fs::remove_file(self.directory.join(NAME));

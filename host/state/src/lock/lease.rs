@@ -1,5 +1,5 @@
 //! The lock of a remote stack. Its holder renews it by creating objects; whoever sees no new one
-//! for a whole lease, by its own clock, takes over. No two clocks are ever compared.
+//! for a whole lease, by its own clock, takes over. That compares no two clocks.
 //!
 //! Time decides only when to take over. Safety comes from the seal on the old holder's journal.
 
@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use isoform_model::Diagnostic;
+use jiff::Timestamp;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
@@ -46,11 +47,10 @@ impl Lease {
         wait: &mut Wait<'_>,
         status: &LockStatus,
     ) -> Result<(Self, Listing)> {
-        let name = Bytes::from(holder.encode());
         let length = Duration::from_secs(holder.lease);
         loop {
             let epoch = wait_until_free(store, length, wait).await? + 1;
-            let first = key(epoch, LockState::Held(0));
+            let (first, name) = (key(epoch, LockState::Held(0)), Bytes::from(holder.encode()));
             status.renewed(Instant::now() + length);
             if store.claim(&first, name.clone()).await?.is_some() {
                 continue;
@@ -180,7 +180,9 @@ async fn renew(
 
 /// False if the lock is no longer this epoch's.
 async fn renew_once(store: &Store, epoch: u64, renewals: u64) -> Result<bool> {
-    store.create(&key(epoch, LockState::Held(renewals)), NO_CONTENT).await?;
+    store
+        .create(&key(epoch, LockState::Held(renewals)), Timestamp::now().to_string().into())
+        .await?;
     let locks = store.list_locks().await?;
     let object = |renewals| Object::Lock { epoch, state: LockState::Held(renewals) };
     if locks.held().is_none_or(|(held, _)| held != epoch) || !locks.0.contains(&object(0)) {
@@ -215,6 +217,23 @@ async fn seal(store: &Store, epoch: u64, listing: &Listing) -> Result<()> {
 
 pub(super) async fn holder(store: &Store, epoch: u64) -> Result<Option<Holder>> {
     Ok(store.get(&key(epoch, LockState::Held(0))).await?.and_then(|bytes| Holder::decode(&bytes)))
+}
+
+/// The holder, unless it seems to have died. This goes by two clocks, so it is only for showing.
+pub(super) async fn living_holder(store: &Store) -> Result<Option<Holder>> {
+    let Some((epoch, renewals)) = store.list_locks().await?.held() else { return Ok(None) };
+    let Some(holder) = holder(store, epoch).await?.filter(|holder| !holder.has_ended()) else {
+        return Ok(None);
+    };
+    let renewed: Option<Timestamp> = match renewals {
+        0 => Some(holder.started),
+        _ => {
+            let renewal = store.get(&key(epoch, LockState::Held(renewals))).await?;
+            renewal.and_then(|time| str::from_utf8(&time).ok()?.parse().ok())
+        }
+    };
+    let silence = renewed.map_or(0, |time| Timestamp::now().duration_since(time).as_secs());
+    Ok((u64::try_from(silence).unwrap_or(0) <= holder.lease).then_some(holder))
 }
 
 /// Takes the lock from the holder with this id. False if that is not who has it.

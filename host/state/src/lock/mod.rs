@@ -56,6 +56,14 @@ impl Lock {
         }
     }
 
+    /// Who has the lock and, as far as can be told without waiting, is alive.
+    pub(crate) async fn living_holder(store: &Store) -> Result<Option<Holder>> {
+        match store.directory() {
+            Some(_) => Ok(Self::holder(store).await?.flatten()),
+            None => lease::living_holder(store).await,
+        }
+    }
+
     /// `settled` says that no write of this holder can still be on its way.
     pub(crate) async fn release(self, settled: bool) -> Result<()> {
         match self {

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use isoform_model::Diagnostic;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, ready};
+use isoform_model::{Diagnostic, Scrubber};
 use tokio::time::Instant;
 
 use super::holder::Holder;
 use crate::error::Result;
+use crate::format::revision::GitCommit;
 
 const REPORT_EVERY: Duration = Duration::from_secs(5);
 
@@ -16,6 +19,12 @@ const REPORT_EVERY: Duration = Duration::from_secs(5);
 pub struct LockRequest {
     /// The command, for others who find the lock taken and for the history.
     pub operation: String,
+    /// What the user says about the run, for the history.
+    pub message: Option<String>,
+    /// Knows the secrets to keep out of the message. It also learns those of the state.
+    pub scrubber: Scrubber,
+    /// Gives the commit that the run is made from. It is awaited only if the run writes.
+    pub git: Shared<BoxFuture<'static, Option<GitCommit>>>,
     /// How long to wait for a holder that is alive. One that shows no sign of life is always
     /// waited out.
     pub timeout: Duration,
@@ -30,6 +39,9 @@ impl LockRequest {
     pub fn new(operation: &str) -> Self {
         Self {
             operation: operation.into(),
+            message: None,
+            scrubber: Scrubber::default(),
+            git: ready(None).boxed().shared(),
             timeout: Duration::ZERO,
             on_wait: Arc::new(|_| ()),
             give_up: Arc::new(|| false),

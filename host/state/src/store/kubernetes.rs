@@ -14,7 +14,7 @@ use isoform_model::Diagnostic;
 use isoform_model::host::Identity;
 use serde_json::{Value as Json, json};
 
-use super::{Driver, Failure, Folder};
+use super::{Driver, Failure, Folder, LOG_AREA};
 use crate::error::Result;
 use crate::layout::short_digest;
 
@@ -131,8 +131,9 @@ impl Driver for Kubernetes {
 
     async fn list(&self, folder: &Folder, area: Option<&str>) -> Result<Vec<String>, Failure> {
         let Folder { project, stack } = folder;
-        let area = area.map(|area| format!(",isoform/area={area}")).unwrap_or_default();
-        let selector = format!("isoform/project={project},isoform/stack={stack}{area}");
+        let area = area.map_or_else(|| format!("!={LOG_AREA}"), |area| format!("={area}"));
+        let selector =
+            format!("isoform/project={project},isoform/stack={stack},isoform/area{area}");
         let selector: String = url::form_urlencoded::byte_serialize(selector.as_bytes()).collect();
         let query = format!("?labelSelector={selector}");
         let (_, list) = self.call("GET", &query, NAMES_ONLY, Vec::new()).await?;

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::{Driver, Failure, Folder};
+use super::{Driver, Failure, Folder, LOG_AREA};
 use crate::error::Result;
 use crate::files::{self, blocking, present};
 use crate::keys::cipher::random;
 
 /// Where files are written before they get their name. Whoever has the lock may empty it.
 pub(crate) const DRAFTS: &str = "drafts";
+
+/// The directories that a stack may have.
+pub(crate) const AREAS: [&str; 5] = [DRAFTS, LOG_AREA, "journal", "pack", "snapshot"];
 
 pub(crate) struct Local {
     pub root: PathBuf,
@@ -37,7 +40,8 @@ impl Driver for Local {
         let list = move || {
             let mut keys = Vec::new();
             for area in names(&dir)? {
-                if only.as_ref().is_none_or(|only| *only == area) && dir.join(&area).is_dir() {
+                let is_wanted = only.as_ref().map_or(area != LOG_AREA, |only| *only == area);
+                if is_wanted && dir.join(&area).is_dir() {
                     let names = names(&dir.join(&area))?;
                     keys.extend(names.iter().map(|name| format!("{area}/{name}")));
                 }

@@ -14,7 +14,7 @@ use bytes::Bytes;
 use isoform_model::Diagnostic;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::error::Result;
+use crate::error::{ReadError, Result, damaged};
 use crate::layout::Listing;
 
 /// How long one request to a remote backend may take.
@@ -22,6 +22,10 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long to keep trying a backend that has never answered: its address is probably wrong.
 const FIRST_CONTACT: Duration = Duration::from_secs(2);
+
+/// The area of the log's pages. It grows for ever, so a listing of all areas leaves it out. Its
+/// name sorts before that of every other, which lets S3 start a listing after it.
+pub(crate) const LOG_AREA: &str = "history";
 
 /// The directory of one stack in a backend.
 #[derive(Clone, Debug)]
@@ -57,6 +61,7 @@ impl Failure {
 pub(crate) trait Driver: Send + Sync {
     async fn get(&self, folder: &Folder, key: &str) -> Result<Option<Bytes>, Failure>;
 
+    /// The keys of one area, or else of all but [`LOG_AREA`].
     async fn list(&self, folder: &Folder, area: Option<&str>) -> Result<Vec<String>, Failure>;
 
     /// Stores all the bytes or none, and returns false if the key is taken.
@@ -101,6 +106,14 @@ impl Store {
 
     pub(crate) async fn get(&self, key: &str) -> Result<Option<Bytes>> {
         self.retry("read", key, || self.driver.get(&self.folder, key)).await
+    }
+
+    /// Reads an object that must be there.
+    pub(crate) async fn require(&self, key: &str) -> Result<Bytes, ReadError> {
+        match self.get(key).await? {
+            Some(bytes) => Ok(bytes),
+            None => damaged(format!("{} is missing", self.describe(key))),
+        }
     }
 
     pub(crate) async fn keys(&self, area: Option<&str>) -> Result<Vec<String>> {

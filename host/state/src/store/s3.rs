@@ -18,7 +18,7 @@ use object_store::{
     Certificate, ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
 };
 
-use super::{Driver, Failure, Folder};
+use super::{Driver, Failure, Folder, LOG_AREA};
 use crate::Environment;
 use crate::error::Result;
 
@@ -151,7 +151,15 @@ impl Driver for S3 {
 
     async fn list(&self, folder: &Folder, area: Option<&str>) -> Result<Vec<String>, Failure> {
         let base = format!("{}/", self.path(folder, ""));
-        let objects = self.client.list(Some(&self.path(folder, area.unwrap_or_default())));
+        let prefix = self.path(folder, area.unwrap_or_default());
+        let objects = match area {
+            Some(_) => self.client.list(Some(&prefix)),
+            None => {
+                // A letter sorts after the slash that each of the log's keys has here.
+                let after_log = self.path(folder, &format!("{LOG_AREA}z"));
+                self.client.list_with_offset(Some(&prefix), &after_log)
+            }
+        };
         let paths: Vec<_> = objects.map_ok(|object| object.location).try_collect().await?;
         Ok(paths
             .iter()

@@ -4,10 +4,10 @@ use super::*;
 
 /// Gives `scenario` a new store and a second connection to it, which fails for good: at its first
 /// request, then at its second, and so on.
-pub(super) async fn cut_off(scenario: impl AsyncFn(&Arc<Client>, &Arc<Client>)) {
+pub(super) async fn cut_off(part_size: usize, scenario: impl AsyncFn(&Arc<Client>, &Arc<Client>)) {
     for last in [Delivery::Lost, Delivery::Unanswered] {
         for cut in 0.. {
-            let store = Client::with_part_size(700);
+            let store = Client::with_part_size(part_size);
             let failing = store.another();
             failing.behave(move |n| match n.cmp(&cut) {
                 std::cmp::Ordering::Less => PROMPT,
@@ -25,7 +25,7 @@ pub(super) async fn cut_off(scenario: impl AsyncFn(&Arc<Client>, &Arc<Client>)) 
 
 /// [`cut_off`], on a store that has `a` in a snapshot and `b` in a dead run's journal.
 async fn at_every_request(scenario: impl AsyncFn(&Machine, &Arc<Client>, &Arc<Client>)) {
-    cut_off(async |failing, store| {
+    cut_off(700, async |failing, store| {
         let mut machine = Machine::new();
         machine.set("ISOFORM_LOCK_LEASE", "3");
         run(&machine.remote(store), &["a"]).await;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use crate::store::{Driver, Failure, Folder};
+use crate::store::{Driver, Failure, Folder, LOG_AREA};
 
 /// So small that an entry takes several objects.
 pub(super) const SMALL_PARTS: usize = 400;
@@ -110,7 +110,11 @@ impl Driver for Client {
         let (base, area) = (self.describe(folder, ""), area.unwrap_or_default().to_owned());
         self.request(move |objects| {
             let keys = objects.keys().filter_map(|key| key.strip_prefix(&base));
-            keys.filter(|key| key.starts_with(&area)).map(String::from).collect()
+            let is_listed = |key: &&str| match area.as_str() {
+                "" => !key.starts_with(LOG_AREA),
+                area => key.starts_with(area),
+            };
+            keys.filter(is_listed).map(String::from).collect()
         })
         .await
     }

@@ -131,20 +131,6 @@ async fn entries_made_together_share_a_write_and_keep_their_order() {
     assert_says(journal.append(put("late")).await, "no longer locked");
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_history_is_bounded_and_so_are_the_objects() {
-    let (_machine, store, stack) = remote(LARGE_PARTS);
-    for n in 1..=25 {
-        run(&stack, &[&format!("r{n}")]).await;
-    }
-    let numbers: Vec<_> = stack.history().await.unwrap().iter().map(|it| it.number).collect();
-    assert_eq!(numbers, Vec::from_iter(6..=25));
-    assert_eq!(stack.revision(7).await.unwrap().records.len(), 7);
-    assert_says(stack.revision(5).await, "has no revision 5");
-    // The snapshots, the commit, and the start and end of the last lock.
-    assert_eq!(store.keys().len(), 23);
-}
-
 /// Runs steps of 100 ms, 64 at a time, on a simulated clock. Returns the time and bytes written.
 async fn simulate(steps: usize, latency: Duration) -> (Duration, usize) {
     let (machine, store) = (Machine::new(), Client::with_part_size(LARGE_PARTS));

@@ -29,7 +29,7 @@ fn titles(machine: &Machine) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn format_1_opens_whole_and_only_a_write_makes_it_format_2() {
+async fn format_1_opens_whole_and_only_a_write_makes_it_format_3() {
     let machine = Machine::with_passphrase(PASSPHRASE);
     let stack = machine.local().await;
     let mut expected = install(&stack).await;
@@ -38,18 +38,24 @@ async fn format_1_opens_whole_and_only_a_write_makes_it_format_2() {
     assert_eq!(stack.read().await.unwrap(), expected);
     assert_eq!(stack.history().await.unwrap()[0].summary, "3 created");
     stack.export(false, &mut exported).await.unwrap();
-    assert!(exported.starts_with(b"{\n  \"isoformState\": 2,\n  \"key\": \"v1:"));
+    assert!(exported.starts_with(b"{\n  \"isoformState\": 3,\n  \"key\": \"v1:"));
     assert_eq!(titles(&machine), ["closing 1", "journal 1", "snapshot 1"]);
 
     drop(start(&stack, &["new"]).await);
     expected.apply(put("new"));
-    assert_eq!(titles(&machine), ["closing 1", "journal 1", "journal 2", "snapshot 1"]);
+    assert_eq!(titles(&machine), ["closing 1", "journal 1", "journal 3", "snapshot 1"]);
     assert_eq!(stack.read().await.unwrap(), expected);
 
     run(&stack, &[]).await;
-    assert_eq!(titles(&machine), ["closing 2", "snapshot 1", "snapshot 2"]);
+    assert_eq!(titles(&machine), ["closing 3", "snapshot 1", "snapshot 3", "snapshot 3"]);
     assert_eq!(stack.read().await.unwrap(), expected);
     assert!(stack.revision(1).await.unwrap().records.keys().eq(first.records.keys()));
+    let mut history = stack.history().await.unwrap();
+    stack.infer_touched(&mut history).await.unwrap();
+    let facts =
+        |it: &Revision| (it.operation.clone(), it.unfinished, it.touched.as_ref().unwrap().len());
+    let expected = [("up".into(), false, 3), ("unknown".into(), true, 2), ("up".into(), true, 1)];
+    assert_eq!(Vec::from_iter(history.iter().map(facts)), expected);
 }
 
 #[tokio::test(start_paused = true)]
@@ -57,7 +63,7 @@ async fn a_crash_at_any_point_of_the_first_write_loses_nothing() {
     let mut machine = Machine::with_passphrase(PASSPHRASE);
     machine.set("ISOFORM_LOCK_LEASE", "3");
     let keyring = machine.keyring();
-    cut_off(async |failing, store| {
+    cut_off(700, async |failing, store| {
         let stack = machine.remote_with(store, keyring.clone());
         let before = install(&stack).await;
         let (mut after, mut confirmed) = (before.clone(), false);

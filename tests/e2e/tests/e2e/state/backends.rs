@@ -77,7 +77,7 @@ fn a_state_larger_than_a_secret_is_split() {
     site.project.command("up --yes").quiet().run().succeeds();
 
     let names = site.ns.names("secrets");
-    assert!(names.iter().filter(|name| name.contains(".snapshot.")).count() > 1, "{names:?}");
+    assert!(names.iter().filter(|name| name.contains(".pack.")).count() > 1, "{names:?}");
     assert!(site.project.output("o15") == text[1_500_000..]);
 }
 

@@ -1,0 +1,128 @@
+//! One entry of a stack's log.
+
+use isoform_model::state::State;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::pack::PackId;
+use crate::touched::{self, Touched};
+
+/// One entry of a stack's history: a run, and the state that it left.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    /// Counts from 1.
+    pub number: u64,
+    /// When the run ended, by its own clock; or, if it is unfinished, when it first wrote.
+    pub time: Timestamp,
+    /// The command.
+    pub operation: String,
+    /// Who ran it, and on which machine.
+    pub by: String,
+    /// The CI job that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    /// The commit that it was run from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitCommit>,
+    /// What its user said about it, without secrets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// Whether it did all it set out to.
+    pub succeeded: bool,
+    /// It recorded no end of its own: it was killed, lost its lock, or is still running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
+    /// It is unfinished, and holds the lock at this moment.
+    #[serde(skip)]
+    pub running: bool,
+    /// What it did.
+    pub summary: String,
+    /// How many resources it left.
+    pub resources: usize,
+    /// The revision that it returned to, if it is a rollback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<u64>,
+    /// Whether it created, changed, renamed or deleted a resource, or tried to, or changed the
+    /// stack's outputs. A run that only recorded what it read did not.
+    #[serde(default = "yes")]
+    pub changed: bool,
+    /// What it did to each resource, by address. Formats 1 and 2 did not record that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub touched: Option<Vec<Touched>>,
+    #[serde(flatten)]
+    pub(crate) snapshot: Snapshot,
+    /// Its state has no snapshot yet, but can be had from the journals.
+    #[serde(skip)]
+    pub(crate) in_journal: bool,
+}
+
+/// Where a revision's snapshot is. It has no parts once it is pruned.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Snapshot {
+    pub serial: u64,
+    pub epoch: u64,
+    pub parts: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packs: Vec<PackId>,
+}
+
+/// A commit of the repository that holds the stack file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GitCommit {
+    /// Its hash.
+    pub id: String,
+    /// The checkout had changes that are not in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dirty: bool,
+}
+
+/// What a journal's header says of its run, so that the run has an entry even if it is killed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Run {
+    /// The id of its lock.
+    pub lock: String,
+    pub time: Timestamp,
+    pub operation: String,
+    pub by: String,
+    pub job: Option<String>,
+    pub git: Option<GitCommit>,
+    pub message: Option<String>,
+    pub restored: Option<u64>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Revision {
+    /// An entry that says who ran what, and nothing yet of the result.
+    pub(crate) fn of(number: u64, run: Run) -> Self {
+        let Run { lock: _, time, operation, by, job, git, message, restored } = run;
+        Self { number, time, operation, by, job, git, message, restored, ..Self::default() }
+    }
+
+    /// With what is known of a run that `touched` these resources and led from `before` to `after`.
+    pub(crate) fn having(self, touched: Vec<Touched>, before: &State, after: &State) -> Self {
+        // A refresh forgets what it finds deleted, which is no doing of its own.
+        let changed = self.operation != "refresh" && touched::is_change(&touched, before, after);
+        let resources = after.records.values().filter(|it| it.status.is_current()).count();
+        Self { changed, resources, touched: Some(touched), ..self }
+    }
+
+    /// Whether the state that it left is still kept.
+    pub fn has_snapshot(&self) -> bool {
+        self.snapshot.parts > 0 || self.in_journal
+    }
+
+    /// Whether it set out to make the live objects match a declaration.
+    pub(crate) fn deploys(&self) -> bool {
+        is_deployment(&self.operation)
+    }
+}
+
+pub(crate) fn is_deployment(operation: &str) -> bool {
+    matches!(operation, "up" | "rollback")
+}
