@@ -36,6 +36,7 @@ pub struct ConfigArgs {
     pub overrides: Vec<(String, String)>,
 }
 
+/// The flags of every command that changes the state.
 #[derive(Args)]
 pub struct PolicyArgs {
     /// Enforce the policies in this file or directory too; may be repeated
@@ -45,6 +46,9 @@ pub struct PolicyArgs {
 
 #[derive(Args)]
 pub struct LockArgs {
+    /// Say why, for `isoform history`
+    #[arg(long, short, value_name = "TEXT")]
+    pub message: Option<String>,
     /// How long to wait for another run's lock, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub lock_timeout: Option<Duration>,

@@ -101,6 +101,7 @@ impl Flags for ConfigArgs {
 impl Flags for LockArgs {
     fn set(&self, context: &mut Context) {
         context.settings.lock_timeout = self.lock_timeout.unwrap_or_default();
+        context.settings.message = self.message.clone();
     }
 }
 

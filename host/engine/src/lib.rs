@@ -8,6 +8,7 @@
 mod apply;
 mod calls;
 mod diagnostics;
+mod difference;
 mod engine;
 mod event;
 mod import;
@@ -24,6 +25,7 @@ mod values;
 mod walk;
 
 pub use apply::Applied;
+pub use difference::Difference;
 pub use engine::{DEFAULT_PARALLELISM, Engine};
 pub use event::{Event, Task, TaskKind};
 pub use import::Import;

@@ -33,19 +33,19 @@ pub use isoform_engine::{
     Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
 };
 pub use isoform_engine::{
-    DEFAULT_PARALLELISM, Event, FieldChange, Import, Manifests, MemberStep, Mode, Operation, Plan,
-    PlanOptions, Planned, Step, TargetUse, Task, TaskKind, Through,
+    DEFAULT_PARALLELISM, Difference, Event, FieldChange, Import, Manifests, MemberStep, Mode,
+    Operation, Plan, PlanOptions, Planned, Step, TargetUse, Task, TaskKind, Through,
 };
 pub use isoform_model::{Address, Diagnostic, Scrubber, Value, printable};
 pub use isoform_stack::PolicyTest;
-pub use isoform_state::{NewKey, Revision};
+pub use isoform_state::{Action, GitCommit, NewKey, Revision, Touched};
 
 pub use crate::error::{Error, Result};
 pub use crate::frontend::{Busy, Frontend};
 pub use crate::interrupt::Interrupt;
 pub use crate::operations::{
-    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, SavedPlan, StatusChange,
-    TestEvent, parse_project_name, records,
+    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, RevisionDetails, SavedPlan,
+    StatusChange, TestEvent, parse_project_name, records,
 };
 pub use crate::project::Project;
 pub use crate::selection::{DEFAULT_STACK, parse_stack_name};

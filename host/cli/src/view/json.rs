@@ -140,7 +140,8 @@ pub fn counts(counts: &Counts) -> Json {
     counts.0.iter().map(|(operation, count)| (wording(*operation).key, *count)).collect()
 }
 
-fn changes(changes: &[FieldChange], cleaner: &Cleaner) -> Json {
+/// The fields that differ.
+pub fn changes(changes: &[FieldChange], cleaner: &Cleaner) -> Json {
     let change = |FieldChange { path, before, after }: &FieldChange| {
         let mut change = json!({
             "path": path.to_string(),

@@ -5,6 +5,7 @@
 pub mod diagnostic;
 mod diff;
 pub mod graph;
+pub mod history;
 pub mod json;
 pub mod markdown;
 pub mod plan;

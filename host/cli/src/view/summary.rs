@@ -38,6 +38,7 @@ pub fn fields(summary: &Summary, succeeded: bool, cleaner: &Cleaner) -> Json {
     json!({
         "command": summary.command,
         "succeeded": succeeded,
+        "revision": summary.revision,
         "done": json::counts(&summary.done),
         "withheld": json::counts(&summary.tally.withheld),
         "failed": summary.failed,

@@ -5,7 +5,8 @@ use console::{Alignment, measure_text_width, pad_str};
 use super::{Line, Tone};
 
 /// The rows under their heading, or nothing if there is no row. The cells must be clean.
-/// If they need more than `columns`, each row becomes a block of lines.
+/// If they need more than `columns`, each row becomes a block of lines. A column with no
+/// text, not even in its heading, takes no room.
 pub fn lines<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -15,8 +16,11 @@ pub fn lines<const N: usize>(
     let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max();
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     let line = |(position, row): (usize, &[String; N])| {
-        let cells =
-            row.iter().zip(widths).map(|(cell, to)| pad_str(cell, to, Alignment::Left, None));
+        let cells = row
+            .iter()
+            .zip(widths)
+            .filter(|(_, width)| *width > 0)
+            .map(|(cell, to)| pad_str(cell, to, Alignment::Left, None));
         let tone = if position == 0 { Tone::Strong } else { Tone::Plain };
         Line::new(tone, cells.collect::<Vec<_>>().join("  ").trim_end())
     };

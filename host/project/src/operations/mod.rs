@@ -20,6 +20,7 @@ mod status;
 mod up;
 mod validate;
 
+pub use history::RevisionDetails;
 pub use import::ImportRequest;
 pub use init::parse_project_name;
 pub use provider::{LoadedProvider, PinChange, Pushed, TestEvent};

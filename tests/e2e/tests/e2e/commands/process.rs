@@ -56,7 +56,7 @@ fn a_lost_terminal_ends_a_run_in_good_order() {
     // Killing what holds the terminal hangs up.
     terminal.env("TERM", "xterm").spawn().until("the command", || project.has("started")).kill();
 
-    // Only a run that finishes leaves a revision, and no doubt about its command.
+    // Only a run that finishes is listed as failed, and leaves no doubt about its command.
     eventually("the run to finish", || project.isoform("history").has("failed"));
     project.write("go", "");
     project.isoform("up --yes --lock-timeout=1m").succeeds();

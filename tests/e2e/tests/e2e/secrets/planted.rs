@@ -283,6 +283,8 @@ fn inspect(site: &Site, format: &str) {
         "output found",
         "config get lines",
         "history",
+        "history 1 --full",
+        "history 2",
         "state ls",
         "state show settings",
         "state show api",

@@ -4,6 +4,7 @@ mod backends;
 mod commands;
 mod examples;
 mod faults;
+mod history;
 mod kills;
 mod locks;
 mod plans;
