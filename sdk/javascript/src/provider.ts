@@ -35,6 +35,8 @@ interface Described {
 export interface Resource<Config, Inputs, Outputs> extends Described {
   /** Deleting or replacing one loses data, so the user must ask for that by name. */
   holdsData?: boolean;
+  /** In a rollback it goes by the option `restore`: it reads no file and runs nothing again. */
+  restores?: boolean;
   /** Makes the object. */
   create(call: Call<Config>, inputs: Inputs): State<Inputs, Outputs>;
   /** The live object, or undefined if the service says that there is none. */

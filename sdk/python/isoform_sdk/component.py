@@ -88,6 +88,7 @@ def export(provider: Provider[Any]) -> type[exports.Lifecycle]:
     resources, lookups = _describe(provider.resources), _describe(provider.lookups)
     for kind, resource in provider.resources.items():
         resources[kind]["holdsData"] = resource.holds_data
+        resources[kind]["restores"] = resource.restores
         omitted.watch(_hints(resource)[1])
     # Made while the component is built, so that a faulty hint fails the build.
     description = {

@@ -36,6 +36,8 @@ class Resource(ABC, Generic[Config, Inputs, Outputs]):
 
     holds_data: bool = False
     """Deleting or replacing one loses data, so the user must ask for that by name."""
+    restores: bool = False
+    """In a rollback it goes by the option `restore`: it reads no file and runs nothing again."""
 
     @abstractmethod
     def create(self, call: Call[Config], inputs: Inputs) -> State[Inputs, Outputs]:

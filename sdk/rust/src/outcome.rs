@@ -1,6 +1,8 @@
 //! States, and what writes and reads return.
 
-use crate::{Call, Error, Problem, Value};
+use isoform_protocol::json::items;
+
+use crate::{Call, Error, Json, Problem, Value};
 
 pub use crate::bindings::isoform::provider::types::Existence;
 
@@ -33,6 +35,25 @@ impl State {
     ) -> Self {
         let (kind, id) = (call.kind.clone(), id.into());
         Self { kind, id, inputs: inputs.into(), outputs: outputs.into(), ..Self::default() }
+    }
+
+    /// In a rollback, the state that the call's resource returns to, if its type `restores`.
+    pub fn to_restore(call: &Call) -> Option<Self> {
+        let restore = &call.options.restore;
+        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
+        let id = restore.json["id"].as_str()?;
+        let mut state = Self::new(call, id, restore.part("/inputs"), restore.part("/outputs"));
+        state.schema_version = restore.json["schemaVersion"].as_u64().unwrap_or_default() as u32;
+        state.private = text(&restore.json["private"]);
+        for (index, member) in items(&restore.json["members"]).iter().enumerate() {
+            let inputs = restore.part(&format!("/members/{index}/inputs"));
+            state.members.push(Member {
+                id: text(&member["id"]),
+                name: text(&member["name"]),
+                inputs,
+            });
+        }
+        Some(state)
     }
 }
 

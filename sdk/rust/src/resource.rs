@@ -10,7 +10,7 @@ use crate::{
 /// One type of resource. [`Provider`] states the rules of each call.
 pub trait Resource {
     /// `description`, the JSON Schemas `inputs` and `outputs`, and optionally `schemaVersion`,
-    /// `timeoutSeconds` and `holdsData`.
+    /// `timeoutSeconds`, `holdsData` and `restores`.
     fn describe(&self) -> Json;
 
     /// Makes the object.

@@ -32,6 +32,8 @@ pub trait Typed {
     const DESCRIPTION: &str;
     /// Deleting or replacing one loses data, so the user must ask for that by name.
     const HOLDS_DATA: bool = false;
+    /// In a rollback it goes by [`State::to_restore`]: it reads no file and runs nothing again.
+    const RESTORES: bool = false;
     /// Read from the call's context, which is the provider's configuration by default.
     type Config: Data;
     /// What users declare.
@@ -78,6 +80,7 @@ impl<T: Typed> Resource for T {
         let fields = Fields::default().write(key::DESCRIPTION, &T::DESCRIPTION.to_owned());
         fields
             .write(key::HOLDS_DATA, &T::HOLDS_DATA)
+            .write(key::RESTORES, &T::RESTORES)
             .write(key::FOLDS_DRIFT, &false)
             .write(key::INPUTS, &T::Inputs::schema())
             .write(key::OUTPUTS, &T::Outputs::schema())
