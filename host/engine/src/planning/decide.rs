@@ -75,16 +75,21 @@ impl Resource<'_> {
             old = Some(self.imported(id, place).await?);
         }
         let mut choice = match old.as_deref().filter(|old| old.status != Status::Gone) {
-            Some(old) if to_import.is_some() => self.import(old).await?,
-            Some(old) => self.change(old).await?,
-            None => Choice::new(Operation::Create, self.diff(self.options(None), None, &[]).await?),
+            Some(old) if to_import.is_some() => Ok(self.import(old).await?),
+            Some(old) => Ok(self.change(old).await?),
+            None => {
+                let diffed = self.diff(self.options(None), None, &[]).await;
+                diffed.map(|diffed| Choice::new(Operation::Create, diffed))
+            }
         };
-        if choice.operation.creates()
+        // A provider may refuse to create what exists, as with a retained release.
+        if choice.as_ref().ok().is_none_or(|choice| choice.operation.creates())
             && let Some(found) = self.forgotten().await
             && let Ok(import) = self.import(&found).await
         {
-            (choice, old) = (import, Some(found));
+            (choice, old) = (Ok(import), Some(found));
         }
+        let mut choice = choice?;
         if to_import.is_some() && old.is_none() {
             (choice.operation, choice.uncertain) = (Operation::Import, true);
         }
