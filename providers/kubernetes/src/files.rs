@@ -36,10 +36,6 @@ pub fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<
         return Err(problems.into());
     }
     warnings.extend(images::swap(&mut objects, &inputs.part("/images")));
-    if inputs.json.get("restart").is_some() {
-        let workloads = objects.iter_mut().filter(|own| kinds::rolls_out(own.group_kind()));
-        workloads.for_each(|workload| workload.restart_on(inputs.part("/restart")));
-    }
     Ok(kinds::in_order(objects, Object::group_kind))
 }
 

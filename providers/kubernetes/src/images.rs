@@ -1,7 +1,7 @@
 //! The `images` of a `Manifests`.
 
 use isoform_kube::kinds::CRD;
-use isoform_kube::{Meta, Object, Table, entries, items};
+use isoform_kube::{Meta, Object, Table, entries, items, text};
 use isoform_sdk::{Json, Problem, Value, path};
 
 /// Swaps the images of all containers, and warns of entries that match none.
@@ -28,6 +28,24 @@ pub fn swap(objects: &mut [Object], images: &Value) -> Vec<Problem> {
         Problem::new(format!("no container has the image `{key}`")).at(path::field("images", key))
     };
     unused.map(warn).collect()
+}
+
+/// Puts the images of `now` where [`swap`] has put those of `then`. False if there is no telling
+/// which entry a container's image came from.
+pub fn swap_again(objects: &mut [Object], then: &Json, now: &Value) -> bool {
+    let mut swaps = Value::default();
+    for (key, old) in entries(then) {
+        let (old, new) = (text(old), now.part(&path::pointer("", key)));
+        let is_gone = new.json.is_null() && new.unknown.is_empty();
+        let is_ambiguous = swaps.json[old].is_string() && swaps.json[old] != new.json;
+        // Without a tag, it would match the containers that have one too.
+        if is_gone || is_ambiguous || repository(old) == old {
+            return false;
+        }
+        swaps.set(&path::pointer("", old), new);
+    }
+    swap(objects, &swaps);
+    entries(&now.json).all(|(key, _)| then[key].is_string())
 }
 
 /// The pointer and image of each container, wherever it is: custom resources embed pods too.
@@ -65,5 +83,19 @@ mod tests {
         let warnings = swap(&mut objects, &images.into());
         assert_eq!(objects[0].manifest.json, pod(["exact", "new", "new", "r:5000/ab"]));
         assert_eq!(warnings, [Problem::new("no container has the image `typo`").at("images.typo")]);
+    }
+
+    #[test]
+    fn images_are_swapped_again_only_if_their_entry_is_certain() {
+        let pod = |images: [&str; 2]| json!({"containers": images.map(|i| json!({"image": i}))});
+        let again = |then: Json, now: Json| {
+            let mut objects = [Object::new(pod(["a:1", "a:2"]), None)];
+            swap_again(&mut objects, &then, &now.into()).then(|| objects[0].manifest.json.clone())
+        };
+        assert_eq!(again(json!({"x": "a:1"}), json!({"x": "b:1"})), Some(pod(["b:1", "a:2"])));
+        assert_eq!(again(json!({"x": "a:1", "y": "a:1"}), json!({"x": "a:1", "y": "b:1"})), None);
+        assert_eq!(again(json!({"x": "a"}), json!({"x": "b"})), None);
+        assert_eq!(again(json!({"x": "a:1"}), json!({"y": "a:1"})), None);
+        assert_eq!(again(Json::Null, json!({"a": "b:1"})), None);
     }
 }

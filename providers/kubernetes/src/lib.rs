@@ -8,6 +8,7 @@ mod lookup;
 mod manifests;
 mod naming;
 mod resource;
+mod rollback;
 mod single;
 mod work;
 

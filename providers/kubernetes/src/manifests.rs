@@ -1,8 +1,8 @@
 //! `Manifests`: the objects in some files, as members of one resource.
 
 use isoform_kube::{
-    Context, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, plan, provider,
-    relate, text,
+    Context, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, kinds,
+    note_irreversible, past_runs, plan, provider, relate, text,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
@@ -10,7 +10,7 @@ use isoform_sdk::{
 };
 
 use crate::work::{self, Work};
-use crate::{files, naming};
+use crate::{files, naming, rollback};
 
 /// The objects that were previewed, so that exactly those are applied, and the ids to replace.
 type Planned = (Vec<Object>, Vec<String>);
@@ -18,6 +18,19 @@ type Planned = (Vec<Object>, Vec<String>);
 /// Whether it can be told which objects there are.
 fn is_determined(inputs: &Value) -> bool {
     inputs.is_known("/files") && inputs.is_known("/namespace")
+}
+
+/// The objects that are wanted, with the digest of `restartOn` on the workloads.
+fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<Vec<Object>> {
+    let mut objects = match call.options.restore.json {
+        Json::Object(_) => rollback::objects(&call.options.restore, inputs)?,
+        _ => files::load(call, inputs, warnings)?,
+    };
+    if inputs.json.get("restart").is_some() {
+        let workloads = objects.iter_mut().filter(|own| kinds::rolls_out(own.group_kind()));
+        workloads.for_each(|workload| workload.restart_on(inputs.part("/restart")));
+    }
+    Ok(objects)
 }
 
 pub fn check(call: &Call, mut inputs: Value, old: Option<Value>) -> Result<Checked> {
@@ -32,16 +45,22 @@ pub fn check(call: &Call, mut inputs: Value, old: Option<Value>) -> Result<Check
         return Ok(inputs.into());
     }
     let (mut warnings, mut notice) = (Vec::new(), Vec::new());
+    let restored = call.options.restore.part("/inputs");
     if text(inputs.get("/namespace")).is_empty() {
-        let earlier = old.as_ref().and_then(|old| old.str("/namespace")).unwrap_or_default();
+        let earlier = restored.str("/namespace").or_else(|| old.as_ref()?.str("/namespace"));
+        let earlier = earlier.unwrap_or_default();
         inputs.set("/namespace", Json::from(naming::namespace(call, earlier, &mut notice)?));
     }
-    let objects = files::load(call, &inputs, &mut warnings)?;
+    let objects = load(call, &inputs, &mut warnings)?;
     let default = inputs.str("/namespace").unwrap_or_default();
     if objects.iter().any(|object| object.namespace() == default) {
         warnings.extend(notice);
     }
-    inputs.set("/digest", digest(&objects));
+    // The members on record have the live values of ignored fields, which the files' digest lacks.
+    inputs.set("/digest", restored.part("/digest"));
+    if inputs.json != restored.json {
+        inputs.set("/digest", digest(&objects));
+    }
     Ok(Checked { inputs, details: Details { warnings, ..relate(&objects) } })
 }
 
@@ -69,10 +88,13 @@ pub fn diff(call: &Call, mut old: Option<State>, inputs: Value) -> Result<Differ
         difference.details.uncertain = true;
         return Ok(difference);
     }
-    let objects = files::load(call, &inputs, &mut Vec::new())?;
+    let objects = load(call, &inputs, &mut Vec::new())?;
     let mut plan = plan(&Context::stack(&call.options), &inventory, &objects)?;
     let adopted = inventory.0.iter().filter(|_| call.options.import);
     plan.details.reasons.extend(adopted.map(|it| Problem::new(format!("{} is adopted", it.name))));
+    for member in &plan.members {
+        note_irreversible(call, &member.id, member.action, &mut plan.details);
+    }
     // Adopted objects must get the owner's mark, by which they are known when they are dropped.
     if difference.before.is_some() && plan.members.is_empty() && !call.options.import {
         difference.action = Action::Same;
@@ -92,7 +114,8 @@ pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> 
     state.inputs = inputs;
     let mut inventory = Inventory::take_from(&mut state);
     let rollout =
-        Rollout::start(&Context::stack(&call.options), &mut inventory, objects, &replaced);
+        Rollout::start(&Context::stack(&call.options), &mut inventory, objects, &replaced)
+            .skipping(past_runs(&call.options));
     if inventory.0.iter().all(Tracked::is_written) {
         return work::roll(call, state, rollout, inventory);
     }
@@ -111,7 +134,7 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
             return Err(problem.help("declare its files, with `options: {import: all}`").into());
         }
         state.inputs = check(call, state.inputs, None)?.inputs;
-        inventory = Inventory::of(files::load(call, &state.inputs, &mut Vec::new())?);
+        inventory = Inventory::of(load(call, &state.inputs, &mut Vec::new())?);
     }
     let trouble = inventory.refresh(&Context::stack(&call.options))?;
     if adopting {

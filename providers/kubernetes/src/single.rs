@@ -1,8 +1,8 @@
 //! A resource that is one object.
 
 use isoform_kube::{
-    Context, Inventory, Meta, Object, Rollout, Seen, api, kinds, outputs, plan_object, provider,
-    refresh, relate, why_delete_first,
+    Context, Inventory, Meta, Object, Rollout, Seen, Tracked, api, kinds, note_irreversible,
+    outputs, past_runs, plan_object, provider, refresh, relate, why_delete_first,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Finding, Outcome, Problem, Reading, Result, State,
@@ -20,7 +20,13 @@ pub fn check(call: &Call, declared: Value, old: Option<Value>) -> Result<Checked
     let mut new = resource::object(&call.kind, declared)?;
     let old = old.map(|old| resource::object(&call.kind, old)).transpose()?;
     let reference = new.reference();
-    naming::name(call, &mut new, old.as_ref());
+    // In a rollback, content gets the name back under which the revision's other records know it.
+    let restored = resource::object(&call.kind, call.options.restore.part("/inputs"))?;
+    let returns = kinds::holds_config(new.group_kind())
+        && !call.options.rerun
+        && !restored.name().is_empty()
+        && new.has_content_of(&restored);
+    naming::name(call, &mut new, if returns { Some(&restored) } else { old.as_ref() });
 
     let earlier = old.map(|old| old.reference().namespace);
     let namespaced = api::is_namespaced(&call.options, &reference)?
@@ -63,6 +69,8 @@ pub fn diff(call: &Call, old: Option<State>, inputs: Value) -> Result<Difference
         difference.details.delete_first = true;
         difference.details.reasons.extend((difference.action == Action::Replace).then_some(reason));
     }
+    let id = old.as_ref().map_or_else(|| new.id(), Tracked::id);
+    note_irreversible(call, &id, difference.action, &mut difference.details);
     if !matches!(difference.action, Action::Same | Action::Replace) {
         let old = old.filter(|old| !old.is_going());
         difference.outputs = Some(outputs::expected(&new, old.as_ref(), &call.options));
@@ -105,7 +113,8 @@ fn replacement(call: &Call, old: &Object, new: &Object) -> Option<Difference> {
 pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> {
     let mut inventory = Inventory(old.map(resource::tracked).transpose()?.into_iter().collect());
     let (context, new) = (Context::stack(&call.options), resource::object(&call.kind, inputs)?);
-    let rollout = Rollout::start(&context, &mut inventory, vec![new], &[]);
+    let rollout =
+        Rollout::start(&context, &mut inventory, vec![new], &[]).skipping(past_runs(&call.options));
     work::roll(call, State::default(), rollout, inventory)
 }
 

@@ -43,7 +43,9 @@ pub use object::{
     HELM_MANAGER, Inventory, Meta, Object, Owner, RELEASE_NAME, Reference, STACK_LABEL, Tracked,
     documents, has_succeeded, kinds, relate, with_secrets_of,
 };
-pub use plan::{Plan, Sides, plan, plan_deletion, plan_object, why_delete_first};
+pub use plan::{
+    Plan, Sides, note_irreversible, past_runs, plan, plan_deletion, plan_object, why_delete_first,
+};
 pub use refresh::{Seen, refresh};
 pub use stored::Stored;
 pub use table::Table;

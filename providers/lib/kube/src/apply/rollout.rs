@@ -5,10 +5,10 @@ use isoform_sdk::{Json, Result};
 
 use super::{ScaleTargets, Write, upsert};
 use crate::Table;
-use crate::api::{ApiResource, Context, OUTAGE_MS, Stage, WriteError};
+use crate::api::{self, ApiResource, Context, OUTAGE_MS, Stage, WriteError};
 use crate::delete::{Deletion, claims};
 use crate::fields::{drift, ignore, outputs};
-use crate::object::{Inventory, Meta, Object, Tracked};
+use crate::object::{Inventory, Meta, Object, Reference, Tracked, health};
 use crate::readiness::Wait;
 use crate::stored::stored;
 
@@ -42,9 +42,11 @@ pub struct Rollout {
     to_completion: bool,
     /// Since when the next of the queue has been refused; zero if it has not.
     refused_since: u64,
+    /// By id, the last views of the Jobs and Pods that are recorded rather than created.
+    past_runs: Json,
 }
 
-stored!(Rollout: dropped, queue, waits, adopt, to_completion, refused_since);
+stored!(Rollout: dropped, queue, waits, adopt, to_completion, refused_since, past_runs);
 
 impl Rollout {
     /// Makes `inventory` list exactly the wanted objects, and queues those that differ. It sends
@@ -110,6 +112,14 @@ impl Rollout {
         Self { to_completion: true, ..self }
     }
 
+    /// Makes it create none of the [`past_runs`](crate::past_runs) again. Each is recorded as it was
+    /// last seen, like a Job that its TTL has removed.
+    #[must_use]
+    pub fn skipping(mut self, past_runs: Json) -> Self {
+        self.past_runs = past_runs;
+        self
+    }
+
     /// Whether everything has been written.
     pub fn is_written(&self) -> bool {
         self.queue.is_empty()
@@ -158,6 +168,13 @@ impl Rollout {
                 return Ok(Some(message));
             }
             (pending.deletion, tracked.live) = (None, Default::default());
+        }
+        let run = &self.past_runs[reference.id()];
+        if !run.is_null() && (!tracked.is_written() || has_left(&reference)?) {
+            tracked.live = outputs::visible(run.clone(), object, &context.owner);
+            tracked.live.set(health::RESTORED, Json::from(true));
+            tracked.object = std::mem::take(&mut pending.object);
+            return Ok(None);
         }
         if !tracked.is_written() {
             claims::grow(object.json())?;
@@ -261,6 +278,12 @@ impl Rollout {
         };
         if self.to_completion { Stage::Working(message) } else { Stage::Waiting(message) }
     }
+}
+
+/// Whether a write would have to make the object anew, as after a Job's TTL.
+fn has_left(reference: &Reference) -> Result<bool> {
+    let live = api::fetch(reference)?.unwrap_or_default();
+    Ok(live.is_null() || live.is_terminating())
 }
 
 /// Keeps a newer view. Outputs are also the baseline for drift, so if someone has edited the

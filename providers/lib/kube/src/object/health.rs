@@ -4,7 +4,7 @@ use isoform_sdk::Json;
 
 use self::Health::{Failed, Ready, Waiting};
 use super::{CLAIM, CRD, Meta};
-use crate::{count, items, text};
+use crate::{at, count, items, text};
 
 /// An object's health.
 #[derive(Debug, PartialEq)]
@@ -16,6 +16,9 @@ pub enum Health {
     /// Why it will not become ready.
     Failed(String),
 }
+
+/// Marks the view of a Job or Pod that a rollback has put on record without creating it.
+pub const RESTORED: &str = "/status/restored";
 
 const UNOBSERVED: &str = "its controller has not seen the change yet";
 
@@ -58,10 +61,23 @@ pub fn is_unfinished_job(live: &Json) -> bool {
     live.group_kind() == ("batch", "Job") && matches!(job(live), Waiting(_))
 }
 
-/// Whether a Job that was last seen like this, and is gone now, was removed by its TTL after it had
-/// run. If it was `awaited`, it must have been seen to succeed.
+/// Whether it is a Job that was started, or a Pod that has succeeded. Creating it repeats its work.
+pub fn has_run(live: &Json) -> bool {
+    match live.group_kind() {
+        ("batch", "Job") => live["spec"]["suspend"] != true,
+        kind => kind == ("", "Pod") && has_succeeded(live),
+    }
+}
+
+fn is_restored(view: &Json) -> bool {
+    *at(view, RESTORED) == true
+}
+
+/// Whether what was last seen like this, and is gone now, had run: its TTL removed it, or a rollback
+/// did not create it again. A Job that was `awaited` must have been seen to succeed.
 pub fn has_expired(last: &Json, awaited: bool) -> bool {
-    has_ttl(last) && (assess(last, "") == Ready(None) || (!awaited && is_unfinished_job(last)))
+    (has_ttl(last) || is_restored(last))
+        && (assess(last, "") == Ready(None) || (!awaited && is_unfinished_job(last)))
 }
 
 /// Why an object that was ready no longer is.
@@ -101,6 +117,7 @@ fn judge(live: &Json, stale: &str) -> Health {
         items(&status["loadBalancer"]["ingress"]).iter().any(addressed)
     };
     match live.group_kind() {
+        ("batch", "Job") if is_restored(live) => Ready(None),
         ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
         | ("", "ReplicationController")
             if !is_observed(live) =>

@@ -2,7 +2,7 @@
 
 use isoform_sdk::{Action, Details, Json, Problem, Result};
 
-use super::{Sides, dry_run, preview, replacement};
+use super::{Sides, dry_run, preview, replacement, rollback};
 use crate::api::{self, ApiResource, WriteError, WriteResult};
 use crate::apply::Write;
 use crate::fields::{Field, drift, immutable, undeclared};
@@ -16,10 +16,13 @@ type Decision = (Action, Option<Sides>);
 pub fn decide(write: Write, upcoming: &Table, details: &mut Details) -> Result<Decision> {
     let write = Write { adopt: write.context.options.import, ..write };
     let mut planner = Planner { write, upcoming, details, live: None };
-    let (action, sides) = match write.old {
+    let (mut action, sides) = match write.old {
         Some(old) => planner.compare(old)?,
         None => planner.create()?,
     };
+    if write.old.is_some_and(|old| rollback::replaces(write.context.options, old, action)) {
+        action = Action::Replace;
+    }
     replacement::review(&write, action, planner.live, details)?;
     Ok((action, sides))
 }
