@@ -1,25 +1,15 @@
-//! Deciding whether a release needs a new revision, and what that would change.
+//! Deciding whether a release needs a new revision.
 
-use isoform_chart::Chart;
-use isoform_kube::{
-    Context, Inventory, Meta, Object, Scopes, Table, Tracked, plan, provider, relate, text,
-};
-use isoform_sdk::{
-    Action, Call, Details, Difference, Json, MemberChange, Options, Problem, Result, State, Value,
-    json, path,
-};
+use isoform_kube::{Inventory, Object, text};
+use isoform_sdk::{Action, Call, Difference, Json, Problem, Result, State, Value, json};
 
 use crate::cluster::Queries;
-use crate::digest::Digest;
-use crate::draft::{Draft, Request};
+use crate::comparison::{Comparison, shown};
+use crate::draft::Request;
 use crate::history::History;
-use crate::hooks::{guards, preview};
-use crate::objects::{self, is_kept, is_member_kept};
-use crate::prerequisites::{self, Prerequisites};
-use crate::private::{Private, members_digest};
+use crate::private::{Private, content_digest, members_digest};
 use crate::release::Release;
-use crate::write::{self, Plan};
-use crate::{inputs, record, source};
+use crate::{inputs, objects, prerequisites, record, rollback, source};
 
 pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Difference> {
     let mut difference =
@@ -45,12 +35,17 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     let (private, inventory) = (Private::of(&old)?, Inventory::take_from(&mut old));
     let former_stack = private.former_stack.clone().filter(|_| release.importing);
     let queries = &Queries::default();
-    let mut comparison = Comparison { release, inputs, old, private, inventory, queries };
+    let mut comparison = Comparison { call, release, inputs, old, private, inventory, queries };
     let certain = inputs.unknown.is_empty() && !call.options.offline;
     let named = inputs.is_known("/name") && inputs.is_known("/namespace");
     let has_values = inputs.is_known("/values") || inputs.get("/values").is_object();
-    let can_render = named && has_values && inputs::is_located(inputs);
-    let attempt = can_render.then(|| comparison.decide(difference.clone()));
+    let attempt = match State::to_restore(call) {
+        Some(target) => {
+            named.then(|| rollback::decide(&mut comparison, target, difference.clone()))
+        }
+        None => (named && has_values && inputs::is_located(inputs))
+            .then(|| comparison.decide(difference.clone())),
+    };
     // What the chart has asked of the cluster may have another answer once those steps are taken.
     let waits = call.options.follows_change && !call.options.applying;
     let pending = queries.summary().filter(|_| waits);
@@ -94,32 +89,10 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     Ok(difference)
 }
 
-/// The inputs as a preview shows them, with the version that a range led to.
-fn shown(inputs: &Value, version: &Json) -> Value {
-    let mut shown = provider::shown_inputs(inputs);
-    if version.is_string() {
-        shown.set("/version", version.clone());
-    }
-    shown
-}
-
-struct Comparison<'a> {
-    release: &'a Release,
-    inputs: &'a Value,
-    /// Empty for a new release.
-    old: State,
-    private: Private,
-    inventory: Inventory,
-    queries: &'a Queries,
-}
-
 impl Comparison<'_> {
     fn decide(&mut self, mut difference: Difference) -> Result<Difference> {
         let (release, inputs, options) = (self.release, self.inputs, &self.release.options);
-        let history = match options.offline || options.replacing == release.id() {
-            true => History::empty(release),
-            false => History::read(release)?,
-        };
+        let history = self.history()?;
         let may_stay = self.private.deployed && inputs.unknown.is_empty() && !self.has_new_secret();
         let is_intact = may_stay && self.is_intact(&history);
         let is_ours = !self.private.content.is_empty();
@@ -132,7 +105,7 @@ impl Comparison<'_> {
         pins.retain(|pin| !pin.place.is_empty() || same("/version"));
         let (chart, pins) = source::load(inputs, &pins, false)?;
         let values = inputs::values(inputs)?;
-        let content = self.content(&chart, &values);
+        let content = content_digest(&chart, &values, inputs);
         let is_current = may_stay
             && match is_ours || options.offline {
                 true => content == self.private.content,
@@ -148,42 +121,19 @@ impl Comparison<'_> {
         }
         history.check_writable(&self.private)?;
 
-        let is_upgrade = self.private.installed && (options.offline || history.latest().is_some());
-        let revision = if options.offline { self.private.revision + 1 } else { history.next() };
+        let (revision, is_upgrade) = self.next_revision(&history);
         let memo = std::mem::take(&mut self.private.memo);
         let earlier = &|rendered: &_| history.earlier(self.private.revision, rendered);
         let (chart, queries) = (&chart, Some(self.queries));
         let draft =
             Request { release, chart, inputs, revision, is_upgrade, memo, earlier, queries }
                 .draft()?;
-        if difference.before.is_some() {
-            difference.before = Some(shown(&self.old.inputs, self.old.outputs.get("/version")));
-        }
-        difference.after = Some(shown(inputs, draft.outputs.get("/version")));
-        let events = write::events(inputs, is_upgrade);
-        let last = &self.private.hooks;
-        let hooks = events.map(|event| preview::changes(&draft.record, &draft.hooks, event, last));
-        let mut scopes = Scopes::of(&draft.definitions);
-        let losses = guards::losses(release, &draft.record, events, &mut scopes)?;
-        let awaited = self.private.started.as_ref().map(|hook| {
-            format!("an earlier run started {hook}, which gets to finish if it is still running")
-        });
+        let kinds = draft.definitions.iter().filter_map(Object::defined_kind).collect();
+        let next =
+            Private { revision, installed: is_upgrade, content, pins, kinds, ..Private::default() };
         let reason = self.reason(is_current);
-        self.private = Private {
-            revision,
-            installed: is_upgrade,
-            claimed: self.private.claimed,
-            former_stack: self.private.former_stack.take(),
-            started: self.private.started.take(),
-            hooks: draft.hooks.iter().map(Into::into).collect(),
-            content,
-            pins,
-            kinds: draft.definitions.iter().filter_map(Object::defined_kind).collect(),
-            ..Private::default()
-        };
-        self.plan(draft, hooks, &mut difference)?;
-        difference.details.losses.extend(losses);
-        difference.details.reasons.extend(reason.into_iter().chain(awaited).map(Problem::new));
+        self.revise(draft, next, None, &mut difference)?;
+        difference.details.reasons.extend(reason.map(Problem::new));
         Ok(difference)
     }
 
@@ -212,139 +162,17 @@ impl Comparison<'_> {
         !self.private.content.is_empty() && self.inputs.secret.iter().any(was_clear)
     }
 
-    fn content(&self, chart: &Chart, values: &Json) -> String {
-        let mut digest = Digest::default();
-        chart.fingerprint(&mut |part| digest.add(part));
-        digest.add_json(values);
-        digest.add_json(self.inputs.get("/restart"));
-        digest.add(self.inputs.str("/crds").unwrap_or("create").as_bytes());
-        digest.finish()
-    }
-
     /// Whether the members are as the deployed revision has them, but for ignored fields.
     fn is_intact(&self, history: &History) -> bool {
         let compare = || -> Result<bool> {
             let record = history.record(self.private.revision)?;
-            let objects =
-                objects::recorded(self.release, &record, &self.old.inputs.part("/restart"))?;
-            let options = Options { offline: true, ..self.release.options.clone() };
-            let context = Context::new(self.release.owner(), &options);
-            Ok(plan(&context, &self.split_off_kept(&objects).0, &objects)?.members.is_empty())
+            self.has_members(&objects::recorded(
+                self.release,
+                &record,
+                &self.old.inputs.part("/restart"),
+            )?)
         };
         members_digest(&self.inventory) == self.private.members
             || (!self.release.options.offline && compare().unwrap_or(false))
-    }
-
-    /// The members, and apart from them those that are dropped but that their policy keeps.
-    fn split_off_kept(&self, wanted: &[Object]) -> (Inventory, Vec<Tracked>) {
-        let ids: Table = wanted.iter().map(Object::id).collect();
-        let is_left = |member: &Tracked| is_member_kept(member) && !ids.contains(&member.id());
-        let (kept, members) = self.inventory.0.iter().cloned().partition(is_left);
-        (Inventory(members), kept)
-    }
-
-    fn same(&self, history: &History) -> Difference {
-        let objects: Vec<_> = self.inventory.0.iter().map(|tracked| &tracked.object).collect();
-        let mut details =
-            Details { warnings: Vec::from_iter(history.held()), ..Details::default() };
-        let additions = self.inventory.0.iter().map(|it| it.additions(&self.release.options));
-        details.warnings.extend(additions.flatten());
-        self.relate(&objects, &mut details);
-        if !self.release.importing || self.release.options.offline || history.is_marked() {
-            return Difference { details, members: self.idle_hooks(&[]), ..Action::Same.into() };
-        }
-        details.reasons.push(Problem::new("its record gets this stack's mark, and no more"));
-        let mut state = State { outputs: self.old.outputs.clone(), ..State::default() };
-        self.inventory.clone().store_in(&mut state);
-        let inputs = Some(shown(self.inputs, &Json::Null));
-        let (before, after, outputs) = (inputs.clone(), inputs, Some(state.outputs));
-        Difference { before, after, outputs, details, ..Action::Update.into() }
-    }
-
-    fn idle_hooks(&self, running: &[MemberChange]) -> Vec<MemberChange> {
-        let is_asked = self.release.options.checks_members && !write::skips_hooks(self.inputs);
-        if is_asked { preview::idle(&self.private.hooks, running) } else { Vec::new() }
-    }
-
-    fn relate(&self, objects: &[&Object], details: &mut Details) {
-        let Details { claims, occupies, mut provides, mut uses, .. } =
-            relate(objects.iter().copied());
-        provides.extend(self.private.kinds.iter().cloned());
-        uses.extend(preview::uses(&self.private.hooks));
-        uses.push(self.release.namespace_key());
-        uses.retain(|key| !provides.contains(key) && !details.provides.contains(key));
-        // Another resource may declare the namespace that this one would create.
-        uses.extend(details.ensures.iter().cloned());
-        details.provides.extend(provides);
-        (details.claims, details.occupies, details.uses) = (claims, occupies, uses);
-        let deleted = objects.iter().copied().filter(|object| !is_kept(object.json()));
-        details.contains = relate(deleted).contains;
-    }
-
-    /// Fills in the members, between the hooks that run before and after, the outputs and the plan.
-    fn plan(
-        &mut self,
-        draft: Draft,
-        [before, after]: [Vec<MemberChange>; 2],
-        difference: &mut Difference,
-    ) -> Result<()> {
-        let (release, objects) = (self.release, draft.objects);
-        let Prerequisites { missing, existing, changes, lacks_namespace } =
-            Prerequisites::of(release, self.inputs, draft.definitions, &objects)?;
-        let mut options = release.options.clone();
-        // A dry run would judge stand-ins, or meet the objects of the release that this replaces.
-        options.offline |= !self.inputs.unknown.is_empty();
-        // The plan may have had to leave the objects unseen, and so untried.
-        options.applying &= !options.follows_change || self.queries.summary().is_none();
-        options.applying |= !options.replacing.is_empty();
-        let ids: Table = objects.iter().map(Object::id).collect();
-        let extra = || missing.iter().filter(|object| !ids.contains(&object.id()));
-        let wanted: Vec<_> = extra().chain(&objects).cloned().collect();
-        let (mut old, kept_members) = self.split_off_kept(&objects);
-        // A member that has become one of these hooks is the hook's to replace.
-        let hooks = before.iter().chain(&after).filter_map(|hook| hook.after.as_ref());
-        let hooks: Table = hooks.map(|hook| hook.json.id()).collect();
-        let is_hook = |id: String| hooks.contains(&id) && !ids.contains(&id);
-        let former = old.0.extract_if(.., |member| is_hook(member.id()));
-        let left = former.chain(kept_members.iter().cloned());
-        let left: Vec<_> = left.map(|member| member.left_in_place()).collect();
-        let mut planned = plan(&Context::new(release.owner(), &options), &old, &wanted)?;
-        for reference in extra().map(Object::reference) {
-            planned.objects.remove(&path::pointer("", &reference.short_name()));
-        }
-
-        let mut details = planned.details;
-        details.provides = relate(&missing).provides;
-        let namespace = release.namespace_key();
-        details.ensures.extend(details.provides.contains(&namespace).then(|| namespace.clone()));
-        self.relate(&objects.iter().collect::<Vec<_>>(), &mut details);
-        // Charts see to their own restarts, and a release cannot list itself in `restartOn`.
-        details.stale.retain(|(key, _)| !ids.contains(key));
-        if lacks_namespace {
-            let (key, name) = (namespace, &release.namespace);
-            let problem = Problem::new(format!("the namespace `{name}` does not exist"));
-            details.needs.retain(|(other, _)| *other != key);
-            details.needs.push((key, problem.at("namespace").help("set `createNamespace: true`")));
-        }
-        let kept = |it: Tracked| {
-            format!("{} leaves the release, but its resource policy keeps it", it.name)
-        };
-        let warnings = draft.warnings.into_iter().chain(kept_members.into_iter().map(kept));
-        details.warnings.extend(warnings.map(Problem::new));
-
-        let idle = self.idle_hooks(&[&before[..], &after].concat());
-        let mut outputs = draft.outputs;
-        outputs.set("/objects", planned.objects);
-        difference.plan = serde_json::to_string(&Plan {
-            record: draft.record,
-            notes_are_secret: outputs.has_secret("/notes"),
-            prerequisites: missing.into_iter().chain(existing).collect(),
-            objects,
-            replaced: planned.replaced,
-            private: Private { memo: draft.memo, ..std::mem::take(&mut self.private) },
-        })?;
-        difference.members = [changes, before, planned.members, left, after, idle].concat();
-        (difference.outputs, difference.details) = (Some(outputs), details);
-        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use isoform_kube::{api, documents, items, provider, text};
 use isoform_sdk::host::files;
-use isoform_sdk::{Call, Checked, Details, Json, Problem, Result, Value, json};
+use isoform_sdk::{Call, Checked, Details, Json, Problem, Result, State, Value, json};
 
 use crate::digest::{self, Digest};
 use crate::release::Release;
@@ -13,6 +13,8 @@ const LONGEST_NAME: usize = 53;
 /// Adds the name, the namespace and a digest of the local files. It downloads nothing.
 pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
     let (mut problems, mut details) = (Vec::new(), Details::default());
+    let target = State::to_restore(call).map(|target| target.inputs);
+    let old = target.as_ref().unwrap_or(&old);
     let is_unset = |inputs: &Value, at| inputs.is_known(at) && text(inputs.get(at)).is_empty();
     if is_unset(&inputs, "/name") {
         let name = old.str("/name").map_or_else(|| default_name(&call.address), Into::into);
@@ -40,15 +42,29 @@ pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
     if let Some(digest) = provider::restart_digest(&call.options) {
         inputs.set("/restart", digest);
     }
-    let (located, mut digest) = (is_located(&inputs), Digest::default());
+    match target {
+        Some(target) if target.get("/digest").is_null() => {}
+        Some(target) => inputs.set("/digest", target.part("/digest")),
+        None => problems.extend(digest_files(&mut inputs, &mut details)),
+    }
+    if inputs.is_known("/name") && inputs.is_known("/namespace") {
+        details.claims.push(Release::declared(call, &inputs).claim());
+    }
+    if problems.is_empty() { Ok(Checked { inputs, details }) } else { Err(problems.into()) }
+}
+
+/// Adds the digest of the local files, and returns what is wrong with them.
+fn digest_files(inputs: &mut Value, details: &mut Details) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let (located, mut digest) = (is_located(inputs), Digest::default());
     if located {
-        let chart = Origin::of(&inputs).and_then(|o| source::digest(&o, &inputs, &mut digest));
-        details.warnings.extend(source::doubts(&inputs));
+        let chart = Origin::of(inputs).and_then(|o| source::digest(&o, inputs, &mut digest));
+        details.warnings.extend(source::doubts(inputs));
         problems.extend(chart.err().into_iter().flat_map(|error| error.problems));
     }
     // Even while the chart is unknown, so that a saved plan notices an edit to these files.
     if inputs.is_known("/valuesFiles") {
-        match files_values(&inputs, Some(&mut details.warnings)) {
+        match files_values(inputs, Some(&mut details.warnings)) {
             Ok(values) => digest.add_json(&values),
             Err(error) if located => problems.extend(error.problems),
             // An earlier step may yet write them.
@@ -56,10 +72,7 @@ pub fn check(call: &Call, mut inputs: Value, old: Value) -> Result<Checked> {
         }
         inputs.set("/digest", Json::from(digest.finish()));
     }
-    if inputs.is_known("/name") && inputs.is_known("/namespace") {
-        details.claims.push(Release::declared(call, &inputs).claim());
-    }
-    if problems.is_empty() { Ok(Checked { inputs, details }) } else { Err(problems.into()) }
+    problems
 }
 
 /// Whether it is known where the chart and the values files are.

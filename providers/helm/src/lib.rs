@@ -4,6 +4,7 @@
 //! the list of steps that follows from that render.
 
 mod cluster;
+mod comparison;
 mod credentials;
 mod diff;
 mod digest;
@@ -18,6 +19,7 @@ mod private;
 mod read;
 mod record;
 mod release;
+mod rollback;
 mod runner;
 mod secrets;
 mod source;
@@ -71,9 +73,8 @@ impl Provider for Helm {
         Ok(batch.into_iter().map(read).collect())
     }
 
-    /// `create` writes nothing until the release is on record.
-    fn find(_call: &Call, _inputs: Value) -> Result<Finding> {
-        Ok(Finding::Absent)
+    fn find(call: &Call, inputs: Value) -> Result<Finding> {
+        read::find(call, inputs)
     }
 
     fn lookup(call: &Call, inputs: Value) -> Result<Value> {

@@ -1,8 +1,8 @@
 //! What the state remembers of a release besides its members.
 
-use isoform_chart::Memo;
+use isoform_chart::{Chart, Memo};
 use isoform_kube::{Inventory, Meta};
-use isoform_sdk::{Result, State};
+use isoform_sdk::{Json, Result, State, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -33,6 +33,9 @@ pub struct Private {
     pub memo: Memo,
     /// The revision's hooks; none if someone else wrote it.
     pub hooks: Vec<LastHook>,
+    /// The revision's [summary](crate::record::summary); empty if an earlier Isoform wrote it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub summary: String,
     /// The hook that was at work when the last run ended.
     pub started: Option<Started>,
 }
@@ -49,6 +52,16 @@ impl Private {
         state.private = serde_json::to_string(self)?;
         Ok(())
     }
+}
+
+/// Changes with all that a revision is made from.
+pub fn content_digest(chart: &Chart, values: &Json, inputs: &Value) -> String {
+    let mut digest = Digest::default();
+    chart.fingerprint(&mut |part| digest.add(part));
+    digest.add_json(values);
+    digest.add_json(inputs.get("/restart"));
+    digest.add(inputs.str("/crds").unwrap_or("create").as_bytes());
+    digest.finish()
 }
 
 /// Changes when a member drifts or goes.

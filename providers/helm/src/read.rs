@@ -3,7 +3,7 @@
 use isoform_chart::Chart;
 use isoform_kube::{Context, Inventory, Meta, Object, Table, api, text};
 use isoform_sdk::host::report;
-use isoform_sdk::{Call, Error, Inspection, Json, Reading, Result, State, Value, json};
+use isoform_sdk::{Call, Error, Finding, Inspection, Json, Reading, Result, State, Value, json};
 
 use crate::draft::Request;
 use crate::history::History;
@@ -55,6 +55,7 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         adopt(release, &record, &mut state, &private, &mut inventory)?;
         (private.revision, private.installed) = (new.number, true);
         (private.content, private.members, private.hooks) = Default::default();
+        private.summary = record::summary(&record)?;
         // The installed version stays for as long as the declared range admits it.
         let version = text(state.outputs.get("/version")).to_owned();
         private.pins.retain(|pin| !pin.place.is_empty() || pin.version == version);
@@ -87,6 +88,22 @@ fn without_history(release: &Release, mut state: State, error: &Error) -> Result
     Inspection { unreadable: error.to_string(), ..Inspection::default() }
         .add_to(&mut state.outputs);
     Ok(Reading::Found { state, trouble })
+}
+
+/// `create` writes nothing until the release is on record, so all that there is to find is a release
+/// which the stack has retained, and which a rollback takes back.
+pub fn find(call: &Call, inputs: Value) -> Result<Finding> {
+    let release = Release::declared(call, &inputs);
+    let history = History::read(&release)?;
+    if !history.is_marked() || history.deployed().is_none() {
+        return Ok(Finding::Absent);
+    }
+    let mut call = call.clone();
+    call.options.import = true;
+    Ok(match read(&call, State::new(&call, release.id(), inputs, Json::Null))? {
+        Reading::Found { state, .. } => Finding::Found(state),
+        _ => Finding::Absent,
+    })
 }
 
 /// The declared chart in the version of a record. If it cannot be had, the next upgrade says why.

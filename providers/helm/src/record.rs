@@ -17,19 +17,6 @@ const LARGEST_UNPACKED: u64 = 128 << 20;
 
 /// The record of a pending revision.
 pub fn new(release: &Release, chart: &Chart, values: &Json, rendered: &Rendered) -> Json {
-    let hook = |hook: &Hook| {
-        json!({
-            "name": hook.manifest.name(),
-            "kind": hook.manifest.kind(),
-            "path": hook.manifest.path,
-            "manifest": hook.manifest.text,
-            "events": hook.events,
-            "weight": hook.weight,
-            "delete_policies": hook.delete_policies,
-            "output_log_policies": hook.output_log_policies,
-            "last_run": {"phase": ""},
-        })
-    };
     let (status, description) = match release.is_upgrade {
         true => ("pending-upgrade", "Preparing upgrade"),
         false => ("pending-install", "Initial install underway"),
@@ -45,8 +32,39 @@ pub fn new(release: &Release, chart: &Chart, values: &Json, rendered: &Rendered)
     });
     record["chart"] = chart.record();
     record["manifest"] = rendered.manifest().into();
-    record["hooks"] = rendered.hooks.iter().map(hook).collect();
+    record["hooks"] = hooks(rendered);
     record
+}
+
+/// The field `hooks` of a record.
+pub fn hooks(rendered: &Rendered) -> Json {
+    let hook = |hook: &Hook| {
+        json!({
+            "name": hook.manifest.name(),
+            "kind": hook.manifest.kind(),
+            "path": hook.manifest.path,
+            "manifest": hook.manifest.text,
+            "events": hook.events,
+            "weight": hook.weight,
+            "delete_policies": hook.delete_policies,
+            "output_log_policies": hook.output_log_policies,
+            "last_run": {"phase": ""},
+        })
+    };
+    rendered.hooks.iter().map(hook).collect()
+}
+
+/// What a rollback needs of a record and no member holds, in case Helm's copy is gone by then.
+/// It is packed, since it travels in every call.
+pub fn summary(record: &Json) -> Result<String> {
+    let mut hooks = items(&record["hooks"]).to_vec();
+    for hook in hooks.iter_mut().filter(|hook| hook.is_object()) {
+        hook["last_run"] = json!({"phase": ""});
+    }
+    // `helm upgrade --reuse-values` takes the chart's defaults from the record.
+    let chart =
+        json!({"metadata": record["chart"]["metadata"], "values": record["chart"]["values"]});
+    pack(&json!({"chart": chart, "config": record["config"], "hooks": hooks}))
 }
 
 /// The outputs of a release record, but for `objects`.
@@ -67,9 +85,7 @@ pub fn outputs(record: &Json) -> Value {
 /// which Helm never reads back.
 pub fn encode(record: &mut Json) -> Result<String> {
     for _ in 0..2 {
-        let mut zip = GzEncoder::new(Vec::new(), Compression::default());
-        let packed = zip.write_all(json::encode(record).as_bytes()).and_then(|()| zip.finish());
-        let data = STANDARD.encode(packed.map_err(|error| Error::new(error.to_string()))?);
+        let data = pack(record)?;
         if data.len() <= LARGEST {
             return Ok(STANDARD.encode(data));
         }
@@ -81,13 +97,24 @@ pub fn encode(record: &mut Json) -> Result<String> {
 }
 
 pub fn decode(data: &str) -> Option<Json> {
-    let mut bytes = STANDARD.decode(STANDARD.decode(data).ok()?).ok()?;
+    unpack(&STANDARD.decode(data).ok()?).filter(|record| record["info"].is_object())
+}
+
+fn pack(json: &Json) -> Result<String> {
+    let mut zip = GzEncoder::new(Vec::new(), Compression::default());
+    let packed = zip.write_all(json::encode(json).as_bytes()).and_then(|()| zip.finish());
+    Ok(STANDARD.encode(packed.map_err(|error| Error::new(error.to_string()))?))
+}
+
+/// Reads a record or a summary: base64 of JSON, which may be gzipped.
+pub fn unpack(text: &[u8]) -> Option<Json> {
+    let mut bytes = STANDARD.decode(text).ok()?;
     if bytes.starts_with(b"\x1f\x8b") {
         let packed = std::mem::take(&mut bytes);
         let zip = flate2::bufread::GzDecoder::new(packed.as_slice());
         zip.take(LARGEST_UNPACKED).read_to_end(&mut bytes).ok()?;
     }
-    serde_json::from_slice(&bytes).ok().filter(|record: &Json| record["info"].is_object())
+    serde_json::from_slice(&bytes).ok()
 }
 
 /// Whether a record that Helm wrote is of this chart and these values.
@@ -112,7 +139,7 @@ pub fn is_of(record: &Json, chart: &Chart, values: &Json) -> bool {
 }
 
 /// Whether `whole` says all that `part` does. Numbers count by their value.
-fn is_within(part: &Json, whole: &Json) -> bool {
+pub fn is_within(part: &Json, whole: &Json) -> bool {
     match (part, whole) {
         (Json::Number(part), Json::Number(whole)) => part.as_f64() == whole.as_f64(),
         (Json::Array(part), Json::Array(whole)) => {

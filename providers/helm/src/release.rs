@@ -1,6 +1,8 @@
 //! A release's identity, and the options that a call has for it.
 
-use isoform_kube::{Context, HELM_MANAGER, Object, Owner, RELEASE_NAME, Scopes, text};
+use isoform_kube::{
+    Context, HELM_MANAGER, Inventory, Object, Owner, RELEASE_NAME, Scopes, plan, text,
+};
 use isoform_sdk::{Call, Options, Result, State, Value};
 
 /// One release, as one call deals with it.
@@ -67,6 +69,12 @@ impl Release {
     pub fn unowned_context(&self) -> Context<'_> {
         let owner = Owner { labels: Vec::new(), annotations: Vec::new(), ..self.owner() };
         Context::new(owner, &self.unowned)
+    }
+
+    /// Whether the members are these objects, but for ignored fields. It sends no request.
+    pub fn has_members(&self, members: &Inventory, objects: &[Object]) -> Result<bool> {
+        let options = Options { offline: true, restore: Value::default(), ..self.options.clone() };
+        Ok(plan(&Context::new(self.owner(), &options), members, objects)?.members.is_empty())
     }
 
     /// Puts the objects that need a namespace and name none in the release's.

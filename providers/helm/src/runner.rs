@@ -120,9 +120,10 @@ impl Runner<'_> {
                 }
                 return stage;
             }
-            Step::Declare(objects, replaced) => {
+            Step::Declare(objects, replaced, past_runs) => {
                 let objects = std::mem::take(objects);
-                let rollout = Rollout::start(&self.context, &mut self.inventory, objects, replaced);
+                let rollout = Rollout::start(&self.context, &mut self.inventory, objects, replaced)
+                    .skipping(past_runs.take());
                 (*step, self.changed) = (Step::Members(rollout), true);
                 return Ok(Stage::Working(format!("deploying revision {}", self.private.revision)));
             }
@@ -141,9 +142,8 @@ impl Runner<'_> {
                 history.take_over()?;
                 (self.private.former_stack, self.changed) = (None, true);
             }
-            Step::Finish => {
-                let verb = if self.private.installed { "Upgrade" } else { "Install" };
-                self.conclude("deployed", &format!("{verb} complete"), work)?;
+            Step::Finish(description) => {
+                self.conclude("deployed", description, work)?;
                 (self.private.deployed, self.private.installed) = (true, true);
                 self.private.started = None;
                 self.private.members = members_digest(&self.inventory);

@@ -65,12 +65,13 @@ pub enum Step {
     Start(Started),
     /// Runs the hook at this place in the record; the deletion follows a failure.
     Hook(usize, Put, Deletion),
-    /// Puts the revision's objects on record; with the ids of those that must be made anew.
-    Declare(Vec<Object>, Vec<String>),
+    /// Puts the revision's objects on record; with the ids of those that must be made anew, and the
+    /// runs that a rollback does not repeat.
+    Declare(Vec<Object>, Vec<String>, Json),
     /// Writes the members and waits for them.
     Members(Rollout),
-    /// Marks the revision as deployed.
-    Finish,
+    /// Marks the revision as deployed, with this description.
+    Finish(String),
     /// Supersedes and prunes older revisions.
     Prune,
     /// Marks the release as being uninstalled, which says that its pre-delete hooks have run.

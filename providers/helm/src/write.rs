@@ -1,7 +1,8 @@
-//! The steps of an install, an upgrade and an uninstall.
+//! The steps of an install, an upgrade, a rollback and an uninstall.
 
 use isoform_kube::{
-    Deletion, Inventory, Meta, Object, Rollout, Scopes, Stage, Tracked, api, json, plan_deletion,
+    Deletion, Inventory, Meta, Object, Rollout, Scopes, Stage, Tracked, api, json, past_runs,
+    plan_deletion, text,
 };
 use isoform_sdk::host::report;
 use isoform_sdk::{Action, Call, Difference, Json, Outcome, Problem, Result, State, Value};
@@ -26,13 +27,16 @@ pub struct Plan {
     pub objects: Vec<Object>,
     /// The ids of the members that must be made anew.
     pub replaced: Vec<String>,
+    /// For a rollback, a record that lists under the rollback events the hooks that it runs.
+    pub rollback: Option<Json>,
     pub private: Private,
 }
 
-/// The events of an install or an upgrade whose hooks run.
-pub fn events(inputs: &Value, is_upgrade: bool) -> [&'static str; 2] {
+/// The events of a revision whose hooks run.
+pub fn events(inputs: &Value, is_upgrade: bool, is_rollback: bool) -> [&'static str; 2] {
     match (skips_hooks(inputs), is_upgrade) {
         (true, _) => ["", ""],
+        _ if is_rollback => ["pre-rollback", "post-rollback"],
         (false, true) => ["pre-upgrade", "post-upgrade"],
         (false, false) => ["pre-install", "post-install"],
     }
@@ -57,8 +61,9 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
             false => vec![Step::Members(Rollout::resume(&inventory)), Step::Prune],
         }
     } else {
-        let plan: Plan = serde_json::from_slice(call.plan.as_bytes())?;
+        let mut plan: Plan = serde_json::from_slice(call.plan.as_bytes())?;
         History::read(release)?.check_revision(&plan.private)?;
+        plan.private.summary = record::summary(&plan.record)?;
         plan.private.store_in(&mut state)?;
         state.outputs = record::outputs(&plan.record);
         if plan.notes_are_secret {
@@ -74,17 +79,22 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
 fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<Step>> {
     let mut scopes = Scopes::of(&plan.prerequisites);
     scopes.learn(&plan.objects);
-    let events = events(inputs, plan.private.installed);
-    let [before, after] =
-        steps::of_hooks(release, &plan.record, events, &plan.private, &mut scopes)?;
+    let events = events(inputs, plan.private.installed, plan.rollback.is_some());
+    let hooks = plan.rollback.as_ref().unwrap_or(&plan.record);
+    let [before, after] = steps::of_hooks(release, hooks, events, &plan.private, &mut scopes)?;
+    let description = match (&plan.rollback, plan.private.installed) {
+        (Some(_), _) => text(&plan.record["info"]["description"]),
+        (None, true) => "Upgrade complete",
+        (None, false) => "Install complete",
+    };
     let prepare = |object| Step::Prepare(Put::new(release, object, true));
     let mut steps: Vec<_> = plan.prerequisites.into_iter().map(prepare).collect();
     steps.push(Step::Begin(json::encode(&plan.record)));
     steps.extend(plan.private.former_stack.is_some().then_some(Step::TakeOver));
     steps.extend(before);
-    steps.push(Step::Declare(plan.objects, plan.replaced));
+    steps.push(Step::Declare(plan.objects, plan.replaced, past_runs(&release.options)));
     steps.extend(after);
-    steps.extend([Step::Finish, Step::Prune]);
+    steps.extend([Step::Finish(description.into()), Step::Prune]);
     Ok(steps)
 }
 

@@ -32,6 +32,12 @@ impl From<&Object> for LastHook {
     }
 }
 
+impl From<&LastHook> for Object {
+    fn from(hook: &LastHook) -> Self {
+        Self { manifest: hook.value(), origin: Some(hook.template.clone()) }
+    }
+}
+
 /// The hooks of one event, in their order, as if they were members.
 ///
 /// A hook of an install, or one that is as it was, is shown as created, which spares the reader its

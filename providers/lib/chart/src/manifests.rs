@@ -164,7 +164,8 @@ impl Rendered {
         }
     }
 
-    fn add(&mut self, manifest: Manifest) {
+    /// Adds a document to the manifests or, by its annotations, to the hooks.
+    pub fn add(&mut self, manifest: Manifest) {
         let events = manifest.annotation_list("helm.sh/hook").into_iter();
         let events: Vec<_> = events.map(|event| event.replace("test-success", "test")).collect();
         if events.is_empty() {

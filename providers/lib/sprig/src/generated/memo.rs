@@ -38,6 +38,12 @@ impl Memo {
         entries.flat_map(|entry| &entry.results).map(String::as_str)
     }
 
+    /// Takes the results of an earlier memo back. Those of calls that it lacks stay, for the data
+    /// that a later revision may have locked with them.
+    pub fn roll_back(&mut self, earlier: &Self) {
+        self.0.extend(earlier.0.clone());
+    }
+
     /// Sets result `index` to `text`. If that is a certificate whose key is stored, adds the key.
     pub(super) fn complete(&self, previous: &mut Previous, index: usize, text: &str) {
         let has_it = |entry: &&Entry| entry.results.get(index).is_some_and(|own| own == text);
