@@ -7,7 +7,7 @@ use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, check_names, text
 use isoform_sdk::host::{exec, report};
 use isoform_sdk::{
     Action, Call, Checked, Difference, Finding, Json, Outcome, Problem, Reading, Resource, Result,
-    State, Value, json,
+    State, Value, json, schema,
 };
 
 /// The inputs whose change runs the command again.
@@ -37,6 +37,7 @@ impl Resource for Command {
         json!({
             "description": "A command that runs once, and again when its inputs change.",
             "guardRenames": true,
+            "restores": true,
             "inputs": {
                 "type": "object", "additionalProperties": false, "required": ["create"],
                 "properties": {
@@ -80,21 +81,26 @@ impl Resource for Command {
     }
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
-        let Some(old) = old else { return Ok(Action::Create.into()) };
         if call.options.deleting {
             return Ok(Action::Same.into());
         }
+        if let Some(restored) = restored(call, &inputs) {
+            return Ok(plan_restore(call, old.as_ref(), restored));
+        }
+        let Some(old) = old else { return Ok(Action::Create.into()) };
         let changed = changed(&old, &inputs);
         let exposed = inputs.has_secret("") && !old.outputs.has_secret("/stdout");
         let same = old.inputs.json == inputs.json && inputs.unknown.is_empty();
-        let settled = same && old.private.is_empty() && !exposed;
+        let settled = same && old.private.is_empty() && !exposed && !call.options.rerun;
         let mut difference = Difference::from(if settled { Action::Same } else { Action::Update });
         let details = &mut difference.details;
         // Run after its successor, `delete` would undo what that one did.
         details.delete_first = !old.inputs.get("/delete").is_null();
         details.uncertain = !inputs.unknown.is_empty();
         let command = after_change(&inputs);
-        let reason = if may_have_run(&old, &inputs) {
+        let reason = if call.options.rerun {
+            format!("`{command}` runs again, as asked")
+        } else if may_have_run(&old, &inputs) {
             details.warnings.push(cut_off(call));
             "its last run was cut off".to_owned()
         } else if let Some(key) = changed {
@@ -117,6 +123,9 @@ impl Resource for Command {
     }
 
     fn create(&self, call: &Call, inputs: Value) -> Result<Outcome> {
+        if let Some(restored) = restored(call, &inputs) {
+            return Ok(Outcome::done(restored));
+        }
         let outputs = run(call, "create", &inputs, None)?;
         Ok(Outcome::done(State::new(call, &call.options.token, inputs, outputs)))
     }
@@ -146,10 +155,13 @@ impl Resource for Command {
     }
 
     fn update(&self, call: &Call, old: State, inputs: Value) -> Result<Outcome> {
-        if may_have_run(&old, &inputs) {
+        if let Some(restored) = restored(call, &inputs) {
+            return Ok(Outcome::done(State { id: old.id, ..restored }));
+        }
+        if may_have_run(&old, &inputs) && !call.options.rerun {
             return Err(cut_off(call).into());
         }
-        if changed(&old, &inputs).is_none() && old.private.is_empty() {
+        if changed(&old, &inputs).is_none() && old.private.is_empty() && !call.options.rerun {
             let outputs = kept(&old, &inputs);
             return Ok(Outcome::done(State { inputs, outputs, ..old }));
         }
@@ -158,7 +170,8 @@ impl Resource for Command {
     }
 
     fn delete(&self, call: &Call, mut old: State) -> Result<Outcome> {
-        if old.inputs.get("/delete").is_null() {
+        // A successor that is only recorded would not make again what `delete` takes away.
+        if old.inputs.get("/delete").is_null() || restored(call, &old.inputs).is_some() {
             return Ok(Outcome::deleted());
         }
         if old.private == DELETING && old.inputs.get("/idempotent") != true {
@@ -193,6 +206,36 @@ impl Resource for Command {
             }
         })
     }
+}
+
+/// The state that a rollback records, unless the user wants the command run.
+fn restored(call: &Call, inputs: &Value) -> Option<State> {
+    let target = State::to_restore(call).filter(|_| !call.options.rerun)?;
+    Some(State { inputs: inputs.clone(), outputs: kept(&target, inputs), ..target })
+}
+
+fn plan_restore(call: &Call, old: Option<&State>, restored: State) -> Difference {
+    let mut difference = schema::diff(&Json::Null, old.map(|old| &old.inputs), &restored.inputs);
+    let has_run_since = |old: &State| {
+        changed(old, &restored.inputs).is_some()
+            || (stdout(old), &old.private) != (stdout(&restored), &restored.private)
+    };
+    let warning = match old {
+        None if call.options.replacing.is_empty() => {
+            Some("it is recorded as it was, but `create` is not run again")
+        }
+        None => Some("it is recorded as it was, and neither `delete` nor `create` runs"),
+        Some(old) if has_run_since(old) => {
+            difference.action = Action::Update;
+            Some("it is recorded as it was, but nothing runs: what it has done since is not undone")
+        }
+        Some(_) => None,
+    };
+    let help = format!("to run it, pass `--rerun '{}'`", call.address);
+    difference.details.warnings.extend(warning.map(|warning| Problem::new(warning).help(help)));
+    // A delete that was left to a later run would know nothing of the rollback, and run `delete`.
+    difference.details.delete_first = old.is_some_and(|old| !old.inputs.get("/delete").is_null());
+    Difference { outputs: Some(restored.outputs), ..difference }
 }
 
 /// The command that follows a change.

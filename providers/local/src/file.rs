@@ -19,6 +19,7 @@ impl Resource for File {
     fn describe(&self) -> Json {
         json!({
             "description": "A file below the project.",
+            "restores": true,
             "inputs": {
                 "type": "object", "additionalProperties": false, "required": ["path", "content"],
                 "properties": {
@@ -72,6 +73,16 @@ impl Resource for File {
         if difference.action == Action::Same && is_edited && !keeps_edits(call) {
             difference.action = Action::Update;
             difference.details.reasons.push(Problem::new("it was edited to what is now declared"));
+        }
+        // A rollback may run in any directory, where a file of this name need not be the stack's.
+        let is_rollback = !call.options.restore.json.is_null();
+        if is_rollback && is_edited && stays && !keeps_edits(call) && holds(&inputs)? == Some(false)
+        {
+            let message = format!(
+                "`{}` is not as it was written, and the rollback overwrites it",
+                path(&inputs)
+            );
+            difference.details.losses.push(Loss::new(message));
         }
         difference.outputs = Some(outputs(&inputs));
         Ok(difference)

@@ -2,8 +2,8 @@
 
 use isoform_process::hex;
 use isoform_sdk::{
-    Call, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource, Result, State,
-    Value, json, schema,
+    Action, Call, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource, Result,
+    State, Value, json, schema,
 };
 use sha2::{Digest, Sha256};
 
@@ -82,6 +82,7 @@ impl Resource for Random {
             }),
         };
         description["guardRenames"] = true.into();
+        description["restores"] = true.into();
         let inputs = &mut description["inputs"];
         inputs["type"] = "object".into();
         inputs["additionalProperties"] = false.into();
@@ -93,8 +94,16 @@ impl Resource for Random {
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         let before = old.as_ref().map(|old| &old.inputs);
         let mut difference = schema::diff(&self.describe()["inputs"], before, &inputs);
-        if old.is_none() && inputs.unknown.is_empty() && !call.options.provisional {
-            difference.outputs = Some(self.generate(&call.options.seed, &inputs));
+        match (old, restored(call, &inputs)) {
+            (Some(old), Some(outputs)) if old.outputs.json != outputs.json => {
+                (difference.action, difference.details.uncertain) = (Action::Replace, false);
+                difference.details.reasons.push(Problem::new("its earlier value returns"));
+            }
+            (None, Some(outputs)) => difference.outputs = Some(outputs),
+            (None, None) if inputs.unknown.is_empty() && !call.options.provisional => {
+                difference.outputs = Some(self.generate(&call.options.seed, &inputs));
+            }
+            _ => {}
         }
         Ok(difference)
     }
@@ -103,7 +112,8 @@ impl Resource for Random {
         if call.options.seed.len() < 64 {
             return Err(Error::new("the engine gave no seed to make a random value from"));
         }
-        let outputs = self.generate(&call.options.seed, &inputs);
+        let outputs =
+            restored(call, &inputs).unwrap_or_else(|| self.generate(&call.options.seed, &inputs));
         Ok(Outcome::done(State::new(call, &call.options.token, inputs, outputs)))
     }
 
@@ -127,6 +137,13 @@ impl Resource for Random {
     fn delete(&self, _: &Call, _: State) -> Result<Outcome> {
         Ok(Outcome::deleted())
     }
+}
+
+/// The outputs that a rollback returns to, if they have the form that the inputs ask for.
+fn restored(call: &Call, inputs: &Value) -> Option<Value> {
+    let target = State::to_restore(call)?;
+    let is_same = |at: &&str| inputs.is_known(at) && inputs.get(at) == target.inputs.get(at);
+    ["/length", "/special", "/bytes", "/prefix"].iter().all(is_same).then_some(target.outputs)
 }
 
 /// SHA-256 in counter mode, keyed by the seed.

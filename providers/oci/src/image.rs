@@ -37,7 +37,11 @@ impl Resource for Image {
         let mut inputs = schema::with_defaults(&described("Image")["inputs"], inputs);
         validate(&inputs)?;
         let waits = ["/build", "/context", "/dockerfile", "/after"].map(|at| !inputs.is_known(at));
-        if inputs.get("/build") == "ifChanged" || !inputs.is_known("/build") {
+        if let Some(target) = State::to_restore(call) {
+            if target.inputs.json.get("hash").is_some() {
+                inputs.set("/hash", target.inputs.part("/hash"));
+            }
+        } else if inputs.get("/build") == "ifChanged" || !inputs.is_known("/build") {
             let context = (!waits.contains(&true)).then(|| Context::open(&inputs)).transpose()?;
             let known = HASHED.iter().all(|key| inputs.is_known(&format!("/{key}")));
             let known = known && !lacks_salt(call, old.is_none(), &inputs);
@@ -60,6 +64,9 @@ impl Resource for Image {
     }
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+        if let Some(target) = State::to_restore(call) {
+            return plan_restore(call, old, &inputs, &target);
+        }
         let before = old.as_ref().map(|old| &old.inputs);
         let mut difference = schema::diff(&Json::Null, before, &inputs);
         if difference.action == Action::Same {
@@ -127,6 +134,72 @@ impl Resource for Image {
     }
 }
 
+/// Plans the return to the image of `target`, which is built only if it is lost and the user asks.
+fn plan_restore(
+    call: &Call,
+    mut old: Option<State>,
+    inputs: &Value,
+    target: &State,
+) -> Result<Difference> {
+    let digest = target.outputs.str("/digest").unwrap_or_default();
+    let is_hand_picked = inputs.str("/hash").is_none();
+    // Such a tag is never moved, so where it points is nothing to repair.
+    if let Some(old) = old.as_mut().filter(|_| is_hand_picked) {
+        old.inputs.set("/tag", old.outputs.part("/tag"));
+    }
+    let mut difference = schema::diff(&Json::Null, old.as_ref().map(|old| &old.inputs), inputs);
+    if old.is_some_and(|old| old.outputs.get("/digest") != digest) {
+        difference.action = Action::Update;
+    } else if difference.action == Action::Same {
+        return Ok(difference);
+    }
+    (difference.plan, difference.outputs) = (digest.into(), Some(outputs(inputs, Some(digest))));
+    let details = &mut difference.details;
+    if call.options.offline || !inputs.is_known("/repository") {
+        details.uncertain = true;
+        return Ok(difference);
+    }
+    let (repository, tag) = (Repository::of(inputs)?, key_tag(inputs));
+    if repository.resolve_before_push(digest)?.is_none() {
+        check_rebuild(call, inputs, repository.lacks(digest))?;
+        details.reasons.push(Problem::new("it is built again: the registry has lost its image"));
+        return Ok(Difference {
+            plan: String::new(),
+            outputs: Some(outputs(inputs, None)),
+            ..difference
+        });
+    }
+    details.reasons.push(Problem::new(format!("nothing is built: it returns to {digest}")));
+    if is_hand_picked && repository.resolve(&tag)?.as_deref() != Some(digest) {
+        let message = format!(
+            "the tag `{tag}` does not point at that image, and the next `up` follows the tag"
+        );
+        details
+            .warnings
+            .push(Problem::new(message).at("tag").help("move the tag back, or name another"));
+    }
+    Ok(difference)
+}
+
+/// Fails, starting with `lost`, unless a rollback may build the image from the very same sources.
+fn check_rebuild(call: &Call, inputs: &Value, lost: Problem) -> Result<()> {
+    if inputs.get("/build") == "never" {
+        return Err(lost.help("push it again, or roll back to another revision").into());
+    }
+    let has_sources = || {
+        let hash = Context::open(inputs).and_then(|it| it.hash(inputs, &call.options.salt));
+        hash.is_ok_and(|hash| inputs.str("/hash").is_none_or(|wanted| wanted == hash))
+    };
+    if call.options.rerun && has_sources() {
+        return check_build(inputs);
+    }
+    let help = format!(
+        "push it again; or, in a checkout that has the sources of that revision, pass `--rerun '{}'` to build it",
+        call.address
+    );
+    Err(lost.help(help).into())
+}
+
 /// Fails now for what the build would refuse.
 fn check_build(inputs: &Value) -> Result<()> {
     let builder = Builder::named(inputs)?;
@@ -149,6 +222,10 @@ fn provide(call: &Call, old: Option<&State>, inputs: Value) -> Result<Outcome> {
         inputs.str("/tag").map(|tag| repository.tag(tag, &digest)).transpose()?;
     }
     let outputs = outputs(&inputs, Some(&digest));
+    let is_another = old.is_none_or(|old| old.outputs.get("/ref") != outputs.get("/ref"));
+    // An image that a rollback returns to is as much the resource's own as it was then.
+    let target = State::to_restore(call).filter(|_| is_another && !call.plan.is_empty());
+    let old = target.as_ref().or(old);
     let private = old.map(|old| Ownership::after(old, &outputs)).unwrap_or_default().to_private();
     let state = State::new(call, format!("{repository}@{digest}"), inputs, outputs);
     Ok(Outcome::done(State { private, ..state }))

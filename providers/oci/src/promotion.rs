@@ -1,8 +1,8 @@
 //! `oci:Promotion`
 
 use isoform_sdk::{
-    Call, Checked, Difference, Finding, Json, Outcome, Reading, Resource, Result, State, Value,
-    json, schema,
+    Action, Call, Checked, Difference, Finding, Json, Outcome, Reading, Resource, Result, State,
+    Value, json, schema,
 };
 
 use crate::reference::{self, Repository, is_digest};
@@ -18,8 +18,11 @@ impl Resource for Promotion {
     /// Adds the source's `digest`, so that what is promoted is what the plan showed.
     fn check(&self, call: &Call, mut inputs: Value, _: Option<Value>) -> Result<Checked> {
         reference::check(&inputs)?;
+        let restored = call.options.restore.part("/inputs");
         let digest = match inputs.str("/source").map(|_| source(&inputs)).transpose()? {
             Some((_, digest)) if is_digest(digest) => json!(digest).into(),
+            // A rollback returns to the image that the tag meant then.
+            Some(_) if restored.str("/digest").is_some() => restored.part("/digest"),
             Some((from, tag)) if !call.options.offline => {
                 json!(from.resolve(tag)?.ok_or_else(|| from.lacks(tag).at("source"))?).into()
             }
@@ -29,8 +32,12 @@ impl Resource for Promotion {
         Ok(inputs.into())
     }
 
-    fn diff(&self, _: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
+    fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         let difference = schema::diff(&Json::Null, old.as_ref().map(|old| &old.inputs), &inputs);
+        let is_rollback = !call.options.restore.json.is_null() && !call.options.offline;
+        if is_rollback && difference.action != Action::Same && inputs.unknown.is_empty() {
+            check_available(&inputs)?;
+        }
         let outputs = Some(description::outputs(&inputs, inputs.str("/digest")));
         Ok(Difference { outputs, ..difference })
     }
@@ -70,6 +77,18 @@ impl Resource for Promotion {
     fn delete(&self, _: &Call, _: State) -> Result<Outcome> {
         Ok(Outcome::deleted())
     }
+}
+
+/// Fails unless one of the two repositories still has the image.
+fn check_available(inputs: &Value) -> Result<()> {
+    let (to, digest) = (Repository::of(inputs)?, inputs.str("/digest").unwrap_or_default());
+    if to.resolve_before_push(digest)?.is_some() || source(inputs)?.0.resolve(digest)?.is_some() {
+        return Ok(());
+    }
+    Err(to
+        .lacks(digest)
+        .help("its source has lost it too: push it again, or roll back to another revision")
+        .into())
 }
 
 fn source(inputs: &Value) -> Result<(Repository, &str)> {
