@@ -98,6 +98,7 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
         project.isoform("state ls").succeeds().has_line(&["second", "ready"]);
         project.assert_no_changes();
 
+        let first_settings = namespace.data("settings");
         project.isoform("config set colour blue").succeeds();
         project.edit("notes/second.json", "notes/third.json").up().succeeds();
         assert_eq!(note(&project, "first")["text"], "edited in blue");
@@ -111,8 +112,10 @@ fn the_stack_of_every_release_recovers_changes_and_is_destroyed() {
 
         let oldest = || project.isoform("rollback --yes --to 1").fails();
         namespace.assert_no_writes(|| oldest().says("an older version of Isoform wrote it"));
-        project.isoform("rollback --yes").succeeds();
-        assert_ne!(namespace.get("configmaps", "settings")["data"]["colour"], "blue");
+        // The release's first revision is as that Isoform recorded it.
+        namespace.kubectl("delete secret sh.helm.release.v1.app.v1");
+        project.isoform("rollback --yes").succeeds().says("record of revision 1 is gone");
+        assert_eq!(namespace.data("settings"), first_settings);
 
         assert_destroy_removes(&namespace, &project, "secrets configmaps");
         assert_eq!(fs::read_dir(project.dir().join("notes")).unwrap().count(), 0);

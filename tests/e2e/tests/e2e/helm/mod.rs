@@ -31,7 +31,7 @@ const OBJECTS: &str = r#"
           containers: [{name: web, image: "{{ .Values.image }}", command: [sleep, "9999"]}]
 "#;
 
-const HOOK: &str = r#"
+pub const HOOK: &str = r#"
     apiVersion: batch/v1
     kind: Job
     metadata:
@@ -49,14 +49,14 @@ const HOOK: &str = r#"
 "#;
 
 /// A project whose release `app` is of a small local chart.
-fn with_chart() -> Setup {
+pub fn with_chart() -> Setup {
     let (ns, project) = in_namespace();
     declare_chart(&project);
     (ns, project)
 }
 
 /// The same, with one more template in the chart.
-fn with_template(file: &str, text: &str) -> Setup {
+pub fn with_template(file: &str, text: &str) -> Setup {
     let (ns, project) = with_chart();
     project.template(file, text);
     (ns, project)
@@ -71,7 +71,7 @@ fn installed() -> Setup {
 }
 
 /// The same, but Helm has installed it with these settings. `None` if the test is skipped.
-fn installed_by_helm(settings: &str) -> Option<Setup> {
+pub fn installed_by_helm(settings: &str) -> Option<Setup> {
     tools::HELM.require()?;
     let (ns, project) = with_chart();
     helm(&project, &format!("install app ./chart --set={settings}"));
@@ -85,19 +85,19 @@ fn declare_chart(project: &Project) {
     release(project, "chart: ./chart, values: {color: red}");
 }
 
-fn release(project: &Project, properties: &str) {
+pub fn release(project: &Project, properties: &str) {
     project.declare(&[&format!("app:\n  type: helm:Release\n  properties: {{{properties}}}")]);
 }
 
 /// Passes a secret setting to the chart as `token`.
-fn pass_token(project: &Project, token: &str) {
+pub fn pass_token(project: &Project, token: &str) {
     project.edit("color: red", "color: red, token: '${config.token}'");
     project.edit("resources:", "config: {token: {type: string, secret: true}}\nresources:");
     project.set_secret("token", token);
 }
 
 /// A definition of the kind `Gadget` in `group`, whose spec has these properties.
-fn gadgets(group: &str, properties: Value) -> String {
+pub fn gadgets(group: &str, properties: Value) -> String {
     let spec = json!({"type": "object", "properties": properties});
     format!("---\n{:#}", definition(group, "Gadget", json!({"spec": spec})))
 }
@@ -114,18 +114,18 @@ fn assert_import_only_marks(ns: &Namespace, project: &Project, name: &str) {
 }
 
 /// The status of each revision, the oldest first.
-fn statuses(ns: &Namespace) -> Vec<String> {
+pub fn statuses(ns: &Namespace) -> Vec<String> {
     let secrets = ns.list("secrets");
     let labels = secrets.iter().map(|secret| &secret["metadata"]["labels"]);
     labels.filter_map(|labels| labels["status"].as_str()).map(Into::into).collect()
 }
 
-fn color(ns: &Namespace) -> String {
+pub fn color(ns: &Namespace) -> String {
     ns.data("settings")["color"].as_str().unwrap().into()
 }
 
 #[track_caller]
-fn helm(project: &Project, args: &str) -> Output {
+pub fn helm(project: &Project, args: &str) -> Output {
     project.program(tools::HELM.ensure().unwrap(), args).quiet().run().succeeds()
 }
 

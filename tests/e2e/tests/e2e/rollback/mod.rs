@@ -2,6 +2,11 @@
 
 mod choosing;
 mod generations;
+mod helm;
+mod images;
+mod jobs;
+mod local;
+mod manifests;
 mod on_failure;
 mod policies;
 mod real_pods;
