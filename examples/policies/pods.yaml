@@ -3,7 +3,8 @@
 #   isoform policy test examples/policies
 #   isoform up --policy examples/policies
 #
-# Each rule first finds the pod's spec: a CronJob has it two templates down, a Pod at the top.
+# Each rule first finds the pod's spec: a CronJob has it two templates down, a Pod at the top. It goes
+# by the kind and not by which keys exist, since a release drops a field that its kind does not have.
 
 x-workloads: &workloads
   - kubernetes:v1/Pod
@@ -20,7 +21,8 @@ policies:
   pinned-images:
     for: *workloads
     require: >-
-      ${cel.bind(pod, self.spec.?jobTemplate.spec.or(self.spec).?template.spec.or(self.spec),
+      ${cel.bind(pod, self.kind == 'Pod' ? self.spec :
+          self.kind == 'CronJob' ? self.spec.jobTemplate.spec.template.spec : self.spec.template.spec,
         (pod.containers + pod.?initContainers.or([]) + pod.?ephemeralContainers.or([])).all(c,
           c.image.contains('@sha256:') || c.image.matches(':[^/:]+$') && !c.image.endsWith(':latest')))}
     message: Pin the image to a digest, or to a tag other than latest.
@@ -29,7 +31,8 @@ policies:
   resource-limits:
     for: *workloads
     require: >-
-      ${cel.bind(pod, self.spec.?jobTemplate.spec.or(self.spec).?template.spec.or(self.spec),
+      ${cel.bind(pod, self.kind == 'Pod' ? self.spec :
+          self.kind == 'CronJob' ? self.spec.jobTemplate.spec.template.spec : self.spec.template.spec,
         (pod.containers + pod.?initContainers.or([])).all(c,
           c.?resources.limits.cpu != null && c.?resources.limits.memory != null))}
     message: Give each container limits for cpu and memory.
@@ -37,7 +40,8 @@ policies:
   no-privileged-pods:
     for: *workloads
     require: >-
-      ${cel.bind(pod, self.spec.?jobTemplate.spec.or(self.spec).?template.spec.or(self.spec),
+      ${cel.bind(pod, self.kind == 'Pod' ? self.spec :
+          self.kind == 'CronJob' ? self.spec.jobTemplate.spec.template.spec : self.spec.template.spec,
         (pod.containers + pod.?initContainers.or([]) + pod.?ephemeralContainers.or([])).all(c,
           c.?securityContext.privileged != true)
         && pod.?hostNetwork != true && pod.?hostPID != true && pod.?hostIPC != true)}

@@ -3,6 +3,7 @@ tests:
     policy: pinned-images
     type: kubernetes:apps/v1/Deployment
     self:
+      kind: Deployment
       spec:
         template:
           spec:
@@ -16,6 +17,7 @@ tests:
     policy: pinned-images
     type: kubernetes:v1/Pod
     self:
+      kind: Pod
       spec:
         containers:
           - {name: latest, image: "shop/api:latest"}
@@ -32,6 +34,7 @@ tests:
     policy: pinned-images
     type: kubernetes:batch/v1/CronJob
     self:
+      kind: CronJob
       spec:
         jobTemplate:
           spec:
@@ -42,17 +45,29 @@ tests:
     expect: fail
     field: spec.jobTemplate.spec.template.spec.initContainers[name=fetch].image
 
+  a template that the kind does not have hides nothing:
+    policy: pinned-images
+    type: kubernetes:apps/v1/Deployment
+    self:
+      kind: Deployment
+      spec:
+        jobTemplate: {spec: {template: {spec: {containers: []}}}}
+        template: {spec: {containers: [{name: api, image: "shop/api:latest"}]}}
+    expect: fail
+    field: spec.template.spec.containers[name=api].image
+
   what is unpinned can still be deleted:
     policy: pinned-images
     type: kubernetes:v1/Pod
     action: delete
-    self: {spec: {containers: [{name: api, image: nginx}]}}
+    self: {kind: Pod, spec: {containers: [{name: api, image: nginx}]}}
     expect: skip
 
   both limits are enough:
     policy: resource-limits
     type: kubernetes:batch/v1/Job
     self:
+      kind: Job
       spec:
         template:
           spec:
@@ -63,6 +78,7 @@ tests:
     policy: resource-limits
     type: kubernetes:apps/v1/StatefulSet
     self:
+      kind: StatefulSet
       spec:
         template:
           spec:
@@ -78,6 +94,7 @@ tests:
     policy: no-privileged-pods
     type: kubernetes:v1/Pod
     self:
+      kind: Pod
       spec:
         containers: [{name: api}, {name: proxy, securityContext: {privileged: false}}]
     expect: pass
@@ -86,6 +103,7 @@ tests:
     policy: no-privileged-pods
     type: kubernetes:apps/v1/DaemonSet
     self:
+      kind: DaemonSet
       spec:
         template:
           spec:
@@ -97,8 +115,19 @@ tests:
       - spec.template.spec.hostNetwork
       - spec.template.spec.initContainers[name=sysctl].securityContext.privileged
 
+  a Pod has no template to hide behind:
+    policy: no-privileged-pods
+    type: kubernetes:v1/Pod
+    self:
+      kind: Pod
+      spec:
+        template: {spec: {containers: []}}
+        containers: [{name: api, securityContext: {privileged: true}}]
+    expect: fail
+    field: spec.containers[name=api].securityContext.privileged
+
   a Service runs no pods:
     policy: no-privileged-pods
     type: kubernetes:v1/Service
-    self: {spec: {ports: [{port: 80}]}}
+    self: {kind: Service, spec: {ports: [{port: 80}]}}
     expect: skip

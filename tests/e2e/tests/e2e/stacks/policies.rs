@@ -190,11 +190,11 @@ fn validate_leaves_to_a_preview_what_only_that_can_know() {
 fn the_example_pack_passes_its_tests_and_a_wrong_case_fails() {
     let project = Project::new();
     project.copy_from("examples/policies");
-    project.isoform("policy test").succeeds().says("13 passed, 0 failed.").never_says("warning");
+    project.isoform("policy test").succeeds().says("15 passed, 0 failed.").never_says("warning");
     project.edit_file("pods_test.yaml", "image: busybox", "image: 'busybox:1'");
     project.edit_file("pods_test.yaml", "- spec.template.spec.hostNetwork", "- spec.hostNetwork");
     project.isoform("policy test pods.yaml").fails().says_each([
-        "7 passed, 2 failed.",
+        "9 passed, 2 failed.",
         "expects `fail`, but the object passes",
         "expects other fields",
     ]);
