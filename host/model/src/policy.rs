@@ -82,7 +82,7 @@ pub struct Finding {
     pub rule: Arc<Rule>,
     /// Why the object does not pass.
     pub verdict: Verdict,
-    /// The rule's message if it is violated, or the cause if it cannot be evaluated.
+    /// The rule's message if it is violated, or the cause if it cannot be evaluated or decided.
     pub message: String,
     /// How to write a rule that can be evaluated.
     pub help: Option<String>,

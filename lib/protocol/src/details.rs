@@ -159,8 +159,12 @@ object! {
         pub losses: Vec<Loss>,
         /// From the `diff` of a delete: ids of what is still needed, each with who needs it.
         pub in_use: Vec<Note>,
-        /// From the `diff` of a delete: it only clears away a generated object's old generation.
-        pub old_generation: bool,
+        /// From the `diff` of a delete: it is an old generation, unless the user set this input.
+        pub generated_input: Option<String>,
+        /// From `diff`: its members were made with stand-ins, and may differ in any field.
+        pub members_guessed: bool,
+        /// From `diff`: ids of members that the step deletes in passing, as a hook does its namesake.
+        pub displaced: Vec<String>,
         /// From `diff`: ids of members, each with where it is written, like `k8s/api.yaml:12`.
         pub origins: Vec<Note>,
         /// From the `diff` of an import: the other stack's mark that the live object bears.
@@ -209,7 +213,9 @@ impl Details {
             needs_consent: self.needs_consent || second.needs_consent,
             losses: second.losses,
             in_use: second.in_use,
-            old_generation: second.old_generation,
+            generated_input: second.generated_input,
+            members_guessed: second.members_guessed,
+            displaced: second.displaced,
             origins: second.origins,
             owned_by: second.owned_by,
         }

@@ -22,7 +22,7 @@ pub use doubts::{Doubt, doubts, remedy};
 pub use emit::{to_pretty_string, to_string};
 pub use encoding::decode;
 pub use error::Error;
-pub use outline::line_of;
+pub use outline::{Lines, line_of};
 pub use parser::Document;
 pub use resolve::format_float;
 pub use scanner::MAX_DEPTH;

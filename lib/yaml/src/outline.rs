@@ -1,6 +1,6 @@
 //! Where each scalar of a stream is written. Aliases are not followed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::encoding::normalise;
 use crate::scanner::{Kind, Scanner};
@@ -98,4 +98,42 @@ pub fn line_of(text: &str, start: usize, path: &[String]) -> usize {
         best.0 < path.len()
     });
     best.1
+}
+
+/// Answers as [`line_of`] does, many times, from one reading of the text.
+#[derive(Default)]
+pub struct Lines {
+    /// For each path, the lines on which a part at that path begins, in order.
+    parts: BTreeMap<Vec<String>, Vec<usize>>,
+    /// The last line of each document that another follows.
+    ends: Vec<usize>,
+}
+
+impl Lines {
+    /// Reads a stream, up to any syntax error.
+    pub fn of(text: &str) -> Self {
+        let (mut lines, mut last_path, mut last_line) = (Self::default(), Vec::new(), 0);
+        walk(text, &mut |scalar| {
+            let Some(Scalar { line, path, .. }) = scalar else {
+                lines.ends.push(last_line);
+                last_path.clear();
+                return true;
+            };
+            let shared = path.iter().zip(&last_path).take_while(|(own, last)| own == last).count();
+            for length in shared + 1..=path.len() {
+                lines.parts.entry(path[..length].to_vec()).or_default().push(line);
+            }
+            (last_path, last_line) = (path.to_vec(), line);
+            true
+        });
+        lines
+    }
+
+    /// The line of the part at `path` in the document that starts on the line `start`.
+    pub fn find(&self, start: usize, path: &[String]) -> usize {
+        let first = |all: &[usize]| all.get(all.partition_point(|&line| line < start)).copied();
+        let end = first(&self.ends).unwrap_or(usize::MAX);
+        let line = |length| first(self.parts.get(&path[..length])?).filter(|&line| line <= end);
+        (1..=path.len()).rev().find_map(line).unwrap_or(start)
+    }
 }

@@ -98,8 +98,14 @@ fn any_text_is_read_or_refused_and_survives_being_written() {
 #[test]
 fn a_field_is_found_in_its_document() {
     let text = "a: 1\nb: 1\n---\na:\n- x: 1\n- x: [p,\n    {q: 1}]\n  z:\n    - - 1\n      - 2\nb: 2\n---\nc: 3";
-    let line =
-        |path: &str| line_of(text, 4, &path.split(' ').map(String::from).collect::<Vec<_>>());
+    let lines = Lines::of(text);
+    let line = |path: &str| {
+        let path = Vec::from_iter(path.split(' ').map(String::from));
+        for start in [1, 4, 13] {
+            assert_eq!(lines.find(start, &path), line_of(text, start, &path), "{start} {path:?}");
+        }
+        line_of(text, 4, &path)
+    };
     let paths = ["a", "a 0 x", "a 1", "a 1 x 1 q", "a 1 z 0 1", "a 1 z missing", "b", "c"];
     assert_eq!(paths.map(line), [4, 5, 6, 7, 10, 8, 11, 4]);
 }

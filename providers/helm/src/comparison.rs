@@ -1,5 +1,6 @@
 //! A release beside what is wanted of it: what a new revision would change.
 
+use isoform_kube::kinds::CRD;
 use isoform_kube::{
     Context, Inventory, Meta, Object, Scopes, Table, Tracked, note_irreversible, plan, provider,
     relate,
@@ -11,8 +12,8 @@ use isoform_sdk::{
 use crate::cluster::Queries;
 use crate::draft::Draft;
 use crate::history::History;
-use crate::hooks::{guards, preview};
-use crate::objects::{is_kept, is_member_kept};
+use crate::hooks::{LastHook, guards, preview};
+use crate::objects::{self, is_kept, is_member_kept};
 use crate::prerequisites::Prerequisites;
 use crate::private::Private;
 use crate::release::Release;
@@ -83,14 +84,25 @@ impl<'a> Comparison<'a> {
         let awaited = self.private.started.as_ref().map(|hook| {
             format!("an earlier run started {hook}, which gets to finish if it is still running")
         });
+        let next_hooks: Vec<_> = draft.hooks.iter().map(Into::into).collect();
+        let mut checked = Difference::from(Action::Same);
+        if self.release.options.checks_members {
+            checked.details.origins.extend(draft.definitions.iter().filter_map(objects::origin));
+            // Only a rollback's objects, which are from the state, lack their origins.
+            let recorded = rollback.as_ref().map(|_| &draft.record);
+            self.add_for_policies(&next_hooks, &hooks.concat(), recorded, &mut checked);
+        }
         self.private = Private {
             claimed: self.private.claimed,
             former_stack: self.private.former_stack.take(),
             started: self.private.started.take(),
-            hooks: draft.hooks.iter().map(Into::into).collect(),
+            hooks: next_hooks,
             ..next
         };
         self.plan(draft, hooks, rollback, difference)?;
+        difference.members.extend(checked.members);
+        difference.details.origins.extend(checked.details.origins);
+        difference.details.displaced = checked.details.displaced;
         difference.details.losses.extend(losses);
         difference.details.reasons.extend(awaited.map(Problem::new));
         Ok(())
@@ -112,20 +124,43 @@ impl<'a> Comparison<'a> {
         let additions = self.inventory.0.iter().map(|it| it.additions(&self.release.options));
         details.warnings.extend(additions.flatten());
         self.relate(&objects, &mut details);
-        if !self.release.importing || self.release.options.offline || history.is_marked() {
-            return Difference { details, members: self.idle_hooks(&[]), ..Action::Same.into() };
+        let mut same = Difference { details, ..Action::Same.into() };
+        if self.release.options.checks_members {
+            let record = history.record(self.private.revision).ok();
+            self.add_for_policies(&self.private.hooks, &[], record.as_ref(), &mut same);
         }
-        details.reasons.push(Problem::new("its record gets this stack's mark, and no more"));
+        if !self.release.importing || self.release.options.offline || history.is_marked() {
+            return same;
+        }
+        same.details.reasons.push(Problem::new("its record gets this stack's mark, and no more"));
         let mut state = State { outputs: self.old.outputs.clone(), ..State::default() };
         self.inventory.clone().store_in(&mut state);
         let inputs = Some(shown(self.inputs, &Json::Null));
         let (before, after, outputs) = (inputs.clone(), inputs, Some(state.outputs));
-        Difference { before, after, outputs, details, ..Action::Update.into() }
+        Difference { action: Action::Update, before, after, outputs, ..same }
     }
 
-    fn idle_hooks(&self, running: &[MemberChange]) -> Vec<MemberChange> {
-        let is_asked = self.release.options.checks_members && !write::skips_hooks(self.inputs);
-        if is_asked { preview::idle(&self.private.hooks, running) } else { Vec::new() }
+    /// Adds what only policies need: the `hooks` that are not `running`, the members that running
+    /// ones delete, and the templates of all hooks and of the objects in `record`.
+    fn add_for_policies(
+        &self,
+        hooks: &[LastHook],
+        running: &[MemberChange],
+        record: Option<&Json>,
+        Difference { members, details, .. }: &mut Difference,
+    ) {
+        if !write::skips_hooks(self.inputs) {
+            members.extend(preview::idle(hooks, running, &self.private.hooks));
+        }
+        let templates = record.and_then(|record| objects::templates(self.release, record).ok());
+        details.origins.extend(templates.unwrap_or_default());
+        details.origins.extend(preview::origins(hooks, running));
+        details.origins.extend(preview::origins(hooks, members));
+        // Under every delete policy, a hook may delete the object of its name.
+        let running = running.iter().flat_map(|hook| &hook.after);
+        let taken: Table = running.map(|hook| hook.json.id()).collect();
+        let deletable = self.inventory.0.iter().filter(|it| it.group_kind() != CRD);
+        details.displaced = deletable.map(Tracked::id).filter(|id| taken.contains(id)).collect();
     }
 
     fn relate(&self, objects: &[&Object], details: &mut Details) {
@@ -198,7 +233,6 @@ impl<'a> Comparison<'a> {
         let warnings = draft.warnings.into_iter().chain(kept_members.into_iter().map(kept));
         details.warnings.extend(warnings.map(Problem::new));
 
-        let idle = self.idle_hooks(&[&before[..], &after].concat());
         let mut outputs = draft.outputs;
         outputs.set("/objects", planned.objects);
         difference.plan = serde_json::to_string(&Plan {
@@ -210,7 +244,7 @@ impl<'a> Comparison<'a> {
             rollback,
             private: Private { memo: draft.memo, ..std::mem::take(&mut self.private) },
         })?;
-        difference.members = [changes, before, planned.members, left, after, idle].concat();
+        difference.members = [changes, before, planned.members, left, after].concat();
         (difference.outputs, difference.details) = (Some(outputs), details);
         Ok(())
     }

@@ -62,9 +62,11 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
         )),
     }
     if !is_rendered && inputs.is_known("/namespace") {
-        prerequisites::plan_namespace(release, inputs, &mut difference.details)?;
+        prerequisites::plan_namespace(release, inputs, &mut difference)?;
     }
     difference.details.owned_by = former_stack;
+    // A template may branch on a value or an answer, and two renders cannot try every branch.
+    difference.details.members_guessed = !inputs.is_known("/values") || pending.is_some();
     if let Some(asked) = pending {
         difference.details.uncertain = true;
         difference.details.reasons.push(Problem::new(format!(

@@ -14,8 +14,18 @@ use crate::{inputs, objects, record, source};
 
 /// What Helm 3.19 assumes without a cluster.
 const KUBE_VERSION: &str = "1.34.0";
+/// What templates get for a value that is unknown, and for a namespace, in each of two renders.
+const STAND_INS: [StandIns; 2] = [
+    StandIns { value: "unknown-until-apply", namespace: "default" },
+    StandIns { value: "not-known-yet", namespace: "not-known-yet" },
+];
 /// Moves every field of a date.
 const LATER: i64 = 400 * 86_400 + 3_661;
+
+struct StandIns {
+    value: &'static str,
+    namespace: &'static str,
+}
 
 /// What a render is made from.
 pub struct Request<'a> {
@@ -51,7 +61,8 @@ pub fn template(call: &Call, inputs: &Value) -> Result<Value> {
     let release = &Release::declared(call, inputs);
     let request = Request::first(release, &chart, inputs);
     let (capabilities, values) = (request.offline_capabilities()?, inputs::values(inputs)?);
-    let mut rendered = request.render(&values, &capabilities, &mut request.chance(0), None)?;
+    let (namespace, mut chance) = (STAND_INS[0].namespace, request.chance(0));
+    let mut rendered = request.render(&values, namespace, &capabilities, &mut chance, None)?;
     rendered.warnings.iter().for_each(|warning| report::warn(warning));
     let text = rendered.template_output();
     secrets::mask(&mut rendered);
@@ -73,7 +84,8 @@ impl<'a> Request<'a> {
 
     pub fn draft(&self) -> Result<Draft> {
         let (release, options) = (self.release, &self.release.options);
-        let values = self.values("unknown-until-apply")?;
+        let [StandIns { value, namespace }, others] = STAND_INS;
+        let values = self.values(value)?;
         let definitions = match text(self.inputs.get("/crds")) {
             "skip" => Vec::new(),
             _ => objects::definitions(release, &self.chart.crds(&values).map_err(explain)?)?,
@@ -83,7 +95,8 @@ impl<'a> Request<'a> {
             false => cluster::capabilities(&definitions)?,
         };
         let (mut secrets, mut chance) = (Secrets::of(self.inputs), self.chance(0));
-        let mut rendered = self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
+        let mut rendered =
+            self.render(&values, namespace, &capabilities, &mut chance, Some(&mut secrets))?;
         secrets.add_generated(chance.memo());
         let record =
             record::new(&self.revision_of(&release.namespace), self.chart, &values, &rendered);
@@ -98,14 +111,19 @@ impl<'a> Request<'a> {
 
         // A second render, with other stand-ins for what is unknown, shows what depends on them.
         let guessed = options.provisional && !chance.fresh().is_empty();
-        if guessed || !self.inputs.is_known("/values") {
-            let (values, mut chance) = (self.values("not-known-yet")?, self.chance(guessed.into()));
+        let is_unplaced = release.namespace.is_empty();
+        if guessed || is_unplaced || !self.inputs.is_known("/values") {
+            let StandIns { value, namespace } = others;
+            let (values, mut chance) = (self.values(value)?, self.chance(guessed.into()));
             let mut second =
-                self.render(&values, &capabilities, &mut chance, Some(&mut secrets))?;
+                self.render(&values, namespace, &capabilities, &mut chance, Some(&mut secrets))?;
             let (others, _) = self.objects(&mut second, &definitions)?;
             for (own, other) in objects.iter_mut().zip(others) {
                 if own.origin == other.origin {
                     objects::mark_unknown(&mut own.manifest, other.json(), "");
+                    if is_unplaced {
+                        objects::mark_unknown_names(&mut own.manifest, other.json());
+                    }
                 }
             }
             objects::mark_unknown(&mut outputs, &second.notes.into(), "/notes");
@@ -154,12 +172,14 @@ impl<'a> Request<'a> {
     fn render(
         &self,
         values: &Json,
+        default_namespace: &'a str,
         capabilities: &Capabilities,
         chance: &mut Chance,
         secrets: Option<&mut Secrets>,
     ) -> Result<Rendered> {
         let Release { namespace, options, .. } = self.release;
-        let release = self.revision_of(if namespace.is_empty() { "default" } else { namespace });
+        let release =
+            self.revision_of(if namespace.is_empty() { default_namespace } else { namespace });
         let mut lookups = secrets.filter(|_| !options.offline).map(|it| Lookups(it, self.queries));
         let values = Values { json: values, secret: &self.inputs.part("/values").secret };
         Earlier::keep(self.earlier, chance, &mut |chance| {

@@ -1,7 +1,7 @@
 //! From a chart's documents to the objects that are applied.
 
 use isoform_chart::File;
-use isoform_kube::{Meta, Object, Scopes, Table, Tracked, documents, json, kinds, text};
+use isoform_kube::{Meta, Object, Scopes, Table, Tracked, at, documents, json, kinds, text};
 use isoform_sdk::{Error, Json, Result, Value, path};
 
 use crate::release::Release;
@@ -60,6 +60,25 @@ pub fn recorded(release: &Release, record: &Json, restart: &Value) -> Result<Vec
     finish(objects, restart)
 }
 
+/// The id of each object in a release record's manifest, with the template that it is from.
+pub fn templates(release: &Release, record: &Json) -> Result<Vec<(String, String)>> {
+    let mut objects = Vec::new();
+    for document in text(&record["manifest"]).split("\n---") {
+        let source = document.lines().find_map(|line| line.strip_prefix("# Source: "));
+        // A record that was rebuilt from the state names no real file.
+        if let Some(template) = source.filter(|path| path.contains("/templates/")) {
+            add_stream(&mut objects, document.trim_end(), template)?;
+        }
+    }
+    release.place(&mut Scopes::default(), &mut objects)?;
+    Ok(objects.iter().filter_map(origin).collect())
+}
+
+/// An object's id and the file that it is from, if that is known.
+pub fn origin(object: &Object) -> Option<(String, String)> {
+    Some((object.id(), object.origin.clone().filter(|origin| !origin.is_empty())?))
+}
+
 /// Drops repetitions, and stamps the workloads with the digest of `restartOn`, if there is one.
 pub fn finish(all: Vec<Object>, restart: &Value) -> Result<Vec<Object>> {
     let (mut objects, mut positions) = (Vec::<Object>::new(), Table::default());
@@ -108,5 +127,14 @@ pub fn mark_unknown(value: &mut Value, other: &Json, pointer: &str) {
     } else if !is_name {
         let secret = if value.has_secret(pointer) { vec![String::new()] } else { Vec::new() };
         value.set(pointer, Value { secret, ..Value::unknown() });
+    }
+}
+
+/// The same for an object's name and namespace, which keep their text so that it can be listed.
+pub fn mark_unknown_names(object: &mut Value, other: &Json) {
+    for pointer in ["/metadata/name", "/metadata/namespace"] {
+        if object.get(pointer) != at(other, pointer) {
+            object.unknown.push(pointer.into());
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A release's namespace, and the definitions in its chart's `crds/`.
 
 use isoform_kube::{Meta, Object, Reference, api, dry_run};
-use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result, Value};
+use isoform_sdk::{Action, Difference, Json, MemberChange, Problem, Result, Value};
 
 use crate::release::Release;
 
@@ -26,9 +26,7 @@ impl Prerequisites {
     ) -> Result<Self> {
         let (mut all, offline) = (Self::default(), release.options.offline);
         if may_lack_namespace(release)? {
-            let name = release.namespace.as_str();
-            let mut namespace = Reference::new("v1", "Namespace", "", name).manifest();
-            namespace["metadata"]["labels"]["name"] = name.into();
+            let mut namespace = namespace_of(release);
             if members.iter().any(|own| own.id() == release.namespace_key()) {
                 // The chart has it too, and must find it to be its own.
                 namespace = release.owner().mark(namespace);
@@ -45,7 +43,8 @@ impl Prerequisites {
                 continue;
             };
             if inputs.get("/crds") == "upgrade" {
-                if !release.options.applying {
+                // Policies must see what is written, and the plan may not have had the chart.
+                if !release.options.applying || release.options.checks_members {
                     all.changes.extend(upgrade(release, &definition, live)?);
                 }
                 all.existing.push(definition);
@@ -56,7 +55,12 @@ impl Prerequisites {
 }
 
 /// Says what becomes of the namespace of a release that cannot be rendered yet.
-pub fn plan_namespace(release: &Release, inputs: &Value, details: &mut Details) -> Result<()> {
+pub fn plan_namespace(
+    release: &Release,
+    inputs: &Value,
+    difference: &mut Difference,
+) -> Result<()> {
+    let Difference { details, members, .. } = difference;
     if release.namespace.is_empty() {
         return Ok(());
     }
@@ -67,8 +71,23 @@ pub fn plan_namespace(release: &Release, inputs: &Value, details: &mut Details) 
         details.ensures.push(release.namespace_key());
         let reason = format!("it creates the namespace `{}`", release.namespace);
         details.reasons.push(Problem::new(reason));
+        // An earlier step may make it, so policies cannot wait for the chart.
+        members.extend(release.options.checks_members.then(|| MemberChange {
+            id: release.namespace_key(),
+            name: release.namespace_key(),
+            action: Action::Same,
+            before: None,
+            after: Some(namespace_of(release).into()),
+        }));
     }
     Ok(())
+}
+
+fn namespace_of(release: &Release) -> Json {
+    let name = release.namespace.as_str();
+    let mut namespace = Reference::new("v1", "Namespace", "", name).manifest();
+    namespace["metadata"]["labels"]["name"] = name.into();
+    namespace
 }
 
 fn may_lack_namespace(release: &Release) -> Result<bool> {

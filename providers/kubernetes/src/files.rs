@@ -70,7 +70,11 @@ fn add(document: Value, origin: &str, objects: &mut Vec<Object>) -> Vec<Problem>
     let (json, kind) = (&document.json, text(&document.json["kind"]));
     let is_list = kind == "List" || (kind.ends_with("List") && json["items"].is_array());
     if is_list || documents::is_blank(json) {
-        return documents::list_items(&document).flat_map(|it| add(it, origin, objects)).collect();
+        let (mut problems, joint) = (Vec::new(), if origin.ends_with(']') { "." } else { ", " });
+        for (index, item) in documents::list_items(&document).enumerate() {
+            problems.extend(add(item, &format!("{origin}{joint}items[{index}]"), objects));
+        }
+        return problems;
     }
     let problem = |what: &str| Problem::new(format!("{origin}: {what}"));
     vec![match documents::missing_name(json) {

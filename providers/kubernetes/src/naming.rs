@@ -45,8 +45,9 @@ pub fn name(call: &Call, object: &mut Object, old: Option<&Object>) {
     object.manifest.set(pointer, name.map_or_else(Value::unknown, |name| Json::from(name).into()));
 }
 
-/// Whether it is a ConfigMap or Secret whose name ends as a generated one does.
-pub fn is_generation(object: &Object) -> bool {
+/// Whether it is a ConfigMap or Secret whose name ends as a generated one does. So does
+/// `tls-20240101`: only the engine knows whether the user wrote the name.
+pub fn looks_generated(object: &Object) -> bool {
     let ending = object.name().as_bytes().last_chunk::<{ SUFFIX + 1 }>();
     kinds::holds_config(object.group_kind())
         && matches!(ending, Some([b'-', suffix @ ..]) if suffix.iter().all(u8::is_ascii_hexdigit))

@@ -20,8 +20,9 @@ pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
     let is_replaced = old.kind != MANIFESTS && !call.options.replacing.is_empty();
     let objects = take_inventory(&mut old)?.0;
     let mut plan = plan_deletion(&Context::stack(&call.options), &objects, |_| false)?;
-    plan.details.old_generation =
-        is_replaced && objects.iter().all(|it| naming::is_generation(&it.object));
+    if is_replaced && objects.iter().all(|it| naming::looks_generated(&it.object)) {
+        plan.details.generated_input = Some("metadata.name".into());
+    }
     Ok(plan)
 }
 

@@ -4,7 +4,7 @@ use isoform_model::Diagnostic;
 
 use super::applier::Applier;
 use crate::diagnostics::{Fallible, none};
-use crate::planning::{Decision, Deletion, Effects, Schedule, check_deletion, recheck_step};
+use crate::planning::{Decision, Deletion, Effects, check_deletion, recheck_step};
 use crate::policy::Stage;
 
 impl Applier<'_> {
@@ -13,9 +13,12 @@ impl Applier<'_> {
         self.run.enforcer.as_ref().is_some_and(|it| it.is_pending(&decision.draft.address))
     }
 
-    pub(super) async fn enforce_on_step(&self, decision: &Decision) -> Fallible<()> {
-        let Schedule { decisions, generations, .. } = self.schedule;
-        self.enforce(recheck_step(self.run, decisions, generations, decision).await?)
+    pub(super) async fn enforce_on_step(
+        &self,
+        decision: &Decision,
+        replaced: Option<&(Deletion, Effects)>,
+    ) -> Fallible<()> {
+        self.enforce(recheck_step(self.run, &self.schedule.decisions, decision, replaced).await?)
     }
 
     /// A step that was only likely may be deleted to make way for another before it is decided.
@@ -24,7 +27,7 @@ impl Applier<'_> {
         deletion: &Deletion,
         effects: &Effects,
     ) -> Fallible<()> {
-        let decision = self.schedule.decisions.on(&deletion.record);
+        let decision = self.schedule.decisions.get(&deletion.record.address).map(|it| &**it);
         self.enforce(check_deletion(self.run, deletion, effects, decision, Stage::Write).await?)
     }
 

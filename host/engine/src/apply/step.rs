@@ -8,7 +8,7 @@ use isoform_model::record::Status;
 use super::applier::{Applier, not_begun};
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::names;
-use crate::planning::{Decision, Deletion, decide};
+use crate::planning::{Decision, Deletion, Effects, decide};
 use crate::run::ConfiguredProvider;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor};
 use crate::{Mode, Operation};
@@ -70,19 +70,25 @@ impl Applier<'_> {
         let decision = decide(node, spec, &provider).await?;
         if !decision.withheld {
             self.hold_to_plan(&decision)?;
-            self.enforce_on_step(&decision).await?;
-            let replaced = Deletion::of_replaced(&decision).filter(|it| {
-                run.options.mode == Mode::Full
-                    && !self.schedule.generations.kept.contains(&it.record.key)
-            });
-            let effects = match &replaced {
-                Some(it) => Some(run.calls.unless_interrupted(it.effects(run, false)).await?),
-                None => None,
-            };
-            let lost = self.schedule.losses.of_step(&decision, effects.as_ref());
+            let replaced = self.plan_replaced(&decision).await?;
+            self.enforce_on_step(&decision, replaced.as_ref()).await?;
+            let effects = replaced.as_ref().map(|(_, effects)| effects);
+            let lost = self.schedule.losses.of_step(&decision, effects);
             self.guard_data(&decision.locator, &lost, decision.operation.replaces())?;
         }
         Ok(Arc::new(decision))
+    }
+
+    /// The delete of the object that the step replaces, if this run makes it.
+    async fn plan_replaced(&self, decision: &Decision) -> Fallible<Option<(Deletion, Effects)>> {
+        let (run, kept) = (self.run, &self.schedule.generations.kept);
+        let is_due =
+            |it: &Deletion| run.options.mode == Mode::Full && !kept.contains(&it.record.key);
+        let Some(deletion) = Deletion::of_replaced(decision).filter(is_due) else {
+            return Ok(None);
+        };
+        let effects = run.calls.unless_interrupted(deletion.effects(run, false)).await?;
+        Ok(Some((deletion, effects)))
     }
 
     fn hold_to_plan(&self, decision: &Decision) -> Fallible<()> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use isoform_model::Path;
 use isoform_model::provider::{Action, CallOptions, KeyedProblem, Loss};
 use isoform_model::record::{Key, Object, Record, Status};
 
@@ -11,6 +12,7 @@ use crate::diagnostics::{Fallible, Locator};
 use crate::run::{ConfiguredProvider, Run, to_restore};
 
 /// A delete of a record's object, or of some of its members.
+#[derive(Clone)]
 pub(crate) struct Deletion {
     pub(crate) record: Arc<Record>,
     /// The record's object, with only the members that go.
@@ -29,8 +31,8 @@ pub(crate) struct Effects {
     /// The ids of the members that the provider will leave.
     pub(super) spared: HashSet<String>,
     pub(super) reasons: Vec<String>,
-    /// It only clears away the old generation of a generated object.
-    pub(super) old_generation: bool,
+    /// It only clears away an old generation, if this input was generated.
+    pub(super) generated_input: Option<Path>,
 }
 
 /// A plan's deletions, by the key of their record.
@@ -100,7 +102,8 @@ impl Deletion {
         let spared = reply.members.into_iter().filter(|member| member.action == Action::Same);
         effects.spared = spared.map(|member| member.id).collect();
         effects.losses.extend(reply.details.losses);
-        effects.old_generation = self.replaced && reply.details.old_generation;
+        let generated = reply.details.generated_input.filter(|_| self.replaced);
+        effects.generated_input = generated.and_then(|path| path.parse().ok());
         effects.reasons = reply.details.reasons.into_iter().map(|it| it.message).collect();
         // A resource that goes as a whole takes the users among its members along.
         if self.members_only || object.members.is_empty() {

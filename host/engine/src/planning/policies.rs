@@ -1,23 +1,23 @@
 //! The objects that policies are held against: all that a step makes, keeps or deletes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use isoform_model::policy::PolicyRequest;
 use isoform_model::program::Program;
-use isoform_model::provider::{Action, Difference, MemberChange};
-use isoform_model::record::Member;
+use isoform_model::provider::{Action, Details, Difference, MemberChange};
+use isoform_model::record::{Member, Record};
 use isoform_model::state::Change;
-use isoform_model::{Diagnostic, Value};
+use isoform_model::{Diagnostic, Path, Value};
 
 use super::arrange::dropped_members;
 use super::context::Context;
 use super::deletion::{Deletion, Deletions, Effects};
-use super::generations::Generations;
 use super::{Decision, Decisions, Resource};
-use crate::diagnostics::{Fallible, Locator};
+use crate::diagnostics::{Fallible, Locator, distinct};
 use crate::plan::Kind;
-use crate::policy::{Candidate, Enforcer, Owner, Stage};
+use crate::policy::{Candidate, Enforcer, Owner, Stage, is_blank};
 use crate::run::Run;
+use crate::values::Declaration;
 use crate::{Mode, Operation};
 
 impl Run {
@@ -60,65 +60,73 @@ pub(super) async fn review(
     let mut found: Vec<_> =
         decisions.taken().flat_map(|it| check_step(enforcer, it, Stage::Plan)).collect();
     for (deletion, effects) in deletions.values() {
-        let decision = decisions.on(&deletion.record);
+        let decision = decisions.get(&deletion.record.address).map(|it| &**it);
         found.extend(check_deletion(run, deletion, effects, decision, Stage::Plan).await?);
     }
     found.extend(enforcer.review_patterns());
-    Ok(found)
+    Ok(distinct(found))
 }
 
-/// What they make of a step that the apply has decided anew, with the deletes that it leads to.
+/// What they make of a step that the apply has decided anew, with the deletes that it leads to:
+/// that of the object that is `replaced`, or of the members that it drops.
 pub(crate) async fn recheck_step(
     run: &Run,
     planned: &Decisions,
-    generations: &Generations,
     decision: &Decision,
+    replaced: Option<&(Deletion, Effects)>,
 ) -> Fallible<Vec<Diagnostic>> {
     let Some(enforcer) = &run.enforcer else { return Ok(Vec::new()) };
     let mut found = check_step(enforcer, decision, Stage::Write);
-    let deletion = (run.options.mode == Mode::Full).then(|| deletion_of(run, planned, decision));
-    let is_due = |it: &Deletion| !it.is_empty() && !generations.kept.contains(&it.record.key);
-    if let Some(deletion) = deletion.flatten().filter(is_due) {
+    if let Some((deletion, effects)) = replaced {
+        let deletion = unclaimed(run, planned, decision, deletion.clone());
+        found.extend(check_deletion(run, &deletion, effects, Some(decision), Stage::Write).await?);
+    } else if let Some(deletion) = dropped(run, planned, decision) {
         let effects = run.calls.unless_interrupted(deletion.effects(run, false)).await?;
         found.extend(check_deletion(run, &deletion, &effects, Some(decision), Stage::Write).await?);
     }
-    Ok(found)
+    Ok(distinct(found))
 }
 
-/// The delete of the object that a step replaces, or of the members that it drops.
-fn deletion_of(run: &Run, planned: &Decisions, decision: &Decision) -> Option<Deletion> {
-    let Some(mut deletion) = Deletion::of_replaced(decision) else {
-        let drops = decision.difference.members.iter().any(|it| it.action == Action::Delete);
-        return drops.then(|| dropped_members(&Context::new(run, planned), decision)).flatten();
-    };
-    if decision.operation == Operation::Replace && !deletion.object.members.is_empty() {
+/// The delete of a replaced object, less the members that pass to its successor or to others.
+fn unclaimed(run: &Run, planned: &Decisions, step: &Decision, mut deletion: Deletion) -> Deletion {
+    if step.operation == Operation::Replace && !deletion.object.members.is_empty() {
         let (cx, place) = (Context::new(run, planned), &deletion.record.place);
         deletion.object.members.retain(|member| cx.claimant(place, &member.id).is_none());
     }
-    Some(deletion)
+    deletion
 }
 
-/// What they make of a delete. `decision` is the step that it belongs to, if any.
+/// The delete of the members that a step drops, if this run makes it.
+fn dropped(run: &Run, planned: &Decisions, decision: &Decision) -> Option<Deletion> {
+    let drops = decision.difference.members.iter().any(|it| it.action == Action::Delete);
+    let is_due = drops && run.options.mode == Mode::Full;
+    let deletion = is_due.then(|| dropped_members(&Context::new(run, planned), decision));
+    deletion.flatten().filter(|it| !it.is_empty())
+}
+
+/// What they make of a delete. `at_address` is the step of the record's address, if it has one.
 pub(crate) async fn check_deletion(
     run: &Run,
     Deletion { record, object, members_only, replaced }: &Deletion,
     effects: &Effects,
-    decision: Option<&Decision>,
+    at_address: Option<&Decision>,
     stage: Stage,
 ) -> Fallible<Vec<Diagnostic>> {
+    let Some(enforcer) = &run.enforcer else { return Ok(Vec::new()) };
     // Clearing an old generation away ends a change, which was checked as a replacement.
-    let Some(enforcer) = run.enforcer.as_ref().filter(|_| !effects.old_generation) else {
+    if effects.generated_input.as_ref().is_some_and(|it| was_left_unset(record, it, at_address)) {
         return Ok(Vec::new());
-    };
+    }
+    let decision = at_address.filter(|it| it.live().is_some_and(|old| old.key == record.key));
     let provider = run.refresh_stored(record).await?;
     let owner = Owner {
         locator: &decision.map_or_else(|| Locator::record(record), |it| it.locator.clone()),
-        name: &if *replaced { format!("its old object {}", object.id) } else { "it".into() },
+        replaced_id: replaced.then(|| object.id.to_string()),
         resource_type: record.resource_type(),
         provider: provider.description(),
         action: Action::Delete,
         directory: "",
-        origins: &[],
+        origins: HashMap::new(),
         lacks_target: false,
         uncertain: decision.is_some_and(|decision| decision.uncertain),
     };
@@ -128,12 +136,26 @@ pub(crate) async fn check_deletion(
     Ok(own.into_iter().chain(members).flat_map(|it| enforcer.check(&it, stage)).collect())
 }
 
+/// Whether the user left an input of `record` to its provider. An earlier Isoform stored no
+/// declaration, so for its records the properties of the `successor` must tell.
+fn was_left_unset(record: &Record, input: &Path, successor: Option<&Decision>) -> bool {
+    let declared = Declaration::from_value(&record.declaration)
+        .map(|it| it.properties.value(&record.as_declared().inputs))
+        .or_else(|| successor.map(|it| it.properties.clone()));
+    declared.is_some_and(|it| it.get(input).is_none_or(|it| is_blank(&it)))
+}
+
+fn origins(details: &Details) -> HashMap<&str, &str> {
+    let written = details.origins.iter().map(|it| (&*it.key, &*it.problem.message));
+    written.filter(|(_, origin)| !origin.is_empty()).collect()
+}
+
 fn check_step(enforcer: &Enforcer, decision: &Decision, stage: Stage) -> Vec<Diagnostic> {
     let Decision { draft, difference, provider, operation, .. } = decision;
     let old = decision.live();
     let owner = Owner {
         locator: &decision.locator,
-        name: "it",
+        replaced_id: None,
         resource_type: draft.resource_type(),
         provider: provider.description(),
         action: match operation {
@@ -144,7 +166,7 @@ fn check_step(enforcer: &Enforcer, decision: &Decision, stage: Stage) -> Vec<Dia
             _ => Action::Update,
         },
         directory: &draft.metadata.directory,
-        origins: &difference.details.origins,
+        origins: origins(&difference.details),
         lacks_target: provider.is_offline() || !difference.details.needs.is_empty(),
         uncertain: decision.uncertain,
     };
@@ -162,32 +184,60 @@ fn check_members(
     earlier: &[Member],
     stage: Stage,
 ) -> Vec<Diagnostic> {
+    // Another step may make an ensured member first, so the check of one cannot wait.
+    let (ensured, others): (Vec<_>, Vec<_>) =
+        members.iter().partition(|member| details.ensures.contains(&member.id));
+    let at_once = if stage == Stage::Plan { Stage::Write } else { stage };
+    let made = ensured.iter().filter_map(|MemberChange { id, name, after, .. }| {
+        Some(owner.member((id, name), Action::Create, after.as_ref()?, None))
+    });
+    let mut found: Vec<_> = made.flat_map(|it| enforcer.check(&it, at_once)).collect();
+
     // A chart that cannot be rendered yet may well mend what is wrong with its earlier members.
-    let is_unseen = details.uncertain && *action != Action::Same && members.is_empty();
+    let lists_none = others.is_empty() && ensured.iter().all(|it| it.action == Action::Same);
+    let is_unseen = details.uncertain && *action != Action::Same && lists_none;
     if is_unseen && owner.member_provider().is_some() {
-        return enforcer.await_members(owner, stage);
+        return [found, enforcer.await_members(owner, stage)].concat();
     }
     let listed: HashSet<&str> = members.iter().map(|member| &*member.id).collect();
     let unchanged = earlier.iter().filter(|member| !listed.contains(&*member.id));
     let unchanged = unchanged.map(|member| recorded(owner, member, Action::Same));
-    let candidates = members.iter().flat_map(|member| changed(owner, member)).chain(unchanged);
-    candidates.flat_map(|candidate| enforcer.check(&candidate, stage)).collect()
+    let displaced = earlier.iter().filter(|member| details.displaced.contains(&member.id));
+    let displaced = displaced.map(|member| recorded(owner, member, Action::Delete));
+    let changed = others.into_iter().flat_map(|member| changed(owner, member, members));
+    for candidate in changed.chain(unchanged).chain(displaced) {
+        found.extend(match details.members_guessed && stage != Stage::Write {
+            true => enforcer.check_guess(&candidate, stage),
+            false => enforcer.check(&candidate, stage),
+        });
+    }
+    found
 }
 
 /// What a member is to be and, if that replaces it, the object that goes. Dropped members are
 /// checked with their [`Deletion`], which knows those that another resource takes over.
-fn changed<'a>(owner: &'a Owner, member: &'a MemberChange) -> Vec<Candidate<'a>> {
+fn changed<'a>(
+    owner: &'a Owner,
+    member: &'a MemberChange,
+    all: &'a [MemberChange],
+) -> Vec<Candidate<'a>> {
     let MemberChange { id, name, action, before, after } = member;
     let Some(after) = after.as_ref().filter(|_| *action != Action::Delete) else {
         return Vec::new();
     };
     let (action, old) = match (*action, before.as_ref()) {
-        (Action::Same, old) => (Action::Same, old.or(Some(after))),
+        (Action::Same, None) => return vec![owner.member_for_later((id, name), after)],
         (Action::Create, _) | (Action::Update, None) => (Action::Create, None),
         other => other,
     };
-    let going = (action == Action::Replace).then(|| old.unwrap_or(after));
-    let going = going.map(|old| owner.member((id, name), Action::Delete, old, Some(old)));
+    let going = (action == Action::Replace).then(|| {
+        // A member may replace one of another name, as a renamed Job does one that still runs.
+        let is_predecessor =
+            |it: &&MemberChange| it.action == Action::Delete && it.before == *before;
+        let MemberChange { id, name, .. } = all.iter().find(is_predecessor).unwrap_or(member);
+        let old = old.unwrap_or(after);
+        owner.member((id, name), Action::Delete, old, Some(old))
+    });
     [owner.member((id, name), action, after, old)].into_iter().chain(going).collect()
 }
 
@@ -201,12 +251,12 @@ impl Resource<'_> {
         let Some(enforcer) = &self.node.run.enforcer else { return Vec::new() };
         let owner = Owner {
             locator: &self.node.locator,
-            name: "it",
+            replaced_id: None,
             resource_type: self.spec.subject.resource_type.clone(),
             provider: self.provider.description(),
             action: Action::Create,
             directory: &self.spec.subject.directory,
-            origins: &[],
+            origins: HashMap::new(),
             lacks_target: true,
             uncertain: false,
         };
@@ -215,7 +265,7 @@ impl Resource<'_> {
         if owner.member_provider().is_some_and(|it| !enforcer.policies.rules_for(it).is_empty()) {
             found.extend(match self.diff(self.options(None), None, &[]).await {
                 Ok(diffed) => {
-                    let owner = Owner { origins: &diffed.difference.details.origins, ..owner };
+                    let owner = Owner { origins: origins(&diffed.difference.details), ..owner };
                     check_members(enforcer, &owner, &diffed.difference, &[], Stage::Validate)
                 }
                 Err(_) => enforcer.await_members(&owner, Stage::Validate),

@@ -1,7 +1,9 @@
 //! A resource or a member, in the shape in which rules see it.
 
+use std::collections::HashMap;
+
 use isoform_model::description::{Description, TypeDescription};
-use isoform_model::provider::{Action, KeyedProblem};
+use isoform_model::provider::Action;
 use isoform_model::record::Object;
 use isoform_model::{Path, ResourceType, Step, Value};
 
@@ -21,8 +23,8 @@ pub(crate) enum Stage {
 /// The resource that some objects belong to.
 pub(crate) struct Owner<'a> {
     pub(crate) locator: &'a Locator,
-    /// What messages call the resource's own object.
-    pub(crate) name: &'a str,
+    /// The id of its own object, if that is an old one whose place a successor takes.
+    pub(crate) replaced_id: Option<String>,
     pub(crate) resource_type: ResourceType,
     pub(crate) provider: &'a Description,
     /// What the run does to the resource itself.
@@ -30,7 +32,7 @@ pub(crate) struct Owner<'a> {
     /// What the paths in `origins` are relative to.
     pub(crate) directory: &'a str,
     /// Where its members are written, by their ids.
-    pub(crate) origins: &'a [KeyedProblem],
+    pub(crate) origins: HashMap<&'a str, &'a str>,
     /// Its provider has yet to fill in what only the target can tell.
     pub(crate) lacks_target: bool,
     /// Its step may turn out to do less.
@@ -47,6 +49,8 @@ pub(crate) struct Candidate<'a> {
     pub(super) action: Action,
     pub(super) object: Value,
     pub(super) old: Value,
+    /// The resource has it already, just as it is to be.
+    pub(super) is_unchanged: bool,
 }
 
 impl Owner<'_> {
@@ -65,7 +69,8 @@ impl Owner<'_> {
         let mut object = self.with_kind(kind, inputs);
         self.await_defaults(&mut object, |steps| (!is_of_members(steps)).then_some(steps));
         let old = old.map(|old| self.with_kind(&old.kind, &old.inputs)).unwrap_or_default();
-        Candidate { owner: self, member: None, types: self.types(kind), action, object, old }
+        let (types, is_unchanged) = (self.types(kind), action == Action::Same);
+        Candidate { owner: self, member: None, types, action, object, old, is_unchanged }
     }
 
     /// One of its members.
@@ -84,7 +89,17 @@ impl Owner<'_> {
         };
         let (mut object, old) = (object.clone(), old.cloned().unwrap_or_default());
         self.await_defaults(&mut object, |steps| is_of_members(steps).then(|| &steps[2..]));
-        Candidate { owner: self, member: Some((id, name)), types, action, object, old }
+        let (member, is_unchanged) = (Some((id, name)), action == Action::Same);
+        Candidate { owner: self, member, types, action, object, old, is_unchanged }
+    }
+
+    /// A member that this run brings in and only a later one writes, such as a `pre-delete` hook.
+    pub(crate) fn member_for_later<'a>(
+        &'a self,
+        member: (&'a str, &'a str),
+        object: &Value,
+    ) -> Candidate<'a> {
+        Candidate { is_unchanged: false, ..self.member(member, Action::Same, object, Some(object)) }
     }
 
     /// Calling a provider by another name must not take its resources out of a rule's reach.
@@ -123,6 +138,6 @@ fn is_of_members(steps: &[Step]) -> bool {
     matches!(steps, [Step::Key(first), Step::Any, _, ..] if first == "objects")
 }
 
-fn is_blank(value: &Value) -> bool {
+pub(crate) fn is_blank(value: &Value) -> bool {
     value.is_null() || value.as_str() == Some("")
 }

@@ -9,7 +9,7 @@ use isoform_model::{Address, Diagnostic, Severity, Value};
 use parking_lot::Mutex;
 
 use super::candidate::{Candidate, Owner, Stage};
-use super::wording::{diagnostic, unknown_members};
+use super::wording::{diagnostic, tentative, unknown_members};
 
 /// The policies of one run, and what it has seen of them.
 pub(crate) struct Enforcer {
@@ -34,6 +34,17 @@ impl Enforcer {
     }
 
     pub(crate) fn check(&self, candidate: &Candidate, stage: Stage) -> Vec<Diagnostic> {
+        self.report(candidate, self.findings(candidate, stage), stage)
+    }
+
+    /// The same for an object that may turn out otherwise in any field: each finding is shown with
+    /// its field, but decides nothing until the object is known.
+    pub(crate) fn check_guess(&self, candidate: &Candidate, stage: Stage) -> Vec<Diagnostic> {
+        let findings = self.findings(candidate, stage).into_iter();
+        self.report(candidate, findings.map(tentative).collect(), stage)
+    }
+
+    fn findings(&self, candidate: &Candidate, stage: Stage) -> Vec<Finding> {
         let Candidate { owner, types, action, object, old, .. } = candidate;
         self.note_types(types);
         let subject =
@@ -55,23 +66,34 @@ impl Enforcer {
             true => Some(finding),
             false => (stage == Stage::Plan).then(|| Finding::pending(finding.rule)),
         });
-        let is_spared = self.spares_unchanged && *action == Action::Same;
+        found.collect()
+    }
+
+    fn report(
+        &self,
+        candidate: &Candidate,
+        findings: Vec<Finding>,
+        stage: Stage,
+    ) -> Vec<Diagnostic> {
+        self.note_pending(candidate.owner, &findings, stage);
+        let is_spared = self.spares_unchanged && candidate.is_unchanged;
         let report = |finding: Finding| {
-            let severity = self.severity(&finding, owner, stage);
-            let severity = if is_spared { Severity::Warning } else { severity };
+            let severity = if is_spared { Severity::Warning } else { severity(&finding, stage) };
             Diagnostic { severity, ..diagnostic(&*self.policies, candidate, finding, stage) }
         };
-        self.news(found.map(report).collect())
+        self.without_repeated_warnings(findings.into_iter().map(report).collect())
     }
 
     /// Leaves for later each rule that the members of `owner` may fall under.
     pub(crate) fn await_members(&self, owner: &Owner, stage: Stage) -> Vec<Diagnostic> {
         let rules = owner.member_provider().map(|provider| self.policies.rules_for(provider));
-        let report = |finding: Finding| Diagnostic {
-            severity: self.severity(&finding, owner, stage),
-            ..unknown_members(owner, &finding, stage)
+        let findings: Vec<_> = rules.into_iter().flatten().map(Finding::pending).collect();
+        self.note_pending(owner, &findings, stage);
+        let report = |finding| Diagnostic {
+            severity: severity(finding, stage),
+            ..unknown_members(owner, finding, stage)
         };
-        self.news(rules.into_iter().flatten().map(Finding::pending).map(report).collect())
+        self.without_repeated_warnings(findings.iter().map(report).collect())
     }
 
     pub(crate) fn is_pending(&self, address: &Address) -> bool {
@@ -83,13 +105,10 @@ impl Enforcer {
         self.policies.review_patterns(&self.seen.lock().types)
     }
 
-    /// Notes a check that is put off. Before a write there is no later, so it fails.
-    fn severity(&self, finding: &Finding, owner: &Owner, stage: Stage) -> Severity {
-        if !is_pending(finding) || stage == Stage::Write {
-            return finding.rule.severity;
+    fn note_pending(&self, owner: &Owner, findings: &[Finding], stage: Stage) {
+        if findings.iter().any(|finding| is_put_off(finding, stage)) {
+            self.seen.lock().pending.insert(owner.locator.address.clone());
         }
-        self.seen.lock().pending.insert(owner.locator.address.clone());
-        Severity::Warning
     }
 
     fn note_types(&self, types: &[String]) {
@@ -99,7 +118,7 @@ impl Enforcer {
         }
     }
 
-    fn news(&self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    fn without_repeated_warnings(&self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let warnings = &mut self.seen.lock().warnings;
         let key = |it: &Diagnostic| (it.address.clone().unwrap_or_default(), it.message.clone());
         found.retain(|diagnostic| diagnostic.is_error() || warnings.insert(key(diagnostic)));
@@ -109,6 +128,15 @@ impl Enforcer {
 
 fn is_pending(finding: &Finding) -> bool {
     finding.verdict == Verdict::Pending
+}
+
+/// Before a write there is no later, so a check that is pending then fails.
+fn is_put_off(finding: &Finding, stage: Stage) -> bool {
+    is_pending(finding) && stage != Stage::Write
+}
+
+fn severity(finding: &Finding, stage: Stage) -> Severity {
+    if is_put_off(finding, stage) { Severity::Warning } else { finding.rule.severity }
 }
 
 /// What else the run may turn out to do to the object.

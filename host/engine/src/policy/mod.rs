@@ -4,5 +4,5 @@ mod candidate;
 mod enforcer;
 mod wording;
 
-pub(crate) use candidate::{Candidate, Owner, Stage};
+pub(crate) use candidate::{Candidate, Owner, Stage, is_blank};
 pub(crate) use enforcer::Enforcer;

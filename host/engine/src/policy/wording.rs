@@ -17,8 +17,13 @@ pub(super) fn diagnostic(
     stage: Stage,
 ) -> Diagnostic {
     let Candidate { owner, member, types, action, .. } = candidate;
-    let (name, policy) = (member.map_or(owner.name, |(_, name)| name), &rule.name);
-    let object = if *action == Action::Delete { format!("deleting {name}") } else { name.into() };
+    let name = match (member, &owner.replaced_id) {
+        (Some((_, name)), _) => (*name).to_owned(),
+        (None, Some(id)) => format!("its old object {id}"),
+        (None, None) => "it".to_owned(),
+    };
+    let object = if *action == Action::Delete { format!("deleting {name}") } else { name };
+    let policy = &rule.name;
     let (headline, cause) = match verdict {
         Verdict::Violated if message.is_empty() => {
             (format!("{object} violates the policy `{policy}`"), None)
@@ -28,6 +33,7 @@ pub(super) fn diagnostic(
             format!("{object} fails the policy `{policy}`, which cannot be evaluated"),
             Some(message),
         ),
+        Verdict::Pending if !message.is_empty() => (put_off(&object, &rule, stage), Some(message)),
         Verdict::Pending => (
             put_off(&object, &rule, stage),
             field.is_none().then(|| "the outcome rests on what is not known yet".into()),
@@ -48,6 +54,17 @@ pub(super) fn diagnostic(
     let own = field.filter(|_| member.is_none() && *action != Action::Delete);
     let part = own.map(|field| format!("properties.{}", field.path)).unwrap_or_default();
     Diagnostic { help, ..located(owner, &part, &rule, message, violation) }
+}
+
+/// Puts off a finding about an object that is only a guess, and keeps what it says.
+pub(super) fn tentative(finding: Finding) -> Finding {
+    let outcome = "it fails unless what is not known yet changes it";
+    let message = match (finding.verdict, finding.message.as_str()) {
+        (Verdict::Pending, _) => return finding,
+        (_, "") => outcome.into(),
+        (_, message) => format!("{outcome}: {message}"),
+    };
+    Finding { verdict: Verdict::Pending, message, ..finding }
 }
 
 /// For a resource whose members cannot be told yet.
@@ -100,18 +117,25 @@ fn origin(
     id: &str,
     field: Option<&Field>,
 ) -> Option<String> {
-    let written = &owner.origins.iter().find(|origin| origin.key == id)?.problem.message;
-    let with_line = written.rsplit_once(':').and_then(|(file, at)| Some((file, at.parse().ok()?)));
-    let Some((file, start)) = with_line else {
-        return (!written.is_empty()).then(|| written.clone());
-    };
+    let written = *owner.origins.get(id)?;
+    let Some((file, start, mut path)) = parse_origin(written) else { return Some(written.into()) };
+    path.0.extend(field.iter().flat_map(|field| field.path.0.iter().cloned()));
     let file = if owner.directory.is_empty() {
         file.into()
     } else {
         format!("{}/{file}", owner.directory)
     };
-    let line = policies.line_of(&file, start, field.map_or(&Path::default(), |it| &it.path));
+    let line = policies.line_of(&file, start, &path);
     Some(format!("{file}:{}", line.unwrap_or(start)))
+}
+
+/// Splits `all.yaml:1, items[3]` into the file, the document's line, and any path within that.
+fn parse_origin(origin: &str) -> Option<(&str, usize, Path)> {
+    let (file, place) = origin.rsplit_once(':')?;
+    Some(match place.split_once(", ") {
+        Some((line, path)) => (file, line.parse().ok()?, path.parse().ok()?),
+        None => (file, place.parse().ok()?, Path::default()),
+    })
 }
 
 fn in_words(Field { name, value, .. }: &Field) -> String {

@@ -1,10 +1,12 @@
 //! All the policies of a run.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
 use isoform_model::policy::{self, Finding, Policies, PolicyFile, PolicyRequest, Subject};
 use isoform_model::{Diagnostic, Path, SourceFile, Step, Value};
+use isoform_system::lock;
+use isoform_yaml::Lines;
 
 use super::pattern::Pattern;
 use super::rule::{Arguments, Rule};
@@ -24,6 +26,8 @@ pub struct PolicySet {
     declared: String,
     files: Vec<PolicyFile>,
     project_files: Option<Files>,
+    /// Of each file that a finding has pointed into; none if it cannot be read.
+    lines: Mutex<HashMap<String, Option<Lines>>>,
 }
 
 impl PolicySet {
@@ -62,7 +66,13 @@ impl PolicySet {
         let stack = stack_facts(project, request.stack).into();
         let project_files =
             stack_file.map(|it| Files::new(it.directory(), it.root(), &it.forbidden));
-        Ok(Some(Arc::new(Self { rules, stack, declared, files, project_files })))
+        let lines = Mutex::default();
+        Ok(Some(Arc::new(Self { rules, stack, declared, files, project_files, lines })))
+    }
+
+    fn read_lines(&self, file: &str) -> Option<Lines> {
+        let bytes = self.project_files.as_ref()?.peek("", file).ok()?;
+        Some(Lines::of(&isoform_yaml::decode(&bytes).ok()?))
     }
 }
 
@@ -100,14 +110,15 @@ impl Policies for PolicySet {
     }
 
     fn line_of(&self, file: &str, start: usize, field: &Path) -> Option<usize> {
-        let bytes = self.project_files.as_ref()?.content("", file).ok()?;
         let key = |step: &Step| match step {
             Step::Key(key) => Some(key.clone()),
             Step::Index(index) => Some(index.to_string()),
             Step::Match(..) | Step::Any => None,
         };
         let keys: Vec<String> = field.0.iter().map_while(key).collect();
-        Some(isoform_yaml::line_of(&isoform_yaml::decode(&bytes).ok()?, start, &keys))
+        let mut read = lock(&self.lines);
+        let lines = read.entry(file.into()).or_insert_with(|| self.read_lines(file));
+        Some(lines.as_ref()?.find(start, &keys))
     }
 
     fn declared(&self) -> &str {

@@ -1,6 +1,6 @@
 //! Showing which hooks will run, and what has changed in them.
 
-use isoform_kube::{Meta, Object, relate, text};
+use isoform_kube::{Meta, Object, Table, relate, text};
 use isoform_sdk::{Action, Json, MemberChange, Value};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,10 @@ impl LastHook {
     fn value(&self) -> Value {
         let (secret, unknown) = (self.secret.clone(), self.unknown.clone());
         Value { json: self.manifest.clone(), secret, unknown }
+    }
+
+    fn is_listed_as(&self, member: &MemberChange) -> bool {
+        member.after.as_ref().is_some_and(|after| after.json == self.manifest)
     }
 }
 
@@ -49,7 +53,7 @@ pub fn changes(
     last: &[LastHook],
 ) -> Vec<MemberChange> {
     let mut unlisted: Vec<&Object> = hooks.iter().collect();
-    let mut changes = Vec::new();
+    let (mut changes, mut ids) = (Vec::new(), Table::default());
     for (_, entry) in hook::recorded(record, event) {
         let objects = unlisted.extract_if(.., |object| is_from(object, entry));
         changes.extend(objects.map(|object| {
@@ -57,7 +61,7 @@ pub fn changes(
             let is_same = before.as_ref().is_some_and(|it| it.json == object.manifest.json);
             let is_brief = is_same || event.ends_with("install");
             MemberChange {
-                id: format!("{event}/{}", reference.id()),
+                id: unique(format!("{event}/{}", reference.id()), &mut ids),
                 name: format!("{event} hook {}", reference.short_name()),
                 action: if is_brief { Action::Create } else { Action::Update },
                 before: before.filter(|_| !is_brief),
@@ -69,19 +73,37 @@ pub fn changes(
 }
 
 /// The hooks that are not among the `running`, as members that stay the same. Policies must see
-/// them now, since a later uninstall or rollback runs them as they are.
-pub fn idle(hooks: &[LastHook], running: &[MemberChange]) -> Vec<MemberChange> {
-    let runs = |hook: &LastHook| {
-        running.iter().flat_map(|it| &it.after).any(|it| it.json.id() == hook.manifest.id())
+/// them now, since a later uninstall or rollback runs them as they are. Hooks of different events
+/// may share a name, so they are told apart by their content.
+pub fn idle(hooks: &[LastHook], running: &[MemberChange], last: &[LastHook]) -> Vec<MemberChange> {
+    let (mut listed, mut ids) = (Vec::new(), Table::default());
+    for hook in hooks.iter().filter(|hook| !running.iter().any(|it| hook.is_listed_as(it))) {
+        let is_unchanged = last.iter().any(|it| it.manifest == hook.manifest);
+        listed.push(MemberChange {
+            id: unique(format!("idle/{}", hook.manifest.id()), &mut ids),
+            name: format!("hook {}", hook.manifest.reference().short_name()),
+            action: Action::Same,
+            before: is_unchanged.then(|| hook.value()),
+            after: Some(hook.value()),
+        });
+    }
+    listed
+}
+
+/// The id of each of the `listed` hooks, with its template.
+pub fn origins(hooks: &[LastHook], listed: &[MemberChange]) -> Vec<(String, String)> {
+    let origin = |member: &MemberChange| {
+        let hook = hooks.iter().find(|hook| hook.is_listed_as(member))?;
+        Some((member.id.clone(), hook.template.clone()))
     };
-    let listed = |hook: &LastHook| MemberChange {
-        id: format!("idle/{}", hook.manifest.id()),
-        name: format!("hook {}", hook.manifest.reference().short_name()),
-        action: Action::Same,
-        before: None,
-        after: Some(hook.value()),
-    };
-    hooks.iter().filter(|hook| !runs(hook)).map(listed).collect()
+    listed.iter().filter_map(origin).collect()
+}
+
+/// `id`, with a number if it is among the `taken`.
+fn unique(id: String, taken: &mut Table<usize>) -> String {
+    let count = taken.slot(&id).get_or_insert(0);
+    *count += 1;
+    if *count == 1 { id } else { format!("{id}#{count}") }
 }
 
 /// Whether the object is the one that an entry of the record holds, or is in the list there.

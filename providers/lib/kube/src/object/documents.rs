@@ -87,10 +87,13 @@ pub fn missing_name(object: &Json) -> Option<(&'static str, &Json)> {
     required.into_iter().find(|(_, value)| text(value).is_empty())
 }
 
-/// `FILE:LINE` of the field at the user's `path`, if the object's `origin` has that form.
+/// `FILE:LINE` of the field at the user's `path`, if the object's `origin` has that form, or is
+/// like `k8s.yaml:1, items[3]`.
 /// The file is read again, since keeping every field's line would slow the runs without mistakes.
 pub(crate) fn line_of_field(origin: &str, object: &Json, path: &str) -> Option<String> {
-    let (file, start) = origin.rsplit_once(':')?;
+    let (file, place) = origin.rsplit_once(':')?;
+    let mut place = place.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let start = place.next()?;
     let (start, bytes) = (start.parse().ok()?, files::read(file).ok()?);
     // The server quotes no keys: `data.a..b` is good only up to `a`, and `data[80]` is no list.
     let readable = (0..=path.len()).rev().find_map(|end| path.get(..end)?.parse().ok());
@@ -103,19 +106,8 @@ pub(crate) fn line_of_field(origin: &str, object: &Json, path: &str) -> Option<S
     let deepest = |kept| pointers::expand(object, &steps[..kept]).pop();
     let pointer = (0..=steps.len()).rev().find_map(deepest)?;
     let source = isoform_yaml::decode(&bytes).ok()?;
-    let keys: Vec<_> = path::keys(&(in_list(object, &source, start) + &pointer)).collect();
+    let keys: Vec<_> = place.map(String::from).chain(path::keys(&pointer)).collect();
     Some(format!("{file}:{}", isoform_yaml::line_of(&source, start, &keys)))
-}
-
-/// The pointer to the object in its document, which is empty unless that is a `List`.
-fn in_list(object: &Json, source: &str, start: usize) -> String {
-    let above = source.split_inclusive('\n').take(start.saturating_sub(1)).map(str::len).sum();
-    let document = isoform_yaml::parse(source.get(above..).unwrap_or_default()).unwrap_or_default();
-    let index = items(&document["items"]).iter().position(|item| {
-        (&item["kind"], item.name()) == (&object["kind"], object.name())
-            && ["", object.namespace()].contains(&item.namespace())
-    });
-    index.map(|index| format!("/items/{index}")).unwrap_or_default()
 }
 
 #[cfg(test)]

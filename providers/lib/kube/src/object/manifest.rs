@@ -25,8 +25,8 @@ const SERVER_METADATA: [&str; 8] = [
 pub struct Object {
     /// With `apiVersion` and `kind`.
     pub manifest: Value,
-    /// For a member, where it was written, like `k8s/api.yaml:12`; messages start with it.
-    /// Without one, problems carry paths into the manifest.
+    /// For a member, where it was written, like `k8s/api.yaml:12` or `all.yaml:1, items[3]`;
+    /// messages start with it. Without one, problems carry paths into the manifest.
     pub origin: Option<String>,
 }
 

@@ -11,6 +11,7 @@ mod options;
 mod pairs;
 mod policies;
 mod programs;
+mod release_policies;
 mod renames;
 mod targets;
 mod templates;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const PINNED: &str = r#"
+pub const PINNED: &str = r#"
     policies:
       pinned-images:
         for: ["kubernetes:apps/v1/*", "kubernetes:batch/v1/Job"]
@@ -10,11 +10,11 @@ const PINNED: &str = r#"
         message: Pin the image.
 "#;
 
-const NO_DELETES: &str = "policies: {no-deletes: {require: \"${action != 'delete'}\"}}";
+pub const NO_DELETES: &str = "policies: {no-deletes: {require: \"${action != 'delete'}\"}}";
 
 /// Each finding of a run with `--json`, as `SEVERITY VERDICT ACTION ADDRESS MEMBER`, sorted.
 #[track_caller]
-fn findings(output: &Output) -> Vec<String> {
+pub fn findings(output: &Output) -> Vec<String> {
     let words = |event: &Value| {
         let policy = &event["policy"];
         let words = [&event["severity"], &policy["verdict"], &policy["action"], &event["address"]];
@@ -28,7 +28,16 @@ fn findings(output: &Output) -> Vec<String> {
     found
 }
 
-fn workload(kind: &str, metadata: &str, image: &str) -> String {
+/// Where the members of `address` that have findings are written, sorted.
+pub fn origins_of(output: &Output, address: &str) -> Vec<String> {
+    let events = output.events();
+    let own = events.iter().filter(|it| it["policy"].is_object() && it["address"] == address);
+    let mut found: Vec<_> = own.map(|it| text(&it["policy"]["origin"]).to_owned()).collect();
+    found.sort();
+    found
+}
+
+pub fn workload(kind: &str, metadata: &str, image: &str) -> String {
     let container = format!("name: a, image: '{image}'");
     let spec = match kind {
         "batch/v1/Job" => {
@@ -83,6 +92,8 @@ fn violations_are_listed_together_and_stop_the_run_before_any_write() {
     project.append(PINNED);
     let found = findings(&project.isoform("preview --json").fails());
     assert!(found.len() == 5 && found.iter().all(|it| it.contains("violated same")), "{found:?}");
+    let origins = ["demo/templates/all.yaml"; 3];
+    assert_eq!(origins_of(&project.isoform("preview --json").fails(), "shop"), origins);
     assert_destroy_removes(&ns, &project, "deployments");
 }
 
@@ -154,6 +165,49 @@ fn no_deletes_covers_replacements_members_and_destroy_but_not_old_generations() 
     ns.assert_no_writes(|| project.destroy().fails().says("`no-deletes`"));
     project.stack("name: shop");
     assert_destroy_removes(&ns, &project, "configmaps secrets");
+}
+
+#[test]
+fn a_name_that_only_looks_generated_is_no_old_generation() {
+    let secret = resource("tls", "kubernetes:v1/Secret", "metadata: {name: tls-20240101}");
+    let (ns, project) = declared_with(NO_DELETES, &[&secret]);
+    project.up().succeeds();
+    let refused = || findings(&project.isoform("up --yes --json").fails());
+    project.edit("20240101", "20250101");
+    assert_eq!(refused(), ["error violated delete tls"]);
+    // The old object's own declaration counts, also once its delete has been put off.
+    project.edit("metadata: {name: tls-20250101}", "stringData: {a: b}");
+    project.isoform("up --yes --no-delete").succeeds();
+    assert_eq!(refused(), ["error violated delete tls"]);
+    assert!(ns.has("secrets", "tls-20240101"));
+}
+
+#[test]
+fn a_renamed_job_that_still_runs_is_one_delete() {
+    let (_ns, project) = declared_with(NO_DELETES, &[&manifests("job.yaml", "wait: false")]);
+    // No controller of the cluster ever finishes it.
+    let unattended = "spec: {managedBy: example.com/nobody, ";
+    let job = |name| workload("batch/v1/Job", name, "db:1").replacen("spec: {", unattended, 1);
+    project.write("job.yaml", &job("name: old"));
+    project.up().succeeds();
+    project.write("job.yaml", &job("name: new"));
+    let refused = project.isoform("preview --json").fails();
+    assert_eq!(findings(&refused.says("goes first")), ["error violated delete app Job/old"]);
+}
+
+#[test]
+fn an_item_of_a_list_has_the_line_of_its_own_field() {
+    let project = Project::new();
+    let item = |name| {
+        format!(
+            "- apiVersion: v1\n  kind: ConfigMap\n  metadata: {{name: {name}}}\n  data: {{a: b}}\n"
+        )
+    };
+    project.write("k8s.yaml", &format!("---\nkind: List\nitems:\n{}{}", item("a"), item("b")));
+    let rule = "policies: {c: {for: '*/ConfigMap', require: \"${self.data.a == 'c'}\"}}";
+    project.declare_with(rule, &[&manifests("k8s.yaml", "")]);
+    let refused = project.isoform("validate --json").fails();
+    assert_eq!(origins_of(&refused, "app"), ["k8s.yaml:11", "k8s.yaml:7"]);
 }
 
 #[test]
