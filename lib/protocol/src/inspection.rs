@@ -11,6 +11,8 @@ object! {
     pub struct Inspection {
         /// Why the object is not healthy: "0 of 2 pods are available".
         pub trouble: String,
+        /// The trouble is more than a lack of readiness, so no `wait` rule of the user's excuses it.
+        pub fatal: bool,
         /// What lies behind the trouble: "pod api-5d9c, container app: CrashLoopBackOff".
         pub cause: String,
         /// The latest warnings about it, oldest first.
@@ -29,6 +31,11 @@ object! {
 }
 
 impl Inspection {
+    /// One that tells of a [`fatal`](Self::fatal) trouble.
+    pub fn fatal(trouble: String) -> Self {
+        Self { trouble, fatal: true, ..Self::default() }
+    }
+
     /// Adds it to the outputs of a resource or of a member.
     pub fn add_to(&self, outputs: &mut Value) {
         outputs.set(&crate::path::pointer("", INSPECTION), self.to_json());

@@ -151,7 +151,11 @@ pub const CLUSTER: Resource = Resource {
         let mut pools = items(&cluster["node_pools"]).iter().filter_map(node_pool::unready);
         Ok(running(cluster)?.or_else(|| pools.next()))
     }),
-    complete: Some(|job, cluster| add_kubeconfig(job.client, cluster)),
+    // Each kubeconfig is a new token in the account, and `status --watch` reads every few seconds.
+    complete: Some(|job, cluster| match job.is_inspection() {
+        true => Ok(()),
+        false => add_kubeconfig(job.client, cluster),
+    }),
     remove: Some(remove),
     ..Resource::DEFAULT
 };

@@ -8,9 +8,14 @@ use crate::history::History;
 use crate::private::Private;
 use crate::release::Release;
 
-pub fn inspect(release: &Release, history: &History, private: &Private) -> Inspection {
+pub fn inspect(
+    release: &Release,
+    inspector: &mut Inspector,
+    history: &History,
+    private: &Private,
+) -> Inspection {
     let Some(last) = history.latest() else {
-        return Inspection { trouble: "Helm has no record of it".into(), ..Inspection::default() };
+        return Inspection::fatal("Helm has no record of it".into());
     };
     let Revision { number, status, .. } = last;
     if status == "deployed" {
@@ -21,8 +26,10 @@ pub fn inspect(release: &Release, history: &History, private: &Private) -> Inspe
     let record = history.record(*number).unwrap_or_default();
     let started = private.started.as_ref().filter(|_| history.is_ours(last));
     let hook = started.map(|hook| hook.reference()).or_else(|| failed_hook(release, &record));
-    let mut found = hook.and_then(|hook| inspect_hook(release, &hook)).unwrap_or_default();
+    let mut found =
+        hook.and_then(|hook| inspect_hook(release, inspector, &hook)).unwrap_or_default();
     let description = text(&record["info"]["description"]);
+    found.fatal = true;
     found.trouble = match status.as_str() {
         "failed" => {
             let why = description.strip_prefix("Failed: ").unwrap_or(description);
@@ -49,9 +56,13 @@ fn failed_hook(release: &Release, record: &Json) -> Option<Reference> {
 }
 
 /// None if the hook is gone, as its delete policy may have it, or has succeeded since.
-fn inspect_hook(release: &Release, hook: &Reference) -> Option<Inspection> {
+fn inspect_hook(
+    release: &Release,
+    inspector: &mut Inspector,
+    hook: &Reference,
+) -> Option<Inspection> {
     let live = api::fetch(hook).ok()??;
-    let mut found = Inspector::new(&release.context()).health(&live);
+    let mut found = inspector.health(&release.context(), &live);
     if found.trouble.is_empty() {
         return None;
     }

@@ -26,7 +26,7 @@ mod source;
 mod steps;
 mod write;
 
-use isoform_kube::provider;
+use isoform_kube::{Inspector, provider};
 use isoform_sdk::{
     Call, Checked, Difference, Error, Finding, Json, Outcome, Provider, Purpose, Reading, Result,
     State, Value,
@@ -69,7 +69,8 @@ impl Provider for Helm {
     }
 
     fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
-        let read = |state| read::read(call, state).unwrap_or_else(Reading::Failed);
+        let inspector = &mut Inspector::default();
+        let read = |state| read::read(call, inspector, state).unwrap_or_else(Reading::Failed);
         Ok(batch.into_iter().map(read).collect())
     }
 

@@ -1,7 +1,7 @@
 //! Reading a release: its own revisions, those of the helm CLI, and imports.
 
 use isoform_chart::Chart;
-use isoform_kube::{Context, Inventory, Meta, Object, Table, api, text};
+use isoform_kube::{Context, Inspector, Inventory, Meta, Object, Table, Tracked, api, text};
 use isoform_sdk::host::report;
 use isoform_sdk::{Call, Error, Finding, Inspection, Json, Reading, Result, State, Value, json};
 
@@ -14,7 +14,7 @@ use crate::secrets::{self, Derived, Secrets};
 use crate::source::{self, Pin};
 use crate::{credentials, inspection, record};
 
-pub fn read(call: &Call, mut state: State) -> Result<Reading> {
+pub fn read(call: &Call, inspector: &mut Inspector, mut state: State) -> Result<Reading> {
     let importing = call.options.import && state.outputs.json.is_null();
     if importing && !state.id.contains('/') {
         let declared = state.inputs.str("/namespace").map(Into::into);
@@ -22,7 +22,9 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     }
     let release = &Release::stored(call, &state);
     let history = match History::read(release) {
-        Err(error) if call.options.inspect => return without_history(release, state, &error),
+        Err(error) if call.options.inspect => {
+            return without_history(release, inspector, state, &error);
+        }
         history => history?,
     };
     let mut private = Private::of(&state)?;
@@ -37,7 +39,7 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         // What its new owner does to it is no drift.
         let taken = format!("the release {} now belongs to another stack", release.id());
         if call.options.inspect {
-            return Ok(Reading::Found { state, trouble: Some(taken) });
+            return Ok(lost_to_another(state, taken));
         }
         report::warn(&taken);
         return Ok(Reading::Found { state, trouble: None });
@@ -65,9 +67,9 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     private.installed |= deployed.is_some();
     private.installed &= latest.is_none_or(|last| last.status != "uninstalling");
 
-    let trouble = inventory.refresh(&Context::new(release.owner(), &call.options))?;
+    let trouble = inventory.refresh(&Context::new(release.owner(), &call.options), inspector)?;
     if call.options.inspect {
-        inspection::inspect(release, &history, &private).add_to(&mut state.outputs);
+        inspection::inspect(release, inspector, &history, &private).add_to(&mut state.outputs);
     } else {
         inventory.forget_unstored_fields(&release.context());
     }
@@ -80,10 +82,25 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
     Ok(Reading::Found { state, trouble })
 }
 
-/// What `status` can tell with an account that may not read Secrets, and so no revision.
-fn without_history(release: &Release, mut state: State, error: &Error) -> Result<Reading> {
+/// What `status` tells of a release that is no longer the stack's, and of each of its members.
+fn lost_to_another(mut state: State, taken: String) -> Reading {
     let mut inventory = Inventory::take_from(&mut state);
-    let trouble = inventory.refresh(&release.context())?;
+    let of_member = Inspection::fatal("it belongs to another stack".into());
+    inventory.0.iter_mut().for_each(|tracked| of_member.add_to(&mut tracked.live));
+    inventory.store_in(&mut state);
+    Inspection::fatal(taken).add_to(&mut state.outputs);
+    Reading::Found { state, trouble: None }
+}
+
+/// What `status` can tell with an account that may not read Secrets, and so no revision.
+fn without_history(
+    release: &Release,
+    inspector: &mut Inspector,
+    mut state: State,
+    error: &Error,
+) -> Result<Reading> {
+    let mut inventory = Inventory::take_from(&mut state);
+    let trouble = inventory.refresh(&release.context(), inspector)?;
     inventory.store_in(&mut state);
     Inspection { unreadable: error.to_string(), ..Inspection::default() }
         .add_to(&mut state.outputs);
@@ -100,10 +117,16 @@ pub fn find(call: &Call, inputs: Value) -> Result<Finding> {
     }
     let mut call = call.clone();
     call.options.import = true;
-    Ok(match read(&call, State::new(&call, release.id(), inputs, Json::Null))? {
-        Reading::Found { state, .. } => Finding::Found(state),
-        _ => Finding::Absent,
-    })
+    Ok(
+        match read(
+            &call,
+            &mut Inspector::default(),
+            State::new(&call, release.id(), inputs, Json::Null),
+        )? {
+            Reading::Found { state, .. } => Finding::Found(state),
+            _ => Finding::Absent,
+        },
+    )
 }
 
 /// The declared chart in the version of a record. If it cannot be had, the next upgrade says why.
@@ -147,9 +170,16 @@ fn adopt(
 
     // Earlier members stay until they are seen to be gone.
     let listed: Table = objects.iter().map(Object::id).collect();
-    let earlier = inventory.0.drain(..).map(|tracked| tracked.object);
-    objects.extend(earlier.filter(|object| !listed.contains(&object.id())));
+    let (stayed, left): (Vec<Tracked>, _) =
+        inventory.0.drain(..).partition(|tracked| listed.contains(&tracked.id()));
+    objects.extend(left.into_iter().map(|tracked| tracked.object));
     *inventory = Inventory::of(objects);
+    // Every other view is read anew, but only its view tells that a Job which is gone has run.
+    for job in stayed.into_iter().filter(Tracked::may_expire) {
+        if let Some(tracked) = inventory.0.iter_mut().find(|tracked| tracked.id() == job.id()) {
+            tracked.live = job.live;
+        }
+    }
     state.inputs.set("/name", Json::from(release.name.as_str()));
     state.inputs.set("/namespace", Json::from(release.namespace.as_str()));
     Ok(())

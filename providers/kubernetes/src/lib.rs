@@ -12,7 +12,7 @@ mod rollback;
 mod single;
 mod work;
 
-use isoform_kube::{provider, text};
+use isoform_kube::{Inspector, provider, text};
 use isoform_sdk::{
     Call, Checked, Difference, Finding, Json, Outcome, Provider, Purpose, Reading, Result, State,
     Value,
@@ -70,7 +70,8 @@ impl Provider for Kubernetes {
         if call.kind != MANIFESTS {
             return single::read(call, batch);
         }
-        let read = |state| manifests::read(call, state).unwrap_or_else(Reading::Failed);
+        let inspector = &mut Inspector::default();
+        let read = |state| manifests::read(call, inspector, state).unwrap_or_else(Reading::Failed);
         Ok(batch.into_iter().map(read).collect())
     }
 

@@ -1,7 +1,7 @@
 //! `Manifests`: the objects in some files, as members of one resource.
 
 use isoform_kube::{
-    Context, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, kinds,
+    Context, Inspector, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, kinds,
     note_irreversible, past_runs, plan, provider, relate, text,
 };
 use isoform_sdk::{
@@ -125,7 +125,7 @@ pub fn write(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome> 
     stage.outcome::<Work>(Some(state), &(Some(rollout), None))
 }
 
-pub fn read(call: &Call, mut state: State) -> Result<Reading> {
+pub fn read(call: &Call, inspector: &mut Inspector, mut state: State) -> Result<Reading> {
     let adopting = call.options.import && state.outputs.json.is_null();
     let mut inventory = Inventory::take_from(&mut state);
     if adopting {
@@ -136,7 +136,7 @@ pub fn read(call: &Call, mut state: State) -> Result<Reading> {
         state.inputs = check(call, state.inputs, None)?.inputs;
         inventory = Inventory::of(load(call, &state.inputs, &mut Vec::new())?);
     }
-    let trouble = inventory.refresh(&Context::stack(&call.options))?;
+    let trouble = inventory.refresh(&Context::stack(&call.options), inspector)?;
     if adopting {
         let Some(first) = inventory.0.first() else { return Ok(Reading::Missing) };
         state.id = format!("manifests/{}", first.id());

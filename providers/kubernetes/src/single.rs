@@ -1,8 +1,9 @@
 //! A resource that is one object.
 
 use isoform_kube::{
-    Context, Inventory, Meta, Object, Rollout, Seen, Tracked, api, kinds, note_irreversible,
-    outputs, past_runs, plan_object, provider, refresh, relate, why_delete_first,
+    Context, Inspector, Inventory, Meta, Object, Rollout, Seen, Tracked, api, kinds,
+    note_irreversible, outputs, past_runs, plan_object, provider, refresh, relate,
+    why_delete_first,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Finding, Outcome, Problem, Reading, Result, State,
@@ -124,7 +125,7 @@ pub fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
         let typed = call.options.import && state.outputs.json.is_null();
         objects.push(if typed { import::named(call, state)? } else { resource::tracked(state)? });
     }
-    let seen = refresh(&Context::stack(&call.options), &mut objects);
+    let seen = refresh(&Context::stack(&call.options), &mut Inspector::default(), &mut objects);
     let reading = |(tracked, seen)| match seen {
         Ok(Seen::Found(trouble)) => Reading::Found { state: resource::state(tracked), trouble },
         Ok(Seen::Missing) => Reading::Missing,
@@ -136,6 +137,6 @@ pub fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
 /// The name was chosen before the create, so the owner's mark settles it.
 pub fn find(call: &Call, inputs: Value) -> Result<Finding> {
     let mut objects = Inventory::of(vec![resource::object(&call.kind, inputs)?]);
-    objects.refresh(&Context::stack(&call.options))?;
+    objects.refresh(&Context::stack(&call.options), &mut Inspector::default())?;
     Ok(objects.0.pop().map_or(Finding::Absent, |found| Finding::Found(resource::state(found))))
 }

@@ -6,8 +6,8 @@
 use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, check_names, text};
 use isoform_sdk::host::{exec, report};
 use isoform_sdk::{
-    Action, Call, Checked, Difference, Finding, Json, Outcome, Problem, Reading, Resource, Result,
-    State, Value, json, schema,
+    Action, Call, Checked, Difference, Finding, Inspection, Json, Outcome, Problem, Reading,
+    Resource, Result, State, Value, json, schema,
 };
 
 /// The inputs whose change runs the command again.
@@ -141,8 +141,11 @@ impl Resource for Command {
         ))
     }
 
-    fn read(&self, call: &Call, state: State) -> Result<Reading> {
+    fn read(&self, call: &Call, mut state: State) -> Result<Reading> {
         if !state.outputs.json.is_null() {
+            if call.options.inspect && state.private == FAILED {
+                Inspection::fatal("its last run did not succeed".into()).add_to(&mut state.outputs);
+            }
             return Ok(state.into());
         }
         if state.inputs.json.is_null() {

@@ -12,20 +12,20 @@ use crate::text;
 /// lost, a thousand Deployments would otherwise take five requests each.
 const MOST_DIAGNOSED: usize = 20;
 
-/// Inspects the objects of one read.
-pub struct Inspector<'a> {
-    context: &'a Context<'a>,
+/// The reasons of the events with which the controller gives a Job up.
+const JOB_FAILURES: [&str; 3] = ["BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy"];
+
+/// Inspects the objects of one call of `read`, whichever resources they belong to.
+#[derive(Default)]
+pub struct Inspector {
     diagnosed: usize,
+    /// For each storage class that was looked up, whether its claims wait for a pod.
+    binds_late: Json,
 }
 
-impl<'a> Inspector<'a> {
-    /// One that has diagnosed nothing yet.
-    pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, diagnosed: 0 }
-    }
-
+impl Inspector {
     /// Judges a live object, even if its deploy did not wait for it.
-    pub fn health(&mut self, live: &Json) -> Inspection {
+    pub fn health(&mut self, context: &Context, live: &Json) -> Inspection {
         let (spec, mut found) = (&live["spec"], Inspection::default());
         let paused = match (spec["paused"] == true, spec["suspend"] == true) {
             (true, _) => "it is paused",
@@ -34,43 +34,79 @@ impl<'a> Inspector<'a> {
         };
         match health::in_service(live) {
             Health::Ready(note) => found.notes.extend(note.filter(|_| paused.is_empty())),
-            Health::Waiting(_) if live.group_kind() == CLAIM && diagnosis::binds_late(live) => {}
-            Health::Waiting(why) if self.is_expected(live) => found.notes.push(why),
+            Health::Waiting(_) if live.group_kind() == CLAIM && self.awaits_pod(live) => {}
+            Health::Waiting(why) if is_harmless_and_unawaited(context, live) => {
+                found.notes.push(why);
+            }
             Health::Waiting(why) | Health::Failed(why) => {
-                self.diagnosed += 1;
-                if self.diagnosed <= MOST_DIAGNOSED {
-                    let examination = diagnosis::examine(live, diagnosis::DEFAULT_RESTARTS);
-                    found = diagnosis::evidence(live, &examination);
-                } else {
-                    found.notes.push("too much is unhealthy to look for each cause".into());
-                }
-                found.trouble = why;
+                found = self.diagnose(live);
+                (found.trouble, found.fatal) = (why, live.is_terminating());
             }
         }
         found.paused = paused.into();
         found
     }
 
-    /// Whether the user has turned waiting off for what is no fault: an address that nothing will
-    /// publish, or a Job that is still at work.
-    fn is_expected(&self, live: &Json) -> bool {
-        let is_harmless = match live.group_kind() {
-            ("batch", "Job") => live["status"]["ready"].as_i64() > Some(0),
-            (_, kind) => matches!(kind, "Service" | "Ingress"),
-        };
-        is_harmless && (self.context.options.skip_readiness || health::is_exempt(live))
-    }
-
     /// The same, and who else has written to it. `declared` has the drift folded in.
-    pub(crate) fn inspect(&mut self, live: &Json, declared: &Object) -> Inspection {
-        let mut found = self.health(live);
+    pub(crate) fn inspect(
+        &mut self,
+        context: &Context,
+        live: &Json,
+        declared: &Object,
+    ) -> Inspection {
+        let mut found = self.health(context, live);
         for entry in live.managed_fields() {
-            if entry["subresource"] != "status" && !managed::is_own(entry, &self.context.owner) {
+            if entry["subresource"] != "status" && !managed::is_own(entry, &context.owner) {
                 found.writers.push(writer(entry, live, declared));
             }
         }
         found
     }
+
+    /// Judges a Job that its TTL has removed, and whose `last` view shows no success. Only events
+    /// can tell of a failure, and they last about an hour.
+    pub(crate) fn expired(&mut self, last: &Json) -> Inspection {
+        let mut found = self.diagnose(last);
+        let is_failure = |event: &String| JOB_FAILURES.iter().any(|it| event.starts_with(it));
+        if found.events.iter().any(is_failure) {
+            found.trouble = "it failed, and its TTL has removed it".into();
+        } else {
+            found.notes.push("its TTL has removed it, and it was not seen to succeed".into());
+        }
+        found
+    }
+
+    fn diagnose(&mut self, live: &Json) -> Inspection {
+        self.diagnosed += 1;
+        if self.diagnosed <= MOST_DIAGNOSED {
+            return diagnosis::evidence(
+                live,
+                &diagnosis::examine(live, diagnosis::DEFAULT_RESTARTS),
+            );
+        }
+        let mut found = Inspection::default();
+        found.notes.push("too much is unhealthy to look for each cause".into());
+        found
+    }
+
+    /// Whether a pending claim only waits for a pod. One claim answers for all of its class.
+    fn awaits_pod(&mut self, claim: &Json) -> bool {
+        let known = &mut self.binds_late[text(&claim["spec"]["storageClassName"])];
+        if known.is_null() {
+            *known = diagnosis::binds_late(claim).into();
+        }
+        *known == true
+    }
+}
+
+/// Whether the user has turned waiting off for what is no fault: an address that nothing will
+/// publish, or a Job that is still at work.
+fn is_harmless_and_unawaited(context: &Context, live: &Json) -> bool {
+    let is_harmless = match live.group_kind() {
+        ("batch", "Job") => live["status"]["ready"].as_i64() > Some(0),
+        (_, kind) => matches!(kind, "Service" | "Ingress"),
+    };
+    is_harmless && (context.options.skip_readiness || health::is_exempt(live))
 }
 
 fn writer(entry: &Json, live: &Json, declared: &Object) -> Writer {

@@ -22,14 +22,17 @@ pub enum Seen {
 }
 
 /// Brings each object's live view up to date and folds drift into its manifest.
-pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> {
+pub fn refresh(
+    context: &Context,
+    inspector: &mut Inspector,
+    objects: &mut [Tracked],
+) -> Vec<Result<Seen>> {
     let references: Vec<_> = objects.iter().map(Tracked::reference).collect();
     let mut kinds: Table<Vec<usize>> = Table::default();
     for (index, reference) in references.iter().enumerate() {
         kinds.slot(reference.type_name()).get_or_insert_default().push(index);
     }
     let mut results = vec![Ok(Seen::Missing); objects.len()];
-    let inspector = &mut Inspector::new(context);
     for indexes in kinds.into_values() {
         let served = match ApiResource::find_any_version(&references[indexes[0]]) {
             Ok(Some(served)) => served,
@@ -49,9 +52,15 @@ pub fn refresh(context: &Context, objects: &mut [Tracked]) -> Vec<Result<Seen>> 
 
 impl Inventory {
     /// Refreshes the members and drops those that are gone. Returns why they are not healthy.
-    pub fn refresh(&mut self, context: &Context) -> Result<Option<String>> {
+    pub fn refresh(
+        &mut self,
+        context: &Context,
+        inspector: &mut Inspector,
+    ) -> Result<Option<String>> {
         let mut seen = Vec::new();
-        for (result, tracked) in refresh(context, &mut self.0).into_iter().zip(&mut self.0) {
+        for (result, tracked) in
+            refresh(context, inspector, &mut self.0).into_iter().zip(&mut self.0)
+        {
             seen.push(match result {
                 // A read-only account may see a workload, and not the Secret beside it.
                 Err(error) if context.options.inspect => {
@@ -142,6 +151,9 @@ fn absorb(
     let Some(live) = live.filter(ours) else {
         // A Job that has done its work must not run again.
         let expired = health::has_expired(&tracked.live.json, !context.options.skip_readiness);
+        if expired && context.options.inspect && !health::needs_no_run(&tracked.live.json) {
+            inspector.expired(&tracked.live.json).add_to(&mut tracked.live);
+        }
         return if expired { Seen::Found(None) } else { Seen::Missing };
     };
     let is_recorded = tracked.is_written();
@@ -149,7 +161,8 @@ fn absorb(
     if let Some(owner) = context.new_owner(&live, &accepted) {
         let taken = format!("{} now {owner}", live.reference());
         if context.options.inspect {
-            return Seen::Found(Some(taken));
+            Inspection::fatal(taken).add_to(&mut tracked.live);
+            return Seen::Found(None);
         }
         report::warn(&taken);
         if !is_recorded {
@@ -174,7 +187,8 @@ fn absorb(
             drift::fold(&tracked.object, baseline, &live, &context.owner)
         };
     }
-    let inspection = context.options.inspect.then(|| inspector.inspect(&live, &tracked.object));
+    let inspection =
+        context.options.inspect.then(|| inspector.inspect(context, &live, &tracked.object));
     if is_news {
         tracked.live = outputs::visible(live, &tracked.object, &context.owner);
     }

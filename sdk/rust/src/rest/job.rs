@@ -27,6 +27,11 @@ fn object(json: Json) -> Json {
 }
 
 impl<'a> Job<'a> {
+    /// Whether it is a read for `status`, which needs no ephemeral output.
+    pub fn is_inspection(&self) -> bool {
+        self.call.options.inspect
+    }
+
     pub(super) fn new(
         resource: &'static Resource,
         client: &'a Client,

@@ -73,6 +73,11 @@ fn is_restored(view: &Json) -> bool {
     *at(view, RESTORED) == true
 }
 
+/// Whether it has succeeded, or a rollback has put it on record in place of running it.
+pub fn needs_no_run(view: &Json) -> bool {
+    has_succeeded(view) || is_restored(view)
+}
+
 /// Whether what was last seen like this, and is gone now, had run: its TTL removed it, or a rollback
 /// did not create it again. A Job that was `awaited` must have been seen to succeed.
 pub fn has_expired(last: &Json, awaited: bool) -> bool {

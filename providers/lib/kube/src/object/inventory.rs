@@ -48,6 +48,11 @@ impl Tracked {
         health::is_going(&self.live.json)
     }
 
+    /// Whether it is a Job whose view shows that it has run, so that it is not missed if it is gone.
+    pub fn may_expire(&self) -> bool {
+        health::has_expired(&self.live.json, false)
+    }
+
     /// The marks that it bore when it was last written or imported. An object that was adopted
     /// from a release keeps Helm's annotations, which then say nothing of who owns it.
     pub(crate) fn accepted_marks(&self) -> Marks {

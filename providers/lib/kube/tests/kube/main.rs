@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use isoform_kube::{
-    Context, Deletion, Inventory, Object, Reference, Rollout, Seen, Stage, plan, refresh,
+    Context, Deletion, Inspector, Inventory, Object, Reference, Rollout, Seen, Stage, plan, refresh,
 };
 use isoform_sdk::host::cluster::{Request, Response};
 use isoform_sdk::host::{DoorError, DoorErrorKind, DoorResult, mock};
@@ -96,7 +96,7 @@ fn a_batch_is_read_by_pages_and_only_the_servers_404_means_missing() {
         ("GET configmaps/e", 404, json!("a proxy's page")),
     ]);
     let mut inventory = Inventory::of(["a", "b", "c", "d", "e"].map(declared).into());
-    let seen = refresh(&Context::stack(&options()), &mut inventory.0);
+    let seen = refresh(&Context::stack(&options()), &mut Inspector::default(), &mut inventory.0);
     let seen: Vec<_> = seen.into_iter().map(Result::ok).collect();
     assert_eq!(seen[..3], [const { Some(Seen::Found(None)) }; 3]);
     assert_eq!(seen[3..], [Some(Seen::Missing), None]);
