@@ -33,7 +33,9 @@ pub use isoform_model::provider::{Discovered, Manifests};
 pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
 pub use planning::{Goal, PreparedPlan, Rejected, Rollback};
 pub use status::{
-    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+    Addition, Condition, Drift, FailedRun, MemberStatus, ObjectStatus, ResourceStatus, StackStatus,
+    StatusRequest, Write,
 };
+pub use targets::Connections;
 pub use values::FieldChange;
 pub use walk::Through;

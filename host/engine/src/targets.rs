@@ -30,6 +30,18 @@ pub(crate) struct Connected {
     pub(crate) connection: Cluster,
 }
 
+/// Connections by the ids of their clusters, which one run can hand to the next. Connecting may
+/// run a credential plugin, or have a provider issue a token.
+#[derive(Clone, Default)]
+pub struct Connections(BTreeMap<Arc<str>, Arc<Connected>>);
+
+impl Connections {
+    /// Has the next run connect to this cluster anew.
+    pub fn forget(&mut self, cluster: &str) {
+        self.0.remove(cluster);
+    }
+}
+
 type Reached = Fallible<Arc<Connected>>;
 
 /// Reads a record anew and gives its outputs, ephemeral ones too.
@@ -49,8 +61,8 @@ pub(crate) struct Targets {
     /// What the program's names have led to; none while unknown.
     named: Mutex<BTreeMap<Arc<str>, Option<Reached>>>,
     stored: Memo<Arc<str>, Reached>,
-    /// The labels of the stored targets that have answered.
-    labels: Mutex<BTreeMap<Arc<str>, String>>,
+    /// The stored targets that have answered.
+    answered: Mutex<Connections>,
 }
 
 impl Targets {
@@ -60,8 +72,8 @@ impl Targets {
         may_move: bool,
         converging: bool,
     ) -> Self {
-        let (replaced, released, named, stored, labels) = Default::default();
-        Self { calls, state, may_move, converging, replaced, released, named, stored, labels }
+        let (replaced, released, named, stored, answered) = Default::default();
+        Self { calls, state, may_move, converging, replaced, released, named, stored, answered }
     }
 
     pub(crate) fn uses(&self) -> Vec<TargetUse> {
@@ -73,8 +85,9 @@ impl Targets {
                 label: target.map(|target| target.connection.label.clone()).unwrap_or_default(),
             })
         });
-        let labels = self.labels.lock().clone();
-        let others = labels.into_iter().filter(|(id, _)| self.declared(id).is_none());
+        let answered = self.answered.lock().0.clone();
+        let labels = answered.into_iter().map(|(id, it)| (id, it.connection.label.clone()));
+        let others = labels.filter(|(id, _)| self.declared(id).is_none());
         // With no stack file at hand, a target goes by the name that it had.
         let is_nameless = !self.converging && self.named.lock().is_empty();
         let stored = |(id, label): (Arc<str>, _)| {
@@ -82,6 +95,18 @@ impl Targets {
             TargetUse { name: name.filter(|_| is_nameless), id: Some(id.to_string()), label }
         };
         named.chain(others.map(stored)).collect()
+    }
+
+    /// Reaches stored targets through the connections of an earlier run.
+    pub(crate) fn reuse(&self, connections: Connections) {
+        *self.answered.lock() = connections;
+    }
+
+    /// The connections that a later run can reuse. The program's are the newest.
+    pub(crate) fn connections(&self) -> Connections {
+        let (mut all, named) = (self.answered.lock().clone(), self.named.lock());
+        all.0.extend(named.values().flatten().flatten().map(|it| (it.id.clone(), it.clone())));
+        all
     }
 
     fn declared(&self, id: &Arc<str>) -> Option<Arc<Connected>> {
@@ -218,9 +243,9 @@ impl Targets {
         fresh: &FreshOutputs<'_>,
     ) -> Fallible<Option<Arc<Connected>>> {
         let Some(id) = &target.cluster else { return Ok(None) };
-        match self.declared(id) {
+        match self.declared(id).or_else(|| self.answered.lock().0.get(id).cloned()) {
             None => self.stored.get(id.clone(), || self.reconnect(id, fresh)).await.map(Some),
-            declared => Ok(declared),
+            connected => Ok(connected),
         }
     }
 
@@ -246,8 +271,9 @@ impl Targets {
             let Some(settings) = settings else { continue };
             match self.connect(name, &settings).await {
                 Ok(cluster) if cluster.identity.matches(&known.identity) => {
-                    self.labels.lock().insert(id.clone(), cluster.label.clone());
-                    return Ok(Arc::new(Connected { id: id.clone(), connection: cluster }));
+                    let connected = Arc::new(Connected { id: id.clone(), connection: cluster });
+                    self.answered.lock().0.insert(id.clone(), connected.clone());
+                    return Ok(connected);
                 }
                 Ok(other) => {
                     if decisive {

@@ -8,7 +8,6 @@
 mod apply;
 mod backend;
 mod config;
-mod connections;
 mod error;
 mod frontend;
 mod git;
@@ -30,7 +29,8 @@ mod wait;
 pub mod words;
 
 pub use isoform_engine::{
-    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+    Addition, Condition, Drift, FailedRun, MemberStatus, ObjectStatus, ResourceStatus, StackStatus,
+    Write,
 };
 pub use isoform_engine::{
     DEFAULT_PARALLELISM, Difference, Event, FieldChange, Import, Manifests, MemberStep, Mode,

@@ -124,6 +124,10 @@ pub fn stack_file_in(directory: &Path) -> Option<PathBuf> {
 
 /// Where a project whose stack file cannot be read is most likely to be.
 fn nearest_project(start: &Path) -> &Path {
-    let is_project = |dir: &&Path| stack_file_in(dir).is_some() || dir.join(OWN_DIRECTORY).is_dir();
-    start.ancestors().find(is_project).unwrap_or(start)
+    start.ancestors().find(|directory| is_project(directory)).unwrap_or(start)
+}
+
+/// Whether `directory` is a project's, even if its stack file is broken or gone.
+pub fn is_project(directory: &Path) -> bool {
+    stack_file_in(directory).is_some() || directory.join(OWN_DIRECTORY).is_dir()
 }

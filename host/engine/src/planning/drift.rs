@@ -46,13 +46,18 @@ pub(crate) fn without_ignored(record: &Record, ignored: &[Vec<Step>]) -> Record 
     let mut record = record.clone();
     for pattern in ignored {
         record.object.inputs.remove(&Path(pattern.clone()));
-        let Some((selector, inner)) = pattern.split_at_checked(2) else { continue };
         for member in &mut record.object.members {
-            let place = ["objects", &member.name].map(|key| Step::Key(key.into()));
-            if Path(selector.to_vec()).matches(&Path(place.into())) {
+            if let Some(inner) = within_member(pattern, &member.name) {
                 member.inputs.remove(&Path(inner.to_vec()));
             }
         }
     }
     record
+}
+
+/// The rest of a pattern that begins with `objects.NAME`, or with wildcards that match it.
+pub(crate) fn within_member<'a>(pattern: &'a [Step], name: &str) -> Option<&'a [Step]> {
+    let (selector, inner) = pattern.split_at_checked(2)?;
+    let place = ["objects", name].map(|key| Step::Key(key.into()));
+    Path(selector.to_vec()).matches(&Path(place.into())).then_some(inner)
 }

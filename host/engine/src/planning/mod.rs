@@ -31,7 +31,7 @@ pub(crate) use decide::decide;
 pub(crate) use decision::Decision;
 pub(crate) use decisions::{Decisions, FormerAddresses};
 pub(crate) use deletion::{Deletion, Effects};
-pub(crate) use drift::without_ignored;
+pub(crate) use drift::{within_member, without_ignored};
 pub(crate) use goals::Schedule;
 pub(crate) use losses::{Losses, refusal};
 pub(crate) use orphans::{still_in_use, why_in_use};

@@ -4,6 +4,7 @@ use isoform_model::provider::Writer;
 use isoform_model::{Path, Step, Value};
 
 use super::report::{Addition, Drift, Write};
+use crate::planning::within_member;
 use crate::values::changes;
 
 /// The inputs of a resource or of one member.
@@ -50,14 +51,9 @@ impl Comparison<'_> {
     }
 
     fn ignores(&self, path: &Path) -> bool {
-        self.ignored.iter().any(|Path(pattern)| match (self.member, &pattern[..]) {
-            (None, pattern) => self.covers(pattern, path),
-            (Some(name), [root, which, inner @ ..]) => {
-                let place = ["objects", name].map(|key| Step::Key(key.into()));
-                Path(vec![root.clone(), which.clone()]).matches(&Path(place.into()))
-                    && self.covers(inner, path)
-            }
-            _ => false,
+        self.ignored.iter().any(|Path(pattern)| {
+            let own = self.member.map_or(Some(&pattern[..]), |name| within_member(pattern, name));
+            own.is_some_and(|pattern| self.covers(pattern, path))
         })
     }
 

@@ -114,7 +114,8 @@ fn existing(
 }
 
 fn object(inspection: &Inspection, comparison: &Comparison<'_>, scrub: Scrub<'_>) -> ObjectStatus {
-    let Inspection { trouble, cause, events, log, unreadable, paused, notes, writers } = inspection;
+    let Inspection { trouble, fatal: _, cause, events, log, unreadable, paused, notes, writers } =
+        inspection;
     let drift = comparison.drift(writers);
     let condition = if !trouble.is_empty() {
         Condition::Unhealthy

@@ -4,41 +4,50 @@ mod drift;
 mod judge;
 mod read;
 mod report;
+mod request;
+mod rule;
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use isoform_model::Diagnostic;
-use isoform_model::program::Program;
 use isoform_model::record::{Record, Status};
 use isoform_model::state::{Intent, State};
 pub use report::{
-    Addition, Condition, Drift, MemberStatus, ObjectStatus, ResourceStatus, StackStatus, Write,
+    Addition, Condition, Drift, FailedRun, MemberStatus, ObjectStatus, ResourceStatus, StackStatus,
+    Write,
 };
+pub use request::StatusRequest;
 
 use crate::run::Run;
-use crate::walk::connect_providers;
-use crate::{Engine, PlanOptions, TargetUse};
+use crate::walk::{connect_providers, load_providers};
+use crate::{Connections, Engine, PlanOptions, TargetUse};
 
 impl Engine {
-    /// Reads the live objects of the `selected` records. One that cannot be read, if only because
-    /// the run is interrupted, is [`Condition::Unknown`]. A program gives fresh credentials.
+    /// Reads the live objects of the selected records. One that cannot be read, if only because
+    /// the run is interrupted, is [`Condition::Unknown`]. It uses and adds to `connections`.
     pub async fn status(
         &self,
-        state: &State,
-        program: Option<&Program>,
-        selected: &(dyn Fn(&Record) -> bool + Sync),
+        request: StatusRequest<'_>,
+        connections: &mut Connections,
     ) -> Result<Vec<ResourceStatus>, Vec<Diagnostic>> {
+        let StatusRequest { state, selected, program, .. } = request;
         // Each resource is read where it is, wherever the names of the stack lead by now.
         let options = PlanOptions { allow_move: true, ..PlanOptions::default() };
         let run = Run::new(self, state.clone(), options, None, false)?;
-        if let Some(program) = program {
-            connect_providers(&run, program).await;
-        }
+        run.targets.reuse(connections.clone());
         let mut records = current(state);
         records.retain(|record| selected(record));
+        match program {
+            Some(program) if records.iter().any(|record| record.place.cluster.is_some()) => {
+                connect_providers(&run, program).await;
+            }
+            Some(program) => load_providers(&run, program).await,
+            None => {}
+        }
         // All is read before any text is scrubbed, since a log may print another object's secret.
-        let sightings = read::all(&run, state, records).await;
+        let sightings = read::all(&run, request, records).await;
+        *connections = run.targets.connections();
         let judge = |(record, sighting)| judge::resource(state, &self.scrubber, record, sighting);
         Ok(sightings.into_iter().map(judge).collect())
     }
@@ -65,7 +74,7 @@ impl StackStatus {
         };
         let mut awaiting_deletion: Vec<_> = old.flat_map(objects).collect();
         awaiting_deletion.sort();
-        Self { clusters: clusters.collect(), resources, awaiting_deletion }
+        Self { clusters: clusters.collect(), resources, awaiting_deletion, failed_run: None }
     }
 }
 

@@ -4,14 +4,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
+use isoform_model::description::Mark;
+use isoform_model::grants::Access;
 use isoform_model::provider::{Finding, INSPECTION, Inspection, Reading, Reply};
 use isoform_model::record::{Object, Record, Status};
-use isoform_model::state::{Intent, State};
+use isoform_model::state::Intent;
 use isoform_model::{Diagnostic, MASK, Path, Step, Value};
 
+use super::request::StatusRequest;
+use super::rule;
 use crate::calls::Activity;
 use crate::diagnostics::{Fallible, Locator};
 use crate::run::{BATCH, ConfiguredProvider, Run, written};
+use crate::values::{Declaration, withheld_as_unknown};
 
 /// What was seen of one record: none if its object does not exist.
 pub(super) type Sighting = Fallible<Option<Found>>;
@@ -31,7 +36,7 @@ pub(super) struct Found {
 /// Reads in the batches that a refresh would, so that it takes no more requests.
 pub(super) async fn all(
     run: &Run,
-    state: &State,
+    request: StatusRequest<'_>,
     records: Vec<Arc<Record>>,
 ) -> Vec<(Arc<Record>, Sighting)> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
@@ -41,7 +46,7 @@ pub(super) async fn all(
         alike.entry((provider.clone(), place.target(), call)).or_default().push(record);
     }
     let batches: Vec<_> = alike.values().flat_map(|records| records.chunks(BATCH)).collect();
-    let reads = batches.iter().map(|batch| run.calls.unless_interrupted(read(run, state, batch)));
+    let reads = batches.iter().map(|batch| run.calls.unless_interrupted(read(run, request, batch)));
     let results = join_all(reads.collect::<Vec<_>>()).await;
     let mut sightings = Vec::new();
     for (batch, result) in batches.into_iter().zip(results) {
@@ -51,10 +56,25 @@ pub(super) async fn all(
     sightings
 }
 
-async fn read(run: &Run, state: &State, batch: &[Arc<Record>]) -> Fallible<Vec<Sighting>> {
-    let Record { object, metadata, .. } = &*batch[0];
+async fn read(
+    run: &Run,
+    request: StatusRequest<'_>,
+    batch: &[Arc<Record>],
+) -> Fallible<Vec<Sighting>> {
     let provider = &*run.provider_of(&batch[0]).await?;
-    let activity = &run.calls.prepare(format!("reading {}", batch[0].resource_type()));
+    let activity = run.calls.prepare(format!("reading {}", batch[0].resource_type()));
+    let sightings = read_through(run, provider, &activity, request, batch).await;
+    activity.finish(sightings)
+}
+
+async fn read_through(
+    run: &Run,
+    provider: &ConfiguredProvider,
+    activity: &Activity,
+    request: StatusRequest<'_>,
+    batch: &[Arc<Record>],
+) -> Fallible<Vec<Sighting>> {
+    let (Record { object, metadata, .. }, state) = (&*batch[0], request.state);
     let mut located = Vec::new();
     for record in batch {
         located.push(locate(run, provider, activity, record, state.intents.get(&record.key)).await);
@@ -70,16 +90,38 @@ async fn read(run: &Run, state: &State, batch: &[Arc<Record>]) -> Fallible<Vec<S
     let mut readings = readings.into_iter();
     let sighting = |located: Fallible<Option<Arc<Record>>>| {
         let Some(record) = located? else { return Ok(None) };
-        explained(match readings.next() {
+        let sighting = explained(match readings.next() {
             Some(Reading::Found { object, trouble }) => {
-                found(run, provider, &record, object, trouble).map(Some)
+                found(run, provider, request, &record, object, trouble).map(Some)
             }
             Some(Reading::Missing) => Ok(None),
             Some(Reading::Failed(problems)) => Err(problems),
             None => Err(provider.breach("returned too few readings")),
-        })
+        });
+        if !request.has_directory && lives_in_project(provider, &record) {
+            return Ok(Some(unchecked(&record, sighting)));
+        }
+        sighting
     };
     Ok(located.into_iter().map(sighting).collect())
+}
+
+/// Whether it names a path that its provider may write. A provider that only reads files, such as
+/// a chart, keeps its objects somewhere else.
+fn lives_in_project(provider: &ConfiguredProvider, record: &Record) -> bool {
+    let names_path = provider.resource(&record.object.kind).is_ok_and(|described| {
+        described.inputs.marked(Mark::Path).any(|it| !record.object.inputs.expand(it).is_empty())
+    });
+    names_path && provider.description().grants.files == Some(Access::Write)
+}
+
+/// The record as it is stored. A read in some other directory tells nothing of its files, though
+/// the provider may know of a fatal trouble from the state.
+fn unchecked(record: &Record, sighting: Sighting) -> Found {
+    let own = sighting.ok().flatten().map(|found| found.own).filter(|own| own.fatal);
+    let mut own = own.unwrap_or_default();
+    own.notes.push("its files are not checked, as there is no project directory here".into());
+    Found { record: record.clone(), own, is_inspected: false, members: HashMap::new() }
 }
 
 /// The record in a form that can be read; none if it is known to have no object.
@@ -124,6 +166,7 @@ fn with_lost_members(record: &Record) -> Object {
 fn found(
     run: &Run,
     provider: &ConfiguredProvider,
+    request: StatusRequest<'_>,
     record: &Record,
     mut object: Object,
     trouble: Option<String>,
@@ -141,9 +184,19 @@ fn found(
     }
     let members =
         members.iter().map(|it| Ok((it.name.clone(), take(&["objects", &it.name, INSPECTION])?)));
-    let members = members.collect::<Reply<_>>()?;
+    let mut members = members.collect::<Reply<_>>()?;
     let (object, mut record) = (run.validate_reading(provider, record, object)?, record.clone());
     record.observe(object);
+    // Only a record that skips the provider's readiness can have a rule, so few are parsed.
+    let declaration = record.metadata.skip_readiness.then_some(&record.declaration);
+    let declaration = declaration.and_then(Declaration::from_value);
+    if let Some(rule) = declaration.and_then(|it| it.rule(request.interpreter)) {
+        let mut outputs = run.state.outputs(&record);
+        if let Ok(described) = provider.resource(&record.object.kind) {
+            withheld_as_unknown(&mut outputs, &described.outputs);
+        }
+        rule::apply(&rule, &outputs, &mut own, &mut members);
+    }
     Ok(Found { record, own, is_inspected, members })
 }
 

@@ -39,12 +39,28 @@ pub struct StackStatus {
     pub resources: Vec<ResourceStatus>,
     /// The address of each old object that a later run deletes. These are not read.
     pub awaiting_deletion: Vec<Address>,
+    /// The last `up`, rollback or destroy, if that did not succeed.
+    pub failed_run: Option<FailedRun>,
+}
+
+/// A run that did not succeed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FailedRun {
+    /// Its number in the stack's history.
+    pub revision: u64,
+    /// The command.
+    pub operation: String,
+    /// The resources that it failed to create, of which the state has no record.
+    pub not_created: Vec<Address>,
+    /// What it means for the stack, beyond the conditions of the resources.
+    pub condition: Condition,
 }
 
 impl StackStatus {
-    /// That of the resource that is worst off.
+    /// The worst of its resources' and of its failed run's.
     pub fn condition(&self) -> Condition {
-        self.resources.iter().map(ResourceStatus::condition).max().unwrap_or_default()
+        let of_run = self.failed_run.iter().map(|run| run.condition);
+        self.resources.iter().map(ResourceStatus::condition).chain(of_run).max().unwrap_or_default()
     }
 }
 

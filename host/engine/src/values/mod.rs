@@ -3,6 +3,7 @@
 mod declaration;
 mod diff;
 mod marks;
+mod rule;
 mod schema;
 
 pub(crate) use declaration::{Declaration, Part};
@@ -11,6 +12,7 @@ pub(crate) use diff::changes;
 use isoform_model::description::{Mark, Schema};
 use isoform_model::{Path, Step, Value};
 pub(crate) use marks::Secrets;
+pub(crate) use rule::Rule;
 pub(crate) use schema::Validator;
 
 /// Lets a plan go on without the ephemeral outputs that a read-only credential is not given.

@@ -14,7 +14,7 @@ mod visitor;
 pub(crate) use context::{NodeContext, Phase};
 pub(crate) use outputs::{declare_outputs, outputs};
 pub(crate) use placement::Placement;
-pub(crate) use recorded::connect_providers;
+pub(crate) use recorded::{connect_providers, load_providers};
 pub(crate) use result::{Binding, NodeResult, Novelty, Upstream};
 pub(crate) use schedule::{ImplicitEdges, Walked, walk};
 pub use through::Through;

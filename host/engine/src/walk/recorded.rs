@@ -53,3 +53,9 @@ pub(crate) async fn connect_providers(run: &Run, program: &Program) -> Walked {
         |id: &NodeId| !program.partial && matches!(id.kind, NodeKind::Provider | NodeKind::Cluster);
     walk(run, &Recorded, program, wanted, &HashMap::new()).await
 }
+
+/// The same for the providers alone, when no record on a cluster is to be reached.
+pub(crate) async fn load_providers(run: &Run, program: &Program) {
+    let wanted = |id: &NodeId| !program.partial && id.kind == NodeKind::Provider;
+    walk(run, &Recorded, program, wanted, &HashMap::new()).await;
+}

@@ -40,6 +40,9 @@ pub fn summary(
         "condition": wording(status.condition()).key,
         "resources": counts(status).collect::<Json>(),
         "awaitingDeletion": status.awaiting_deletion,
+        "failedRun": status.failed_run.as_ref().map(|run| {
+            json!({"revision": run.revision, "operation": run.operation, "notCreated": run.not_created})
+        }),
         "removed": removed,
     })
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use isoform_project::words::plural;
-use isoform_project::{Condition, ResourceStatus, StackStatus, StatusChange};
+use isoform_project::{Condition, FailedRun, ResourceStatus, StackStatus, StatusChange};
 use jiff::Timestamp;
 
 use super::object::{details, heading, is_notable};
@@ -33,6 +33,7 @@ impl StatusView<'_> {
             let old = plural(status.awaiting_deletion.len(), "old object");
             lines.push(Line::new(Tone::Faint, format!("{old} to be deleted by a later run.")));
         }
+        lines.extend(self.failed_run(status));
         lines.push(summary(status));
         lines
     }
@@ -44,8 +45,19 @@ impl StatusView<'_> {
             |address| Line::new(Tone::Faint, format!("- {} has left the stack", name(address)));
         lines.extend(change.removed.iter().map(left));
         lines.extend(self.resources(change.changed.clone()));
+        lines.extend(self.failed_run(change.status));
         lines.push(summary(change.status));
         lines
+    }
+
+    fn failed_run(&self, status: &StackStatus) -> Vec<Line> {
+        let Some(FailedRun { revision, operation, not_created, .. }) = &status.failed_run else {
+            return Vec::new();
+        };
+        let text = format!("The last `{operation}` failed: see `isoform history {revision}`.");
+        let missing = |address| heading("    ", &name(address), Condition::Missing);
+        let first = Line::new(Tone::Removed, self.cleaner.line(&text));
+        [first].into_iter().chain(not_created.iter().map(missing)).collect()
     }
 
     /// Paragraphs that each end with an empty line.
@@ -111,12 +123,12 @@ fn resource_heading(resource: &ResourceStatus) -> Line {
 /// Each resource on its own, but together those that one failure, such as a cluster's, keeps from
 /// being read.
 fn by_failure(resources: Vec<&ResourceStatus>) -> Vec<Vec<&ResourceStatus>> {
-    let is_unread =
+    let has_only_an_error =
         |it: &ResourceStatus| it.own.condition == Condition::Unknown && it.members.is_empty();
     let mut groups: Vec<Vec<&ResourceStatus>> = Vec::new();
     for resource in resources {
         let shares = |other: &ResourceStatus| {
-            is_unread(resource) && is_unread(other) && other.own == resource.own
+            has_only_an_error(resource) && has_only_an_error(other) && other.own == resource.own
         };
         match groups.iter_mut().find(|group| shares(group[0])) {
             Some(group) => group.push(resource),
@@ -128,8 +140,10 @@ fn by_failure(resources: Vec<&ResourceStatus>) -> Vec<Vec<&ResourceStatus>> {
 
 /// How many resources are in each condition, the worst first.
 pub fn counts(status: &StackStatus) -> impl Iterator<Item = (&'static str, usize)> {
-    let count =
-        |condition| status.resources.iter().filter(|it| it.condition() == condition).count();
+    let not_created = status.failed_run.iter().flat_map(|run| &run.not_created);
+    let all = status.resources.iter().map(ResourceStatus::condition);
+    let all: Vec<_> = all.chain(not_created.map(|_| Condition::Missing)).collect();
+    let count = |condition| all.iter().filter(|it| **it == condition).count();
     CONDITIONS.map(|condition| (wording(condition).key, count(condition))).into_iter()
 }
 

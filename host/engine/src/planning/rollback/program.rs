@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use isoform_model::formula::{Formula, Interpreter};
 use isoform_model::program::{
-    Body, Condition, Evaluation, Node, NodeId, NodeKind, Options, Program, ResourceSpec, Scope,
-    Subject, Wait,
+    Body, Evaluation, Node, NodeId, NodeKind, Options, Program, ResourceSpec, Scope, Subject, Wait,
 };
 use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::State;
@@ -89,8 +88,8 @@ impl Source<'_> {
             restart_on: watched(&metadata.restart_on),
             replace_on: watched(&metadata.replace_on),
             ignore_changes: metadata.ignore_changes.clone(),
-            wait: match declaration.wait {
-                Some((text, rule)) => Wait::Until(Arc::new(Rule(text, rule, self.interpreter))),
+            wait: match declaration.rule(self.interpreter) {
+                Some(rule) => Wait::Until(Arc::new(rule)),
                 None if metadata.skip_readiness => Wait::Never,
                 None => Wait::Provider,
             },
@@ -213,24 +212,5 @@ impl Body for Fingerprint {
 
     fn locate(&self, _: &Path) -> Option<Span> {
         None
-    }
-}
-
-/// A `wait` rule: its text and its formula.
-struct Rule(String, Formula, Interpreter);
-
-impl Condition for Rule {
-    /// It held once, so an error can only mean that a field is not there yet.
-    fn holds(&self, outputs: &Value) -> Result<bool, Diagnostic> {
-        let result = self.1.evaluate(self.2, &|_| outputs.clone());
-        Ok(result.is_ok_and(|result| result.as_bool() == Some(true)))
-    }
-
-    fn text(&self) -> &str {
-        &self.0
-    }
-
-    fn formula(&self) -> Formula {
-        self.1.clone()
     }
 }

@@ -44,3 +44,39 @@ fn the_stack_file_is_run_only_for_credentials_that_the_state_lacks() {
     project.env("ACCESS", ns.kubeconfig_json().to_string()).isoform("status").succeeds();
     assert!(project.has("ran"));
 }
+
+#[test]
+fn one_forbidden_kind_is_not_taken_for_expired_credentials() {
+    let login = object("login", "v1/Secret", "stringData: {token: marker-52e9}", "");
+    let (ns, mut project) = deployed(&[&login, &config_map("settings", "a: b", "")]);
+    let user = ns.cluster().service_account(ns.name(), "viewer").unwrap();
+    ns.kubectl("create role viewer --verb=get,list --resource=configmaps");
+    ns.kubectl(&format!("create rolebinding viewer --role=viewer --user={}", user.name));
+    until_kubectl_can(&ns, &format!("auth can-i list configmaps --as {}", user.name));
+    project.use_kubeconfig(&user.kubeconfig(ns.name()));
+    project.script("generate", r#"touch ran; echo '{"resources": {}}'"#);
+    project.append("program: [./generate]").isoform("status").fails().says("1 unknown, 1 ready.");
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn the_default_stack_must_exist_like_any_other() {
+    let project = Project::new();
+    project.declare(&[&resource("note", "local:File", "path: note.txt, content: a")]);
+    project.isoform("status").exits(2).says("there is no stack `dev`").says("ISOFORM_BACKEND");
+    project.isoform("stack init production").succeeds();
+    project.isoform("status --stack dev").exits(2).says("one of: production");
+    project.isoform("status --stack dev --watch --timeout 2s").does_not_succeed().says("Waiting");
+}
+
+#[test]
+fn files_are_not_looked_for_outside_the_project() {
+    let file = |name| resource(name, "local:File", &format!("path: {name}.txt, content: a"));
+    let project = Project::new();
+    project.declare(&[&file("note"), &file("memo")]).up().succeeds();
+    let status = crate::rollback::elsewhere(&project, "status");
+    fs::write(project.home().join("empty/memo.txt"), "a stranger's").unwrap();
+    status.run().succeeds().says("its files are not checked").never_says("stranger");
+    project.remove("note.txt");
+    project.isoform("status").fails().says("note (local:File) is missing");
+}

@@ -46,6 +46,9 @@ fn each_member_has_its_own_condition_and_the_ready_ones_are_folded() {
     robot["metadata"]["resourceVersion"].take();
     ns.send("create", &robot.to_string());
     project.isoform("status").exits(3).never_says("missing");
+
+    ns.kubectl("label deployment/web isoform/owner=other --overwrite");
+    project.isoform("status").fails().says("! Deployment/web is unhealthy").says("another stack");
 }
 
 #[test]

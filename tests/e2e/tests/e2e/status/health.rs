@@ -65,3 +65,42 @@ fn a_rollout_is_told_as_it_is_during_its_run_and_after_that_was_killed() {
     let output = status_once_it_says(&project, &["Status: 2 ready."]).succeeds();
     output.says("its last change was not seen to finish").says("1 old object to be deleted");
 }
+
+#[test]
+fn a_suspended_custom_resource_and_kept_generations_are_no_fault() {
+    let group = unique("g") + ".example.com";
+    let fields = json!({"type": "object", "properties": {"suspend": {"type": "boolean"}}});
+    let spec = definition(&group, "Sync", json!({"spec": fields}))["spec"].take();
+    let kind = "kubernetes:apiextensions.k8s.io/v1/CustomResourceDefinition";
+    let (ns, project) = deployed(&[
+        &resource("definition", kind, &format!("spec: {spec}")),
+        &object("sync", &format!("{group}/v1/Sync"), "spec: {suspend: true}", ""),
+        &resource_with("settings", "kubernetes:v1/ConfigMap", "data: {a: old}", "keepPrevious: 1"),
+    ]);
+    project.edit("a: old", "a: new").up().succeeds();
+    assert_eq!(ns.list("configmaps").iter().filter(|it| it["data"]["a"].is_string()).count(), 2);
+    let output = project.isoform("status").succeeds().says("it is suspended");
+    output.says("1 old object").says("Status: 3 ready; 1 object paused or suspended.");
+    project.destroy().succeeds();
+}
+
+#[test]
+fn causes_are_looked_for_within_one_limit_for_all_resources() {
+    let names: Vec<_> = (0..22).map(|index| format!("data{index}")).collect();
+    let files = |name: &String| format!("files: [{name}.yaml]");
+    let set =
+        |name: &String| resource_with(name, "kubernetes:Manifests", &files(name), "wait: false");
+    let sets: Vec<_> = names.iter().map(set).collect();
+    let (ns, project) = declared(&sets.iter().map(String::as_str).collect::<Vec<_>>());
+    for name in &names {
+        let claim = claim(&format!("name: {name}"));
+        let claim = claim.replace("accessModes", "storageClassName: absent, accessModes");
+        project.write(format!("{name}.yaml"), &claim);
+    }
+    project.up().succeeds();
+    let recording = ns.user().record().unwrap();
+    let output = project.isoform("status").fails().says("Status: 22 unhealthy.");
+    assert_eq!(output.stdout.matches("too much is unhealthy").count(), 2);
+    let requests = recording.requests().unwrap();
+    assert_eq!(requests.iter().filter(|it| it.resource == "storageclasses").count(), 1);
+}

@@ -2,8 +2,10 @@
 
 mod access;
 mod drift;
+mod failures;
 mod health;
 mod releases;
+mod rules;
 mod watch;
 
 use crate::fixtures::*;

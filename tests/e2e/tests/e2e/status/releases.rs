@@ -68,3 +68,15 @@ fn an_account_that_may_read_no_secret_event_or_log_learns_the_rest() {
     let output = status_once_it_says(&project, &["! Deployment/web", "CrashLoopBackOff"]);
     output.fails().never_says("warning events").never_says(CRASH_LOG);
 }
+
+#[test]
+fn a_job_that_has_expired_is_not_missed_after_an_upgrade_by_helm() {
+    let Some(helm) = tools::HELM.require() else { return };
+    let (ns, project) = declared(&[&resource("app", "helm:Release", "chart: ./chart")]);
+    let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: 'db:v1'} ] } }";
+    let spec = format!("spec: {{ttlSecondsAfterFinished: 1, template: {pod} }}");
+    project.template("job.yaml", &manifest("batch/v1/Job", "name: seed", &spec)).up().succeeds();
+    project.program(&helm, "upgrade app ./chart").run().succeeds();
+    eventually("its removal", || !ns.has("jobs", "seed"));
+    project.isoform("status").succeeds().says("revision 2 was last written by another tool");
+}

@@ -32,3 +32,21 @@ fn a_timeout_ends_a_watch_with_no_error() {
     let output = project.isoform("status --watch --timeout 5s").succeeds().never_says("error");
     assert_eq!(output.stdout.matches("Status: 1 ready.").count(), 1);
 }
+
+#[test]
+fn a_watch_has_one_token_issued_for_a_cluster_that_the_stack_made() {
+    let ns = Namespace::new("issued");
+    let cloud = DigitalOcean::start(&ns.kubeconfig_json().to_string());
+    let pools = "node_pools: [{name: pool, size: s-1vcpu-2gb, count: 1}]";
+    let cluster = format!("name: main, region: nyc1, version: 1.34.1-do.1, {pools}");
+    let doks = resource("doks", "digitalocean:KubernetesCluster", &cluster);
+    let (project, settings) = (Project::with(cloud.env()), config_map("settings", "a: b", ""));
+    let clusters = "clusters: {main: {kubeconfig: '${doks.kubeconfig}'}}";
+    project.declare_with(clusters, &[&doks, &settings]).up().succeeds();
+
+    cloud.clear_log();
+    let watch = project.command("status --watch").spawn().until_it_says("Status: 2 ready.");
+    ns.patch("configmaps", "settings", "hotfix", json!({"data": {"a": "c"}}));
+    watch.until_it_says("by hotfix").signal(Signal::INT).wait().exits(3);
+    assert_eq!(cloud.requests().iter().filter(|it| it.path.ends_with("/kubeconfig")).count(), 1);
+}

@@ -1,17 +1,15 @@
+mod failure;
+mod monitor;
+
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use isoform_engine::{Condition, Engine, Event, ObjectStatus, ResourceStatus, StackStatus};
-use isoform_model::program::Program;
-use isoform_model::provider::Report;
-use isoform_model::record::Record;
-use isoform_model::state::State;
+use isoform_engine::{ObjectStatus, ResourceStatus, StackStatus};
 use isoform_model::{Address, Diagnostic, Severity};
-use isoform_system::lock;
+use tokio::time::sleep;
 
-use crate::connections::KeptConnections;
-use crate::{Project, Result, records};
+use self::monitor::Monitor;
+use crate::{Project, Result};
 
 /// Between two looks a watch pauses for some times as long as a look takes, within limits.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
@@ -38,32 +36,33 @@ impl Project {
     /// The health and drift of the resources, or of those at or inside `address`. It needs only the
     /// state, takes no lock and writes nothing. After a stop, what has not answered is unknown.
     pub async fn status(&self, address: Option<&Address>) -> Result<StackStatus> {
-        let (mut monitor, state) = self.monitor(address).await?;
-        monitor.look(&state, &[]).await
+        self.require_stack().await?;
+        Monitor::start(self, address).await?.look(&[]).await
     }
 
     /// Tells of the [`status`](Self::status), and then of each change until it is stopped. Returns
-    /// the last status.
+    /// the last status. It waits for the default stack to be made.
     pub async fn watch_status(
         &self,
         address: Option<&Address>,
         mut tell: impl FnMut(StatusChange<'_>),
     ) -> Result<StackStatus> {
-        let (mut monitor, mut state) = self.monitor(address).await?;
+        self.await_stack().await?;
+        let mut monitor = Monitor::start(self, address).await?;
         let mut began = Instant::now();
-        let mut status = monitor.look(&state, &[]).await?;
+        let mut status = monitor.look(&[]).await?;
         tell(StatusChange { is_first: true, ..change(&StackStatus::default(), &status) });
 
         let (_phase, interrupt) = (self.frontend.phase("watching"), &self.settings.interrupt);
         let (mut services_read, mut is_state_readable) = (began, true);
         loop {
             let pause = (began.elapsed() * PAUSE_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            interrupt.token.run_until_cancelled(tokio::time::sleep(pause)).await;
+            interrupt.token.run_until_cancelled(sleep(pause)).await;
             began = Instant::now();
-            let before = state.clone();
-            match self.state().await {
+            let before = monitor.stored.clone();
+            match monitor.reload().await {
                 _ if interrupt.is_stopped() => return Ok(status),
-                Ok(newer) => (state, is_state_readable) = (newer, true),
+                Ok(()) => is_state_readable = true,
                 Err(error) if is_state_readable => {
                     self.frontend.diagnostics(&going_by_older_state(error.diagnostics));
                     is_state_readable = false;
@@ -75,87 +74,59 @@ impl Project {
             if (began - services_read).div_duration_f64(PER_SERVICE_RESOURCE) >= kept.len() as f64 {
                 (services_read, kept) = (began, Vec::new());
             }
-            kept.retain(|ResourceStatus { key, .. }| {
-                state.records.get(key) == before.records.get(key)
-                    && state.intents.get(key) == before.intents.get(key)
-            });
-            let newer = monitor.look(&state, &kept).await;
+            kept.retain(|resource| monitor.stored.agrees_on(&resource.key, &before));
+            let newer = monitor.look(&kept).await;
             // A look that was cut short knows less than the one before it.
             if interrupt.is_stopped() {
                 return Ok(status);
             }
             let newer = newer?;
             let change = change(&status, &newer);
-            if !change.changed.is_empty() || !change.removed.is_empty() {
+            let is_same_run = newer.failed_run == status.failed_run;
+            if !change.changed.is_empty() || !change.removed.is_empty() || !is_same_run {
                 tell(change);
             }
             status = newer;
         }
     }
 
-    async fn monitor<'a>(&'a self, address: Option<&'a Address>) -> Result<(Monitor<'a>, State)> {
-        let state = self.state().await?;
-        if address.is_some() {
-            records(&state, address)?;
+    /// Fails unless the stack exists. The default one must too, or a job that has forgotten
+    /// `--stack` would find all in order for ever.
+    async fn require_stack(&self) -> Result {
+        if self.stack_exists().await? {
+            return Ok(());
         }
-        // The state has a secret only as resources got it, which may be inside a longer text.
-        let secrets = self.read_config().ok().and_then(|mut config| config.secrets().ok());
-        secrets.iter().flatten().for_each(|(_, text)| self.settings.scrubber.add(text));
-        let connections = Arc::new(KeptConnections::new(self.providers.clone()));
-        let engine = warning_once(Engine { host: connections.clone(), ..self.engine() });
-        let may_load = self.file().is_ok();
-        let monitor =
-            Monitor { project: self, address, engine, connections, may_load, program: None };
-        Ok((monitor, state))
-    }
-}
-
-/// What lasts from one look to the next.
-struct Monitor<'a> {
-    project: &'a Project,
-    address: Option<&'a Address>,
-    engine: Engine,
-    connections: Arc<KeptConnections>,
-    /// There is a stack file, and it has not been loaded yet.
-    may_load: bool,
-    program: Option<Program>,
-}
-
-impl Monitor<'_> {
-    /// Reads all but the resources that are `kept` from the last look.
-    async fn look(&mut self, state: &State, kept: &[&ResourceStatus]) -> Result<StackStatus> {
-        let address = self.address;
-        let selected = |record: &Record| address.is_none_or(|it| it.contains(&record.address));
-        let known: HashSet<_> = kept.iter().map(|resource| &resource.key).collect();
-        let due = |record: &Record| selected(record) && !known.contains(&record.key);
-        let mut found = self.engine.status(state, None, &due).await?;
-
-        // The stored credentials may have been rotated. Only for that is the stack file run.
-        if found.iter().any(is_unread) && self.load_program().await {
-            let failed = found.extract_if(.., |it| is_unread(it)).map(|resource| resource.key);
-            let failed: HashSet<_> = failed.collect();
-            let again = |record: &Record| failed.contains(&record.key);
-            found.extend(self.engine.status(state, self.program.as_ref(), &again).await?);
-        }
-        if found.iter().any(|resource| resource.cluster.is_some() && is_unread(resource)) {
-            self.connections.clear();
-        }
-        found.extend(kept.iter().copied().cloned());
-        Ok(StackStatus::new(state, &selected, found))
+        let stacks = self.stacks().await?;
+        let help = match stacks.is_empty() {
+            true => "run `isoform up`, or set ISOFORM_BACKEND to where the state is".into(),
+            false => format!("pass --stack with one of: {}", stacks.join(", ")),
+        };
+        Err(Diagnostic::mistake(self.no_stack()).with_help(help).into())
     }
 
-    /// Tries once. Returns whether there is a program.
-    async fn load_program(&mut self) -> bool {
-        if std::mem::take(&mut self.may_load) {
-            self.program = self.project.optional_program().await.ok().flatten();
+    /// Gives a first `up` the time to make the stack.
+    async fn await_stack(&self) -> Result {
+        let Err(error) = self.require_stack().await else { return Ok(()) };
+        if !self.stack_exists().await? {
+            self.frontend.note(&format!("Waiting, as {}.", self.no_stack()));
         }
-        self.program.is_some()
+        let interrupt = &self.settings.interrupt;
+        loop {
+            match self.stack_exists().await {
+                _ if interrupt.is_stopped() => return Err(error),
+                Ok(false) => interrupt.token.run_until_cancelled(sleep(SHORTEST_PAUSE)).await,
+                result => return result.map(drop),
+            };
+        }
     }
-}
 
-/// Whether nothing at all could be read of it, as with credentials that have expired.
-fn is_unread(resource: &ResourceStatus) -> bool {
-    resource.objects().all(|object| object.condition == Condition::Unknown)
+    async fn stack_exists(&self) -> Result<bool> {
+        self.wait("looking for the stack", self.stack().await?.exists()).await
+    }
+
+    fn no_stack(&self) -> String {
+        format!("there is no stack `{}` in {}", self.stack_name, self.store.location)
+    }
 }
 
 fn change<'a>(before: &StackStatus, status: &'a StackStatus) -> StatusChange<'a> {
@@ -178,16 +149,6 @@ fn change<'a>(before: &StackStatus, status: &'a StackStatus) -> StatusChange<'a>
 fn gist(status: &ObjectStatus) -> impl PartialEq {
     let ObjectStatus { condition, reasons, events, log, paused, notes, drift, added } = status;
     (condition, reasons, events.len(), log.is_empty(), paused, notes, drift, added)
-}
-
-/// Every look would bring a provider's warnings anew.
-fn warning_once(engine: Engine) -> Engine {
-    let (show, shown) = (engine.observer.clone(), Mutex::new(HashSet::new()));
-    let observer = move |event: Event| match &event {
-        Event::Reported(_, Report::Warning(text)) if !lock(&shown).insert(text.clone()) => {}
-        _ => show(event),
-    };
-    Engine { observer: Arc::new(observer), ..engine }
 }
 
 fn going_by_older_state(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
