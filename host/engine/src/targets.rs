@@ -287,7 +287,7 @@ impl Targets {
             }
         }
         let (label, why) = (self.label(id), failure.unwrap_or_default());
-        if !self.state.view(|state| is_occupied(state, id)) && known.names.is_empty() {
+        if !self.state.view(|state| is_occupied(state, id)) {
             let message = format!("cannot reach {label}, which the stack has left since\n{why}");
             let help = "if it no longer exists, check out the older stack file and run `up`";
             return Err(Diagnostic::error(message).with_help(help).into());

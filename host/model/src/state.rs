@@ -223,7 +223,7 @@ impl State {
     }
 
     /// Has `scrubber` learn its secrets, but not the texts that are only stored like secrets.
-    pub fn teach(&self, scrubber: &Scrubber) {
+    pub fn add_secrets_to(&self, scrubber: &Scrubber) {
         let mut state = Self { outputs_declaration: Value::Null, ..self.clone() };
         let intended = state.intents.values_mut().filter_map(|intent| match intent {
             Intent::Create { record, .. } => Some(record),

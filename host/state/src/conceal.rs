@@ -41,7 +41,7 @@ fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
 /// Has the secrets of a state scrubbed from the message of `request`.
 pub(crate) fn keep_out_of_message(state: &State, request: &LockRequest) {
     if request.message.is_some() {
-        state.teach(&request.scrubber);
+        state.add_secrets_to(&request.scrubber);
     }
 }
 

@@ -68,6 +68,8 @@ object! {
         pub last_chance: bool,
         /// This `diff` plans the delete of the old state.
         pub deleting: bool,
+        /// A rollback makes this delete, since its revision lacks the object.
+        pub undoing: bool,
         /// Delete only the state's members.
         pub members_only: bool,
         /// Why `lookup` is called.

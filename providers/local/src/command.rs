@@ -82,7 +82,11 @@ impl Resource for Command {
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         if call.options.deleting {
-            return Ok(Action::Same.into());
+            let mut difference = Difference::from(Action::Same);
+            let stays = call.options.undoing && inputs.get("/delete").is_null();
+            let reason = || Problem::new("it has no `delete`, so what it has done is not undone");
+            difference.details.reasons.extend(stays.then(reason));
+            return Ok(difference);
         }
         if let Some(restored) = restored(call, &inputs) {
             return Ok(plan_restore(call, old.as_ref(), restored));

@@ -33,7 +33,7 @@ pub fn show(state: &State, records: &[&Arc<Record>], show_secrets: bool) -> (Jso
     // A secret may also stand, unmarked, inside another record's text.
     let cleaner = Cleaner::default();
     if !show_secrets {
-        state.teach(&cleaner.0);
+        state.add_secrets_to(&cleaner.0);
     }
     let (mut lines, mut events) = (Vec::new(), Vec::new());
     for record in records {

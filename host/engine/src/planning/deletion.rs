@@ -72,6 +72,7 @@ impl Deletion {
         let restore = earlier.zip(described).and_then(|(it, described)| to_restore(it, described));
         CallOptions {
             restore: restore.as_ref().map(Into::into).unwrap_or_default(),
+            undoing: run.revision.is_some() && !self.replaced,
             rerun: earlier.is_some() && run.options.reruns(&self.record.address),
             members_only: self.members_only,
             replacing: if self.replaced { self.object.id.as_str() } else { "" }.into(),

@@ -22,7 +22,7 @@ impl StackSecrets {
     /// Starts with what the engine's `scrubber` knows, and then teaches that the state's secrets.
     pub(super) fn new(scrubber: &Scrubber, state: &State) -> Self {
         let own = scrubber.fork();
-        state.teach(scrubber);
+        state.add_secrets_to(scrubber);
         Self(own)
     }
 

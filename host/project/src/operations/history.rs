@@ -62,7 +62,7 @@ impl Project {
             _ => return Ok(RevisionDetails { revision, difference: Err(previous) }),
         };
         let after = load(number).await?;
-        [&before, &after].iter().for_each(|state| state.teach(&self.settings.scrubber));
+        [&before, &after].iter().for_each(|state| state.add_secrets_to(&self.settings.scrubber));
         let mut difference = Difference::between(&before, &after);
         name_operations(&mut difference, revision.touched.as_deref().unwrap_or_default());
         Ok(RevisionDetails { revision, difference: Ok(difference) })

@@ -12,7 +12,7 @@ use isoform_model::Diagnostic;
 use isoform_model::formula::Interpreter;
 use isoform_model::program::Program;
 use isoform_model::record::Status;
-use isoform_model::state::{Change, ClusterRecord, State};
+use isoform_model::state::{Change, State};
 
 use self::program::Restored;
 use self::review::Review;
@@ -62,7 +62,7 @@ impl Rollback {
         let routes = missing_routes(&earlier, &present);
         let run = Run::new(engine, present, options, None, true)?.returning_to(revision.clone());
         let run = run.under_policies(Kind::Rollback(number), credentials.as_ref()).await?;
-        earlier.teach(&engine.scrubber);
+        earlier.add_secrets_to(&engine.scrubber);
         run.state.commit(routes).await?;
         if let Some(program) = &credentials {
             connect_providers(&run, program).await;
@@ -83,7 +83,10 @@ fn missing_routes(earlier: &State, present: &State) -> Vec<Change> {
     let providers = earlier.providers.iter().filter(|(id, _)| !present.providers.contains_key(*id));
     let providers = providers.map(|(id, it)| Change::PutProvider(id.clone(), it.clone()));
     let clusters = earlier.clusters.iter().filter(|(id, _)| !present.clusters.contains_key(*id));
-    // Its names have led elsewhere since.
-    let unnamed = |it: &ClusterRecord| ClusterRecord { names: <_>::default(), ..it.clone() }.into();
-    providers.chain(clusters.map(|(id, it)| Change::PutCluster(id.clone(), unnamed(it)))).collect()
+    let clusters = clusters.map(|(id, cluster)| {
+        let mut cluster = cluster.clone();
+        cluster.names.retain(|name| present.clusters.values().all(|it| !it.names.contains(name)));
+        Change::PutCluster(id.clone(), cluster.into())
+    });
+    providers.chain(clusters).collect()
 }

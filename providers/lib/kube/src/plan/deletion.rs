@@ -39,6 +39,10 @@ pub fn plan_deletion(
             // If a successor waits for the Job, the delete waits too.
             plan.details.in_use.push((reference.id(), format!("its pod {pod} is still running")));
         } else {
+            if context.options.undoing && reference.group_kind() == ("batch", "Job") {
+                let reason = format!("what {reference} has done is not undone");
+                plan.details.reasons.push(Problem::new(reason));
+            }
             going.push((reference, live));
         }
     }

@@ -97,7 +97,7 @@ fn each_instance_stores_its_own_row_of_a_large_table() {
     );
     project.declare(&[&config_map("source", "a: b", ""), &users]).up().succeeds();
     project.destroy().succeeds();
-    roll_back(&project, "").succeeds().never_says("warning");
+    roll_back(&project, "").succeeds().says("Cluster default").never_says("warning");
     assert_eq!(ns.data("row2")["uid"], ns.uid("configmaps", "source"));
 }
 

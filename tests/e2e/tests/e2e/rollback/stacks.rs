@@ -124,3 +124,15 @@ fn what_has_become_secret_since_comes_back_as_a_secret() {
     assert_eq!(ns.data("app")["url"], "in-the-clear@host");
     project.assert_not_stored("in-the-clear");
 }
+
+#[test]
+fn a_job_or_command_that_has_run_since_is_said_to_stay_run() {
+    let ns = Namespace::new("ran");
+    let project = ns.project();
+    project.declare(&[&config_map("settings", "a: b", "")]).up().succeeds();
+    let seed = resource("seed", "local:Command", "create: 'true'");
+    project.add_resource(&job("name: migrate", "", "")).add_resource(&seed).up().succeeds();
+    let preview = project.isoform("preview --rollback").succeeds();
+    preview.has_line(&["Job", "has done is not undone"]).says("it has no `delete`, so");
+    project.isoform("preview --destroy").succeeds().never_says("not undone");
+}
