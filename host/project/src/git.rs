@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use isoform_stack::FILE_NAMES;
 use isoform_state::GitCommit;
 use isoform_system::helper;
 
@@ -35,26 +36,30 @@ impl Project {
         let settings = Arc::clone(&self.settings);
         let found = tokio::spawn(async move {
             let asked = async { of_checkout(&settings, checkout.as_deref()?).await };
-            tokio::time::timeout(LIMIT, asked).await.ok().flatten().or_else(|| of_ci(&settings))
+            asked.await.or_else(|| of_ci(&settings))
         });
         found.map(|found| found.ok().flatten()).boxed().shared()
     }
 }
 
 /// As for `git describe --dirty`, untracked files do not count: runs and builds leave many. But a
-/// stack file that is untracked is in no commit.
+/// stack file that is untracked is in no commit. In a checkout too large for git to compare in time,
+/// the commit is still known, but not that the files are its own.
 async fn of_checkout(settings: &Settings, directory: &Path) -> Option<GitCommit> {
     if !directory.ancestors().any(|directory| directory.join(".git").exists()) {
         return None;
     }
+    let list_stack_file = format!("ls-files -- {}", FILE_NAMES.join(" "));
     let git = |arguments| git(settings, directory, arguments);
-    let status = git("status --porcelain=v2 --branch --no-ahead-behind --untracked-files=no");
-    let stack_file = git("ls-files -- [Ii]soform.yaml [Ii]soform.yml [Ii]soform.json");
-    let (status, stack_file) = tokio::join!(status, stack_file);
-    let status = status?;
-    let id = status.lines().find_map(|line| line.strip_prefix("# branch.oid "))?;
-    let dirty = stack_file?.is_empty() || status.lines().any(|line| !line.starts_with('#'));
-    is_hash(id).then(|| GitCommit { id: id.into(), dirty })
+    let (id, changes, stack_file) = tokio::join!(
+        git("rev-parse --verify HEAD"),
+        git("status --porcelain --untracked-files=no"),
+        git(&list_stack_file),
+    );
+    let is_clean =
+        changes.is_some_and(|it| it.is_empty()) && stack_file.is_some_and(|it| !it.is_empty());
+    let id = id?.trim().to_owned();
+    is_hash(&id).then_some(GitCommit { id, dirty: !is_clean })
 }
 
 async fn git(settings: &Settings, directory: &Path, arguments: &str) -> Option<String> {
@@ -64,7 +69,8 @@ async fn git(settings: &Settings, directory: &Path, arguments: &str) -> Option<S
     // A repository that is committed inside the checkout must not get to name a program to run.
     git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]);
     git.arg("--no-optional-locks").args(arguments.split(' '));
-    let output = git.current_dir(directory).stdin(Stdio::null()).output().await.ok()?;
+    let output = git.current_dir(directory).stdin(Stdio::null()).output();
+    let output = tokio::time::timeout(LIMIT, output).await.ok()?.ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
@@ -73,7 +79,7 @@ fn of_ci(settings: &Settings) -> Option<GitCommit> {
     Some(GitCommit { id: id.into(), dirty: false })
 }
 
-/// Buildkite may give `HEAD`, and git gives `(initial)` before the first commit.
+/// Buildkite may give `HEAD`.
 fn is_hash(text: &str) -> bool {
     (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

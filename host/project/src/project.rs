@@ -7,7 +7,7 @@ use isoform_engine::{DEFAULT_PARALLELISM, Engine};
 use isoform_model::Diagnostic;
 use isoform_runtime::Runtime;
 use isoform_sources::Sources;
-use isoform_stack::StackFile;
+use isoform_stack::{FILE_NAMES, StackFile};
 use isoform_state::{Environment, Keyring, Location};
 
 use crate::providers::Providers;
@@ -117,9 +117,7 @@ impl Project {
 
 /// The stack file in `directory`, under any of its names.
 pub fn stack_file_in(directory: &Path) -> Option<PathBuf> {
-    let names = ["Isoform", "isoform"].into_iter();
-    let names = names.flat_map(|stem| ["yaml", "yml", "json"].map(|end| format!("{stem}.{end}")));
-    names.map(|name| directory.join(name)).find(|path| path.exists())
+    FILE_NAMES.iter().map(|name| directory.join(name)).find(|path| path.exists())
 }
 
 /// Where a project whose stack file cannot be read is most likely to be.

@@ -27,4 +27,4 @@ pub use expr::formula::interpret;
 pub use load::{ProviderUse, Stack};
 pub use policy::{PolicySet, PolicyTest, PolicyTests, read_policy_files, test_policies};
 pub use schema::schema;
-pub use stack_file::StackFile;
+pub use stack_file::{FILE_NAMES, StackFile};

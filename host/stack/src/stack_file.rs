@@ -12,6 +12,7 @@ use crate::policy::Rules;
 use crate::report::{Report, mistake, tidy};
 use crate::yaml::{self, Node};
 
+/// The names that a stack file may have.
 pub const FILE_NAMES: [&str; 6] =
     ["Isoform.yaml", "Isoform.yml", "Isoform.json", "isoform.yaml", "isoform.yml", "isoform.json"];
 

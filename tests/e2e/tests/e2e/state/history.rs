@@ -77,6 +77,12 @@ fn an_entry_has_the_commit_and_the_message_without_its_secrets() {
     let shown = project.isoform("history 2").succeeds().says("was [secret]").says("see above");
     shown.says(&head).says("/ forget note").never_says("\x1b");
 
+    // Git cannot compare the files without its index, but still knows the commit.
+    project.write(".git/index", "damaged");
+    project.edit("two", "three").up().succeeds();
+    let last = revisions(&project, "").remove(0);
+    assert_eq!((&last["commit"], &last["dirty"]), (&json!(head), &json!(true)));
+
     let Some(_) = program("script") else { return };
     let table = on_a_terminal(&project, "stty cols 80 rows 24; \"$ISOFORM\" history --color never");
     let table = table.run().succeeds().has_line(&["3", "up", "succeeded", "-dirty"]).says(long);
