@@ -36,7 +36,6 @@ pub struct ConfigArgs {
     pub overrides: Vec<(String, String)>,
 }
 
-/// The flags of every command that changes the state.
 #[derive(Args)]
 pub struct PolicyArgs {
     /// Enforce the policies in this file or directory too; may be repeated
@@ -44,11 +43,18 @@ pub struct PolicyArgs {
     pub policies: Vec<PathBuf>,
 }
 
+/// The flags of every command that makes a revision.
 #[derive(Args)]
 pub struct LockArgs {
     /// Say why, for `isoform history`
     #[arg(long, short, value_name = "TEXT")]
     pub message: Option<String>,
+    #[command(flatten)]
+    pub timeout: LockTimeoutArgs,
+}
+
+#[derive(Args)]
+pub struct LockTimeoutArgs {
     /// How long to wait for another run's lock, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub lock_timeout: Option<Duration>,

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use isoform_project::{Diagnostic, Frontend, Project, Result, Settings};
 
-use crate::args::{ApplyArgs, ConfigArgs, Globals, LockArgs, PolicyArgs, RunArgs, WriteArgs};
+use crate::args::{
+    ApplyArgs, ConfigArgs, Globals, LockArgs, LockTimeoutArgs, PolicyArgs, RunArgs, WriteArgs,
+};
 use crate::ui::Ui;
 use crate::view::duration;
 
@@ -98,9 +100,15 @@ impl Flags for ConfigArgs {
     }
 }
 
-impl Flags for LockArgs {
+impl Flags for LockTimeoutArgs {
     fn set(&self, context: &mut Context) {
         context.settings.lock_timeout = self.lock_timeout.unwrap_or_default();
+    }
+}
+
+impl Flags for LockArgs {
+    fn set(&self, context: &mut Context) {
+        self.timeout.set(context);
         context.settings.message = self.message.clone();
     }
 }

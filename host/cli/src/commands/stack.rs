@@ -4,8 +4,8 @@ use clap::Subcommand;
 use isoform_project::{DEFAULT_STACK, Project, Result, parse_stack_name};
 use serde_json::json;
 
-use crate::args::ApplyArgs;
-use crate::context::Context;
+use crate::args::LockTimeoutArgs;
+use crate::context::{Context, Yes};
 use crate::ui::Ui;
 use crate::view::{self, Line, Tone};
 
@@ -56,8 +56,11 @@ pub enum StackCommand {
         /// Remove it even if it has resources, which then live on unmanaged
         #[arg(long)]
         force: bool,
+        /// Go ahead without asking
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
-        apply: ApplyArgs,
+        timeout: LockTimeoutArgs,
     },
 }
 
@@ -76,8 +79,8 @@ pub async fn run(context: &Context, command: StackCommand) -> Result {
             ("Selected", name)
         }
         StackCommand::Ls => return list(&context.ui, &context.open(&[])?).await,
-        StackCommand::Rm { name, force, apply } => {
-            context.open(&[&apply])?.remove_stack(&name, force).await?;
+        StackCommand::Rm { name, force, yes, timeout } => {
+            context.open(&[&Yes(yes), &timeout])?.remove_stack(&name, force).await?;
             ("Removed", name)
         }
     };
