@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use isoform_engine::{Engine, Event, Operation, PreparedPlan, Rejected, Step, TaskKind};
+use isoform_engine::{Engine, Event, Operation, Plan, PreparedPlan, Rejected, Step, TaskKind};
 use isoform_model::Address;
 use isoform_model::state::State;
+use isoform_state::LeftOut;
 use isoform_system::lock;
 
 use crate::lock::Transaction;
@@ -44,6 +45,7 @@ impl Project {
             self.approve(&mut plan, question).await?;
             let (changes, tally) = (plan.has_changes(), Tally::of(&plan.steps));
             lock(&progress).expect(&plan.steps);
+            transaction.left_out = left_out(&plan);
 
             let (started, _phase) = (Instant::now(), self.frontend.phase("applying the plan"));
             let applied = engine.apply(plan, transaction.journal.clone()).await;
@@ -94,6 +96,17 @@ impl Project {
         }
         if asks { self.confirm(&format!("{question} {}?", self.stack_name)).await } else { Ok(()) }
     }
+}
+
+/// What the plan's selectors and its mode leave out; none if it is a whole one.
+fn left_out(plan: &Plan) -> Option<LeftOut> {
+    let withheld = plan.steps.iter().filter(|step| step.withheld);
+    let withheld: HashSet<_> = withheld.map(|step| step.address.clone()).collect();
+    let options = plan.options().clone();
+    if options.targets.is_empty() && options.excludes.is_empty() && withheld.is_empty() {
+        return None;
+    }
+    Some(Box::new(move |address| !options.selects(address) || withheld.contains(address)))
 }
 
 /// The steps that have ended, counted as the plan counted them.

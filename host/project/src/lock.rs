@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
-use isoform_state::{Finished, LockRequest, Outcome, Revision};
+use isoform_state::{Finished, LeftOut, LockRequest, Outcome, Revision};
 
-use crate::revisions::ROLLBACK;
 use crate::{Project, Result};
 
 /// What the holder of a lock writes through, and what it leaves for the stack's history.
@@ -15,13 +17,18 @@ pub struct Transaction {
     pub summary: String,
     /// The state as the work left it, to be rescued if the backend has failed.
     pub latest: Option<State>,
-    /// The revisions that have a snapshot, oldest first, as of taking the lock. They include the
-    /// recent ones. A rollback also gets all that lie between them.
-    pub history: Vec<Revision>,
+    /// What the plan leaves out, if it is a partial one.
+    pub left_out: Option<LeftOut>,
+    history: Shared<BoxFuture<'static, Result<Vec<Revision>, Diagnostic>>>,
     restored: Arc<OnceLock<u64>>,
 }
 
 impl Transaction {
+    /// The revisions from the oldest that has a snapshot on, as of taking the lock.
+    pub async fn history(&self) -> Result<Vec<Revision>, Diagnostic> {
+        self.history.clone().await
+    }
+
     /// Says which revision the run returns to. Call it before the first append.
     pub fn restores(&self, number: u64) {
         self.restored.get_or_init(|| number);
@@ -70,7 +77,7 @@ impl Project {
     ) -> Result<T> {
         let (stack, request) = (self.stack().await?, self.lock_request(operation));
         let phase = "locking and reading the state";
-        let (session, state) = self.wait_to_end(phase, stack.begin(&request)).await?;
+        let (mut session, state) = self.wait_to_end(phase, stack.begin(&request)).await?;
         if self.file().is_ok() {
             stack.remember_project();
         }
@@ -81,20 +88,21 @@ impl Project {
             journal: session.journal(),
             summary: String::new(),
             latest: None,
-            history: session.kept(),
+            left_out: None,
+            history: session.history().boxed().shared(),
             restored: session.restored(),
         };
         let result = async {
             self.settings.interrupt.check(phase)?;
-            if operation == ROLLBACK {
-                transaction.history = session.history().await?;
-            }
             work(state, &mut transaction).await
         }
         .await;
         watcher.abort();
 
         let _phase = self.frontend.phase("saving the state and unlocking it");
+        if let Some(left_out) = transaction.left_out {
+            session.leave_out(left_out);
+        }
         let outcome = Outcome { succeeded: result.is_ok(), summary: transaction.summary };
         let Finished { revision: made, problems } =
             session.finish_revision(outcome, transaction.latest.as_ref()).await;

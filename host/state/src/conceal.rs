@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use isoform_model::record::{Metadata, Object, Record};
 use isoform_model::state::State;
-use isoform_model::{Address, Scrubber, Value};
+use isoform_model::{Address, Diagnostic, Scrubber, Value};
 
 use crate::draft::Draft;
 use crate::error::{ReadError, Result};
 use crate::format::commit::Commit;
 use crate::format::pack::Packs;
+use crate::format::revision::Revision;
 use crate::load::Unfinished;
+use crate::log::{self, History};
 use crate::{LockRequest, Stack};
 
 /// The secrets of a state, each with its place.
@@ -45,37 +47,101 @@ pub(crate) fn keep_out_of_message(state: &State, request: &LockRequest) {
     }
 }
 
-/// Stores anew each revision that holds in the clear what is secret in `present`, and marks the
-/// same in the `unfinished` runs. The old snapshots go with the commit.
+/// The secrets of the states that the history has not been searched for: those that killed runs
+/// left, and the newest. A secret counts even if a later one of them does not have it any more.
+pub(crate) struct Concealer<'a> {
+    runs: &'a [Unfinished],
+    /// Oldest first.
+    secrets: Vec<Secrets<'a>>,
+}
+
+impl<'a> Concealer<'a> {
+    pub(crate) fn new(runs: &'a [Unfinished], newest: &'a State) -> Self {
+        let earlier = runs.iter().map(|run| &run.state).filter(|it| it.serial != newest.serial);
+        Self { runs, secrets: earlier.chain([newest]).map(Secrets::of).collect() }
+    }
+
+    /// Stores anew each snapshot of `stack` in `draft` that holds a secret in the clear. The old
+    /// ones go with the commit.
+    async fn conceal_snapshots(&self, draft: &mut Draft<'_>, stack: &Stack) -> Result<()> {
+        let mut packs = Packs::default();
+        for (at, revision) in draft.commit.history.clone().into_iter().enumerate() {
+            let stored = match stack.load_next(&revision, &mut packs).await {
+                Ok(state) => state,
+                Err(ReadError::Backend(error)) => return Err(error),
+                // A revision that cannot be read must not keep the present one from being stored.
+                Err(_) => continue,
+            };
+            let concealed = self.concealed(stored.clone());
+            if concealed != stored {
+                draft.commit.history[at] = draft.store(&revision, &concealed).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the killed runs to `draft`, and masks the secrets in all its messages. Returns a warning
+    /// for each damaged page that the log loses by being written anew.
+    pub(crate) async fn conceal_log(&self, draft: &mut Draft<'_>) -> Result<Vec<Diagnostic>> {
+        let concealed = |Unfinished { entry, state }: &Unfinished| Unfinished {
+            entry: entry.clone(),
+            state: self.concealed(state.clone()),
+        };
+        draft.add_unfinished(&Vec::from_iter(self.runs.iter().map(concealed))).await?;
+        let store = draft.destination();
+        let Commit { history, log, .. } = &mut draft.commit;
+        self.mask(history);
+        self.mask(&mut log.entries);
+        if !log.has_paged_messages() {
+            return Ok(Vec::new());
+        }
+        let read = log::read(store, log, 1..=u64::MAX).await;
+        let History { mut revisions, warnings } = read.map_err(|why| why.explain("the log"))?;
+        if !self.mask(&mut revisions) {
+            return Ok(Vec::new());
+        }
+        draft.replace_log(revisions);
+        Ok(warnings)
+    }
+
+    /// `state` with all marked that is secret in a later one.
+    pub(crate) fn concealed(&self, state: State) -> State {
+        let serial = state.serial;
+        let later = self.secrets.iter().filter(|secrets| secrets.present.serial > serial);
+        later.fold(state, |state, secrets| secrets.concealed(state))
+    }
+
+    /// Masks the secrets in their messages. Returns whether there were any.
+    pub(crate) fn mask(&self, entries: &mut [Revision]) -> bool {
+        let mut found = false;
+        for message in entries.iter_mut().filter_map(|entry| entry.message.as_mut()) {
+            for Secrets { texts, .. } in &self.secrets {
+                let masked = texts.scrub(message).into_owned();
+                found |= masked != *message;
+                *message = masked;
+            }
+        }
+        found
+    }
+}
+
+/// Takes the killed `runs` into `draft`, and conceals in all that `stack` has stored what is secret
+/// in their states or in the `newest`. Returns warnings.
 pub(crate) async fn in_history(
     draft: &mut Draft<'_>,
-    unfinished: &mut [Unfinished],
-    present: &State,
+    runs: &[Unfinished],
+    newest: &State,
     stack: &Stack,
-) -> Result<()> {
-    let (secrets, mut packs) = (Secrets::of(present), Packs::default());
-    for (at, revision) in draft.commit.history.clone().into_iter().enumerate() {
-        let stored = match stack.load_next(&revision, &mut packs).await {
-            Ok(state) => state,
-            Err(ReadError::Backend(error)) => return Err(error),
-            // A revision that cannot be read must not keep the present one from being stored.
-            Err(_) => continue,
-        };
-        let concealed = secrets.concealed(stored.clone());
-        if concealed != stored {
-            draft.commit.history[at] = draft.store(&revision, &concealed).await?;
-        }
-    }
-    for run in unfinished.iter_mut().filter(|run| run.state.serial != present.serial) {
-        run.state = secrets.concealed(std::mem::take(&mut run.state));
-    }
-    let Commit { history, log, .. } = &mut draft.commit;
-    let runs = unfinished.iter_mut().map(|run| &mut run.entry);
-    let entries = history.iter_mut().chain(&mut log.entries).chain(runs);
-    for message in entries.filter_map(|entry| entry.message.as_mut()) {
-        *message = secrets.texts.scrub(message).into_owned();
-    }
-    Ok(())
+) -> Result<Vec<Diagnostic>> {
+    let concealer = Concealer::new(runs, newest);
+    concealer.conceal_snapshots(draft, stack).await?;
+    concealer.conceal_log(draft).await
+}
+
+/// A state that is to be restored or imported, with all marked that the killed `runs` have made
+/// secret. It may come from a snapshot, in which they did not get to conceal it.
+pub(crate) fn after_runs(runs: &[Unfinished], state: State) -> State {
+    runs.iter().fold(state, |state, run| Secrets::of(&run.state).concealed(state))
 }
 
 struct Secrets<'a> {

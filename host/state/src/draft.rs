@@ -1,6 +1,6 @@
 //! A commit in the making: the revisions that it adds, and the snapshots and packs that they need.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use futures::future::try_join_all;
@@ -9,6 +9,7 @@ use isoform_model::state::State;
 
 use crate::error::{Result, warning};
 use crate::format::commit::Commit;
+use crate::format::log::Log;
 use crate::format::pack::{Packs, SealedPack, Split};
 use crate::format::revision::{Revision, Snapshot};
 use crate::format::stream::{Encoder, snapshot_lines};
@@ -16,6 +17,7 @@ use crate::keys::DataKey;
 use crate::layout::Object;
 use crate::load::{Head, Loaded, Unfinished};
 use crate::packer::{Packed, Packer};
+use crate::store::Store;
 use crate::transaction::Transaction;
 use crate::{log, retention};
 
@@ -63,10 +65,23 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// Where it is stored.
+    pub(crate) fn destination(&self) -> &'a Store {
+        &self.transaction.store
+    }
+
+    /// Has the whole log written anew with these entries, and its pages so far deleted.
+    pub(crate) fn replace_log(&mut self, entries: Vec<Revision>) {
+        self.commit.log = Log { pages: Vec::new(), entries };
+        self.commit.log_replaced = Some(self.transaction.epoch);
+    }
+
     /// The next entry of the log, for the run that holds the lock.
     pub(crate) async fn own_entry(&self, Outcome { succeeded, summary }: Outcome) -> Revision {
-        let (number, run) =
-            (self.commit.log.last_number() + 1, self.transaction.author.run().await);
+        // A log that was written anew may lack a damaged page at its end.
+        let last_kept = self.commit.history.last().map_or(0, |revision| revision.number);
+        let number = self.commit.log.last_number().max(last_kept) + 1;
+        let run = self.transaction.author.run().await;
         let summary = summary.chars().take(500).collect();
         Revision { succeeded, summary, ..Revision::of(number, run) }
     }
@@ -75,14 +90,14 @@ impl<'a> Draft<'a> {
     pub(crate) async fn add(&mut self, entry: Revision, state: &State) -> Result<()> {
         let stored = self.store(&entry, state).await?;
         self.commit.history.push(stored);
-        self.commit.log.entries.push(entry);
+        self.commit.append(entry);
         Ok(())
     }
 
     /// Gives each run that did not finish the revision that `history` has shown for it since.
     pub(crate) async fn add_unfinished(&mut self, runs: &[Unfinished]) -> Result<()> {
         let (earlier, recent) = runs.split_at(runs.len().saturating_sub(retention::RECENT));
-        self.commit.log.entries.extend(earlier.iter().map(|run| run.entry.clone()));
+        earlier.iter().for_each(|run| self.commit.append(run.entry.clone()));
         for run in recent {
             self.add(run.entry.clone(), &run.state).await?;
         }
@@ -110,8 +125,9 @@ impl<'a> Draft<'a> {
             large.extend(encoder.push_unless_large(line)?);
             self.write_full_parts(&mut encoder, of).await?;
         }
+        let (names, large): (Vec<_>, Vec<_>) = large.into_iter().unzip();
         let Packed { lines, packs, .. } = self.write_packs(&large).await?;
-        lines.iter().try_for_each(|spans| encoder.push_packed(spans))?;
+        lines.iter().zip(names).try_for_each(|(spans, name)| encoder.push_packed(name, spans))?;
         encoder.end_snapshot()?;
         of.snapshot.packs = packs;
         self.write_full_parts(&mut encoder, of).await?;
@@ -171,7 +187,11 @@ impl<'a> Draft<'a> {
         commit.samples.retain(|samples| used.contains(&samples.0));
         log::write_pages(&mut commit.log, transaction).await?;
         let stale = log::keys_of(&transaction.store, stale_pages).await?;
-        Ok([transaction.commit(commit, &written).await?, stale].concat())
+        let replaced =
+            log::keys_of(&transaction.store, 0..commit.log_replaced.unwrap_or(0)).await?;
+        commit.log_replaced.take_if(|_| replaced.is_empty());
+        let pages = BTreeSet::from_iter(stale.into_iter().chain(replaced));
+        Ok(transaction.commit(commit, &written).await?.into_iter().chain(pages).collect())
     }
 
     /// Commits, and deletes what is obsolete. Returns a warning if only the commit worked.

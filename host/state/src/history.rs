@@ -4,10 +4,11 @@ use isoform_model::Diagnostic;
 use isoform_model::state::State;
 
 use crate::Stack;
+use crate::conceal::Concealer;
 use crate::error::{ReadError, Result};
 use crate::format::commit::Commit;
 use crate::format::revision::Revision;
-use crate::load::{Head, Unfinished};
+use crate::load::Head;
 use crate::lock::{Holder, Lock};
 use crate::log::{self, History};
 use crate::retention::{GOOD, RECENT};
@@ -21,6 +22,10 @@ pub enum Revisions {
     Last(u64),
     /// The one with this number, and all later ones.
     Since(u64),
+    /// Those with these two numbers, and all between them.
+    Between(u64, u64),
+    /// The oldest that has a snapshot, and all later ones. A rollback chooses among them.
+    SinceOldestSnapshot,
 }
 
 impl Stack {
@@ -37,7 +42,7 @@ impl Stack {
         let explain = |why| self.explain(why);
         let (mut head, mut runs) = self.read_runs().await.map_err(explain)?;
         let mut holder = Lock::living_holder(&self.store).await?;
-        let is_running = |run: &Unfinished, holder: &Option<Holder>| {
+        let is_running = |run: &Revision, holder: &Option<Holder>| {
             holder.as_ref().is_some_and(|holder| holder.id == run.lock)
         };
         // A run that ended in good order between those two reads must not pass for a killed one.
@@ -46,23 +51,27 @@ impl Stack {
             holder = Lock::living_holder(&self.store).await?;
         }
         if let Some(last) = runs.last_mut().filter(|last| is_running(last, &holder)) {
-            (last.entry.running, holder) = (true, None);
+            (last.running, holder) = (true, None);
         }
-        let since = match wanted {
-            Revisions::Since(number) => number,
-            Revisions::Last(count) => {
-                (head.commit.log.last_number() + runs.len() as u64).saturating_sub(count) + 1
-            }
-        };
-        let history = entries(&self.store, &head.commit, &runs, since).await.map_err(explain)?;
+        let history = entries(&self.store, &head.commit, runs, wanted).await.map_err(explain)?;
         Ok((history, holder))
     }
 
-    async fn read_runs(&self) -> Result<(Head, Vec<Unfinished>), ReadError> {
+    /// Masks in the messages of `revisions` what is secret in the present state, if that can be
+    /// read. A run that was killed has not concealed its new secrets in the log.
+    pub async fn mask_messages(&self, revisions: &mut [Revision]) {
+        if revisions.iter().any(|revision| revision.message.is_some())
+            && let Ok(loaded) = self.read_latest().await
+        {
+            Concealer::new(&loaded.unfinished, &loaded.state).mask(revisions);
+        }
+    }
+
+    async fn read_runs(&self) -> Result<(Head, Vec<Revision>), ReadError> {
         let read = |head: Head| async move {
             let runs = match head.first_open_epoch() {
                 None => Vec::new(),
-                Some(_) => head.load(&self.store, &self.backend.keyring).await?.unfinished,
+                Some(_) => head.load(&self.store, &self.backend.keyring).await?.entries(),
             };
             Ok((head, runs))
         };
@@ -89,7 +98,7 @@ impl Stack {
                 return Err(pruned(number, &head.commit).into());
             }
             let runs = head.unfinished_by_headers(&self.store).await?;
-            if runs.iter().all(|run| run.entry.number != number) {
+            if runs.iter().all(|run| run.number != number) {
                 return Err(self.no_revision(number).into());
             }
             let runs = head.load(&self.store, &self.backend.keyring).await?.unfinished;
@@ -137,22 +146,32 @@ impl Stack {
     }
 }
 
-/// The revisions from `since` on: those of the commit's log, and then the runs that came after it.
+/// The `wanted` revisions: those of the commit's log, and then the `runs` that came after it.
 pub(crate) async fn entries(
     store: &Store,
     commit: &Commit,
-    runs: &[Unfinished],
-    since: u64,
+    runs: Vec<Revision>,
+    wanted: Revisions,
 ) -> Result<History, ReadError> {
-    let mut history = log::read(store, &commit.log, since).await?;
-    for revision in &mut history.revisions {
-        if let Some(kept) = commit.kept(revision.number) {
-            revision.snapshot = kept.snapshot.clone();
+    let last = commit.log.last_number() + runs.len() as u64;
+    let numbers = match wanted {
+        Revisions::Last(count) => last.saturating_sub(count) + 1..=last,
+        Revisions::Since(first) => first..=last,
+        Revisions::Between(first, last) => first..=last,
+        Revisions::SinceOldestSnapshot => commit.history.first().map_or(1, |it| it.number)..=last,
+    };
+    let History { mut revisions, warnings } =
+        log::read(store, &commit.log, numbers.clone()).await?;
+    for kept in commit.history.iter().filter(|kept| numbers.contains(&kept.number)) {
+        match revisions.binary_search_by_key(&kept.number, |revision| revision.number) {
+            Ok(at) => revisions[at].snapshot = kept.snapshot.clone(),
+            // A damaged page must not hide a snapshot.
+            Err(at) => revisions.insert(at, kept.clone()),
         }
     }
-    let runs = runs.iter().filter(|run| run.entry.number >= since);
-    history.revisions.extend(runs.map(|run| Revision { in_journal: true, ..run.entry.clone() }));
-    Ok(history)
+    let runs = runs.into_iter().filter(|run| numbers.contains(&run.number));
+    revisions.extend(runs.map(|run| Revision { in_journal: true, ..run }));
+    Ok(History { revisions, warnings })
 }
 
 fn pruned(number: u64, commit: &Commit) -> Diagnostic {

@@ -48,7 +48,7 @@ pub use location::{Environment, Location};
 pub use lock::{Holder, LockRequest};
 pub use log::History;
 pub use maintenance::Replacing;
-pub use session::{Finished, Session};
+pub use session::{Finished, LeftOut, Session};
 pub use stack::Stack;
 pub use store::kubernetes::{ClusterApi, Connector, NoCluster};
 pub use touched::{Action, Touched};

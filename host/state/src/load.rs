@@ -6,7 +6,7 @@ use isoform_model::state::State;
 use crate::error::{ReadError, Result, damaged};
 use crate::format::commit::{Commit, JournalEnd};
 use crate::format::pack::{Packs, SealedPack};
-use crate::format::revision::{Revision, Run};
+use crate::format::revision::{Revision, Run, UNKNOWN};
 use crate::format::stream::{Decoded, Decoder, run_of};
 use crate::format::{JOURNAL, SNAPSHOT};
 use crate::keys::{DataKey, Keyring};
@@ -45,8 +45,6 @@ pub(crate) struct Loaded {
 #[derive(Clone)]
 pub(crate) struct Unfinished {
     pub entry: Revision,
-    /// The id of its lock.
-    pub lock: String,
     /// The state that it left.
     pub state: State,
 }
@@ -60,7 +58,7 @@ impl Head {
             let end = JournalEnd::decode(&store.require(&last.key()).await?).transpose();
             match end.map_err(|why| why.within(&store.describe(&last.key())))? {
                 Some(JournalEnd::Commit(commit)) => {
-                    (head.commit, head.epoch) = (commit, epoch);
+                    (head.commit, head.epoch) = (*commit, epoch);
                     break;
                 }
                 Some(JournalEnd::Seal {}) => {
@@ -112,10 +110,11 @@ impl Head {
             if loaded.state.serial != before.serial {
                 let (state, touched) =
                     (loaded.state.clone(), writes.touched(&before, &loaded.state));
-                let Unfinished { entry, lock, .. } = self.unfinished(run, &loaded.unfinished);
+                let previous = loaded.unfinished.last().map(|run| &run.entry);
+                let entry = self.entry_of(run.unwrap_or_else(Run::unknown), previous);
                 let entry = Revision { summary: touched::in_words(&touched), ..entry };
                 let entry = entry.having(touched, &before, &state);
-                loaded.unfinished.push(Unfinished { entry, lock, state });
+                loaded.unfinished.push(Unfinished { entry, state });
             }
         }
         Ok(loaded)
@@ -126,8 +125,8 @@ impl Head {
         self.journals.first().map(|(epoch, _)| *epoch)
     }
 
-    /// [`Loaded::unfinished`] for a state that cannot be read: who ran what, and no more.
-    pub(crate) async fn unfinished_by_headers(&self, store: &Store) -> Result<Vec<Unfinished>> {
+    /// The entries of [`Loaded::unfinished`] if the state cannot be read: who ran what, and no more.
+    pub(crate) async fn unfinished_by_headers(&self, store: &Store) -> Result<Vec<Revision>> {
         let mut runs = Vec::new();
         for &(epoch, pieces) in &self.journals {
             let mut start = Vec::new();
@@ -136,7 +135,7 @@ impl Head {
                 let Some(bytes) = store.get(&key).await? else { break };
                 start.extend_from_slice(&bytes);
                 if let Some(run) = run_of(&start) {
-                    runs.push(self.unfinished(run, &runs));
+                    runs.push(self.entry_of(run, runs.last()));
                     break;
                 }
             }
@@ -144,22 +143,22 @@ impl Head {
         Ok(runs)
     }
 
-    /// The next run after the commit and the `earlier` ones, as far as its header tells of it.
-    fn unfinished(&self, run: Option<Run>, earlier: &[Unfinished]) -> Unfinished {
-        let previous = earlier.last().map(|run| &run.entry).or(self.commit.history.last());
-        // A journal in format 1 or 2 says nothing of its run, which came after the previous one.
-        let run = run.unwrap_or_else(|| Run {
-            time: previous.map(|revision| revision.time).unwrap_or_default(),
-            operation: "unknown".into(),
-            by: "unknown".into(),
-            ..Run::default()
-        });
-        let (lock, number) =
-            (run.lock.clone(), self.commit.log.last_number() + earlier.len() as u64 + 1);
-        let resources = previous.map_or(0, |revision| revision.resources);
-        let entry =
-            Revision { unfinished: true, changed: true, resources, ..Revision::of(number, run) };
-        Unfinished { entry, lock, state: State::default() }
+    /// What its header tells of the run that follows the `previous` unfinished one, or the commit.
+    fn entry_of(&self, mut run: Run, previous: Option<&Revision>) -> Revision {
+        let number = previous.map_or(self.commit.log.last_number(), |it| it.number) + 1;
+        let previous = previous.or(self.commit.history.last());
+        if run.operation == UNKNOWN {
+            run.time = previous.map(|revision| revision.time).unwrap_or_default();
+        }
+        let (lock, resources) = (run.lock.clone(), previous.map_or(0, |it| it.resources));
+        Revision { unfinished: true, changed: true, resources, lock, ..Revision::of(number, run) }
+    }
+}
+
+impl Loaded {
+    /// The entries of the unfinished runs.
+    pub(crate) fn entries(&self) -> Vec<Revision> {
+        self.unfinished.iter().map(|run| run.entry.clone()).collect()
     }
 }
 

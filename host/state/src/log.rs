@@ -2,10 +2,10 @@
 //!
 //! Once a commit's entries fill a page, they move to one: `history/EPOCH-FIRST-N`, written once and
 //! in force when a commit lists it. Pages are left out of a stack's listing, and only `history`,
-//! a rollback and a migration read them.
+//! a rollback, a migration and the search for a new secret in messages read them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use futures::future::{join_all, try_join_all};
 use isoform_model::Diagnostic;
@@ -40,7 +40,7 @@ fn parse(key: &str) -> Option<(u64, u64)> {
     let mut numbers = key.strip_prefix(LOG_AREA)?.strip_prefix('/')?.split('-');
     let mut next = || numbers.next()?.parse().ok();
     let (epoch, first, part) = (next()?, next()?, next()?);
-    (self::key(Page { epoch, first, last: 0, parts: 0 }, part) == key).then_some((epoch, first))
+    (self::key(Page { epoch, first, ..Page::default() }, part) == key).then_some((epoch, first))
 }
 
 /// Moves entries to pages, until those that are left do not fill one.
@@ -53,8 +53,10 @@ pub(crate) async fn write_pages(log: &mut Log, transaction: &Transaction) -> Res
             continue;
         }
         let (first, last) = (log.entries[0].number, log.last_number());
-        let (mut page, bytes) =
-            (Page { epoch: transaction.epoch, first, last, parts: 0 }, log.encode()?);
+        let no_messages =
+            !log.has_paged_messages() && log.entries.iter().all(|it| it.message.is_none());
+        let mut page = Page { epoch: transaction.epoch, first, last, parts: 0, no_messages };
+        let bytes = log.encode()?;
         for part in bytes.chunks(transaction.store.part_size()) {
             transaction.write(&key(page, page.parts), bytes.slice_ref(part)).await?;
             page.parts += 1;
@@ -71,22 +73,30 @@ fn ending_with(page: Page, mut pages: Vec<Page>) -> Log {
     Log { pages, entries: Vec::new() }
 }
 
-/// The entries from revision `since` on.
-pub(crate) async fn read(store: &Store, log: &Log, since: u64) -> Result<History, ReadError> {
+/// The entries of the `wanted` revisions. Of the pages after them, one in 32 is read on the way.
+pub(crate) async fn read(
+    store: &Store,
+    log: &Log,
+    wanted: RangeInclusive<u64>,
+) -> Result<History, ReadError> {
     let mut history = History { revisions: log.entries.clone(), warnings: Vec::new() };
-    let mut pages = log.pages.clone();
+    let (mut pages, mut reached) = (log.pages.clone(), u64::MAX);
     loop {
-        pages.retain(|page| page.last >= since);
-        let Some(oldest) = pages.first().copied() else { break };
+        pages.retain(|page| page.last >= *wanted.start());
+        let Some(oldest) = pages.first() else { break };
+        reached = reached.min(oldest.first);
+        let later = pages.split_off(pages.partition_point(|it| it.first <= *wanted.end()).max(1));
         let fetched = join_all(pages.iter().map(|page| fetch(store, *page))).await;
         // The oldest page that can be read lists the most that come before.
         let mut earlier = None;
         for (Page { first, last, .. }, fetched) in pages.into_iter().zip(fetched) {
             match fetched {
-                Ok(log) => {
+                Ok(mut log) => {
+                    log.pages.retain(|page| page.first < reached);
                     earlier.get_or_insert(log.pages);
                     history.revisions.extend(log.entries);
                 }
+                Err(ReadError::Damaged(_)) if first > *wanted.end() => {}
                 Err(why @ ReadError::Damaged(_)) => {
                     let headline = format!("revisions {first} to {last} are left out");
                     history.warnings.push(warning(&headline, why.explain("their page of the log")));
@@ -94,10 +104,9 @@ pub(crate) async fn read(store: &Store, log: &Log, since: u64) -> Result<History
                 Err(why) => return Err(why),
             }
         }
-        pages = earlier.unwrap_or_default();
-        pages.retain(|page| page.first < oldest.first);
+        pages = earlier.unwrap_or(later);
     }
-    history.revisions.retain(|revision| revision.number >= since);
+    history.revisions.retain(|revision| wanted.contains(&revision.number));
     history.revisions.sort_by_key(|revision| revision.number);
     Ok(history)
 }
@@ -122,7 +131,7 @@ pub(crate) async fn salvage(store: &Store) -> Result<Log> {
         *parts.entry(page).or_default() += 1;
     }
     while let Some(((epoch, first), parts)) = parts.pop_last() {
-        let page = Page { epoch, first, last: first, parts };
+        let page = Page { epoch, first, parts, ..Page::default() };
         match fetch(store, page).await {
             Ok(log) => return Ok(ending_with(Page { last: log.last_number(), ..page }, log.pages)),
             Err(ReadError::Damaged(_)) => {}

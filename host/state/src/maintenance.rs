@@ -3,11 +3,10 @@
 use isoform_model::Diagnostic;
 use isoform_model::state::State;
 
-use crate::conceal::keep_out_of_message;
+use crate::conceal::{self, Concealer, keep_out_of_message};
 use crate::draft::{Draft, Outcome};
 use crate::error::{ReadError, Result, warning};
 use crate::format::commit::Commit;
-use crate::format::log::Log;
 use crate::format::pack::Packs;
 use crate::format::revision::Revision;
 use crate::layout::Object;
@@ -96,7 +95,9 @@ impl Stack {
                 let mut warnings = copied?;
                 let key = self.backend.keyring.new_key(loaded.key.as_ref())?;
                 let mut draft = Draft::begin(&transaction, &head, &loaded, key).await?;
-                draft.add_unfinished(&loaded.unfinished).await?;
+                // What stays here must not hold in the clear what the copy conceals.
+                let Loaded { unfinished, state, .. } = &loaded;
+                conceal::in_history(&mut draft, unfinished, state, self).await?;
                 draft.commit.moved = Some(target.backend.location.to_string());
                 warnings.extend(draft.commit_and_prune().await?);
                 Ok(warnings)
@@ -166,6 +167,7 @@ impl Stack {
             }
             (Err(why), _) => return Err(self.explain(why)),
         };
+        state = conceal::after_runs(&old.unfinished, state);
         // The serial never goes back, or a saved plan could pass for a fresh one.
         let last = head.commit.history.last().map_or(0, |revision| revision.snapshot.serial);
         state.serial = state.serial.max(old.state.serial).max(last).saturating_add(1);
@@ -175,7 +177,7 @@ impl Stack {
         let key = self.backend.keyring.new_key(old.key.as_ref())?;
         self.register().await?;
         let mut draft = Draft::begin(transaction, &head, &old, key).await?;
-        draft.add_unfinished(&old.unfinished).await?;
+        let mut warnings = conceal::in_history(&mut draft, &old.unfinished, &state, self).await?;
         let mut entry = draft.own_entry(Outcome { succeeded: true, summary: summary.into() }).await;
         if replacing == Replacing::Unreadable && head.epoch == 0 {
             // The newest entries are lost with the commit, but their numbers are not used again.
@@ -185,7 +187,8 @@ impl Stack {
         let touched = touched::replaced(&old.state, &state);
         draft.add(entry.having(touched, &old.state, &state), &state).await?;
         draft.commit.moved = None;
-        Ok(draft.commit_and_prune().await?.into_iter().collect())
+        warnings.extend(draft.commit_and_prune().await?);
+        Ok(warnings)
     }
 
     /// Has the commit keep what could not be read, and as much of the log as can still be found.
@@ -196,7 +199,7 @@ impl Stack {
             head.commit.log = log::salvage(&self.store).await?;
         }
         let runs = head.unfinished_by_headers(&self.store).await?;
-        head.commit.log.entries.extend(runs.into_iter().map(|run| run.entry));
+        runs.into_iter().for_each(|run| head.commit.append(run));
         Ok(())
     }
 
@@ -224,13 +227,13 @@ impl Stack {
             (head, Err(ReadError::Moved(_))) => (head, Loaded::default()),
             (_, Err(why)) => return Err(target.explain(why)),
         };
-        let log = log::read(&self.store, &head.commit.log, 1).await;
+        let log = log::read(&self.store, &head.commit.log, 1..=u64::MAX).await;
         let History { revisions, mut warnings } = log.map_err(|why| self.explain(why))?;
         let key = target.backend.keyring.new_key(None)?;
         target.register().await?;
         let mut draft = Draft::begin(there, &found.0, &found.1, key).await?;
-        draft.commit.log = Log { pages: Vec::new(), entries: revisions };
-        (draft.commit.moved, draft.stale_pages) = (None, 0..there.epoch);
+        draft.replace_log(revisions);
+        (draft.commit.moved, draft.commit.failure) = (None, head.commit.failure.clone());
         let summary = format!("migrated from {}", self.backend.location);
         warnings.extend(self.copy(head, own, &mut draft, &summary).await?);
         warnings.extend(draft.commit_and_prune().await?);
@@ -243,12 +246,13 @@ impl Stack {
     /// Gives `to` this stack's snapshots in the place of its own, and then the state once more.
     async fn copy(&self, head: &Head, own: &Loaded, to: &mut Draft<'_>, summary: &str) -> Done {
         let (mut warnings, mut packs) = (Vec::new(), Packs::default());
+        let concealer = Concealer::new(&own.unfinished, &own.state);
         to.drop_snapshots()?;
         for revision in &head.commit.history {
             let subject = format!("revision {}", revision.number);
             match self.load_next(revision, &mut packs).await {
                 Ok(state) => {
-                    let copy = to.store(revision, &state).await?;
+                    let copy = to.store(revision, &concealer.concealed(state)).await?;
                     to.commit.history.push(copy);
                 }
                 Err(why @ ReadError::Damaged(_)) => {
@@ -257,7 +261,7 @@ impl Stack {
                 Err(why) => return Err(why.explain(&subject)),
             }
         }
-        to.add_unfinished(&own.unfinished).await?;
+        warnings.extend(concealer.conceal_log(to).await?);
         let mut entry = to.own_entry(Outcome { succeeded: true, summary: summary.into() }).await;
         // The log that was copied may lack a damaged page at its end.
         entry.number = head.commit.log.last_number() + own.unfinished.len() as u64 + 1;

@@ -4,8 +4,8 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
+use isoform_model::{Address, Diagnostic};
 
 use crate::conceal::{self, keep_out_of_message, secrets_of};
 use crate::draft::{Draft, Outcome};
@@ -17,7 +17,7 @@ use crate::keys::DataKey;
 use crate::layout::directory_name;
 use crate::load::{Head, Loaded};
 use crate::transaction::Transaction;
-use crate::{LockRequest, Stack, files, history};
+use crate::{LockRequest, Revisions, Stack, files, history};
 
 /// A locked stack. End it with [`Session::finish`]; dropping it is like a crash.
 pub struct Session {
@@ -28,7 +28,11 @@ pub struct Session {
     /// What the session began with.
     start: Loaded,
     key: DataKey,
+    left_out: Option<LeftOut>,
 }
+
+/// Tells which resources a deployment leaves alone that a whole one would not.
+pub type LeftOut = Box<dyn Fn(&Address) -> bool + Send + Sync>;
 
 /// How a session ended.
 #[derive(Debug, Default)]
@@ -62,7 +66,8 @@ impl Stack {
         keep_out_of_message(&state, request);
         let (tail, status) = (transaction.tail.clone(), transaction.status.clone());
         let appender = Appender::new(state.clone(), key.clone(), author, tail, status);
-        Ok((Session { stack: self.clone(), transaction, appender, head, start, key }, state))
+        let stack = self.clone();
+        Ok((Session { stack, transaction, appender, head, start, key, left_out: None }, state))
     }
 }
 
@@ -72,25 +77,20 @@ impl Session {
         Arc::new(self.appender.clone())
     }
 
-    /// The revisions that have a snapshot, oldest first, which include the recent ones and those
-    /// of killed runs. They need not say what they touched.
-    pub fn kept(&self) -> Vec<Revision> {
-        let runs = self.start.unfinished.iter();
-        let runs = runs.map(|run| Revision { in_journal: true, ..run.entry.clone() });
-        self.head.commit.history.iter().cloned().chain(runs).collect()
+    /// The [`Revisions::SinceOldestSnapshot`], oldest first, as of taking the lock. Nothing is read
+    /// unless it is awaited.
+    pub fn history(&self) -> impl Future<Output = Result<Vec<Revision>>> + Send + use<> {
+        let (stack, commit) = (self.stack.clone(), self.head.commit.clone());
+        let (runs, wanted) = (self.start.entries(), Revisions::SinceOldestSnapshot);
+        async move {
+            let read = history::entries(&stack.store, &commit, runs, wanted).await;
+            Ok(read.map_err(|why| stack.explain(why))?.revisions)
+        }
     }
 
-    /// [`Self::kept`], and all that lie between them. This may have to read pages of the log.
-    pub async fn history(&self) -> Result<Vec<Revision>> {
-        let (commit, runs) = (&self.head.commit, &self.start.unfinished);
-        let since = commit.history.first().map_or(1, |oldest| oldest.number);
-        let read = history::entries(&self.transaction.store, commit, runs, since).await;
-        let mut revisions = read.map_err(|why| self.stack.explain(why))?.revisions;
-        // A damaged page must not hide a snapshot.
-        revisions.extend(commit.history.iter().cloned());
-        revisions.sort_by_key(|revision| revision.number);
-        revisions.dedup_by_key(|revision| revision.number);
-        Ok(revisions)
+    /// Says that the run is a partial deployment, whose success does not vouch for the whole state.
+    pub fn leave_out(&mut self, left_out: LeftOut) {
+        self.left_out = Some(left_out);
     }
 
     /// The revision that the run returns to, if it is a rollback. Set it before the first append.
@@ -133,41 +133,34 @@ impl Session {
 
     async fn compact(&self, state: &State, outcome: Outcome) -> Result<Finished> {
         let Self { stack, transaction, head, start, key, .. } = self;
-        let is_logged =
-            state.serial != start.state.serial || (outcome.succeeded && self.is_retry());
+        let mut failure = head.commit.failure.clone();
+        start.unfinished.iter().for_each(|run| failure.note(&run.entry));
+        let found = failure.clone();
+        let has_deployed = outcome.succeeded && is_deployment(&transaction.author.holder.operation);
+        let left_out = self.left_out.as_ref().filter(|_| has_deployed);
+        let leaves_failure = left_out.is_some_and(|left_out| failure.outlasts(left_out, state));
+        let retry = has_deployed && !leaves_failure && !found.is_over();
+        // A retry is worth a revision even if it changes nothing, and so is part of one: nothing
+        // else says that the state is a good one to return to.
+        let is_logged = state.serial != start.state.serial || retry || failure != found;
         if !is_logged && start.unfinished.is_empty() {
             return Ok(Finished::default());
         }
         let mut draft = Draft::begin(transaction, head, start, key.clone()).await?;
-        let mut unfinished = start.unfinished.clone();
+        let mut finished = Finished::default();
         // A run that did not finish has not concealed its new secrets in the history.
-        if !unfinished.is_empty() || !secrets_of(state).is_subset(&secrets_of(&start.state)) {
-            conceal::in_history(&mut draft, &mut unfinished, state, stack).await?;
+        if !start.unfinished.is_empty() || !secrets_of(state).is_subset(&secrets_of(&start.state)) {
+            finished.problems =
+                conceal::in_history(&mut draft, &start.unfinished, state, stack).await?;
         }
-        draft.add_unfinished(&unfinished).await?;
-        let mut revision = None;
         if is_logged {
             let touched = self.appender.writes().touched(&start.state, state);
             let entry = draft.own_entry(outcome).await.having(touched, &start.state, state);
-            revision = Some(entry.number);
-            draft.add(entry, state).await?;
+            (finished.revision, draft.commit.failure) = (Some(entry.number), failure);
+            draft.add(Revision { leaves_failure, retry, ..entry }, state).await?;
         }
-        Ok(Finished { revision, problems: draft.commit_and_prune().await?.into_iter().collect() })
-    }
-
-    /// Whether this is a deployment, and the last one failed or a run was killed since. Its success is then worth a revision
-    /// even if it changes nothing: nothing else says that the state is a good one to return to.
-    fn is_retry(&self) -> bool {
-        let runs = self.start.unfinished.iter().map(|run| &run.entry);
-        let last = self
-            .head
-            .commit
-            .history
-            .iter()
-            .chain(runs)
-            .rfind(|it| it.deploys() || (it.unfinished && it.changed));
-        is_deployment(&self.transaction.author.holder.operation)
-            && last.is_some_and(|last| !last.succeeded)
+        finished.problems.extend(draft.commit_and_prune().await?);
+        Ok(finished)
     }
 
     /// Saves `state` where the user can import it from, and says so.

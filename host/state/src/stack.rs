@@ -76,6 +76,17 @@ impl Stack {
 
     /// Reads what [`Self::export`] wrote, a recovery copy, or a snapshot's packs and parts.
     pub fn parse_export(&self, bytes: &[u8]) -> Result<State> {
+        let (state, skipped) = self.salvage_export(bytes)?;
+        if skipped.is_empty() {
+            return Ok(state);
+        }
+        Err(ReadError::Damaged(skipped.join("\n")).explain("the file").with_help(
+            "put the snapshot's packs before it, or pass --force to import it without these",
+        ))
+    }
+
+    /// [`Self::parse_export`], which leaves out what lies in packs that cannot be read, and names it.
+    pub fn salvage_export(&self, bytes: &[u8]) -> Result<(State, Vec<String>)> {
         export::read(bytes, &self.backend.keyring).map_err(|why| why.explain("the file"))
     }
 

@@ -75,7 +75,7 @@ impl Transaction {
             .map(Object::key)
             .filter(|key| !commit.seals.contains(key) && !commit.salvage.contains(key))
             .collect();
-        let bytes = JournalEnd::Commit(commit).encode()?;
+        let bytes = JournalEnd::Commit(commit.into()).encode()?;
         tail.add_piece(bytes).await.map_err(|error| self.status.fail(error))?;
         Ok(obsolete)
     }

@@ -94,7 +94,7 @@ pub enum StateCommand {
     Import {
         /// The file, or - for standard input
         file: PathBuf,
-        /// Import it even if it comes from another stack
+        /// Import it even if it comes from another stack, or lacks a pack
         #[arg(long)]
         force: bool,
         #[command(flatten)]

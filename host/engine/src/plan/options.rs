@@ -51,7 +51,7 @@ pub struct PlanOptions {
 
 impl PlanOptions {
     /// Whether `--target` and `--exclude` leave this address in.
-    pub(crate) fn selects(&self, address: &Address) -> bool {
+    pub fn selects(&self, address: &Address) -> bool {
         (self.targets.is_empty() || names(&self.targets, address))
             && !names(&self.excludes, address)
     }

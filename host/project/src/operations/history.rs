@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use futures::FutureExt;
 use isoform_engine::{Difference, Operation};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
@@ -48,8 +49,7 @@ impl Project {
     /// One revision, with its difference from the one before if both still have their snapshots.
     pub async fn revision_details(&self, number: u64) -> Result<RevisionDetails> {
         let (stack, previous) = (self.stack().await?, number.saturating_sub(1));
-        let mut both = self.read_log(&stack, Revisions::Since(previous)).await?;
-        both.retain(|revision| revision.number <= number);
+        let mut both = self.read_log(&stack, Revisions::Between(previous, number)).await?;
         self.infer_touched(&stack, &mut both).await?;
         let revision = both.pop_if(|it| it.number == number).ok_or(stack.no_revision(number))?;
         if !revision.has_snapshot() {
@@ -76,10 +76,15 @@ impl Project {
         self.replace_state(&stack, "history --restore", &summary, state, true).await
     }
 
-    async fn read_log(&self, stack: &Stack, wanted: Revisions) -> Result<Vec<Revision>> {
-        let (History { revisions, warnings }, holder) =
+    pub(super) async fn read_log(&self, stack: &Stack, wanted: Revisions) -> Result<Vec<Revision>> {
+        let (History { mut revisions, warnings }, holder) =
             self.wait("reading the history", stack.log(wanted)).await?;
         self.frontend.diagnostics(&warnings);
+        self.wait(
+            "reading the state",
+            stack.mask_messages(&mut revisions).map(Ok::<_, Diagnostic>),
+        )
+        .await?;
         if let Some(holder) = holder {
             self.frontend.note(&format!("A run is under way, and has written nothing: {holder}"));
         }

@@ -2,7 +2,7 @@ use isoform_engine::{Engine, Goal, Mode, PlanOptions, PreparedPlan, Rejected, Ro
 use isoform_model::program::Program;
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
-use isoform_state::Revision;
+use isoform_state::{Revision, Revisions};
 
 use crate::project::stack_file_in;
 use crate::revisions::{self, ROLLBACK};
@@ -17,8 +17,9 @@ impl Project {
         self.check_can_confirm()?;
         let program = self.program_for_credentials().await?;
         self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
-            let number = revisions::choose(&transaction.history, to).map_err(Vec::from)?;
-            let rollback = self.load_revision(number, &transaction.history, program).await?;
+            let history = transaction.history().await.map_err(Vec::from)?;
+            let number = revisions::choose(&history, to).map_err(Vec::from)?;
+            let rollback = self.load_revision(number, &history, program).await?;
             if is_whole(&options) {
                 transaction.restores(number);
             }
@@ -29,7 +30,8 @@ impl Project {
 
     /// What [`rollback`](Self::rollback) would do.
     pub async fn preview_rollback(&self, to: Option<u64>, options: PlanOptions) -> Result<Plan> {
-        let (program, history) = (self.program_for_credentials().await?, self.history().await?);
+        let program = self.program_for_credentials().await?;
+        let history = self.read_log(&self.stack().await?, Revisions::SinceOldestSnapshot).await?;
         let number = revisions::choose(&history, to)?;
         let rollback = self.load_revision(number, &history, program).await?;
         self.preview_goal(Goal::Rollback(rollback), options).await
@@ -41,9 +43,9 @@ impl Project {
         self.check_can_confirm()?;
         let program = self.program_for_credentials().await?;
         self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
-            let number =
-                revisions::before_failure(&transaction.history, failed).map_err(Vec::from)?;
-            let rollback = self.load_revision(number, &transaction.history, program).await?;
+            let history = transaction.history().await.map_err(Vec::from)?;
+            let number = revisions::before_failure(&history, failed).map_err(Vec::from)?;
+            let rollback = self.load_revision(number, &history, program).await?;
             let options = limited_to(of_up, [&rollback.state, &state])?;
             if is_whole(&options) {
                 transaction.restores(number);

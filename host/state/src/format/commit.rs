@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::failure::Failure;
 use super::log::Log;
 use super::pack::PackSamples;
 use super::revision::{Revision, Snapshot};
@@ -15,7 +16,7 @@ use crate::error::{ReadError, Result};
 #[serde(rename_all = "camelCase")]
 pub(crate) enum JournalEnd {
     /// The holder has folded everything up to here into a snapshot.
-    Commit(Commit),
+    Commit(Box<Commit>),
     /// The lock was taken from the holder.
     Seal {},
 }
@@ -28,6 +29,12 @@ pub(crate) struct Commit {
     pub history: Vec<Revision>,
     /// Every revision.
     pub log: Log,
+    /// The epoch that wrote the log anew, until the pages of earlier ones are seen to be deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_replaced: Option<u64>,
+    /// What failed runs have left since the last good deployment.
+    #[serde(skip_serializing_if = "Failure::is_over")]
+    pub failure: Failure,
     /// Tells which of the snapshots' packs are worth reading for chunks to share.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<PackSamples>,
@@ -47,8 +54,17 @@ impl Commit {
         self.history.iter().find(|revision| revision.number == number)
     }
 
+    /// Adds an entry to the log.
+    pub(crate) fn append(&mut self, entry: Revision) {
+        self.failure.note(&entry);
+        self.log.entries.push(entry);
+    }
+
     /// Formats 1 and 2 have no log: all that they remember is their snapshots.
     fn upgrade(&mut self) {
+        if self.failure.is_over() {
+            self.history.iter().for_each(|revision| self.failure.note(revision));
+        }
         if self.log.last_number() > 0 {
             return;
         }

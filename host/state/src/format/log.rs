@@ -18,12 +18,16 @@ pub(crate) struct Log {
 }
 
 /// Where a page is, and which revisions it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Page {
     pub epoch: u64,
     pub first: u64,
     pub last: u64,
     pub parts: u64,
+    /// Neither it nor an earlier page has a message, so a new secret cannot be in them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_messages: bool,
 }
 
 impl Log {
@@ -31,6 +35,10 @@ impl Log {
     pub(crate) fn last_number(&self) -> u64 {
         let in_pages = self.pages.last().map_or(0, |page| page.last);
         self.entries.last().map_or(in_pages, |entry| entry.number)
+    }
+
+    pub(crate) fn has_paged_messages(&self) -> bool {
+        self.pages.last().is_some_and(|page| !page.no_messages)
     }
 
     pub(crate) fn encode(&self) -> Result<Bytes> {

@@ -3,6 +3,7 @@
 
 pub(crate) mod commit;
 pub(crate) mod export;
+pub(crate) mod failure;
 pub(crate) mod log;
 pub(crate) mod pack;
 mod plan;

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::pack::PackId;
 use crate::touched::{self, Touched};
 
+/// The command of a killed run whose journal is in format 1 or 2, which do not record it.
+pub(crate) const UNKNOWN: &str = "unknown";
+
 /// One entry of a stack's history: a run, and the state that it left.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +33,13 @@ pub struct Revision {
     pub message: Option<String>,
     /// Whether it did all it set out to.
     pub succeeded: bool,
+    /// It succeeded, but was limited to some resources, and left others unready or as a run that
+    /// did not succeed had changed them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_failure: bool,
+    /// It is the first good deployment after a run that did not succeed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retry: bool,
     /// It recorded no end of its own: it was killed, lost its lock, or is still running.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
@@ -55,6 +65,9 @@ pub struct Revision {
     /// Its state has no snapshot yet, but can be had from the journals.
     #[serde(skip)]
     pub(crate) in_journal: bool,
+    /// The id of its lock, while its entry comes from its journal.
+    #[serde(skip)]
+    pub(crate) lock: String,
 }
 
 /// Where a revision's snapshot is. It has no parts once it is pruned.
@@ -93,6 +106,13 @@ pub(crate) struct Run {
     pub restored: Option<u64>,
 }
 
+impl Run {
+    /// That of a journal in format 1 or 2.
+    pub(crate) fn unknown() -> Self {
+        Self { operation: UNKNOWN.into(), by: UNKNOWN.into(), ..Self::default() }
+    }
+}
+
 fn yes() -> bool {
     true
 }
@@ -118,8 +138,25 @@ impl Revision {
     }
 
     /// Whether it set out to make the live objects match a declaration.
-    pub(crate) fn deploys(&self) -> bool {
+    pub fn deploys(&self) -> bool {
         is_deployment(&self.operation)
+    }
+
+    /// Whether it set out to change live objects. Release 0.1 did not record which command a killed
+    /// run was, so such a run is judged by what it did.
+    pub fn writes(&self) -> bool {
+        self.deploys() || self.operation == "destroy" || (self.operation == UNKNOWN && self.changed)
+    }
+
+    /// Whether it is a deployment that left a state to return to.
+    pub fn is_good(&self) -> bool {
+        self.deploys() && self.succeeded && !self.leaves_failure
+    }
+
+    /// Whether it changed something, or completed a run that did not succeed. That run may have
+    /// made every change, and been killed at its very end.
+    pub fn counts_as_change(&self) -> bool {
+        self.changed || self.retry
     }
 }
 

@@ -41,6 +41,9 @@ struct Header {
 struct PackedLine {
     /// Its [`Spans`], encrypted, since they show which secrets are equal.
     packed: String,
+    /// What it holds, for people, should its packs be lost.
+    #[serde(default)]
+    name: Option<String>,
 }
 
 impl Header {
@@ -55,12 +58,11 @@ pub(crate) fn journal_start(key: &DataKey, serial: u64, run: Run) -> Result<Byte
 }
 
 /// What the start of a journal says of its run; none if no whole entry follows. It takes no key.
-/// Formats 1 and 2 say nothing.
-pub(crate) fn run_of(journal: &[u8]) -> Option<Option<Run>> {
+pub(crate) fn run_of(journal: &[u8]) -> Option<Run> {
     let lines = JOURNAL.after_title(journal)?.ok()?.split_inclusive(|byte| *byte == b'\n');
     let mut lines = lines.filter_map(|line| line.strip_suffix(b"\n"));
     let header: Header = read_line(lines.next()?, 0).ok()?;
-    json_of(lines.next()?, 1).ok().map(|_| header.run)
+    json_of(lines.next()?, 1).ok().map(|_| header.run.unwrap_or_else(Run::unknown))
 }
 
 pub(crate) struct Encoder {
@@ -92,8 +94,11 @@ impl Encoder {
         self.push_line(&changes)
     }
 
-    /// Hands back a line that belongs in packs.
-    pub(crate) fn push_unless_large(&mut self, changes: Vec<Change>) -> Result<Option<Split>> {
+    /// Hands back a line that belongs in packs, with its name.
+    pub(crate) fn push_unless_large(
+        &mut self,
+        changes: Vec<Change>,
+    ) -> Result<Option<(Option<String>, Split)>> {
         let start = self.bytes.len();
         self.push(changes.clone())?;
         if self.bytes.len() - start < LARGE {
@@ -101,12 +106,12 @@ impl Encoder {
         }
         self.bytes.truncate(start);
         self.next -= 1;
-        Split::of(changes).map(Some)
+        Ok(Some((changes.first().and_then(name_of), Split::of(changes)?)))
     }
 
-    pub(crate) fn push_packed(&mut self, spans: &Spans) -> Result<()> {
+    pub(crate) fn push_packed(&mut self, name: Option<String>, spans: &Spans) -> Result<()> {
         let json = serde_json::to_vec(spans).map_err(cannot_encode)?;
-        self.push_line(&PackedLine { packed: self.key.cipher.seal_text(&json)? })
+        self.push_line(&PackedLine { packed: self.key.cipher.seal_text(&json)?, name })
     }
 
     pub(crate) fn end_snapshot(&mut self) -> Result<()> {
@@ -118,6 +123,20 @@ impl Encoder {
         self.next += 1;
         Ok(())
     }
+}
+
+fn name_of(change: &Change) -> Option<String> {
+    Some(match change {
+        Change::PutRecord(record) => format!("`{}`", record.address),
+        Change::OpenIntent(_, intent) => {
+            format!("the create of `{}`", intent.as_create()?.0.address)
+        }
+        Change::PutProvider(_, provider) => format!("the provider `{}`", provider.name),
+        Change::PutCluster(id, _) => format!("the cluster {id}"),
+        Change::SetOutputs(_) | Change::DeclareOutputs(_) => "the stack's outputs".into(),
+        Change::SetPolicies(_) => "the stack's policies".into(),
+        _ => return None,
+    })
 }
 
 /// The lines of a state's snapshot, made as they are asked for. Their order means nothing.
@@ -152,6 +171,8 @@ pub(crate) struct Decoded {
     pub key: Option<DataKey>,
     /// A snapshot's packs.
     pub packs: Packs,
+    /// The name of each line that was skipped, and why.
+    pub skipped: Vec<String>,
     /// The run of a journal, and the writes that it announced.
     pub run: Option<Run>,
     pub writes: Writes,
@@ -168,18 +189,34 @@ pub(crate) struct Decoder<'a> {
     decoded: Decoded,
     next: u64,
     ended: bool,
+    is_salvaging: bool,
 }
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(format: Format, keyring: &'a Keyring, state: &'a mut State) -> Self {
         let (partial, decoded) = Default::default();
-        Self { format, keyring, state, partial, titled: false, decoded, next: 0, ended: false }
+        Self {
+            format,
+            keyring,
+            state,
+            partial,
+            titled: false,
+            decoded,
+            next: 0,
+            ended: false,
+            is_salvaging: false,
+        }
     }
 
     /// Starts with packs that are open already.
     pub(crate) fn with_packs(mut self, packs: Packs) -> Self {
         self.decoded.packs = packs;
         self
+    }
+
+    /// Skips the lines whose packs cannot be read.
+    pub(crate) fn salvaging(self) -> Self {
+        Self { is_salvaging: true, ..self }
     }
 
     /// A pack must be added before the line that refers to it is fed.
@@ -236,19 +273,39 @@ impl<'a> Decoder<'a> {
             None => self.header(read_line(line, 0)?)?,
             Some(_) if self.ended => return damaged("something follows its end"),
             Some(key) => {
-                let (json, packs) = (json_of(line, self.next)?, &mut self.decoded.packs);
-                let changes = changes_of(json, self.next, key, packs)?;
-                if self.format == JOURNAL {
-                    self.state.apply(changes.iter().cloned());
-                    self.decoded.writes.note(self.state, &changes);
+                let json = json_of(line, self.next)?;
+                if json.starts_with(b"{") {
+                    let (name, spans) = packed_line(json, self.next, key)?;
+                    self.unpack(&name, &spans)?;
                 } else {
-                    self.ended = changes.is_empty();
-                    changes.into_iter().for_each(|change| self.state.change(change));
+                    let mut changes: Vec<Change> = parse(json, self.next)?;
+                    key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
+                    self.take_in(changes);
                 }
             }
         }
         self.next += 1;
         Ok(())
+    }
+
+    fn unpack(&mut self, name: &str, spans: &Spans) -> Result<(), ReadError> {
+        match self.decoded.packs.line(spans) {
+            Err(ReadError::Damaged(why)) if self.is_salvaging => {
+                self.decoded.skipped.push(format!("{name}: {why}"));
+            }
+            changes => self.take_in(changes?),
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, changes: Vec<Change>) {
+        if self.format == JOURNAL {
+            self.state.apply(changes.iter().cloned());
+            self.decoded.writes.note(self.state, &changes);
+        } else {
+            self.ended = changes.is_empty();
+            changes.into_iter().for_each(|change| self.state.change(change));
+        }
     }
 
     fn header(&mut self, header: Header) -> Result<(), ReadError> {
@@ -266,20 +323,11 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn changes_of(
-    json: &[u8],
-    number: u64,
-    key: &DataKey,
-    packs: &mut Packs,
-) -> Result<Vec<Change>, ReadError> {
-    if json.starts_with(b"{") {
-        let PackedLine { packed } = parse(json, number)?;
-        let Some(spans) = key.cipher.open_text(&packed) else {
-            return damaged(format!("entry {number} does not decrypt"));
-        };
-        return packs.line(&parse(&spans, number)?);
-    }
-    let mut changes: Vec<Change> = parse(json, number)?;
-    key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
-    Ok(changes)
+/// The name and the spans of a [`PackedLine`].
+fn packed_line(json: &[u8], number: u64, key: &DataKey) -> Result<(String, Spans), ReadError> {
+    let PackedLine { packed, name } = parse(json, number)?;
+    let Some(spans) = key.cipher.open_text(&packed) else {
+        return damaged(format!("entry {number} does not decrypt"));
+    };
+    Ok((name.unwrap_or_else(|| format!("entry {number}")), parse(&spans, number)?))
 }

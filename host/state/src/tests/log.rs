@@ -7,13 +7,18 @@ use super::*;
 use crate::draft::Draft;
 
 /// An entry that announces the create of `name`.
-fn announce(name: &str) -> Vec<Change> {
+pub(super) fn announce(name: &str) -> Vec<Change> {
     let intent = Intent::Create { record: Arc::new(record(name)), seed: Value::Null };
     vec![Change::OpenIntent(Key(name.into()), intent)]
 }
 
 /// A run that creates `name`, or with none records only what it has read.
-async fn logged(stack: &Stack, request: LockRequest, name: Option<&str>, succeeded: bool) {
+pub(super) async fn logged(
+    stack: &Stack,
+    request: LockRequest,
+    name: Option<&str>,
+    succeeded: bool,
+) {
     let (session, _) = stack.begin(&request).await.unwrap();
     let entry = name.map_or_else(|| put("read"), announce);
     session.journal().append(entry).await.unwrap();
@@ -25,7 +30,7 @@ async fn logged(stack: &Stack, request: LockRequest, name: Option<&str>, succeed
 }
 
 /// Adds this many entries to the log with one commit.
-async fn age(stack: &Stack, count: u64) {
+pub(super) async fn age(stack: &Stack, count: u64) {
     let transaction = stack.lock(&request()).await.unwrap();
     let (head, loaded) = stack.load(&transaction.listing).await.unwrap();
     let key = loaded.key.clone().unwrap();
@@ -67,6 +72,11 @@ async fn ten_thousand_runs_are_all_logged_and_make_no_run_dearer() {
     assert_eq!((recent.revisions[0].number, recent.revisions.len()), (9_981, 20));
     assert!(store.requests.load(SeqCst) - before < 6);
 
+    let before = store.requests.load(SeqCst);
+    let (early, _) = stack.log(Revisions::Between(6, 7)).await.unwrap();
+    assert_eq!(Vec::from_iter(early.revisions.iter().map(|it| it.number)), [6, 7]);
+    assert!(store.requests.load(SeqCst) - before < 10);
+
     let (local, first) = (machine.local().await, stack.revision(1).await.unwrap());
     stack.rotate_key(&request()).await.unwrap();
     stack.replace(&request(), Replacing::Serial(1), first, "").await.unwrap();
@@ -87,6 +97,8 @@ async fn a_lost_page_or_commit_costs_only_its_own_entries() {
     let (History { revisions, warnings }, _) = stack.log(Revisions::Since(1)).await.unwrap();
     assert_eq!((revisions.first(), revisions.last()), (whole.first(), whole.last()));
     assert!(warnings.len() == 1 && warnings[0].message.contains(page.to_str().unwrap()));
+    let (first, _) = stack.log(Revisions::Between(1, 1)).await.unwrap();
+    assert_eq!((&first.revisions[..], first.warnings.len()), (&whole[..1], 0));
 
     fs::write(page, bytes.unwrap()).unwrap();
     let state = stack.read().await.unwrap();
@@ -149,17 +161,19 @@ async fn good_revisions_outlast_any_number_of_other_runs() {
     }
 
     assert_eq!(numbers(&stack, |_| true).await, Vec::from_iter(1..=90));
-    let kept = Vec::from_iter([2].into_iter().chain(6..=15).chain([65]).chain(71..=90));
+    let kept = Vec::from_iter([2].into_iter().chain(7..=15).chain([41, 65]).chain(71..=90));
     assert_eq!(numbers(&stack, Revision::has_snapshot).await, kept);
     // The snapshots, the commit, and the start and end of the last lock.
     assert_eq!(store.keys().len() - pages(&store).len(), kept.len() + 3);
-    assert_eq!(stack.revision(6).await.unwrap().records.len(), 6);
+    assert_eq!(stack.revision(7).await.unwrap().records.len(), 7);
     assert_says(stack.revision(5).await, "revision 5 was pruned");
-    assert_says(stack.revision(5).await, "2, 6 to 15, 65, 71 to 90");
+    assert_says(stack.revision(5).await, "2, 7 to 15, 41, 65, 71 to 90");
     assert_says(stack.revision(91).await, "has no revision 91");
 
     let (session, _) = stack.begin(&request()).await.unwrap();
-    assert_eq!((session.kept().len(), session.history().await.unwrap().len()), (kept.len(), 89));
+    let (since_oldest, _) = stack.log(Revisions::SinceOldestSnapshot).await.unwrap();
+    assert_eq!(session.history().await.unwrap(), since_oldest.revisions);
+    assert_eq!(since_oldest.revisions.len(), 89);
 }
 
 #[tokio::test]

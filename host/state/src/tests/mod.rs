@@ -1,5 +1,6 @@
 //! The protocol against files, a real S3 server, and a store in memory that fails on request.
 
+mod concealing;
 mod crashes;
 mod damage;
 mod keys;
@@ -8,6 +9,7 @@ mod log;
 mod maintenance;
 mod memory;
 mod packs;
+mod retries;
 mod s3;
 mod sessions;
 mod upgrade;

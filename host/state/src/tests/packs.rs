@@ -115,6 +115,27 @@ async fn a_snapshot_is_salvaged_with_its_packs_and_a_damaged_pack_is_not_built_o
     assert!(stack.read().await.unwrap().records == state.records);
 }
 
+#[tokio::test]
+async fn a_pack_that_is_cut_short_costs_only_the_records_in_it() {
+    let (machine, stack) = deployed().await;
+    for seed in ["old", "new"] {
+        run_entry(&stack, release(&noise(seed, 50_000).into(), 0)).await;
+    }
+    let read = |area, at: usize| fs::read(&machine.files(area)[at]).unwrap();
+    let (old, new, snapshot) = (read("pack", 0), read("pack", 1), read("snapshot", 2));
+    for cut in [5, 15, 500] {
+        for packs in [[&old[..cut], &new[..]], [&new[..], &old[..cut]]] {
+            let state = stack.parse_export(&[packs[0], packs[1], &snapshot].concat()).unwrap();
+            assert!(state == stack.read().await.unwrap());
+        }
+    }
+    let file = [&old, &new[..500], &snapshot].concat();
+    assert_says(stack.parse_export(&file), "--force");
+    let (state, skipped) = stack.salvage_export(&file).unwrap();
+    assert_eq!(names(&state), ["a", "small"]);
+    assert_eq!(skipped, ["`app`: pack/000003-000000 is missing, or is another's"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_crash_at_any_request_loses_no_pack_and_leaves_none_unused() {
     let [old, new] = ["old", "new"].map(|seed| Value::from(noise(seed, 6_000)));

@@ -19,7 +19,8 @@ impl Project {
     }
 
     /// Replaces the state by an exported one or a recovery copy, and returns how many resources
-    /// that has. Another stack's state needs `force`. `read` runs once the stack has been found.
+    /// that has. Another stack's state needs `force`, and so does a snapshot that lacks a pack.
+    /// `read` runs once the stack has been found.
     pub async fn import_state(
         &self,
         read: impl FnOnce() -> Result<Vec<u8>> + Send + 'static,
@@ -29,7 +30,15 @@ impl Project {
         let bytes = self.wait_blocking("reading the file", read).await?;
         // PowerShell's `>` writes UTF-16. A recovery copy may be cut inside a character.
         let text = isoform_yaml::decode(&bytes);
-        let state = stack.parse_export(text.as_ref().map_or(&bytes, |text| text.as_bytes()))?;
+        let bytes = text.as_ref().map_or(&bytes[..], |text| text.as_bytes());
+        let (state, skipped) =
+            if force { stack.salvage_export(bytes)? } else { (stack.parse_export(bytes)?, vec![]) };
+        if !skipped.is_empty() {
+            let message =
+                format!("these cannot be read, and are left out:\n{}", skipped.join("\n"));
+            let help = "their objects are not touched, and `isoform import` adopts them again";
+            self.frontend.diagnostics(&[Diagnostic::warning(message).with_help(help)]);
+        }
         let count = state.records.len();
         let summary = format!("imported {}", plural(count, "resource"));
         self.replace_state(&stack, "state import", &summary, state, force).await.map(|()| count)

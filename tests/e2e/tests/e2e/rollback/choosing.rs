@@ -39,3 +39,18 @@ fn failed_runs_are_no_way_back() {
         assert_eq!(ns.data("app")["version"], "v2");
     }
 }
+
+#[test]
+fn a_targeted_run_does_not_vouch_for_what_a_failed_one_changed() {
+    let ns = Namespace::new("partial");
+    let project = ns.project();
+    project
+        .declare(&[&config_map("app", "version: v1", ""), &config_map("other", "text: one", "")]);
+    project.up().succeeds();
+    let failing = resource_with("check", "local:Command", "create: 'exit 1'", "dependsOn: [app]");
+    project.edit("version: v1", "version: v2").add_resource(&failing).up().fails();
+    project.edit("text: one", "text: two").isoform("up --yes --target other").succeeds();
+    project.isoform("preview --rollback").says("revision 1");
+    project.isoform("up --yes --rollback-on-failure").fails().says("back to revision 1");
+    assert_eq!(ns.data("app")["version"], "v1");
+}
