@@ -82,9 +82,8 @@ impl Project {
             PlanOptions { excludes, ..options.clone() },
             PlanOptions { mode: Mode::NoDelete, ..options.clone() },
         ];
-        for options in lesser.into_iter().filter(|it| *it != options && options.mode == Mode::Full)
-        {
-            if let Ok(plan) = attempt(options).await {
+        for lesser in lesser.into_iter().filter(|it| *it != options && options.mode == Mode::Full) {
+            if let Ok(plan) = attempt(lesser).await {
                 self.frontend.diagnostics(&errors().map(left_in_place).collect::<Vec<_>>());
                 return Ok(plan);
             }
@@ -119,7 +118,7 @@ impl Project {
     }
 }
 
-/// After a rollback that was told to leave something out, the next one has the same revision by default.
+/// A rollback that is told to leave something out has not restored its revision.
 fn is_whole(options: &PlanOptions) -> bool {
     options.targets.is_empty() && options.excludes.is_empty() && options.mode == Mode::Full
 }
