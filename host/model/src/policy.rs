@@ -18,6 +18,9 @@ pub trait Policies: Send + Sync {
     /// The rules that may apply to some type of this provider.
     fn rules_for(&self, provider: &str) -> Vec<Arc<Rule>>;
 
+    /// Whether one of those looks at an object that is to be deleted, and not only at the action.
+    fn reads_deleted(&self, provider: &str) -> bool;
+
     /// A warning for each pattern that matches none of a run's `types`, but nearly does.
     fn review_patterns(&self, types: &BTreeSet<String>) -> Vec<Diagnostic>;
 

@@ -95,6 +95,10 @@ pub struct TypeDescription<S: Default> {
     /// The paths of the inputs that `check` can fill in only once it has a target.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub target_defaults: Vec<String>,
+    /// By the kind of an object or member: its maps of text that are sent in base64 as part of
+    /// another map, each with the name of that one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub base64_fields: BTreeMap<String, BTreeMap<String, String>>,
     /// Its properties.
     pub inputs: S,
     /// What expressions can read of it.
@@ -133,6 +137,7 @@ mod tests {
             member_provider: "kubernetes".into(),
             kind_fields: vec!["kind".into()],
             target_defaults: vec!["namespace".into()],
+            base64_fields: [("v1/Secret".into(), BTreeMap::new())].into(),
             ..TypeDescription::default()
         };
         let mut names = key::OF_TYPE.to_vec();

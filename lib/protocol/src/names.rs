@@ -36,6 +36,7 @@ pub mod key {
         MEMBER_PROVIDER = "memberProvider",
         KIND_FIELDS = "kindFields",
         TARGET_DEFAULTS = "targetDefaults",
+        BASE64_FIELDS = "base64Fields",
         INPUTS = "inputs",
         OUTPUTS = "outputs",
     }

@@ -7,6 +7,7 @@ use isoform_model::provider::Action;
 use isoform_model::record::Object;
 use isoform_model::{Path, ResourceType, Step, Value};
 
+use super::encoding::merge_in_base64;
 use crate::diagnostics::Locator;
 
 /// How much a check can know.
@@ -83,11 +84,13 @@ impl Owner<'_> {
     ) -> Candidate<'a> {
         let fields = self.described().map_or(&[][..], |it| &it.kind_fields);
         let kind: Option<Vec<&str>> = fields.iter().map(|it| object.field(it)?.as_str()).collect();
-        let types = match self.member_provider().zip(kind) {
-            Some((provider, kind)) => vec![format!("{provider}:{}", kind.join("/"))],
+        let kind = kind.map(|parts| parts.join("/"));
+        let types = match self.member_provider().zip(kind.as_ref()) {
+            Some((provider, kind)) => vec![format!("{provider}:{kind}")],
             None => self.types(&format!("{}/member", self.resource_type.kind)),
         };
-        let (mut object, old) = (object.clone(), old.cloned().unwrap_or_default());
+        let as_sent = |object: &Value| self.as_sent(kind.as_deref().unwrap_or_default(), object);
+        let (mut object, old) = (as_sent(object), old.map(as_sent).unwrap_or_default());
         self.await_defaults(&mut object, |steps| is_of_members(steps).then(|| &steps[2..]));
         let (member, is_unchanged) = (Some((id, name)), action == Action::Same);
         Candidate { owner: self, member, types, action, object, old, is_unchanged }
@@ -109,10 +112,20 @@ impl Owner<'_> {
         providers.into_iter().map(|provider| format!("{provider}:{kind}")).collect()
     }
 
+    /// A rule on a Secret's `data` must also see the keys that are written under `stringData`.
+    fn as_sent(&self, kind: &str, object: &Value) -> Value {
+        let mut object = object.clone();
+        let fields = self.described().and_then(|it| it.base64_fields.get(kind));
+        for (from, into) in fields.into_iter().flatten() {
+            merge_in_base64(&mut object, from, into);
+        }
+        object
+    }
+
     /// Gives the inputs the fields that their type stands for, so that one rule can read the `kind`
     /// of resources and of members alike.
     fn with_kind(&self, kind: &str, inputs: &Value) -> Value {
-        let mut inputs = inputs.clone();
+        let mut inputs = self.as_sent(kind, inputs);
         let described = self.provider.resource(kind).filter(|it| it.member_provider.is_empty());
         let fields = described.map_or(&[][..], |it| &it.kind_fields);
         for (field, part) in fields.iter().rev().zip(kind.rsplitn(fields.len(), '/')) {

@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 use super::candidate::{Candidate, Owner, Stage};
 use super::wording::{diagnostic, tentative, unknown_members};
 
+const KEEP_IN_ROLLBACK: &str = "to roll the rest back and leave this in place, pass `--no-delete`";
+
 /// The policies of one run, and what it has seen of them.
 pub(crate) struct Enforcer {
     pub(crate) policies: Arc<dyn Policies>,
-    /// An object that stays as it is gets only a warning, as in a rollback.
-    spares_unchanged: bool,
+    /// In a rollback, an object that stays as it is gets only a warning.
+    is_rollback: bool,
     seen: Mutex<Seen>,
 }
 
@@ -29,8 +31,8 @@ struct Seen {
 }
 
 impl Enforcer {
-    pub(crate) fn new(policies: Arc<dyn Policies>, spares_unchanged: bool) -> Self {
-        Self { policies, spares_unchanged, seen: Mutex::default() }
+    pub(crate) fn new(policies: Arc<dyn Policies>, is_rollback: bool) -> Self {
+        Self { policies, is_rollback, seen: Mutex::default() }
     }
 
     pub(crate) fn check(&self, candidate: &Candidate, stage: Stage) -> Vec<Diagnostic> {
@@ -76,9 +78,14 @@ impl Enforcer {
         stage: Stage,
     ) -> Vec<Diagnostic> {
         self.note_pending(candidate.owner, &findings, stage);
-        let is_spared = self.spares_unchanged && candidate.is_unchanged;
-        let report = |finding: Finding| {
+        let is_spared = self.is_rollback && candidate.is_unchanged;
+        // A rollback deletes whatever the release that it undoes has added.
+        let can_put_off = self.is_rollback && candidate.owner.action == Action::Delete;
+        let report = |mut finding: Finding| {
             let severity = if is_spared { Severity::Warning } else { severity(&finding, stage) };
+            if can_put_off && severity == Severity::Error && finding.help.is_none() {
+                finding.help = Some(KEEP_IN_ROLLBACK.into());
+            }
             Diagnostic { severity, ..diagnostic(&*self.policies, candidate, finding, stage) }
         };
         self.without_repeated_warnings(findings.into_iter().map(report).collect())

@@ -1,6 +1,7 @@
 //! Holding objects to policies. `planning/policies.rs` says which objects a step has.
 
 mod candidate;
+mod encoding;
 mod enforcer;
 mod wording;
 

@@ -187,7 +187,10 @@ impl Reader<'_> {
         let ephemeral = described.outputs.marked(Mark::Ephemeral).next().is_some();
         let is_wanted = |record: &Arc<Record>| match record.status {
             Status::Current | Status::Moved => {
-                ephemeral || !run.options.skip_refresh || run.state.intent(&record.key).is_some()
+                ephemeral
+                    || !run.options.skip_refresh
+                    || run.state.intent(&record.key).is_some()
+                    || self.is_read_by_policy(described, record)
             }
             Status::Deposed => ephemeral || run.revision.is_some(),
             Status::Gone | Status::Dropped => false,
@@ -215,6 +218,15 @@ impl Reader<'_> {
             run.state.commit(all(seen)?.into_iter().flatten().collect()).await?;
         }
         Ok(())
+    }
+
+    /// A destroy goes by the state, but a rule must judge the object as it is.
+    fn is_read_by_policy(&self, described: &TypeDescription, record: &Record) -> bool {
+        let enforcer = self.run.enforcer.as_ref().filter(|_| !self.run.converging);
+        let Some(enforcer) = enforcer else { return false };
+        let (own, written) = (self.provider.description(), record.resource_type());
+        let names = [&*own.name, &*written.provider, &*described.member_provider];
+        names.iter().any(|name| !name.is_empty() && enforcer.policies.reads_deleted(name))
     }
 
     /// The changes that record one reading.

@@ -151,6 +151,6 @@ fn limited_to(of_up: &PlanOptions, states: [&State; 2]) -> Result<PlanOptions, V
 }
 
 fn left_in_place(error: &Diagnostic) -> Diagnostic {
-    let message = format!("this is left out of the rollback, since {}", error.message);
+    let message = format!("it is not rolled back in full, since {}", error.message);
     Diagnostic { address: error.address.clone(), ..Diagnostic::warning(message) }
 }

@@ -53,10 +53,11 @@ impl Pattern {
         let (own, theirs) = (segments(&self.text), segments(written_type));
         // `kubernetes:v1/Deployment`, which lacks the group.
         let mut rest = theirs.iter();
-        let is_abridged =
-            own.last() == theirs.last() && own.iter().all(|it| rest.any(|other| other == it));
-        // `helm:apps/v1/Deployment`: a kind of several parts is hardly another provider's too.
-        let is_misplaced = own.len() > 2 && own.len() == theirs.len() && own[1..] == theirs[1..];
+        let is_same_kind = own.last() == theirs.last();
+        let is_abridged = is_same_kind && own.iter().all(|it| rest.any(|other| other == it));
+        // `kubernetes:core/v1/Service` or `helm:apps/v1/Deployment`, with a wrong group, version or
+        // provider. A type of one part, such as a `DnsRecord`, may well be another provider's too.
+        let is_misplaced = is_same_kind && own.len() > 2 && theirs.len() > 2;
         let is_misspelt = |segment: &&str| {
             let meant = theirs.iter().copied().filter(|it| !differ_in_version(it, segment));
             let meant = closest(segment, meant).filter(|_| !segment.contains('*'));
@@ -88,7 +89,7 @@ fn abbreviates(short: &str, long: &str) -> bool {
         && short.chars().filter(|c| !c.is_ascii_digit()).all(|c| rest.any(|other| other == c))
 }
 
-/// A rule about `autoscaling/v1` is no slip in a stack that has only `autoscaling/v2`.
+/// A rule about `autoscaling/v1/*` is no slip in a stack that has only `autoscaling/v2`.
 fn differ_in_version(a: &str, b: &str) -> bool {
     let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     a.len() == b.len() && letters(a) == letters(b)

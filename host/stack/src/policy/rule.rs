@@ -132,6 +132,16 @@ impl Rule {
             && self.patterns.iter().any(|it| types.iter().any(|own| it.matches(own)))
     }
 
+    /// Whether it may apply to some type of this provider.
+    pub fn reaches(&self, provider: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.reaches(provider))
+    }
+
+    /// Whether its verdict on a delete rests on the object.
+    pub fn reads_deleted(&self) -> bool {
+        self.checks_deletes && (self.require.reads(SELF) || self.require.reads(OLD))
+    }
+
     /// Nothing if the object passes, and otherwise a finding for each field at fault.
     pub fn check(&self, Arguments { values, action }: &Arguments) -> Vec<Finding> {
         let (verdict, message, help) = match self.require.call(values) {

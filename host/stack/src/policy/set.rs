@@ -86,9 +86,12 @@ impl Policies for PolicySet {
     }
 
     fn rules_for(&self, provider: &str) -> Vec<Arc<policy::Rule>> {
-        let rules = self.rules.iter();
-        let rules = rules.filter(|rule| rule.patterns.iter().any(|it| it.reaches(provider)));
+        let rules = self.rules.iter().filter(|rule| rule.reaches(provider));
         rules.map(|rule| rule.about.clone()).collect()
+    }
+
+    fn reads_deleted(&self, provider: &str) -> bool {
+        self.rules.iter().any(|rule| rule.reaches(provider) && rule.reads_deleted())
     }
 
     fn review_patterns(&self, types: &BTreeSet<String>) -> Vec<Diagnostic> {

@@ -127,6 +127,20 @@ fn a_rule_that_would_check_nothing_is_a_mistake() {
 }
 
 #[test]
+fn only_a_rule_that_looks_at_what_is_deleted_needs_it_read() {
+    for (condition, provider, expected) in [
+        ("action != 'delete' || !old.keep", "a", true),
+        ("action != 'delete' || !self.keep", "a", true),
+        ("action != 'delete' || !old.keep", "b", false),
+        ("action != 'delete'", "a", false),
+        ("self.keep", "a", false),
+    ] {
+        let policies = compile(&format!("{{for: 'a:*', require: \"${{{condition}}}\"}}")).unwrap();
+        assert_eq!(policies.reads_deleted(provider), expected, "{condition}");
+    }
+}
+
+#[test]
 fn a_pattern_that_nearly_matches_gets_a_warning() {
     let types = ["kubernetes:apps/v1/Deployment", "kubernetes:autoscaling/v2/Scaler", "a:v1/Node"];
     let types = BTreeSet::from(types.map(str::to_owned));
@@ -141,7 +155,11 @@ fn a_pattern_that_nearly_matches_gets_a_warning() {
         ("helm:apps/v1/Deployment", true),
         ("kubernetes:*/Deployment", false),
         ("kubernetes:apps/v1/DaemonSet", false),
-        ("kubernetes:autoscaling/v1/Scaler", false),
+        ("kubernetes:autoscaling/v1/Scaler", true),
+        ("kubernetes:autoscaling/v1/*", false),
+        ("kubernetes:extensions/v1/Deployment", true),
+        ("a:core/v1/Node", true),
+        ("cloud:Node", false),
         ("a:v1/Pod", false),
     ] {
         let policies = compile(&format!("{{require: true, for: '{pattern}'}}")).unwrap();

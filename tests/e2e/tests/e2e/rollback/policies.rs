@@ -41,6 +41,16 @@ fn a_failed_up_is_undone_as_far_as_policies_allow() {
     let failing = resource_with("last", "local:Command", "create: 'false'", "dependsOn: [a, new]");
     project.declare(&[&note("a", "two"), &note("new", "one"), &failing]).write("org.yaml", RULES);
     let output = project.isoform("up --yes --rollback-on-failure --policy org.yaml").fails();
-    output.has_line(&["new", "left out of the rollback", "`no-deletes`"]);
+    output.has_line(&["new", "not rolled back in full", "`no-deletes`"]);
+    assert_eq!([&ns.data("a")["text"], &ns.data("new")["text"]], ["one", "one"]);
+}
+
+#[test]
+fn a_rollback_that_may_not_delete_is_told_how_to_go_on() {
+    let (ns, project) = deployed(&[&note("a", "one")]);
+    project.declare_with(RULES, &[&note("a", "two"), &note("new", "one")]).up().succeeds();
+    project.destroy().fails().never_says("--no-delete");
+    roll_back(&project, "").fails().says("pass `--no-delete`");
+    roll_back(&project, "--no-delete").succeeds();
     assert_eq!([&ns.data("a")["text"], &ns.data("new")["text"]], ["one", "one"]);
 }

@@ -168,6 +168,55 @@ fn no_deletes_covers_replacements_members_and_destroy_but_not_old_generations() 
 }
 
 #[test]
+fn destroy_holds_the_live_objects_to_a_rule_that_reads_them() {
+    let rule = "
+        policies:
+          keep: {for: '*/ConfigMap', require: \"${action != 'delete' || old.data.keep != 'always'}\"}";
+    let (ns, project) =
+        declared_with(rule, &[&config_map("own", "keep: never", ""), &manifests("k8s.yaml", "")]);
+    project.write("k8s.yaml", &manifest("v1/ConfigMap", "name: member", "data: {keep: never}"));
+    project.up().succeeds();
+    for name in ["own", "member"] {
+        ns.patch("configmaps", name, "kubectl-edit", json!({"data": {"keep": "always"}}));
+    }
+    let expected = ["error violated delete app ConfigMap/member", "error violated delete own"];
+    for command in ["preview --destroy --json", "destroy --yes --json"] {
+        ns.assert_no_writes(|| assert_eq!(findings(&project.isoform(command).fails()), expected));
+    }
+    ns.kubectl("delete configmap own");
+    ns.patch("configmaps", "member", "kubectl-edit", json!({"data": {"keep": "never"}}));
+    assert_destroy_removes(&ns, &project, "configmaps");
+}
+
+#[test]
+fn string_data_is_no_way_round_a_rule_on_data() {
+    let rule = "policies: {keys: {for: '*/Secret', require: \"${!has(self.data.AWS_KEY)}\"}}";
+    let data = "stringData: {AWS_KEY: marker-52e9}";
+    let (_ns, project) = declared_with(
+        rule,
+        &[
+            &object("own", "v1/Secret", data, ""),
+            &manifests("k8s.yaml", ""),
+            &resource("shop", "helm:Release", "chart: ./chart"),
+        ],
+    );
+    project.write("k8s.yaml", &manifest("v1/Secret", "name: member", data));
+    project.template("all.yaml", &manifest("v1/Secret", "name: charted", data));
+    let expected = [
+        "error violated create app Secret/member",
+        "error violated create own",
+        "error violated create shop Secret/charted",
+    ];
+    for command in ["validate --json", "up --yes --json"] {
+        let refused = project.isoform(command).fails().never_says("marker");
+        assert_eq!(
+            findings(&refused.never_says(BASE64_STANDARD.encode("marker").as_str())),
+            expected
+        );
+    }
+}
+
+#[test]
 fn a_name_that_only_looks_generated_is_no_old_generation() {
     let secret = resource("tls", "kubernetes:v1/Secret", "metadata: {name: tls-20240101}");
     let (ns, project) = declared_with(NO_DELETES, &[&secret]);
