@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use isoform_model::host::{Cluster, ConnectError, Connection, ConnectionSource};
+use isoform_model::provider::Report;
 use isoform_model::record::{Key, Status, Target};
 use isoform_model::state::{Change, ClusterRecord, State};
 use isoform_model::{Diagnostic, Path, Value};
@@ -266,23 +267,27 @@ impl Targets {
             [fresh_settings(&known, fresh).await, Some(known.pinned.clone()), declared(false)];
         let candidates = [(declared(true), true)].into_iter().chain(others.map(|it| (it, false)));
 
-        let mut failure = None;
+        let (mut failure, mut unusable) = (None, None::<String>);
         for (settings, decisive) in candidates {
             let Some(settings) = settings else { continue };
             match self.connect(name, &settings).await {
                 Ok(cluster) if cluster.identity.matches(&known.identity) => {
                     let connected = Arc::new(Connected { id: id.clone(), connection: cluster });
                     self.answered.lock().0.insert(id.clone(), connected.clone());
+                    if let Some(why) = &unusable {
+                        self.warn_of_stored_credentials(name, why);
+                    }
                     return Ok(connected);
                 }
                 Ok(other) => {
                     if decisive {
                         self.refuse_move(&leads_away(name), &known.label, &other.label)?;
+                        unusable = Some(format!("they lead to {}", other.label));
                     }
                     failure.get_or_insert("another cluster answers there".to_owned());
                 }
                 Err(ConnectError::Server(error)) if decisive => return Err(error.into()),
-                Err(ConnectError::Settings(_)) if decisive => {}
+                Err(ConnectError::Settings(error)) if decisive => unusable = Some(error.message),
                 Err(error) => drop(failure.get_or_insert(Diagnostic::from(error).message)),
             }
         }
@@ -296,6 +301,16 @@ impl Targets {
             format!("cannot reach {label}, which still has resources of this stack\n{why}");
         let help = format!("if it no longer exists, forget them: isoform state rm --cluster {id}");
         Err(Diagnostic::error(message).with_help(help).into())
+    }
+
+    /// Whoever has set no kubeconfig, or a wrong one, does not expect the run to have any access.
+    fn warn_of_stored_credentials(&self, name: &str, why: &str) {
+        let activity = self.calls.prepare(format!("connecting to cluster {name}"));
+        activity.report(Report::Warning(format!(
+            "cluster `{name}` is reached with the credentials that the state holds, \
+             since its settings cannot be used here: {why}"
+        )));
+        activity.finish(Ok::<_, ()>(())).ok();
     }
 
     async fn connect(&self, name: &str, settings: &Connection) -> Result<Cluster, ConnectError> {

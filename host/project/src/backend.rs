@@ -104,7 +104,7 @@ impl Project {
     }
 
     /// Whether the stack exists. Fails if it does only under a former name of the project.
-    async fn exists_unless_renamed(&self, stack: &Stack, name: &str) -> Result<bool> {
+    pub(crate) async fn exists_unless_renamed(&self, stack: &Stack, name: &str) -> Result<bool> {
         if self.wait("looking for the stack", stack.exists()).await? {
             return Ok(true);
         }

@@ -46,7 +46,7 @@ object! {
     /// A person's tool or a program that has set fields of an object.
     #[cfg_attr(feature = "host", derive(serde::Deserialize), serde(default))]
     pub struct Writer {
-        /// What the service calls it.
+        /// What the service calls it; empty if it does not record that.
         pub name: String,
         /// When it last wrote, in RFC 3339.
         pub time: String,

@@ -37,7 +37,7 @@ impl Comparison<'_> {
             Path::from_pointer(pointer).0.iter().zip(&place.0).all(|(own, other)| own == other)
         };
         let holders = writers.iter().filter(|writer| writer.inputs.iter().any(overlaps));
-        holders.max_by_key(|writer| &writer.time).map(write)
+        holders.max_by_key(|writer| &writer.time).and_then(write)
     }
 
     pub(super) fn additions(&self, writers: &[Writer]) -> Vec<Addition> {
@@ -71,8 +71,9 @@ impl Comparison<'_> {
     }
 }
 
-fn write(Writer { name, time, .. }: &Writer) -> Write {
-    Write { by: name.clone(), time: (!time.is_empty()).then(|| time.clone()) }
+fn write(Writer { name, time, .. }: &Writer) -> Option<Write> {
+    let time = (!time.is_empty()).then(|| time.clone());
+    (!name.is_empty()).then(|| Write { by: name.clone(), time })
 }
 
 #[cfg(test)]

@@ -143,8 +143,8 @@ pub struct Drift {
 pub struct Addition {
     /// As users write it. Its value is left out, since nothing says whether that is secret.
     pub path: String,
-    /// Who set it.
-    pub write: Write,
+    /// Who set it, if the service records that.
+    pub write: Option<Write>,
 }
 
 /// A write from outside.

@@ -2,11 +2,12 @@
 
 use isoform_sdk::{Inspection, Json, Writer};
 
-use crate::api::Context;
+use crate::api::{self, Context};
+use crate::apply::has_autoscaler;
 use crate::fields::{managed, undeclared};
 use crate::object::{CLAIM, Health, Meta, Object, health, values};
 use crate::readiness::diagnosis;
-use crate::text;
+use crate::{items, json, text};
 
 /// Of one read's objects, so many get their pods, events and logs looked at. When a node pool is
 /// lost, a thousand Deployments would otherwise take five requests each.
@@ -43,6 +44,11 @@ impl Inspector {
                 (found.trouble, found.fatal) = (why, live.is_terminating());
             }
         }
+        match live.group_kind() {
+            ("batch", "CronJob") => found.notes.extend(self.last_failure(live)),
+            ("autoscaling", "HorizontalPodAutoscaler") => found.notes.extend(scaling_fault(live)),
+            _ => {}
+        }
         found.paused = paused.into();
         found
     }
@@ -60,6 +66,15 @@ impl Inspector {
                 found.writers.push(writer(entry, live, declared));
             }
         }
+        if is_scaled_to_zero(live, declared) {
+            found.notes.push("it is scaled to 0 pods".into());
+            // `kubectl scale` to zero leaves no entry, since zero is an absent field to a Scale.
+            let holds = |entry| managed::holds(entry, live, "/spec/replicas");
+            if !live.managed_fields().iter().any(holds) && !has_autoscaler(live) {
+                let added = vec!["spec.replicas".into()];
+                found.writers.push(Writer { added, ..<_>::default() });
+            }
+        }
         found
     }
 
@@ -74,6 +89,29 @@ impl Inspector {
             found.notes.push("its TTL has removed it, and it was not seen to succeed".into());
         }
         found
+    }
+
+    /// Says so if the last Job of a CronJob has ended without success, and why if it is still there.
+    fn last_failure(&mut self, cron: &Json) -> Option<String> {
+        let status = &cron["status"];
+        let scheduled = text(&status["lastScheduleTime"]);
+        if scheduled <= text(&status["lastSuccessfulTime"]) || !items(&status["active"]).is_empty()
+        {
+            return None;
+        }
+        self.diagnosed += 1;
+        let jobs = match self.diagnosed <= MOST_DIAGNOSED {
+            true => api::readable("batch/v1", "Job", cron.namespace(), ""),
+            false => Vec::new(),
+        };
+        // They are listed by name, which ends in the time that each was scheduled for.
+        let last =
+            jobs.iter().rfind(|job| job.meta("ownerReferences")[0]["uid"] == *cron.meta("uid"));
+        let mut note = format!("its last Job, scheduled at {scheduled}, did not succeed");
+        if let Some(job) = last.filter(|job| job.has_condition("Failed")) {
+            note = format!("{note}: {}", health::explain(job.condition("Failed")));
+        }
+        Some(note)
     }
 
     fn diagnose(&mut self, live: &Json) -> Inspection {
@@ -107,6 +145,25 @@ fn is_harmless_and_unawaited(context: &Context, live: &Json) -> bool {
         (_, kind) => matches!(kind, "Service" | "Ingress"),
     };
     is_harmless && (context.options.skip_readiness || health::is_exempt(live))
+}
+
+/// Why an autoscaler does not do its job. Version 1 has its conditions in an annotation.
+fn scaling_fault(scaler: &Json) -> Option<String> {
+    let annotated =
+        json::parse(text(scaler.annotation("autoscaling.alpha.kubernetes.io/conditions")));
+    let conditions = annotated.as_ref().unwrap_or(&scaler["status"]["conditions"]);
+    let fault = items(conditions).iter().find(|condition| {
+        matches!(text(&condition["type"]), "AbleToScale" | "ScalingActive")
+            && condition["status"] == "False"
+    })?;
+    Some(format!("it does not scale: {}", health::explain(fault)))
+}
+
+/// Whether a workload that leaves its replicas to the default, which is one, has none.
+fn is_scaled_to_zero(live: &Json, declared: &Object) -> bool {
+    live.is_built_in()
+        && live["spec"]["replicas"].as_i64() == Some(0)
+        && declared.json()["spec"]["replicas"].is_null()
 }
 
 fn writer(entry: &Json, live: &Json, declared: &Object) -> Writer {

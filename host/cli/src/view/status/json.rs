@@ -38,7 +38,7 @@ pub fn summary(
         "time": format!("{time:.0}"),
         "clusters": clusters(&status.clusters, view.cleaner),
         "condition": wording(status.condition()).key,
-        "resources": counts(status).collect::<Json>(),
+        "resources": counts(status).map(|(it, count)| (wording(it).key, count)).collect::<Json>(),
         "awaitingDeletion": status.awaiting_deletion,
         "failedRun": status.failed_run.as_ref().map(|run| {
             json!({"revision": run.revision, "operation": run.operation, "notCreated": run.not_created})
@@ -72,6 +72,6 @@ fn object(status: &ObjectStatus, cleaner: &Cleaner) -> Json {
         "paused": paused,
         "notes": texts(notes),
         "drift": drift.iter().map(drifted).collect::<Json>(),
-        "added": added.iter().map(|Addition { path, write }| field(path, Some(write))).collect::<Json>(),
+        "added": added.iter().map(|Addition { path, write }| field(path, write.as_ref())).collect::<Json>(),
     })
 }

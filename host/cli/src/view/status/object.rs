@@ -56,7 +56,7 @@ pub fn details(status: &ObjectStatus, indent: &str, full: bool, cleaner: &Cleane
     let mut fields = Vec::new();
     for together in added.chunk_by(|a, b| a.write == b.write) {
         fields.extend(together.iter().map(|field| line(Tone::Note, "  + ", &field.path)));
-        fields.extend(together.first().map(|field| by(&field.write)));
+        fields.extend(together.first().and_then(|field| field.write.as_ref()).map(by));
     }
     section("added by hand", fields);
     lines

@@ -139,17 +139,21 @@ fn by_failure(resources: Vec<&ResourceStatus>) -> Vec<Vec<&ResourceStatus>> {
 }
 
 /// How many resources are in each condition, the worst first.
-pub fn counts(status: &StackStatus) -> impl Iterator<Item = (&'static str, usize)> {
+pub fn counts(status: &StackStatus) -> impl Iterator<Item = (Condition, usize)> {
     let not_created = status.failed_run.iter().flat_map(|run| &run.not_created);
     let all = status.resources.iter().map(ResourceStatus::condition);
     let all: Vec<_> = all.chain(not_created.map(|_| Condition::Missing)).collect();
     let count = |condition| all.iter().filter(|it| **it == condition).count();
-    CONDITIONS.map(|condition| (wording(condition).key, count(condition))).into_iter()
+    CONDITIONS.map(|condition| (condition, count(condition))).into_iter()
 }
 
 fn summary(status: &StackStatus) -> Line {
     let counts = counts(status).filter(|(_, count)| *count > 0);
-    let counts: Vec<_> = counts.map(|(key, count)| format!("{count} {key}")).collect();
+    let in_words = |(condition, count)| match condition {
+        Condition::Unknown => format!("{count} {}", wording(condition).predicate),
+        _ => format!("{count} {}", wording(condition).key),
+    };
+    let counts: Vec<_> = counts.map(in_words).collect();
     let counts = if counts.is_empty() { "nothing is deployed".into() } else { counts.join(", ") };
     let paused = status.resources.iter().flat_map(ResourceStatus::objects);
     let paused = match paused.filter(|object| object.paused.is_some()).count() {

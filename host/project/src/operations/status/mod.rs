@@ -93,7 +93,8 @@ impl Project {
     /// Fails unless the stack exists. The default one must too, or a job that has forgotten
     /// `--stack` would find all in order for ever.
     async fn require_stack(&self) -> Result {
-        if self.stack_exists().await? {
+        let name = &self.stack_name;
+        if self.exists_unless_renamed(&self.stack_named(name).await?, name).await? {
             return Ok(());
         }
         let stacks = self.stacks().await?;
@@ -101,13 +102,16 @@ impl Project {
             true => "run `isoform up`, or set ISOFORM_BACKEND to where the state is".into(),
             false => format!("pass --stack with one of: {}", stacks.join(", ")),
         };
-        Err(Diagnostic::mistake(self.no_stack()).with_help(help).into())
+        let error = Diagnostic::mistake(self.no_stack()).with_help(help);
+        Err(error.suggesting(name, stacks.iter().map(String::as_str)).into())
     }
 
     /// Gives a first `up` the time to make the stack.
     async fn await_stack(&self) -> Result {
         let Err(error) = self.require_stack().await else { return Ok(()) };
-        if !self.stack_exists().await? {
+        // Only the default stack can be opened before it exists.
+        let Ok(exists) = self.stack_exists().await else { return Err(error) };
+        if !exists {
             self.frontend.note(&format!("Waiting, as {}.", self.no_stack()));
         }
         let interrupt = &self.settings.interrupt;

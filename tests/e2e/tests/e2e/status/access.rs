@@ -19,7 +19,7 @@ fn a_provider_that_fails_hides_no_other() {
     ns.kubectl("delete configmap settings");
     let output = project.env("CLOUDFLARE_API_TOKEN", "revoked-token").isoform("status").fails();
     let output = output.says("! settings (kubernetes:v1/ConfigMap) is missing");
-    output.says("? www (cloudflare:DnsRecord) cannot be read").says("1 missing, 2 unknown.");
+    output.says("? www (cloudflare:DnsRecord) cannot be read").says("1 missing, 2 cannot be read.");
 }
 
 #[test]
@@ -55,7 +55,11 @@ fn one_forbidden_kind_is_not_taken_for_expired_credentials() {
     until_kubectl_can(&ns, &format!("auth can-i list configmaps --as {}", user.name));
     project.use_kubeconfig(&user.kubeconfig(ns.name()));
     project.script("generate", r#"touch ran; echo '{"resources": {}}'"#);
-    project.append("program: [./generate]").isoform("status").fails().says("1 unknown, 1 ready.");
+    project
+        .append("program: [./generate]")
+        .isoform("status")
+        .fails()
+        .says("1 cannot be read, 1 ready.");
     assert!(!project.has("ran"));
 }
 
@@ -67,6 +71,23 @@ fn the_default_stack_must_exist_like_any_other() {
     project.isoform("stack init production").succeeds();
     project.isoform("status --stack dev").exits(2).says("one of: production");
     project.isoform("status --stack dev --watch --timeout 2s").does_not_succeed().says("Waiting");
+    for flags in ["", "--watch"] {
+        let mistyped = project.isoform(&format!("status --stack prodution {flags}")).exits(2);
+        mistyped.says("did you mean `production`?").never_says("stack init");
+    }
+}
+
+#[test]
+fn a_run_says_when_it_falls_back_on_the_credentials_of_the_state() {
+    const NOTICE: &str = "cluster `default` is reached with the credentials that the state holds";
+    let (ns, mut project) = deployed(&[&config_map("settings", "a: b", "")]);
+    project.edit("a: b", "a: c").up().succeeds();
+    project.isoform("status").succeeds().never_says(NOTICE);
+    project.env("KUBECONFIG", "mistyped");
+    for command in ["status", "rollback --yes", "destroy --yes"] {
+        crate::rollback::elsewhere(&project, command).run().succeeds().says(NOTICE);
+    }
+    assert!(!ns.has("configmaps", "settings"));
 }
 
 #[test]

@@ -27,6 +27,17 @@ fn drift_names_its_author_and_outlasts_a_refresh_and_the_checkout() {
 }
 
 #[test]
+fn scaling_to_zero_shows_though_kubernetes_records_no_author() {
+    let spec = format!("spec: {{ {} }}", workload_spec("web", "name: web, image: 'web:v1'"));
+    let (ns, project) = deployed(&[&object("web", "apps/v1/Deployment", &spec, "")]);
+    ns.kubectl("scale deployment/web --replicas=0");
+    eventually("the pod to go", || project.isoform("status").has("Status: 1 ready."));
+    project.isoform("status").says("it is scaled to 0 pods").says("added by hand: + spec.replicas");
+    let added = json!([{"path": "spec.replicas", "by": null, "time": null}]);
+    assert_eq!(condition(&project, "web")["added"], added);
+}
+
+#[test]
 fn each_member_has_its_own_condition_and_the_ready_ones_are_folded() {
     let (ns, project) = declared(&[&manifests("app.yaml", "")]);
     let account = manifest("v1/ServiceAccount", "name: robot", "");

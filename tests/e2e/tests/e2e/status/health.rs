@@ -51,6 +51,29 @@ fn what_is_held_on_purpose_is_shown_and_is_no_fault() {
 }
 
 #[test]
+fn a_failed_cron_job_and_an_autoscaler_that_cannot_scale_get_a_note() {
+    let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: 'db:sim-crash'}]}}";
+    let template = format!("jobTemplate: {{spec: {{backoffLimit: 0, template: {pod}}}}}");
+    let cron = format!("spec: {{schedule: '0 0 1 * *', {template}}}");
+    let scaler = "spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: no1}}";
+    let (ns, project) = deployed(&[
+        &object("monthly", "batch/v1/CronJob", &cron, ""),
+        &object("old", "autoscaling/v1/HorizontalPodAutoscaler", scaler, ""),
+        &object("new", "autoscaling/v2/HorizontalPodAutoscaler", scaler, ""),
+    ]);
+    project.isoform("status").succeeds().never_says("its last Job");
+    // The controller makes up for the run that it seems to have missed.
+    let long_ago = json!({"status": {"lastScheduleTime": "2020-01-01T00:00:00Z"}});
+    ns.patch("batch/v1/cronjobs", "monthly/status", "test", long_ago);
+    let failed = "did not succeed: BackoffLimitExceeded";
+    status_once_it_says(&project, &[failed, "Status: 3 ready."]).succeeds();
+    for name in ["old", "new"] {
+        let status = || project.isoform(&["status", name]).succeeds();
+        eventually(name, || status().has("it does not scale: FailedGetScale"));
+    }
+}
+
+#[test]
 fn a_rollout_is_told_as_it_is_during_its_run_and_after_that_was_killed() {
     let (ns, project) = deployed(&[
         &resource("settings", "kubernetes:v1/ConfigMap", "data: {mode: slow}"),
