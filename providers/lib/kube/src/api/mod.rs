@@ -2,6 +2,7 @@
 
 mod context;
 mod discovery;
+mod eviction;
 pub mod records;
 mod reply;
 mod request;
@@ -10,6 +11,7 @@ mod resource;
 pub use context::{Context, Stage};
 pub(crate) use discovery::nearest_kind;
 pub use discovery::{Scopes, is_namespaced, namespaced_kinds};
+pub(crate) use eviction::evict;
 pub use reply::Reply;
 pub(crate) use reply::{WriteError, WriteResult};
 pub(crate) use request::{NO_VERSION, OUTAGE_MS, send};

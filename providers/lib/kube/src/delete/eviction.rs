@@ -1,10 +1,9 @@
 //! Deleting the pods that would keep an object from being replaced.
 
-use isoform_sdk::host::report;
-use isoform_sdk::{Json, Result, json};
+use isoform_sdk::{Json, Result};
 
 use super::garbage;
-use crate::api::{self, ApiResource, Context};
+use crate::api::{self, Context};
 use crate::object::{Meta, Reference, workload};
 
 /// Whether the object has no owner, and is named as the StatefulSet `set` names its dependents.
@@ -17,9 +16,9 @@ pub fn is_orphan_of(object: &Json, set: &str) -> bool {
 
 /// Deletes what a StatefulSet has orphaned besides its claims: these pods, and its revisions.
 pub fn delete_orphans(set: &Reference, pods: &[Json]) -> Result<()> {
-    pods.iter().try_for_each(delete)?;
+    pods.iter().try_for_each(api::evict)?;
     let revisions = api::readable("apps/v1", "ControllerRevision", &set.namespace, "");
-    revisions.iter().filter(|revision| is_orphan_of(revision, &set.name)).try_for_each(delete)
+    revisions.iter().filter(|revision| is_orphan_of(revision, &set.name)).try_for_each(api::evict)
 }
 
 /// The pods on nodes that mount a claim, and so keep it from going.
@@ -45,21 +44,7 @@ pub fn unmount(context: &Context, claim: &Reference) -> Result<()> {
     let has_marks = context.owner.marks().next().is_some();
     for pod in mounting_pods(claim) {
         if has_marks && !is_at_work(&pod) && is_ours(&pod) {
-            delete(&pod)?;
-        }
-    }
-    Ok(())
-}
-
-/// A failure is only a warning: the user can still delete the object while the run waits for it.
-fn delete(object: &Json) -> Result<()> {
-    if !object.is_terminating() {
-        let reference = object.reference();
-        let path = ApiResource::built_in(&reference.api_version, &reference.kind).path(&reference);
-        let options = json!({"preconditions": {"uid": object.meta("uid")}});
-        let reply = api::send_idempotent("DELETE", &path, &options)?;
-        if !reply.is_ok() && !matches!(reply.status, 404 | 409) {
-            report::warn(&reply.message());
+            api::evict(&pod)?;
         }
     }
     Ok(())

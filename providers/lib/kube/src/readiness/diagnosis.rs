@@ -23,6 +23,8 @@ pub struct Examination {
     pub any_ready: bool,
     /// A broken pod of an earlier revision that holds a StatefulSet up.
     pub obstacle: Option<String>,
+    /// Such a pod that may be deleted; null if there is none.
+    pub superseded: Json,
 }
 
 impl Examination {
@@ -57,19 +59,42 @@ pub fn examine(live: &Json, restarts: i64) -> Examination {
         _ => return Examination::default(),
     };
     let mut pods = api::selected_pods(live.namespace(), selector);
-    pods.retain(|pod| pod.is_owned_by(&owner) && !pod.is_terminating());
+    let mut is_stopping = false;
+    pods.retain(|pod| {
+        let (is_own, is_terminating) = (pod.is_owned_by(&owner), pod.is_terminating());
+        is_stopping |= is_own && is_terminating;
+        is_own && !is_terminating
+    });
     let (new, old): (Vec<_>, Vec<_>) =
         pods.into_iter().partition(|pod| pod.label(label) == revision);
-    let broken = old.iter().find(|pod| live["kind"] == "StatefulSet" && !pods::is_ready(pod));
-    let obstacle = broken.map(|pod| pod.name().to_owned());
-    Examination { obstacle, ..examine_pods(&new, restarts) }
+    let mut found = examine_pods(&new, restarts);
+    // The new revision may be the broken one. So the pods of the last complete rollout go one at
+    // a time, and only while all new pods are ready.
+    let is_settled = !is_stopping && found.worst.is_none();
+    for pod in old.iter().rev().filter(|pod| live["kind"] == "StatefulSet" && !pods::is_ready(pod))
+    {
+        found.obstacle = Some(pod.name().into());
+        let is_abandoned = *pod.label(label) != live["status"]["currentRevision"];
+        if (is_settled || is_abandoned) && is_rolled(live, pod) {
+            found.superseded = pod.clone();
+        }
+    }
+    found
+}
+
+/// Whether a StatefulSet's update strategy has it replace this pod.
+fn is_rolled(set: &Json, pod: &Json) -> bool {
+    let (spec, strategy) = (&set["spec"], &set["spec"]["updateStrategy"]);
+    let first = count(&spec["ordinals"]["start"]) + count(&strategy["rollingUpdate"]["partition"]);
+    let ordinal = pod.name().get(set.name().len() + 1..).unwrap_or_default();
+    strategy["type"] != "OnDelete" && ordinal.parse().is_ok_and(|ordinal: i64| ordinal >= first)
 }
 
 fn examine_pods(all: &[Json], restarts: i64) -> Examination {
     let symptoms =
         all.iter().filter(|pod| !pods::is_ready(pod)).map(|pod| pods::examine(pod, restarts));
     let worst = symptoms.max_by_key(|symptom| symptom.severity);
-    Examination { worst, any_ready: all.iter().any(pods::is_ready), obstacle: None }
+    Examination { worst, any_ready: all.iter().any(pods::is_ready), ..Examination::default() }
 }
 
 /// The events about an object, oldest first.

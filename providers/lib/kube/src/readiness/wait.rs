@@ -46,12 +46,14 @@ pub struct Wait {
     pods: String,
     /// The unmet condition.
     unmet: String,
+    /// Its keys are the names of the pods that were deleted.
+    evicted: Json,
     /// The latest view in this call.
     pub live: Json,
 }
 
 stored!(Wait: reference, uid, generation, version, stale, to_completion, expects_status, started,
-    next_examination, faulty_since, pods, unmet);
+    next_examination, faulty_since, pods, unmet, evicted);
 
 impl Wait {
     /// A wait for the object of which `live` is a view, unless that shows it ready.
@@ -159,6 +161,7 @@ impl Wait {
         if self.has_failed_for_good(&examination, now) {
             return Err(self.failure("will not become ready", &self.unmet, &examination));
         }
+        self.evict(&examination.superseded)?;
         self.pods = match (&examination.worst, examination.obstacle_line()) {
             (_, Some(obstacle)) => obstacle,
             (Some(symptom), _) => self.describe(symptom),
@@ -166,6 +169,18 @@ impl Wait {
             _ => String::new(),
         };
         Ok(false)
+    }
+
+    /// A StatefulSet waits for ever for a broken pod, even one of a template that it has given up
+    /// (kubernetes#67250). Once is enough, since the pod may come back with that same template.
+    fn evict(&mut self, pod: &Json) -> Result<()> {
+        let name = pod.name();
+        if pod.is_null() || !self.evicted[name].is_null() {
+            return Ok(());
+        }
+        self.evicted[name] = true.into();
+        report::info(&format!("deleting pod {name}: it is of an earlier revision, and not ready"));
+        api::evict(pod)
     }
 
     fn assess(&self, live: &Json) -> Health {

@@ -12,6 +12,7 @@ mod policies;
 mod real_pods;
 mod references;
 mod stacks;
+mod stateful_sets;
 
 use crate::fixtures::*;
 
