@@ -4,7 +4,7 @@
 //! state, and runs its command in `advance`: a mark that is still there tells of a crash.
 
 use isoform_process::{Deadline, Echo, MOST_STDOUT, Vocabulary, check_names, text};
-use isoform_sdk::host::{exec, report};
+use isoform_sdk::host::{DoorErrorKind, exec, files, report};
 use isoform_sdk::{
     Action, Call, Checked, Difference, Finding, Inspection, Json, Outcome, Problem, Reading,
     Resource, Result, State, Value, json, schema,
@@ -82,6 +82,10 @@ impl Resource for Command {
 
     fn diff(&self, call: &Call, old: Option<State>, inputs: Value) -> Result<Difference> {
         if call.options.deleting {
+            // In other runs, an earlier step may yet make the directory.
+            if call.options.undoing {
+                check_directory(&inputs)?;
+            }
             let mut difference = Difference::from(Action::Same);
             let stays = call.options.undoing && inputs.get("/delete").is_null();
             let reason = || Problem::new("it has no `delete`, so what it has done is not undone");
@@ -191,6 +195,7 @@ impl Resource for Command {
             old.private = FAILED.into();
             return Ok(Outcome::failed(old, problem.help(help)));
         }
+        check_directory(&old.inputs)?;
         let former = std::mem::replace(&mut old.private, DELETING.into());
         Ok(Outcome::working(old, "running `delete`", former))
     }
@@ -213,6 +218,18 @@ impl Resource for Command {
             }
         })
     }
+}
+
+/// Fails if there is a `delete` command, and its `dir` is missing.
+fn check_directory(inputs: &Value) -> Result<()> {
+    let is_missing =
+        |dir: &&str| files::stat(dir).is_err_and(|it| it.kind == DoorErrorKind::NotFound);
+    let dir = inputs.str("/dir").filter(|_| !inputs.get("/delete").is_null());
+    let Some(dir) = dir.filter(is_missing) else { return Ok(()) };
+    let message = format!("its `delete` command runs in `{dir}`, which does not exist");
+    let help = "run this in a checkout that has that directory; or pass `--no-delete` to `up` or \
+                `rollback`, which leaves it for a later run";
+    Err(Problem::new(message).help(help).into())
 }
 
 /// The state that a rollback records, unless the user wants the command run.

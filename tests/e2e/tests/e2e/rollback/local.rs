@@ -75,3 +75,19 @@ fn a_file_returns_but_overwrites_no_other() {
     roll_back(&project, "--to 1").succeeds();
     assert_eq!(project.read("../home/empty/out/note"), "one");
 }
+
+#[test]
+fn a_delete_that_lacks_its_directory_stops_the_plan() {
+    let project = Project::new();
+    project.declare(&[&resource("id", "local:RandomId", "")]).up().succeeds();
+    project.write("scripts/undo.sh", "echo undone >> $HOME/log");
+    let properties = "create: 'true', delete: 'sh undo.sh', dir: scripts";
+    project.add_resource(&resource("it", "local:Command", properties)).up().succeeds();
+
+    let advice = ["`scripts`, which does not exist", "in a checkout", "`--no-delete`"];
+    elsewhere(&project, "preview --rollback").run().fails().says_each(advice);
+    roll_back(&project, "--to 1 --no-delete").succeeds();
+    elsewhere(&project, "destroy --yes --target it").run().fails().says_each(advice);
+    project.isoform("rollback --yes --to 1").succeeds();
+    assert_eq!(log(&project), "undone");
+}
