@@ -54,6 +54,8 @@ object! {
         pub restore: Value,
         /// The user asks that the rollback run the resource's commands, Jobs and hooks again.
         pub rerun: bool,
+        /// The user asks that the rollback run no hooks, even with `rerun`.
+        pub skip_hooks: bool,
         /// Policies will check the members: give their `origins`, and list idle hooks as the same.
         pub checks_members: bool,
         /// Nobody will wait for readiness.

@@ -54,9 +54,12 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
         Some(Ok(guess)) => difference = guess,
         Some(Err(error)) if certain && pending.is_none() => return Err(error),
         // The real values and the real cluster may well do better than their stand-ins.
-        Some(Err(error)) => difference.details.warnings.push(Problem::new(format!(
-            "its objects cannot be shown until all that it depends on is known: {error}"
-        ))),
+        Some(Err(error)) => difference.details.warnings.push(Problem {
+            help: error.problems.iter().find_map(|problem| problem.help.clone()),
+            ..Problem::new(format!(
+                "its objects cannot be shown until all that it depends on is known: {error}"
+            ))
+        }),
         None => difference.details.reasons.push(Problem::new(
             "its objects cannot be shown until its chart, name and values are known",
         )),

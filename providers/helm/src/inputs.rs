@@ -132,7 +132,7 @@ pub fn values(inputs: &Value) -> Result<Json> {
 }
 
 /// Nulls stay, since they remove the chart's defaults.
-fn merge(base: &mut Json, over: Json) {
+pub fn merge(base: &mut Json, over: Json) {
     match over {
         Json::Object(entries) if base.is_object() => {
             entries.into_iter().for_each(|(key, value)| merge(&mut base[key], value));

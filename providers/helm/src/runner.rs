@@ -1,7 +1,7 @@
 //! Carrying the steps of a write out, from call to call.
 
 use isoform_kube::{Context, Deletion, Inventory, Rollout, Stage, ensure_namespace, json};
-use isoform_sdk::{Call, Error, Existence, Json, Outcome, Result, State, json};
+use isoform_sdk::{Call, Error, Existence, Json, Outcome, Problem, Result, State, json};
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
@@ -19,6 +19,7 @@ pub struct Work {
     /// The next is last.
     steps: Vec<Step>,
     deleting: bool,
+    rolling_back: bool,
     /// Whether a pending revision has been stored.
     begun: bool,
     /// The `last_run` of each hook that has started, by its place in the record.
@@ -26,9 +27,21 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(mut steps: Vec<Step>, deleting: bool) -> Self {
+    pub fn new(call: &Call, mut steps: Vec<Step>, deleting: bool) -> Self {
         steps.reverse();
-        Self { steps, deleting, begun: false, runs: json!({}) }
+        let rolling_back = call.options.undoing || !call.options.restore.json.is_null();
+        Self { steps, deleting, rolling_back, begun: false, runs: json!({}) }
+    }
+
+    /// Tells how to get past a hook that has failed, where editing the chart would not.
+    fn add_way_out(&self, problem: &mut Problem) {
+        if self.rolling_back {
+            let help = "to go back without hooks, pass `--no-hooks` to `isoform rollback`";
+            let others = problem.help.take().map(|others| others + "\n");
+            problem.help = Some(others.unwrap_or_default() + help);
+        } else if self.deleting {
+            problem.help = Some("to do without it, set `skipHooks: true` and run `up` once".into());
+        }
     }
 }
 
@@ -36,7 +49,7 @@ pub fn advance(call: &Call, state: State, cursor: &str) -> Result<Outcome> {
     let work = match cursor {
         "" => {
             let rollout = Rollout::resume(&Inventory::take_from(&mut state.clone()));
-            Work::new(vec![Step::Members(rollout)], false)
+            Work::new(call, vec![Step::Members(rollout)], false)
         }
         cursor => serde_json::from_slice(cursor.as_bytes())?,
     };
@@ -114,9 +127,8 @@ impl Runner<'_> {
             Step::Start(_) => {}
             Step::Hook(index, put, cleanup) => {
                 let mut stage = self.hook(&mut work.runs[index.to_string()], put, cleanup);
-                if let (Err(error), true) = (&mut stage, work.deleting) {
-                    let help = "to do without it, set `skipHooks: true` and run `up` once";
-                    error.problems.iter_mut().for_each(|problem| problem.help = Some(help.into()));
+                if let Err(error) = &mut stage {
+                    error.problems.iter_mut().for_each(|problem| work.add_way_out(problem));
                 }
                 return stage;
             }

@@ -73,7 +73,7 @@ pub fn deploy(call: &Call, old: Option<State>, inputs: Value) -> Result<Outcome>
     };
     inventory.store_in(&mut state);
     let stage = Stage::Working(format!("deploying revision {}", state.outputs.get("/revision")));
-    stage.outcome(Some(state), &Work::new(steps, false))
+    stage.outcome(Some(state), &Work::new(call, steps, false))
 }
 
 fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<Step>> {
@@ -99,8 +99,8 @@ fn revision_steps(release: &Release, inputs: &Value, plan: Plan) -> Result<Vec<S
 }
 
 /// The events whose hooks an uninstall has yet to run, by the status of the last revision.
-fn uninstall_events(inputs: &Value, status: &str) -> [&'static str; 2] {
-    match (skips_hooks(inputs), status) {
+fn uninstall_events(call: &Call, inputs: &Value, status: &str) -> [&'static str; 2] {
+    match (skips_hooks(inputs) || call.options.skip_hooks, status) {
         (true, _) => ["", ""],
         (false, "uninstalling") => ["", "post-delete"],
         (false, _) => ["pre-delete", "post-delete"],
@@ -136,7 +136,7 @@ pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
     }
     let mut plan = plan_deletion(&release.context(), &members, is_kept)?;
     if let Some(last) = history.latest().filter(|_| !call.options.members_only) {
-        let events = uninstall_events(&old.inputs, &last.status);
+        let events = uninstall_events(call, &old.inputs, &last.status);
         // The delete itself says what is wrong with a record that cannot be read.
         let record = history.record(last.number).unwrap_or_default();
         plan.details.reasons.extend(preview::announce(&record, events).map(Problem::new));
@@ -166,21 +166,21 @@ pub fn delete(call: &Call, old: State) -> Result<Outcome> {
     }
     let remove = Step::Remove(Deletion::new(&members));
     if call.options.members_only {
-        return runner::run(call, old, Work::new(vec![remove], true));
+        return runner::run(call, old, Work::new(call, vec![remove], true));
     }
     let Some(last) = history.latest() else {
-        return runner::run(call, old, Work::new(vec![remove, Step::Purge], true));
+        return runner::run(call, old, Work::new(call, vec![remove, Step::Purge], true));
     };
     if let Some(problem) = history.held() {
         return Err(problem.into());
     }
-    let events = uninstall_events(&old.inputs, &last.status);
-    let record = if skips_hooks(&old.inputs) { Json::Null } else { history.record(last.number)? };
+    let events = uninstall_events(call, &old.inputs, &last.status);
+    let record = if events == ["", ""] { Json::Null } else { history.record(last.number)? };
     let [mut steps, after] =
         steps::of_hooks(release, &record, events, &private, &mut Scopes::default())?;
     steps.extend((last.status != "uninstalling").then_some(Step::MarkUninstalling));
     steps.push(remove);
     steps.extend(after);
     steps.push(Step::Purge);
-    runner::run(call, old, Work::new(steps, true))
+    runner::run(call, old, Work::new(call, steps, true))
 }

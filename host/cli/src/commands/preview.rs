@@ -50,10 +50,10 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let (ui, run) = (&context.ui, &args.change.write.run);
     let project = context.open(&[&args.change.write])?;
     let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
-    let RevisionArgs { to, rerun } = args.revision;
+    let revision = &args.revision;
     let planned = match (args.destroy, args.rollback) {
         (true, _) => project.preview_destroy(options).await,
-        (_, true) => project.preview_rollback(to, PlanOptions { rerun, ..options }).await,
+        (_, true) => project.preview_rollback(revision.to, revision.options(options)).await,
         _ => project.preview(options).await,
     };
     if let (true, Err(error)) = (args.markdown, &planned) {

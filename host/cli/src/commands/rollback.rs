@@ -38,15 +38,24 @@ pub struct RevisionArgs {
     pub to: Option<u64>,
     /// Run this resource's commands, Jobs and hooks again; may be repeated
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
-    pub rerun: Vec<Address>,
+    rerun: Vec<Address>,
+    /// Run no hooks of any release
+    #[arg(long)]
+    no_hooks: bool,
+}
+
+impl RevisionArgs {
+    /// `options`, with these flags.
+    pub fn options(&self, options: PlanOptions) -> PlanOptions {
+        PlanOptions { rerun: self.rerun.clone(), skip_hooks: self.no_hooks, ..options }
+    }
 }
 
 pub async fn run(context: &Context, args: RollbackArgs) -> Result {
-    let RollbackArgs { revision: RevisionArgs { to, rerun }, apply, replace, no_delete, write } =
-        args;
+    let RollbackArgs { revision, apply, replace, no_delete, write } = args;
     let mode = if no_delete { Mode::NoDelete } else { Mode::Full };
-    let options = PlanOptions { rerun, replace, mode, ..write.options() };
-    let summary = context.open(&[&apply, &write])?.rollback(to, options).await?;
+    let options = revision.options(PlanOptions { replace, mode, ..write.options() });
+    let summary = context.open(&[&apply, &write])?.rollback(revision.to, options).await?;
     context.ui.summary(&summary, true);
     Ok(())
 }

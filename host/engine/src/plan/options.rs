@@ -35,6 +35,8 @@ pub struct PlanOptions {
     pub replace: Vec<Address>,
     /// In a rollback, these may run their commands, Jobs and hooks again.
     pub rerun: Vec<Address>,
+    /// In a rollback, run no hooks.
+    pub skip_hooks: bool,
     /// These, and what lies inside them, may lose data.
     pub allow_data_loss: Vec<Address>,
     /// These may import objects that bear another stack's mark.

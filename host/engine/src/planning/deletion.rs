@@ -74,6 +74,7 @@ impl Deletion {
             restore: restore.as_ref().map(Into::into).unwrap_or_default(),
             undoing: run.revision.is_some() && !self.replaced,
             rerun: earlier.is_some() && run.options.reruns(&self.record.address),
+            skip_hooks: run.revision.is_some() && run.options.skip_hooks,
             members_only: self.members_only,
             replacing: if self.replaced { self.object.id.as_str() } else { "" }.into(),
             ..provider.options.clone()

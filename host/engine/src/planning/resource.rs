@@ -80,6 +80,7 @@ impl<'a> Resource<'a> {
             upgrade: run.options.upgrade,
             restore: restore.as_ref().map(Into::into).unwrap_or_default(),
             rerun: run.revision.is_some() && run.options.reruns(self.node.address()),
+            skip_hooks: run.revision.is_some() && run.options.skip_hooks,
             checks_members: run.enforcer.is_some(),
             skip_readiness: !matches!(options.wait, Wait::Provider),
             ..self.provider.options.clone()

@@ -1,6 +1,6 @@
 //! Which hooks a rollback runs, and what it says of the others.
 
-use isoform_kube::{Meta, Object, Scopes, api, items, kinds, relate, text};
+use isoform_kube::{Meta, Object, Reference, Scopes, api, items, kinds, relate, running_pod, text};
 use isoform_sdk::{Json, Problem, Result, json};
 
 use super::target::recorded_hooks;
@@ -20,8 +20,8 @@ pub fn select(
     warnings: &mut Vec<Problem>,
 ) -> Result<Json> {
     let (release, record) = (comparison.release, &draft.record);
-    if skips_hooks(comparison.inputs) {
-        return Ok(Json::Null);
+    if skips_hooks(comparison.inputs) || release.options.skip_hooks {
+        return Ok(json!({"hooks": []}));
     }
     let (mut entries, used) = (items(&record["hooks"]).to_vec(), relate(&draft.objects).uses);
     let mut events = vec![Vec::new(); entries.len()];
@@ -80,6 +80,17 @@ pub fn not_undone(comparison: &Comparison) -> Vec<Problem> {
         )))
     };
     items(&recorded_hooks(&comparison.private)).iter().filter_map(warning).collect()
+}
+
+/// A warning if the rollback has to wait for the Job of an earlier run's hook.
+pub fn awaited(comparison: &Comparison) -> Option<Problem> {
+    let hook =
+        comparison.private.started.as_ref().filter(|_| !comparison.release.options.offline)?;
+    running_pod(&hook.left().ok()??.live.json)?;
+    let Reference { name, namespace, .. } = hook.reference();
+    let problem =
+        Problem::new(format!("the rollback will wait for {hook}, which is still running"));
+    Some(problem.help(format!("`kubectl delete job {name} -n {namespace}` ends the wait")))
 }
 
 fn upgrade_event(entry: &Json) -> Option<&str> {

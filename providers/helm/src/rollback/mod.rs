@@ -2,16 +2,21 @@
 
 mod definitions;
 mod hooks;
+mod sources;
 mod target;
 
 use isoform_chart::{Earlier, Memo};
 use isoform_sdk::{Difference, Error, Problem, Result, State};
 
+use self::sources::Sources;
 use self::target::Target;
 use crate::comparison::Comparison;
 use crate::draft::{Draft, Request};
 use crate::private::{Private, content_digest};
-use crate::{inputs, record, source};
+use crate::{inputs, record};
+
+const NEEDS_CHART: &str = "run the rollback in a checkout of that revision, where its chart can be \
+                           had, or leave the release out with `--exclude`";
 
 /// Says what it takes to get the release back to the state `target`.
 pub fn decide(
@@ -27,30 +32,52 @@ pub fn decide(
     let mut next = Private { revision, installed, content, pins, kinds, ..Private::default() };
     let mut memo = comparison.private.memo.clone();
     memo.roll_back(&target.private.memo);
-    let (mut draft, reason) = match target.changed_input(inputs) {
-        None => (
-            target.draft(release, inputs, revision, memo)?,
-            format!("it returns to the manifests of the release's revision {number}"),
-        ),
-        Some(input) => (
-            render(comparison, &target, memo, &mut next)
-                .map_err(|error| unrenderable(input, error))?,
-            format!("its chart is rendered again, since `{input}` is not what it was then"),
-        ),
+    let (mut warnings, may_differ) = (Vec::new(), !inputs.is_known("/values"));
+    let rendered = match target.changed_input(inputs) {
+        Some(input) => {
+            let draft = Sources::of(&target, inputs)
+                .and_then(|sources| render(comparison, &target, sources, &memo, &mut next));
+            Some((draft.map_err(|error| unrenderable(input, error))?, input, "is not"))
+        }
+        None if may_differ => match Sources::of(&target, inputs) {
+            // The real values may well do better than their stand-ins.
+            Ok(sources) => (inputs.get("/values").is_object())
+                .then(|| render(comparison, &target, sources, &memo, &mut next).ok())
+                .flatten()
+                .map(|draft| (draft, "values", "may not be")),
+            Err(error) => {
+                warnings.push(may_fail(error));
+                None
+            }
+        },
+        None => None,
     };
-    if !release.options.rerun && is_deployed(comparison, &target, &draft, &next)? {
+    let (mut draft, reason) = match rendered {
+        Some((draft, input, verb)) => {
+            (draft, format!("its chart is rendered again, since `{input}` {verb} what it was then"))
+        }
+        None => {
+            let proviso = if may_differ { ", if `values` turns out as it was then" } else { "" };
+            (
+                target.draft(release, inputs, revision, memo)?,
+                format!("it returns to the manifests of the release's revision {number}{proviso}"),
+            )
+        }
+    };
+    if !release.options.rerun && !may_differ && is_deployed(comparison, &target, &draft, &next)? {
         return Ok(comparison.same(&history));
     }
     history.check_writable(&comparison.private)?;
 
     draft.record["info"]["status"] = "pending-rollback".into();
     draft.record["info"]["description"] = format!("Rollback to {number}").into();
-    let mut warnings = Vec::from_iter(target.warning());
+    warnings.extend(target.warning());
     definitions::keep_missing(comparison, &mut draft, &next.kinds, &mut warnings)?;
     let hooks = hooks::select(comparison, &draft, installed, &mut warnings)?;
     if comparison.private.revision != number {
         warnings.extend(hooks::not_undone(comparison));
     }
+    warnings.extend(hooks::awaited(comparison));
     comparison.revise(draft, next, Some(hooks), &mut difference)?;
     difference.details.warnings.extend(warnings);
     difference.details.reasons.push(Problem::new(reason));
@@ -80,40 +107,39 @@ fn is_deployed(
         && comparison.has_members(&draft.objects)?)
 }
 
-/// Renders the very chart and values files of `target` with the present inputs.
+/// Renders the chart of `target` with the present inputs.
 fn render(
     comparison: &Comparison,
     target: &Target,
-    memo: Memo,
+    Sources { chart, pins, inputs }: Sources,
+    memo: &Memo,
     next: &mut Private,
 ) -> Result<Draft> {
-    let (release, inputs, then) = (comparison.release, comparison.inputs, &target.state.inputs);
-    let (chart, pins) = source::load(inputs, &target.private.pins, false)?;
-    let mut with_old_values = inputs.clone();
-    with_old_values.set("/values", then.part("/values"));
-    let old_values = inputs::values(&with_old_values)?;
-    let is_as_then = match target.private.content.as_str() {
-        "" => record::is_of(&target.record, &chart, &old_values),
-        content => content == content_digest(&chart, &old_values, then),
-    };
-    if !is_as_then {
-        return Err(Error::new("its chart or its values files have changed since"));
-    }
-    (next.content, next.pins) = (content_digest(&chart, &inputs::values(inputs)?, inputs), pins);
     let earlier = &|_: &_| {
         let mut earlier = Earlier::default();
         earlier.add(&target.record);
         Ok(earlier)
     };
-    let (chart, queries) = (&chart, Some(comparison.queries));
+    let (release, queries) = (comparison.release, Some(comparison.queries));
+    let (chart, inputs, memo) = (&chart, &inputs, memo.clone());
     let (revision, is_upgrade) = (next.revision, next.installed);
-    Request { release, chart, inputs, revision, is_upgrade, memo, earlier, queries }.draft()
+    let draft =
+        Request { release, chart, inputs, revision, is_upgrade, memo, earlier, queries }.draft()?;
+    (next.content, next.pins) = (content_digest(chart, &inputs::values(inputs)?, inputs), pins);
+    Ok(draft)
 }
 
 fn unrenderable(input: &str, cause: Error) -> Error {
     let message = format!(
         "`{input}` is not what it was at that revision, and the chart cannot be rendered again\n{cause}"
     );
-    let help = "run the rollback in a checkout of that revision, where its chart can be had";
-    Problem::new(message).at(input).help(help).into()
+    Problem::new(message).at(input).help(NEEDS_CHART).into()
+}
+
+fn may_fail(cause: Error) -> Problem {
+    let message = format!(
+        "it will fail unless `values` turns out as it was at that revision, since the chart cannot \
+         be rendered again\n{cause}"
+    );
+    Problem::new(message).at("values").help(NEEDS_CHART)
 }

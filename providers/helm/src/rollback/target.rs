@@ -85,10 +85,16 @@ impl Target {
             .then(|| Problem::new(message).help(help))
     }
 
-    /// The first input that calls for another render. What is unknown is taken to be as it was.
+    /// The inputs, with what is unknown taken to be as it was.
+    pub fn settled(&self, inputs: &Value) -> Value {
+        let mut settled = inputs.clone();
+        inputs.unknown.iter().for_each(|mark| settled.set(mark, self.state.inputs.part(mark)));
+        settled
+    }
+
+    /// The first input that is known to call for another render.
     pub fn changed_input(&self, inputs: &Value) -> Option<&'static str> {
-        let (then, mut now) = (&self.state.inputs, inputs.clone());
-        inputs.unknown.iter().for_each(|mark| now.set(mark, then.part(mark)));
+        let (then, now) = (&self.state.inputs, self.settled(inputs));
         let rendered = ["values", "valuesFiles", "chart", "version", "name", "namespace"];
         rendered.into_iter().find(|key| now.json[key] != then.json[key])
     }

@@ -68,6 +68,15 @@ impl Chart {
         Self { metadata: metadata.into(), values, templates, files, ..Self::default() }
     }
 
+    /// The same with its schema and lock, unless it declares subcharts or has lost its templates.
+    pub fn from_whole_record(record: &Json) -> Option<Self> {
+        let metadata = record["metadata"].as_object()?.clone().into();
+        let schema = record["schema"].as_str().and_then(|schema| STANDARD.decode(schema).ok());
+        let is_whole = list(&metadata, "dependencies").is_empty() && record["templates"].is_array();
+        let lock = record["lock"].clone();
+        is_whole.then(|| Self { metadata, schema, lock, ..Self::from_record(record) })
+    }
+
     /// `place` is the chart's directory within the root chart's, such as `charts/db/`.
     fn load(
         all: Vec<File>,

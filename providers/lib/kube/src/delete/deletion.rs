@@ -228,8 +228,12 @@ impl Target {
         if live.is_terminating() {
             self.update_from(&live);
         } else if let Some(pod) = self.replaced.then(|| usage::running_pod(&live)).flatten() {
-            (self.phase, self.obstacle) =
-                (Phase::Running, format!("its pod {pod} is still running"));
+            // Not as help, since a run that `--timeout` ends shows only this text.
+            let Reference { name, namespace, .. } = &self.reference;
+            self.phase = Phase::Running;
+            self.obstacle = format!(
+                "its pod {pod} is still running; `kubectl delete job {name} -n {namespace}` ends the wait"
+            );
         } else {
             self.phase = Phase::Present;
             self.version = text(live.meta("resourceVersion")).into();
@@ -300,7 +304,7 @@ impl Target {
 
     fn timeout(&self) -> Problem {
         let help = match self.phase {
-            Phase::Running => "run again once it has finished, or end it with `kubectl delete job`",
+            Phase::Running => "run again once it has ended",
             _ => "finalizers are never removed for you: mend their controller, then run again",
         };
         Problem::new(format!("{} was not deleted in time: {}", self.reference, self.obstacle))

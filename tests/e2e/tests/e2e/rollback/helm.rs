@@ -176,14 +176,39 @@ cases! {
     a_release_retained_since_returns => is_taken_back_and_its_definitions_stay("protect: false"),
 }
 
-#[test]
-fn other_values_need_the_very_chart_of_that_revision() {
+/// Revision 2 has another chart, and a value comes from an object that must be made anew.
+fn with_lost_value() -> Setup {
     let (ns, project) = with_chart();
+    project.write("more.yaml", "image: 'web:1'");
+    project.write("chart/values.schema.json", "{}");
+    pass_token(&project, TOKEN);
+    project.edit("values:", "valuesFiles: [more.yaml], values:");
     project.edit("color: red", "color: '${paint.metadata.uid}'");
     project.add_resource(&config_map("paint", "a: b", "")).up().succeeds();
     project.edit_file("chart/templates/objects.yaml", "Bearer", "Basic").up().succeeds();
     ns.kubectl("delete configmap paint");
+    (ns, project)
+}
 
+#[test]
+fn other_values_are_rendered_with_the_chart_in_the_record() {
+    let (ns, project) = with_lost_value();
+    let preview = elsewhere(&project, "preview --rollback").run().succeeds();
+    preview.has_line(&["data.color", "known after apply"]).never_says("will fail");
+    roll_back(&project, "").succeeds().says("rendered again").never_says(TOKEN);
+    assert_eq!(color(&ns), ns.uid("configmaps", "paint"));
+    assert_eq!(ns.data("settings")["token"], format!("Bearer {TOKEN}"));
+    assert_eq!(container(&ns, "deployments", "web")["image"], "web:1");
+    project.edit_file("chart/templates/objects.yaml", "Basic", "Bearer").assert_no_changes();
+}
+
+#[test]
+fn without_the_record_other_values_need_the_very_chart_of_that_revision() {
+    let (ns, project) = with_lost_value();
+    remove_records(&ns);
+
+    let preview = elsewhere(&project, "preview --rollback").run().succeeds();
+    preview.says_each(["it will fail unless `values`", "there is no chart", "in a checkout"]);
     roll_back(&project, "--to 1")
         .fails()
         .says("`values` is not what it was")
@@ -193,4 +218,51 @@ fn other_values_need_the_very_chart_of_that_revision() {
     project.isoform("rollback --to 1 --yes").succeeds().says("rendered again");
     assert_eq!(color(&ns), ns.uid("configmaps", "paint"));
     project.assert_no_changes();
+}
+
+#[test]
+fn a_hook_that_fails_can_be_left_out() {
+    let failing = |event| undo_hook(event).replace("{{ .Values.hookImage }}", "sim-crash");
+    let (ns, project) = with_template("undo.yaml", &failing("pre-rollback"));
+    project.up().succeeds();
+    let hook = failing("pre-delete").replace("undo\n", "farewell\n");
+    project.write("other/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}");
+    project.write("other/templates/hook.yaml", &hook);
+    project.edit("red", "blue");
+    project.add_resource(&resource("other", "helm:Release", "chart: ./other")).up().succeeds();
+
+    roll_back(&project, "").fails().says("pass `--no-hooks`");
+    let preview = elsewhere(&project, "preview --rollback --no-hooks").run().succeeds();
+    preview.never_says("Job/undo").never_says("Job/farewell");
+    roll_back(&project, "--no-hooks").succeeds();
+    assert!(color(&ns) == "red" && !ns.has("jobs", "farewell"));
+    assert!(!ns.has("secrets", "sh.helm.release.v1.other.v1"));
+}
+
+#[test]
+fn a_rollback_that_skips_hooks_is_described_as_one() {
+    let Some(_) = tools::HELM.require() else { return };
+    let (_ns, project) = with_chart();
+    project.edit("values:", "skipHooks: true, values:").up().succeeds();
+    project.edit("red", "blue").up().succeeds();
+    roll_back(&project, "").succeeds();
+    helm(&project, "history app").has_line(&["3", "deployed", "Rollback to 1"]);
+}
+
+#[test]
+fn a_rollback_says_how_to_end_the_wait_for_a_hook() {
+    let (ns, project) = with_chart();
+    project.up().succeeds();
+    ns.behave("slow:1", Behaviour::Unready);
+    project.template("hook.yaml", &HOOK.replace("{{ .Values.hookImage }}", "slow:1"));
+    let is_running = |pod: &Value| {
+        pod["spec"]["containers"][0]["image"] == "slow:1" && pod["status"]["phase"] == "Running"
+    };
+    project.up_until("the hook", || ns.list("pods").iter().any(is_running)).kill();
+
+    let command = format!("kubectl delete job migrate -n {}", ns.name());
+    let late = roll_back(&project, "--to 1 --timeout 5s").fails();
+    late.says("the rollback will wait for the pre-upgrade hook").has_line(&["error", &command]);
+    ns.kubectl("delete job migrate");
+    roll_back(&project, "--to 1").succeeds().never_says("will wait");
 }
