@@ -71,8 +71,8 @@ impl Language {
         match self {
             Self::Rust => embed!("../lib/protocol/" => "sdk/protocol/":
                 "Cargo.toml", "src/defaults.rs", "src/description.rs", "src/details.rs",
-                "src/grants.rs", "src/json.rs", "src/lib.rs", "src/names.rs", "src/options.rs",
-                "src/path.rs", "src/subschema.rs", "src/value.rs",
+                "src/grants.rs", "src/inspection.rs", "src/json.rs", "src/lib.rs", "src/names.rs",
+                "src/options.rs", "src/path.rs", "src/subschema.rs", "src/value.rs",
             ),
             _ => embed!("../wit/" => "wit/": "doors.wit", "types.wit", "world.wit"),
         }
