@@ -125,7 +125,7 @@ impl Engine {
                     (run.provider_of(&intended).await?, (*intended).clone());
                 draft.object.private = Value::Null;
                 let live = read_live(run, &provider, draft, id).await?;
-                run.state.adopt(&provider, &intended, live.object)
+                run.adopt(&provider, &intended, live.object)
             }
         };
         run.state.commit(changes).await?;

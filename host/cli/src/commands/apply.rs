@@ -66,7 +66,7 @@ pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
     let project = context.open(&[&args.apply, &args.change.write, &Yes(true)]);
     match async { project?.undo_failed_up(failed, &options).await }.await {
         Ok(summary) => ui.rolled_back(&summary),
-        Err(error) => ui.failure(&error),
+        Err(error) => ui.not_rolled_back(&error),
     }
     Ok(ExitCode::FAILURE)
 }

@@ -125,6 +125,15 @@ impl Ui {
         self.note("The `up` has failed, and is rolled back.");
     }
 
+    /// Why the rollback of a failed `up` failed too, or never began.
+    pub fn not_rolled_back(&self, error: &Error) {
+        self.failure(error);
+        self.note(match error.summary {
+            Some(_) => "The `up` has failed, and so has its rollback. See `isoform status`.",
+            None => "The `up` has failed, and is not rolled back.",
+        });
+    }
+
     /// Why a command failed, and what it had done by then.
     pub fn failure(&self, error: &Error) {
         let Some(summary) = &error.summary else { return self.diagnostics(&error.diagnostics) };

@@ -117,6 +117,7 @@ pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
     let tally = Tally::of(view.steps);
     json!({
         "stack": view.stack,
+        "returnsTo": view.returns_to,
         "clusters": clusters(view.targets, cleaner),
         "planned": counts(&tally.planned),
         "withheld": counts(&tally.withheld),

@@ -17,7 +17,9 @@ const GAP: &str = "      ...";
 /// The plan and its warnings.
 pub fn plan(view: &PlanView<'_>, warnings: &[Diagnostic], cleaner: &Cleaner) -> String {
     let heading = |text| Line::new(Tone::Plain, text).with(Priority::Heading);
-    let mut lines: Vec<Line> = view.destinations(cleaner).into_iter().map(heading).collect();
+    let rollback = view.returns_to.map(|number| format!("Rollback to revision {number}"));
+    let mut lines: Vec<Line> =
+        rollback.into_iter().chain(view.destinations(cleaner)).map(heading).collect();
     let body = view.body(cleaner);
     if !lines.is_empty() && !body.is_empty() {
         lines.push(Line::blank());

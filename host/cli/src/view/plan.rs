@@ -11,6 +11,8 @@ use super::{Cleaner, Line, Priority, Tone, diff, name, operation_of};
 pub struct PlanView<'a> {
     /// The stack's name.
     pub stack: &'a str,
+    /// See [`Plan::revision`].
+    pub returns_to: Option<u64>,
     /// See [`Plan::steps`].
     pub steps: &'a [Step],
     /// See [`Plan::targets`].
@@ -29,7 +31,8 @@ impl<'a> PlanView<'a> {
     /// The view of `plan`.
     pub fn new(plan: &'a Plan, full: bool) -> Self {
         let Plan { stack, steps, targets, outputs, incomplete, .. } = plan;
-        Self { stack, steps, targets, outputs, incomplete, violations: plan.violations.len(), full }
+        let (returns_to, violations) = (plan.revision(), plan.violations.len());
+        Self { stack, returns_to, steps, targets, outputs, incomplete, violations, full }
     }
 
     /// All of it but the [`summary`](Self::summary).

@@ -36,7 +36,7 @@ impl Applier<'_> {
             let record = decision.stored().and_then(|old| state.record(&old.key));
             self.progress.lock().taken.extend(record.iter().map(|record| record.key.clone()));
             if let Some(record) = record.as_ref().filter(|r| r.status == Status::Moved) {
-                state.commit(state.install(&decision.provider, (**record).clone())).await?;
+                state.commit(run.install(&decision.provider, (**record).clone())).await?;
             }
             self.progress.lock().finished.insert(address.clone());
             return node.as_recorded(record).await;

@@ -98,7 +98,7 @@ impl Write<'_> {
             (record.object.inputs, record.object.kind) = (declared, kind);
         }
         let mut changes = vec![decision.provider.remember()];
-        changes.extend(self.run.state.install(&decision.provider, Record { health, ..record }));
+        changes.extend(self.run.install(&decision.provider, Record { health, ..record }));
         self.run.state.commit(changes).await
     }
 
@@ -157,7 +157,7 @@ impl Write<'_> {
         if decision.operation == Operation::Import || old.status == Status::Moved {
             let health =
                 if old.status == Status::Moved { old.health.clone() } else { Health::Unready };
-            changes.extend(state.install(&decision.provider, Record { health, ..old.clone() }));
+            changes.extend(self.run.install(&decision.provider, Record { health, ..old.clone() }));
         }
         let intent = Intent::Update { dependencies: draft.dependencies.clone() };
         changes.push(Change::OpenIntent(key.clone(), intent));
@@ -192,7 +192,7 @@ impl Write<'_> {
             changes.extend(self.dropped(&before, &record.object));
         }
         record.dependencies = state.acyclic(&record.key, record.dependencies);
-        changes.extend(state.install(&self.decision.provider, record));
+        changes.extend(self.run.install(&self.decision.provider, record));
         changes
     }
 

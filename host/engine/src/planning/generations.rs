@@ -43,7 +43,7 @@ impl Generations {
     }
 }
 
-/// The objects that are deposed once the step is taken.
+/// The objects that are deposed once the step is taken. What a rollback replaces counts as oldest.
 fn newest_first(run: &Run, decision: &Decision) -> Vec<Arc<Record>> {
     let mut deposed = run.state.at(&decision.draft.address);
     deposed.retain(|it| it.status == Status::Deposed && it.place == decision.draft.place);
@@ -51,7 +51,10 @@ fn newest_first(run: &Run, decision: &Decision) -> Vec<Arc<Record>> {
     let replaced = decision.live().filter(|_| decision.effective() == Operation::Replace);
     let replaced =
         replaced.filter(|it| it.status == Status::Current && it.place == decision.draft.place);
-    replaced.cloned().into_iter().chain(deposed).collect()
+    if let Some(replaced) = replaced {
+        deposed.insert(if run.revision.is_some() { deposed.len() } else { 0 }, replaced.clone());
+    }
+    deposed
 }
 
 /// An old ConfigMap can outlast the password that went into it, but not its namespace.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use isoform_model::record::{Health, Object, Record, Status};
 use isoform_model::state::Change;
 
-use super::ConfiguredProvider;
-use crate::state::{WorkingState, put};
+use super::{ConfiguredProvider, Run};
+use crate::state::put;
 
-impl WorkingState {
+impl Run {
     /// The changes that make `record` current, and depose the one that was.
     pub(crate) fn install(&self, provider: &ConfiguredProvider, record: Record) -> Vec<Change> {
-        let former = self.current(&record.address).filter(|former| former.key != record.key);
+        let former = self.state.current(&record.address).filter(|former| former.key != record.key);
         let demotion = former.map(|former| match former.status {
             Status::Gone => Change::DropRecord(former.key.clone()),
             _ if supersedes(provider, &record, &former) => self.depose(&former, &record),
@@ -26,7 +26,11 @@ impl WorkingState {
         put(former, |former| {
             former.status = Status::Deposed;
             former.metadata.retain = successor.metadata.retain;
-            former.metadata.deposed_at = self.view(|state| state.serial + 1);
+            // What a rollback undoes must not push a good release out of `keepPrevious`.
+            former.metadata.deposed_at = match self.revision {
+                Some(_) => 0,
+                None => self.state.view(|state| state.serial + 1),
+            };
         })
     }
 
@@ -39,9 +43,9 @@ impl WorkingState {
         object: Object,
     ) -> Vec<Change> {
         let mut record = written(intended, object, Health::Unready);
-        record.dependencies = self.acyclic(&record.key, record.dependencies);
+        record.dependencies = self.state.acyclic(&record.key, record.dependencies);
         // Whether the address still means to move is for the program to say.
-        let elsewhere = self.current(&record.address).is_some_and(|current| {
+        let elsewhere = self.state.current(&record.address).is_some_and(|current| {
             current.status == Status::Current && !supersedes(provider, &record, &current)
         });
         let close = Change::CloseIntent(record.key.clone());

@@ -129,7 +129,7 @@ impl Run {
             Finding::Found(object) => {
                 let object = self.validate_reply(provider, &intended, object);
                 let object = object.map_err(|problems| locator.errors(problems))?;
-                self.state.commit(self.state.adopt(provider, &intended, object)).await
+                self.state.commit(self.adopt(provider, &intended, object)).await
             }
             Finding::Absent if in_flight => Ok(()),
             Finding::Absent => {

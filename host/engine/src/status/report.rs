@@ -37,7 +37,7 @@ pub struct StackStatus {
     pub clusters: Vec<TargetUse>,
     /// By address.
     pub resources: Vec<ResourceStatus>,
-    /// The address of each old object that a later run deletes. These are not read.
+    /// The address of each old object that is kept, or that a later run deletes. These are not read.
     pub awaiting_deletion: Vec<Address>,
     /// The last `up`, rollback or destroy, if that did not succeed.
     pub failed_run: Option<FailedRun>,

@@ -16,7 +16,7 @@ impl Project {
     pub async fn rollback(&self, to: Option<u64>, options: PlanOptions) -> Result<Summary> {
         self.check_can_confirm()?;
         let program = self.program_for_credentials().await?;
-        self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
+        let applied = self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
             let history = transaction.history().await.map_err(Vec::from)?;
             let number = revisions::choose(&history, to).map_err(Vec::from)?;
             let rollback = self.load_revision(number, &history, program).await?;
@@ -24,8 +24,12 @@ impl Project {
                 transaction.restores(number);
             }
             engine.plan(Goal::Rollback(rollback), state, options).await
-        })
-        .await
+        });
+        let summary = applied.await?;
+        if to.is_none() && !summary.changes {
+            self.frontend.note("To go further back, choose a revision with `--to`.");
+        }
+        Ok(summary)
     }
 
     /// What [`rollback`](Self::rollback) would do.

@@ -31,7 +31,10 @@ impl StatusView<'_> {
         lines.extend(self.resources(status.resources.iter().collect()));
         if !status.awaiting_deletion.is_empty() {
             let old = plural(status.awaiting_deletion.len(), "old object");
-            lines.push(Line::new(Tone::Faint, format!("{old} to be deleted by a later run.")));
+            lines.push(Line::new(
+                Tone::Faint,
+                format!("{old} kept, or left for a later run to delete."),
+            ));
         }
         lines.extend(self.failed_run(status));
         lines.push(summary(status));

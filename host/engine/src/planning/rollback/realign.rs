@@ -84,7 +84,7 @@ fn displace(run: &Run, occupant: &Record, by: &Record) -> Fallible<Change> {
         return Err(protected("it would be replaced").about(&occupant.address).into());
     }
     Ok(match occupant.place == by.place && occupant.package == by.package {
-        true => run.state.depose(occupant, by),
+        true => run.depose(occupant, by),
         false => put(occupant, |record| record.status = Status::Moved),
     })
 }

@@ -22,6 +22,7 @@ pub(super) struct Review<'a> {
 
 impl Review<'_> {
     pub(super) fn annotate(&self, draft: &mut Draft) {
+        draft.schedule.losses.refusals.iter_mut().for_each(|it| self.suggest_no_delete(it));
         let (number, decisions) = (self.revision.number, &draft.schedule.decisions);
         let created = decisions.taken().filter(|it| it.operation.creates());
         let created: HashSet<&Key> = created.map(|it| &it.draft.key).collect();
@@ -49,6 +50,17 @@ impl Review<'_> {
                 }
                 None => {}
             }
+        }
+    }
+
+    /// The usual advice is to edit the stack file, which a rollback does not read.
+    fn suggest_no_delete(&self, refusal: &mut Diagnostic) {
+        let is_new = |address: &&Address| !self.revision.records.contains_key(*address);
+        if let Some(address) = refusal.address.as_ref().filter(is_new) {
+            refusal.help = Some(format!(
+                "if that is meant, pass `--allow-data-loss '{address}'`\n\
+                 to roll back the rest and leave it in place, pass `--no-delete`"
+            ));
         }
     }
 

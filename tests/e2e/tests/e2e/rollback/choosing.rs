@@ -34,10 +34,22 @@ fn failed_runs_are_no_way_back() {
     let failing = resource("check", "local:Command", "create: 'exit 1'");
     project.edit("v2", "v3").add_resource(&failing).isoform("up --yes --continue-on-error").fails();
     roll_back(&project, "--to 3").fails().says("did not succeed");
-    for _ in 0..2 {
-        roll_back(&project, "").succeeds().says("revision 2");
-        assert_eq!(ns.data("app")["version"], "v2");
-    }
+    roll_back(&project, "").succeeds().says("revision 2").never_says("further back");
+    assert_eq!(ns.data("app")["version"], "v2");
+    roll_back(&project, "").succeeds().says("revision 2").says("further back");
+    assert_eq!(ns.data("app")["version"], "v2");
+}
+
+#[test]
+fn the_plan_names_its_revision_to_programs_and_reviewers() {
+    let ns = Namespace::new("named");
+    let project = ns.project();
+    (1..=2).for_each(|version| release(&project, version));
+    let events = project.isoform("preview --rollback --json").succeeds().events();
+    let plan = events.iter().find(|event| event["event"] == "plan").unwrap();
+    assert_eq!(plan["returnsTo"], 1);
+    let markdown = project.isoform("preview --rollback --markdown").succeeds().stdout;
+    assert!(markdown.contains("Rollback to revision 1"), "{markdown}");
 }
 
 #[test]

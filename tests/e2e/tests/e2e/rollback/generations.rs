@@ -22,9 +22,23 @@ fn old_config_maps_stay_for_kubectl_rollout_undo() {
 
     app(&project, "c", "app:1", "keepPrevious: 1");
     project.up().succeeds();
-    assert_eq!(modes(&ns), ["c", "d"]);
+    assert_eq!(modes(&ns), ["b", "c"]);
     project.destroy().succeeds();
     assert!(modes(&ns).is_empty());
+}
+
+#[test]
+fn releases_that_were_rolled_back_push_no_good_one_out() {
+    let ns = Namespace::new("keep-good");
+    let project = ns.project();
+    for mode in ["a", "b", "c", "x", "y"] {
+        app(&project, mode, "app:1", "keepPrevious: 3");
+        project.up().succeeds();
+        if mode > "c" {
+            roll_back(&project, "").succeeds();
+        }
+    }
+    assert_eq!(modes(&ns)[..3], ["a", "b", "c"]);
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn a_first_deploy_deletes_nothing() {
     let ns = Namespace::new("first");
     let project = ns.project();
     app(&project, "slow", "app:sim-crash", "");
-    project.add_resource(&disk()).isoform(UP).exits(1).says("no earlier `up` has succeeded");
+    let output = project.add_resource(&disk()).isoform(UP).exits(1);
+    output.says("no earlier `up` has succeeded").says("is not rolled back");
     assert!(ns.has("persistentvolumeclaims", "disk"));
 }
 

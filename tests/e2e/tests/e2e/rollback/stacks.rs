@@ -46,6 +46,9 @@ fn data_goes_only_by_name() {
     let claim = object("disk", "v1/PersistentVolumeClaim", &format!("spec: {CLAIM_SPEC}"), "");
     project.declare(&[&config_map("settings", "a: '2'", ""), &claim]).up().succeeds();
     ns.assert_no_writes(|| roll_back(&project, "").fails().says("--allow-data-loss 'disk'"));
+    roll_back(&project, "").fails().says("--no-delete").never_says("movedFrom");
+    roll_back(&project, "--no-delete").succeeds();
+    assert!(ns.has("persistentvolumeclaims", "disk") && ns.data("settings")["a"] == "1");
     roll_back(&project, "--allow-data-loss disk").succeeds();
     ns.assert_none("persistentvolumeclaims");
 }
