@@ -31,7 +31,7 @@ fn old_config_maps_stay_for_kubectl_rollout_undo() {
 fn releases_that_were_rolled_back_push_no_good_one_out() {
     let ns = Namespace::new("keep-good");
     let project = ns.project();
-    for mode in ["a", "b", "c", "x", "y"] {
+    for mode in ["a", "b", "c", "d", "e"] {
         app(&project, mode, "app:1", "keepPrevious: 3");
         project.up().succeeds();
         if mode > "c" {

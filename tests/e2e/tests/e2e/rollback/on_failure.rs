@@ -16,7 +16,8 @@ fn it_reports_both_runs_and_keeps_the_data_that_the_failed_one_made() {
     project.isoform(UP).succeeds();
     app(&project, "fast", "app:sim-crash", "");
     project.add_resource(&disk()).add_resource(&config_map("extra", "a: b", ""));
-    let events = project.isoform(&format!("{UP} --json")).exits(1).says("left out").events();
+    let events =
+        project.isoform(&format!("{UP} --json")).exits(1).says("not rolled back in full").events();
     let summaries = events.iter().filter(|event| event["event"] == "summary");
     let outcomes: Vec<_> = summaries.map(|it| json!([it["command"], it["succeeded"]])).collect();
     assert_eq!(outcomes, [json!(["up", false]), json!(["rollback", true])]);

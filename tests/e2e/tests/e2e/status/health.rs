@@ -86,7 +86,7 @@ fn a_rollout_is_told_as_it_is_during_its_run_and_after_that_was_killed() {
 
     ns.behave("api:v2", Behaviour::Healthy);
     let output = status_once_it_says(&project, &["Status: 2 ready."]).succeeds();
-    output.says("its last change was not seen to finish").says("1 old object to be deleted");
+    output.says("its last change was not seen to finish").says("1 old object kept, or left for");
 }
 
 #[test]
