@@ -27,7 +27,7 @@ const RULES: [&str; 16] = [
     "self.?spec.replicas.orValue(0) <= 50",
     "self.?spec.template.spec.volumes.orValue([]).all(v, !has(v.hostPath))",
     "self.?spec.template.spec.containers.orValue([]).all(c, c.image.startsWith('example/'))",
-    "self.?data.orValue({}).all(key, !key.lowerAscii().contains('password'))",
+    "self.?data.orValue({}).all(key, !key.lowerAscii().contains('private'))",
     "old == null || old.metadata.namespace == self.metadata.namespace",
     "action != 'replace' || address.endsWith('-job')",
 ];
