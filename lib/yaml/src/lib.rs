@@ -8,6 +8,7 @@ mod doubts;
 mod emit;
 mod encoding;
 mod error;
+mod float;
 mod outline;
 mod parser;
 mod resolve;

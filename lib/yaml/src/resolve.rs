@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use base64::Engine as _;
 use serde_json::{Number, Value};
 
+use crate::float;
+
 /// The meaning of unquoted text that is not a string.
 enum Typed {
     Null,
@@ -26,18 +28,14 @@ fn typed(text: &str) -> Option<Typed> {
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Typed::Float(f64::INFINITY),
         "-.inf" | "-.Inf" | "-.INF" => Typed::Float(f64::NEG_INFINITY),
         _ => match text.as_bytes().first()? {
-            b'.' => Typed::Float(float(text)?),
+            b'.' => Typed::Float(float::parse(text)?),
             b'0'..=b'9' | b'+' | b'-' => {
                 let text = text.replace('_', "");
-                integer(&text).map(Typed::Int).or_else(|| float(&text).map(Typed::Float))?
+                integer(&text).map(Typed::Int).or_else(|| float::parse(&text).map(Typed::Float))?
             }
             _ => return None,
         },
     })
-}
-
-fn float(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 fn integer(text: &str) -> Option<i128> {
