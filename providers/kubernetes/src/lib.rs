@@ -4,6 +4,8 @@ mod discover;
 mod files;
 mod images;
 mod import;
+#[cfg(target_arch = "wasm32")]
+mod libc;
 mod lookup;
 mod manifests;
 mod naming;
