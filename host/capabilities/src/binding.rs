@@ -9,6 +9,7 @@ use isoform_model::{Path, Step, Value};
 use isoform_net::Client;
 use isoform_oci::{Registries, Registry, RegistryAddress};
 use isoform_system::{CapabilityError, Result, Settings};
+use tokio::sync::OnceCell;
 
 use crate::files::tree::Tree;
 use crate::properties::{Credentials, Manifest, Mode};
@@ -20,6 +21,9 @@ pub struct Capabilities {
     pub(crate) client: Arc<Client>,
     pub(crate) registries: Arc<Registries>,
     pub(crate) tree: Arc<OnceLock<Result<Arc<Tree>>>>,
+    /// For requests that are signed for AWS. It trusts `AWS_CA_BUNDLE` too.
+    pub(crate) aws_client: Arc<OnceCell<Client>>,
+    pub(crate) aws_credentials: Arc<OnceCell<isoform_aws::Credentials>>,
 }
 
 impl Capabilities {
@@ -27,7 +31,14 @@ impl Capabilities {
     pub fn new(settings: Settings) -> Self {
         let settings = Arc::new(settings);
         let client = Arc::new(Client::new(settings.clone()));
-        Self { settings, client, registries: Arc::default(), tree: Arc::default() }
+        Self {
+            settings,
+            client,
+            registries: Arc::default(),
+            tree: Arc::default(),
+            aws_client: Arc::default(),
+            aws_credentials: Arc::default(),
+        }
     }
 
     /// What it was made from.

@@ -7,7 +7,7 @@ use isoform_model::grants::{Auth, Fallback};
 use isoform_model::{Path, Step, Value};
 use isoform_system::Settings;
 
-use crate::http::address::Address;
+use crate::http::address::{Address, DEFAULT_REGION};
 
 /// What sort of call it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,10 @@ impl Manifest {
                     return Err("an `http` grant has neither `url` nor `property`".into());
                 }
                 // With a user name, `https://bank.example@other.example` would mislead consent.
-                Some(url) if url.contains(['@', '\\']) || Address::of(grant, url).is_none() => {
+                Some(url)
+                    if url.contains(['@', '\\'])
+                        || Address::own(grant, DEFAULT_REGION).is_none() =>
+                {
                     let what = format!("`{url}`, in an `http` grant,");
                     return Err(format!("{what} is not a plain HTTP address"));
                 }

@@ -4,5 +4,7 @@ mod authority;
 mod sources;
 
 pub use authority::Authority;
-pub use isoform_protocol::grants::{Access, Auth, ClusterGrant, ExecGrant, Grants, HttpGrant};
+pub use isoform_protocol::grants::{
+    Access, Auth, ClusterGrant, ExecGrant, Grants, HttpGrant, Sigv4,
+};
 pub use sources::Fallback;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use isoform_system::{CapabilityError, Result, Settings, blocking, lock, root_cause};
+use reqwest::Certificate;
 use reqwest::dns::{Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
@@ -35,12 +36,25 @@ pub struct Client {
     /// By whether they reach only public addresses, and whether they are for long uploads.
     pools: [[OnceCell<reqwest::Client>; 2]; 2],
     pacers: Mutex<HashMap<url::Origin, Arc<Pacer>>>,
+    /// Trusted beside the system's.
+    authorities: Vec<Certificate>,
 }
 
 impl Client {
     /// Opens nothing until it is used.
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, pools: Default::default(), pacers: Mutex::default() }
+        Self {
+            settings,
+            pools: Default::default(),
+            pacers: Mutex::default(),
+            authorities: Vec::new(),
+        }
+    }
+
+    /// One that also trusts the certificate authorities of a PEM bundle.
+    pub fn trusting(settings: Arc<Settings>, bundle: &[u8]) -> Result<Self> {
+        let authorities = Certificate::from_pem_bundle(bundle).map_err(unusable)?;
+        Ok(Self { authorities, ..Self::new(settings) })
     }
 
     /// Sends again only what the server refused outright, or what may be done twice. The error is
@@ -119,8 +133,10 @@ impl Client {
             }
         }
         let guarded = reach == Reach::Public && !proxied;
-        let settings = self.settings.clone();
-        let build = || blocking(move || build(&settings, guarded, uploads));
+        let build = || {
+            let (settings, authorities) = (self.settings.clone(), self.authorities.clone());
+            blocking(move || build(&settings, authorities, guarded, uploads))
+        };
         self.pools[usize::from(guarded)][usize::from(uploads)].get_or_try_init(build).await
     }
 }
@@ -150,7 +166,12 @@ pub fn choose_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-fn build(settings: &Settings, public_only: bool, uploads: bool) -> Result<reqwest::Client> {
+fn build(
+    settings: &Settings,
+    authorities: Vec<Certificate>,
+    public_only: bool,
+    uploads: bool,
+) -> Result<reqwest::Client> {
     choose_tls();
     let builder = || {
         let builder = reqwest::Client::builder()
@@ -168,8 +189,12 @@ fn build(settings: &Settings, public_only: bool, uploads: bool) -> Result<reqwes
         }
     };
     // A machine with no certificate authorities can still speak plain HTTP.
-    let built = builder().build().or_else(|_| builder().tls_certs_only([]).build());
-    built.map_err(|e| CapabilityError::failed(format!("cannot set up HTTP: {}", root_cause(&e))))
+    let built = builder().tls_certs_merge(authorities.clone()).build();
+    built.or_else(|_| builder().tls_certs_only(authorities).build()).map_err(unusable)
+}
+
+fn unusable(error: reqwest::Error) -> CapabilityError {
+    CapabilityError::failed(format!("cannot set up HTTP: {}", root_cause(&error)))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -200,7 +225,8 @@ mod tests {
     async fn a_name_that_resolves_to_loopback_is_refused_before_connecting() {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://localhost:{}/", listener.local_addr().unwrap().port());
-        let error = build(&Arc::default(), true, false).unwrap().get(url).send().await.unwrap_err();
+        let client = build(&Arc::default(), Vec::new(), true, false).unwrap();
+        let error = client.get(url).send().await.unwrap_err();
         assert_eq!(root_cause(&error), NotPublic.to_string());
         listener.set_nonblocking(true).unwrap();
         assert!(listener.accept().is_err());

@@ -20,6 +20,10 @@ pub struct Grants {
     /// What its path properties name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Access>,
+    /// Patterns of file names, such as `*.tfstate`. With `files`, a lookup may read such a file
+    /// outside the project's root too, if a path property names that very file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files_outside_root: Vec<String>,
     /// Blobs of its own, kept between runs.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cache: bool,
@@ -62,6 +66,11 @@ impl HttpGrant {
     pub fn property_path(&self) -> Option<Path> {
         self.property.as_ref()?.parse().ok()
     }
+
+    /// Its `auth`, if that is AWS's.
+    pub fn sigv4(&self) -> Option<&Sigv4> {
+        if let Some(Auth::Sigv4(own)) = &self.auth { Some(own) } else { None }
+    }
 }
 
 /// A way to sign requests. Each field is the path of a property in the config or the inputs.
@@ -97,6 +106,28 @@ pub enum Auth {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         password: Option<String>,
     },
+    /// AWS Signature Version 4.
+    Sigv4(Sigv4),
+}
+
+/// How requests to an AWS service are signed. Each field but `service` is the path of a property.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Sigv4 {
+    /// The service's signing name, such as `s3`.
+    pub service: String,
+    /// The region, which also takes the place of `{region}` in the grant's `url`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// If it is not set, the host signs with the user's AWS credentials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub access_key_id: Option<String>,
+    /// The secret of that key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_access_key: Option<String>,
+    /// The token of that key, if the key is temporary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_token: Option<String>,
 }
 
 impl Auth {
@@ -107,6 +138,11 @@ impl Auth {
             Self::Basic { username, password } => vec![username, password],
             Self::Registry { username, password } => {
                 username.iter().chain(password).map(String::as_str).collect()
+            }
+            Self::Sigv4(own) => {
+                let all =
+                    [&own.region, &own.access_key_id, &own.secret_access_key, &own.session_token];
+                all.into_iter().flatten().map(String::as_str).collect()
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The files capability: what a call's path properties name, below the project's root.
 
 mod glob;
+mod outside_root;
 mod pattern;
 pub(crate) mod scope;
 pub(crate) mod tree;
@@ -21,21 +22,14 @@ use crate::context::CallContext;
 use crate::properties::{Mode, strings};
 use crate::refusal::Refusal;
 
-/// The largest file that is handed to a provider whole.
-const LARGEST: u64 = 128 << 20;
-
 impl CallContext {
     /// A file's content.
     pub async fn read_file(&self, path: String) -> Result<Vec<u8>> {
-        let read = |tree: &Tree, real: &Path| {
-            let (mut file, size) = tree.open(real)?;
-            if size > LARGEST {
-                return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST >> 20)));
-            }
-            let mut content = Vec::with_capacity(usize::try_from(size).unwrap_or(0));
-            file.read_to_end(&mut content).map(|_| content)
-        };
-        self.at(Access::Read, "read", path, read).await
+        let scope = self.files(Access::Read, "read", &path)?;
+        if self.may_read_outside_root(&scope, &path) {
+            return self.read_outside_root(path).await;
+        }
+        blocking(move || scope.at("read", &path, Tree::read)).await
     }
 
     /// What a path leads to.
@@ -138,9 +132,7 @@ impl CallContext {
 
     fn scope(&self) -> Result<Arc<Scope>> {
         let build = || {
-            let failed =
-                |error| CapabilityError::failed(format!("cannot open the project's root: {error}"));
-            let open = || Tree::new(self.settings()).map(Arc::new).map_err(failed);
+            let open = || Tree::new(self.settings(), &self.settings().root).map(Arc::new);
             let tree = self.binding.shared.tree.get_or_init(open).clone()?;
             let paths: Vec<_> =
                 self.marked(Mark::Path).flat_map(|(_, part)| strings(&part)).collect();

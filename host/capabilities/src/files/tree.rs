@@ -1,12 +1,15 @@
 //! The files below the project's root. Paths are relative to the root, and were checked before.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
-use isoform_system::{Confinement, Settings, normalised};
+use isoform_system::{CapabilityError, Confinement, Result, Settings, normalised};
+
+/// The largest file that is handed to a provider whole.
+const LARGEST: u64 = 128 << 20;
 
 /// What a directory entry is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,10 +64,13 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(settings: &Settings) -> io::Result<Self> {
-        let project = Path::new(".").join(&settings.project).canonicalize()?;
-        let root = project.join(&settings.root).canonicalize()?;
-        let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
+    /// `root` is absolute, or relative to the project.
+    pub fn new(settings: &Settings, root: &Path) -> Result<Self> {
+        let failed =
+            |error| CapabilityError::failed(format!("cannot open the project's root: {error}"));
+        let project = Path::new(".").join(&settings.project).canonicalize().map_err(failed)?;
+        let root = project.join(root).canonicalize().map_err(failed)?;
+        let dir = Dir::open_ambient_dir(&root, cap_std::ambient_authority()).map_err(failed)?;
         Ok(Self { dir, confinement: Confinement::new(root, &settings.private_paths()), project })
     }
 
@@ -79,6 +85,16 @@ impl Tree {
         let file = self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(flags))?;
         let metadata = file.metadata()?;
         if metadata.is_file() { Ok((file, metadata.len())) } else { Err(irregular()) }
+    }
+
+    /// The content of a regular file.
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let (mut file, size) = self.open(path)?;
+        if size > LARGEST {
+            return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST >> 20)));
+        }
+        let mut content = Vec::with_capacity(usize::try_from(size).unwrap_or(0));
+        file.read_to_end(&mut content).map(|_| content)
     }
 
     /// One level of a directory, sorted, without what is closed.

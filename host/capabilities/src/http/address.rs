@@ -5,6 +5,9 @@ use isoform_net::http_url;
 use isoform_oci::RegistryAddress;
 use url::{Origin, Url};
 
+/// The region of an AWS service for which no property names one.
+pub(crate) const DEFAULT_REGION: &str = "us-east-1";
+
 /// Where a service is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Address {
@@ -19,6 +22,17 @@ impl Address {
             Some(Auth::Registry { .. }) => RegistryAddress::parse(text).map(Self::Registry),
             _ => Some(Self::Web(http_url(text)?.origin())),
         }
+    }
+
+    /// What the grant's own `url` names. For an AWS service that can depend on the `region`.
+    pub fn own(grant: &HttpGrant, region: &str) -> Option<Self> {
+        let url = grant.url.as_ref()?;
+        if grant.sigv4().is_none() {
+            return Self::of(grant, url);
+        }
+        // A dot or a slash in the region would make it another host.
+        isoform_aws::check_region(region).ok()?;
+        Self::of(grant, &url.replace("{region}", region))
     }
 
     /// Whether a request goes to this service.

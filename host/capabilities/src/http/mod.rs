@@ -3,6 +3,7 @@
 pub(crate) mod address;
 mod routes;
 mod signing;
+mod sigv4;
 
 use http::{HeaderName, HeaderValue, Method};
 use isoform_net::{Hop, HttpResponse, Reach, Router, Spool, follow, http_url};
@@ -92,10 +93,13 @@ impl Router for CallContext {
         let client = &self.binding.shared.client;
         match self.route(hop)? {
             Route::Registry(registry) => registry.exchange(hop, &self.caller).await,
-            Route::Signed(signature) => {
+            Route::Signed(signature, aws) => {
                 let mut signed = hop.clone();
                 signed.headers.extend(signature);
-                client.send(&signed, Reach::Any, &self.caller).await
+                match aws {
+                    Some(signer) => self.send_to_aws(signed, signer).await,
+                    None => client.send(&signed, Reach::Any, &self.caller).await,
+                }
             }
             Route::Anonymous(reach) => match client.send(hop, reach, &self.caller).await {
                 Err(CapabilityError { kind: CapabilityErrorKind::Denied, message }) => {

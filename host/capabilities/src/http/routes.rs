@@ -11,6 +11,7 @@ use url::Url;
 
 use super::address::{Address, ends_with};
 use super::signing::Service;
+use super::sigv4::AwsSigner;
 use crate::context::CallContext;
 use crate::properties::{Mode, parts, strings};
 use crate::refusal::Refusal;
@@ -20,8 +21,8 @@ const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-meth
 
 /// How one hop is sent.
 pub(super) enum Route {
-    /// With these headers added.
-    Signed(HeaderMap),
+    /// With these headers added, and then with AWS's signature if a grant asks for that.
+    Signed(HeaderMap, Option<AwsSigner>),
     Registry(Box<Registry>),
     Anonymous(Reach),
 }
@@ -51,7 +52,10 @@ impl CallContext {
                 registry.login = self.login(first);
                 Route::Registry(registry.into())
             }
-            (Some(_), _) => Route::Signed(self.signature(&services, &origin)?),
+            (Some(_), _) => {
+                let aws = services.iter().find_map(|own| self.aws_signer(own)).transpose()?;
+                Route::Signed(self.signature(&services, &origin)?, aws)
+            }
             _ if self.names_freely(&hop.url) => Route::Anonymous(Reach::Any),
             (None, Some(reach)) => Route::Anonymous(reach),
             _ if reads && self.grants().download => Route::Anonymous(Reach::Public),
@@ -92,12 +96,15 @@ impl CallContext {
                     moved |= !text.is_empty();
                     let Some(address) = Address::of(grant, &text) else { continue };
                     let named_by = Some((value, path.clone()));
-                    services.push(Service { grant, address, named_by });
+                    let region = self.region(grant, Some(value));
+                    services.push(Service { grant, address, named_by, region });
                 }
             }
         }
-        let own = grant.url.as_ref().filter(|_| !moved).and_then(|url| Address::of(grant, url));
-        services.extend(own.map(|address| Service { grant, address, named_by: None }));
+        for region in self.regions(grant).into_iter().filter(|_| !moved) {
+            let own = Address::own(grant, &region);
+            services.extend(own.map(|address| Service { grant, address, named_by: None, region }));
+        }
         services
     }
 

@@ -16,6 +16,8 @@ pub(super) struct Service<'a> {
     pub address: Address,
     /// The value that named the address, and where in it.
     pub named_by: Option<(&'a Value, Path)>,
+    /// What a grant with `sigv4` signs for.
+    pub region: String,
 }
 
 impl CallContext {
@@ -27,7 +29,7 @@ impl CallContext {
     }
 
     /// A property to sign with. One resource's credential never serves another's address.
-    fn credential(&self, service: &Service<'_>, property: &str) -> Option<String> {
+    pub(super) fn credential(&self, service: &Service<'_>, property: &str) -> Option<String> {
         let mut path: Path = property.parse().ok()?;
         let config = &self.binding.config;
         let holders = match &service.named_by {
@@ -54,7 +56,7 @@ impl CallContext {
         let (username, password) = match service.grant.auth.as_ref()? {
             Auth::Basic { username, password } => (Some(username), password),
             Auth::Registry { username, password } => (username.as_ref(), password.as_ref()?),
-            Auth::Bearer { .. } | Auth::Header { .. } => return None,
+            Auth::Bearer { .. } | Auth::Header { .. } | Auth::Sigv4(_) => return None,
         };
         let username = username.and_then(|own| self.credential(service, own)).unwrap_or_default();
         Some(Login { username, secret: self.secret(service, password)? })
@@ -79,7 +81,7 @@ impl CallContext {
                 Some(Auth::Basic { .. }) => {
                     ("authorization", self.login(service).map(|login| login.basic()))
                 }
-                Some(Auth::Registry { .. }) | None => continue,
+                Some(Auth::Registry { .. } | Auth::Sigv4(_)) | None => continue,
             };
             let Some(value) = value else { continue };
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());

@@ -124,3 +124,31 @@ async fn a_named_pipe_is_an_error_and_not_a_hang() {
     assert!(made.unwrap().success());
     says(read(&naming(&world, &["pipe"]), "pipe").await, "not a regular file");
 }
+
+#[tokio::test]
+async fn a_lookup_reads_outside_the_root_only_a_named_file_of_a_granted_name() {
+    let mut world = world("read");
+    world.description["lookups"] = world.description["resources"].clone();
+    let state = "../network/a.tfstate";
+    for path in [state, "../network/b.tfstate", "../network/.git/c.tfstate"] {
+        world.write(path, "the content");
+    }
+    world.link("../link.tfstate", "outside");
+    let looking = |world: &World, path: &str| world.context(Mode::Lookup, json!({"paths": [path]}));
+    says(read(&looking(&world, state), state).await, "outside the project");
+
+    world.description["grants"]["filesOutsideRoot"] = json!(["*.tfstate"]);
+    says(read(&naming(&world, &[state]), state).await, "outside the project");
+    for (named, path, phrase) in [
+        (state, state, "the content"),
+        (state, "../network/b.tfstate", "outside the project"),
+        ("../network", state, "outside the project"),
+        ("../network/*.tfstate", state, "outside the project"),
+        ("../outside", "../outside", "outside the project"),
+        ("../link.tfstate", "../link.tfstate", "a symbolic link leads out"),
+        ("../network/.git/c.tfstate", "../network/.git/c.tfstate", "no grant opens"),
+        ("../missing.tfstate", "../missing.tfstate", "does not exist"),
+    ] {
+        says(read(&looking(&world, named), path).await, phrase);
+    }
+}

@@ -9,4 +9,5 @@ mod exec;
 mod files;
 mod http;
 mod registry;
+mod sigv4;
 mod support;

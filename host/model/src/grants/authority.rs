@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use isoform_protocol::grants::{Access, Auth, Grants, HttpGrant};
+use isoform_protocol::grants::{Access, Auth, Grants, HttpGrant, Sigv4};
 use serde::{Deserialize, Serialize};
 
 use crate::description::{Description, Mark};
@@ -91,6 +91,10 @@ impl Authority {
             let verbs = if new.files == Some(Access::Write) { "Read and write" } else { "Read" };
             words.push(format!("{verbs} the files that its path properties name"));
         }
+        for name in new.files_outside_root.iter().filter(|it| !old.files_outside_root.contains(it))
+        {
+            words.push(format!("Read a `{name}` file outside the project, if a lookup names it"));
+        }
         if new.cache && !old.cache {
             words.push("Keep data of its own in your cache directory".into());
         }
@@ -160,6 +164,10 @@ fn service(grant: &HttpGrant) -> String {
         Some(Auth::Registry { .. }) => {
             ", a registry, signed in with your Docker credentials".into()
         }
+        Some(Auth::Sigv4(Sigv4 { service, secret_access_key, .. })) => {
+            let key = secret_access_key.as_ref().map(|key| format!("`{key}` or "));
+            format!(", signed for `{service}` with {}your AWS credentials", key.unwrap_or_default())
+        }
     };
     let posts = match grant.read_only_posts.join(", ") {
         paths if paths.is_empty() => paths,
@@ -222,6 +230,21 @@ mod tests {
                 "See $AWS_SECRET_ACCESS_KEY, as its `region`",
                 "Send requests to the address in `hook`",
                 "Reach \"https://b.example\" if `hook` is not set",
+            ]
+        );
+    }
+
+    #[test]
+    fn aws_credentials_and_files_outside_the_root_need_consent() {
+        let mut grants = json!({"http": [{"url": "https://a.example"}], "files": "read"});
+        let accepted = authority(grants.clone(), json!({}));
+        grants["http"][0]["auth"] = json!({"scheme": "sigv4", "service": "s3"});
+        grants["filesOutsideRoot"] = json!(["*.tfstate"]);
+        assert_eq!(
+            authority(grants, json!({})).wider_than(&accepted),
+            [
+                "Send requests to https://a.example, signed for `s3` with your AWS credentials",
+                "Read a `*.tfstate` file outside the project, if a lookup names it",
             ]
         );
     }

@@ -1,12 +1,6 @@
 //! Objects in an S3-compatible store.
-//!
-//! Nothing here signs a request or fetches credentials: object_store does both, so `aws-sigv4` and
-//! `aws-config` would replace no code. This file hands it the caller's variables, and refuses the
-//! settings on which it would panic or ask the instance metadata service unbidden. The test
-//! `bad_settings_are_refused_at_once` covers those refusals.
 
 use std::error::Error as _;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -14,9 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use isoform_model::Diagnostic;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path;
-use object_store::{
-    Certificate, ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig,
-};
+use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 
 use super::{Driver, Failure, Folder, LOG_AREA};
 use crate::Environment;
@@ -40,22 +32,18 @@ impl S3 {
         let invalid = |error: &dyn std::error::Error| {
             Diagnostic::mistake(format!("invalid settings for the S3 backend: {error}"))
         };
-        let mut builder = from_variables(environment)?.with_bucket_name(bucket);
+        let mut builder = isoform_aws::builder(&environment.variables)?.with_bucket_name(bucket);
         if let Some(endpoint) = endpoint {
             builder = builder.with_config(Setting::S3Endpoint, endpoint);
         }
         if let Some(region) = region {
             builder = builder.with_region(region);
         }
-        // This fails only if a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is the one TLS stack"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         // `Store` retries: it knows that a repeated create is safe, and this client does not.
         let retry = RetryConfig { max_retries: 0, ..RetryConfig::default() };
-        let builder = with_credentials(checked(builder)?, environment)?.with_retry(retry);
+        let builder = checked(builder)?.with_retry(retry);
+        let builder =
+            isoform_aws::with_credentials(builder, &environment.variables, "the S3 backend")?;
         Ok(Self {
             client: builder.build().map_err(|error| invalid(&error))?,
             bucket: bucket.into(),
@@ -69,36 +57,8 @@ impl S3 {
     }
 }
 
-fn from_variables(environment: &Environment) -> Result<AmazonS3Builder> {
-    let mut options = ClientOptions::new().with_connect_timeout(Duration::from_secs(10));
-    if let Some(path) = environment.get("AWS_CA_BUNDLE") {
-        let bundle = std::fs::read(path)
-            .map_err(|error| error.to_string())
-            .and_then(|pem| Certificate::from_pem_bundle(&pem).map_err(|error| error.to_string()))
-            .map_err(|why| Diagnostic::error(format!("cannot read AWS_CA_BUNDLE {path}: {why}")))?;
-        options = bundle.into_iter().fold(options, ClientOptions::with_root_certificate);
-    }
-    let mut builder = AmazonS3Builder::new().with_client_options(options);
-    for (name, value) in environment.variables.iter().filter(|(name, _)| name.starts_with("AWS_")) {
-        let value = value.trim();
-        match name.to_ascii_lowercase().parse() {
-            Err(_) | Ok(Setting::ConditionalPut) => {}
-            Ok(_) if value.is_empty() => {}
-            Ok(_) if value.contains(char::is_control) => {
-                return Err(Diagnostic::mistake(format!("{name} holds a control character")));
-            }
-            Ok(setting) => builder = builder.with_config(setting, value),
-        }
-    }
-    Ok(builder)
-}
-
 /// The client panics on a server's address that is no URL.
 fn checked(builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
-    let region = builder.get_config_value(&Setting::Region).unwrap_or_default();
-    if !region.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-        return Err(Diagnostic::mistake(format!("`{region}` is not the name of an S3 region")));
-    }
     let endpoint = builder.get_config_value(&Setting::S3Endpoint);
     let Some(endpoint) = endpoint.or(builder.get_config_value(&Setting::Endpoint)) else {
         return Ok(builder);
@@ -112,32 +72,6 @@ fn checked(builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     };
     let builder = builder.with_allow_http(url.scheme() == "http");
     Ok(builder.with_config(Setting::S3Endpoint, url.as_str().trim_end_matches('/')))
-}
-
-/// Left to itself, the client answers missing credentials by asking the instance metadata service.
-fn with_credentials(builder: AmazonS3Builder, env: &Environment) -> Result<AmazonS3Builder> {
-    let has = |setting| builder.get_config_value(&setting).is_some();
-    if has(Setting::AccessKeyId)
-        || has(Setting::SecretAccessKey)
-        || (has(Setting::WebIdentityTokenFile) && has(Setting::RoleArn))
-        || has(Setting::ContainerCredentialsRelativeUri)
-        || (has(Setting::ContainerCredentialsFullUri)
-            && has(Setting::ContainerAuthorizationTokenFile))
-    {
-        return Ok(builder);
-    }
-    let disabled = env.get("AWS_EC2_METADATA_DISABLED").map(|v| !v.eq_ignore_ascii_case("false"));
-    match (disabled, env.get("AWS_EC2_METADATA_SERVICE_ENDPOINT")) {
-        (Some(false) | None, Some(endpoint)) if url::Url::parse(endpoint).is_ok() => {
-            Ok(builder.with_metadata_endpoint(endpoint.trim_end_matches('/')))
-        }
-        (Some(false), None) => Ok(builder),
-        _ => Err(Diagnostic::error("there are no credentials for the S3 backend").with_help(
-            "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (`aws configure export-credentials \
-             --format env` prints a profile's), or AWS_EC2_METADATA_DISABLED=false to use the \
-             role of an EC2 instance",
-        )),
-    }
 }
 
 #[async_trait]

@@ -83,6 +83,7 @@ async fn bad_settings_are_refused_at_once() {
         (&[("AWS_ACCESS_KEY_ID", "a\nb")], "control character"),
         (&[("AWS_ENDPOINT_URL", "127.0.0.1:9")], "not a plain http or https URL"),
         (&[("AWS_REGION", "eu west")], "not the name of an S3 region"),
+        (&[("AWS_ENDPOINT_URL_STS", "sts example")], "AWS_ENDPOINT_URL_STS is not"),
     ] {
         let Some((mut machine, _proxy)) = machine() else { return };
         changes.iter().for_each(|(name, value)| machine.set(name, value));
