@@ -76,6 +76,8 @@ object! {
         pub members_only: bool,
         /// Why `lookup` is called.
         pub purpose: Purpose,
+        /// The lookup may find nothing. If not, it can fail and say what it looked for.
+        pub optional: bool,
         /// The Kubernetes version to render for.
         pub kube_version: String,
     }

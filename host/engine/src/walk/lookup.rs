@@ -33,7 +33,8 @@ pub(super) async fn lookup(node: &NodeContext<'_>, spec: LookupSpec) -> Fallible
         Some((_, value)) => value,
         None => {
             let activity = run.calls.prepare_for("looking up", address);
-            let call = activity.call(kind, &subject.directory, provider.options.clone());
+            let mut call = activity.call(kind, &subject.directory, provider.options.clone());
+            call.options.optional = optional;
             let found = run.calls.work(provider.instance.lookup(&call, &properties)).await;
             let mut value = activity.finish(found).map_err(|problems| locator.errors(problems))?;
             if value.has_unknown() {
