@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::shell::{self, command};
 
-pub const BUNDLED: [&str; 6] = ["kubernetes", "helm", "digitalocean", "cloudflare", "oci", "local"];
+pub const BUNDLED: [&str; 7] =
+    ["kubernetes", "helm", "digitalocean", "cloudflare", "oci", "local", "terraform"];
 
 pub fn print(isoform: &Path) -> Result<()> {
     let compressed = command("gzip").args(["-9", "--stdout"]).arg(isoform).output()?;

@@ -19,7 +19,7 @@ pub fn configuration(provider: &str, settings: &Value, resources: &Value) -> Val
 /// Measures `init` from local plugins, `apply`, and a `plan` that finds no change.
 pub fn deploy(bench: &mut Bench, runner: &Runner, configuration: &Value) -> Result<()> {
     runner.write("main.tf.json", &configuration.to_string())?;
-    let tofu = tools::TOFU.ensure()?.canonicalize()?;
+    let tofu = tools::TOFU_WITH_PROVIDERS.ensure()?.canonicalize()?;
     let plugins = tofu.ancestors().nth(2).context("tofu is in no prefix")?.join("plugins");
     let plugins = format!("-plugin-dir={}", plugins.display());
     bench.measure("`tofu init`", runner, &tofu, &["init", &plugins])?;

@@ -84,9 +84,11 @@ pub const MINIO: Tool = Tool::new("minio", Source::Conda("minio-server=2025.01.2
 pub const DOCKER_REGISTRY: Tool = Tool::new("docker-registry", Source::Debian("docker-registry"));
 /// An image builder that needs no daemon.
 pub const BUILDAH: Tool = Tool::new("buildah", Source::Debian("buildah"));
+/// OpenTofu, whose states `terraform:State` must read.
+pub const TOFU: Tool = Tool::new("tofu", Source::Conda("opentofu=1.11.5", None));
 
 /// The benchmark's peer, with its providers under `plugins` in the same prefix.
-pub const TOFU: Tool = Tool::new(
+pub const TOFU_WITH_PROVIDERS: Tool = Tool::new(
     "tofu",
     Source::Conda(
         "opentofu=1.11.5 terraform-provider-kubernetes=3.1.0 terraform-provider-helm=3.1.2",
@@ -98,7 +100,7 @@ pub const TOFU: Tool = Tool::new(
 pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];
 
 /// What else `cargo xtask test` sets up. Without one of these, some tests are skipped.
-pub const OPTIONAL: &[Tool] = &[HELM, HELM4, MINIO, DOCKER_REGISTRY, BUILDAH];
+pub const OPTIONAL: &[Tool] = &[HELM, HELM4, MINIO, TOFU, DOCKER_REGISTRY, BUILDAH];
 
 impl Tool {
     const fn new(name: &'static str, source: Source) -> Self {

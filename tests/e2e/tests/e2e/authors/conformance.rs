@@ -59,6 +59,14 @@ fn oci_conforms() {
 }
 
 #[test]
+fn terraform_conforms() {
+    let project = Project::new();
+    let state = json!({"version": 4, "outputs": {"vpc_id": {"value": "vpc-0a1b"}}});
+    project.write("terraform.tfstate", &state.to_string());
+    conforms(project, "terraform").has_line(&["passed", "State"]);
+}
+
+#[test]
 fn a_failure_states_its_rule() {
     let project = Project::new();
     project.isoform("provider test").exits(2).says("cannot read conformance.yaml");

@@ -15,6 +15,7 @@ mod release_policies;
 mod renames;
 mod targets;
 mod templates;
+mod terraform;
 
 use crate::fixtures::*;
 
