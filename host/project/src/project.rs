@@ -97,6 +97,11 @@ impl Project {
         &self.store.environment.project_dir
     }
 
+    /// The stack file, unless it is missing or cannot be read.
+    pub fn stack_file(&self) -> Option<&Path> {
+        self.file.as_ref().ok().map(|file| file.path())
+    }
+
     pub(crate) fn file(&self) -> Result<&Arc<StackFile>> {
         self.file.as_ref().map_err(|diagnostics| diagnostics.clone().into())
     }

@@ -4,6 +4,7 @@
 //! `program` and reads its components, which tells the providers in use. With their descriptions,
 //! [`Stack::compile`] reports every mistake or gives a [`isoform_model::program::Program`].
 
+mod append;
 mod compile;
 mod config;
 mod expr;

@@ -1,5 +1,10 @@
 //! `isoform import`
 
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
 use clap::Args;
 use isoform_model::{Address, ResourceType};
 use isoform_project::{Import, ImportRequest, Result, Through};
@@ -11,6 +16,8 @@ use crate::context::Context;
 ///
 /// Add the YAML to the stack file; until then `up` leaves the objects as they are. Their secrets
 /// go into the stack's config file, encrypted, and the YAML refers to them there.
+///
+/// If the output is appended to the stack file with `>>`, each entry goes into its section.
 #[derive(Args)]
 #[command(after_help = "Examples:
   isoform import kubernetes:apps/v1/Deployment api shop/api
@@ -34,6 +41,9 @@ pub struct ImportArgs {
     /// The cluster, if the stack declares several
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
+    /// Add the YAML to the stack file instead of printing it
+    #[arg(long)]
+    write: bool,
     #[command(flatten)]
     config: ConfigArgs,
     #[command(flatten)]
@@ -53,7 +63,16 @@ pub async fn run(context: &Context, args: ImportArgs) -> Result {
     let through = Through { provider: args.provider, cluster: args.cluster };
     // It may be appended to a file whose last line is not ended.
     let print = |yaml: &str| context.ui.document("yaml", &format!("\n{yaml}"));
-    context.open(&[&args.config, &args.lock])?.import(request, through, print).await
+    let project = context.open(&[&args.config, &args.lock])?;
+    // At the end of the file, the YAML would repeat the sections that are there already.
+    let write = args.write || project.stack_file().is_some_and(is_standard_output);
+    project.import(request, through, (!write).then_some(print)).await
+}
+
+fn is_standard_output(path: &Path) -> bool {
+    let output = std::io::stdout().as_fd().try_clone_to_owned().map(File::from);
+    let (output, file) = (output.and_then(|it| it.metadata()), path.metadata());
+    matches!((output, file), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
 }
 
 fn resource_type(text: &str) -> Result<ResourceType, String> {

@@ -32,12 +32,12 @@ pub enum ImportRequest<'a> {
 impl Project {
     /// Records live objects as managed, and puts their secrets into the stack's config file.
     /// `on_yaml` gets the YAML that declares them as soon as they are recorded, since a later
-    /// failure does not undo that.
+    /// failure does not undo that. With none, the YAML is added to the stack file.
     pub async fn import(
         &self,
         request: ImportRequest<'_>,
         mut through: Through,
-        on_yaml: impl FnOnce(&str),
+        on_yaml: Option<impl FnOnce(&str)>,
     ) -> Result {
         let (program, frontend) = (self.program(&[]).await?, &self.frontend);
         self.check_backend().await?;
@@ -82,17 +82,29 @@ impl Project {
             if yaml.resources.is_empty() {
                 return Ok(());
             }
-            on_yaml(&yaml.text()?);
+            let delivered = self.deliver(&yaml.text()?, on_yaml);
             if !yaml.secrets.is_empty() {
                 yaml.secrets.iter().try_for_each(|(name, text)| config.set_secret(name, text))?;
                 config.file.save()?;
                 let count = plural(yaml.secrets.len(), "secret");
                 frontend.note(&format!("Stored {count} in {}", config.file.path().display()));
             }
-            frontend.note("Add this YAML to the stack file, then check with `isoform preview`.");
+            frontend.note(delivered?);
             Ok(())
         };
         self.locked("import", work).await
+    }
+
+    /// Hands `yaml` over or adds it to the stack file, and returns what the user is to do next.
+    fn deliver(&self, yaml: &str, on_yaml: Option<impl FnOnce(&str)>) -> Result<&'static str> {
+        if let Some(on_yaml) = on_yaml {
+            on_yaml(yaml);
+            return Ok("Add these entries to the stack file, then check with `isoform preview`.");
+        }
+        self.file()?.append(yaml).inspect_err(|_| {
+            self.frontend.note(&format!("Add these entries to the stack file by hand:\n{yaml}"));
+        })?;
+        Ok("Added the declarations to the stack file. Check them with `isoform preview`.")
     }
 
     /// What a namespace has to import, each with an address.

@@ -72,6 +72,28 @@ fn a_namespace_is_adopted_without_what_controllers_own_and_without_showing_secre
 }
 
 #[test]
+fn imports_that_are_appended_to_the_stack_file_join_its_sections() {
+    let (ns, project) = made_by_hand();
+    ns.apply(&manifest("v1/Secret", "name: db", "stringData: {password: planted-again}"));
+    project.write_bytes("Isoform.yaml", "name: shop\r\n# Results.\r\noutputs:\r\n  a: 1");
+    let script = r#"
+        "$0" import kubernetes:v1/ConfigMap settings "$1/api" >> Isoform.yaml &&
+        for name in api db; do
+          "$0" import kubernetes:v1/Secret "$name" "$1/$name" || exit
+        done >> Isoform.yaml"#;
+    let imports = project.program("/bin/sh", &["-c", script]).arg(binary()).arg(ns.name());
+    imports.run().succeeds().never_says("planted");
+    let id = format!("{}/api", ns.name());
+    let written = project.isoform(&["import", "kubernetes:v1/Service", "web", &id, "--write"]);
+    assert_eq!(written.succeeds().stdout, "");
+
+    let text = project.read("Isoform.yaml");
+    assert!(text.starts_with("name: shop\r\n# Results.\r\noutputs:\r\n  a: 1\r\nconfig:\r\n"));
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+    assert_eq!(planned(&project), ["same api", "same db", "same settings", "same web"]);
+}
+
+#[test]
 fn a_missing_object_is_not_recorded() {
     let (ns, project) = in_namespace();
     project.stack("name: shop");
