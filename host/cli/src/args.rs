@@ -31,7 +31,7 @@ pub struct Globals {
 
 #[derive(Args)]
 pub struct ConfigArgs {
-    /// Give a setting a value for this run only
+    /// Give a setting a value for this run; `up` keeps it if the setting has `remember`
     #[arg(long = "config", short = 'c', value_name = "KEY=VALUE", value_parser = assignment)]
     pub overrides: Vec<(String, String)>,
 }

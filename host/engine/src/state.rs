@@ -97,6 +97,7 @@ impl Indexed {
             Change::PutCluster(id, cluster) => self.state.clusters.get(id) != Some(cluster),
             Change::SetOutputs(outputs) => self.state.outputs != *outputs,
             Change::DeclareOutputs(declaration) => self.state.outputs_declaration != *declaration,
+            Change::SetConfig(config) => self.state.config != **config,
             Change::CloseIntent(key) => self.state.intents.contains_key(key),
             _ => true,
         }

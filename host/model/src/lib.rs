@@ -5,6 +5,7 @@
 
 mod address;
 mod cluster;
+pub mod config;
 mod credentials;
 pub mod description;
 mod diagnostic;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::Connection;
+use crate::config::ConfigRecord;
 use crate::formula::Formula;
 use crate::{Address, Diagnostic, Path, ResourceType, Span, Value};
 
@@ -20,6 +21,8 @@ pub struct Program {
     pub partial: bool,
     /// What it is computed from. A stored plan is held to that, since it shows no unknown or option.
     pub externals: Option<Arc<dyn Externals>>,
+    /// Its config, which an apply records in the state.
+    pub config: Arc<ConfigRecord>,
 }
 
 /// A program's source, and the config values, environment variables and files that it reads.

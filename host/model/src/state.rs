@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::{Connection, ConnectionSource, Identity};
+use crate::config::ConfigRecord;
 use crate::record::{Key, Record};
 use crate::{Diagnostic, Scrubber, Value};
 
@@ -45,6 +46,9 @@ pub struct State {
     /// The stack file's policies as of the last `up`, as a policy file, for runs that lack the file.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub policies: Arc<str>,
+    /// The config that is deployed, and the values that are remembered.
+    #[serde(skip_serializing_if = "ConfigRecord::is_empty")]
+    pub config: ConfigRecord,
 }
 
 /// What a state keeps for life.
@@ -135,6 +139,8 @@ pub enum Change {
     DeclareOutputs(Value),
     /// Replaces the stack file's policies.
     SetPolicies(Arc<str>),
+    /// Replaces what is known of the config.
+    SetConfig(Box<ConfigRecord>),
 }
 
 type Values<'a> = Box<dyn Iterator<Item = &'a mut Value> + 'a>;
@@ -150,6 +156,7 @@ impl Change {
             Self::PutRecord(record) => Box::new(Arc::make_mut(record).values_mut()),
             Self::OpenIntent(_, intent) => intent.values_mut(),
             Self::PutCluster(_, cluster) => Box::new(cluster.values_mut()),
+            Self::SetConfig(config) => Box::new(config.values_mut().map(|(_, value)| value)),
             Self::DropRecord(_)
             | Self::CloseIntent(_)
             | Self::SetPolicies(_)
@@ -208,6 +215,7 @@ impl State {
             Change::SetOutputs(outputs) => self.outputs = outputs,
             Change::DeclareOutputs(declaration) => self.outputs_declaration = declaration,
             Change::SetPolicies(policies) => self.policies = policies,
+            Change::SetConfig(config) => self.config = *config,
         }
     }
 
@@ -218,6 +226,7 @@ impl State {
             .chain(self.intents.values_mut().flat_map(Intent::values_mut))
             .chain(self.providers.values_mut().map(|provider| &mut provider.config))
             .chain(self.clusters.values_mut().flat_map(ClusterRecord::values_mut))
+            .chain(self.config.values_mut().map(|(_, value)| value))
             .chain(self.lineage.iter_mut().map(|lineage| &mut lineage.salt))
             .chain([&mut self.outputs, &mut self.outputs_declaration])
     }

@@ -18,6 +18,7 @@ mod policies;
 mod program;
 mod project;
 mod providers;
+mod remembered;
 mod revisions;
 mod selection;
 mod settings;
@@ -44,8 +45,8 @@ pub use crate::error::{Error, Result};
 pub use crate::frontend::{Busy, Frontend};
 pub use crate::interrupt::Interrupt;
 pub use crate::operations::{
-    ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector, RevisionDetails, SavedPlan,
-    StatusChange, TestEvent, parse_project_name, records,
+    ConfigEntry, ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector,
+    RevisionDetails, SavedPlan, StatusChange, TestEvent, parse_project_name, records,
 };
 pub use crate::project::Project;
 pub use crate::selection::{DEFAULT_STACK, parse_stack_name};

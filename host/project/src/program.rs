@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
+use isoform_model::config::RememberedValues;
 use isoform_model::description::Description;
 use isoform_model::program::Program;
+use isoform_model::state::State;
 use isoform_model::{Diagnostic, Value};
 use isoform_stack::{Rejected, Stack};
 
@@ -26,22 +28,36 @@ impl Project {
     /// The program of the current stack, which must exist. `saved` are the config overrides of a
     /// saved plan, which those of the settings overrule.
     pub(crate) async fn program(&self, saved: &[(String, String)]) -> Result<Program> {
-        self.file()?;
-        self.stack().await?;
-        let stack = self.load(saved, Secrets::Decrypted).await?;
+        self.program_remembering(saved, self.remembered().await?).await
+    }
+
+    /// [`Self::program`] with these remembered values.
+    pub(crate) async fn program_remembering(
+        &self,
+        saved: &[(String, String)],
+        remembered: RememberedValues,
+    ) -> Result<Program> {
+        let stack = self.load(saved, Secrets::Decrypted, Some(remembered)).await?;
         Ok(self.compile(stack).await?.map_err(|rejected| rejected.diagnostics)?)
     }
 
-    /// The program, without a look at the backend.
-    pub(crate) async fn offline_program(&self, secrets: Secrets) -> Result<Program> {
-        let stack = self.load(&[], secrets).await?;
+    /// The program, without a look at the backend. A `state` gives it the remembered values.
+    pub(crate) async fn offline_program(
+        &self,
+        secrets: Secrets,
+        state: Option<&State>,
+    ) -> Result<Program> {
+        let stack = self.load(&[], secrets, state.map(|it| self.remembered_in(it))).await?;
         Ok(self.compile(stack).await?.map_err(|rejected| rejected.diagnostics)?)
     }
 
     /// What is sound of the program, for an operation that can do with the state alone.
     pub(crate) async fn optional_program(&self) -> Result<Option<Program>> {
         self.stack().await?;
-        let compiled = async { self.compile(self.load(&[], Secrets::Decrypted).await?).await };
+        let compiled = async {
+            let remembered = Some(self.remembered().await?);
+            self.compile(self.load(&[], Secrets::Decrypted, remembered).await?).await
+        };
         let (problems, remainder) = match compiled.await {
             Ok(Ok(program)) => return Ok(Some(program)),
             Ok(Err(rejected)) => (rejected.diagnostics, Some(rejected.remainder)),
@@ -57,7 +73,12 @@ impl Project {
         Ok(remainder)
     }
 
-    async fn load(&self, saved: &[(String, String)], secrets: Secrets) -> Result<Stack> {
+    async fn load(
+        &self,
+        saved: &[(String, String)],
+        secrets: Secrets,
+        remembered: Option<RememberedValues>,
+    ) -> Result<Stack> {
         let (file, mut config) = (self.file()?.clone(), self.read_config()?);
         let (settings, name) = (self.settings.clone(), self.stack_name.clone());
         let mut overrides = saved.to_vec();
@@ -66,7 +87,7 @@ impl Project {
         let load = move || {
             let secrets = (secrets == Secrets::Decrypted).then(|| config.secrets()).transpose()?;
             secrets.iter().flat_map(BTreeMap::values).for_each(|text| settings.scrubber.add(text));
-            let stack = file.load(&isoform_stack::Settings {
+            let run = isoform_stack::Settings {
                 stack: &name,
                 config_file: &config.file,
                 secrets: secrets.as_ref(),
@@ -74,7 +95,8 @@ impl Project {
                 env: &settings.variables,
                 bundled: &settings.bundled_names(),
                 stop: &|| settings.interrupt.is_stopped(),
-            });
+            };
+            let stack = file.load_remembering(&run, remembered.as_ref());
             settings.scrubber.learn(&Value::Map(stack.config().clone()));
             Ok(stack)
         };

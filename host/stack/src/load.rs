@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use isoform_model::{Map, ResourceType, Span, Value};
+use isoform_model::config::{ConfigRecord, RememberedValues};
+use isoform_model::{Diagnostic, Map, ResourceType, Span, Value};
 
 use crate::expr::External;
 use crate::externals::StackExternals;
@@ -12,7 +13,7 @@ use crate::files::{self, Files};
 use crate::policy::Rule;
 use crate::report::{Report, mistake, suggest};
 use crate::yaml::{self, Entry, Node};
-use crate::{Settings, StackFile, config, generator, limits};
+use crate::{ConfigFile, Settings, StackFile, config, generator, limits};
 
 /// A provider that must be loaded.
 #[derive(Clone, Debug)]
@@ -35,6 +36,7 @@ pub struct Stack {
     pub(crate) project: String,
     pub(crate) name: String,
     pub(crate) config: Map,
+    pub(crate) record: Arc<ConfigRecord>,
     pub(crate) env: Value,
     pub(crate) files: Arc<Files>,
     pub(crate) policies: Vec<Arc<Rule>>,
@@ -58,6 +60,16 @@ impl StackFile {
     /// Resolves the config, runs the `program` and reads the components. Mistakes wait for
     /// [`Stack::compile`], so that they are all shown together.
     pub fn load(&self, settings: &Settings) -> Stack {
+        self.load_remembering(settings, Some(&RememberedValues::new()))
+    }
+
+    /// [`Self::load`] with the values that the state remembers. Without the state, a key that has
+    /// no other value is unknown, which is enough to validate.
+    pub fn load_remembering(
+        &self,
+        settings: &Settings,
+        remembered: Option<&RememberedValues>,
+    ) -> Stack {
         let env = settings.env.iter().map(|(name, text)| (&**name, Value::from(&**text).secret()));
         let mut stack = Stack {
             top: None,
@@ -67,13 +79,20 @@ impl StackFile {
             project: self.name().to_owned(),
             name: settings.stack.to_owned(),
             config: Map::default(),
+            record: Arc::default(),
             env: Value::Map(env.collect()),
             files: Arc::new(Files::new(self.directory(), self.root(), &self.forbidden)),
             policies: self.policies().sound.clone(),
             report: [&self.report[..], &self.policies().report].concat(),
         };
         let Some(document) = &self.document else { return stack };
-        stack.config = config::resolve(self.declarations(), settings, &mut stack.report);
+        let report = &mut stack.report;
+        stack.record =
+            self.resolve(settings, remembered.unwrap_or(&BTreeMap::new()), report).into();
+        // A program cannot be run on an unknown.
+        let blind = remembered.is_none() && document.entry("program").is_none();
+        stack.config =
+            config::values(self.declarations(), &stack.record, settings.stack, blind, report);
         let generated =
             generator::generate(self, document, settings, &stack.config, &mut stack.report);
         let Some(node) = generated else { return stack };
@@ -85,6 +104,19 @@ impl StackFile {
         let mut loader = Loader { stack: &mut stack, chain, loaded: HashMap::new() };
         stack.top = Some(loader.document(node, ""));
         stack
+    }
+
+    /// The settings alone, less those that have no value. Mistakes are added to `report`.
+    pub fn resolve(
+        &self,
+        settings: &Settings,
+        remembered: &RememberedValues,
+        report: &mut Vec<Diagnostic>,
+    ) -> ConfigRecord {
+        let shared = ConfigFile::read_shared(self.directory());
+        let shared = shared.map_err(|problems| report.extend(problems)).ok();
+        let sources = config::Sources { settings, shared: shared.as_ref(), remembered };
+        config::resolve(self.declarations(), &sources, report)
     }
 }
 

@@ -29,6 +29,7 @@ properties:
         type: {enum: [string, integer, number, boolean, list, map, any, array, object]}
         default: {description: Its value if none is set. Null makes it optional.}
         secret: {type: boolean, description: "Never shown, and stored encrypted."}
+        remember: {type: boolean, description: A value from --config holds until another is given.}
         env: {type: string, description: An environment variable that may give its value.}
         enum: {type: array, description: The only values that it takes.}
         description: {type: string}

@@ -137,13 +137,17 @@ impl StackFile {
         self.policies.get_or_init(|| self.document.as_ref().map(Rules::compile).unwrap_or_default())
     }
 
+    /// The declaration of the config key `key`.
+    pub fn declaration(&self, key: &str) -> Result<&Declaration, Diagnostic> {
+        // It may be in the part that could not be read.
+        let cause = self.report.first().filter(|_| self.document.is_none());
+        let missing = || cause.cloned().unwrap_or(config::undeclared(&self.declarations, key, ""));
+        self.declarations.get(key).ok_or_else(missing)
+    }
+
     /// Reads `text` as a value of the config key `key`.
     pub fn setting(&self, key: &str, text: &str) -> Result<Value, Diagnostic> {
-        // The declaration may be in the part that could not be read.
-        match self.report.first().filter(|_| self.document.is_none()) {
-            Some(cause) if !self.declarations.contains_key(key) => Err(cause.clone()),
-            _ => config::setting(&self.declarations, key, text),
-        }
+        config::setting(self.declaration(key)?, key, text)
     }
 }
 

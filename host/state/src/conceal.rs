@@ -37,7 +37,10 @@ fn places(state: &State) -> impl Iterator<Item = (String, &Value)> {
         values.map(|value| (record.key.to_string(), value))
     });
     let providers = state.providers.iter().map(|(id, it)| (id.to_string(), &it.config));
-    records.chain(providers).chain([(String::new(), &state.outputs)])
+    // Not the plain ones: a config value is plain even when it has moved into a secret field.
+    let config = state.config.deployed.iter().filter(|(_, it)| it.value.has_secret());
+    let config = config.map(|(key, it)| (format!("config.{key}"), &it.value));
+    records.chain(providers).chain(config).chain([(String::new(), &state.outputs)])
 }
 
 /// Has the secrets of a state scrubbed from the message of `request`.
@@ -171,6 +174,7 @@ impl<'a> Secrets<'a> {
             self.conceal_record(record);
         }
         state.outputs.conceal_like(&self.present.outputs);
+        state.config.conceal_like(&self.present.config);
         let is_copy = |text: &str| !self.public.contains(text) && self.texts.is_in(text);
         state.values_mut().for_each(|value| value.conceal_strings(&is_copy));
         state

@@ -2,6 +2,7 @@
 //!
 //! Text that users or providers wrote passes through [`Cleaner`] before it joins any other.
 
+pub mod config;
 pub mod diagnostic;
 mod diff;
 pub mod graph;

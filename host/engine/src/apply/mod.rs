@@ -1,6 +1,7 @@
 //! Carrying a plan out: a second walk that writes, and then the deletes.
 
 mod applier;
+mod config;
 mod declare;
 mod delete;
 mod drive;
@@ -18,7 +19,7 @@ use isoform_model::state::{Change, Journal, State};
 use isoform_model::{Address, Diagnostic, Value};
 
 use crate::diagnostics::{Fallible, distinct, errors_of, none};
-use crate::plan::names;
+use crate::plan::{Kind, names};
 use crate::planning::still_in_use;
 use crate::walk::{Walked, declare_outputs, outputs, walk};
 use crate::{Engine, Mode, Operation, PreparedPlan};
@@ -65,6 +66,7 @@ impl Applier<'_> {
         none(self.plan.refusals())?;
         let (mut errors, mut complete) = (Vec::new(), true);
         if let Some(program) = program {
+            self.begin_config(&program.config).await?;
             let walked = walk(run, self, program, |_| true, &self.schedule.implicit).await;
             let outputs = state.view(|state| outputs(&state.outputs, program, &walked, false));
             if walked.complete && !self.plan.incomplete.is_empty() {
@@ -82,6 +84,9 @@ impl Applier<'_> {
             let cleared =
                 vec![Change::SetOutputs(Value::Null), Change::DeclareOutputs(Value::Null)];
             errors.extend(errors_of(state.commit(cleared).await));
+            if self.plan.kind == Kind::Destroy {
+                errors.extend(errors_of(self.clear_config().await));
+            }
         }
         errors.extend(errors_of(state.tidy().await));
         none(errors)?;
@@ -93,7 +98,10 @@ impl Applier<'_> {
             let kept = still_in_use(&record.address, progress.in_use.get(&record.key));
             progress.warnings.push(kept);
         }
-        Ok(())
+        match program.filter(|_| complete) {
+            Some(program) => self.finish_config(&program.config).await,
+            None => Ok(()),
+        }
     }
 
     /// A plan shows no delete where it cannot tell which resources are wanted, so none is made.

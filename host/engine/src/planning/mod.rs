@@ -2,6 +2,7 @@
 
 mod arrange;
 mod choices;
+mod config;
 mod context;
 mod decide;
 mod decision;

@@ -10,7 +10,7 @@ use isoform_model::{Address, Diagnostic};
 
 use super::context::Context;
 use super::goals::{self, Draft, Schedule};
-use super::{Rollback, guards, unrecorded};
+use super::{Rollback, config, guards, unrecorded};
 use crate::diagnostics::{Fallible, distinct};
 use crate::plan::{Kind, Seeds};
 use crate::run::Run;
@@ -189,9 +189,11 @@ impl Engine {
                 return Err(Diagnostic::error("a stack with mistakes cannot be planned").into());
             }
             Goal::Up(program) => {
+                let warnings = config::warnings(&state.config, &program.config);
                 let run = Run::new(self, state, options, seeds, true)?;
                 let run = run.under_policies(Kind::Up, Some(&program)).await?;
-                let draft = goals::up(&run, &program, HashMap::new()).await?;
+                let mut draft = goals::up(&run, &program, HashMap::new()).await?;
+                draft.diagnostics.extend(warnings);
                 return Ok((Kind::Up, run, Some(program), draft));
             }
             Goal::Rollback(rollback) => {

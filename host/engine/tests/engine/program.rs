@@ -118,7 +118,7 @@ pub fn program(resources: &[Declared], kubeconfig: &str, account: &str) -> Progr
         }));
     }
     let source = resources.iter().map(|declared| declared.properties.to_string()).collect();
-    Program { nodes, partial: false, externals: Some(Arc::new(Source(source))) }
+    Program { nodes, externals: Some(Arc::new(Source(source))), ..Program::default() }
 }
 
 struct Source(String);

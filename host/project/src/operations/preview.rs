@@ -20,7 +20,7 @@ impl Project {
     pub async fn graph(&self, options: PlanOptions) -> Result<Plan> {
         self.file()?;
         let state = self.state().await?;
-        let goal = Goal::Up(self.offline_program(Secrets::Decrypted).await?);
+        let goal = Goal::Up(self.offline_program(Secrets::Decrypted, Some(&state)).await?);
         let options = PlanOptions { provisional: true, ..options };
         Ok(self.plan(self.engine().plan(goal, state, options)).await?.into_plan())
     }

@@ -8,13 +8,14 @@ use crate::{Project, Result};
 impl Project {
     /// A resource's manifests, made with no cluster.
     pub async fn render(&self, address: &Address, kube_version: Option<&str>) -> Result<Manifests> {
-        let program = self.offline_program(Secrets::Decrypted).await?;
+        self.file()?;
         let state = self.state_if_any().await?;
+        let program = self.offline_program(Secrets::Decrypted, Some(&state)).await?;
         let _phase = self.frontend.phase(&format!("rendering {address}"));
         Ok(self.engine().render(&program, state, address, kube_version).await?)
     }
 
-    /// The state only supplies names and values that were generated before, so rendering goes on
+    /// The state only supplies what was generated or remembered before, so rendering goes on
     /// without it: its backend may be the very cluster that is out of reach.
     async fn state_if_any(&self) -> Result<State> {
         let read = async {

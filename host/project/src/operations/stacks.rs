@@ -15,7 +15,7 @@ impl Project {
             let error = Diagnostic::mistake(format!("{} exists already", config.path().display()));
             return Err(error.with_help("remove it, or leave --copy-config-from out").into());
         }
-        let copy = self.copy_config(copy_from, name).await?;
+        let copy = self.copied_config_file(copy_from, name).await?;
         if !self.wait("making the stack", self.stack_named(name).await?.create()).await? {
             let help = format!("choose it with `isoform stack select {name}`");
             let error = Diagnostic::error(format!("stack `{name}` exists already"));
@@ -33,7 +33,7 @@ impl Project {
         copy_from: Option<&str>,
     ) -> Result<bool> {
         let has_config = ConfigFile::read(self.directory(), name)?.exists();
-        let copy = self.copy_config(copy_from.filter(|_| !has_config), name).await?;
+        let copy = self.copied_config_file(copy_from.filter(|_| !has_config), name).await?;
         self.check_new_stack(name).await?;
         let made = self.wait("making the stack", self.stack_named(name).await?.create()).await?;
         copy.iter().try_for_each(ConfigFile::save)?;
@@ -62,7 +62,11 @@ impl Project {
     }
 
     /// The config file of `source` under the name of `target`; none if there are no settings.
-    async fn copy_config(&self, source: Option<&str>, target: &str) -> Result<Option<ConfigFile>> {
+    async fn copied_config_file(
+        &self,
+        source: Option<&str>,
+        target: &str,
+    ) -> Result<Option<ConfigFile>> {
         let Some(source) = source else { return Ok(None) };
         let file = ConfigFile::read(self.directory(), source)?;
         if file.exists() {

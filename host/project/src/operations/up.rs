@@ -9,9 +9,18 @@ impl Project {
     /// Plans, asks, and makes the live objects match the stack file.
     pub async fn up(&self, options: PlanOptions) -> Result<Summary> {
         self.check_can_confirm()?;
-        let goal = Goal::Up(self.program(&[]).await?);
-        self.apply("up", QUESTION, async |engine, state, _| engine.plan(goal, state, options).await)
-            .await
+        let remembered = self.remembered().await?;
+        let mut program = self.program_remembering(&[], remembered.clone()).await?;
+        self.apply("up", QUESTION, async |engine, state, _| {
+            // The run that held the lock until now may have left other values.
+            let latest = self.remembered_in(&state);
+            if latest != remembered {
+                let compiled = self.program_remembering(&[], latest).await;
+                program = compiled.map_err(|error| error.diagnostics)?;
+            }
+            engine.plan(Goal::Up(program), state, options).await
+        })
+        .await
     }
 
     /// Applies a saved plan, unless that would by now do anything that the plan does not show.

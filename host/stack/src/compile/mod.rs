@@ -102,7 +102,7 @@ impl Stack {
         let inner = components.iter().flat_map(|component| component.externals());
         let externals = self.externals(module.externals().chain(inner).collect());
         let program = graph::program(globals, module, &bound.into_iter().flatten().collect());
-        Program { externals: Some(Arc::new(externals)), ..program }
+        Program { externals: Some(Arc::new(externals)), config: self.record.clone(), ..program }
     }
 
     fn globals(

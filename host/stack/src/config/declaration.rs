@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use isoform_model::{SourceFile, Span, Value};
+use isoform_model::{Diagnostic, SourceFile, Span, Value};
 
 use crate::expr::marked;
 use crate::report::{Report, mistake, suggest};
@@ -17,6 +17,8 @@ pub struct Declaration {
     pub(super) kind: Type,
     /// Its value is never shown, and is stored encrypted.
     pub secret: bool,
+    /// The state keeps its value until another is given.
+    pub remember: bool,
     /// None if a value is required.
     pub default: Option<Value>,
     /// The environment variable that may give its value.
@@ -99,6 +101,20 @@ impl Declaration {
         Ok(marked(converted, value.is_secret()))
     }
 
+    /// The error for a key that has `remember: true`, and is or would become a secret.
+    pub fn unrememberable(&self, key: &str) -> Diagnostic {
+        let help = "remove `remember`, and store it with `isoform config set --secret`";
+        mistake(&self.span, format!("the secret `{key}` cannot be remembered"), help)
+    }
+
+    /// The text that `--config` would read as `value`, with any secret in the clear.
+    pub fn spell(&self, value: &Value) -> String {
+        match value.as_str() {
+            Some(text) if self.kind != Type::Any => text.to_owned(),
+            _ => super::edit::inline(&[], &value.revealed()),
+        }
+    }
+
     /// Reads text as the declared type.
     pub(crate) fn parse(&self, text: &str) -> Result<Value, String> {
         let word = text.trim();
@@ -168,6 +184,7 @@ fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration
     let mut declared = Declaration {
         kind: Type::Any,
         secret: false,
+        remember: false,
         default: Some(Value::Unknown),
         env: None,
         choices: Vec::new(),
@@ -177,15 +194,10 @@ fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration
     if !node.expect_map(&what, "write {type: string}, or {default: VALUE}", report) {
         return declared;
     }
-    let keys = ["type", "default", "secret", "description", "enum", "env"];
+    let keys = ["type", "default", "secret", "description", "enum", "env", "remember"];
     node.check_keys(&what, if section == "config" { &keys } else { &keys[..5] }, report);
-    if let Some(secret) = node.get("secret") {
-        let flag = secret.scalar().and_then(|scalar| scalar.value.as_bool());
-        declared.secret = flag != Some(false);
-        if flag.is_none() {
-            secret.mismatch("`secret`", "true or false", "write `secret: true`", report);
-        }
-    }
+    declared.secret = flag(node, "secret", report);
+    declared.remember = flag(node, "remember", report);
     let mut text = |key, help| Some(node.get(key)?.expect_text(key, help, report)?.to_owned());
     declared.env = text("env", "name a variable: {env: API_TOKEN}");
     text("description", "write a sentence");
@@ -199,6 +211,20 @@ fn declaration(entry: &Entry, section: &str, report: &mut Report) -> Declaration
         default => written(&declared, key, "the default", default, report),
     });
     declared
+}
+
+/// One that is malformed counts as true, so that a secret stays one.
+fn flag(declaration: &Node, key: &str, report: &mut Report) -> bool {
+    let Some(node) = declaration.get(key) else { return false };
+    node.scalar().and_then(|scalar| scalar.value.as_bool()).unwrap_or_else(|| {
+        node.mismatch(
+            &format!("`{key}`"),
+            "true or false",
+            &format!("write `{key}: true`"),
+            report,
+        );
+        true
+    })
 }
 
 fn kind(declaration: &Node, report: &mut Report) -> Type {

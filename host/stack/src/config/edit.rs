@@ -95,7 +95,7 @@ fn block(keys: &[&str], value: &Value, indent: usize) -> String {
 }
 
 /// On one line, which is valid in either style.
-fn inline(keys: &[&str], value: &Value) -> String {
+pub fn inline(keys: &[&str], value: &Value) -> String {
     if let Some((key, rest)) = keys.split_first() {
         return format!("{{{}: {}}}", quoted(key), inline(rest, value));
     }

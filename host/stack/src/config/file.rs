@@ -45,9 +45,8 @@ fn escaped(stack: &str) -> String {
     format!("{}~{}", &escaped[..LONGEST], hex::encode(&Sha256::digest(stack)[..16]))
 }
 
-/// The file that is there for `stack`, or else the one to make.
+/// The file that is there for `stack`, which is escaped, or else the one to make.
 fn locate(directory: &Path, stack: &str) -> Result<PathBuf, Diagnostic> {
-    let stack = escaped(stack);
     let names = [("Isoform", "yaml"), ("Isoform", "yml"), ("isoform", "yaml"), ("isoform", "yml")]
         .map(|(stem, extension)| format!("{stem}.{stack}.{extension}"));
     let present = files::present(directory, &names)?;
@@ -89,7 +88,12 @@ fn parse(source: &Arc<SourceFile>) -> Result<Node, Report> {
 impl ConfigFile {
     /// Reads the file of `stack` in `directory`. One that does not exist is empty.
     pub fn read(directory: &Path, stack: &str) -> Result<Self, Vec<Diagnostic>> {
-        let path = locate(directory, stack)?;
+        Self::read_named(directory, &escaped(stack))
+    }
+
+    /// Reads `Isoform.<infix>.yaml`.
+    pub(super) fn read_named(directory: &Path, infix: &str) -> Result<Self, Vec<Diagnostic>> {
+        let path = locate(directory, infix)?;
         let name = file_name(&path);
         let bytes =
             if path.is_symlink() || path.exists() { files::read(&path) } else { Ok(vec![]) };
@@ -164,7 +168,7 @@ impl ConfigFile {
 
     /// The same text as the file of another stack, not yet saved.
     pub fn copied_to(&self, stack: &str) -> Result<Self, Diagnostic> {
-        let path = locate(self.path.parent().unwrap_or(Path::new(".")), stack)?;
+        let path = locate(self.path.parent().unwrap_or(Path::new(".")), &escaped(stack))?;
         Ok(Self { path, ..self.clone() })
     }
 

@@ -5,8 +5,9 @@ mod edit;
 mod file;
 mod resolve;
 mod settings;
+mod shared;
 
 pub use declaration::{Declaration, Declarations, declarations};
 pub use file::{ConfigFile, Stored};
-pub use resolve::{resolve, setting};
+pub use resolve::{Sources, resolve, setting, undeclared, values};
 pub use settings::{Env, Settings};

@@ -135,6 +135,7 @@ fn name_of(change: &Change) -> Option<String> {
         Change::PutCluster(id, _) => format!("the cluster {id}"),
         Change::SetOutputs(_) | Change::DeclareOutputs(_) => "the stack's outputs".into(),
         Change::SetPolicies(_) => "the stack's policies".into(),
+        Change::SetConfig(_) => "the stack's config".into(),
         _ => return None,
     })
 }
@@ -152,6 +153,7 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
         outputs,
         outputs_declaration,
         policies,
+        config,
     } = state;
     let changes = (lineage.iter().cloned().map(Change::Begin))
         .chain(providers.iter().map(|(id, it)| Change::PutProvider(id.clone(), it.clone())))
@@ -159,6 +161,7 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
         .chain(records.values().cloned().map(Change::PutRecord))
         .chain(intents.iter().map(|(key, it)| Change::OpenIntent(key.clone(), it.clone())))
         .chain((!policies.is_empty()).then(|| Change::SetPolicies(policies.clone())))
+        .chain((!config.is_empty()).then(|| Change::SetConfig(config.clone().into())))
         .chain([Change::SetOutputs(outputs.clone())])
         .chain([Change::DeclareOutputs(outputs_declaration.clone())]);
     Box::new(changes.map(|change| vec![change]))

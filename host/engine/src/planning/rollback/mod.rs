@@ -1,5 +1,6 @@
 //! Planning a rollback: an `up` of a program that is made from a revision's records.
 
+mod config;
 mod program;
 mod realign;
 mod review;
@@ -59,6 +60,7 @@ impl Rollback {
                 .await?;
         selection::follow_renames(&revision, &present, &mut options);
 
+        let (config, staying) = config::restored(&earlier.config, &revision, &present, &options);
         let routes = missing_routes(&earlier, &present);
         let run = Run::new(engine, present, options, None, true)?.returning_to(revision.clone());
         let run = run.under_policies(Kind::Rollback(number), credentials.as_ref()).await?;
@@ -71,9 +73,9 @@ impl Rollback {
         let realigned = realign::realign(&run, &revision).await?;
         let Restored { program, fixed } = program::restore(&run, &revision, &earlier, interpreter)?;
         let mut draft = goals::up(&run, &program, realigned.renamed.clone()).await?;
-        draft.diagnostics.extend(warnings);
+        draft.diagnostics.extend(warnings.into_iter().chain(staying));
         Review { revision: &revision, realigned: &realigned, fixed: &fixed }.annotate(&mut draft);
-        Ok((run, program, draft))
+        Ok((run, Program { config: config.into(), ..program }, draft))
     }
 }
 

@@ -44,6 +44,45 @@ fn a_setting_that_is_declared_secret_is_encrypted_without_the_flag() {
 }
 
 #[test]
+fn the_line_break_of_echo_is_kept_with_a_warning() {
+    let project = settings_project();
+    let set = |key, text: &str| project.command(&["config", "set", key]).stdin(text).run();
+    set("token", "planted\n").succeeds().says("ends with a line break").never_says("planted");
+    assert_eq!(project.isoform("config get token --show-secrets").succeeds().stdout, "planted\n");
+    for (key, text) in [("token", "planted"), ("token", "two\nlines\n"), ("replicas", "3\n")] {
+        set(key, text).succeeds().never_says("warning");
+    }
+}
+
+#[test]
+fn the_shared_file_serves_every_stack_that_has_no_value_of_its_own() {
+    let project = settings_project();
+    project.isoform("config set replicas 7 --shared").succeeds();
+    assert_eq!(project.read("Isoform.@shared.yaml"), "config:\n  replicas: 7\n");
+    project.isoform("config rm replicas").fails().says("--shared");
+    project.isoform("stack init @shared").succeeds();
+    project.isoform("config set replicas 3").succeeds();
+    project.isoform("config set replicas 8 --shared").succeeds().says("keeps its own value");
+    for (stack, replicas) in [("@shared", "3"), ("dev", "8")] {
+        project.isoform(&["stack", "select", stack]).succeeds();
+        project.up().succeeds();
+        assert_eq!(project.output("replicas"), replicas);
+        assert_eq!(project.isoform("config get replicas").succeeds().stdout.trim(), replicas);
+    }
+
+    project.isoform("config set token planted --shared").exits(2).says("cannot be shared");
+    project.assert_not_stored("planted");
+    for text in ["config: {token: planted}", "secrets: {token: planted}"] {
+        project.write("Isoform.@shared.yaml", text);
+        project.isoform("validate").exits(2).says("cannot be shared").never_says("planted");
+    }
+    project.write("Isoform.@shared.yaml", "config: {replcas: 1}");
+    project.isoform("validate").exits(2).says("`isoform config rm replcas --shared`");
+    project.isoform("config rm replcas --shared").succeeds();
+    project.isoform("validate").succeeds();
+}
+
+#[test]
 fn empty_or_binary_input_is_refused() {
     let project = settings_project();
     project.isoform("config set token --secret").exits(2).says("no value");
