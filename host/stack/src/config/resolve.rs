@@ -149,6 +149,9 @@ fn value(
         };
         return Some((Source::File, value));
     }
+    // CI systems set a variable that they have no value for to the empty string.
+    let variable = declared.env.as_ref().and_then(|name| settings.env.get_key_value(name));
+    let variable = variable.filter(|(_, text)| !text.is_empty());
     let own = written(key, declared, file, report);
     let holds = |it: &&Remembered| {
         let in_file = own.clone().transpose();
@@ -160,6 +163,12 @@ fn value(
             let help = format!("give another with `--config`, or run `isoform config rm {key}`");
             mistake(&declared.span, format!("the remembered value of `{key}` {why}"), help)
         });
+        let differs = |text: &str| declared.parse(text).ok().as_ref() != value.as_ref().ok();
+        if let Some((name, _)) = variable.filter(|(_, text)| own.is_none() && differs(text)) {
+            let message = format!("the remembered value of `{key}` overrules the variable {name}");
+            let help = format!("pass the value with `--config`, or run `isoform config rm {key}`");
+            report.push(Diagnostic::warning(message).with_help(help));
+        }
         return Some((Source::Remembered, value));
     }
     if let Some(value) = own {
@@ -169,9 +178,7 @@ fn value(
     if let Some(value) = shared.and_then(|file| written(key, declared, file, report)) {
         return Some((Source::Shared, value));
     }
-    // CI systems set a variable that they have no value for to the empty string.
-    let variable = declared.env.as_ref().and_then(|name| settings.env.get_key_value(name));
-    if let Some((name, text)) = variable.filter(|(_, text)| !text.is_empty()) {
+    if let Some((name, text)) = variable {
         return Some((Source::Env, parse(text, &format!(" from the environment variable {name}"))));
     }
     Some((Source::Default, Ok(declared.default.clone()?)))

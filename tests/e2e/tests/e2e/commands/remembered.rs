@@ -90,6 +90,9 @@ fn a_declaration_may_change() {
 
     project.edit("default: 2}", "default: 2, remember: true}");
     project.isoform("preview --expect-no-changes").succeeds().never_says("warning");
+    project.edit("default: 2,", "default: 2, env: REPLICAS,");
+    let preview = project.command("preview --expect-no-changes").env("REPLICAS", "1").run();
+    preview.succeeds().says("overrules the variable REPLICAS");
     project.edit("default: 2,", "default: 2, enum: [1, 2],");
     project.preview().exits(2).says("the remembered value of `replicas` must be one of");
     project.isoform("config set tag planted --secret").exits(2).says("cannot be remembered");
