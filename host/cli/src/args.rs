@@ -43,6 +43,13 @@ pub struct PolicyArgs {
     pub policies: Vec<PathBuf>,
 }
 
+#[derive(Args)]
+pub struct DriftArgs {
+    /// Exit with 3, before any write, if `up` would undo a change that was made outside
+    #[arg(long)]
+    pub fail_on_drift: bool,
+}
+
 /// The flags of every command that makes a revision.
 #[derive(Args)]
 pub struct LockArgs {

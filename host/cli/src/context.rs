@@ -4,13 +4,15 @@ use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
-use isoform_project::{Diagnostic, Frontend, Project, Result, Settings};
+use isoform_project::{DEFAULT_STACK, Diagnostic, Frontend, Project, Result, Settings};
 
 use crate::args::{
-    ApplyArgs, ConfigArgs, Globals, LockArgs, LockTimeoutArgs, PolicyArgs, RunArgs, WriteArgs,
+    ApplyArgs, ConfigArgs, DriftArgs, Globals, LockArgs, LockTimeoutArgs, PolicyArgs, RunArgs,
+    WriteArgs,
 };
 use crate::ui::Ui;
 use crate::view::duration;
+use crate::view::hints::Hints;
 
 /// The components that the build script embedded, by name.
 pub static BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
@@ -20,6 +22,8 @@ pub struct Context {
     /// All output goes through this.
     pub ui: Ui,
     pub settings: Settings,
+    /// The flags that led to the project.
+    to_project: Hints,
 }
 
 impl Context {
@@ -36,6 +40,9 @@ impl Context {
         let variables = env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
+        let given = globals.directory.as_ref().map(|directory| directory.to_string_lossy());
+        let to_project = Hints::default().with("-C", given.as_deref());
+        let to_project = to_project.with("--project", globals.project.as_deref());
         let settings = Settings {
             directory,
             variables: variables.collect(),
@@ -49,25 +56,35 @@ impl Context {
             scrubber: ui.cleaner.0.clone(),
             ..Settings::default()
         };
-        Ok(Self { ui, settings })
+        Ok(Self { ui, settings, to_project })
     }
 
     /// A copy whose work `--timeout` or a lost lock can stop without stopping this one's.
     pub fn child(&self) -> Self {
         let interrupt = self.settings.interrupt.child();
-        Self { ui: self.ui.clone(), settings: Settings { interrupt, ..self.settings.clone() } }
+        Self { settings: Settings { interrupt, ..self.settings.clone() }, ..self.clone() }
     }
 
     /// Opens the project, with a command's own flags besides the global ones.
     pub fn open(&self, flags: &[&dyn Flags]) -> Result<Project> {
         let mut context = self.clone();
         flags.iter().for_each(|flags| flags.set(&mut context));
-        Project::open(context.settings, Arc::new(context.ui))
+        let project = Project::open(context.settings, Arc::new(context.ui))?;
+        // A hint may be copied from a job's log to a shell that has another stack selected.
+        let name = project.stack_name();
+        let is_chosen = name != DEFAULT_STACK || self.settings.stack.is_some();
+        self.aim_hints_at(is_chosen.then_some(name));
+        Ok(project)
+    }
+
+    /// Has suggested commands name this stack, rather than the one that the project is opened with.
+    pub fn aim_hints_at(&self, stack: Option<&str>) {
+        self.ui.aim_hints(self.to_project.clone().with("--stack", stack));
     }
 
     /// Starts the clock of `--timeout`.
     pub fn stop_after(&self, limit: Option<Duration>) {
-        let (Some(limit), Self { ui, settings }) = (limit, self.clone()) else { return };
+        let (Some(limit), Self { ui, settings, .. }) = (limit, self.clone()) else { return };
         tokio::spawn(async move {
             tokio::time::sleep(limit).await;
             if settings.interrupt.is_stopped() {
@@ -117,6 +134,12 @@ impl Flags for ApplyArgs {
     fn set(&self, context: &mut Context) {
         context.settings.auto_approve = self.yes;
         self.lock.set(context);
+    }
+}
+
+impl Flags for DriftArgs {
+    fn set(&self, context: &mut Context) {
+        context.settings.fail_on_drift = self.fail_on_drift;
     }
 }
 

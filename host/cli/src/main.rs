@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod context;
+mod exit;
 mod signals;
 mod threads;
 mod ui;
@@ -17,10 +18,8 @@ use isoform_project::{Diagnostic, Frontend, Result};
 
 use crate::commands::Cli;
 use crate::context::Context;
+use crate::exit::{DIFFERS, MISTAKE};
 use crate::ui::{Stream, Ui};
-
-/// The exit code for wrong flags, or a mistake in the stack file.
-const MISTAKE: u8 = 2;
 
 fn main() -> ExitCode {
     threads::fit_heap();
@@ -36,7 +35,11 @@ fn main() -> ExitCode {
     result.and_then(|code| closed.map(|()| code)).unwrap_or_else(|error| {
         ui.failure(&error);
         let mistake = error.diagnostics.iter().any(|one| one.is_error() && one.mistake);
-        if mistake { MISTAKE.into() } else { ExitCode::FAILURE }
+        match (error.drifted, mistake) {
+            (true, _) => DIFFERS.into(),
+            (_, true) => MISTAKE.into(),
+            _ => ExitCode::FAILURE,
+        }
     })
 }
 

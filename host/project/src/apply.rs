@@ -70,7 +70,7 @@ impl Project {
             self.warn_or_fail(applied.diagnostics).map(|()| summary)
         };
         let mut revision = None;
-        let result = self.locked_noting_revision(command, &mut revision, work).await;
+        let result = self.locked_for(self.lock_request(command), &mut revision, work).await;
         let numbered = |summary| Summary { revision, ..summary };
         let summary = summary_so_far.map(numbered).map(Box::new);
         result.map(numbered).map_err(|error| Error { summary, ..error })

@@ -5,6 +5,7 @@ use isoform_model::Diagnostic;
 use isoform_model::state::State;
 use isoform_state::{Backend, Stack};
 
+use crate::words::quoted;
 use crate::{DEFAULT_STACK, Project, Result};
 
 /// How many other projects a warning names.
@@ -60,7 +61,8 @@ impl Project {
             return Ok(stack);
         }
         let message = format!("there is no stack `{name}` in {}", self.store.location);
-        let help = format!("make it with `isoform stack init {name}`, or see `isoform stack ls`");
+        let init = format!("isoform stack init {}", quoted(name));
+        let help = format!("make it with `{init}`, or see `isoform stack ls`");
         let error = Diagnostic::mistake(message).with_help(help);
         Err(error.suggesting(name, self.stacks().await?.iter().map(String::as_str)).into())
     }
@@ -125,9 +127,10 @@ impl Project {
 }
 
 fn carry_over(former: &str, stack: &str) -> String {
+    let (former, stack) = (quoted(former), quoted(stack));
     format!(
         "carry the state over:\n  \
-         isoform stack init '{stack}'\n  \
-         isoform state export --project '{former}' | isoform state import -"
+         isoform stack init {stack}\n  \
+         isoform state export --project {former} | isoform state import -"
     )
 }

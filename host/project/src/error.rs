@@ -17,6 +17,8 @@ pub struct Error {
     pub diagnostics: Vec<Diagnostic>,
     /// What was done before the failure, if an apply had begun.
     pub summary: Option<Box<Summary>>,
+    /// It is a refusal that [`fail_on_drift`](crate::Settings::fail_on_drift) asked for.
+    pub drifted: bool,
 }
 
 impl Error {
@@ -36,6 +38,6 @@ impl std::error::Error for Error {}
 
 impl<T: Into<Vec<Diagnostic>>> From<T> for Error {
     fn from(diagnostics: T) -> Self {
-        Self { diagnostics: diagnostics.into(), summary: None }
+        Self { diagnostics: diagnostics.into(), summary: None, drifted: false }
     }
 }

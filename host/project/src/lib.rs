@@ -11,6 +11,7 @@ mod config;
 mod error;
 mod frontend;
 mod git;
+mod guards;
 mod interrupt;
 mod lock;
 mod operations;

@@ -1,14 +1,17 @@
 //! Working on a stack under its lock.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
-use isoform_state::{Finished, LeftOut, LockRequest, Outcome, Revision};
+use isoform_state::{Finished, LeftOut, LockRequest, Outcome, Revision, Session, Stack};
 
 use crate::{Project, Result};
+
+const LOCKING: &str = "locking and reading the state";
 
 /// What the holder of a lock writes through, and what it leaves for the stack's history.
 pub struct Transaction {
@@ -19,6 +22,8 @@ pub struct Transaction {
     pub latest: Option<State>,
     /// What the plan leaves out, if it is a partial one.
     pub left_out: Option<LeftOut>,
+    /// The revision that froze the stack, if it is frozen.
+    pub freeze: Option<Revision>,
     history: Shared<BoxFuture<'static, Result<Vec<Revision>, Diagnostic>>>,
     restored: Arc<OnceLock<u64>>,
 }
@@ -38,12 +43,22 @@ impl Transaction {
 impl Project {
     /// A request for the lock that tells the frontend whom it waits for.
     pub(crate) fn lock_request(&self, operation: &str) -> LockRequest {
+        self.lock_request_saying(operation, self.settings.message.clone())
+    }
+
+    /// The same, with another message for the history than that of the settings.
+    pub(crate) fn lock_request_saying(
+        &self,
+        operation: &str,
+        message: Option<String>,
+    ) -> LockRequest {
         let (frontend, interrupt) = (self.frontend.clone(), self.settings.interrupt.clone());
         LockRequest {
             operation: operation.into(),
-            message: self.settings.message.clone().inspect(|_| self.learn_own_secrets()),
+            message: message.inspect(|_| self.learn_own_secrets()),
             scrubber: self.settings.scrubber.clone(),
             git: self.git_commit(),
+            allow_older: self.settings.allow_older,
             timeout: self.settings.lock_timeout,
             on_wait: Arc::new(move |line| frontend.waiting(line)),
             give_up: Arc::new(move || interrupt.is_stopped()),
@@ -65,19 +80,19 @@ impl Project {
         operation: &str,
         work: impl AsyncFnOnce(State, &mut Transaction) -> Result<T>,
     ) -> Result<T> {
-        self.locked_noting_revision(operation, &mut None, work).await
+        self.locked_for(self.lock_request(operation), &mut None, work).await
     }
 
     /// [`Self::locked`], which sets `revision` to the one that the run made, even if it failed.
-    pub(crate) async fn locked_noting_revision<T>(
+    pub(crate) async fn locked_for<T>(
         &self,
-        operation: &str,
+        request: LockRequest,
         revision: &mut Option<u64>,
         work: impl AsyncFnOnce(State, &mut Transaction) -> Result<T>,
     ) -> Result<T> {
-        let (stack, request) = (self.stack().await?, self.lock_request(operation));
-        let phase = "locking and reading the state";
-        let (mut session, state) = self.wait_to_end(phase, stack.begin(&request)).await?;
+        let stack = self.stack().await?;
+        let (mut session, state) = self.begin(&stack, request.clone()).await?;
+        let guards = session.guards();
         if self.file().is_ok() {
             stack.remember_project();
         }
@@ -89,11 +104,13 @@ impl Project {
             summary: String::new(),
             latest: None,
             left_out: None,
+            freeze: guards.freeze.clone(),
             history: session.history().boxed().shared(),
             restored: session.restored(),
         };
         let result = async {
-            self.settings.interrupt.check(phase)?;
+            self.settings.interrupt.check(LOCKING)?;
+            self.admit(&request, &guards).await?;
             work(state, &mut transaction).await
         }
         .await;
@@ -111,5 +128,31 @@ impl Project {
             Ok(value) => self.warn_or_fail(problems).map(|()| value),
             Err(error) => Err([error.diagnostics, problems].concat().into()),
         }
+    }
+
+    /// Takes the lock. If that meant waiting, says what other runs did in the meantime.
+    async fn begin(&self, stack: &Stack, mut request: LockRequest) -> Result<(Session, State)> {
+        let waited = Arc::new(AtomicBool::new(false));
+        let (show, flag) = (request.on_wait.clone(), waited.clone());
+        request.on_wait = Arc::new(move |line| {
+            flag.store(true, Ordering::Relaxed);
+            show(line);
+        });
+        // Without a timeout, only a run that has died is waited for.
+        let seen = match request.timeout.is_zero() {
+            true => None,
+            false => Some(self.wait(LOCKING, stack.last_finished()).await?),
+        };
+        let (session, state) = self.wait_to_end(LOCKING, stack.begin(&request)).await?;
+        if waited.load(Ordering::Relaxed) {
+            match session.revisions_after(seen).await {
+                Ok(revisions) => self.report_wait(&revisions),
+                Err(error) => {
+                    let message = format!("it is not known what ran during the wait\n{error}");
+                    self.frontend.diagnostics(&[Diagnostic::warning(message)]);
+                }
+            }
+        }
+        Ok((session, state))
     }
 }

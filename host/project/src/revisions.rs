@@ -1,7 +1,7 @@
 //! Which revision a rollback returns to. Every history here is oldest first.
 
 use isoform_model::Diagnostic;
-use isoform_state::Revision;
+use isoform_state::{FREEZE, Revision, UNFREEZE};
 
 pub const ROLLBACK: &str = "rollback";
 
@@ -58,12 +58,13 @@ fn last_good(history: &[Revision]) -> Option<u64> {
 
 /// The revision to return to after the `up` that made revision `failed`.
 pub fn before_failure(history: &[Revision], failed: u64) -> Result<u64, Diagnostic> {
-    let before = match history.split_last() {
-        Some((last, before)) if last.number == failed => before,
+    // Someone who sees a deploy fail may freeze the stack before its rollback has the lock.
+    let last = history.iter().rposition(|it| !matches!(&*it.operation, FREEZE | UNFREEZE));
+    let before = match last {
+        Some(last) if history[last].number == failed => &history[..last],
         _ => return Err(Diagnostic::error("nothing is rolled back: another run has come since")),
     };
-    let is_emptied = |it: &Revision| it.succeeded && it.operation == "destroy" && it.resources == 0;
-    last_good(before.rsplit(is_emptied).next().unwrap_or_default()).ok_or_else(|| {
+    last_good(before.rsplit(Revision::empties).next().unwrap_or_default()).ok_or_else(|| {
         Diagnostic::error("nothing is rolled back: no earlier `up` has succeeded")
             .with_help("mend the cause and run `up` again, or remove it all with `isoform destroy`")
     })
@@ -106,6 +107,12 @@ mod tests {
         for (runs, expected) in cases {
             assert_eq!(choose(&history(runs), None), Ok(expected), "{runs:?}");
         }
+    }
+
+    #[test]
+    fn a_freeze_stands_in_the_way_of_no_rollback() {
+        let history = history(&["up", "up:killed", "freeze:idle"]);
+        assert_eq!((before_failure(&history, 2), choose(&history, None)), (Ok(1), Ok(1)));
     }
 
     #[test]

@@ -38,6 +38,10 @@ pub struct Settings {
     pub policies: Vec<PathBuf>,
     /// Go ahead without asking. This allows no loss of data.
     pub auto_approve: bool,
+    /// Let `up` deploy a git commit that is older than the deployed one.
+    pub allow_older: bool,
+    /// Have `up` fail before any write if it would undo a change that was made outside.
+    pub fail_on_drift: bool,
     /// Why the run is made, for the stack's history. Secrets in it are masked.
     pub message: Option<String>,
     /// How long to wait for another run's lock.

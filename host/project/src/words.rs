@@ -39,6 +39,11 @@ pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `text` as one word of a shell command.
+pub fn quoted(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| format!("{text:?}"), Into::into)
+}
+
 /// Whether a key says what its map is called, and so comes first for a reader.
 pub fn is_naming_key(key: &str) -> bool {
     matches!(key, "name" | "metadata")

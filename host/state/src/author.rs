@@ -25,7 +25,8 @@ impl Author {
         let message = self.request.message.as_deref().map(str::trim).filter(|it| !it.is_empty());
         // Scrubbed first, since a secret that is cut short would not be recognised.
         let message = message.map(|text| shortened(&self.request.scrubber.scrub(text)));
-        Run { lock, time: Timestamp::now(), operation, by, job, git, message, restored }
+        let (time, allow_older) = (Timestamp::now(), self.request.allow_older);
+        Run { lock, time, operation, by, job, git, message, restored, allow_older }
     }
 }
 

@@ -92,7 +92,8 @@ impl<'a> Concealer<'a> {
         };
         draft.add_unfinished(&Vec::from_iter(self.runs.iter().map(concealed))).await?;
         let store = draft.destination();
-        let Commit { history, log, .. } = &mut draft.commit;
+        let Commit { history, log, guards, .. } = &mut draft.commit;
+        self.mask(guards.freeze.as_mut_slice());
         self.mask(history);
         self.mask(&mut log.entries);
         if !log.has_paged_messages() {

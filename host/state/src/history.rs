@@ -7,6 +7,7 @@ use crate::Stack;
 use crate::conceal::Concealer;
 use crate::error::{ReadError, Result};
 use crate::format::commit::Commit;
+use crate::format::guards::Guards;
 use crate::format::revision::Revision;
 use crate::load::Head;
 use crate::lock::{Holder, Lock};
@@ -55,6 +56,22 @@ impl Stack {
         }
         let history = entries(&self.store, &head.commit, runs, wanted).await.map_err(explain)?;
         Ok((history, holder))
+    }
+
+    /// The freeze and the deployed commit. It needs no key.
+    pub async fn guards(&self) -> Result<Guards> {
+        let read = |head: Head| async move {
+            Ok(head.commit.guards_after(&head.unfinished_by_headers(&self.store).await?))
+        };
+        let mut guards = self.read_unlocked(read).await.map_err(|why| self.explain(why))?;
+        self.mask_messages(guards.freeze.as_mut_slice()).await;
+        Ok(guards)
+    }
+
+    /// The number of the last revision whose run has ended in good order; 0 if there is none.
+    pub async fn last_finished(&self) -> Result<u64> {
+        let read = |head: Head| async move { Ok(head.commit.log.last_number()) };
+        self.read_unlocked(read).await.map_err(|why| self.explain(why))
     }
 
     /// Masks in the messages of `revisions` what is secret in the present state, if that can be

@@ -41,6 +41,7 @@ mod transaction;
 
 pub use backend::Backend;
 pub use draft::Outcome;
+pub use format::guards::{Deployed, FREEZE, Guards, UNFREEZE};
 pub use format::revision::{GitCommit, Revision};
 pub use history::Revisions;
 pub use keys::{ConfigKey, Keyring, NewKey};

@@ -123,6 +123,10 @@ impl Stack {
 
     async fn remove_locked(&self, transaction: &Transaction, force: bool) -> Result<()> {
         let (head, loaded) = self.try_load(&transaction.listing).await;
+        // The freeze of a stack that was migrated has gone with it.
+        if let (Some(frozen), None) = (head.commit.guards.frozen(&self.name), &head.commit.moved) {
+            return Err(frozen);
+        }
         match loaded.map(|loaded| loaded.state.records_and_intended().count()) {
             Ok(0) | Err(ReadError::Moved(_)) => {}
             Ok(_) | Err(ReadError::Damaged(_) | ReadError::Key(_)) if force => {}
@@ -233,6 +237,9 @@ impl Stack {
         target.register().await?;
         let mut draft = Draft::begin(there, &found.0, &found.1, key).await?;
         draft.replace_log(revisions);
+        let Commit { guards, moved, .. } = &mut draft.commit;
+        let frozen_there = std::mem::replace(guards, head.commit.guards.clone()).freeze;
+        guards.freeze = guards.freeze.take().or(frozen_there.filter(|_| moved.is_none()));
         (draft.commit.moved, draft.commit.failure) = (None, head.commit.failure.clone());
         let summary = format!("migrated from {}", self.backend.location);
         warnings.extend(self.copy(head, own, &mut draft, &summary).await?);

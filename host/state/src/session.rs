@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use isoform_model::state::{Journal, State};
 use isoform_model::{Address, Diagnostic};
 
-use crate::conceal::{self, keep_out_of_message, secrets_of};
+use crate::conceal::{self, Concealer, keep_out_of_message, secrets_of};
 use crate::draft::{Draft, Outcome};
 use crate::error::{Result, warning};
 use crate::format::export;
+use crate::format::guards::{FREEZE, Guards, UNFREEZE};
 use crate::format::revision::{Revision, is_deployment};
 use crate::journal::Appender;
 use crate::keys::DataKey;
@@ -88,6 +89,30 @@ impl Session {
         }
     }
 
+    /// The revisions after the one numbered `seen`; by default, those of runs that were killed.
+    pub async fn revisions_after(&self, seen: Option<u64>) -> Result<Vec<Revision>> {
+        let Self { stack, head: Head { commit, .. }, start, .. } = self;
+        let wanted = Revisions::Since(seen.unwrap_or(commit.log.last_number()) + 1);
+        let read = history::entries(&stack.store, commit, start.entries(), wanted).await;
+        let mut revisions = read.map_err(|why| stack.explain(why))?.revisions;
+        self.mask_messages(&mut revisions);
+        Ok(revisions)
+    }
+
+    /// The freeze and the deployed commit, as of taking the lock.
+    pub fn guards(&self) -> Guards {
+        let mut guards = self.head.commit.guards_after(&self.start.entries());
+        self.mask_messages(guards.freeze.as_mut_slice());
+        guards
+    }
+
+    /// A run that was killed has not concealed its new secrets in the log.
+    fn mask_messages(&self, revisions: &mut [Revision]) {
+        if !self.start.unfinished.is_empty() {
+            Concealer::new(&self.start.unfinished, &self.start.state).mask(revisions);
+        }
+    }
+
     /// Says that the run is a partial deployment, whose success does not vouch for the whole state.
     pub fn leave_out(&mut self, left_out: LeftOut) {
         self.left_out = Some(left_out);
@@ -104,7 +129,7 @@ impl Session {
     }
 
     /// Folds the journal into a snapshot, records it in the history, and unlocks. A run that
-    /// changed nothing only unlocks.
+    /// changed nothing only unlocks, unless it has to record that another git commit is deployed.
     ///
     /// If some change could not be stored, saves a recovery copy on this machine instead: of
     /// `latest`, where the caller knows more than it has appended.
@@ -123,6 +148,10 @@ impl Session {
                 failed(self.save_recovery_copy(newest, cause))
             }
             (_, Err(cause)) => failed(cause),
+            // The commit is all that such a run stores.
+            _ if self.changes_freeze(&outcome) => {
+                self.compact(&state, outcome).await.unwrap_or_else(failed)
+            }
             _ => self.compact(&state, outcome).await.unwrap_or_else(|cause| {
                 failed(warning("every change is stored, but the journal was not compacted", cause))
             }),
@@ -143,7 +172,9 @@ impl Session {
         // A retry is worth a revision even if it changes nothing, and so is part of one: nothing
         // else says that the state is a good one to return to.
         let is_logged = state.serial != start.state.serial || retry || failure != found;
-        if !is_logged && start.unfinished.is_empty() {
+        let is_logged = is_logged || self.changes_freeze(&outcome);
+        let unlogged = if has_deployed && !is_logged { self.unlogged_entry().await } else { None };
+        if !is_logged && unlogged.is_none() && start.unfinished.is_empty() {
             return Ok(Finished::default());
         }
         let mut draft = Draft::begin(transaction, head, start, key.clone()).await?;
@@ -157,10 +188,29 @@ impl Session {
             let touched = self.appender.writes().touched(&start.state, state);
             let entry = draft.own_entry(outcome).await.having(touched, &start.state, state);
             (finished.revision, draft.commit.failure) = (Some(entry.number), failure);
-            draft.add(Revision { leaves_failure, retry, ..entry }, state).await?;
+            let partial = self.left_out.is_some();
+            draft.add(Revision { leaves_failure, retry, partial, ..entry }, state).await?;
         }
+        unlogged.iter().for_each(|run| draft.commit.guards.note(run, &draft.commit.history));
         finished.problems.extend(draft.commit_and_prune().await?);
         Ok(finished)
+    }
+
+    fn changes_freeze(&self, outcome: &Outcome) -> bool {
+        let operation = &*self.transaction.author.holder.operation;
+        let is_frozen = self.head.commit.guards.freeze.is_some();
+        outcome.succeeded && (operation == FREEZE || (operation == UNFREEZE && is_frozen))
+    }
+
+    /// The entry of a deployment that changed nothing, if it makes another git commit the deployed
+    /// one. That commit may revert one whose pipeline is still to come.
+    async fn unlogged_entry(&self) -> Option<Revision> {
+        let (run, partial) = (self.transaction.author.run().await, self.left_out.is_some());
+        let entry = Revision { succeeded: true, partial, ..Revision::of(0, run) };
+        let before = self.guards();
+        let mut after = before.clone();
+        after.note(&entry, &self.head.commit.history);
+        (after.checkout() != before.checkout()).then_some(entry)
     }
 
     /// Saves `state` where the user can import it from, and says so.

@@ -1,5 +1,7 @@
 //! Running `isoform` in a project.
 
+use serde_json::json;
+
 use crate::invocation::{Invocation, Running};
 use crate::output::Output;
 use crate::project::Project;
@@ -47,10 +49,19 @@ impl Project {
         self.isoform("destroy --yes")
     }
 
-    /// Asserts that a preview finds nothing to do.
+    /// Asserts that a preview finds nothing to do, be the objects healthy or not.
     #[track_caller]
-    pub fn assert_no_changes(&self) {
-        self.isoform("preview --expect-no-changes").succeeds();
+    pub fn assert_no_changes(&self) -> Output {
+        let preview = self.command("preview --json").quiet().run().succeeds();
+        let events = preview.events();
+        let plan = events.iter().find(|event| event["event"] == "plan").expect("there is a plan");
+        let due = ["planned", "renamed", "outputs", "incomplete"].map(|field| &plan[field]);
+        assert!(
+            json!(due) == json!([{}, 0, [], []]),
+            "there are changes:\n{}",
+            self.preview().text
+        );
+        preview
     }
 
     /// One of the stack's outputs, as `isoform output NAME` prints it.

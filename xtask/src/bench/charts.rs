@@ -44,7 +44,7 @@ pub fn install(bench: &mut Bench) -> Result<()> {
             let (_cluster, runner) = start(bench)?;
             bench.isoform("`isoform up`", &runner, "up --yes")?;
             fs::remove_dir_all(runner.dir.join("../.cache"))?;
-            bench.isoform("`isoform preview`", &runner, "preview --expect-no-changes")?;
+            bench.empty_preview("`isoform preview`", &runner, "")?;
         }
         if !bench.peers {
             continue;

@@ -67,6 +67,15 @@ impl Bench {
         self.measure(label, runner, &self.isoform.clone(), &args.split(' ').collect::<Vec<_>>())
     }
 
+    /// Measures a preview, with more `flags`, that must find nothing to do. `--expect-no-changes`
+    /// would also check health.
+    pub fn empty_preview(&mut self, label: &str, runner: &Runner, flags: &str) -> Result<()> {
+        self.isoform(label, runner, format!("preview {flags}").trim_end())?;
+        let log = fs::read_to_string(self.scratch.path().join("last.log"))?;
+        ensure!(log.contains("No changes"), "{label} found changes:\n{log}");
+        Ok(())
+    }
+
     /// Runs the command once the machine is quiet, and adds its cost to the row `label`.
     pub fn measure(
         &mut self,

@@ -23,10 +23,10 @@ pub fn compare(bench: &mut Bench, size: usize) -> Result<()> {
         let (runner, manifests) = prepare(bench, cluster, size)?;
         runner.write("Isoform.yaml", &workload::stack(&manifests))?;
         bench.isoform("`isoform up`", &runner, "up --yes")?;
-        bench.isoform("`isoform preview`, warm cache", &runner, "preview --expect-no-changes")?;
+        bench.empty_preview("`isoform preview`, warm cache", &runner, "")?;
         bench.isoform("`isoform status`, warm cache", &runner, "status")?;
         fs::remove_dir_all(runner.dir.join("../.cache"))?;
-        bench.isoform("`isoform preview`", &runner, "preview --expect-no-changes")?;
+        bench.empty_preview("`isoform preview`", &runner, "")?;
         bench.isoform("`isoform output`, which loads the state", &runner, "output")?;
         if size <= MOST_FOR_PEERS {
             let (runner, namespace) = (bench.runner(None)?, namespace(cluster)?);

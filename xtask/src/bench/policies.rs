@@ -49,9 +49,8 @@ pub fn preview(bench: &mut Bench, cluster: &Cluster) -> Result<()> {
     }
     bench.isoform("`isoform up`, 20 rules", &runner, "up --yes --policy policies")?;
     for _ in 0..bench.runs {
-        bench.isoform("`isoform preview`, no rules", &runner, "preview --expect-no-changes")?;
-        let args = "preview --expect-no-changes --policy policies";
-        bench.isoform("`isoform preview`, 20 rules", &runner, args)?;
+        bench.empty_preview("`isoform preview`, no rules", &runner, "")?;
+        bench.empty_preview("`isoform preview`, 20 rules", &runner, "--policy policies")?;
     }
     if let [_, (_, [_, without, _]), (_, [_, with, _])] = bench.print("1000 objects")[..] {
         println!("The rules add {:.0}% to a preview's CPU.\n", (with / without - 1.0) * 100.0);

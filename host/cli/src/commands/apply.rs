@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::Args;
 use isoform_project::{PlanOptions, Result, Summary};
 
-use crate::args::{ApplyArgs, ChangeArgs, RunArgs, WriteArgs};
-use crate::context::{Context, Yes};
+use crate::args::{ApplyArgs, ChangeArgs, DriftArgs, RunArgs, WriteArgs};
+use crate::context::{Context, Flags, Yes};
 
 /// The flags that a saved plan brings along.
 const PLANNED: [&str; 10] = [
@@ -41,8 +41,20 @@ pub struct UpArgs {
     /// If a step fails, return to the last good revision, and still exit with 1
     #[arg(long, conflicts_with = "only_create")]
     rollback_on_failure: bool,
+    /// Deploy even if this git commit is older than the deployed one
+    #[arg(long)]
+    allow_older: bool,
+    #[command(flatten)]
+    drift: DriftArgs,
     #[command(flatten)]
     change: ChangeArgs,
+}
+
+impl Flags for UpArgs {
+    fn set(&self, context: &mut Context) {
+        context.settings.allow_older = self.allow_older;
+        self.drift.set(context);
+    }
 }
 
 pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
@@ -74,7 +86,7 @@ pub async fn up(context: &Context, args: UpArgs) -> Result<ExitCode> {
 /// The options that the run had, and how it ended.
 async fn deploy(context: &Context, args: &UpArgs) -> Result<(PlanOptions, Result<Summary>)> {
     let UpArgs { apply, plan, change, .. } = args;
-    let (project, write) = (context.open(&[apply, &change.write])?, &change.write);
+    let (project, write) = (context.open(&[args, apply, &change.write])?, &change.write);
     let Some(path) = plan else {
         return Ok((change.options(), project.up(change.options()).await));
     };

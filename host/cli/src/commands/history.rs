@@ -45,7 +45,7 @@ pub async fn run(context: &Context, args: HistoryArgs) -> Result {
     let (ui, project) = (&context.ui, context.open(&[&args.apply])?);
     if let Some(number) = args.restore {
         project.restore(number).await?;
-        let advice = "`isoform refresh` compares it with what exists now.";
+        let advice = ui.hints().complete("`isoform refresh` compares it with what exists now.");
         ui.done(&format!("Restored revision {number}. {advice}"));
     } else if let Some(number) = args.revision {
         let details = project.revision_details(number).await?;
@@ -72,7 +72,9 @@ async fn list(ui: &Ui, project: &Project, resource: Option<Address>, limit: Opti
         Some(address) => format!("No revision has touched `{}`.", name(address)),
         None => format!("Stack `{}` has no history yet.", project.stack_name()),
     };
-    ui.list("history", &history::list_fields(shown, more, &ui.cleaner), &lines, &none);
+    let mut fields = history::list_fields(shown, more, &ui.cleaner);
+    fields["frozen"] = project.frozen().await?.into();
+    ui.list("history", &fields, &lines, &none);
     if more && !ui.json {
         ui.note("There are earlier revisions; --all lists them.");
     }

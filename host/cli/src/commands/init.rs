@@ -36,7 +36,7 @@ enum Template {
     Doks,
 }
 
-pub async fn run(Context { ui, settings }: &Context, args: InitArgs) -> Result {
+pub async fn run(Context { ui, settings, .. }: &Context, args: InitArgs) -> Result {
     let template = match args.template {
         Template::Hello => include_str!("../../templates/hello.yaml"),
         Template::Kubernetes => include_str!("../../templates/kubernetes.yaml"),

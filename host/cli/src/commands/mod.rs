@@ -4,6 +4,7 @@
 mod apply;
 mod completions;
 mod config;
+mod freeze;
 mod graph;
 mod history;
 mod import;
@@ -51,7 +52,7 @@ Exit codes:
   0  Done
   1  Failed
   2  Bad usage, or a mistake in the stack file
-  3  `preview --expect-no-changes` found changes, or `status` found drift";
+  3  `--expect-no-changes` found something, or `--fail-on-drift` or `status` found drift";
 
 /// Preview and apply a stack file through sandboxed WebAssembly providers
 #[derive(Parser)]
@@ -73,6 +74,8 @@ pub enum Command {
     Status(status::StatusArgs),
     Refresh(apply::RefreshArgs),
     Destroy(apply::DestroyArgs),
+    Freeze(freeze::FreezeArgs),
+    Unfreeze(freeze::UnfreezeArgs),
     Import(import::ImportArgs),
     Render(render::RenderArgs),
     Output(output::OutputArgs),
@@ -108,6 +111,8 @@ impl Command {
             Self::Status(args) => return status::run(context, args).await,
             Self::Refresh(args) => apply::refresh(context, args).await?,
             Self::Destroy(args) => apply::destroy(context, args).await?,
+            Self::Freeze(args) => freeze::freeze(context, args).await?,
+            Self::Unfreeze(args) => freeze::unfreeze(context, args).await?,
             Self::Import(args) => import::run(context, args).await?,
             Self::Render(args) => render::run(context, args).await?,
             Self::Output(args) => output::run(context, args).await?,

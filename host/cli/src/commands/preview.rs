@@ -7,13 +7,12 @@ use clap::Args;
 use isoform_project::{Frontend, PlanOptions, Result};
 
 use super::rollback::RevisionArgs;
-use crate::args::ChangeArgs;
+use crate::args::{ChangeArgs, DriftArgs};
 use crate::context::Context;
-use crate::view::markdown;
+use crate::exit;
+use crate::view::hints::argument;
 use crate::view::plan::PlanView;
-
-/// The exit code when `--expect-no-changes` finds some.
-const CHANGES_FOUND: u8 = 3;
+use crate::view::{markdown, unexpected};
 
 /// Show what `up` would change, without changing anything
 #[derive(Args)]
@@ -28,17 +27,19 @@ pub struct PreviewArgs {
     /// Save the plan, encrypted, for `up --plan`
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Exit with 3 if anything would change
+    /// Exit with 3 if anything would change or is unhealthy, and say which
     #[arg(long)]
     expect_no_changes: bool,
+    #[command(flatten)]
+    drift: DriftArgs,
     /// Print Markdown, for a merge request
     #[arg(long)]
     markdown: bool,
     /// Show what `destroy` would do instead
-    #[arg(long, conflicts_with_all = ["out", "replace", "take_over", "upgrade", "no_delete", "only_create"])]
+    #[arg(long, conflicts_with_all = ["out", "fail_on_drift", "replace", "take_over", "upgrade", "no_delete", "only_create"])]
     destroy: bool,
     /// Show what `rollback` would do instead
-    #[arg(long, conflicts_with_all = ["out", "destroy", "take_over", "upgrade", "only_create"])]
+    #[arg(long, conflicts_with_all = ["out", "fail_on_drift", "destroy", "take_over", "upgrade", "only_create"])]
     rollback: bool,
     #[command(flatten)]
     revision: RevisionArgs,
@@ -48,8 +49,9 @@ pub struct PreviewArgs {
 
 pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let (ui, run) = (&context.ui, &args.change.write.run);
-    let project = context.open(&[&args.change.write])?;
-    let options = PlanOptions { provisional: args.out.is_none(), ..args.change.options() };
+    let project = context.open(&[&args.change.write, &args.drift])?;
+    let (provisional, check_health) = (args.out.is_none(), args.expect_no_changes);
+    let options = PlanOptions { provisional, check_health, ..args.change.options() };
     let revision = &args.revision;
     let planned = match (args.destroy, args.rollback) {
         (true, _) => project.preview_destroy(options).await,
@@ -57,13 +59,14 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
         _ => project.preview(options).await,
     };
     if let (true, Err(error)) = (args.markdown, &planned) {
-        let page = markdown::failure(project.stack_name(), &error.diagnostics, &ui.cleaner);
+        let problems = ui.hints().complete_help(&error.diagnostics);
+        let page = markdown::failure(project.stack_name(), &problems, &ui.cleaner);
         ui.document("markdown", &page);
     }
     let plan = planned?;
     let view = PlanView::new(&plan, run.full);
     if args.markdown {
-        let problems = [&plan.warnings[..], &plan.violations].concat();
+        let problems = ui.hints().complete_help(&[&plan.warnings[..], &plan.violations].concat());
         ui.document("markdown", &markdown::plan(&view, &problems, &ui.cleaner));
     } else {
         ui.plan(&view, &plan.warnings);
@@ -72,13 +75,18 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
         ui.gap();
         return Err(plan.violations.into());
     }
+    project.check_drift(&plan.steps).inspect_err(|_| ui.gap())?;
     if let Some(path) = &args.out {
         project.save_plan(&plan, path)?;
-        ui.note(&format!("Saved. Apply it with `isoform up --plan {}`", path.display()));
+        // A plan fits one stack only, so even the default one is named.
+        let (file, stack) =
+            (argument("--plan", &path.to_string_lossy()), argument("--stack", &plan.stack));
+        ui.note(&format!("Saved. Apply it with `isoform up {file} {stack}`"));
     }
-    if args.expect_no_changes && plan.has_changes() {
-        ui.note("There are changes, and --expect-no-changes was given.");
-        return Ok(CHANGES_FOUND.into());
+    let findings = if check_health { unexpected::findings(&plan) } else { Vec::new() };
+    if !findings.is_empty() {
+        ui.note(&format!("--expect-no-changes was given, and found:\n  {}", findings.join("\n  ")));
+        return Ok(exit::DIFFERS.into());
     }
     Ok(ExitCode::SUCCESS)
 }

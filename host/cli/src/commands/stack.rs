@@ -65,6 +65,12 @@ pub enum StackCommand {
 }
 
 pub async fn run(context: &Context, command: StackCommand) -> Result {
+    context.aim_hints_at(match &command {
+        StackCommand::Init { name, .. }
+        | StackCommand::Select { name, .. }
+        | StackCommand::Rm { name, .. } => Some(name.as_str()),
+        StackCommand::Ls => None,
+    });
     let (done, name) = match command {
         StackCommand::Init { name, copy_config_from: source } => {
             context.open(&[])?.create_stack(&name, source.as_deref()).await?;

@@ -9,11 +9,9 @@ use jiff::Timestamp;
 
 use crate::args::{address, duration};
 use crate::context::Context;
+use crate::exit;
 use crate::ui::Ui;
 use crate::view::status::{self, StatusView};
-
-/// The exit code when all is healthy, but not as it was applied.
-const DRIFT_FOUND: u8 = 3;
 
 /// Show the health and drift of what is deployed, and the cause of what is wrong
 #[derive(Args)]
@@ -45,7 +43,7 @@ pub async fn run(context: &Context, args: StatusArgs) -> Result<ExitCode> {
     let (ui, project, address) = (&context.ui, context.open(&[])?, args.address.as_ref());
     context.stop_after(args.timeout);
     let (stack, full) = (project.stack_name(), args.full || address.is_some());
-    let view = StatusView { stack, full, cleaner: &ui.cleaner };
+    let view = StatusView { stack, full, cleaner: &ui.cleaner, hints: ui.hints() };
     let status = if args.watch {
         let tell = |change: StatusChange<'_>| {
             show_change(ui, &view, &change);
@@ -61,7 +59,7 @@ pub async fn run(context: &Context, args: StatusArgs) -> Result<ExitCode> {
     };
     Ok(match status.condition() {
         Condition::Ready => ExitCode::SUCCESS,
-        worst if worst.is_healthy() => DRIFT_FOUND.into(),
+        worst if worst.is_healthy() => exit::DIFFERS.into(),
         _ => ExitCode::FAILURE,
     })
 }

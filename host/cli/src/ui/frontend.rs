@@ -14,6 +14,7 @@ use crate::view::{self, Line, Tone, name};
 #[async_trait]
 impl Frontend for Ui {
     fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        let diagnostics = &self.hints().complete_help(diagnostics);
         if self.json {
             let fields = diagnostics.iter().map(|one| view::json::diagnostic(one, &self.cleaner));
             return fields.for_each(|fields| self.event("diagnostic", &fields));
@@ -25,6 +26,7 @@ impl Frontend for Ui {
     }
 
     fn note(&self, message: &str) {
+        let message = &self.hints().complete(message);
         if self.json {
             self.event("message", &json!({"message": self.cleaner.scrub(message)}));
         } else {

@@ -11,7 +11,7 @@ mod progress;
 mod screen;
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clap::ColorChoice;
 use isoform_project::{Address, Diagnostic, Error, Frontend, Result, Step, Summary, printable};
@@ -20,6 +20,7 @@ use serde_json::{Value as Json, json};
 use self::activity::Activities;
 use self::screen::Screen;
 pub use self::screen::Stream;
+use crate::view::hints::Hints;
 use crate::view::plan::PlanView;
 use crate::view::{self, Cleaner, Line, Tone};
 
@@ -34,6 +35,7 @@ pub struct Ui {
     pub cleaner: Cleaner,
     /// Show provider calls and requests.
     trace: bool,
+    hints: Arc<OnceLock<Hints>>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -49,7 +51,24 @@ impl Ui {
     pub fn new(json: bool, trace: bool, color: ColorChoice, progress: Stream) -> Self {
         let (screen, activities) = (Screen::new(json, color, progress), Activities::default());
         let shared = Arc::new(Mutex::new(Shared { screen, activities, staying: HashSet::new() }));
-        Self { json, full: false, cleaner: Cleaner::default(), trace, shared }
+        Self {
+            json,
+            full: false,
+            cleaner: Cleaner::default(),
+            trace,
+            hints: Arc::default(),
+            shared,
+        }
+    }
+
+    /// Has the commands that it suggests from now on get these flags. Only the first call counts.
+    pub fn aim_hints(&self, hints: Hints) {
+        self.hints.get_or_init(|| hints);
+    }
+
+    /// Completes the commands that a text suggests.
+    pub fn hints(&self) -> &Hints {
+        self.hints.get().unwrap_or(Hints::NONE)
     }
 
     /// A command's result: `lines` for people, or the event `event`. Both must be clean.

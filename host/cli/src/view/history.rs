@@ -79,7 +79,7 @@ fn row(revision: &Revision, by_resource: bool, cleaner: &Cleaner) -> [String; HE
         command(revision),
         outcome(revision).into(),
         name(&revision.by),
-        revision.git.as_ref().map(|git| commit(git, 7)).unwrap_or_default(),
+        revision.git.as_ref().map(name).unwrap_or_default(),
         summary,
         text(&subject.map(str::to_owned)),
         text(&revision.job),
@@ -99,8 +99,8 @@ fn outcome(revision: &Revision) -> &'static str {
     }
 }
 
-fn commit(GitCommit { id, dirty }: &GitCommit, length: usize) -> String {
-    name(format!("{id:.length$}{}", if *dirty { "-dirty" } else { "" }))
+fn commit(GitCommit { id, dirty, .. }: &GitCommit) -> String {
+    name(format!("{id}{}", if *dirty { "-dirty" } else { "" }))
 }
 
 /// "api updated (incomplete)"
@@ -157,7 +157,7 @@ fn facts(revision: &Revision, cleaner: &Cleaner) -> Vec<Line> {
         ("Result", Some(result)),
         ("Time", Some(format!("{time:.0}"))),
         ("By", Some(name(by))),
-        ("Commit", git.as_ref().map(|git| commit(git, git.id.len()))),
+        ("Commit", git.as_ref().map(commit)),
         ("Job", job.as_deref().map(|job| cleaner.line(job))),
         ("Message", message.as_deref().map(|message| cleaner.text(message))),
     ];

@@ -108,6 +108,8 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
         "reasons": texts(&step.reasons),
         "losses": texts(&step.losses),
         "drift": texts(&step.drift),
+        "undeployed": step.undeployed,
+        "trouble": step.trouble.as_deref().map(|trouble| cleaner.scrub(trouble)),
         "dependencies": step.dependencies,
     })
 }

@@ -6,6 +6,7 @@ pub mod config;
 pub mod diagnostic;
 mod diff;
 pub mod graph;
+pub mod hints;
 pub mod history;
 pub mod json;
 pub mod markdown;
@@ -14,6 +15,7 @@ pub mod records;
 pub mod status;
 pub mod summary;
 pub mod table;
+pub mod unexpected;
 pub mod value;
 pub mod wrap;
 

@@ -117,7 +117,11 @@ impl<'a> PlanView<'a> {
         }
         let withheld: usize = tally.withheld.0.values().sum();
         if parts.is_empty() && withheld == 0 {
+            let unhealthy = self.steps.iter().filter(|step| step.trouble.is_some()).count();
             return match tally.unchanged {
+                _ if unhealthy > 0 => {
+                    format!("No changes, but {} unhealthy.", plural(unhealthy, "resource"))
+                }
                 0 => "No changes.".into(),
                 count => format!("No changes: {} up to date.", plural(count, "resource")),
             };

@@ -25,6 +25,8 @@ pub struct PlanOptions {
     pub provisional: bool,
     /// Trust the state instead of reading live objects.
     pub skip_refresh: bool,
+    /// In a preview, also find out which resources are unhealthy, be they waited for or not.
+    pub check_health: bool,
     /// Resolve pinned versions anew.
     pub upgrade: bool,
     /// If not empty, only these and what lies inside them.

@@ -86,8 +86,15 @@ pub struct Step {
     pub reasons: Vec<String>,
     /// The data that it destroys, in words.
     pub losses: Vec<String>,
-    /// What was found changed outside, in words.
+    /// What was changed outside since the last write and is to be undone, in words.
     pub drift: Vec<String>,
+    /// It does more than undo drift, be that its own or that of a resource which it follows.
+    #[serde(default)]
+    pub undeployed: bool,
+    /// Why its object is unhealthy, if [`Engine::check_health`](crate::Engine::check_health) has
+    /// found that it is.
+    #[serde(default)]
+    pub trouble: Option<String>,
     /// The resources that it follows.
     pub dependencies: Vec<Address>,
     /// What it is to become; none unless the program declares it and the run selects it.
@@ -112,6 +119,8 @@ impl Step {
             reasons: Vec::new(),
             losses: Vec::new(),
             drift: Vec::new(),
+            undeployed: false,
+            trouble: None,
             dependencies: Vec::new(),
             planned: None,
         }
@@ -120,6 +129,11 @@ impl Step {
     /// Whether it is worth showing.
     pub fn is_change(&self) -> bool {
         self.operation != Operation::Same || self.moved_from.is_some()
+    }
+
+    /// Whether this run undoes a change that was made outside.
+    pub fn undoes_drift(&self) -> bool {
+        !self.drift.is_empty() && !self.withheld
     }
 
     /// What this run does.

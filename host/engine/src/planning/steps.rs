@@ -11,6 +11,7 @@ use petgraph::graph::DiGraph;
 
 use super::context::Context;
 use super::deletion::Deletions;
+use super::drift::Causes;
 use super::orphans::{Orphans, Removal};
 use super::{Decision, Losses, drift};
 use crate::state::WorkingState;
@@ -70,7 +71,9 @@ impl Steps<'_> {
             }
         });
         let orphaned = in_order(orphaned.collect()).into_iter().rev();
-        in_order(declared.collect()).into_iter().chain(orphaned).collect()
+        let mut declared = in_order(declared.collect());
+        drift::attribute(&mut declared);
+        declared.into_iter().chain(orphaned.map(|it| Step { undeployed: true, ..it })).collect()
     }
 
     fn decided(&self, decision: &Decision) -> Step {
@@ -109,10 +112,8 @@ impl Steps<'_> {
             }
             step.reasons.extend(old.metadata.delete_warning.clone());
         }
-        if let Some(old) = &decision.old {
-            step.drift = drift::in_words(self.cx.state, &old.key, &decision.options.ignore_changes);
-        }
-        step
+        let Causes { drift, undeployed } = Causes::of(decision, self.cx.state);
+        Step { drift, undeployed, ..step }
     }
 
     /// Lists the delete of a member, or says why this run will not delete it.

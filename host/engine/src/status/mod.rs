@@ -7,11 +7,12 @@ mod report;
 mod request;
 mod rule;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use isoform_model::Diagnostic;
-use isoform_model::record::{Record, Status};
+use isoform_model::formula::Interpreter;
+use isoform_model::record::{Health, Record, Status};
 use isoform_model::state::{Intent, State};
 pub use report::{
     Addition, Condition, Drift, FailedRun, MemberStatus, ObjectStatus, ResourceStatus, StackStatus,
@@ -21,7 +22,7 @@ pub use request::StatusRequest;
 
 use crate::run::Run;
 use crate::walk::{connect_providers, load_providers};
-use crate::{Connections, Engine, PlanOptions, TargetUse};
+use crate::{Connections, Engine, PlanOptions, PreparedPlan, TargetUse};
 
 impl Engine {
     /// Reads the live objects of the selected records. One that cannot be read, if only because
@@ -51,6 +52,31 @@ impl Engine {
         let judge = |(record, sighting)| judge::resource(state, &self.scrubber, record, sighting);
         Ok(sightings.into_iter().map(judge).collect())
     }
+
+    /// Gives each step whose object is unhealthy its [`trouble`](crate::Step::trouble), judging as
+    /// [`status`](Self::status) does. It reads again what the plan's own read may have passed:
+    /// what nobody waits for, and what is on a cluster, where an object can exempt itself.
+    pub async fn check_health(&self, prepared: &mut PreparedPlan, interpreter: Interpreter) {
+        let PreparedPlan { plan, run, schedule, .. } = prepared;
+        let (state, decisions) = (&run.state.view(Clone::clone), &schedule.decisions);
+        let selected = &|record: &Record| {
+            let is_in_doubt = record.place.cluster.is_some()
+                || record.metadata.skip_readiness
+                || record.health != Health::Ready;
+            is_in_doubt && decisions.on(record).is_some()
+        };
+        let request =
+            StatusRequest { state, selected, program: None, interpreter, has_directory: true };
+        let records = state.records.values().filter(|record| selected(record)).cloned().collect();
+        let mut troubles = HashMap::new();
+        for (record, sighting) in read::all(run, request, records).await {
+            let status = judge::resource(state, &self.scrubber, record, sighting);
+            troubles.extend(status.trouble().map(|trouble| (status.address, trouble)));
+        }
+        for step in plan.steps.iter_mut().filter(|step| step.planned.is_some()) {
+            step.trouble = troubles.remove(&step.address);
+        }
+    }
 }
 
 impl StackStatus {
@@ -74,7 +100,7 @@ impl StackStatus {
         };
         let mut awaiting_deletion: Vec<_> = old.flat_map(objects).collect();
         awaiting_deletion.sort();
-        Self { clusters: clusters.collect(), resources, awaiting_deletion, failed_run: None }
+        Self { clusters: clusters.collect(), resources, awaiting_deletion, ..Self::default() }
     }
 }
 

@@ -41,6 +41,8 @@ pub struct StackStatus {
     pub awaiting_deletion: Vec<Address>,
     /// The last `up`, rollback or destroy, if that did not succeed.
     pub failed_run: Option<FailedRun>,
+    /// The revision that froze the stack, if it is frozen.
+    pub frozen: Option<u64>,
 }
 
 /// A run that did not succeed.
@@ -91,6 +93,14 @@ impl ResourceStatus {
             other => other,
         });
         of_members.fold(self.own.condition, Ord::max)
+    }
+
+    /// What is wrong with the first of its objects that is unhealthy.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        let members = self.members.iter().map(|it| (format!("{}: ", it.name), &it.status));
+        let mut objects = [(String::new(), &self.own)].into_iter().chain(members);
+        let (name, status) = objects.find(|(_, it)| it.condition == Condition::Unhealthy)?;
+        Some(name + &status.reasons.join("\n"))
     }
 
     /// Its own status, and that of each member.

@@ -2,6 +2,7 @@
 
 mod config;
 mod destroy;
+mod freeze;
 mod history;
 mod import;
 mod init;

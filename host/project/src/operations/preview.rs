@@ -1,4 +1,4 @@
-use isoform_engine::{Goal, Plan, PlanOptions};
+use isoform_engine::{Goal, Plan, PlanOptions, Step};
 use isoform_model::{Diagnostic, Severity};
 
 use crate::program::Secrets;
@@ -27,10 +27,26 @@ impl Project {
 
     pub(super) async fn preview_goal(&self, goal: Goal, options: PlanOptions) -> Result<Plan> {
         self.check_backend().await?;
-        let (engine, state) = (self.engine(), self.state().await?);
-        let mut plan = self.plan(engine.plan(goal, state, options)).await?.into_plan();
+        self.check_can_find_drift(&options)?;
+        let (engine, is_up) = (self.engine(), matches!(goal, Goal::Up(_)));
+        let (state, guarded) = tokio::join!(self.state(), self.guard_warnings(is_up));
+        let (state, guarded) = (state?, guarded?);
+        let mut plan = self.plan(engine.plan(goal, state, options)).await?;
+        if plan.options().check_health && !plan.options().skip_refresh {
+            let _phase = self.frontend.phase("checking health");
+            engine.check_health(&mut plan, isoform_stack::interpret).await;
+            self.settings.interrupt.check("checking health")?;
+        }
+        let mut plan = plan.into_plan();
+        plan.warnings.splice(..0, guarded);
+        plan.warnings.extend(plan.steps.iter().filter_map(unhealthy).collect::<Vec<_>>());
         let as_warning = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
         plan.warnings.extend(plan.refusals().into_iter().map(as_warning));
         Ok(plan)
     }
+}
+
+fn unhealthy(step: &Step) -> Option<Diagnostic> {
+    let message = format!("it is unhealthy: {}", step.trouble.as_ref()?);
+    Some(Diagnostic::warning(message).about(&step.address).with_help("see `isoform status`"))
 }

@@ -5,6 +5,7 @@ use isoform_stack::ConfigFile;
 
 use crate::project::OWN_DIRECTORY;
 use crate::selection::{SELECTION_FILE, selected};
+use crate::words::quoted;
 use crate::{Error, Project, Result};
 
 impl Project {
@@ -17,7 +18,7 @@ impl Project {
         }
         let copy = self.copied_config_file(copy_from, name).await?;
         if !self.wait("making the stack", self.stack_named(name).await?.create()).await? {
-            let help = format!("choose it with `isoform stack select {name}`");
+            let help = format!("choose it with `isoform stack select {}`", quoted(name));
             let error = Diagnostic::error(format!("stack `{name}` exists already"));
             return Err(error.with_help(help).into());
         }

@@ -1,7 +1,8 @@
-use isoform_engine::{Goal, PlanOptions};
+use isoform_engine::{Engine, Goal, PlanOptions, PreparedPlan, Rejected};
 use isoform_model::Address;
+use isoform_model::state::State;
 
-use crate::{Project, Result, SavedPlan, Summary};
+use crate::{Error, Project, Result, SavedPlan, Summary};
 
 const QUESTION: &str = "Apply this to stack";
 
@@ -9,9 +10,10 @@ impl Project {
     /// Plans, asks, and makes the live objects match the stack file.
     pub async fn up(&self, options: PlanOptions) -> Result<Summary> {
         self.check_can_confirm()?;
+        self.check_can_find_drift(&options)?;
         let remembered = self.remembered().await?;
         let mut program = self.program_remembering(&[], remembered.clone()).await?;
-        self.apply("up", QUESTION, async |engine, state, _| {
+        self.deploy(async |engine, state| {
             // The run that held the lock until now may have left other values.
             let latest = self.remembered_in(&state);
             if latest != remembered {
@@ -31,11 +33,24 @@ impl Project {
     ) -> Result<Summary> {
         self.check_can_confirm()?;
         let program = self.program(&saved.overrides).await?;
-        self.apply("up", QUESTION, async |engine, state, _| {
+        self.check_can_find_drift(saved.plan.options())?;
+        self.deploy(async |engine, state| {
             let mut plan = engine.resume(program, state, &saved.plan).await?;
             allow_data_loss.iter().for_each(|address| plan.allow_data_loss(address.clone()));
             Ok(plan)
         })
         .await
+    }
+
+    async fn deploy(
+        &self,
+        planner: impl AsyncFnOnce(&Engine, State) -> Result<PreparedPlan, Rejected>,
+    ) -> Result<Summary> {
+        let mut drifted = false;
+        let applied = self.apply("up", QUESTION, async |engine, state, _| {
+            self.refuse_drift(planner(engine, state).await, &mut drifted)
+        });
+        let applied = applied.await;
+        applied.map_err(|error| Error { drifted, ..error })
     }
 }

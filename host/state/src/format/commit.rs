@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
+use super::guards::{Deployed, Guards};
 use super::log::Log;
 use super::pack::PackSamples;
 use super::revision::{Revision, Snapshot};
@@ -35,6 +36,8 @@ pub(crate) struct Commit {
     /// What failed runs have left since the last good deployment.
     #[serde(skip_serializing_if = "Failure::is_over")]
     pub failure: Failure,
+    /// The freeze, and the git commit that is deployed.
+    pub guards: Guards,
     /// Tells which of the snapshots' packs are worth reading for chunks to share.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<PackSamples>,
@@ -57,11 +60,22 @@ impl Commit {
     /// Adds an entry to the log.
     pub(crate) fn append(&mut self, entry: Revision) {
         self.failure.note(&entry);
+        self.guards.note(&entry, &self.history);
         self.log.entries.push(entry);
     }
 
-    /// Formats 1 and 2 have no log: all that they remember is their snapshots.
+    /// The guards once the `unfinished` runs that follow it are taken in.
+    pub(crate) fn guards_after(&self, unfinished: &[Revision]) -> Guards {
+        let mut guards = self.guards.clone();
+        unfinished.iter().for_each(|run| guards.note(run, &self.history));
+        guards
+    }
+
+    /// Formats 1 and 2 have no log: all that they remember is their snapshots. Format 3 has no guards.
     fn upgrade(&mut self) {
+        if self.guards.deployed.is_none() {
+            self.guards.deployed = Deployed::as_of(u64::MAX, &self.history);
+        }
         if self.failure.is_over() {
             self.history.iter().for_each(|revision| self.failure.note(revision));
         }

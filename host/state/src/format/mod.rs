@@ -4,6 +4,7 @@
 pub(crate) mod commit;
 pub(crate) mod export;
 pub(crate) mod failure;
+pub(crate) mod guards;
 pub(crate) mod log;
 pub(crate) mod pack;
 mod plan;

@@ -1,5 +1,7 @@
 //! One entry of a stack's log.
 
+use std::fmt;
+
 use isoform_model::state::State;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -31,6 +33,9 @@ pub struct Revision {
     /// What its user said about it, without secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// It was allowed to deploy a commit that is older than the deployed one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_older: bool,
     /// Whether it did all it set out to.
     pub succeeded: bool,
     /// It succeeded, but was limited to some resources, and left others unready or as a run that
@@ -65,6 +70,9 @@ pub struct Revision {
     /// Its state has no snapshot yet, but can be had from the journals.
     #[serde(skip)]
     pub(crate) in_journal: bool,
+    /// Its plan left some resources out. Only the run itself knows.
+    #[serde(skip)]
+    pub(crate) partial: bool,
     /// The id of its lock, while its entry comes from its journal.
     #[serde(skip)]
     pub(crate) lock: String,
@@ -82,13 +90,42 @@ pub(crate) struct Snapshot {
 }
 
 /// A commit of the repository that holds the stack file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GitCommit {
     /// Its hash.
     pub id: String,
     /// The checkout had changes that are not in it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dirty: bool,
+    /// Its committer's time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub committed: Option<Timestamp>,
+    /// Its author's time, which orders the commits that one rebase has made in the same second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authored: Option<Timestamp>,
+    /// Its nearest ancestors, and the commit that its branch had before it was pushed, each
+    /// [abbreviated](Self::abbreviated).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ancestors: Vec<String>,
+}
+
+impl GitCommit {
+    /// As much of a hash as is stored of an ancestor.
+    pub fn abbreviated(id: &str) -> String {
+        format!("{id:.12}")
+    }
+
+    /// Whether `id` names it. Either hash may be abbreviated.
+    pub fn is(&self, id: &str) -> bool {
+        self.id.bytes().zip(id.bytes()).all(|(own, other)| own.eq_ignore_ascii_case(&other))
+    }
+}
+
+/// `4f1c9e2`, or `4f1c9e2-dirty`.
+impl fmt::Display for GitCommit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.7}{}", self.id, if self.dirty { "-dirty" } else { "" })
+    }
 }
 
 /// What a journal's header says of its run, so that the run has an entry even if it is killed.
@@ -104,6 +141,7 @@ pub(crate) struct Run {
     pub git: Option<GitCommit>,
     pub message: Option<String>,
     pub restored: Option<u64>,
+    pub allow_older: bool,
 }
 
 impl Run {
@@ -120,8 +158,9 @@ fn yes() -> bool {
 impl Revision {
     /// An entry that says who ran what, and nothing yet of the result.
     pub(crate) fn of(number: u64, run: Run) -> Self {
-        let Run { lock: _, time, operation, by, job, git, message, restored } = run;
-        Self { number, time, operation, by, job, git, message, restored, ..Self::default() }
+        let Run { lock: _, time, operation, by, job, git, message, restored, allow_older } = run;
+        let entry = Self { number, time, operation, by, job, git, ..Self::default() };
+        Self { message, restored, allow_older, ..entry }
     }
 
     /// With what is known of a run that `touched` these resources and led from `before` to `after`.
@@ -146,6 +185,16 @@ impl Revision {
     /// run was, so such a run is judged by what it did.
     pub fn writes(&self) -> bool {
         self.deploys() || self.operation == "destroy" || (self.operation == UNKNOWN && self.changed)
+    }
+
+    /// Whether it is a `destroy` that left nothing.
+    pub fn empties(&self) -> bool {
+        self.succeeded && self.operation == "destroy" && self.resources == 0
+    }
+
+    /// Its message, in a form that cannot pass for further lines of a text that quotes it.
+    pub fn message_in_one_line(&self) -> Option<String> {
+        Some(self.message.as_ref()?.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
     /// Whether it is a deployment that left a state to return to.

@@ -23,8 +23,10 @@ pub struct LockRequest {
     pub message: Option<String>,
     /// Knows the secrets to keep out of the message. It also learns those of the state.
     pub scrubber: Scrubber,
-    /// Gives the commit that the run is made from. It is awaited only if the run writes.
+    /// Gives the commit that the run is made from. It is awaited only if the run writes or deploys.
     pub git: Shared<BoxFuture<'static, Option<GitCommit>>>,
+    /// The run may deploy a commit that is older than the deployed one.
+    pub allow_older: bool,
     /// How long to wait for a holder that is alive. One that shows no sign of life is always
     /// waited out.
     pub timeout: Duration,
@@ -42,6 +44,7 @@ impl LockRequest {
             message: None,
             scrubber: Scrubber::default(),
             git: ready(None).boxed().shared(),
+            allow_older: false,
             timeout: Duration::ZERO,
             on_wait: Arc::new(|_| ()),
             give_up: Arc::new(|| false),

@@ -43,6 +43,7 @@ pub fn summary(
         "failedRun": status.failed_run.as_ref().map(|run| {
             json!({"revision": run.revision, "operation": run.operation, "notCreated": run.not_created})
         }),
+        "frozen": status.frozen,
         "removed": removed,
     })
 }

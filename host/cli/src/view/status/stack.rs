@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::object::{details, heading, is_notable};
 use super::words::{CONDITIONS, wording};
+use crate::view::hints::Hints;
 use crate::view::plan::PlanView;
 use crate::view::{Cleaner, Line, Tone, name};
 
@@ -21,6 +22,7 @@ pub struct StatusView<'a> {
     /// Fold nothing.
     pub full: bool,
     pub cleaner: &'a Cleaner,
+    pub hints: &'a Hints,
 }
 
 impl StatusView<'_> {
@@ -59,7 +61,7 @@ impl StatusView<'_> {
         };
         let text = format!("The last `{operation}` failed: see `isoform history {revision}`.");
         let missing = |address| heading("    ", &name(address), Condition::Missing);
-        let first = Line::new(Tone::Removed, self.cleaner.line(&text));
+        let first = Line::new(Tone::Removed, self.cleaner.line(&self.hints.complete(&text)));
         [first].into_iter().chain(not_created.iter().map(missing)).collect()
     }
 
@@ -163,5 +165,6 @@ fn summary(status: &StackStatus) -> Line {
         0 => String::new(),
         count => format!("; {} paused or suspended", plural(count, "object")),
     };
-    Line::new(Tone::Strong, format!("Status: {counts}{paused}."))
+    let frozen = if status.frozen.is_some() { "; the stack is frozen" } else { "" };
+    Line::new(Tone::Strong, format!("Status: {counts}{paused}{frozen}."))
 }

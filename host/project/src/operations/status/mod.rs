@@ -82,7 +82,8 @@ impl Project {
             }
             let newer = newer?;
             let change = change(&status, &newer);
-            let is_same_run = newer.failed_run == status.failed_run;
+            let is_same_run =
+                newer.failed_run == status.failed_run && newer.frozen == status.frozen;
             if !change.changed.is_empty() || !change.removed.is_empty() || !is_same_run {
                 tell(change);
             }
@@ -92,7 +93,7 @@ impl Project {
 
     /// Fails unless the stack exists. The default one must too, or a job that has forgotten
     /// `--stack` would find all in order for ever.
-    async fn require_stack(&self) -> Result {
+    pub(super) async fn require_stack(&self) -> Result {
         let name = &self.stack_name;
         if self.exists_unless_renamed(&self.stack_named(name).await?, name).await? {
             return Ok(());

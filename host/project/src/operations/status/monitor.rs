@@ -48,6 +48,8 @@ pub struct Monitor<'a> {
     may_load: bool,
     program: Option<Program>,
     is_history_readable: bool,
+    /// The revision that froze the stack.
+    frozen: Option<u64>,
 }
 
 impl<'a> Monitor<'a> {
@@ -61,6 +63,7 @@ impl<'a> Monitor<'a> {
             may_load: project.file().is_ok(),
             program: None,
             is_history_readable: true,
+            frozen: None,
         };
         monitor.reload().await?;
         let Stored { state, failure } = &monitor.stored;
@@ -80,6 +83,11 @@ impl<'a> Monitor<'a> {
         let log = stack.log(Revisions::Last(RECENT_REVISIONS));
         let log = project.wait("reading the history", log).await;
         self.stored.state = project.wait("reading the state", stack.read()).await?;
+        let guards = project.wait("reading the state", stack.guards()).await?;
+        let frozen = guards.freeze.as_ref().map(|freeze| freeze.number);
+        if std::mem::replace(&mut self.frozen, frozen) != frozen {
+            project.warn_if_frozen(&guards);
+        }
         let was_readable = std::mem::replace(&mut self.is_history_readable, log.is_ok());
         match log {
             Ok((history, _)) => self.stored.failure = Failure::last_in(&history.revisions),
@@ -126,7 +134,11 @@ impl<'a> Monitor<'a> {
         }
         found.extend(kept.iter().copied().cloned());
         let failed_run = failure.as_ref().map(|failure| failure.report(address, &found));
-        Ok(StackStatus { failed_run, ..StackStatus::new(state, &selected, found) })
+        Ok(StackStatus {
+            failed_run,
+            frozen: self.frozen,
+            ..StackStatus::new(state, &selected, found)
+        })
     }
 }
 

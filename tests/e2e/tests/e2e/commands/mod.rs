@@ -1,7 +1,9 @@
 //! The command line itself. None of these tests needs a cluster.
 
 mod config;
+mod hints;
 mod limits;
+mod older;
 mod pipelines;
 mod process;
 mod promotion;

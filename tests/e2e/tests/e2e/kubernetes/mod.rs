@@ -9,6 +9,7 @@ mod config_changes;
 mod custom_resources;
 mod differential;
 mod drift;
+mod expectations;
 mod in_use;
 mod kubeconfigs;
 mod lookups;

@@ -1,12 +1,22 @@
 //! The tutorial and the guides can be followed, and print what they show.
 
-use isoform_e2e::{Project, binary, checkout};
+use std::fs;
+
+use isoform_e2e::{Behaviour, Namespace, Project, binary, checkout, program, tools};
 
 use super::Page;
 
-/// Goes through a page in order: writes each YAML file, and runs each `console` block.
+/// Goes through a page in order: writes each YAML file, and runs each `console` block. A page that
+/// runs kubectl gets a namespace, in which pods with the tag `broken` crash.
 fn follow(page: &Page) -> Project {
-    let project = Project::new();
+    let ns = runs(page, "kubectl").then(|| Namespace::new("guide"));
+    let mut project = ns.as_ref().map_or_else(Project::new, Namespace::project);
+    if let Some(ns) = &ns {
+        ns.behave(":broken", Behaviour::Crash);
+        project.env("KUBECTL", tools::KUBECTL.ensure().unwrap());
+    }
+    fs::write(project.home().join(".gitconfig"), "[user]\nname = test\nemail = test@example.com\n")
+        .unwrap();
     for block in &page.blocks {
         if let Some(text) = block.stack_file() {
             project.stack(&text);
@@ -19,15 +29,26 @@ fn follow(page: &Page) -> Project {
     project
 }
 
+/// Whether one of the page's steps starts with this program.
+fn runs(page: &Page, program: &str) -> bool {
+    let mut transcripts = page.blocks.iter().filter(|block| block.language == "console");
+    transcripts.any(|block| block.text.contains(&format!("$ {program} ")))
+}
+
 /// Runs a step's first line. It must print the other lines in order, where `...` is any others,
-/// and must fail only if one of them is an error.
+/// and must fail only if one of them is an error, unless it shows its exit code by `echo $?`.
 fn run(project: &Project, step: &str) {
     let (command, shown) = step.split_once('\n').unwrap();
     // In one stream, or the order of errors and other lines would be left to chance.
-    let script = format!("exec 2>&1; isoform() {{ \"$0\" \"$@\"; }}; {command}");
+    let programs = r#"isoform() { "$0" "$@"; }; kubectl() { "$KUBECTL" "$@"; }"#;
+    let script = format!("exec 2>&1; {programs}; {command}");
     let output = project.program("/bin/sh", &["-c", &script]).arg(binary()).run();
     let shows_error = shown.lines().any(|line| line.starts_with("error: "));
-    let output = if shows_error { output.fails() } else { output.succeeds() };
+    let output = if shows_error && !command.ends_with("echo $?") {
+        output.fails()
+    } else {
+        output.succeeds()
+    };
     let mut printed = output.text.lines();
     for line in shown.lines().filter(|line| *line != "...") {
         assert!(printed.any(|own| own == line), "`{command}` did not print {line:?}");
@@ -60,7 +81,7 @@ fn each_guide_can_be_followed() {
     guides.retain(|page| page.path.starts_with(checkout().join("docs/guides")));
     guides.retain(|page| page.blocks.iter().any(|block| block.language == "console"));
     assert!(guides.len() >= 5);
-    for guide in &guides {
+    for guide in guides.iter().filter(|guide| !runs(guide, "git") || program("git").is_some()) {
         follow(guide);
     }
 }

@@ -4,6 +4,7 @@ mod backends;
 mod commands;
 mod examples;
 mod faults;
+mod guards;
 mod history;
 mod kills;
 mod locks;

@@ -178,8 +178,7 @@ impl<'a> Round<'a> {
         };
         self.project.stack(&format!("{:#}", json!({"name": "pairs", "resources": resources})));
         self.project.up().succeeds();
-        let preview = self.project.isoform("preview --expect-no-changes").succeeds();
-        preview.never_says("undeclared fields");
+        self.project.assert_no_changes().never_says("undeclared fields");
     }
 
     fn finding(&self, Pair { objects: [a, b], path, expected }: &Pair) -> Option<String> {
