@@ -30,6 +30,7 @@ pub use engine::{DEFAULT_PARALLELISM, Engine};
 pub use event::{Event, Task, TaskKind};
 pub use import::Import;
 pub use isoform_model::provider::{Discovered, Manifests};
+pub use offline::{RenderedResource, RenderedStack};
 pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
 pub use planning::{Goal, PreparedPlan, Rejected, Rollback};
 pub use status::{

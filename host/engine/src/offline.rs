@@ -1,6 +1,6 @@
 //! Validating and rendering, with no connection to anything.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use isoform_model::program::{NodeId, NodeKind, Program, ResourceSpec};
@@ -11,12 +11,28 @@ use isoform_model::{Address, Diagnostic, Map, Path, Step, Value};
 use parking_lot::Mutex;
 
 use crate::diagnostics::{Fallible, distinct, none};
-use crate::plan::Kind;
+use crate::plan::{Kind, Seeds};
 use crate::planning::{FormerAddresses, Resource};
 use crate::policy::Enforcer;
 use crate::run::Run;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
 use crate::{Engine, PlanOptions};
+
+/// The manifests of all of a stack's resources that have any.
+pub struct RenderedStack {
+    /// By address.
+    pub resources: BTreeMap<Address, RenderedResource>,
+    /// Where there is no telling which resources are wanted.
+    pub incomplete: Vec<Address>,
+}
+
+/// One resource of a [`RenderedStack`].
+pub struct RenderedResource {
+    /// As its provider gave them: a secret that it did not know of is not masked.
+    pub manifests: Manifests,
+    /// The inputs for which its provider has chosen stand-ins.
+    pub unknown: Vec<Path>,
+}
 
 impl Engine {
     /// Evaluates the program and has providers check it, with no state and no target.
@@ -50,11 +66,13 @@ impl Engine {
         kube_version: Option<&str>,
     ) -> Result<Manifests, Vec<Diagnostic>> {
         let run = Run::new(self, state, PlanOptions::default(), None, true)?;
-        let visitor = Offline { to_render: Some(address), kube_version, ..Offline::default() };
+        let visitor =
+            Offline { to_render: ToRender::One(address), kube_version, ..Offline::default() };
         let holds_it = |id: &NodeId| id.kind == NodeKind::Resource && id.address.contains(address);
         let walked = walk(&run, &visitor, program, holds_it, &HashMap::new()).await;
         none(distinct(walked.errors))?;
-        let Some(Manifests { text, masked }) = visitor.rendered.into_inner() else {
+        let rendered = visitor.rendered.into_inner().remove(address);
+        let Some(Manifests { text, masked }) = rendered.map(|it| it.manifests) else {
             let known = program.nodes.iter().map(|node| &node.id).chain(walked.results.keys());
             let known = known.filter(|id| id.kind == NodeKind::Resource && id.address != *address);
             let error = Diagnostic::mistake(format!("`{address}` is not a resource of this stack"));
@@ -63,13 +81,42 @@ impl Engine {
         };
         Ok(Manifests { text, masked: self.scrubber.scrub(&masked).into() })
     }
+
+    /// The same for every resource, with stand-ins for unknowns. If it is `repeatable`, generated
+    /// names and values are the same every time, and so must not be used as secrets.
+    pub async fn render_stack(
+        &self,
+        program: &Program,
+        state: State,
+        kube_version: Option<&str>,
+        repeatable: bool,
+    ) -> Result<RenderedStack, Vec<Diagnostic>> {
+        let seeds = Seeds::new(state.lineage.as_ref())?;
+        let seeds = if repeatable { seeds.repeatable() } else { seeds };
+        let run = Run::new(self, state, PlanOptions::default(), Some(seeds), true)?;
+        let visitor = Offline { to_render: ToRender::All, kube_version, ..Offline::default() };
+        let is_resource = |id: &NodeId| id.kind == NodeKind::Resource;
+        let walked = walk(&run, &visitor, program, is_resource, &HashMap::new()).await;
+        none(distinct(walked.errors))?;
+        let mut incomplete = walked.incomplete;
+        incomplete.sort();
+        Ok(RenderedStack { resources: visitor.rendered.into_inner(), incomplete })
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum ToRender<'a> {
+    #[default]
+    Nothing,
+    One(&'a Address),
+    All,
 }
 
 #[derive(Default)]
 struct Offline<'a> {
-    to_render: Option<&'a Address>,
+    to_render: ToRender<'a>,
     kube_version: Option<&'a str>,
-    rendered: Mutex<Option<Manifests>>,
+    rendered: Mutex<BTreeMap<Address, RenderedResource>>,
     /// Warnings and violations, neither of which holds up what follows a resource.
     findings: Mutex<Vec<Diagnostic>>,
     /// Who claims each name, in each scope.
@@ -117,12 +164,17 @@ impl Offline<'_> {
                 return Err(locator.at("", Diagnostic::mistake(message)).into());
             }
         }
-        let Some(wanted) = self.to_render else {
-            let outputs = Map::default().opened().excluding(resource.described.input_only());
-            return Ok(NodeResult { value: outputs.into(), ..NodeResult::default() });
+        let is_wanted = match self.to_render {
+            ToRender::Nothing => {
+                let outputs = Map::default().opened().excluding(resource.described.input_only());
+                return Ok(NodeResult { value: outputs.into(), ..NodeResult::default() });
+            }
+            ToRender::One(wanted) => wanted == address,
+            ToRender::All => resource.described.renders,
         };
-        if wanted == address {
-            *self.rendered.lock() = Some(self.render(resource, call, &inputs).await?);
+        if is_wanted {
+            let rendered = self.render(resource, call, &inputs).await?;
+            self.rendered.lock().insert(address.clone(), rendered);
         }
         let fingerprint = old
             .as_ref()
@@ -136,20 +188,32 @@ impl Offline<'_> {
         resource: &Resource<'_>,
         mut call: Call,
         inputs: &Value,
-    ) -> Fallible<Manifests> {
+    ) -> Fallible<RenderedResource> {
         let locator = &resource.node.locator;
-        if let Some(path) = resource.properties.unknown_paths().first() {
+        call.options.stand_ins = self.to_render == ToRender::All;
+        call.options.kube_version = self.kube_version.unwrap_or_default().into();
+        let unknown = resource.properties.unknown_paths();
+        if let Some(path) = unknown.first().filter(|_| !call.options.stand_ins) {
             let message = format!("`{path}` is not known without a cluster or account");
-            let help = "rendering knows what other resources declare, and what the state has";
+            let help = "rendering knows what other resources declare, and what the state has; \
+                        with no address, `isoform render` has stand-ins for the rest";
             let error = Diagnostic::error(message).with_help(help);
             return Err(locator.at(&format!("properties.{path}"), error).into());
         }
-        call.options.kube_version = self.kube_version.unwrap_or_default().into();
+        let mut unknown = inputs.unknown_paths();
+        unknown.retain(|path| inputs.get(path).is_some_and(|part| part.is_unknown()));
         let rendered = resource.provider.instance.render(call, inputs).await;
-        rendered.map_err(|problems| locator.errors(problems))?.ok_or_else(|| {
+        let rendered = rendered.map_err(|mut problems| {
+            for (problem, path) in problems.iter_mut().zip(unknown.first()) {
+                problem.message += &format!("\n`{path}` is not known without a cluster or account");
+            }
+            locator.errors(problems)
+        })?;
+        let manifests = rendered.ok_or_else(|| {
             let unfit = format!("a {} has no manifests", resource.spec.subject.resource_type);
-            locator.at("type", Diagnostic::mistake(unfit)).into()
-        })
+            locator.at("type", Diagnostic::mistake(unfit))
+        })?;
+        Ok(RenderedResource { manifests, unknown })
     }
 }
 

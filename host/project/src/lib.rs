@@ -26,6 +26,7 @@ mod settings;
 mod stack_lookup;
 mod state_cluster;
 mod store;
+mod stream;
 mod summary;
 mod wait;
 pub mod words;

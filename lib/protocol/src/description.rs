@@ -86,6 +86,9 @@ pub struct TypeDescription<S: Default> {
     /// In a rollback it goes by the option `restore`: it reads no file and runs nothing again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restores: bool,
+    /// It has manifests, which belong in the render of a whole stack.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub renders: bool,
     /// The provider whose types its members have, for policies.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub member_provider: String,
@@ -134,6 +137,7 @@ mod tests {
             guard_renames: true,
             folds_drift: true,
             restores: true,
+            renders: true,
             member_provider: "kubernetes".into(),
             kind_fields: vec!["kind".into()],
             target_defaults: vec!["namespace".into()],

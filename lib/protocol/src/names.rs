@@ -33,6 +33,7 @@ pub mod key {
         GUARD_RENAMES = "guardRenames",
         FOLDS_DRIFT = "foldsDrift",
         RESTORES = "restores",
+        RENDERS = "renders",
         MEMBER_PROVIDER = "memberProvider",
         KIND_FIELDS = "kindFields",
         TARGET_DEFAULTS = "targetDefaults",

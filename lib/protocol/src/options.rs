@@ -80,6 +80,8 @@ object! {
         pub optional: bool,
         /// The Kubernetes version to render for.
         pub kube_version: String,
+        /// The render is for a validator: list every object, with a stand-in for each unknown.
+        pub stand_ins: bool,
     }
 }
 

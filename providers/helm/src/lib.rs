@@ -19,6 +19,7 @@ mod private;
 mod read;
 mod record;
 mod release;
+mod render;
 mod rollback;
 mod runner;
 mod secrets;
@@ -80,6 +81,7 @@ impl Provider for Helm {
 
     fn lookup(call: &Call, inputs: Value) -> Result<Value> {
         match call.options.purpose {
+            Purpose::Render if call.options.stand_ins => render::objects(call, inputs),
             Purpose::Render => draft::template(call, &inputs),
             _ => Err(Error::new("a release cannot be looked up")),
         }

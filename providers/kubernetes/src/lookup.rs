@@ -1,9 +1,7 @@
 //! Live objects as data, and manifests as text.
 
-use isoform_kube::{
-    ApiResource, Object, Owner, api, entries, outputs, provider, text, with_secrets_of,
-};
-use isoform_sdk::{Call, Error, Json, Problem, Result, Value, json};
+use isoform_kube::{ApiResource, Object, Owner, api, entries, outputs, text};
+use isoform_sdk::{Call, Json, Problem, Result, Value, json};
 
 use crate::files;
 use crate::resource::{self, MANIFESTS};
@@ -42,20 +40,11 @@ pub fn live(call: &Call, inputs: &Value) -> Result<Value> {
     Ok(Value { secret, ..json!({"items": Json::from(items)}).into() })
 }
 
-/// The manifests as they would be applied, less the owner's mark.
+/// The resource's manifests.
 pub fn render(call: &Call, inputs: Value) -> Result<Value> {
     let objects = match call.kind.as_str() {
         MANIFESTS => files::load(call, &inputs, &mut Vec::new())?,
         _ => vec![resource::object(&call.kind, inputs)?],
     };
-    if let Some(place) = objects.iter().find_map(|object| object.manifest.unknown.first()) {
-        return Err(Error::new(format!("{place} is not known without a cluster")));
-    }
-    let (mut text, mut shown) = (String::new(), String::new());
-    for object in &objects {
-        let document = with_secrets_of(&object.manifest, object.wire());
-        text += &format!("---\n{}", isoform_yaml::to_string(&document.json));
-        shown += &format!("---\n{}", isoform_yaml::to_string(&provider::masked(&document)));
-    }
-    Ok(provider::rendered(text, shown))
+    Ok(isoform_kube::render(objects))
 }

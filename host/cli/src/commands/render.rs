@@ -6,15 +6,18 @@ use isoform_project::{Address, Frontend, Manifests, Result};
 use crate::args::{ConfigArgs, address};
 use crate::context::Context;
 
-/// Print a Helm release's or a Kubernetes resource's manifests, with no cluster
+/// Print the manifests of the stack or of one resource, with no cluster
+///
+/// The whole stack is one YAML stream for a validator. Secrets and unknown values have stand-ins.
 #[derive(Args)]
 #[command(after_help = "Examples:
+  isoform render | conftest test -
   isoform render api
   isoform render ingress --kube-version 1.33")]
 pub struct RenderArgs {
-    /// The resource
+    /// A Helm release or a Kubernetes resource; by default, all of them
     #[arg(value_name = "NAME", value_parser = address)]
-    address: Address,
+    address: Option<Address>,
     /// The Kubernetes version to render for
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
@@ -28,7 +31,11 @@ pub struct RenderArgs {
 pub async fn run(context: &Context, args: RenderArgs) -> Result {
     let (ui, project) = (&context.ui, context.open(&[&args.config])?);
     let kube_version = args.kube_version.as_deref();
-    let Manifests { text, masked } = project.render(&args.address, kube_version).await?;
+    let Some(address) = &args.address else {
+        ui.document("yaml", &project.render_stack(kube_version, args.show_secrets).await?);
+        return Ok(());
+    };
+    let Manifests { text, masked } = project.render(address, kube_version).await?;
     let shown = if args.show_secrets { &text } else { &masked };
     ui.document("yaml", shown);
     if *shown != text && !ui.json {

@@ -28,6 +28,11 @@ impl Seeds {
         Ok(Self { owner, time, salt, run: random::<32>()? })
     }
 
+    /// Seeds that give each resource the same one in every run. Digests stay keyed.
+    pub(crate) fn repeatable(self) -> Self {
+        Self { run: String::new(), ..self }
+    }
+
     pub(crate) fn lineage(&self) -> Lineage {
         Lineage { id: self.owner.clone(), salt: Value::from(self.salt.as_str()).secret() }
     }

@@ -3,6 +3,7 @@ use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
 
 use crate::program::Secrets;
+use crate::stream::Stream;
 use crate::{Project, Result};
 
 impl Project {
@@ -13,6 +14,26 @@ impl Project {
         let program = self.offline_program(Secrets::Decrypted, Some(&state)).await?;
         let _phase = self.frontend.phase(&format!("rendering {address}"));
         Ok(self.engine().render(&program, state, address, kube_version).await?)
+    }
+
+    /// The manifests of all resources as one YAML stream, made with no cluster. Unknowns have
+    /// stand-ins that a schema accepts, and so have secrets unless they are shown. The frontend is
+    /// told where.
+    pub async fn render_stack(
+        &self,
+        kube_version: Option<&str>,
+        show_secrets: bool,
+    ) -> Result<String> {
+        self.file()?;
+        let state = self.state_if_any().await?;
+        let program = self.offline_program(Secrets::Decrypted, Some(&state)).await?;
+        let phase = self.frontend.phase("rendering the stack");
+        let stack =
+            self.engine().render_stack(&program, state, kube_version, !show_secrets).await?;
+        let stream = Stream::of(&stack, (!show_secrets).then_some(&self.settings.scrubber))?;
+        drop(phase);
+        self.frontend.diagnostics(&stream.warnings);
+        Ok(stream.text)
     }
 
     /// The state only supplies what was generated or remembered before, so rendering goes on

@@ -40,6 +40,15 @@ impl Chart {
         Self::load(files, "", 0, budget)
     }
 
+    /// The default of the value at a JSON pointer, from this chart or else from a subchart.
+    pub fn default_value(&self, pointer: &str) -> Option<&Json> {
+        self.values.pointer(pointer).or_else(|| {
+            self.subcharts.iter().find_map(|sub| {
+                sub.default_value(pointer.strip_prefix('/')?.strip_prefix(sub.name())?)
+            })
+        })
+    }
+
     /// Loads the files of a chart's directory, leaving out what its `.helmignore` names.
     pub fn from_directory(mut files: Vec<File>) -> Result<Self, String> {
         let rules = files.iter().find(|file| file.name == ".helmignore");

@@ -29,6 +29,7 @@ mod plan;
 pub mod provider;
 mod readiness;
 mod refresh;
+mod render;
 mod stored;
 mod table;
 
@@ -47,5 +48,6 @@ pub use plan::{
     Plan, Sides, note_irreversible, past_runs, plan, plan_deletion, plan_object, why_delete_first,
 };
 pub use refresh::{Seen, refresh};
+pub use render::{STAND_IN, render};
 pub use stored::Stored;
 pub use table::Table;

@@ -21,6 +21,7 @@ mod readiness;
 mod real_pods;
 mod recovery;
 mod removed_fields;
+mod render;
 mod replacement;
 mod rollouts;
 mod safeguards;
