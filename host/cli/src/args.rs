@@ -87,7 +87,7 @@ pub struct RunArgs {
     /// Stop the whole run after this long, such as 90s or 30m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub timeout: Option<Duration>,
-    /// Show every field of new objects
+    /// Show every field of new objects, and fold no change that repeats
     #[arg(long)]
     pub full: bool,
 }

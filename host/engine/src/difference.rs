@@ -62,7 +62,7 @@ fn members(old: &[Member], new: &[Member]) -> Vec<MemberStep> {
         let action = if before.is_some() { Action::Update } else { Action::Create };
         let changes = changes(before, Some(inputs));
         let differs = before.is_none() || !changes.is_empty();
-        differs.then(|| MemberStep { name: name.clone(), action, changes })
+        differs.then(|| MemberStep::new(name, action, changes))
     });
     let kept: HashSet<_> = new.iter().map(|member| &member.id).collect();
     let dropped = old.iter().filter(|member| !kept.contains(&member.id));

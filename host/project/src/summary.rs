@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use isoform_engine::{Operation, Step};
+use isoform_model::provider::Action;
 use isoform_model::{Address, Value};
 
-use crate::words::wording;
+use crate::words::{operation_of, wording};
 
 /// How many steps there are of each operation.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,12 @@ pub struct Tally {
     pub renamed: usize,
     /// Resources that stay as they are.
     pub unchanged: usize,
+    /// What the planned steps do to members.
+    pub members: Counts,
+    /// Resources and members whose running processes the planned steps replace.
+    pub restarts: usize,
+    /// The planned imports that also change the object.
+    pub changing_imports: usize,
 }
 
 impl Tally {
@@ -44,10 +51,26 @@ impl Tally {
             match step.operation {
                 Operation::Same => tally.unchanged += usize::from(!step.is_change()),
                 operation if step.withheld => tally.withheld.add(operation),
-                operation => tally.planned.add(operation),
+                _ => tally.add_planned(step),
             }
         }
         tally
+    }
+
+    fn add_planned(&mut self, step: &Step) {
+        self.planned.add(step.operation);
+        // A refresh lists the members that have drifted, and does nothing to them.
+        if step.operation == Operation::Refresh {
+            return;
+        }
+        self.restarts += usize::from(step.restarts);
+        let mut differs = !step.changes.is_empty();
+        for member in &step.members {
+            self.members.add(operation_of(member.action));
+            self.restarts += usize::from(member.restarts);
+            differs |= member.action != Action::Update || !member.changes.is_empty();
+        }
+        self.changing_imports += usize::from(step.operation == Operation::Import && differs);
     }
 }
 

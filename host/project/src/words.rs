@@ -1,6 +1,7 @@
 //! Words that a stack's history, messages and frontends share.
 
 use isoform_engine::Operation;
+use isoform_model::provider::Action;
 
 /// What one operation is called.
 pub struct Wording {
@@ -32,6 +33,17 @@ pub fn wording(operation: Operation) -> Wording {
         O::Refresh => ("refresh", "~", "refresh", "refreshing", "refreshed"),
     };
     Wording { key, sign, verb, doing, done }
+}
+
+/// The operation that stands for what happens to a member.
+pub fn operation_of(action: Action) -> Operation {
+    match action {
+        Action::Same => Operation::Same,
+        Action::Create => Operation::Create,
+        Action::Update => Operation::Update,
+        Action::Replace => Operation::Replace,
+        Action::Delete => Operation::Delete,
+    }
 }
 
 /// "1 line", "2 lines".

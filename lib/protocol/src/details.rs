@@ -153,6 +153,8 @@ object! {
         pub needs_consent: bool,
         /// From `diff`: keys whose content this step changes in place.
         pub changed: Vec<String>,
+        /// From `diff`: ids of the object or of members whose running processes the update replaces.
+        pub restarts: Vec<String>,
         /// From `diff`: keys that it will not read again, each with the warning if they change.
         pub stale: Vec<Note>,
         /// From `diff`: the data that this step destroys, so that the user must name the resource.
@@ -211,6 +213,7 @@ impl Details {
             delete_first: self.delete_first || second.delete_first,
             uncertain: self.uncertain || second.uncertain,
             needs_consent: self.needs_consent || second.needs_consent,
+            restarts: second.restarts,
             losses: second.losses,
             in_use: second.in_use,
             generated_input: second.generated_input,

@@ -31,7 +31,7 @@ pub struct HistoryArgs {
     /// List every revision
     #[arg(long, conflicts_with = "limit")]
     all: bool,
-    /// Show every field of new objects
+    /// Show every field of new objects, and fold no change that repeats
     #[arg(long, requires = "revision")]
     full: bool,
     /// Make this revision the state again. No live object is touched

@@ -49,6 +49,9 @@ pub struct PreviewArgs {
 
 pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     let (ui, run) = (&context.ui, &args.change.write.run);
+    if args.markdown {
+        ui.keep_remarks();
+    }
     let project = context.open(&[&args.change.write, &args.drift])?;
     let (provisional, check_health) = (args.out.is_none(), args.expect_no_changes);
     let options = PlanOptions { provisional, check_health, ..args.change.options() };
@@ -59,15 +62,14 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
         _ => project.preview(options).await,
     };
     if let (true, Err(error)) = (args.markdown, &planned) {
-        let problems = ui.hints().complete_help(&error.diagnostics);
-        let page = markdown::failure(project.stack_name(), &problems, &ui.cleaner);
-        ui.document("markdown", &page);
+        let remarks = ui.take_remarks(&error.diagnostics);
+        ui.document("markdown", &markdown::failure(project.stack_name(), &remarks, &ui.cleaner));
     }
     let plan = planned?;
     let view = PlanView::new(&plan, run.full);
     if args.markdown {
-        let problems = ui.hints().complete_help(&[&plan.warnings[..], &plan.violations].concat());
-        ui.document("markdown", &markdown::plan(&view, &problems, &ui.cleaner));
+        let remarks = ui.take_remarks(&[&plan.warnings[..], &plan.violations].concat());
+        ui.document("markdown", &markdown::plan(&view, &remarks, &ui.cleaner));
     } else {
         ui.plan(&view, &plan.warnings);
     }

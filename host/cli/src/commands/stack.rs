@@ -97,7 +97,7 @@ pub async fn run(context: &Context, command: StackCommand) -> Result {
 async fn list(ui: &Ui, project: &Project) -> Result {
     let (stacks, current) = (project.stacks().await?, project.stack_name());
     // A script that reads the list gets bare names.
-    let line = |stack: &String| match (ui.columns().is_some(), stack == current) {
+    let line = |stack: &String| match (ui.is_terminal(), stack == current) {
         (true, true) => Line::new(Tone::Strong, format!("* {}", view::name(stack))),
         (true, false) => Line::new(Tone::Plain, format!("  {}", view::name(stack))),
         (false, _) => Line::new(Tone::Plain, view::name(stack)),

@@ -43,7 +43,8 @@ pub async fn run(context: &Context, args: StatusArgs) -> Result<ExitCode> {
     let (ui, project, address) = (&context.ui, context.open(&[])?, args.address.as_ref());
     context.stop_after(args.timeout);
     let (stack, full) = (project.stack_name(), args.full || address.is_some());
-    let view = StatusView { stack, full, cleaner: &ui.cleaner, hints: ui.hints() };
+    let view =
+        StatusView { stack, full, columns: ui.columns(), cleaner: &ui.cleaner, hints: ui.hints() };
     let status = if args.watch {
         let tell = |change: StatusChange<'_>| {
             show_change(ui, &view, &change);

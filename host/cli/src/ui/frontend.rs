@@ -15,6 +15,9 @@ use crate::view::{self, Line, Tone, name};
 impl Frontend for Ui {
     fn diagnostics(&self, diagnostics: &[Diagnostic]) {
         let diagnostics = &self.hints().complete_help(diagnostics);
+        if let Some(remarks) = &mut self.lock().remarks {
+            remarks.diagnostics.extend_from_slice(diagnostics);
+        }
         if self.json {
             let fields = diagnostics.iter().map(|one| view::json::diagnostic(one, &self.cleaner));
             return fields.for_each(|fields| self.event("diagnostic", &fields));
@@ -27,6 +30,9 @@ impl Frontend for Ui {
 
     fn note(&self, message: &str) {
         let message = &self.hints().complete(message);
+        if let Some(remarks) = &mut self.lock().remarks {
+            remarks.notes.push(message.to_owned());
+        }
         if self.json {
             self.event("message", &json!({"message": self.cleaner.scrub(message)}));
         } else {

@@ -11,6 +11,7 @@ mod progress;
 mod screen;
 
 use std::collections::HashSet;
+use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clap::ColorChoice;
@@ -21,6 +22,7 @@ use self::activity::Activities;
 use self::screen::Screen;
 pub use self::screen::Stream;
 use crate::view::hints::Hints;
+use crate::view::markdown::Remarks;
 use crate::view::plan::PlanView;
 use crate::view::{self, Cleaner, Line, Tone};
 
@@ -29,7 +31,7 @@ use crate::view::{self, Cleaner, Line, Tone};
 pub struct Ui {
     /// Events instead of text.
     pub json: bool,
-    /// Show every field of new objects.
+    /// Show every field of new objects, and fold nothing.
     pub full: bool,
     /// Knows the secrets to keep out of the output.
     pub cleaner: Cleaner,
@@ -44,13 +46,16 @@ struct Shared {
     activities: Activities,
     /// The resources that the plan keeps: what is deleted under their address is an old object.
     staying: HashSet<Address>,
+    /// None unless a document is to repeat them.
+    remarks: Option<Remarks>,
 }
 
 impl Ui {
     /// Takes charge of the process's standard streams.
     pub fn new(json: bool, trace: bool, color: ColorChoice, progress: Stream) -> Self {
         let (screen, activities) = (Screen::new(json, color, progress), Activities::default());
-        let shared = Arc::new(Mutex::new(Shared { screen, activities, staying: HashSet::new() }));
+        let shared = Shared { screen, activities, staying: HashSet::new(), remarks: None };
+        let shared = Arc::new(Mutex::new(shared));
         Self {
             json,
             full: false,
@@ -85,9 +90,27 @@ impl Ui {
         }
     }
 
-    /// The width of results, if they go to a terminal.
+    /// Whether results go to a terminal.
+    pub fn is_terminal(&self) -> bool {
+        Stream::Out.is_terminal()
+    }
+
+    /// The width of results, if their terminal or `COLUMNS` gives one.
     pub fn columns(&self) -> Option<usize> {
-        Stream::Out.size().map(|(_, columns)| columns)
+        let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|columns| *columns > 0);
+        Stream::Out.size().map(|(_, columns)| columns).or_else(stated)
+    }
+
+    /// Starts to keep a copy of each warning and note.
+    pub fn keep_remarks(&self) {
+        self.lock().remarks = Some(Remarks::default());
+    }
+
+    /// What was kept since [`keep_remarks`](Self::keep_remarks), with `more` diagnostics.
+    pub fn take_remarks(&self, more: &[Diagnostic]) -> Remarks {
+        let mut remarks = self.lock().remarks.take().unwrap_or_default();
+        remarks.diagnostics.extend(self.hints().complete_help(more));
+        remarks
     }
 
     /// False once a result could not be written, as when `head` has had enough.

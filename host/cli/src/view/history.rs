@@ -2,63 +2,30 @@
 
 use std::collections::HashSet;
 
-use console::measure_text_width;
 use isoform_project::{Action, GitCommit, Revision, RevisionDetails, Touched};
 use serde_json::{Value as Json, json};
 
 use super::plan::PlanView;
-use super::wrap::wrap;
 use super::{Cleaner, Line, Tone, json, name, table};
 
 const HEADING: [&str; 9] =
     ["REV", "TIME (UTC)", "COMMAND", "RESULT", "BY", "COMMIT", "SUMMARY", "MESSAGE", "JOB"];
 
-/// The column of `BY`, and how many columns always stay in their row.
-const BY: usize = 4;
-const BRIEF: usize = 6;
-
 /// How many resources a cell names.
 const MOST_NAMED: usize = 3;
 
-/// A row for each revision. If the rows need more than `columns`, their last cells go on lines of
-/// their own. `by_resource` sums a revision up by what it touched.
+/// A row for each revision. `by_resource` sums a revision up by what it touched.
 pub fn table(
     revisions: &[Revision],
     by_resource: bool,
     columns: Option<usize>,
     cleaner: &Cleaner,
 ) -> Vec<Line> {
-    let mut rows: Vec<_> = revisions.iter().map(|it| row(it, by_resource, cleaner)).collect();
-    let fits = |lines: &[Line]| {
-        lines.iter().all(|line| columns.is_none_or(|most| measure_text_width(&line.text) <= most))
-    };
-    let whole = aligned::<{ HEADING.len() }>(&rows);
-    if fits(&whole) {
-        return whole;
-    }
-    if !fits(&aligned::<BRIEF>(&rows)) {
-        // The user says more than the machine.
-        for by in rows.iter_mut().map(|row| &mut row[BY]) {
-            by.truncate(by.rfind('@').unwrap_or(by.len()));
-        }
-    }
-    let mut brief = aligned::<BRIEF>(&rows).into_iter();
-    let mut lines = Vec::from_iter(brief.next());
-    for (line, row) in brief.zip(&rows) {
-        lines.push(line);
-        let rest = row[BRIEF..].iter().filter(|cell| !cell.is_empty());
-        let rest = rest.flat_map(|cell| wrap(&format!("     {cell}"), columns.unwrap_or(0), 0));
-        lines.extend(rest.map(|text| Line::new(Tone::Faint, text)));
-    }
-    lines
-}
-
-/// The first `N` columns, less those that are empty in every row.
-fn aligned<const N: usize>(rows: &[[String; HEADING.len()]]) -> Vec<Line> {
+    let rows: Vec<_> = revisions.iter().map(|it| row(it, by_resource, cleaner)).collect();
     let title =
         |at: usize| if rows.iter().all(|row| row[at].is_empty()) { "" } else { HEADING[at] };
-    let rows = rows.iter().map(|row| std::array::from_fn(|at| row[at].clone()));
-    table::lines::<N>(std::array::from_fn(title), rows, None)
+    let heading = std::array::from_fn(title);
+    table::lines(heading, rows, columns)
 }
 
 fn row(revision: &Revision, by_resource: bool, cleaner: &Cleaner) -> [String; HEADING.len()] {

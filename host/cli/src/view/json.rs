@@ -2,12 +2,12 @@
 
 use isoform_model::policy::Violation;
 use isoform_model::{Diagnostic, MASK, Path, Value};
-use isoform_project::words::wording;
+use isoform_project::words::{operation_of, wording};
 use isoform_project::{Counts, FieldChange, Step, Tally, TargetUse};
 use serde_json::{Value as Json, json};
 
+use super::Cleaner;
 use super::plan::PlanView;
-use super::{Cleaner, operation_of};
 
 /// Rises only when a field is removed or changes its meaning.
 const VERSION: u32 = 1;
@@ -92,6 +92,7 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
             "name": cleaner.scrub(&member.name),
             "operation": wording(operation_of(member.action)).key,
             "changes": changes(&member.changes, cleaner),
+            "restarts": member.restarts,
         })
     });
     json!({
@@ -105,6 +106,7 @@ pub fn step(step: &Step, cleaner: &Cleaner) -> Json {
         "movedFrom": step.moved_from,
         "changes": changes(&step.changes, cleaner),
         "members": members.collect::<Json>(),
+        "restarts": step.restarts,
         "reasons": texts(&step.reasons),
         "losses": texts(&step.losses),
         "drift": texts(&step.drift),
@@ -125,6 +127,9 @@ pub fn plan(view: &PlanView<'_>, cleaner: &Cleaner) -> Json {
         "withheld": counts(&tally.withheld),
         "renamed": tally.renamed,
         "unchanged": tally.unchanged,
+        "members": counts(&tally.members),
+        "restarts": tally.restarts,
+        "changingImports": tally.changing_imports,
         "outputs": changes(view.outputs, cleaner),
         "incomplete": view.incomplete,
         "violations": view.violations,

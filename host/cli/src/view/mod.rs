@@ -12,7 +12,9 @@ pub mod json;
 pub mod markdown;
 pub mod plan;
 pub mod records;
+mod repeats;
 pub mod status;
+mod step;
 pub mod summary;
 pub mod table;
 pub mod unexpected;
@@ -27,7 +29,6 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use console::Style;
-use isoform_model::provider::Action;
 use isoform_project::{Operation, Scrubber, printable};
 
 /// Makes text fit to show.
@@ -64,17 +65,6 @@ pub fn duration(time: Duration) -> String {
         seconds @ 10..60 => format!("{seconds}s"),
         seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
-/// The operation that stands for what happens to a member.
-pub fn operation_of(action: Action) -> Operation {
-    match action {
-        Action::Same => Operation::Same,
-        Action::Create => Operation::Create,
-        Action::Update => Operation::Update,
-        Action::Replace => Operation::Replace,
-        Action::Delete => Operation::Delete,
     }
 }
 
@@ -165,6 +155,11 @@ impl Line {
     /// The same line with another priority.
     pub fn with(self, priority: Priority) -> Self {
         Self { priority, ..self }
+    }
+
+    /// The same line, further to the right.
+    pub fn behind(self, indent: &str) -> Self {
+        Self { text: format!("{indent}{}", self.text), ..self }
     }
 
     /// An empty line.

@@ -1,10 +1,10 @@
 //! A plan, for people.
 
-use isoform_model::provider::Action;
 use isoform_project::words::{plural, wording};
-use isoform_project::{Address, FieldChange, MemberStep, Operation, Plan, Step, Tally, TargetUse};
+use isoform_project::{Address, FieldChange, Operation, Plan, Step, Tally, TargetUse};
 
-use super::{Cleaner, Line, Priority, Tone, diff, name, operation_of};
+use super::step::{StepLines, StepView, cluster_name};
+use super::{Cleaner, Line, Priority, Tone, diff, name, repeats};
 
 /// The parts of a plan that are shown.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +23,7 @@ pub struct PlanView<'a> {
     pub incomplete: &'a [Address],
     /// How many [`Plan::violations`] there are.
     pub violations: usize,
-    /// Show every field of new objects.
+    /// Show every field of new objects, and fold nothing.
     pub full: bool,
 }
 
@@ -59,43 +59,61 @@ impl<'a> PlanView<'a> {
 
     /// The changes, in paragraphs that each end with an empty line.
     pub fn body(&self, cleaner: &Cleaner) -> Vec<Line> {
-        let mut lines = Vec::new();
-        let shown = self.steps.iter().filter(|step| step.is_change() || !step.drift.is_empty());
-        let (withheld, planned): (Vec<_>, Vec<_>) = shown.partition(|step| step.withheld);
-        for step in planned {
-            let details = self.details(step, cleaner);
-            let apart = !details.is_empty();
+        let Changes { repeated: mut lines, resources } = self.changes(cleaner);
+        for (_, own) in resources {
+            let apart = own.len() > 1;
             if apart {
                 end_paragraph(&mut lines);
             }
-            lines.push(self.heading(step, cleaner));
-            lines.extend(details);
+            lines.extend(own);
             if apart {
                 end_paragraph(&mut lines);
             }
         }
-        let mut section = |title: &str, content: Vec<Line>| {
-            end_paragraph(&mut lines);
-            if !content.is_empty() {
-                let priority = content[0].priority;
-                lines.push(Line::new(Tone::Strong, title).with(priority));
-                lines.extend(content);
-                lines.push(Line::blank());
-            }
+        end_paragraph(&mut lines);
+        lines.extend(self.sections(cleaner));
+        lines.extend(paragraph("Data is lost:", self.losses(cleaner)));
+        lines
+    }
+
+    /// What the steps that are taken do.
+    pub fn changes(&self, cleaner: &Cleaner) -> Changes<'a> {
+        let view = self.step_view(cleaner);
+        let planned = || self.shown().filter(|step| !step.withheld);
+        let mut steps: Vec<StepLines> = planned().map(|step| view.lines(step)).collect();
+        let repeated = match self.full {
+            true => Vec::new(),
+            false => repeats::fold(steps.iter_mut().flat_map(StepLines::objects).collect()),
         };
-        let held = |step| Line::new(Tone::Faint, format!("  {}", self.heading(step, cleaner).text));
-        section("Withheld for a later run:", withheld.into_iter().map(held).collect());
+        Changes {
+            repeated: paragraph("Repeated changes:", repeated),
+            resources: planned().zip(steps.into_iter().map(StepLines::into_lines)).collect(),
+        }
+    }
+
+    /// The paragraphs that follow the [`changes`](Self::changes).
+    pub fn sections(&self, cleaner: &Cleaner) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let mut section = |title: &str, content| lines.extend(paragraph(title, content));
+        let view = self.step_view(cleaner);
+        let held = |step| Line::new(Tone::Faint, format!("  {}", view.heading(step).text));
+        let withheld = self.shown().filter(|step| step.withheld);
+        section("Withheld for a later run:", withheld.map(held).collect());
         let open = |address| {
             Line::new(Tone::Note, format!("  ? {}", name(address))).with(Priority::Heading)
         };
         let title = "This plan is incomplete. What these hold is not known until apply:";
         section(title, self.incomplete.iter().map(open).collect());
         section("Outputs:", diff::fields(self.outputs, "  ", cleaner));
-        section("Data is lost:", self.steps.iter().flat_map(|it| losses(it, cleaner)).collect());
         lines
     }
 
-    /// One sentence.
+    /// A line for each loss of data.
+    pub fn losses(&self, cleaner: &Cleaner) -> Vec<Line> {
+        self.steps.iter().flat_map(|step| losses(step, cleaner)).collect()
+    }
+
+    /// One line.
     pub fn summary(&self) -> String {
         match self.violations {
             0 => self.tally(),
@@ -105,9 +123,13 @@ impl<'a> PlanView<'a> {
 
     fn tally(&self) -> String {
         let tally = Tally::of(self.steps);
-        let to_do =
-            |(operation, count): (&_, _)| format!("{count} to {}", wording(*operation).verb);
-        let mut parts: Vec<_> = tally.planned.0.iter().map(to_do).collect();
+        let counted = |(operation, count): (&Operation, _)| match tally.changing_imports {
+            changing @ 1.. if *operation == Operation::Import => {
+                format!("{} ({changing} with changes)", to_do((operation, count)))
+            }
+            _ => to_do((operation, count)),
+        };
+        let mut parts: Vec<_> = tally.planned.0.iter().map(counted).collect();
         parts.extend((tally.renamed > 0).then(|| format!("{} to rename", tally.renamed)));
         if !self.incomplete.is_empty() {
             parts.push(format!("{} not yet known", self.incomplete.len()));
@@ -128,70 +150,43 @@ impl<'a> PlanView<'a> {
         }
         parts.extend((withheld > 0).then(|| format!("{withheld} withheld")));
         parts.extend((tally.unchanged > 0).then(|| format!("{} unchanged", tally.unchanged)));
-        format!("Plan: {}.", parts.join(", "))
+        format!("Plan: {}.{}", parts.join(", "), extent(&tally))
     }
 
-    fn heading(&self, step: &Step, cleaner: &Cleaner) -> Line {
-        let words = wording(step.operation);
-        let (sign, verb, tone) = match step.operation {
-            Operation::Same if step.moved_from.is_some() => (">", "rename", Tone::Note),
-            _ => (words.sign, words.verb, Tone::of(step.operation)),
-        };
-        let maybe = if step.uncertain { "may " } else { "" };
-        let (address, resource_type) = (name(&step.address), name(&step.resource_type));
-        let mut text = format!("{sign} {maybe}{verb} {address} ({resource_type})");
-        if let (Operation::Delete | Operation::Forget | Operation::Import, Some(id)) =
-            (step.operation, &step.id)
-        {
-            text.push_str(&format!(" {}", cleaner.line(id)));
-        }
-        let cluster = self.targets.iter().find(|c| c.id.is_some() && c.id == step.target);
-        if let Some(cluster) = cluster.filter(|_| self.targets.len() > 1) {
-            text.push_str(&format!(" on {}", cluster_name(cluster)));
-        }
-        let members = step.members.iter().map(|member| operation_of(member.action));
-        Line::new(tone, text).with(priority(members.chain([step.operation])))
+    fn shown(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        self.steps.iter().filter(|step| step.is_change() || !step.drift.is_empty())
     }
 
-    fn details(&self, step: &Step, cleaner: &Cleaner) -> Vec<Line> {
-        let mut notes = Vec::new();
-        notes.extend(step.moved_from.iter().map(|from| format!("renamed from {}", name(from))));
-        notes.extend(step.drift.iter().map(|drift| format!("drift: {}", cleaner.line(drift))));
-        notes.extend(step.reasons.iter().map(|reason| format!("why: {}", cleaner.line(reason))));
-        if step.operation == Operation::DeleteThenCreate {
-            notes.push(match step.retained {
-                true => "`retainOnDelete` leaves the old object in place".into(),
-                false => "the old object is deleted before the new one is created".into(),
-            });
-        }
-        let note = |text| Line::new(Tone::Note, format!("    {text}"));
-        let mut lines: Vec<Line> = notes.into_iter().map(note).collect();
-        // A create that takes an object over has live values to lose.
-        let is_new = step.changes.iter().all(|change| change.before.is_none());
-        lines.extend(match step.operation {
-            Operation::Create if is_new => {
-                diff::creation(&step.changes, "    ", self.full, cleaner)
-            }
-            _ => diff::fields(&step.changes, "    ", cleaner),
-        });
-        lines.extend(step.members.iter().flat_map(|member| self.member(member, cleaner)));
-        lines
+    fn step_view<'b>(&'b self, cleaner: &'b Cleaner) -> StepView<'b> {
+        StepView { targets: self.targets, full: self.full, cleaner }
     }
+}
 
-    fn member(&self, member: &MemberStep, cleaner: &Cleaner) -> Vec<Line> {
-        let operation = operation_of(member.action);
-        let words = wording(operation);
-        let heading = format!("    {} {} {}", words.sign, words.verb, cleaner.line(&member.name));
-        let mut lines = vec![Line::new(Tone::of(operation), heading).with(priority([operation]))];
-        lines.extend(match member.action {
-            Action::Create if self.full => {
-                diff::creation(&member.changes, "        ", true, cleaner)
-            }
-            Action::Create | Action::Delete => Vec::new(),
-            _ => diff::fields(&member.changes, "        ", cleaner),
-        });
-        lines
-    }
+/// What the steps of a plan do.
+pub struct Changes<'a> {
+    /// A paragraph of the changes that several objects share. Their headings refer to it.
+    pub repeated: Vec<Line>,
+    /// Each step with its heading, and the lines under that.
+    pub resources: Vec<(&'a Step, Vec<Line>)>,
+}
+
+/// What a count of resources leaves unsaid: " Members: 52 to update. Restarts: 7."
+pub fn extent(tally: &Tally) -> String {
+    let members: Vec<_> = tally.members.0.iter().map(to_do).collect();
+    let members = (!members.is_empty()).then(|| format!(" Members: {}.", members.join(", ")));
+    let restarts = (tally.restarts > 0).then(|| format!(" Restarts: {}.", tally.restarts));
+    members.into_iter().chain(restarts).collect()
+}
+
+fn to_do((operation, count): (&Operation, &usize)) -> String {
+    format!("{count} to {}", wording(*operation).verb)
+}
+
+/// The content between its title and an empty line; nothing if there is no content.
+fn paragraph(title: &str, content: Vec<Line>) -> Vec<Line> {
+    let Some(first) = content.first() else { return content };
+    let title = Line::new(Tone::Strong, title).with(first.priority);
+    [title].into_iter().chain(content).chain([Line::blank()]).collect()
 }
 
 fn losses(step: &Step, cleaner: &Cleaner) -> Vec<Line> {
@@ -202,18 +197,6 @@ fn losses(step: &Step, cleaner: &Cleaner) -> Vec<Line> {
         Line::new(Tone::Removed, text).with(Priority::Essential)
     };
     step.losses.iter().map(line).collect()
-}
-
-/// That of the heading above these operations.
-fn priority(operations: impl IntoIterator<Item = Operation>) -> Priority {
-    use Operation::{Delete, DeleteThenCreate, Replace};
-    let destroys =
-        operations.into_iter().any(|it| matches!(it, Delete | Replace | DeleteThenCreate));
-    if destroys { Priority::Essential } else { Priority::Heading }
-}
-
-fn cluster_name(cluster: &TargetUse) -> String {
-    name(cluster.name.as_ref().or(cluster.id.as_ref()).map_or("", String::as_str))
 }
 
 fn end_paragraph(lines: &mut Vec<Line>) {

@@ -1,5 +1,6 @@
 //! The records of a state, each view as the fields of an event and as lines.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use isoform_model::record::{Health, Record, Status};
@@ -11,17 +12,23 @@ use super::{Cleaner, Line, Tone, json, name, table, value};
 
 /// A row for each.
 pub fn list(state: &State, records: &[&Arc<Record>], columns: Option<usize>) -> (Json, Vec<Line>) {
+    let clusters: BTreeSet<_> = records.iter().flat_map(|it| &it.place.cluster).collect();
+    let several = clusters.len() > 1;
     let rows = records.iter().map(|record| {
         [
             name(&record.address),
             name(record.resource_type()),
             status(state, record).into(),
             name(&record.object.id),
-            record.place.cluster.as_ref().map(name).unwrap_or_default(),
+            record.place.cluster.as_ref().filter(|_| several).map(name).unwrap_or_default(),
         ]
     });
-    let last = if state.clusters.is_empty() { "" } else { "CLUSTER" };
-    let lines = table::lines(["ADDRESS", "TYPE", "STATUS", "ID", last], rows, columns);
+    let last = if several { "CLUSTER" } else { "" };
+    let mut lines = table::lines(["ADDRESS", "TYPE", "STATUS", "ID", last], rows, columns);
+    // An id takes half a line, so one that is the same in every row is given once.
+    if let Some(only) = clusters.first().filter(|_| !several) {
+        lines.extend([Line::blank(), Line::new(Tone::Faint, format!("Cluster: {}", name(only)))]);
+    }
     let resources: Json = records.iter().map(|record| event(state, record)).collect();
     let clusters = state.clusters.iter();
     let clusters = clusters.map(|(id, it)| json!({"id": id, "label": it.label, "names": it.names}));

@@ -82,6 +82,9 @@ pub struct Step {
     pub changes: Vec<FieldChange>,
     /// The members that change.
     pub members: Vec<MemberStep>,
+    /// The update replaces its running processes, such as a workload's pods.
+    #[serde(default)]
+    pub restarts: bool,
     /// Why it is replaced, rolled out, waited for or forgotten.
     pub reasons: Vec<String>,
     /// The data that it destroys, in words.
@@ -116,6 +119,7 @@ impl Step {
             moved_from: None,
             changes: Vec::new(),
             members: Vec::new(),
+            restarts: false,
             reasons: Vec::new(),
             losses: Vec::new(),
             drift: Vec::new(),
@@ -152,11 +156,19 @@ pub struct MemberStep {
     pub action: Action,
     /// The fields that differ. A create has one for each top-level field.
     pub changes: Vec<FieldChange>,
+    /// See [`Step::restarts`].
+    #[serde(default)]
+    pub restarts: bool,
 }
 
 impl MemberStep {
+    /// One that restarts nothing.
+    pub fn new(name: &str, action: Action, changes: Vec<FieldChange>) -> Self {
+        Self { name: name.into(), action, changes, restarts: false }
+    }
+
     pub(crate) fn delete(name: &str) -> Self {
-        Self { name: name.into(), action: Action::Delete, changes: Vec::new() }
+        Self::new(name, Action::Delete, Vec::new())
     }
 }
 

@@ -114,11 +114,7 @@ pub(super) fn of_members(before: &Record, now: &Record) -> Vec<MemberStep> {
     let steps = before.object.members.iter().filter_map(|Member { id, name, inputs }| {
         let Some(live) = now.get(id) else { return Some(MemberStep::delete(name)) };
         let changes = changes(Some(inputs), Some(live));
-        (!changes.is_empty()).then(|| MemberStep {
-            name: name.clone(),
-            action: Action::Update,
-            changes,
-        })
+        (!changes.is_empty()).then(|| MemberStep::new(name, Action::Update, changes))
     });
     steps.collect()
 }

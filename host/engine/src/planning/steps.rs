@@ -97,12 +97,17 @@ impl Steps<'_> {
         let before = difference.before.as_ref().or(old.map(|old| &old.object.inputs));
         let after = difference.after.as_ref().unwrap_or(&decision.draft.object.inputs);
         step.changes = changes(before, Some(after));
+        let restarted = &difference.details.restarts;
+        step.restarts =
+            old.is_some_and(|old| restarted.iter().any(|id| id == old.object.id.as_str()));
         for MemberChange { id, name, action, before, after } in &decision.planned.members {
             if *action == Action::Delete {
                 self.drop_member(&mut step, decision, id, name);
             } else {
                 let changes = changes(before.as_ref(), after.as_ref());
-                step.members.push(MemberStep { name: name.clone(), action: *action, changes });
+                let restarts = restarted.contains(id);
+                step.members
+                    .push(MemberStep { restarts, ..MemberStep::new(name, *action, changes) });
             }
         }
         // A successor's diff knows nothing of the members that go with the old object.

@@ -6,7 +6,7 @@ use isoform_sources::LOCK_FILE;
 use serde_json::json;
 
 use crate::ui::Ui;
-use crate::view::{Line, Tone, name};
+use crate::view::{Line, Tone, name, table};
 
 pub fn inspected(ui: &Ui, LoadedProvider { provider, source, code }: LoadedProvider) {
     let described = provider.description();
@@ -25,20 +25,27 @@ pub fn inspected(ui: &Ui, LoadedProvider { provider, source, code }: LoadedProvi
         ("Source", Some(source.clone())),
         ("Size", size.map(|size| format!("{} KB", size.div_ceil(1000)))),
         ("Digest", digest.as_ref().map(ToString::to_string)),
-        ("Resources", kinds(&resources)),
-        ("Lookups", kinds(&lookups)),
     ];
-    lines.extend(facts.into_iter().filter_map(|(label, value)| {
-        Some(Line::new(Tone::Plain, format!("{label:11}{}", name(value?))))
-    }));
-    lines.push(Line::blank());
+    lines.extend(labelled(&facts));
+    lines.extend(labelled(&[("Resources", kinds(&resources)), ("Lookups", kinds(&lookups))]));
     lines.extend(grant_lines(&grants));
     let fields = json!({
         "name": described.name, "version": described.version,
         "description": described.description, "source": source, "size": size, "digest": digest,
         "resources": resources, "lookups": lookups, "grants": grants,
     });
-    ui.result("provider", &fields, &lines);
+    ui.result("provider", &fields, &table::fitted(&lines, ui.columns()));
+}
+
+/// A paragraph of the facts that there are.
+fn labelled(facts: &[(&str, Option<String>)]) -> Vec<Line> {
+    let width = facts.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    let line = |(label, value): &(&str, Option<String>)| {
+        Some(Line::new(Tone::Plain, format!("{label:width$}  {}", name(value.as_ref()?))))
+    };
+    let mut lines: Vec<_> = facts.iter().filter_map(line).collect();
+    lines.extend((!lines.is_empty()).then(Line::blank));
+    lines
 }
 
 fn kinds(kinds: &[&str]) -> Option<String> {
@@ -95,8 +102,8 @@ pub fn pushed(ui: &Ui, Pushed { component, reference, manifest }: &Pushed) {
     let title = format!("Pushed {} {} to {reference}", described.name, described.version);
     let lines = [
         Line::new(Tone::Strong, name(title)),
-        Line::new(Tone::Plain, format!("Digest    {}", component.digest)),
-        Line::new(Tone::Plain, format!("Manifest  {manifest}")),
+        Line::new(Tone::Plain, format!("Digest   {}", component.digest)),
+        Line::new(Tone::Plain, format!("Manifest {manifest}")),
     ];
     let fields =
         json!({"source": reference.to_string(), "digest": component.digest, "manifest": manifest});

@@ -10,7 +10,7 @@ use super::object::{details, heading, is_notable};
 use super::words::{CONDITIONS, wording};
 use crate::view::hints::Hints;
 use crate::view::plan::PlanView;
-use crate::view::{Cleaner, Line, Tone, name};
+use crate::view::{Cleaner, Line, Tone, name, table};
 
 /// More resources than this that are simply ready are counted, and not listed.
 const MOST_LISTED: usize = 20;
@@ -21,6 +21,8 @@ pub struct StatusView<'a> {
     pub stack: &'a str,
     /// Fold nothing.
     pub full: bool,
+    /// The width that the list of resources keeps to, if it is known.
+    pub columns: Option<usize>,
     pub cleaner: &'a Cleaner,
     pub hints: &'a Hints,
 }
@@ -79,8 +81,7 @@ impl StatusView<'_> {
         }
         if self.full {
             for resource in &plain {
-                lines
-                    .extend([resource_heading(resource)].into_iter().chain(self.members(resource)));
+                lines.extend(self.list(&[*resource]).into_iter().chain(self.members(resource)));
             }
         } else if plain.len() <= MOST_LISTED {
             lines.extend(self.list(&plain));
@@ -98,7 +99,7 @@ impl StatusView<'_> {
         let mut lines: Vec<_> = resources[..shown].iter().map(|it| resource_heading(it)).collect();
         let more = resources.len() - shown;
         lines.extend((more > 0).then(|| Line::new(Tone::Faint, format!("  and {more} more"))));
-        lines
+        table::fitted(&lines, self.columns)
     }
 
     fn members(&self, resource: &ResourceStatus) -> Vec<Line> {

@@ -160,8 +160,12 @@ impl Planner<'_> {
         if held || (respelt && new.manifest.is_known(pointer)) {
             self.note_stale_configuration();
         } else if kinds::rolls_out(new.group_kind()) {
-            let reason = Problem::new("spec.template changes, so new pods are rolled out");
-            self.explain(reason.at("spec.template"));
+            self.details.restarts.push(new.id());
+            // A member's heading says so.
+            if new.origin.is_none() {
+                let reason = Problem::new("spec.template changes, so new pods are rolled out");
+                self.explain(reason.at("spec.template"));
+            }
         }
     }
 

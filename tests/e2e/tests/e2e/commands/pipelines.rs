@@ -29,6 +29,9 @@ fn markdown_is_alone_on_standard_output_and_tells_of_failure_too() {
     let project = settings_project();
     let page = project.isoform("preview --markdown").succeeds().stdout;
     assert!(page.starts_with("### Isoform") && page.contains("```diff") && page.ends_with("```\n"));
+    project.append("variables: {answer: yes}");
+    let page = project.isoform("preview --markdown").succeeds().stdout;
+    assert!(page.contains("#### Warnings") && page.contains("YAML reads `yes`"), "{page}");
     project.edit("config.replicas", "config.replcas");
     let page = project.isoform("preview --markdown").exits(2).stdout;
     assert!(page.contains("The preview failed") && page.contains("replcas"));

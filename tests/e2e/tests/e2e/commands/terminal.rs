@@ -29,3 +29,22 @@ fn there_is_colour_unless_no_color_is_set() {
     preview().env("NO_COLOR", "1").run().succeeds().never_says("\x1b[32m");
     preview().env("TERM", "dumb").run().succeeds().never_says("\x1b");
 }
+
+#[test]
+fn tables_fit_80_columns_on_a_terminal_and_in_a_pipe() {
+    let Some(_) = program("script") else { return };
+    let (project, address) = (Project::new(), "storefront-".repeat(6) + "eu");
+    let path = "pages/".repeat(10) + "index.html";
+    project.declare(&[&resource(&address, "local:File", &format!("path: {path}, content: a"))]);
+    project.command("up --yes --message").arg("Open the shop. ".repeat(9)).run().succeeds();
+    for command in ["state ls", "history", "status", "stack ls", "provider inspect helm"] {
+        let piped = project.isoform(command).succeeds();
+        let shown = typing(&project, command, "").env("TERM", "dumb").run().succeeds();
+        for line in piped.stdout.lines().chain(shown.stdout.lines()) {
+            assert!(line.trim_end().len() <= 80, "{command}: {line}");
+        }
+    }
+    project.isoform("state ls").succeeds().says(&address).says(&path);
+    let wide = project.command("state ls").env("COLUMNS", "200").run().succeeds();
+    wide.has_line(&[&address, "ready", &path]);
+}

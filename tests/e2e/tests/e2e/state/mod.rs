@@ -52,7 +52,8 @@ struct Site {
 impl Site {
     fn new(backend: Backend) -> Self {
         let (ns, mut project) = in_namespace();
-        project.env("ISOFORM_PASSPHRASE", PASSPHRASE);
+        // However long this machine's name is, each revision of `history` takes one line.
+        project.env("ISOFORM_PASSPHRASE", PASSPHRASE).env("COLUMNS", "250");
         let mut site = Self { ns, project, backend, proxy: None };
         site.switch_to(backend);
         site.declare(&[("settings", "")]);

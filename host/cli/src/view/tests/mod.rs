@@ -1,3 +1,7 @@
+mod folding;
+mod pages;
+mod strings;
+
 use std::sync::Arc;
 
 use insta::assert_snapshot;
@@ -7,6 +11,7 @@ use isoform_project::{FieldChange, MemberStep, Operation, Step, TargetUse};
 use serde_json::{Value as Json, json};
 
 use super::graph::Graph;
+use super::markdown::Remarks;
 use super::plan::PlanView;
 use super::{Cleaner, diagnostic, json, markdown, paint};
 
@@ -23,7 +28,7 @@ fn change(path: &str, before: impl Into<Value>, after: impl Into<Value>) -> Fiel
 }
 
 fn member(name: &str, action: Action, changes: Vec<FieldChange>) -> MemberStep {
-    MemberStep { name: name.into(), action, changes }
+    MemberStep::new(name, action, changes)
 }
 
 fn knowing(secret: &str) -> Cleaner {
@@ -139,7 +144,7 @@ fn a_plan_shows_fields_reasons_members_and_what_is_withheld() {
     Outputs:
       + url: "http://shop"
 
-    Plan: 1 to create, 1 to update, 1 to replace, 1 to rename, 1 withheld, 1 unchanged.
+    Plan: 1 to create, 1 to update, 1 to replace, 1 to rename, 1 withheld, 1 unchanged. Members: 1 to create, 1 to update.
     "#);
 }
 
@@ -171,7 +176,7 @@ fn no_format_shows_a_known_secret_or_a_terminal_code() {
         Diagnostic::error(nasty).with_help(nasty).at(span(&format!("a: {nasty}"), "hunt"));
     for shown in [
         text(&view(&steps), &cleaner),
-        markdown::plan(&view(&steps), &[], &cleaner),
+        markdown::plan(&view(&steps), &Remarks::default(), &cleaner),
         json::line("step", &json::step(&steps[0], &cleaner)),
         json::line("diagnostic", &json::diagnostic(&problem, &cleaner)),
         diagnostic::all(&[problem], false, None, &cleaner),
@@ -225,60 +230,6 @@ fn any_span_can_be_shown() {
     for (start, end) in (0..20).flat_map(|start| (0..20).map(move |end| (start, end))) {
         let error = Diagnostic::error("wrong").at(Span { file: file.clone(), range: start..end });
         assert!(diagnostic::all(&[error], false, Some(1), &Cleaner::default()).contains("wrong"));
-    }
-}
-
-#[test]
-fn markdown_keeps_text_inside_its_code_block() {
-    let steps = [step(Operation::Update, "a", vec![change("text", "a\nb\n", "a\n````\n@all\n")])];
-    let view = PlanView { stack: "x` <b>", ..view(&steps) };
-    assert_snapshot!(markdown::plan(&view, &[], &Cleaner::default()), @r"
-    ### Isoform: stack `` x` <b> ``
-
-    **Plan: 1 to update.**
-
-    `````diff
-    ! update a (acme:Thing)
-    !     text:
-                a
-    -         b
-    +         ````
-    +         @all
-    `````
-    ");
-}
-
-#[test]
-fn markdown_of_a_huge_plan_fits_a_comment() {
-    let steps: Vec<_> =
-        (0..10_000).map(|n| step(Operation::Create, &format!("r{n}"), vec![])).collect();
-    let page = markdown::plan(&view(&steps), &[], &Cleaner::default());
-    assert!(
-        page.len() < 65_536 && page.contains("10000 to create") && page.contains("did not fit")
-    );
-}
-
-#[test]
-fn markdown_that_is_cut_keeps_every_deletion_replacement_and_loss() {
-    let long: String = (0..20_000).map(|n| format!("line {n}\n")).collect();
-    let mut steps = vec![step(Operation::Update, "long", vec![change("text", "a\nb\n", long)])];
-    steps.extend((0..5_000).map(|n| step(Operation::Create, &format!("r{n}"), vec![])));
-    steps.extend([
-        Step {
-            members: vec![
-                member("Service/a", Action::Delete, vec![]),
-                member("Job/b", Action::Replace, vec![]),
-            ],
-            ..step(Operation::Update, "release", vec![])
-        },
-        step(Operation::DeleteThenCreate, "queue", vec![]),
-        Step { losses: vec!["its disk goes".into()], ..step(Operation::Delete, "db", vec![]) },
-    ]);
-    let page = markdown::plan(&view(&steps), &[], &Cleaner::default());
-    assert!(page.len() < 65_536 && page.contains("did not fit"));
-    let essentials = ["update release", "delete Service/a", "replace Job/b", "replace queue"];
-    for line in essentials.into_iter().chain(["delete db", "db: its disk goes", "update long"]) {
-        assert!(page.contains(line), "{line}");
     }
 }
 
