@@ -15,6 +15,9 @@ fn follow(page: &Page) -> Project {
         ns.behave(":broken", Behaviour::Crash);
         project.env("KUBECTL", tools::KUBECTL.ensure().unwrap());
     }
+    if runs(page, "helm") {
+        project.env("HELM", tools::HELM.ensure().unwrap());
+    }
     fs::write(project.home().join(".gitconfig"), "[user]\nname = test\nemail = test@example.com\n")
         .unwrap();
     for block in &page.blocks {
@@ -40,7 +43,8 @@ fn runs(page: &Page, program: &str) -> bool {
 fn run(project: &Project, step: &str) {
     let (command, shown) = step.split_once('\n').unwrap();
     // In one stream, or the order of errors and other lines would be left to chance.
-    let programs = r#"isoform() { "$0" "$@"; }; kubectl() { "$KUBECTL" "$@"; }"#;
+    let programs =
+        r#"isoform() { "$0" "$@"; }; kubectl() { "$KUBECTL" "$@"; }; helm() { "$HELM" "$@"; }"#;
     let script = format!("exec 2>&1; {programs}; {command}");
     let output = project.program("/bin/sh", &["-c", &script]).arg(binary()).run();
     let shows_error = shown.lines().any(|line| line.starts_with("error: "));
@@ -81,6 +85,7 @@ fn each_guide_can_be_followed() {
     guides.retain(|page| page.path.starts_with(checkout().join("docs/guides")));
     guides.retain(|page| page.blocks.iter().any(|block| block.language == "console"));
     assert!(guides.len() >= 5);
+    guides.retain(|guide| !runs(guide, "helm") || tools::HELM.require().is_some());
     for guide in guides.iter().filter(|guide| !runs(guide, "git") || program("git").is_some()) {
         follow(guide);
     }
