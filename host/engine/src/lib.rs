@@ -21,6 +21,7 @@ mod state;
 mod status;
 mod sync;
 mod targets;
+mod unchecked;
 mod values;
 mod walk;
 

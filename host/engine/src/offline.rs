@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::diagnostics::{Fallible, distinct, none};
 use crate::plan::{Kind, Seeds};
-use crate::planning::{FormerAddresses, Resource};
+use crate::planning::{Controls, FormerAddresses, Resource};
 use crate::policy::Enforcer;
 use crate::run::Run;
 use crate::walk::{NodeContext, NodeResult, Phase, Visitor, walk};
@@ -54,7 +54,8 @@ impl Engine {
         let visitor = Offline::default();
         let walked = walk(&run, &visitor, program, |_| true, &HashMap::new()).await;
         let patterns = run.enforcer.as_ref().map(Enforcer::review_patterns).unwrap_or_default();
-        distinct([walked.errors, visitor.findings.into_inner(), patterns].concat())
+        let contested = visitor.controls.into_inner().warnings(&walked.edges);
+        distinct([walked.errors, visitor.findings.into_inner(), contested, patterns].concat())
     }
 
     /// A resource's manifests, made with no target.
@@ -122,6 +123,7 @@ struct Offline<'a> {
     /// Who claims each name, in each scope.
     claims: Mutex<HashMap<(Arc<str>, String), Address>>,
     former: Mutex<FormerAddresses>,
+    controls: Mutex<Controls>,
 }
 
 impl Visitor for Offline<'_> {
@@ -154,6 +156,8 @@ impl Offline<'_> {
         let violations = resource.check_policies(&inputs).await;
         let warnings = details.warnings.iter().map(|it| locator.warning(it));
         self.findings.lock().extend(warnings.chain(violations));
+        let (scope, kind) = (&resource.placement.scope, &spec.subject.resource_type.kind);
+        self.controls.lock().add(locator, scope, kind, ignored, &details);
         // Offline there is no telling what the default namespace is, so this finds only the names
         // that are the same as written.
         for name in details.claims {

@@ -10,6 +10,7 @@ use isoform_model::{Address, Path, Value};
 use parking_lot::Mutex;
 
 use crate::diagnostics::Fallible;
+use crate::unchecked::Unchecked;
 
 #[derive(Default)]
 pub(crate) struct WorkingState {
@@ -32,6 +33,9 @@ pub(crate) struct Observed {
     pub(crate) retry_seeds: HashMap<Address, String>,
     /// The deposed records that a rollback has made current again.
     pub(crate) revived: HashSet<Key>,
+    /// By resource, the keys of the fields that it gives up to another.
+    pub(crate) controlled: HashMap<Address, Vec<String>>,
+    pub(crate) unchecked: Unchecked,
 }
 
 #[derive(Default)]

@@ -46,9 +46,21 @@ impl Address {
         self != other && self.without_keys().eq(other.without_keys())
     }
 
+    /// The components that it lies in and its own name, each with its key: `shop[eu]`, `db`.
+    pub fn parts(&self) -> Vec<&str> {
+        let ends = self.outside_keys().filter(|(_, c)| *c == '/').map(|(at, _)| at);
+        let mut start = 0;
+        let part = |end| &self.0[std::mem::replace(&mut start, end + 1)..end];
+        ends.chain([self.0.len()]).map(part).collect()
+    }
+
     fn without_keys(&self) -> impl Iterator<Item = char> {
+        self.outside_keys().map(|(_, c)| c)
+    }
+
+    fn outside_keys(&self) -> impl Iterator<Item = (usize, char)> {
         let (mut in_key, mut quoted, mut escaped) = (false, false, false);
-        self.0.chars().filter(move |&c| {
+        self.0.char_indices().filter(move |&(_, c)| {
             match c {
                 _ if escaped => escaped = false,
                 '\\' if quoted => escaped = true,

@@ -329,6 +329,10 @@ pub struct Metadata {
     /// The same for `replaceOn`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replace_on: BTreeMap<Address, String>,
+    /// The digest of `restartOn` that it was written with, if the list has been edited since.
+    /// Empty if it was written without one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restart: Option<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

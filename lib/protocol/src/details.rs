@@ -139,6 +139,14 @@ object! {
         pub needs: Vec<Need>,
         /// Steps that share a key never overlap.
         pub locks: Vec<String>,
+        /// Keys of fields that it declares, each with the start of the warning if another controls it.
+        pub sets: Vec<Need>,
+        /// Keys of fields that it keeps changing, as an autoscaler does, each with that warning's end.
+        pub controls: Vec<Note>,
+        /// From `diff`: keys of fields that this step takes back to their defaults.
+        pub resets: Vec<String>,
+        /// From the `diff` of a preview: what the account's rights kept it from checking.
+        pub unchecked: Vec<String>,
         /// Shown in the preview.
         pub warnings: Vec<Problem>,
         /// Shown when the resource is to be deleted, for what it takes with it.
@@ -205,6 +213,10 @@ impl Details {
             uses: union(self.uses, second.uses),
             locks: union(self.locks, second.locks),
             changed: union(self.changed, second.changed),
+            resets: union(self.resets, second.resets),
+            unchecked: union(self.unchecked, second.unchecked),
+            sets: [self.sets, second.sets].concat(),
+            controls: [self.controls, second.controls].concat(),
             needs: [self.needs, second.needs].concat(),
             warnings: [self.warnings, second.warnings].concat(),
             reasons: [self.reasons, second.reasons].concat(),

@@ -28,6 +28,8 @@ object! {
         pub salt: String,
         /// No apply will use this seed: what is derived from it is unknown.
         pub provisional: bool,
+        /// Nothing is written or stored, so the state may stand in for what the account may not read.
+        pub preview: bool,
         /// The write follows at once, so a dry run that only validates can be skipped.
         pub applying: bool,
         /// A digest of what `restartOn` lists.
@@ -39,6 +41,8 @@ object! {
         pub follows_change: bool,
         /// Keys that some step of the run `ensures`. A write that finds one missing makes it.
         pub ensure: Vec<String>,
+        /// Keys that the resource `resets` and another `controls`. Their fields keep their values.
+        pub controlled: Vec<String>,
         /// Paths whose live values must be kept.
         pub ignore_changes: Vec<Vec<Step>>,
         /// Take fields from other owners.

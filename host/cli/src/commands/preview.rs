@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use isoform_project::{Frontend, PlanOptions, Result};
+use isoform_project::{Diagnostic, Frontend, PlanOptions, Result};
 
 use super::rollback::RevisionArgs;
 use crate::args::{ChangeArgs, DriftArgs};
@@ -89,6 +89,10 @@ pub async fn run(context: &Context, args: PreviewArgs) -> Result<ExitCode> {
     if !findings.is_empty() {
         ui.note(&format!("--expect-no-changes was given, and found:\n  {}", findings.join("\n  ")));
         return Ok(exit::DIFFERS.into());
+    }
+    if (args.expect_no_changes || args.drift.fail_on_drift) && plan.misses_a_target {
+        let error = Diagnostic::error("drift cannot be ruled out, since no object could be read");
+        return Err(error.with_help("check the account and its rights").into());
     }
     Ok(ExitCode::SUCCESS)
 }

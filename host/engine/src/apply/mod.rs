@@ -58,7 +58,7 @@ impl Engine {
 impl Applier<'_> {
     async fn apply(&self, program: Option<&Program>, journal: Arc<dyn Journal>) -> Fallible<()> {
         let (run, state) = (self.run, &self.run.state);
-        if self.plan.is_provisional() {
+        if self.plan.is_provisional() || run.options.allow_unreadable {
             return Err(Diagnostic::error("a provisional plan cannot be applied").into());
         }
         none(self.plan.violations.clone())?;

@@ -39,6 +39,8 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// The errors that policies find. A plan that has any can be shown, but not applied.
     pub violations: Vec<Diagnostic>,
+    /// The account could read none of the objects on some target, so drift there went unseen.
+    pub misses_a_target: bool,
     /// That of the state that it was made from; 0 if there was none yet.
     pub serial: u64,
     pub(crate) kind: Kind,

@@ -23,6 +23,9 @@ pub enum Mode {
 pub struct PlanOptions {
     /// The plan will be neither applied nor saved, so new generated names show as unknown.
     pub provisional: bool,
+    /// Go by the state where the account may not read, with a warning. Such a plan can be saved,
+    /// since taking it up reads everything again, but cannot be applied as it is.
+    pub allow_unreadable: bool,
     /// Trust the state instead of reading live objects.
     pub skip_refresh: bool,
     /// In a preview, also find out which resources are unhealthy, be they waited for or not.

@@ -8,8 +8,8 @@ use isoform_model::provider::{Action, CallOptions, Problem};
 use isoform_model::record::{Health, Key, Record, Status};
 use isoform_model::{Address, Diagnostic, Value};
 
-use super::Decision;
 use super::resource::{Diffed, Resource};
+use super::{Decision, restart};
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::names;
 use crate::run::ConfiguredProvider;
@@ -69,10 +69,14 @@ impl Resource<'_> {
     async fn decide(self) -> Fallible<Decision> {
         let place = self.placement.place.clone();
         let mut old = self.stored().await?;
+        if let Some(stored) = old.take_if(|old| old.status != Status::Gone) {
+            let listed = &self.spec.options.restart_on;
+            old = Some(restart::start_watching(self.node, listed, stored).await?);
+        }
         let to_import = self.spec.options.import.as_deref().filter(|_| old.is_none());
         let readable = place.clone().filter(|_| !self.properties.has_unknown());
         if let (Some(id), Some(place)) = (to_import, readable) {
-            old = Some(self.imported(id, place).await?);
+            old = self.imported(id, place).await?;
         }
         let mut choice = match old.as_deref().filter(|old| old.status != Status::Gone) {
             Some(old) if to_import.is_some() => Ok(self.import(old).await?),

@@ -101,6 +101,7 @@ impl Deletion {
         let reply =
             run.calls.work(provider.instance.diff(&call, Some(object), &object.inputs)).await;
         let reply = activity.finish(reply).map_err(|why| Locator::record(record).errors(why))?;
+        run.state.observed.lock().unchecked.add(&record.address, reply.details.unchecked);
         let spared = reply.members.into_iter().filter(|member| member.action == Action::Same);
         effects.spared = spared.map(|member| member.id).collect();
         effects.losses.extend(reply.details.losses);

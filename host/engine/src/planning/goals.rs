@@ -11,6 +11,7 @@ use isoform_model::{Address, Diagnostic};
 
 use super::arrange::{arrange, plan_deletions};
 use super::context::Context;
+use super::controlled::{self, Controls};
 use super::early_deletes::{DeleteBeforeCreate, EarlyDeletes};
 use super::generations::Generations;
 use super::orphans::{Orphans, Removal};
@@ -65,6 +66,9 @@ pub(super) async fn up(
         (decisions, walked) = decide_all(run, program, decisions.renamed).await?;
         settle(run).await?;
     }
+    if controlled::note_handovers(&run.state, &decisions) {
+        (decisions, walked) = decide_all(run, program, decisions.renamed).await?;
+    }
     let cx = Context::new(run, &decisions);
     // A revision says itself where each resource was, and under which address.
     let is_up = run.revision.is_none();
@@ -73,6 +77,7 @@ pub(super) async fn up(
     }
     let review = [
         keys::review(&decisions, &walked),
+        Controls::of(&decisions).warnings(&walked.edges),
         guards::former_addresses(&cx),
         if is_up { renames::suspected(&cx) } else { Vec::new() },
         guards::left_alone(&cx),

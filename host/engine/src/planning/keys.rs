@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use isoform_model::program::NodeId;
+use isoform_model::provider::{KeyedProblem, Problem};
 use isoform_model::{Address, Diagnostic};
 use petgraph::algo::{has_path_connecting, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Decision, Decisions};
+use super::{Decision, Decisions, restart};
 use crate::Operation;
 use crate::walk::{ImplicitEdges, Walked};
 
@@ -52,13 +53,26 @@ pub(super) fn review(decisions: &Decisions, walked: &Walked) -> Vec<Diagnostic> 
             let make = if hope { Diagnostic::warning } else { Diagnostic::error };
             found.push(locator.explain("properties", need.problem.clone(), make));
         }
-        let stale = decision.details().stale.iter();
-        let stale = stale.filter(|stale| changed.contains_key(&(scope, &stale.key)));
-        for warning in stale.map(|stale| &stale.problem).chain(&decision.details().warnings) {
-            found.push(locator.warning(warning));
-        }
+        found.extend(unseen_changes(decision, &changed));
+        found.extend(decision.details().warnings.iter().map(|warning| locator.warning(warning)));
     }
     found
+}
+
+/// A warning for each change that the resource will not see, with what would make it restart.
+fn unseen_changes(decision: &Decision, changed: &ByKey) -> Vec<Diagnostic> {
+    let stale = decision.details().stale.iter().filter_map(|stale| {
+        Some((stale, &changed.get(&(&*decision.scope, &*stale.key))?.first()?.draft.address))
+    });
+    let (stale, mut unlisted): (Vec<_>, Vec<_>) = stale.unzip();
+    let (user, listed) = (&decision.draft.address, &decision.draft.metadata.restart_on);
+    unlisted.retain(|address| !listed.keys().any(|own| own.contains(address)));
+    let advice = restart::advice(user, &unlisted, !listed.is_empty());
+    let warning = |KeyedProblem { problem, .. }: &KeyedProblem| {
+        let help = problem.help.clone().or_else(|| advice.clone());
+        decision.locator.warning(&Problem { help, ..problem.clone() })
+    };
+    stale.into_iter().map(warning).collect()
 }
 
 /// The resources that need something with a step in this run.

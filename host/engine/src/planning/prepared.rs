@@ -119,8 +119,8 @@ impl Engine {
                 );
             }
         };
-        let prepared =
-            self.prepare(goal, state, stored.options.clone(), Some(stored.seeds.clone())).await?;
+        let options = PlanOptions { allow_unreadable: false, ..stored.options.clone() };
+        let prepared = self.prepare(goal, state, options, Some(stored.seeds.clone())).await?;
         let exists =
             |key: &Key| prepared.run.state.record(key).is_some_and(|it| it.status != Status::Gone);
         let departures = prepared.departures_from(stored, exists);
@@ -147,6 +147,8 @@ impl Engine {
         let (kind, run, program, draft) = self.draft(goal, state, options, seeds).await?;
         let Draft { steps, outputs, deletes, mut diagnostics, mut schedule } = draft;
         diagnostics.extend(guards::selectors(&Context::new(&run, &schedule.decisions)));
+        let unchecked = std::mem::take(&mut run.state.observed.lock().unchecked);
+        diagnostics.extend(unchecked.warning());
         let diagnostics = distinct(diagnostics);
         if diagnostics.iter().any(|it| it.is_error() && it.violation.is_none()) {
             return Err(rejection(diagnostics, steps));
@@ -163,6 +165,7 @@ impl Engine {
             incomplete: schedule.decisions.incomplete.clone(),
             warnings,
             violations,
+            misses_a_target: unchecked.misses_a_target(),
             kind,
             options: run.options.clone(),
             serial,

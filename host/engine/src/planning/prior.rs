@@ -7,6 +7,7 @@ use isoform_model::record::{Key, Place, Record, Status};
 
 use super::resource::{Diffed, Resource};
 use crate::diagnostics::Fallible;
+use crate::unchecked::{take_unreadable, take_unreadable_members};
 
 impl Resource<'_> {
     /// Its stored record, brought up to date.
@@ -69,8 +70,8 @@ impl Resource<'_> {
         run.state.other_owners(&record, &record.object.id).is_empty().then(|| Arc::new(record))
     }
 
-    /// The record of the object that `options.import` names.
-    pub(super) async fn imported(&self, id: &str, place: Place) -> Fallible<Arc<Record>> {
+    /// The record of the object that `options.import` names; none if a preview may not read it.
+    pub(super) async fn imported(&self, id: &str, place: Place) -> Fallible<Option<Arc<Record>>> {
         // What is read exists, so nothing that is still to be made may reach it.
         let options = CallOptions {
             import: true,
@@ -81,8 +82,21 @@ impl Resource<'_> {
         };
         let (key, call) = (Key(options.token.as_str().into()), self.call(options.clone()));
         let unchecked = Diffed { inputs: self.properties.clone(), options, ..Diffed::default() };
-        let draft = self.draft(key, place, &unchecked);
+        let mut draft = self.draft(key, place, &unchecked);
+        // Its pods were started without a digest, and before anything that this run changes.
+        for id in &self.spec.options.restart_on {
+            draft.metadata.restart = Some(String::new());
+            draft
+                .metadata
+                .restart_on
+                .insert(id.address.clone(), self.node.fingerprint_before_run(id));
+        }
         let (run, locator) = (self.node.run, &self.node.locator);
-        run.read_to_import(self.provider, &call, draft, id, locator).await.map(Arc::new)
+        let mut record = run.read_to_import(self.provider, &call, draft, id, locator).await?;
+        let unreadable = take_unreadable(&mut record.object.outputs, &[]);
+        let is_read = unreadable.is_none();
+        let gaps = unreadable.into_iter().chain(take_unreadable_members(&mut record.object));
+        run.state.observed.lock().unchecked.add(self.node.address(), gaps);
+        Ok(is_read.then(|| Arc::new(record)))
     }
 }

@@ -9,6 +9,7 @@ use isoform_model::record::{Key, Metadata, Object, Place, Record};
 use isoform_model::{Path, Scrubber, Value};
 
 use super::choices::earlier_choices;
+use super::restart;
 use crate::calls::Activity;
 use crate::diagnostics::Fallible;
 use crate::plan::token;
@@ -63,8 +64,8 @@ impl<'a> Resource<'a> {
         let (run, options) = (self.node.run, &self.spec.options);
         let seed = run.seed(self.node.address());
         let ignored = options.ignore_changes.iter().filter(|_| old.is_some());
-        let watched = self.node.fingerprints(&options.restart_on);
-        let restart = (!watched.is_empty()).then(|| run.seeds.digest_of_set(watched.values()));
+        let restart = restart::digest(self.node, &options.restart_on, old);
+        let controlled = run.state.observed.lock().controlled.get(self.node.address()).cloned();
         let restore = self.node.earlier().and_then(|earlier| to_restore(earlier, self.described));
         CallOptions {
             token: old.map_or_else(|| token(&seed, "token"), |old| old.token.clone()),
@@ -72,8 +73,9 @@ impl<'a> Resource<'a> {
             salt: run.seeds.digest(["salt", &self.spec.subject.resource_type.provider]),
             provisional: run.options.provisional,
             applying: self.node.phase == Phase::Apply,
-            restart_unknown: restart == Some(None),
-            restart: restart.flatten().unwrap_or_default(),
+            restart_unknown: restart.is_none(),
+            restart: restart.unwrap_or_default(),
+            controlled: controlled.unwrap_or_default(),
             follows_change: self.node.upstream.changing,
             ignore_changes: ignored.map(|path| path.0.clone()).collect(),
             force_conflicts: options.force_conflicts,
@@ -151,6 +153,8 @@ impl<'a> Resource<'a> {
         sides.for_each(|side| run.engine.scrubber.learn(side));
         difference.details = details.merge(difference.details);
         self.conceal_keys(&mut difference.details);
+        let gaps = std::mem::take(&mut difference.details.unchecked);
+        run.state.observed.lock().unchecked.add(self.node.address(), gaps);
         Ok(Diffed { inputs, difference, options: call.options })
     }
 
@@ -175,6 +179,7 @@ impl<'a> Resource<'a> {
             let watched = self.node.fingerprints(ids).into_iter();
             watched.filter_map(|(address, digest)| Some((address, digest?))).collect()
         };
+        let restart_on = known(&options.restart_on);
         let guarded = options.protect || options.retain_on_delete;
         let metadata = Metadata {
             protect: options.protect,
@@ -195,7 +200,8 @@ impl<'a> Resource<'a> {
             locks: details.locks.clone(),
             delete_warning: details.delete_warning.clone(),
             fingerprint: self.fingerprint(diffed),
-            restart_on: known(&options.restart_on),
+            restart: restart::to_store(&self.node.run.seeds, &diffed.options.restart, &restart_on),
+            restart_on,
             replace_on: known(&options.replace_on),
         };
         let object = Object {

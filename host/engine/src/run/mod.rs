@@ -76,7 +76,8 @@ impl Run {
         let seeds = seeds.map_or_else(|| Seeds::new(state.lineage.as_ref()), Ok)?;
         let (calls, state) = (Calls::new(engine), Arc::new(WorkingState::new(state)));
         let (stack, owner) = (engine.stack.to_string(), seeds.owner.to_string());
-        let common = CallOptions { stack, owner, time: seeds.time, ..CallOptions::default() };
+        let (time, preview) = (seeds.time, options.allow_unreadable);
+        let common = CallOptions { stack, owner, time, preview, ..CallOptions::default() };
         Ok(Self {
             targets: Targets::new(calls.clone(), state.clone(), options.allows_move(), converging),
             providers: Providers::new(calls.clone(), common, secrets.clone()),

@@ -230,11 +230,16 @@ impl Reader<'_> {
     }
 
     /// The changes that record one reading.
-    fn seen(&self, asked: &Record, reading: Reading) -> Fallible<Vec<Change>> {
+    fn seen(&self, asked: &Record, mut reading: Reading) -> Fallible<Vec<Change>> {
         let state = &self.run.state;
         // It may have been renamed while the provider was reading.
         let Some(record) = state.record(&asked.key) else { return Ok(Vec::new()) };
         let (key, locator) = (record.key.clone(), Locator::record(&record));
+        if self.provider.options.preview {
+            let found =
+                if let Reading::Found { object, .. } = &mut reading { Some(object) } else { None };
+            state.observed.lock().unchecked.add_reading(&record, found);
+        }
         let (object, trouble) = match reading {
             Reading::Failed(problems) => return Err(locator.errors(problems)),
             Reading::Found { object, trouble } => (object, trouble),

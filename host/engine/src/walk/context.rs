@@ -8,7 +8,7 @@ use isoform_model::program::{Body, Evaluation, Node, NodeId, NodeKind, Scope};
 use isoform_model::record::Record;
 use isoform_model::{Address, Value};
 
-use super::{NodeResult, Upstream};
+use super::{NodeResult, Novelty, Upstream};
 use crate::diagnostics::{Fallible, Locator};
 use crate::run::Run;
 
@@ -99,6 +99,29 @@ impl<'a> NodeContext<'a> {
     /// The fingerprints of what `restartOn` or `replaceOn` lists; none for one that is unknown.
     pub(crate) fn fingerprints(&self, ids: &[NodeId]) -> BTreeMap<Address, Option<String>> {
         ids.iter().map(|id| (id.address.clone(), self.fingerprint(id))).collect()
+    }
+
+    /// The fingerprint of `id` as the state has it, or an empty one if the run makes it. The state
+    /// has none of a variable or a lookup, so those count as they are now.
+    pub(crate) fn fingerprint_before_run(&self, id: &NodeId) -> String {
+        let resource =
+            self.watched(id).filter(|(_, found)| *found && id.kind == NodeKind::Resource);
+        let recorded = resource.map(|(result, _)| self.recorded_fingerprint(id, result));
+        recorded.unwrap_or_else(|| self.fingerprint(id)).unwrap_or_default()
+    }
+
+    fn recorded_fingerprint(&self, id: &NodeId, result: &NodeResult) -> Option<String> {
+        if !result.inside.is_empty() {
+            let inside = result.inside.iter().filter(|(id, _)| id.kind == NodeKind::Resource);
+            let parts: Vec<_> = inside.map(|(id, it)| self.recorded_fingerprint(id, it)).collect();
+            return self.run.seeds.digest_of_set(parts.iter());
+        }
+        let recorded =
+            self.run.state.current(&id.address).map(|it| it.metadata.fingerprint.clone());
+        let is_new = result.upstream.novelty != Novelty::Existing;
+        // An import has none until it is declared.
+        let imported = || if is_new { Some(String::new()) } else { result.fingerprint.clone() };
+        recorded.filter(|it| !it.is_empty()).or_else(imported)
     }
 
     /// That of a resource that `when` turns off, or of a missing key of a `forEach`, is empty.

@@ -6,6 +6,7 @@ use isoform_model::{Diagnostic, Value};
 
 use super::{NodeContext, NodeResult, Novelty, Phase, Upstream};
 use crate::diagnostics::Fallible;
+use crate::unchecked::take_unreadable;
 use crate::values::{Secrets, withheld_as_unknown};
 
 /// A plan leaves unknown what follows a change, since the change may alter the answer.
@@ -37,6 +38,12 @@ pub(super) async fn lookup(node: &NodeContext<'_>, spec: LookupSpec) -> Fallible
             call.options.optional = optional;
             let found = run.calls.work(provider.instance.lookup(&call, &properties)).await;
             let mut value = activity.finish(found).map_err(|problems| locator.errors(problems))?;
+            if provider.options.preview
+                && let Some(gap) = take_unreadable(&mut value, &[])
+            {
+                run.state.observed.lock().unchecked.add(address, [gap]);
+                return Ok(NodeResult::unknown(upstream));
+            }
             if value.has_unknown() {
                 return Err(locator.errors(provider.breach("looked up an unknown value")));
             }

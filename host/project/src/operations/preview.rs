@@ -27,6 +27,7 @@ impl Project {
 
     pub(super) async fn preview_goal(&self, goal: Goal, options: PlanOptions) -> Result<Plan> {
         self.check_backend().await?;
+        let options = PlanOptions { allow_unreadable: true, ..options };
         self.check_can_find_drift(&options)?;
         let (engine, is_up) = (self.engine(), matches!(goal, Goal::Up(_)));
         let (state, guarded) = tokio::join!(self.state(), self.guard_warnings(is_up));
