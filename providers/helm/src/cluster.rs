@@ -6,6 +6,7 @@ use isoform_chart::Capabilities;
 use isoform_kube::{ApiResource, Meta, Object, Reference, api, items, text};
 use isoform_sdk::{Json, Result, json};
 
+use crate::release::Release;
 use crate::secrets::Secrets;
 use crate::source;
 
@@ -68,20 +69,27 @@ impl Queries {
 }
 
 /// Answers `lookup`, and notes the secrets that it hands out.
-pub struct Lookups<'a>(pub &'a mut Secrets, pub Option<&'a Queries>);
+pub struct Lookups<'a> {
+    pub release: &'a Release,
+    pub secrets: &'a mut Secrets,
+    pub queries: Option<&'a Queries>,
+}
 
 impl Lookups<'_> {
     fn find(&mut self, reference: &Reference) -> Result<Option<Json>> {
-        self.1.inspect(|queries| queries.add(&reference.to_string()));
+        self.queries.inspect(|queries| queries.add(&reference.to_string()));
         // An earlier step of the run may have defined the kind.
         let Some(served) = ApiResource::find_current(reference)? else { return Ok(None) };
+        let Release { access, options, .. } = self.release;
+        let guess = |error| access.guess(options, reference, error);
         if reference.name.is_empty() {
-            let found = served.list(&reference.namespace, "")?;
-            found.iter().for_each(|object| self.0.add_data(object));
+            let found = served.list(&reference.namespace, "");
+            let found = found.or_else(|error| guess(error).map(Vec::from_iter))?;
+            found.iter().for_each(|object| self.secrets.add_data(object));
             let (version, kind) = (&reference.api_version, format!("{}List", reference.kind));
             return Ok(Some(json!({"apiVersion": version, "kind": kind, "items": found})));
         }
-        Ok(served.get(reference)?.inspect(|object| self.0.add_data(object)))
+        Ok(served.get(reference).or_else(guess)?.inspect(|object| self.secrets.add_data(object)))
     }
 }
 
@@ -97,6 +105,6 @@ impl isoform_chart::Cluster for Lookups<'_> {
     }
 
     fn note_unserved(&mut self, api: &str) {
-        self.1.inspect(|queries| queries.add(api));
+        self.queries.inspect(|queries| queries.add(api));
     }
 }

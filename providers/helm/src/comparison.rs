@@ -2,8 +2,8 @@
 
 use isoform_kube::kinds::CRD;
 use isoform_kube::{
-    Context, Inventory, Meta, Object, Scopes, Table, Tracked, note_irreversible, plan, provider,
-    relate,
+    Context, Inventory, Meta, Object, Scopes, Table, Tracked, note_irreversible, note_scaling,
+    plan, provider, relate,
 };
 use isoform_sdk::{
     Action, Call, Details, Difference, Json, MemberChange, Problem, Result, State, Value, path,
@@ -52,7 +52,7 @@ impl<'a> Comparison<'a> {
 
     /// The next revision's number, and whether the release is installed before it.
     pub fn next_revision(&self, history: &History) -> (u32, bool) {
-        match self.release.options.offline {
+        match self.release.options.offline || history.is_hidden {
             true => (self.private.revision + 1, self.private.installed),
             false => (history.next(), self.private.installed && history.latest().is_some()),
         }
@@ -176,6 +176,7 @@ impl<'a> Comparison<'a> {
         (details.claims, details.occupies, details.uses) = (claims, occupies, uses);
         let deleted = objects.iter().copied().filter(|object| !is_kept(object.json()));
         details.contains = relate(deleted).contains;
+        note_scaling(objects, details);
     }
 
     /// Fills in the members, between the hooks that run before and after, the outputs and the plan.

@@ -1,11 +1,13 @@
 //! Deciding whether a release needs a new revision.
 
-use isoform_kube::{Inventory, Object, text};
+use isoform_chart::Chart;
+use isoform_kube::{Inventory, Meta, Object, Table, text};
 use isoform_sdk::{Action, Call, Difference, Json, Problem, Result, State, Value, json};
 
+use crate::access::Access;
 use crate::cluster::Queries;
 use crate::comparison::{Comparison, shown};
-use crate::draft::Request;
+use crate::draft::{Draft, Request};
 use crate::history::History;
 use crate::private::{Private, content_digest, members_digest};
 use crate::release::Release;
@@ -31,12 +33,15 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     if difference.action == Action::Replace {
         return Ok(difference);
     }
-    let release = &Release::declared(call, inputs);
     let (private, inventory) = (Private::of(&old)?, Inventory::take_from(&mut old));
+    let release = &mut Release::declared(call, inputs);
+    if call.options.preview {
+        release.access = Access::remembering(&inventory);
+    }
+    let release = &*release;
     let former_stack = private.former_stack.clone().filter(|_| release.importing);
     let queries = &Queries::default();
     let mut comparison = Comparison { call, release, inputs, old, private, inventory, queries };
-    let certain = inputs.unknown.is_empty() && !call.options.offline;
     let named = inputs.is_known("/name") && inputs.is_known("/namespace");
     let has_values = inputs.is_known("/values") || inputs.get("/values").is_object();
     let attempt = match State::to_restore(call) {
@@ -49,10 +54,12 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     // What the chart has asked of the cluster may have another answer once those steps are taken.
     let waits = call.options.follows_change && !call.options.applying;
     let pending = queries.summary().filter(|_| waits);
+    let certain = inputs.unknown.is_empty() && !call.options.offline;
+    let is_guess = release.access.is_guessing();
     let is_rendered = matches!(attempt, Some(Ok(_)));
     match attempt {
         Some(Ok(guess)) => difference = guess,
-        Some(Err(error)) if certain && pending.is_none() => return Err(error),
+        Some(Err(error)) if certain && pending.is_none() && !is_guess => return Err(error),
         // The real values and the real cluster may well do better than their stand-ins.
         Some(Err(error)) => difference.details.warnings.push(Problem {
             help: error.problems.iter().find_map(|problem| problem.help.clone()),
@@ -69,7 +76,9 @@ pub fn diff(call: &Call, old: Option<State>, inputs: &Value) -> Result<Differenc
     }
     difference.details.owned_by = former_stack;
     // A template may branch on a value or an answer, and two renders cannot try every branch.
-    difference.details.members_guessed = !inputs.is_known("/values") || pending.is_some();
+    difference.details.members_guessed =
+        !inputs.is_known("/values") || pending.is_some() || is_guess;
+    difference.details.unchecked.extend(release.access.unchecked());
     if let Some(asked) = pending {
         difference.details.uncertain = true;
         difference.details.reasons.push(Problem::new(format!(
@@ -118,10 +127,10 @@ impl Comparison<'_> {
                 false => {
                     (self.old.inputs.get("/digest").is_null()
                         || same("/digest") && same("/restart"))
-                        && record::is_of(&history.record(self.private.revision)?, &chart, &values)
+                        && self.is_revision_of(&history, &chart, &values)?
                 }
             };
-        if is_current && is_intact {
+        if is_current && (is_intact || history.is_hidden && self.seems_intact(&history, &chart)) {
             return Ok(self.same(&history));
         }
         history.check_writable(&self.private)?;
@@ -140,6 +149,45 @@ impl Comparison<'_> {
         self.revise(draft, next, None, &mut difference)?;
         difference.details.reasons.extend(reason.map(Problem::new));
         Ok(difference)
+    }
+
+    /// Whether the revision that Helm wrote is of this chart and these values.
+    fn is_revision_of(&self, history: &History, chart: &Chart, values: &Json) -> Result<bool> {
+        if !history.is_hidden {
+            return Ok(record::is_of(&history.record(self.private.revision)?, chart, values));
+        }
+        let Some(mut record) = record::unpack(self.private.summary.as_bytes()) else {
+            return Ok(self.old.inputs.json == self.inputs.json);
+        };
+        // The summary lacks the chart's files, so only a render can show that they differ.
+        let mut whole = chart.record();
+        for part in ["templates", "files"] {
+            record["chart"][part] = whole[part].take();
+        }
+        Ok(record::is_of(&record, chart, values))
+    }
+
+    /// Whether the members are as the deployed revision has them, for a preview that may not read
+    /// its record and so renders it again.
+    fn seems_intact(&self, history: &History, chart: &Chart) -> bool {
+        let Private { revision, memo, .. } = &self.private;
+        let request = Request {
+            revision: *revision,
+            is_upgrade: *revision > 1,
+            memo: memo.clone(),
+            earlier: &|rendered| history.earlier(*revision, rendered),
+            ..Request::first(self.release, chart, self.inputs)
+        };
+        let Ok(Draft { mut objects, .. }) = request.draft() else { return false };
+        let members: Table<_> = self.inventory.0.iter().map(|it| (it.id(), &it.object)).collect();
+        for object in &mut objects {
+            let Some(member) = members.get(&object.id()) else { return false };
+            // What a render cannot make again, such as a password that Helm drew, is as it was.
+            for mark in std::mem::take(&mut object.manifest.unknown) {
+                object.manifest.set(&mark, member.manifest.part(&mark));
+            }
+        }
+        self.has_members(&objects).unwrap_or(false)
     }
 
     /// Why there is a new revision, where the inputs do not show it.

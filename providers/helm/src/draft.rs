@@ -180,7 +180,11 @@ impl<'a> Request<'a> {
         let Release { namespace, options, .. } = self.release;
         let release =
             self.revision_of(if namespace.is_empty() { default_namespace } else { namespace });
-        let mut lookups = secrets.filter(|_| !options.offline).map(|it| Lookups(it, self.queries));
+        let mut lookups = secrets.filter(|_| !options.offline).map(|secrets| Lookups {
+            release: self.release,
+            secrets,
+            queries: self.queries,
+        });
         let values = Values { json: values, secret: &self.inputs.part("/values").secret };
         Earlier::keep(self.earlier, chance, &mut |chance| {
             let cluster = lookups.as_mut().map(|lookups| lookups as _);

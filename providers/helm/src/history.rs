@@ -6,6 +6,7 @@ use isoform_kube::{ApiResource, Meta, STACK_LABEL, api, take, text};
 use isoform_sdk::host::system;
 use isoform_sdk::{Error, Json, Problem, Result, json};
 
+use crate::access::NO_RECORDS;
 use crate::objects::is_kept;
 use crate::private::Private;
 use crate::record;
@@ -16,17 +17,24 @@ pub struct History<'a> {
     release: &'a Release,
     /// The oldest first.
     revisions: Vec<Revision>,
+    /// A preview may not list them, so there seem to be none.
+    pub is_hidden: bool,
 }
 
 impl<'a> History<'a> {
     pub fn empty(release: &'a Release) -> Self {
-        Self { release, revisions: Vec::new() }
+        Self { release, revisions: Vec::new(), is_hidden: false }
     }
 
     pub fn read(release: &'a Release) -> Result<Self> {
-        let revisions = records::revisions(&release.namespace, &release.name)
-            .map_err(|error| error.context("cannot list the release's records"))?;
-        Ok(Self { release, revisions })
+        match records::revisions(&release.namespace, &release.name) {
+            Ok(revisions) => Ok(Self { revisions, ..Self::empty(release) }),
+            Err(error) if api::access::is_excused(&release.options, &error) => {
+                release.access.note(NO_RECORDS);
+                Ok(Self { is_hidden: true, ..Self::empty(release) })
+            }
+            Err(error) => Err(error.context("cannot list the release's records")),
+        }
     }
 
     /// Whether this stack wrote the revision.
@@ -184,7 +192,7 @@ impl<'a> History<'a> {
             reference.namespace = self.release.namespace.clone();
         }
         let is_reinstalled = self.release.options.replacing == self.release.id();
-        Ok(api::fetch(&reference)?.filter(|live| !is_reinstalled || is_kept(live)))
+        Ok(self.release.fetch(&reference)?.filter(|live| !is_reinstalled || is_kept(live)))
     }
 
     /// Stores a pending revision, which is what keeps others out.

@@ -3,6 +3,7 @@
 //! `check` digests what is local, `diff` fetches and renders the chart, and the writes carry out
 //! the list of steps that follows from that render.
 
+mod access;
 mod cluster;
 mod comparison;
 mod credentials;

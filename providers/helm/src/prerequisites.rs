@@ -1,6 +1,6 @@
 //! A release's namespace, and the definitions in its chart's `crds/`.
 
-use isoform_kube::{Meta, Object, Reference, api, dry_run};
+use isoform_kube::{Meta, Object, Reference, api, dry_run, text};
 use isoform_sdk::{Action, Difference, Json, MemberChange, Problem, Result, Value};
 
 use crate::release::Release;
@@ -37,7 +37,18 @@ impl Prerequisites {
             }
         }
         for definition in definitions {
-            let live = if offline { None } else { api::fetch(&definition.reference())? };
+            let reference = definition.reference();
+            let live = match if offline { Ok(None) } else { api::fetch(&reference) } {
+                Err(error) => {
+                    release.access.skip(&release.options, &reference, error)?;
+                    // Anyone may ask which kinds are served.
+                    if is_served(&definition)? {
+                        continue;
+                    }
+                    None
+                }
+                Ok(live) => live,
+            };
             let Some(live) = live else {
                 all.missing.push(definition);
                 continue;
@@ -81,6 +92,11 @@ pub fn plan_namespace(
         }));
     }
     Ok(())
+}
+
+fn is_served(definition: &Object) -> Result<bool> {
+    let spec = definition.manifest.get("/spec");
+    api::is_served(text(&spec["group"]), text(&spec["names"]["kind"]))
 }
 
 fn namespace_of(release: &Release) -> Json {

@@ -3,8 +3,9 @@
 use isoform_chart::Chart;
 use isoform_kube::{Context, Inspector, Inventory, Meta, Object, Table, Tracked, api, text};
 use isoform_sdk::host::report;
-use isoform_sdk::{Call, Error, Finding, Inspection, Json, Reading, Result, State, Value, json};
+use isoform_sdk::{Call, Finding, Inspection, Json, Reading, Result, State, Value, json};
 
+use crate::access::NO_RECORDS;
 use crate::draft::Request;
 use crate::history::History;
 use crate::objects::{self, is_kept};
@@ -23,10 +24,13 @@ pub fn read(call: &Call, inspector: &mut Inspector, mut state: State) -> Result<
     let release = &Release::stored(call, &state);
     let history = match History::read(release) {
         Err(error) if call.options.inspect => {
-            return without_history(release, inspector, state, &error);
+            return without_history(release, inspector, state, error.to_string());
         }
         history => history?,
     };
+    if history.is_hidden {
+        return without_history(release, inspector, state, NO_RECORDS.into());
+    }
     let mut private = Private::of(&state)?;
     let latest = history.latest();
     private.claimed |= latest.is_some_and(|last| importing || history.is_ours(last));
@@ -92,18 +96,17 @@ fn lost_to_another(mut state: State, taken: String) -> Reading {
     Reading::Found { state, trouble: None }
 }
 
-/// What `status` can tell with an account that may not read Secrets, and so no revision.
+/// What `status` or a preview can tell with an account that may not read Secrets, and so no revision.
 fn without_history(
     release: &Release,
     inspector: &mut Inspector,
     mut state: State,
-    error: &Error,
+    why: String,
 ) -> Result<Reading> {
     let mut inventory = Inventory::take_from(&mut state);
     let trouble = inventory.refresh(&release.context(), inspector)?;
     inventory.store_in(&mut state);
-    Inspection { unreadable: error.to_string(), ..Inspection::default() }
-        .add_to(&mut state.outputs);
+    api::access::mark_unreadable(&mut state.outputs, why);
     Ok(Reading::Found { state, trouble })
 }
 

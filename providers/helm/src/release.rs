@@ -1,9 +1,11 @@
 //! A release's identity, and the options that a call has for it.
 
 use isoform_kube::{
-    Context, HELM_MANAGER, Inventory, Object, Owner, RELEASE_NAME, Scopes, plan, text,
+    Context, HELM_MANAGER, Inventory, Object, Owner, RELEASE_NAME, Reference, Scopes, plan, text,
 };
-use isoform_sdk::{Call, Options, Result, State, Value};
+use isoform_sdk::{Call, Json, Options, Result, State, Value};
+
+use crate::access::Access;
 
 /// One release, as one call deals with it.
 pub struct Release {
@@ -13,6 +15,7 @@ pub struct Release {
     pub options: Options,
     /// Whether it is being adopted.
     pub importing: bool,
+    pub access: Access,
     /// For hooks and definitions, which no release owns and no option is about.
     unowned: Options,
 }
@@ -24,7 +27,8 @@ impl Release {
         let unowned =
             Options { force_conflicts: true, ignore_changes: Vec::new(), ..options.clone() };
         let importing = call.options.import;
-        Self { name: name.into(), namespace: namespace.into(), options, importing, unowned }
+        let (name, namespace) = (name.into(), namespace.into());
+        Self { name, namespace, options, importing, access: Access::default(), unowned }
     }
 
     pub fn declared(call: &Call, inputs: &Value) -> Self {
@@ -69,6 +73,11 @@ impl Release {
     pub fn unowned_context(&self) -> Context<'_> {
         let owner = Owner { labels: Vec::new(), annotations: Vec::new(), ..self.owner() };
         Context::new(owner, &self.unowned)
+    }
+
+    /// A live object. A preview that may not read it gets what the state has, if anything.
+    pub fn fetch(&self, reference: &Reference) -> Result<Option<Json>> {
+        self.access.fetch(&self.options, reference)
     }
 
     /// Whether the members are these objects, but for ignored fields. It sends no request.

@@ -41,6 +41,9 @@ impl Work {
             problem.help = Some(others.unwrap_or_default() + help);
         } else if self.deleting {
             problem.help = Some("to do without it, set `skipHooks: true` and run `up` once".into());
+        } else if problem.help.is_none() {
+            let help = "the next `up` runs the hook again; `--replace` would uninstall the release";
+            problem.help = Some(help.into());
         }
     }
 }
@@ -214,10 +217,6 @@ impl Runner<'_> {
             let mut options = self.unowned.options.clone();
             (options.last_chance, options.budget_ms) = (false, 10_000);
             let cleaned = cleanup.advance(&Context::new(self.unowned.owner.clone(), &options));
-            // What helps with a failed Job of the chart does not: hooks run anew in each attempt.
-            for problem in &mut error.problems {
-                problem.help.take_if(|help| help.starts_with("a Job runs once"));
-            }
             error.problems.extend(cleaned.err().into_iter().flat_map(|error| error.problems));
             error
         })

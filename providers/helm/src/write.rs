@@ -135,14 +135,19 @@ pub fn plan_delete(call: &Call, mut old: State) -> Result<Difference> {
         return Ok(plan);
     }
     let mut plan = plan_deletion(&release.context(), &members, is_kept)?;
-    if let Some(last) = history.latest().filter(|_| !call.options.members_only) {
-        let events = uninstall_events(call, &old.inputs, &last.status);
+    let last = history.latest().filter(|_| !call.options.members_only);
+    if last.is_some() || (history.is_hidden && !call.options.members_only) {
+        let events = uninstall_events(call, &old.inputs, last.map_or("", |last| &last.status));
         // The delete itself says what is wrong with a record that cannot be read.
-        let record = history.record(last.number).unwrap_or_default();
+        let record = match last {
+            Some(last) => history.record(last.number).unwrap_or_default(),
+            None => record::unpack(private.summary.as_bytes()).unwrap_or_default(),
+        };
         plan.details.reasons.extend(preview::announce(&record, events).map(Problem::new));
         let mut scopes = Scopes::default();
         plan.details.losses.extend(guards::losses(&release, &record, events, &mut scopes)?);
     }
+    plan.details.unchecked.extend(release.access.unchecked());
     Ok(plan)
 }
 

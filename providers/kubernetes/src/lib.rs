@@ -87,7 +87,7 @@ impl Provider for Kubernetes {
 
     fn lookup(call: &Call, inputs: Value) -> Result<Value> {
         match call.options.purpose {
-            Purpose::Data => lookup::live(call, &inputs),
+            Purpose::Data => lookup::live(call, &inputs).or_else(|why| lookup::excuse(call, why)),
             Purpose::Render => lookup::render(call, inputs),
             Purpose::Discover => discover::discover(call, text(inputs.get("/namespace"))),
         }

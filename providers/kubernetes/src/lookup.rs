@@ -1,7 +1,7 @@
 //! Live objects as data, and manifests as text.
 
 use isoform_kube::{ApiResource, Object, Owner, api, entries, outputs, text};
-use isoform_sdk::{Call, Json, Problem, Result, Value, json};
+use isoform_sdk::{Call, Error, Json, Problem, Result, Value, json};
 
 use crate::files;
 use crate::resource::{self, MANIFESTS};
@@ -38,6 +38,14 @@ pub fn live(call: &Call, inputs: &Value) -> Result<Value> {
         items.push(item.json);
     }
     Ok(Value { secret, ..json!({"items": Json::from(items)}).into() })
+}
+
+/// Lets a preview go on without what it may not look up.
+pub fn excuse(call: &Call, error: Error) -> Result<Value> {
+    let mut outputs = Value::default();
+    let gap = "a lookup is forbidden, so its result is unknown";
+    api::access::mark_unreadable(&mut outputs, gap.into());
+    if api::access::is_excused(&call.options, &error) { Ok(outputs) } else { Err(error) }
 }
 
 /// The resource's manifests.

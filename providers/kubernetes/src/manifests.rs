@@ -2,7 +2,7 @@
 
 use isoform_kube::{
     Context, Inspector, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, kinds,
-    note_irreversible, past_runs, plan, provider, relate, text,
+    note_irreversible, note_scaling, past_runs, plan, provider, relate, text,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
@@ -61,7 +61,9 @@ pub fn check(call: &Call, mut inputs: Value, old: Option<Value>) -> Result<Check
     if inputs.json != restored.json {
         inputs.set("/digest", digest(&objects));
     }
-    Ok(Checked { inputs, details: Details { warnings, ..relate(&objects) } })
+    let mut details = Details { warnings, ..relate(&objects) };
+    note_scaling(&Vec::from_iter(&objects), &mut details);
+    Ok(Checked { inputs, details })
 }
 
 /// Makes the inputs change with the files, which is what `restartOn` and `replaceOn` watch.

@@ -2,7 +2,7 @@
 
 use isoform_kube::{
     Context, Inspector, Inventory, Meta, Object, Rollout, Seen, Tracked, api, kinds,
-    note_irreversible, outputs, past_runs, plan_object, provider, refresh, relate,
+    note_irreversible, note_scaling, outputs, past_runs, plan_object, provider, refresh, relate,
     why_delete_first,
 };
 use isoform_sdk::{
@@ -47,7 +47,8 @@ pub fn check(call: &Call, declared: Value, old: Option<Value>) -> Result<Checked
         new.restart_on(digest);
     }
     new.validate()?;
-    let details = Details { warnings, ..relate([&new]) };
+    let mut details = Details { warnings, ..relate([&new]) };
+    note_scaling(&[&new], &mut details);
     Ok(Checked { inputs: resource::inputs(new), details })
 }
 
@@ -138,5 +139,7 @@ pub fn read(call: &Call, batch: Vec<State>) -> Result<Vec<Reading>> {
 pub fn find(call: &Call, inputs: Value) -> Result<Finding> {
     let mut objects = Inventory::of(vec![resource::object(&call.kind, inputs)?]);
     objects.refresh(&Context::stack(&call.options), &mut Inspector::default())?;
-    Ok(objects.0.pop().map_or(Finding::Absent, |found| Finding::Found(resource::state(found))))
+    // A preview that may not read it has not seen it.
+    let found = objects.0.pop().filter(Tracked::is_written);
+    Ok(found.map_or(Finding::Absent, |found| Finding::Found(resource::state(found))))
 }

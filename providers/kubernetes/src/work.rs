@@ -1,6 +1,8 @@
 //! Carrying writes on from call to call, for both sorts of resource.
 
-use isoform_kube::{Context, Deletion, Inventory, Rollout, Stage, Stored, Tracked, plan_deletion};
+use isoform_kube::{
+    Context, Deletion, Inventory, JOB_RUNS_ONCE, Rollout, Stage, Stored, Tracked, plan_deletion,
+};
 use isoform_sdk::{Call, Difference, Error, Existence, Outcome, Result, State};
 
 use crate::naming;
@@ -57,13 +59,20 @@ pub fn roll(
     mut rollout: Rollout,
     mut inventory: Inventory,
 ) -> Result<Outcome> {
-    let stage = rollout.advance(&Context::stack(&call.options), &mut inventory);
+    let mut stage = rollout.advance(&Context::stack(&call.options), &mut inventory);
     if call.kind == MANIFESTS {
         inventory.store_in(&mut state);
     } else {
         let tracked = inventory.0.pop().unwrap_or_default();
         if let (Err(error), false) = (&stage, rollout.is_written()) {
             return Ok(refused(&tracked, error.clone()));
+        }
+        for problem in stage.as_mut().err().into_iter().flat_map(|error| &mut error.problems) {
+            if problem.help.as_ref().is_some_and(|help| help.starts_with(JOB_RUNS_ONCE)) {
+                let flag = format!("`--replace '{}'`", call.address);
+                problem.help =
+                    Some(format!("{JOB_RUNS_ONCE} run it again by passing {flag} to `up`"));
+            }
         }
         state = resource::state(tracked);
     }

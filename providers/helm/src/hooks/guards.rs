@@ -37,7 +37,7 @@ pub fn losses(
 
 /// The object that has a hook's name, if any. Fails unless it is a hook or this release's member.
 pub fn check_name(release: &Release, hook: &Reference, is_list_item: bool) -> Result<Option<Json>> {
-    match api::fetch(hook)? {
+    match api::fetch(hook).or_else(|error| release.access.skip(&release.options, hook, error))? {
         Some(live) if !is_hook(&live, is_list_item) && !release.owner().owns(&live) => {
             let message = format!("a hook would replace {hook}, which this release did not create");
             Err(Problem::new(message).help("rename the hook, or delete that object first").into())

@@ -1,6 +1,6 @@
 //! The definitions from `crds/` in a rollback.
 
-use isoform_kube::{ApiResource, Meta, Object, Reference, api, items, text};
+use isoform_kube::{Meta, Object, api};
 use isoform_sdk::{Problem, Result};
 
 use crate::comparison::Comparison;
@@ -23,7 +23,7 @@ pub fn keep_missing(
     let at_hand: Vec<_> = draft.definitions.iter().filter_map(Object::defined_kind).collect();
     for key in kinds.iter().filter(|key| !at_hand.contains(key)) {
         let (group, kind) = key.trim_end_matches('/').split_once('/').unwrap_or_default();
-        if !is_served(group, kind)? {
+        if !api::is_served(group, kind)? {
             let message =
                 format!("the cluster has lost the definition of {kind}, and the state has no copy");
             warnings.push(Problem::new(message).help("apply the chart's `crds/` with kubectl"));
@@ -35,16 +35,4 @@ pub fn keep_missing(
         }
     }
     Ok(())
-}
-
-fn is_served(group: &str, kind: &str) -> Result<bool> {
-    let group = api::get(&format!("/apis/{}", api::escape(group)))?.body;
-    for version in items(&group["versions"]) {
-        if ApiResource::find(&Reference::new(text(&version["groupVersion"]), kind, "", ""))?
-            .is_some()
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -3,7 +3,7 @@
 use isoform_sdk::{Inspection, Json, Writer};
 
 use crate::api::{self, Context};
-use crate::apply::has_autoscaler;
+use crate::apply::autoscaler;
 use crate::fields::{managed, undeclared};
 use crate::object::{CLAIM, Health, Meta, Object, health, values};
 use crate::readiness::diagnosis;
@@ -70,7 +70,7 @@ impl Inspector {
             found.notes.push("it is scaled to 0 pods".into());
             // `kubectl scale` to zero leaves no entry, since zero is an absent field to a Scale.
             let holds = |entry| managed::holds(entry, live, "/spec/replicas");
-            if !live.managed_fields().iter().any(holds) && !has_autoscaler(live) {
+            if !live.managed_fields().iter().any(holds) && autoscaler(live).is_none() {
                 let added = vec!["spec.replicas".into()];
                 found.writers.push(Writer { added, ..<_>::default() });
             }

@@ -42,11 +42,12 @@ pub(crate) use json::count;
 pub use json::{at, entries, items, take, text};
 pub use object::{
     HELM_MANAGER, Inventory, Meta, Object, Owner, RELEASE_NAME, Reference, STACK_LABEL, Tracked,
-    documents, has_succeeded, kinds, relate, with_secrets_of,
+    documents, has_succeeded, kinds, note_scaling, relate, with_secrets_of,
 };
 pub use plan::{
     Plan, Sides, note_irreversible, past_runs, plan, plan_deletion, plan_object, why_delete_first,
 };
+pub use readiness::JOB_RUNS_ONCE;
 pub use refresh::{Seen, refresh};
 pub use render::{STAND_IN, render};
 pub use stored::Stored;

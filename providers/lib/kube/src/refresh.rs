@@ -3,7 +3,7 @@
 use isoform_sdk::host::report;
 use isoform_sdk::{Inspection, Json, Result, path};
 
-use crate::api::{self, ApiResource, Context};
+use crate::api::{self, ApiResource, Context, access};
 use crate::apply::dry_run;
 use crate::fields::{drift, outputs, undeclared};
 use crate::object::{CRD, Inventory, Marks, Meta, Reference, Tracked, health, values};
@@ -44,7 +44,14 @@ pub fn refresh(
         };
         let wanted = indexes.iter().map(|index| (*index, &references[*index]));
         read_kind(context, &served, wanted.collect(), &mut |index, live| {
-            results[index] = live.map(|live| absorb(context, inspector, &mut objects[index], live));
+            let tracked = &mut objects[index];
+            results[index] = match live {
+                Err(error) if access::is_excused(context.options, &error) => {
+                    access::mark_unreadable(&mut tracked.live, access::unreadable(&served.kind));
+                    Ok(Seen::Found(None))
+                }
+                live => live.map(|live| absorb(context, inspector, tracked, live)),
+            };
         });
     }
     results
@@ -64,8 +71,7 @@ impl Inventory {
             seen.push(match result {
                 // A read-only account may see a workload, and not the Secret beside it.
                 Err(error) if context.options.inspect => {
-                    let unreadable = error.to_string();
-                    Inspection { unreadable, ..Inspection::default() }.add_to(&mut tracked.live);
+                    access::mark_unreadable(&mut tracked.live, error.to_string());
                     Seen::Found(None)
                 }
                 result => result?,

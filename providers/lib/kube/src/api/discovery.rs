@@ -2,7 +2,7 @@
 
 use isoform_sdk::{Options, Result};
 
-use super::{ApiResource, get, root};
+use super::{ApiResource, escape, get, root};
 use crate::object::{Meta, Object, Reference, kinds};
 use crate::{Table, items, text};
 
@@ -17,7 +17,18 @@ pub fn is_namespaced(options: &Options, reference: &Reference) -> Result<Option<
     Ok(served.map(|served| served.namespaced).or(kinds::is_namespaced(reference.group_kind())))
 }
 
-/// The same for the kinds in a set of objects, which may bring their definitions along.
+/// Whether the cluster serves a kind, in any version of its group.
+pub fn is_served(group: &str, kind: &str) -> Result<bool> {
+    let group = get(&format!("/apis/{}", escape(group)))?.body;
+    for version in items(&group["versions"]) {
+        if ApiResource::discover(text(&version["groupVersion"]), kind, false)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether kinds live in namespaces, for a set of objects that may bring their definitions along.
 #[derive(Default)]
 pub struct Scopes(Table<bool>);
 

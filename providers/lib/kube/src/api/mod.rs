@@ -1,5 +1,6 @@
 //! The client of the API server.
 
+pub mod access;
 mod context;
 mod discovery;
 mod eviction;
@@ -10,7 +11,7 @@ mod resource;
 
 pub use context::{Context, Stage};
 pub(crate) use discovery::nearest_kind;
-pub use discovery::{Scopes, is_namespaced, namespaced_kinds};
+pub use discovery::{Scopes, is_namespaced, is_served, namespaced_kinds};
 pub(crate) use eviction::evict;
 pub use reply::Reply;
 pub(crate) use reply::{WriteError, WriteResult};

@@ -87,6 +87,10 @@ fn former_manager(context: &Context, live: &Json) -> Result<Option<String>> {
     match records::revisions(namespace, name) {
         Ok(all) => Ok((records::stack_of(&all) == Some(stack)).then(|| HELM_MANAGER.into())),
         Err(error) if error.indeterminate => Err(error),
+        // Only `up` can tell, and it may be right.
+        Err(error) if api::access::is_excused(context.options, &error) => {
+            Ok(Some(HELM_MANAGER.into()))
+        }
         // A release whose records this account may not list is not this stack's.
         Err(_) => Ok(None),
     }

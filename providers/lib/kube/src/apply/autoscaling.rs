@@ -1,9 +1,12 @@
-//! Which workloads have an autoscaler. A manifest that drops `replicas` for one must not reset them.
+//! Living with autoscalers. A manifest that drops `replicas` for one must not reset them, and one
+//! that keeps the field is at odds with it.
 
-use isoform_sdk::Json;
+use isoform_sdk::{Json, Problem};
 
-use crate::object::Meta;
-use crate::{Table, api};
+use super::Write;
+use crate::api::{self, WriteError};
+use crate::object::{Meta, scaling};
+use crate::{Table, text};
 
 /// The workloads that some objects scale.
 #[derive(Default)]
@@ -11,28 +14,42 @@ pub struct ScaleTargets(Table);
 
 impl ScaleTargets {
     pub fn of(objects: &[impl Meta]) -> Self {
-        Self(objects.iter().filter_map(|object| target(object.json())).collect())
+        Self(objects.iter().filter_map(|object| scaling::target(object.json())).collect())
     }
 
     pub fn contains(&self, workload: &Json) -> bool {
-        self.0.contains(&key(workload.group_kind().1, workload.namespace(), workload.name()))
+        self.0.contains(&scaling::key(workload))
     }
 }
 
-/// Whether the cluster is seen to have an autoscaler for the workload.
-pub fn has_autoscaler(workload: &Json) -> bool {
-    let namespace = workload.namespace();
-    let all = || api::readable("autoscaling/v1", "HorizontalPodAutoscaler", namespace, "");
-    !namespace.is_empty() && ScaleTargets::of(&all()).contains(workload)
+/// The workload's HorizontalPodAutoscaler, if the cluster is seen to have one. KEDA makes one too.
+pub fn autoscaler(workload: &Json) -> Option<Json> {
+    let namespace = Some(workload.namespace()).filter(|name| !name.is_empty())?;
+    let (all, key) =
+        (api::readable("autoscaling/v1", scaling::HPA, namespace, ""), scaling::key(workload));
+    all.into_iter().find(|scaler| scaling::target(scaler).as_ref() == Some(&key))
 }
 
-/// KEDA's ScaledObject names its target as a HorizontalPodAutoscaler does, but may omit the kind.
-fn target(scaler: &Json) -> Option<String> {
-    let target = &scaler["spec"]["scaleTargetRef"];
-    let kind = target["kind"].as_str().unwrap_or("Deployment");
-    Some(key(kind, scaler.namespace(), target["name"].as_str()?))
+/// Whether the workload has an autoscaler, or gets one in this run.
+pub fn is_autoscaled(write: &Write, live: &Json) -> bool {
+    write.autoscaled
+        || write.context.options.controlled.contains(&scaling::key(live))
+        || autoscaler(live).is_some()
 }
 
-fn key(kind: &str, namespace: &str, name: &str) -> String {
-    format!("{kind}/{namespace}/{name}")
+/// Names the autoscaler in a conflict over `replicas`. Its field manager is only the controller's.
+pub fn explain(write: &Write, live: &Json, failure: WriteError) -> WriteError {
+    let WriteError::Conflicts(conflicts) = &failure else { return failure };
+    let at = conflicts.iter().position(|(_, path)| path == scaling::REPLICAS);
+    let Some((at, scaler)) = at.and_then(|at| Some((at, autoscaler(live)?))) else {
+        return failure;
+    };
+    let mut error = failure.into_error(&live.reference());
+    let mut message = format!("spec.replicas is set by {}", scaling::title(&scaler));
+    if let Some(owner) = scaler.owner_references().first() {
+        message = format!("{message} of the {} `{}`", text(&owner["kind"]), text(&owner["name"]));
+    }
+    let help = scaling::advice(&scaling::path(write.old.map_or("", |old| &old.name)));
+    error.problems[at] = Problem::new(message).at(scaling::REPLICAS).help(help);
+    WriteError::Fatal(error)
 }

@@ -10,7 +10,7 @@ mod upsert;
 mod write;
 
 pub use autoscaling::ScaleTargets;
-pub(crate) use autoscaling::has_autoscaler;
+pub(crate) use autoscaling::autoscaler;
 pub use rollout::Rollout;
 pub use update::Update;
 pub use upsert::{dry_run, ensure_namespace, upsert};

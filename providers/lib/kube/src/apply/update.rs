@@ -46,7 +46,7 @@ impl<'a> Update<'a> {
         pruning.removed.retain(|field| !ignore::covers(self.write.ignored, field, live));
         if pruning.removed.contains(&replicas())
             && replicas().get(live) != 0
-            && (self.write.autoscaled || autoscaling::has_autoscaler(live))
+            && autoscaling::is_autoscaled(self.write, live)
         {
             pruning.retain("its autoscaler", &|field| *field == replicas());
         }
@@ -59,6 +59,21 @@ impl<'a> Update<'a> {
             pruning.retain("the server", &|it| is_fixed(it) && it.get(&fresh) == it.get(live));
         }
         pruning
+    }
+
+    /// The conflicts that the server will report, as far as `managedFields` tells without a dry run.
+    pub fn foreseen_conflicts(&self, pruning: &Pruning) -> WriteError {
+        let mut conflicts = Vec::new();
+        for (field, wanted) in pruning.shape.values(&self.new) {
+            if !wanted.is_null()
+                && !values::means(wanted, field.get(self.live))
+                && !self.write.context.options.force_conflicts
+                && let Some(manager) = pruning.holder(|tree| field.is_in(tree))
+            {
+                conflicts.push((manager.to_owned(), field.to_string()));
+            }
+        }
+        autoscaling::explain(self.write, self.live, WriteError::Conflicts(conflicts))
     }
 
     /// Writes, and fails unless all that was to change has changed: the server accepts some changes

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use isoform_sdk::{Json, Options, Result};
 
-use super::{Update, Write, adoption};
+use super::{Update, Write, adoption, autoscaling};
 use crate::api::{self, ApiResource, Context, WriteError, WriteResult};
 use crate::object::{Meta, Object, Owner, Reference, Tracked};
 
@@ -27,6 +27,8 @@ pub fn upsert(write: &Write, served: &ApiResource, live: &mut Option<Json>) -> W
         match result {
             Err(WriteError::Modified) => exists = true,
             Err(WriteError::Conflicts(_)) if live.is_none() => exists = true,
+            // Without a dry run, only a read tells whether the name is taken.
+            Err(failure) if !exists && failure.is_excused(write.context.options) => exists = true,
             Err(WriteError::NoNamespace)
                 if ensure_namespace(write.context.options, &reference.namespace)? => {}
             result => return result,
@@ -49,7 +51,7 @@ fn update(write: &Write, served: &ApiResource, mut live: Cow<Json>) -> WriteResu
             live.to_mut()["metadata"]["managedFields"] = reply.body.managed_fields().into();
         }
     }
-    Update::new(write, served, &live).send()
+    Update::new(write, served, &live).send().map_err(|why| autoscaling::explain(write, &live, why))
 }
 
 /// The object as a write would leave it; none if the cluster cannot or will not say.

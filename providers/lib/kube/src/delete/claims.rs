@@ -2,9 +2,9 @@
 //! finds them again only by their names: `TEMPLATE-SET-ORDINAL`.
 
 use isoform_sdk::host::report;
-use isoform_sdk::{Details, Json, Loss, Problem, Result, json};
+use isoform_sdk::{Details, Json, Loss, Options, Problem, Result, json};
 
-use crate::api::{self, ApiResource, Reply};
+use crate::api::{self, ApiResource, Reply, WriteError};
 use crate::fields::drift;
 use crate::object::{CLAIM, Meta, Object, Tracked, quantity};
 use crate::{at, count, items, json};
@@ -116,7 +116,12 @@ pub fn abandoned(old: &Json, new: &Json) -> Option<Loss> {
 
 /// Tells how the claims that a new set will find compare with its templates. If a template has
 /// changed since the set's `predecessor` and a claim cannot follow, that is an error.
-pub fn review(predecessor: &Json, new: &Object, details: &mut Details) -> Result<()> {
+pub fn review(
+    options: &Options,
+    predecessor: &Json,
+    new: &Object,
+    details: &mut Details,
+) -> Result<()> {
     let set = new.json();
     if !new.manifest.is_known("/spec/volumeClaimTemplates") {
         return Ok(());
@@ -145,7 +150,7 @@ pub fn review(predecessor: &Json, new: &Object, details: &mut Details) -> Result
         }
         if size(template) > size(claim) {
             let reply = resize(claim, template, "?dryRun=All")?;
-            if reply.is_ok() {
+            if reply.is_ok() || WriteError::of(&reply).is_excused(options) {
                 let [has, wants] = [claim, template].map(|it| json::unquoted(at(it, SIZE)));
                 let reason = format!("the claim {} grows from {has} to {wants}", claim.name());
                 details.reasons.push(Problem::new(reason));

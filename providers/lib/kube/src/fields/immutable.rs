@@ -100,9 +100,10 @@ pub fn changes(old: &Tracked, new: &Object) -> Vec<Change> {
         let pointer = format!("/{}", path.replace('.', "/"));
         let (was, wanted) = (at(before, &pointer), at(after, &pointer));
         let known = new.manifest.is_known(&pointer);
-        // Spelling out what the server had filled in changes nothing.
-        let spelt_out =
-            known && was.is_null() && drift::satisfies(at(&old.live.json, &pointer), wanted);
+        // Spelling out what the server had filled in, or a quantity in other units, changes nothing.
+        let spelt_out = known
+            && drift::satisfies(wanted, was)
+            && drift::satisfies(at(&old.live.json, &pointer), wanted);
         let likely = !spelt_out && !MUTABLE.iter().any(|field| path.ends_with(field));
         (!known || was != wanted).then_some(Change { path, likely, known })
     };

@@ -139,7 +139,7 @@ impl<'a> Pruning<'a> {
     }
 
     /// A manager that does not yield, and whose fields pass the test.
-    fn holder(&self, test: impl Fn(&Json) -> bool) -> Option<&'a str> {
+    pub fn holder(&self, test: impl Fn(&Json) -> bool) -> Option<&'a str> {
         let yields = |entry: &Json| {
             self.overrides(text(&entry["manager"]))
                 || (self.adopting && entry["subresource"].is_null())

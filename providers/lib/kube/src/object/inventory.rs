@@ -73,7 +73,7 @@ pub struct Inventory(pub Vec<Tracked>);
 impl Inventory {
     /// Objects that have not been written yet.
     pub fn of(objects: Vec<Object>) -> Self {
-        let names = member_names(&objects).into_iter();
+        let names = member_names(&Vec::from_iter(&objects)).into_iter();
         let track = |(name, object)| Tracked { name, object, live: Value::default() };
         Self(names.zip(objects).map(track).collect())
     }
@@ -132,8 +132,8 @@ pub fn by_name(values: Vec<(String, Value)>) -> Value {
 }
 
 /// `Kind/name`; where that is ambiguous `Kind/namespace/name`, and failing that the id.
-fn member_names(objects: &[Object]) -> Vec<String> {
-    let forms = |object: &Object| {
+pub(super) fn member_names(objects: &[&Object]) -> Vec<String> {
+    let forms = |object: &&Object| {
         let own = object.reference();
         [own.short_name(), format!("{}/{}", own.kind, own.qualified_name()), own.id()]
     };
@@ -163,7 +163,7 @@ mod tests {
     #[test]
     fn a_cluster_wide_object_has_its_short_name() {
         let json = Reference::new("v1", "Namespace", "", "shop").manifest();
-        assert_eq!(member_names(&[Object::new(json, None)]), ["Namespace/shop"]);
+        assert_eq!(member_names(&[&Object::new(json, None)]), ["Namespace/shop"]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use isoform_sdk::{Action, Details, Json, Problem, Result};
 
 use super::{Sides, dry_run, preview, replacement, rollback};
+use crate::api::access::NO_DRY_RUN;
 use crate::api::{self, ApiResource, WriteError, WriteResult};
 use crate::apply::Write;
 use crate::fields::{Field, drift, immutable, undeclared};
@@ -15,7 +16,7 @@ type Decision = (Action, Option<Sides>);
 /// Decides what a write takes. `upcoming` has the keys of what its resource writes before it.
 pub fn decide(write: Write, upcoming: &Table, details: &mut Details) -> Result<Decision> {
     let write = Write { adopt: write.context.options.import, ..write };
-    let mut planner = Planner { write, upcoming, details, live: None };
+    let mut planner = Planner { write, upcoming, details, live: None, is_untried: false };
     let (mut action, sides) = match write.old {
         Some(old) => planner.compare(old)?,
         None => planner.create()?,
@@ -33,6 +34,8 @@ struct Planner<'a> {
     details: &'a mut Details,
     /// The object, once it has been read.
     live: Option<Json>,
+    /// The account of a preview may send no dry run.
+    is_untried: bool,
 }
 
 impl Planner<'_> {
@@ -44,8 +47,9 @@ impl Planner<'_> {
         }
         let result = self.dry_run(&Write { ignored: &[], ..self.write });
         let version = result.as_ref().map_or("", |result| text(result.meta("resourceVersion")));
-        if ["", api::NO_VERSION].contains(&version) {
-            self.judge(result.err())?;
+        let exists = !["", api::NO_VERSION].contains(&version);
+        self.judge(result.err())?;
+        if !(exists || self.is_untried && self.live.is_some()) {
             return Ok((Action::Create, None));
         }
         // The object is new to this resource but exists: another release gives it up, say.
@@ -110,7 +114,8 @@ impl Planner<'_> {
         self.judge(failure.filter(|failure| matches!(failure, WriteError::Malformed(_))))?;
         if new.origin.is_some() && !options.offline {
             // A member's successor gets no `diff` of its own.
-            self.judge(dry_run::validate_successor(&write).err())?;
+            let failure = dry_run::validate_successor(&write, self.details).err();
+            self.judge(failure)?;
         }
         for immutable::Change { path, known, .. } in changes {
             let why =
@@ -121,10 +126,14 @@ impl Planner<'_> {
     }
 
     fn dry_run(&mut self, write: &Write) -> WriteResult<Json> {
-        dry_run::attempt(write, &mut self.live, self.upcoming, self.details)
+        let result = dry_run::attempt(write, &mut self.live, self.upcoming, self.details);
+        self.is_untried = result.as_ref().is_err_and(|why| why.is_excused(write.context.options));
+        self.details.unchecked.extend(self.is_untried.then(|| NO_DRY_RUN.into()));
+        result
     }
 
     fn judge(&mut self, failure: Option<WriteError>) -> Result<()> {
+        let failure = failure.filter(|why| !why.is_excused(self.write.context.options));
         let judge =
             |failure| dry_run::judge(self.write.object, failure, self.upcoming, self.details);
         failure.map_or(Ok(()), judge)
@@ -137,6 +146,7 @@ impl Planner<'_> {
     /// What an update does to the live object, with a warning of the undeclared fields that stay.
     fn show(&mut self, old: &Tracked, served: &ApiResource, result: &Json) -> Option<Sides> {
         let (write, live) = (&self.write, self.live.as_ref()?);
+        let result = (!self.is_untried).then_some(result);
         let sides = preview::sides(write, served, &old.object, live, result, self.details);
         // An import names what any tool has set, and so must tell the defaults among it.
         let fresh = write.adopt.then(|| write.as_new(served)).flatten().unwrap_or_default();
@@ -177,8 +187,7 @@ impl Planner<'_> {
         }
         for config in workload::configuration(new.json()) {
             let message = format!(
-                "{config} changes in place, but {reference}, which uses it, will not restart; \
-                 as a resource of its own, list it in `options.restartOn` or let its name be generated"
+                "{config} changes in place, but {reference}, which uses it, will not restart"
             );
             self.details.stale.push((config.id(), message));
         }

@@ -3,7 +3,8 @@
 use isoform_sdk::{Action, Difference, Json, Problem, Result};
 
 use crate::Table;
-use crate::api::{self, Context};
+use crate::api::Context;
+use crate::api::access::fetch_or_recorded;
 use crate::delete::losses::{self, Losses};
 use crate::delete::usage;
 use crate::object::{Meta, Tracked, health, kinds};
@@ -21,7 +22,11 @@ pub fn plan_deletion(
     for tracked in objects {
         let reference = tracked.reference();
         let is_read = !offline && must_be_read(tracked);
-        let live = if is_read { api::fetch(&reference)? } else { Some(tracked.live.json.clone()) };
+        let recorded = &tracked.live.json;
+        let live = match is_read {
+            true => fetch_or_recorded(context.options, &reference, recorded, &mut plan.details)?,
+            false => Some(recorded.clone()),
+        };
         let Some(live) = live else { continue };
         let spared = if is_kept(tracked.json()) || is_kept(&live) {
             Some(format!("its resource policy keeps {reference}"))

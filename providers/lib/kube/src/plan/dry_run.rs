@@ -4,6 +4,7 @@ use isoform_sdk::host::cluster::{self, Change};
 use isoform_sdk::{Details, Json, Problem, Result};
 
 use crate::Table;
+use crate::api::access::NO_DRY_RUN;
 use crate::api::{self, ApiResource, WriteError, WriteResult};
 use crate::apply::{DRY_RUN_NAME, Write, upsert};
 use crate::object::{Meta, Object, Reference};
@@ -24,14 +25,14 @@ pub fn attempt(
     let served = ApiResource::find(&reference)?.ok_or(WriteError::Unserved)?;
     let is_unplaced = served.namespaced && reference.namespace.is_empty();
     if is_unplaced || (served.namespaced && old.is_none() && lacks_namespace(&reference)) {
-        validate_copy(write, &served, Some(api::default_namespace()?))?;
+        validate_copy(write, &served, Some(api::default_namespace()?), details)?;
         return if is_unplaced { Ok(Json::Null) } else { Err(WriteError::NoNamespace) };
     }
     if !new.manifest.unknown.is_empty() {
-        return validate_copy(write, &served, None).map(|()| Json::Null);
+        return validate_copy(write, &served, None, details).map(|()| Json::Null);
     }
     if write.context.options.replacing == reference.id() {
-        return validate_successor(write).map(|()| Json::Null);
+        return validate_successor(write, details).map(|()| Json::Null);
     }
     let reply = upsert(write, &served, live)?;
     let warnings = reply.warnings.into_iter().map(|warning| new.locate(Problem::new(warning)));
@@ -94,9 +95,9 @@ fn lacks_namespace(reference: &Reference) -> bool {
 }
 
 /// Validates an object whose name its predecessor still holds, before that one is deleted.
-pub fn validate_successor(write: &Write) -> WriteResult<()> {
+pub fn validate_successor(write: &Write, details: &mut Details) -> WriteResult<()> {
     let served = ApiResource::find(&write.object.reference())?.ok_or(WriteError::Unserved)?;
-    validate_copy(write, &served, None)
+    validate_copy(write, &served, None, details)
 }
 
 /// Validates a copy under a free name, and in another namespace if one is given.
@@ -104,10 +105,12 @@ fn validate_copy(
     write: &Write,
     served: &ApiResource,
     namespace: Option<String>,
+    details: &mut Details,
 ) -> WriteResult<()> {
     let names = ["/metadata/name", "/metadata/namespace"];
     let complete = write.object.manifest.unknown.iter().all(|mark| names.contains(&mark.as_str()));
     let Err(mut failure) = write.try_copy(served, namespace) else { return Ok(()) };
+    details.unchecked.extend(failure.is_excused(write.context.options).then(|| NO_DRY_RUN.into()));
     let problems = match &mut failure {
         WriteError::Malformed(problems) => problems,
         WriteError::Invalid(problems) if complete => problems,

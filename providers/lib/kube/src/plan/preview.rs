@@ -6,7 +6,7 @@ use isoform_sdk::{Details, Json, Problem, Value};
 use crate::api::ApiResource;
 use crate::apply::{Update, Write, is_allocated};
 use crate::fields::{Field, drift, replicas};
-use crate::object::{Meta, Object, values, with_secrets_of};
+use crate::object::{Meta, Object, scaling, values, with_secrets_of};
 
 /// An object before and after a write.
 #[derive(Debug)]
@@ -19,13 +19,14 @@ pub struct Sides {
     pub(crate) dropped: Vec<Field>,
 }
 
-/// The sides of a write over `old`. `result` is what its dry run left, or else null.
+/// The sides of a write over `old`. `result` is what its dry run left, or else null; and none if
+/// the account may send no dry run.
 pub fn sides(
     write: &Write,
     served: &ApiResource,
     old: &Object,
     live: &Json,
-    result: &Json,
+    result: Option<&Json>,
     details: &mut Details,
 ) -> Sides {
     let new = write.object;
@@ -33,6 +34,12 @@ pub fn sides(
     let write = Write { object: &filled, ..*write };
     let update = Update::new(&write, served, live);
     let mut pruning = update.pruning();
+    if result.is_none() {
+        let conflicts = update.foreseen_conflicts(&pruning).into_error(&new.reference());
+        let conflicts = conflicts.context("`up` will stop").problems.into_iter();
+        details.warnings.extend(conflicts.map(|problem| new.name_in(problem)));
+    }
+    let result = result.unwrap_or(&Json::Null);
     // A Service keeps its address and ports when its manifest stops naming them.
     let is_kept = |it: &Field| is_allocated(live, it) && it.get(result) == it.get(live);
     pruning.retain("the server", &is_kept);
@@ -73,10 +80,12 @@ pub fn sides(
 
     let mut after = new.clone();
     let pods = replicas().get(live).as_u64().unwrap_or_default();
-    if pruning.removes(&replicas()) && pods > 1 && new.is_built_in() {
+    let is_reset = pruning.removes(&replicas());
+    details.resets.extend(is_reset.then(|| scaling::key(live)));
+    if is_reset && pods > 1 && new.is_built_in() {
         after.manifest.set("/spec/replicas", Json::from(1));
         let message = format!("without spec.replicas, it falls from {pods} pods to 1");
-        let help = "to keep them, deploy its autoscaler first, \
+        let help = "to keep them, declare its autoscaler too, \
                     or list the field in `options.ignoreChanges`";
         details.warnings.push(new.name_in(Problem::new(message).help(help)));
     }

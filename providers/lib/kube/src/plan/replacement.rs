@@ -1,9 +1,9 @@
 //! What a change means beyond the object's own fields: the data that it loses, and whether a
 //! replacement can be made before the old object is deleted.
 
-use isoform_sdk::{Action, Details, Json, MemberChange, Problem, Result};
+use isoform_sdk::{Action, Details, Json, MemberChange, Options, Problem, Result};
 
-use crate::api::{self, Context, records};
+use crate::api::{self, Context, access, records};
 use crate::apply::Write;
 use crate::delete::{claims, loss_of_replacing, losses};
 use crate::object::{
@@ -34,22 +34,27 @@ pub fn review(
     if let Some(old) = imported {
         review_release(context, &old.live.json, details);
     }
-    let read = || live.map_or_else(|| api::fetch(&reference), |live| Ok(Some(live)));
+    let read = |old: &Tracked, details: &mut Details| match live {
+        None => access::fetch_or_recorded(options, &reference, &old.live.json, details),
+        live => Ok(live),
+    };
     let predecessor = match (action, old) {
         (Action::Update, Some(old)) if reference.group_kind() == ("apps", "StatefulSet") => {
             // The recorded view is stale in a run that skips the refresh.
-            details.losses.extend(claims::scaled_away(old, &read()?.unwrap_or_default(), new));
+            let live = read(old, details)?.unwrap_or_default();
+            details.losses.extend(claims::scaled_away(old, &live, new));
             return Ok(());
         }
         (Action::Replace, Some(old)) if replaces_member => {
-            details.losses.extend(read()?.and_then(|it| loss_of_replacing(&reference, &it)));
+            let live = read(old, details)?;
+            details.losses.extend(live.and_then(|it| loss_of_replacing(&reference, &it)));
             old.live.json.clone()
         }
-        (Action::Create, _) => replaced_set(&options.replacing)?.unwrap_or_default(),
+        (Action::Create, _) => replaced_set(options, details)?.unwrap_or_default(),
         _ => return Ok(()),
     };
     details.losses.extend(claims::abandoned(&predecessor, new.json()));
-    claims::review(&predecessor, new, details)
+    claims::review(options, &predecessor, new, details)
 }
 
 /// Says so if an object to import is a member of a release, and so of that release's stack.
@@ -65,11 +70,13 @@ fn review_release(context: &Context, live: &Json, details: &mut Details) {
     }
 }
 
-/// The live StatefulSet with this id, if it is the id of one.
-fn replaced_set(id: &str) -> Result<Option<Json>> {
-    let named = id.strip_prefix("apps/StatefulSet/").and_then(|rest| rest.split_once('/'));
+/// The live object that is being replaced, if it is a StatefulSet.
+fn replaced_set(options: &Options, details: &mut Details) -> Result<Option<Json>> {
+    let named =
+        options.replacing.strip_prefix("apps/StatefulSet/").and_then(|it| it.split_once('/'));
     let Some((namespace, name)) = named else { return Ok(None) };
-    api::fetch(&Reference::new("apps/v1", "StatefulSet", namespace, name))
+    let set = Reference::new("apps/v1", "StatefulSet", namespace, name);
+    access::fetch_or_recorded(options, &set, &Json::Null, details)
 }
 
 /// Looks among a set's new members for a successor of the one that it drops. Says whether that one

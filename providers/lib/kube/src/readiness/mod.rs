@@ -4,4 +4,4 @@ pub mod diagnosis;
 mod pods;
 mod wait;
 
-pub use wait::Wait;
+pub use wait::{JOB_RUNS_ONCE, Wait};

@@ -19,6 +19,9 @@ const FIRST_EXAMINATION_MS: u64 = 1_000;
 const PULL_AGAIN_MS: u64 = 20_000;
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
+/// Starts the help for a Job that has failed. The rest is written for a member of a set.
+pub const JOB_RUNS_ONCE: &str = "a Job runs once: change it, or";
+
 /// Zero on a server whose resource versions are not numbers.
 fn version(live: &Json) -> u64 {
     text(live.meta("resourceVersion")).parse().unwrap_or_default()
@@ -265,8 +268,12 @@ impl Wait {
             (_, Some(pod)) => {
                 format!("a StatefulSet does not replace a broken pod by itself: delete {pod}")
             }
-            ("Job", _) => {
-                "a Job runs once: change it, or delete it so that the next run makes it anew".into()
+            ("Job", _) if !self.to_completion => {
+                let Reference { name, namespace, .. } = &self.reference;
+                format!(
+                    "{JOB_RUNS_ONCE} `kubectl delete job {name} -n {namespace}` and run `up` again\n\
+                     `--replace` would delete the other objects of its resource too"
+                )
             }
             ("Ingress" | "Service", _) => {
                 "if nothing will publish an address, set `options.wait: false`, \

@@ -137,3 +137,33 @@ fn the_preview_warns_of_a_use_by_plain_name_too() {
     project.edit("unused-mode", "other-mode").preview().succeeds().never_says("restartOn");
     project.edit("first-mode", "second-mode").preview().succeeds().says("restartOn");
 }
+
+#[test]
+fn the_line_that_the_warning_prints_restarts_the_pods_for_the_change_that_caused_it() {
+    const LINE: &str = "restartOn: [settings]";
+    let (ns, project) = with_a_change_pending(&CONFIG_MAP, "name: fixed", "");
+    project.preview().succeeds().has_line(&["`options` of `api`", LINE]);
+    project.edit("options: {}", &format!("options: {{{LINE}}}")).converge().never_says("warning");
+    assert_eq!(ns.list("replicasets").len(), 2);
+}
+
+#[test]
+fn editing_restart_on_restarts_nothing_until_what_it_lists_changes() {
+    let (ns, project) = deployed(&[
+        &config_map("settings", "MODE: first-mode", ""),
+        &config_map("flags", "FLAG: first-flag", ""),
+        &deployment("api", "image: shop/api:v1", "dependsOn: [settings]"),
+    ]);
+    let generation = || ns.get("deployments", "api")["metadata"]["generation"].clone();
+    project.edit("dependsOn", "restartOn").assert_no_changes();
+    ns.assert_no_writes(|| project.up().succeeds());
+    project.edit("first-mode", "second-mode").converge();
+    assert_eq!(generation(), 2);
+
+    ns.assert_no_writes(|| project.edit("[settings]", "[settings, flags]").converge());
+    project.edit("first-flag", "second-flag").up().succeeds();
+    assert_eq!(generation(), 3);
+    project.isoform("rollback --yes").succeeds();
+    project.edit("second-flag", "first-flag").assert_no_changes();
+    assert_eq!(generation(), 4);
+}

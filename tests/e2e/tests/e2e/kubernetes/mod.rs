@@ -1,5 +1,6 @@
 //! The engine and the Kubernetes provider against a real API server.
 
+mod autoscalers;
 mod bad_input;
 mod budgets;
 mod charts;
@@ -17,6 +18,7 @@ mod losses;
 mod manifests;
 mod ordering;
 mod ownership;
+mod read_only;
 mod readiness;
 mod real_pods;
 mod recovery;

@@ -147,3 +147,22 @@ fn a_finalizer_that_holds_up_a_delete_is_named_and_left_in_place() {
     project.destroy().succeeds();
     project.isoform("state ls").succeeds().never_says("held");
 }
+
+#[test]
+fn a_failed_jobs_help_runs_it_again() {
+    let (ns, project) = declared(&[&job("name: migrate", "backoffLimit: 0,", "")]);
+    ns.behave("db:v1", Behaviour::Crash);
+    project.up().fails().says("`--replace 'migrate'`");
+    ns.behave("db:v1", Behaviour::Healthy);
+    project.isoform("up --yes --replace migrate").succeeds();
+
+    let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: 'db:sim-crash'}]}}";
+    let seed = manifest(
+        "batch/v1/Job",
+        "name: seed",
+        &format!("spec: {{backoffLimit: 0, template: {pod}}}"),
+    );
+    project.write("app.yaml", &seed);
+    let output = project.declare(&[&manifests("app.yaml", "")]).up().fails();
+    output.says(&format!("`kubectl delete job seed -n {}`", ns.name())).never_says("--replace '");
+}
