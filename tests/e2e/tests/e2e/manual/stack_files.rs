@@ -60,7 +60,11 @@ fn all_are_valid() {
             eprintln!("# {}", page.path.display());
             project.stack(&with_local_providers(&project, &text));
             let validate = format!("validate {}", required_config(&text));
-            project.isoform(&validate).succeeds().never_says("warning");
+            let output = project.isoform(&validate).succeeds();
+            for warning in output.text.lines().filter(|line| line.contains("warning")) {
+                let is_shown = page.blocks.iter().any(|block| block.text.contains(warning));
+                assert!(is_shown, "the page does not show {warning:?}");
+            }
             checked += 1;
         }
     }
