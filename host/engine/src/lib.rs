@@ -34,6 +34,7 @@ pub use isoform_model::provider::{Discovered, Manifests};
 pub use offline::{RenderedResource, RenderedStack};
 pub use plan::{MemberStep, Mode, Operation, Plan, PlanOptions, Planned, Step, TargetUse};
 pub use planning::{Goal, PreparedPlan, Rejected, Rollback};
+pub use run::uncompared_secrets;
 pub use status::{
     Addition, Condition, Drift, FailedRun, MemberStatus, ObjectStatus, ResourceStatus, StackStatus,
     StatusRequest, Write,

@@ -135,8 +135,14 @@ impl Visitor for Offline<'_> {
             return Ok(NodeResult::unknown(<_>::default()));
         };
         let activity = node.run.calls.prepare_for("checking", node.address());
-        let checked =
-            async { self.check(&Resource::new(node, &spec, &provider, &activity)?).await };
+        let checked = async {
+            let mut resource = Resource::new(node, &spec, &provider, &activity)?;
+            // A stand-in need not be valid where it is. One resource is only shown masked.
+            if !matches!(self.to_render, ToRender::One(_)) {
+                resource.properties = resource.properties.redacted_as_unknown();
+            }
+            self.check(&resource).await
+        };
         let checked = node.run.calls.unless_interrupted(checked).await;
         activity.finish(checked)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use isoform_model::program::NodeId;
 use isoform_model::record::{Key, Record, Status};
 use isoform_model::state::{Change, Intent, Journal, State};
 use isoform_model::{Address, Path, Value};
@@ -36,6 +37,10 @@ pub(crate) struct Observed {
     /// By resource, the keys of the fields that it gives up to another.
     pub(crate) controlled: HashMap<Address, Vec<String>>,
     pub(crate) unchecked: Unchecked,
+    /// The resources that cannot be read without the stack's key.
+    pub(crate) unread: HashSet<Address>,
+    /// Without that key, the parts of nodes that are computed from a setting which has changed.
+    pub(crate) follow_settings: HashMap<NodeId, Vec<Path>>,
 }
 
 #[derive(Default)]

@@ -270,6 +270,10 @@ impl Targets {
         let (mut failure, mut unusable) = (None, None::<String>);
         for (settings, decisive) in candidates {
             let Some(settings) = settings else { continue };
+            if settings.is_redacted() {
+                failure = failure.or(unusable.clone());
+                continue;
+            }
             match self.connect(name, &settings).await {
                 Ok(cluster) if cluster.identity.matches(&known.identity) => {
                     let connected = Arc::new(Connected { id: id.clone(), connection: cluster });

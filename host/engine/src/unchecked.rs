@@ -1,4 +1,4 @@
-//! What a preview had to leave unread or untried, since its account lacks the right.
+//! What a preview had to leave unread or untried, since its account lacks the right or the key.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -54,7 +54,7 @@ impl Unchecked {
             }
         };
         let lines = self.resources.iter().map(line);
-        let message = with_details("this account may not check everything", lines);
+        let message = with_details("this preview cannot check everything", lines);
         Some(Diagnostic::warning(message).with_help("`up` checks it all, and may find more to do"))
     }
 }

@@ -37,6 +37,13 @@ pub struct Connection {
     pub id: Option<String>,
 }
 
+impl Connection {
+    /// Whether its kubeconfig is a [stand-in](Value::redacted).
+    pub fn is_redacted(&self) -> bool {
+        matches!(&self.source, ConnectionSource::Text { kubeconfig, .. } if kubeconfig.is_redacted())
+    }
+}
+
 impl From<ConnectionSource> for Connection {
     fn from(source: ConnectionSource) -> Self {
         Self { source, context: None, id: None }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::Value;
 
@@ -40,6 +41,16 @@ pub struct Setting {
     /// random nonce, so this shows that the secret was set anew, and nothing about its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ciphertext_digest: Option<String>,
+    /// Those of the ciphertexts that the same value had before a change of keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_digests: Vec<String>,
+}
+
+impl Setting {
+    fn has(&self, ciphertext: &str) -> bool {
+        let digest = digest_of_ciphertext(ciphertext);
+        self.ciphertext_digest.iter().chain(&self.former_digests).any(|own| *own == digest)
+    }
 }
 
 /// Where a setting comes from, in the order of precedence.
@@ -103,6 +114,21 @@ impl ConfigRecord {
         self.deployed.get(key).map(|setting| &setting.value)
     }
 
+    /// Whether the secret `key` is deployed, everywhere, from this ciphertext of a config file.
+    pub fn has_ciphertext(&self, key: &str, ciphertext: &str) -> bool {
+        self.deployed.get(key).is_some_and(|it| it.has(ciphertext))
+            && !self.unfinished.contains(key)
+    }
+
+    /// Notes that a `new` ciphertext of `key` has the same value as the `old` one. Other checkouts
+    /// still have that, and so does this one if the run is cut short.
+    pub fn resealed(&mut self, key: &str, old: &str, new: &str) {
+        if let Some(setting) = self.deployed.get_mut(key).filter(|setting| setting.has(old)) {
+            let former = setting.ciphertext_digest.replace(digest_of_ciphertext(new));
+            setting.former_digests.extend(former);
+        }
+    }
+
     /// Every value in it, with its key.
     pub fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut Value)> {
         let remembered = self.remembered.iter_mut().flat_map(|(key, it)| {
@@ -117,4 +143,9 @@ impl ConfigRecord {
             model.value(key).into_iter().for_each(|model| value.conceal_like(model));
         }
     }
+}
+
+/// See [`Setting::ciphertext_digest`].
+pub fn digest_of_ciphertext(ciphertext: &str) -> String {
+    hex::encode(Sha256::digest(ciphertext))
 }

@@ -26,6 +26,7 @@ mod violation;
 pub use address::{Address, ResourceType};
 pub use diagnostic::{Diagnostic, Severity, SourceFile, Span, closest};
 pub use id::Id;
+pub use isoform_protocol::REDACTED;
 pub use isoform_protocol::path::{Path, PathError, Step};
 pub use scrub::{Fragments, Scrubber, masked, printable};
 pub use value::{MASK, Map, Value, Wire, WireError};

@@ -23,6 +23,8 @@ pub struct Program {
     pub externals: Option<Arc<dyn Externals>>,
     /// Its config, which an apply records in the state.
     pub config: Arc<ConfigRecord>,
+    /// For a run without the key: itself, with each setting unknown that is not as it was deployed.
+    pub with_changed_settings_unknown: Option<Arc<Self>>,
 }
 
 /// A program's source, and the config values, environment variables and files that it reads.

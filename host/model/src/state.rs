@@ -231,6 +231,11 @@ impl State {
             .chain([&mut self.outputs, &mut self.outputs_declaration])
     }
 
+    /// Whether it was read without its key, so that each secret is a [stand-in](Value::redacted).
+    pub fn is_redacted(&self) -> bool {
+        self.lineage.as_ref().is_some_and(|lineage| lineage.salt.is_redacted())
+    }
+
     /// Has `scrubber` learn its secrets, but not the texts that are only stored like secrets.
     pub fn add_secrets_to(&self, scrubber: &Scrubber) {
         let mut state = Self { outputs_declaration: Value::Null, ..self.clone() };

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use isoform_model::Diagnostic;
 use isoform_stack::{ConfigFile, Stored};
-use isoform_state::{ConfigKey, Keyring};
+use isoform_state::{ConfigKey, Keyring, Recipients};
 
 use crate::{Project, Result};
 
 /// A config file whose secrets can be read and written.
 pub struct Config {
     pub file: ConfigFile,
+    pub recipients: Option<Recipients>,
     keyring: Keyring,
     key: Option<ConfigKey>,
 }
@@ -19,8 +20,23 @@ impl Project {
     /// The current stack's config; empty if it has no file.
     pub(crate) fn read_config(&self) -> Result<Config> {
         let file = ConfigFile::read(self.directory(), &self.stack_name)?;
-        Ok(Config { file, keyring: self.store.keyring.clone(), key: None })
+        let recipients = file.key().map(Recipients::of).transpose()?.flatten();
+        // The list is there for people, so it must not tell a reviewer anything else than the key.
+        if file.recipients() != shown(recipients.as_ref()) {
+            let path = file.path().display();
+            let error = Diagnostic::mistake(format!("`recipients` in {path} was edited by hand"));
+            let help = "undo that, and use `isoform key add` or `isoform key rm`";
+            return Err(error.with_help(help).into());
+        }
+        self.store.keyring.declare(recipients.clone());
+        Ok(Config { file, recipients, keyring: self.store.keyring.clone(), key: None })
     }
+}
+
+/// The recipients as a config file lists them.
+pub fn shown(recipients: Option<&Recipients>) -> BTreeMap<String, String> {
+    let listed = recipients.into_iter().flat_map(Recipients::list);
+    listed.map(|(name, key)| (name, key.unwrap_or_else(|| "shared".into()))).collect()
 }
 
 impl Config {
@@ -31,7 +47,10 @@ impl Config {
             self.file.set_key(key.wrapped())?;
             self.key = Some(key);
         }
-        let sealed = self.key()?.seal(text.as_bytes())?;
+        let sealed = match &self.recipients {
+            Some(recipients) => recipients.seal(text)?,
+            None => self.key()?.seal(text)?,
+        };
         self.file.set(name, &Stored::Secret(sealed))
     }
 
@@ -42,8 +61,13 @@ impl Config {
             let error = Diagnostic::error(format!("cannot decrypt `{name}` in {path}: {why}"));
             error.with_help(format!("set it again with `isoform config set {name} --secret`"))
         };
-        let bytes = self.key()?.open(sealed).map_err(|error| damaged(&error.message))?;
-        String::from_utf8(bytes).map_err(|_| damaged("it is not UTF-8 text"))
+        self.key()?.open(sealed).map_err(|error| damaged(&error.message))
+    }
+
+    /// Whether it has secrets, and the user holds no key to them.
+    pub fn is_locked(&self) -> bool {
+        self.file.entries().iter().any(|(_, stored)| matches!(stored, Stored::Secret(_)))
+            && self.file.key().is_some_and(|wrapped| self.keyring.lacks_config_key(wrapped))
     }
 
     /// Every secret, decrypted.

@@ -55,4 +55,9 @@ pub trait Frontend: Send + Sync {
     async fn prompt(&self, question: &str) -> Result<String, Diagnostic> {
         Ok(String::new())
     }
+
+    /// Asks for the PIN or passphrase of a key, and blocks until it is typed.
+    fn prompt_hidden(&self, question: &str) -> Option<String> {
+        None
+    }
 }

@@ -2,8 +2,10 @@
 //! came first to the lock, and drift.
 
 use isoform_engine::{PlanOptions, PreparedPlan, Rejected, Step};
+use isoform_model::state::State;
 use isoform_model::{Diagnostic, Severity};
 use isoform_state::{Deployed, FREEZE, GitCommit, Guards, LockRequest, Revision, UNFREEZE};
+use jiff::Timestamp;
 
 use crate::git::Order;
 use crate::{Error, Project, Result};
@@ -92,6 +94,40 @@ impl Project {
         let lines = listed(revisions.iter().rev().map(in_words).collect());
         let message = format!("the stack was changed while this run waited for the lock\n{lines}");
         self.frontend.diagnostics(&[Diagnostic::warning(message)]);
+    }
+
+    /// Refuses an `up` whose `--config` would undo that of a run which started after it and got the
+    /// lock first. Pipelines of one commit that each pass a tag have nothing else to be ordered by.
+    pub(crate) async fn refuse_if_overtaken(
+        &self,
+        began: Timestamp,
+        others: &[Revision],
+        state: &State,
+    ) -> Result {
+        let is_later =
+            |run: &&Revision| run.operation == "up" && run.asked.is_some_and(|it| it > began);
+        let Some(later) = others.iter().rfind(is_later).filter(|_| !self.settings.allow_older)
+        else {
+            return Ok(());
+        };
+        let (config, file) = (&state.config, self.file()?);
+        let undone = self.settings.overrides.iter().find(|(key, text)| {
+            let was_given = config.overridden.contains(key) || config.remembered.contains_key(key);
+            let values = file.setting(key, text).ok().zip(config.value(key));
+            was_given && values.is_some_and(|(own, theirs)| !own.same_data(theirs))
+        });
+        // An older commit has been refused already, and a newer one may go on.
+        let commits = self.git_commit().await.zip(later.git.as_ref());
+        let Some((key, _)) = undone.filter(|_| commits.is_none_or(|(own, it)| own.is(&it.id)))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "a run that started later has deployed another value of `{key}`\n{}",
+            in_words(later)
+        );
+        let help = "leave it; or, to deploy this value over it, run the command again";
+        Err(Diagnostic::error(message).with_help(help).into())
     }
 
     /// Fails if the settings ask for a check for drift that these options rule out.

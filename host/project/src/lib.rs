@@ -13,6 +13,7 @@ mod frontend;
 mod git;
 mod guards;
 mod interrupt;
+mod key_prompt;
 mod lock;
 mod operations;
 mod policies;
@@ -29,6 +30,7 @@ mod store;
 mod stream;
 mod summary;
 mod wait;
+mod without_key;
 pub mod words;
 
 pub use isoform_engine::{
@@ -47,8 +49,9 @@ pub use crate::error::{Error, Result};
 pub use crate::frontend::{Busy, Frontend};
 pub use crate::interrupt::Interrupt;
 pub use crate::operations::{
-    ConfigEntry, ImportRequest, LoadedProvider, PinChange, Pushed, ResourceSelector,
-    RevisionDetails, SavedPlan, StatusChange, TestEvent, parse_project_name, records,
+    ConfigEntry, ImportRequest, Keys, KeysChanged, LoadedProvider, PinChange, Pushed,
+    ResourceSelector, RevisionDetails, SavedPlan, StatusChange, TestEvent, parse_project_name,
+    records,
 };
 pub use crate::project::Project;
 pub use crate::selection::{DEFAULT_STACK, parse_stack_name};

@@ -8,6 +8,7 @@ use futures::future::{BoxFuture, Shared};
 use isoform_model::Diagnostic;
 use isoform_model::state::{Journal, State};
 use isoform_state::{Finished, LeftOut, LockRequest, Outcome, Revision, Session, Stack};
+use jiff::Timestamp;
 
 use crate::{Project, Result};
 
@@ -24,8 +25,17 @@ pub struct Transaction {
     pub left_out: Option<LeftOut>,
     /// The revision that froze the stack, if it is frozen.
     pub freeze: Option<Revision>,
+    /// What other runs did while this one waited for the lock.
+    pub wait: Wait,
     history: Shared<BoxFuture<'static, Result<Vec<Revision>, Diagnostic>>>,
     restored: Arc<OnceLock<u64>>,
+}
+
+/// A wait for the lock.
+pub struct Wait {
+    pub began: Timestamp,
+    /// The revisions that were made in the meantime.
+    pub revisions: Vec<Revision>,
 }
 
 impl Transaction {
@@ -53,6 +63,8 @@ impl Project {
         message: Option<String>,
     ) -> LockRequest {
         let (frontend, interrupt) = (self.frontend.clone(), self.settings.interrupt.clone());
+        // That tells the keyring whom a new state is for. A fault in the file is reported elsewhere.
+        let _ = self.read_config();
         LockRequest {
             operation: operation.into(),
             message: message.inspect(|_| self.learn_own_secrets()),
@@ -68,7 +80,7 @@ impl Project {
     /// Teaches the scrubber the secrets that a message may quote even if the run never uses them.
     fn learn_own_secrets(&self) {
         let config = self.read_config().ok().and_then(|mut config| config.secrets().ok());
-        let passphrases = ["ISOFORM_PASSPHRASE", "ISOFORM_NEW_PASSPHRASE"];
+        let passphrases = ["ISOFORM_PASSPHRASE", "ISOFORM_NEW_PASSPHRASE", "ISOFORM_AGE_KEY"];
         let passphrases = passphrases.iter().filter_map(|name| self.settings.variable(name));
         let secrets = config.iter().flatten().map(|(_, text)| text.as_str()).chain(passphrases);
         secrets.for_each(|secret| self.settings.scrubber.add(secret));
@@ -91,8 +103,9 @@ impl Project {
         work: impl AsyncFnOnce(State, &mut Transaction) -> Result<T>,
     ) -> Result<T> {
         let stack = self.stack().await?;
-        let (mut session, state) = self.begin(&stack, request.clone()).await?;
+        let (mut session, state, wait) = self.begin(&stack, request.clone()).await?;
         let guards = session.guards();
+        self.warn_of_other_keys(session.recipients());
         if self.file().is_ok() {
             stack.remember_project();
         }
@@ -105,6 +118,7 @@ impl Project {
             latest: None,
             left_out: None,
             freeze: guards.freeze.clone(),
+            wait,
             history: session.history().boxed().shared(),
             restored: session.restored(),
         };
@@ -131,7 +145,12 @@ impl Project {
     }
 
     /// Takes the lock. If that meant waiting, says what other runs did in the meantime.
-    async fn begin(&self, stack: &Stack, mut request: LockRequest) -> Result<(Session, State)> {
+    async fn begin(
+        &self,
+        stack: &Stack,
+        mut request: LockRequest,
+    ) -> Result<(Session, State, Wait)> {
+        let mut wait = Wait { began: Timestamp::now(), revisions: Vec::new() };
         let waited = Arc::new(AtomicBool::new(false));
         let (show, flag) = (request.on_wait.clone(), waited.clone());
         request.on_wait = Arc::new(move |line| {
@@ -146,13 +165,14 @@ impl Project {
         let (session, state) = self.wait_to_end(LOCKING, stack.begin(&request)).await?;
         if waited.load(Ordering::Relaxed) {
             match session.revisions_after(seen).await {
-                Ok(revisions) => self.report_wait(&revisions),
+                Ok(revisions) => wait.revisions = revisions,
                 Err(error) => {
                     let message = format!("it is not known what ran during the wait\n{error}");
                     self.frontend.diagnostics(&[Diagnostic::warning(message)]);
                 }
             }
         }
-        Ok((session, state))
+        self.report_wait(&wait.revisions);
+        Ok((session, state, wait))
     }
 }

@@ -4,24 +4,26 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use isoform_model::config::RememberedValues;
+use isoform_model::config::{ConfigRecord, RememberedValues};
 use isoform_model::description::Description;
 use isoform_model::program::Program;
 use isoform_model::state::State;
 use isoform_model::{Diagnostic, Value};
 use isoform_stack::{Rejected, Stack};
 
+use crate::without_key::{changed_settings, stand_ins};
 use crate::{Project, Result};
 
 /// Providers' descriptions, by source.
 type Descriptions = BTreeMap<String, Arc<Description>>;
 
 /// What becomes of the config file's secrets.
-#[derive(Clone, Copy, PartialEq)]
 pub enum Secrets {
     Decrypted,
     /// This takes no key.
     Unknown,
+    /// Nor does this. Those that are as in the deployed config have a stand-in.
+    Redacted(ConfigRecord),
 }
 
 impl Project {
@@ -51,13 +53,63 @@ impl Project {
         Ok(self.compile(stack).await?.map_err(|rejected| rejected.diagnostics)?)
     }
 
+    /// The program for a look at `state`, which does without the config's secrets if it must.
+    pub(crate) async fn program_to_show(&self, state: &State) -> Result<Program> {
+        self.offline_program(self.secrets_to_show(state), Some(state)).await
+    }
+
+    /// `program`, for a plan without the key. Only if a setting has changed is it compiled again.
+    pub(crate) async fn following_settings(
+        &self,
+        mut program: Program,
+        state: &State,
+    ) -> Result<Program> {
+        let changed = changed_settings(&state.config, &program.config);
+        if !changed.is_empty() {
+            let stack =
+                self.load(&[], self.secrets_to_show(state), Some(self.remembered_in(state)));
+            let stack = stack.await?.with_unknown_settings(&changed);
+            let descriptions = self.wait("loading providers", self.describe(&stack)).await?;
+            let compile = move || Ok(stack.compile(&descriptions));
+            let probe = self.wait_blocking("checking the stack file", compile).await?;
+            let probe = probe.map_or_else(|rejected| rejected.remainder, |it| it.program);
+            program.with_changed_settings_unknown = Some(probe.into());
+        }
+        Ok(program)
+    }
+
+    fn secrets_to_show(&self, state: &State) -> Secrets {
+        if self.lacks_key(state) {
+            Secrets::Redacted(state.config.clone())
+        } else {
+            Secrets::Decrypted
+        }
+    }
+
     /// What is sound of the program, for an operation that can do with the state alone.
     pub(crate) async fn optional_program(&self) -> Result<Option<Program>> {
         self.stack().await?;
-        let compiled = async {
-            let remembered = Some(self.remembered().await?);
-            self.compile(self.load(&[], Secrets::Decrypted, remembered).await?).await
-        };
+        self.sound_part(async {
+            self.load(&[], Secrets::Decrypted, Some(self.remembered().await?)).await
+        })
+        .await
+    }
+
+    /// [`Self::optional_program`] for a look at `state`.
+    pub(crate) async fn optional_program_to_show(&self, state: &State) -> Result<Option<Program>> {
+        self.sound_part(self.load(
+            &[],
+            self.secrets_to_show(state),
+            Some(self.remembered_in(state)),
+        ))
+        .await
+    }
+
+    async fn sound_part(
+        &self,
+        stack: impl Future<Output = Result<Stack>>,
+    ) -> Result<Option<Program>> {
+        let compiled = async { self.compile(stack.await?).await };
         let (problems, remainder) = match compiled.await {
             Ok(Ok(program)) => return Ok(Some(program)),
             Ok(Err(rejected)) => (rejected.diagnostics, Some(rejected.remainder)),
@@ -85,7 +137,11 @@ impl Project {
         overrides.retain(|(key, _)| settings.overrides.iter().all(|(own, _)| own != key));
         overrides.extend_from_slice(&settings.overrides);
         let load = move || {
-            let secrets = (secrets == Secrets::Decrypted).then(|| config.secrets()).transpose()?;
+            let secrets = match secrets {
+                Secrets::Decrypted => Some(config.secrets()?),
+                Secrets::Unknown => None,
+                Secrets::Redacted(deployed) => Some(stand_ins(&file, &config.file, &deployed)),
+            };
             secrets.iter().flat_map(BTreeMap::values).for_each(|text| settings.scrubber.add(text));
             let run = isoform_stack::Settings {
                 stack: &name,

@@ -10,6 +10,7 @@ use isoform_sources::Sources;
 use isoform_stack::{FILE_NAMES, StackFile};
 use isoform_state::{Environment, Keyring, Location};
 
+use crate::key_prompt::ThroughFrontend;
 use crate::providers::Providers;
 use crate::store::Store;
 use crate::{Frontend, Result, Settings, selection};
@@ -51,7 +52,8 @@ impl Project {
             project_dir: directory.clone(),
             config_dir: settings.config_dir.clone(),
         };
-        let keyring = Keyring::new(&environment, &location);
+        let prompt = Arc::new(ThroughFrontend(frontend.clone()));
+        let keyring = Keyring::new(&environment, &location).asking(prompt);
         let cache = settings.variable("ISOFORM_CACHE_DIR").map(|dir| settings.directory.join(dir));
         let cache = cache.or_else(|| settings.cache_dir.clone());
         let name = file.as_ref().ok().map(|file| file.name().to_owned());

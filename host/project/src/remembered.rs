@@ -33,9 +33,9 @@ impl Project {
         remembered
     }
 
-    /// The current stack's state. A stack may have a config file before it is made.
+    /// The current stack's state, redacted if there is no key. A stack may have a config file before it is made.
     pub(crate) async fn state_or_empty(&self) -> Result<State> {
-        self.wait("reading the state", self.stack_named(&self.stack_name).await?.read()).await
+        self.read_to_show(self.stack_named(&self.stack_name).await?).await
     }
 
     /// The settings that `file` and `state` give. The file's secrets are unknown: this takes no key.

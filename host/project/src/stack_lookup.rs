@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use isoform_model::description::{Description, TypeDescription};
 use isoform_model::provider::{Call, Instance, Problem, Provider, Reply};
 use isoform_model::{Diagnostic, Map, Value};
-use isoform_state::{Keyring, Location};
+use isoform_state::{Location, Redact};
 use serde_json::json;
 
 use crate::settings::NATIVE_PROVIDER;
@@ -56,23 +56,34 @@ impl StackLookup {
         Self { description, store, project }
     }
 
-    /// Null if the stack does not exist or has never been up.
+    /// Without a key to that stack, each of its secret outputs is a stand-in.
     async fn find_stack(&self, call: &Call, inputs: &Value) -> Result<Value, Diagnostic> {
         let input = |key| inputs.field(key).and_then(Value::as_str);
         let name = input("name").unwrap_or(&call.options.stack);
         let project = input("project").or(self.project.as_deref()).unwrap_or_default();
-        let Store { environment, .. } = &*self.store;
-        let stack = match input("backend") {
-            Some(address) => {
-                let location = Location::parse(Some(address), &environment.project_dir)?;
-                let keyring = Keyring::new(environment, &location);
-                self.store.open(&location, keyring).await?.stack(project, name)
-            }
-            None => self.store.backend().await?.stack(project, name),
+        let Store { environment, keyring, location, .. } = &*self.store;
+        let other = input("backend").map(|it| Location::parse(Some(it), &environment.project_dir));
+        let other = other.transpose()?;
+        let location = other.as_ref().unwrap_or(location);
+        let subject = format!("stack `{name}` of project `{project}` in {location}");
+        let read = async {
+            let stack = match &other {
+                Some(other) => self.store.open(other, keyring.clone()).await?.stack(project, name),
+                None => self.store.backend().await?.stack(project, name),
+            };
+            stack.redacting(Redact::UnlessOpened).read().await
         };
-        let outputs = stack.read().await?.outputs;
-        if outputs.is_null() {
+        let outputs = read.await.map(|state| state.outputs).map_err(|error| Diagnostic {
+            message: format!("cannot read {subject}\n{}", error.message),
+            ..error
+        })?;
+        if outputs.is_null() && call.options.optional {
             return Ok(Value::Null);
+        } else if outputs.is_null() {
+            let help = "check `name`, `project` and `backend`, and run `up` in that stack first\n\
+                        with `optional: true` a lookup that finds nothing is null";
+            let message = format!("there is no {subject}, or it has never been up");
+            return Err(Diagnostic::error(message).with_help(help));
         }
         let fields = [("name", name.into()), ("project", project.into()), ("outputs", outputs)];
         Ok(Value::Map(Map::from_iter(fields)))

@@ -121,6 +121,13 @@ impl StackFile {
 }
 
 impl Stack {
+    /// The same stack with these settings unknown, which shows what is computed from them.
+    #[must_use]
+    pub fn with_unknown_settings(mut self, keys: &[&String]) -> Self {
+        keys.iter().for_each(|key| self.config.insert(key, Value::Unknown));
+        self
+    }
+
     /// The providers whose descriptions [`Stack::compile`] needs, each once.
     pub fn providers(&self) -> Vec<ProviderUse> {
         let mut found: Vec<_> = self.providers.values().flatten().cloned().collect();

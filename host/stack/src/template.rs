@@ -126,9 +126,10 @@ impl<'a> Evaluator<'a> {
 
     fn text(&mut self, parts: &[Template]) -> Value {
         let (mut text, mut secret, mut unknown) = (String::new(), false, false);
+        let mut redacted = false;
         for part in parts {
             let value = self.value(part);
-            secret |= value.is_secret();
+            (secret, redacted) = (secret || value.is_secret(), redacted || value.is_redacted());
             if let Some(written) = as_text(&value) {
                 text.push_str(&written);
                 continue;
@@ -141,6 +142,9 @@ impl<'a> Evaluator<'a> {
             };
             let message = format!("{} cannot be part of text", value.kind());
             self.report.extend(part.first_placeholder().map(|span| mistake(span, message, help)));
+        }
+        if redacted && !unknown {
+            return Value::redacted();
         }
         marked(if unknown { Value::Unknown } else { text.into() }, secret)
     }

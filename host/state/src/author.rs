@@ -20,13 +20,24 @@ pub(crate) struct Author {
 impl Author {
     /// The run as of now. By the time of its first write, it has met the secrets to be scrubbed.
     pub(crate) async fn run(&self) -> Run {
-        let Holder { id: lock, by, operation, job, .. } = self.holder.clone();
+        let Holder { id: lock, by, operation, job, started, .. } = self.holder.clone();
         let (git, restored) = (self.request.git.clone().await, self.restored.get().copied());
         let message = self.request.message.as_deref().map(str::trim).filter(|it| !it.is_empty());
         // Scrubbed first, since a secret that is cut short would not be recognised.
         let message = message.map(|text| shortened(&self.request.scrubber.scrub(text)));
         let (time, allow_older) = (Timestamp::now(), self.request.allow_older);
-        Run { lock, time, operation, by, job, git, message, restored, allow_older }
+        Run {
+            lock,
+            time,
+            operation,
+            by,
+            job,
+            git,
+            message,
+            restored,
+            allow_older,
+            asked: Some(started),
+        }
     }
 }
 

@@ -65,19 +65,24 @@ impl<'a> Concealer<'a> {
     }
 
     /// Stores anew each snapshot of `stack` in `draft` that holds a secret in the clear. The old
-    /// ones go with the commit.
+    /// ones go with the commit. So must their packs, which takes all snapshots that have any.
     async fn conceal_snapshots(&self, draft: &mut Draft<'_>, stack: &Stack) -> Result<()> {
-        let mut packs = Packs::default();
-        for (at, revision) in draft.commit.history.clone().into_iter().enumerate() {
-            let stored = match stack.load_next(&revision, &mut packs).await {
-                Ok(state) => state,
-                Err(ReadError::Backend(error)) => return Err(error),
-                // A revision that cannot be read must not keep the present one from being stored.
-                Err(_) => continue,
-            };
-            let concealed = self.concealed(stored.clone());
-            if concealed != stored {
-                draft.commit.history[at] = draft.store(&revision, &concealed).await?;
+        let (history, mut packs) = (draft.commit.history.clone(), Packs::default());
+        let mut exposing = Vec::new();
+        for revision in &history {
+            let stored = readable(stack.load_next(revision, &mut packs).await)?;
+            exposing.push(stored.is_some_and(|stored| self.concealed(stored.clone()) != stored));
+        }
+        let has_packs = |revision: &Revision| !revision.snapshot.packs.is_empty();
+        let repacks = history.iter().zip(&exposing).any(|(it, exposes)| *exposes && has_packs(it));
+        if repacks {
+            draft.drop_packs()?;
+        }
+        for (at, revision) in history.iter().enumerate() {
+            if (exposing[at] || repacks && has_packs(revision))
+                && let Some(stored) = readable(stack.load_next(revision, &mut packs).await)?
+            {
+                draft.commit.history[at] = draft.store(revision, &self.concealed(stored)).await?;
             }
         }
         Ok(())
@@ -126,6 +131,14 @@ impl<'a> Concealer<'a> {
             }
         }
         found
+    }
+}
+
+/// A revision that cannot be read must not keep the present one from being stored.
+fn readable(loaded: Result<State, ReadError>) -> Result<Option<State>> {
+    match loaded {
+        Err(ReadError::Backend(error)) => Err(error),
+        loaded => Ok(loaded.ok()),
     }
 }
 

@@ -60,7 +60,13 @@ impl<'a> Draft<'a> {
 
     /// Gives up every snapshot and pack, and the packs' key.
     pub(crate) fn drop_snapshots(&mut self) -> Result<()> {
-        (self.commit.history, self.commit.samples) = Default::default();
+        self.commit.history.clear();
+        self.drop_packs()
+    }
+
+    /// Has what is stored from now on share no pack with what was before.
+    pub(crate) fn drop_packs(&mut self) -> Result<()> {
+        self.commit.samples.clear();
         self.packer = Packer::new(&Packs::default(), self.transaction.epoch)?;
         Ok(())
     }
@@ -161,7 +167,7 @@ impl<'a> Draft<'a> {
             let found = try_join_all(keys.iter().map(|key| transaction.store.get(key))).await?;
             for (id, bytes) in ids.iter().zip(found) {
                 let pack =
-                    bytes.and_then(|it| SealedPack::decode(&it).ok()?.open(&self.packer.key));
+                    bytes.and_then(|it| SealedPack::decode(&it).ok()?.open(Some(&self.packer.key)));
                 pack.iter().for_each(|chunks| self.packer.learn(*id, chunks));
             }
         }

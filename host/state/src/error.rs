@@ -13,7 +13,9 @@ pub(crate) enum ReadError {
     Moved(String),
     /// It has a later format version than this Isoform reads.
     Newer { found: u32, supported: u32 },
-    /// There is no key, or not the right one.
+    /// The user holds no key to it.
+    NoKey(Diagnostic),
+    /// The key that the user gave is wrong, or cannot be used.
     Key(Diagnostic),
     /// The backend failed.
     Backend(Diagnostic),
@@ -39,7 +41,7 @@ impl ReadError {
                  it has format {found}, and this version reads up to format {supported}"
             ))
             .with_help("upgrade Isoform; nothing was changed"),
-            Self::Key(error) => Diagnostic {
+            Self::NoKey(error) | Self::Key(error) => Diagnostic {
                 message: format!("cannot decrypt {subject}: {}", error.message),
                 ..error
             },

@@ -98,7 +98,7 @@ impl Stack {
         };
         match self.read_unlocked(read).await {
             // The log is the way out of a damaged state, so it must not depend on the state.
-            Err(ReadError::Key(_) | ReadError::Damaged(_) | ReadError::Moved(_)) => {
+            Err(why) if !matches!(why, ReadError::Backend(_) | ReadError::Newer { .. }) => {
                 self.read_unlocked(read_headers).await
             }
             result => result,

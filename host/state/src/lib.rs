@@ -44,7 +44,7 @@ pub use draft::Outcome;
 pub use format::guards::{Deployed, FREEZE, Guards, UNFREEZE};
 pub use format::revision::{GitCommit, Revision};
 pub use history::Revisions;
-pub use keys::{ConfigKey, Keyring, NewKey};
+pub use keys::{ConfigKey, KeyChange, KeyPrompt, Keyring, NewKey, Recipients, Redact, Rekey};
 pub use location::{Environment, Location};
 pub use lock::{Holder, LockRequest};
 pub use log::History;

@@ -35,6 +35,8 @@ pub(crate) struct Loaded {
     pub state: State,
     /// The key of its newest part.
     pub key: Option<DataKey>,
+    /// That key as it is stored, which is known even if it does not open.
+    pub wrapped: Option<String>,
     /// The packs of its snapshot.
     pub packs: Packs,
     /// The runs whose entries no snapshot holds, oldest first.
@@ -104,9 +106,9 @@ impl Head {
             let objects = (0..pieces).map(|piece| Object::Journal { epoch, piece }).collect();
             let before = loaded.state.clone();
             let decoder = Decoder::new(JOURNAL, keyring, &mut loaded.state);
-            let Decoded { key, run, writes, .. } =
+            let Decoded { key, wrapped, run, writes, .. } =
                 read(store, objects, PIECES_AHEAD, decoder).await?;
-            loaded.key = key.or(loaded.key);
+            (loaded.key, loaded.wrapped) = (key.or(loaded.key), wrapped.or(loaded.wrapped));
             if loaded.state.serial != before.serial {
                 let (state, touched) =
                     (loaded.state.clone(), writes.touched(&before, &loaded.state));
@@ -175,11 +177,11 @@ pub(crate) async fn snapshot(
     let objects = Object::of_snapshot(revision).filter(|object| !is_open(object)).collect();
     let ahead = PARTS_AHEAD + revision.snapshot.packs.len().min(PIECES_AHEAD);
     let decoder = Decoder::new(SNAPSHOT, keyring, &mut state).with_packs(packs);
-    let Decoded { key, packs, .. } = read(store, objects, ahead, decoder).await?;
+    let Decoded { key, wrapped, packs, .. } = read(store, objects, ahead, decoder).await?;
     if state.serial != revision.snapshot.serial {
         return damaged(format!("the snapshot of revision {} is another's", revision.number));
     }
-    Ok(Loaded { state, key, packs, unfinished: Vec::new() })
+    Ok(Loaded { state, key, wrapped, packs, unfinished: Vec::new() })
 }
 
 async fn read(

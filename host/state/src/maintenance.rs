@@ -13,7 +13,7 @@ use crate::layout::Object;
 use crate::load::{Head, Loaded};
 use crate::log::{self, History};
 use crate::transaction::Transaction;
-use crate::{LockRequest, Stack, touched};
+use crate::{ConfigKey, LockRequest, Rekey, Stack, touched};
 
 /// What the caller of [`Stack::replace`] saw, and agreed to replace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,25 +54,33 @@ impl Stack {
         }
     }
 
-    /// Encrypts the state and its history anew, with fresh data keys. The backend must have been
-    /// opened with [`Keyring::rotating_to`](crate::Keyring::rotating_to).
-    pub async fn rotate_key(&self, request: &LockRequest) -> Done {
-        let transaction = self.lock(request).await?;
-        let rotate = async {
-            let (head, loaded) = self.load(&transaction.listing).await?;
+    /// Encrypts the state and its history anew, with the keys that `rekey` leads to. Before any
+    /// write, `adopt` gets the config file's next key, and the state as it is to be stored.
+    pub async fn change_keys(
+        &self,
+        request: &LockRequest,
+        rekey: Rekey<'_>,
+        adopt: impl FnOnce(&ConfigKey, &mut State) -> Result<()>,
+    ) -> Done {
+        self.check_cluster().await?;
+        let transaction =
+            Transaction::begin(&self.store, &self.name, &self.backend.environment, request).await?;
+        let change = async {
+            let (head, mut loaded) = self.load(&transaction.listing).await?;
+            let (key, config_key) = self.backend.keyring.rekey(loaded.key.as_ref(), rekey)?;
+            adopt(&config_key, &mut loaded.state)?;
             if loaded.key.is_none() {
                 return Ok(Vec::new());
             }
             keep_out_of_message(&loaded.state, request);
-            let key = self.backend.keyring.new_key(None)?;
             let mut draft = Draft::begin(&transaction, &head, &loaded, key).await?;
-            let warnings = self.copy(&head, &loaded, &mut draft, "changed the key").await?;
+            let warnings = self.copy(&head, &loaded, &mut draft, &rekey.change.summary()).await?;
             // What was kept for salvage would still open with the old key.
             draft.commit.salvage.clear();
             transaction.store.delete(draft.commit().await?).await?;
             Ok(warnings)
         };
-        let done = rotate.await;
+        let done = change.await;
         released(transaction, done).await
     }
 
@@ -129,7 +137,8 @@ impl Stack {
         }
         match loaded.map(|loaded| loaded.state.records_and_intended().count()) {
             Ok(0) | Err(ReadError::Moved(_)) => {}
-            Ok(_) | Err(ReadError::Damaged(_) | ReadError::Key(_)) if force => {}
+            Ok(_) | Err(ReadError::Damaged(_) | ReadError::NoKey(_) | ReadError::Key(_))
+                if force => {}
             Ok(count) => {
                 let plural = if count == 1 { "" } else { "s" };
                 let message = format!("stack `{}` still has {count} resource{plural}", self.name);
@@ -233,7 +242,9 @@ impl Stack {
         };
         let log = log::read(&self.store, &head.commit.log, 1..=u64::MAX).await;
         let History { revisions, mut warnings } = log.map_err(|why| self.explain(why))?;
-        let key = target.backend.keyring.new_key(None)?;
+        // A remote backend may refuse the default key file, but recipients always stay.
+        let like = own.key.as_ref().filter(|key| key.recipients().is_some());
+        let key = target.backend.keyring.new_key(like)?;
         target.register().await?;
         let mut draft = Draft::begin(there, &found.0, &found.1, key).await?;
         draft.replace_log(revisions);

@@ -17,7 +17,7 @@ use crate::keys::pack_key::PackKey;
 /// The least, the usual and the greatest size of a chunk. An edit costs about the usual one.
 const CHUNK: (usize, usize, usize) = (512, 2 << 10, 16 << 10);
 
-/// The most content for one pack. Encrypted and in base64, it fits in a Secret.
+/// The most content for one pack. In base64, it fits in a Secret.
 const PACK_SIZE: usize = 640 << 10;
 
 /// How many earlier packs a snapshot may use beyond those that its size calls for. What it needs
@@ -53,6 +53,7 @@ pub(crate) struct Packer {
 impl Packer {
     /// One that shares the packs that a snapshot was read with, and names new ones for `epoch`.
     pub(crate) fn new(packs: &Packs, epoch: u64) -> Result<Self> {
+        let packs = if packs.has_encrypted_whole { &Packs::default() } else { packs };
         let key = packs.key.clone().map_or_else(PackKey::random, Ok)?;
         let mut packer = Self { key, known: BTreeMap::new(), next: PackId(epoch, 0) };
         packs.opened.iter().for_each(|(id, chunks)| packer.learn(*id, chunks));
@@ -60,19 +61,29 @@ impl Packer {
     }
 
     pub(crate) fn learn(&mut self, id: PackId, chunks: &[Chunk]) {
-        let known = chunks.iter().map(|chunk| (self.key.digest(&chunk.bytes), chunk.clone()));
-        self.known.insert(id, known.collect());
+        let known = chunks.iter().map(|chunk| self.known_as(chunk.clone())).collect();
+        self.known.insert(id, known);
+    }
+
+    fn known_as(&self, chunk: Chunk) -> Known {
+        (self.key.digest(&chunk.bytes, chunk.is_secret), chunk)
     }
 
     pub(crate) fn cut(&self, lines: &[Split]) -> Chunked {
         let (least, usual, most) = CHUNK;
-        let chunks = |text: &Bytes, is_secret| {
+        let pieces = |text: &Bytes| -> Vec<Bytes> {
             let level = Normalization::Level1;
             let cuts = FastCDC::with_level_and_seed(text, least, usual, most, level, self.key.seed);
-            let pieces = cuts.map(|cut| text.slice(cut.offset..cut.offset + cut.length));
-            pieces.map(|bytes| (self.key.digest(&bytes), Chunk { bytes, is_secret })).collect()
+            cuts.map(|cut| text.slice(cut.offset..cut.offset + cut.length)).collect()
         };
-        let both = |line: &Split| [chunks(&line.public, false), chunks(&line.secret, true)];
+        let lines: Vec<_> = lines.iter().map(|it| [&it.public, &it.secret].map(pieces)).collect();
+        // A provider's private text may repeat a manifest that this snapshot has in the clear.
+        let public: HashSet<&[u8]> = lines.iter().flat_map(|it| &it[0]).map(|it| &**it).collect();
+        let known = |bytes: &Bytes| {
+            self.known_as(Chunk { bytes: bytes.clone(), is_secret: !public.contains(&**bytes) })
+        };
+        let both =
+            |texts: &[Vec<Bytes>; 2]| texts.each_ref().map(|it| it.iter().map(known).collect());
         Chunked(lines.iter().map(both).collect())
     }
 

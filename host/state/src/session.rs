@@ -18,7 +18,7 @@ use crate::keys::DataKey;
 use crate::layout::directory_name;
 use crate::load::{Head, Loaded};
 use crate::transaction::Transaction;
-use crate::{LockRequest, Revisions, Stack, files, history};
+use crate::{LockRequest, Recipients, Revisions, Stack, files, history};
 
 /// A locked stack. End it with [`Session::finish`]; dropping it is like a crash.
 pub struct Session {
@@ -111,6 +111,11 @@ impl Session {
         if !self.start.unfinished.is_empty() {
             Concealer::new(&self.start.unfinished, &self.start.state).mask(revisions);
         }
+    }
+
+    /// Who can open what the run writes; none if that is a passphrase or key file alone.
+    pub fn recipients(&self) -> Option<&Recipients> {
+        self.key.recipients()
     }
 
     /// Says that the run is a partial deployment, whose success does not vouch for the whole state.

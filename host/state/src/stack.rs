@@ -11,6 +11,7 @@ use crate::format::export;
 use crate::format::pack::Packs;
 use crate::format::revision::Revision;
 use crate::index::Index;
+use crate::keys::Redact;
 use crate::layout::{Listing, Object, directory_name};
 use crate::load::{self, Head, Loaded};
 use crate::lock::{Holder, Lock, LockRequest, lease};
@@ -52,7 +53,6 @@ impl Stack {
         if self.exists().await? {
             return Ok(false);
         }
-        self.backend.keyring.require()?;
         self.register().await?;
         let probed = self.index.probe(&self.name).await;
         if probed.is_err() {
@@ -67,10 +67,30 @@ impl Stack {
         Ok(self.read_latest().await.map_err(|why| self.explain(why))?.state)
     }
 
+    /// The same stack, to be read with [stand-ins](isoform_model::Value::redacted) for its secrets
+    /// where `redact` allows that. Nothing can be written through it.
+    #[must_use]
+    pub fn redacting(mut self, redact: Redact) -> Self {
+        self.backend.keyring = self.backend.keyring.redacting(redact);
+        self
+    }
+
+    /// [`Self::read`], and the wrapped key that names its [`Recipients`](crate::Recipients) if
+    /// anything is stored.
+    pub async fn read_with_wrapped_key(&self) -> Result<(State, Option<String>)> {
+        let loaded = self.read_latest().await.map_err(|why| self.explain(why))?;
+        Ok((loaded.state, loaded.wrapped))
+    }
+
+    /// That wrapped key alone. It takes no key, and asks for no PIN.
+    pub async fn wrapped_key(&self) -> Result<Option<String>> {
+        Ok(self.clone().redacting(Redact::Always).read_with_wrapped_key().await?.1)
+    }
+
     /// Writes the state as one JSON document, with its secrets encrypted unless `reveal` is set.
     pub async fn export(&self, reveal: bool, out: impl Write) -> Result<()> {
-        let Loaded { state, key, .. } =
-            self.read_latest().await.map_err(|why| self.explain(why))?;
+        let loaded = self.clone().redacting(Redact::Never).read_latest().await;
+        let Loaded { state, key, .. } = loaded.map_err(|why| self.explain(why))?;
         export::write(state, key.as_ref().filter(|_| !reveal), out)
     }
 

@@ -44,7 +44,10 @@ impl Settings {
 
     /// The variables that another program gets: all but the key to the stack's secrets.
     pub(crate) fn inherited(&self) -> impl Iterator<Item = (&String, &String)> {
-        let is_key = |name: &str| name.starts_with("ISOFORM_") && name.contains("PASSPHRASE");
+        let is_key = |name: &str| {
+            name.starts_with("ISOFORM_")
+                && (name.contains("PASSPHRASE") || name.contains("AGE_KEY"))
+        };
         self.environment.iter().filter(move |(name, _)| !is_key(name))
     }
 }

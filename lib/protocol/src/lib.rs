@@ -21,4 +21,4 @@ pub use details::{Action, Details, DetailsOf, KeyedProblem, Loss, Problem};
 pub use inspection::{Inspection, Writer};
 pub use options::{CallOptions, Purpose};
 pub use subschema::Subschema;
-pub use value::Value;
+pub use value::{REDACTED, Value};

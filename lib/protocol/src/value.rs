@@ -5,6 +5,10 @@ use serde_json::Value as Json;
 use crate::json::{FromJson, ToJson, write};
 use crate::path::{self, below};
 
+/// What stands for each secret, in inputs and states alike, in a run without the stack's key. It is
+/// valid both as base64 and as a DNS label, so that a dry run is likely to accept it.
+pub const REDACTED: &str = "redacted0by0isoform0";
+
 /// JSON with marks. Methods name its parts by JSON pointer, like `/ports/0/name`.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Value {

@@ -3,7 +3,7 @@
 use isoform_chart::{Capabilities, Chance, Chart, Earlier, Memo, Rendered, Values};
 use isoform_kube::{Meta, Object, Scopes, provider, text};
 use isoform_sdk::host::report;
-use isoform_sdk::{Call, Error, Json, Problem, Result, Value, path};
+use isoform_sdk::{Call, Error, Json, Problem, REDACTED, Result, Value, path};
 
 use crate::cluster::{self, Lookups, Queries};
 use crate::digest::Digest;
@@ -110,7 +110,8 @@ impl<'a> Request<'a> {
         secrets.conceal_notes(&mut outputs);
 
         // A second render, with other stand-ins for what is unknown, shows what depends on them.
-        let guessed = options.provisional && !chance.fresh().is_empty();
+        // Without the stack's key all that was generated seems new, but the apply will keep it.
+        let guessed = options.provisional && options.salt != REDACTED && !chance.fresh().is_empty();
         let is_unplaced = release.namespace.is_empty();
         if guessed || is_unplaced || !self.inputs.is_known("/values") {
             let StandIns { value, namespace } = others;
@@ -131,7 +132,8 @@ impl<'a> Request<'a> {
         objects.iter().try_for_each(Object::validate_string_data)?;
         let hooks = objects.split_off(members);
         let objects = objects::finish(objects, &self.inputs.part("/restart"))?;
-        let (memo, warnings) = (chance.memo().clone(), rendered.warnings);
+        let (memo, mut warnings) = (chance.memo().clone(), rendered.warnings);
+        warnings.retain(|it| options.salt != REDACTED || !it.ends_with(Earlier::ROTATED));
         Ok(Draft { record, objects, hooks, definitions, outputs, memo, warnings })
     }
 

@@ -1,8 +1,8 @@
 //! What the state remembers of a release besides its members.
 
 use isoform_chart::{Chart, Memo};
-use isoform_kube::{Inventory, Meta};
-use isoform_sdk::{Json, Result, State, Value};
+use isoform_kube::{Inventory, Meta, text};
+use isoform_sdk::{Json, REDACTED, Result, State, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -44,8 +44,29 @@ impl Private {
     pub fn of(state: &State) -> Result<Self> {
         match state.private.as_str() {
             "" => Ok(Self::default()),
+            REDACTED => Ok(Self::assumed(state)),
             private => Ok(serde_json::from_slice(private.as_bytes())?),
         }
+    }
+
+    /// What can be told from the rest of a state that was read without its key.
+    fn assumed(state: &State) -> Self {
+        let version = text(state.outputs.get("/version")).to_owned();
+        Self {
+            revision: state.outputs.get("/revision").as_u64().unwrap_or_default() as u32,
+            deployed: true,
+            installed: true,
+            claimed: true,
+            content: REDACTED.into(),
+            members: members_digest(&Inventory::take_from(&mut state.clone())),
+            pins: vec![Pin { version, ..Pin::default() }],
+            ..Self::default()
+        }
+    }
+
+    /// Whether the members may be from a revision that someone else wrote.
+    pub fn may_be_foreign(&self) -> bool {
+        self.content.is_empty() || self.content == REDACTED
     }
 
     pub fn store_in(&self, state: &mut State) -> Result<()> {

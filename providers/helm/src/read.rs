@@ -54,7 +54,7 @@ pub fn read(call: &Call, inspector: &mut Inspector, mut state: State) -> Result<
     let current = deployed.or(latest.filter(|_| importing));
     let is_known = |number, is_ours| {
         number < private.revision
-            || (number == private.revision && (is_ours || private.content.is_empty()))
+            || (number == private.revision && (is_ours || private.may_be_foreign()))
     };
     if let Some(new) = current.filter(|own| !is_known(own.number, history.is_ours(own))) {
         let record = history.record(new.number)?;

@@ -2,7 +2,8 @@
 
 use isoform_kube::{
     Context, Inspector, Inventory, Meta, Object, Rollout, Stage, Stored, Tracked, json, kinds,
-    note_irreversible, note_scaling, past_runs, plan, provider, relate, text,
+    leave_replicas_to_autoscaler, note_irreversible, note_scaling, past_runs, plan, provider,
+    relate, text,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Json, Outcome, Problem, Reading, Result, State,
@@ -26,6 +27,9 @@ fn load(call: &Call, inputs: &Value, warnings: &mut Vec<Problem>) -> Result<Vec<
         Json::Object(_) => rollback::objects(&call.options.restore, inputs)?,
         _ => files::load(call, inputs, warnings)?,
     };
+    for object in objects.iter_mut().filter(|_| call.options.restore.json.is_object()) {
+        warnings.extend(leave_replicas_to_autoscaler(&call.options, object));
+    }
     if inputs.json.get("restart").is_some() {
         let workloads = objects.iter_mut().filter(|own| kinds::rolls_out(own.group_kind()));
         workloads.for_each(|workload| workload.restart_on(inputs.part("/restart")));

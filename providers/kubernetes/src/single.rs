@@ -2,8 +2,8 @@
 
 use isoform_kube::{
     Context, Inspector, Inventory, Meta, Object, Rollout, Seen, Tracked, api, kinds,
-    note_irreversible, note_scaling, outputs, past_runs, plan_object, provider, refresh, relate,
-    why_delete_first,
+    leave_replicas_to_autoscaler, note_irreversible, note_scaling, outputs, past_runs, plan_object,
+    provider, refresh, relate, why_delete_first,
 };
 use isoform_sdk::{
     Action, Call, Checked, Details, Difference, Finding, Outcome, Problem, Reading, Result, State,
@@ -45,6 +45,9 @@ pub fn check(call: &Call, declared: Value, old: Option<Value>) -> Result<Checked
     let restarts = kinds::rolls_out(new.group_kind()) || new.group_kind() == ("batch", "Job");
     if let Some(digest) = provider::restart_digest(&call.options).filter(|_| restarts) {
         new.restart_on(digest);
+    }
+    if !call.options.restore.json.is_null() {
+        warnings.extend(leave_replicas_to_autoscaler(&call.options, &mut new));
     }
     new.validate()?;
     let mut details = Details { warnings, ..relate([&new]) };

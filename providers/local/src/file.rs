@@ -8,8 +8,8 @@ use isoform_sdk::host::DoorErrorKind;
 use isoform_sdk::host::files::{self, EntryKind};
 use isoform_sdk::path::Step;
 use isoform_sdk::{
-    Action, Call, Checked, Difference, Finding, Json, Loss, Outcome, Problem, Reading, Resource,
-    Result, State, Value, json, schema,
+    Action, Call, Checked, Difference, Finding, Json, Loss, Outcome, Problem, REDACTED, Reading,
+    Resource, Result, State, Value, json, schema,
 };
 use sha2::{Digest, Sha256};
 
@@ -134,7 +134,8 @@ impl Resource for File {
 /// Deleting a file loses nothing that the stack did not write, unless someone has edited it.
 fn plan_delete(old: &State) -> Result<Difference> {
     let (path, mut difference) = (path(&old.inputs), Difference::from(Action::Same));
-    if live_content(path)?.is_some_and(|live| note(&live) != written(old)) {
+    let can_tell = old.inputs.get("/content") != REDACTED;
+    if can_tell && live_content(path)?.is_some_and(|live| note(&live) != written(old)) {
         let message = format!("`{path}` was edited by hand, and deleting it loses the edits");
         difference.details.losses.push(Loss { message, ..Loss::default() });
     }

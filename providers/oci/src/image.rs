@@ -6,8 +6,8 @@
 use isoform_process::{Deadline, check_names};
 use isoform_sdk::host::report;
 use isoform_sdk::{
-    Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, Reading, Resource,
-    Result, State, Value, json, schema,
+    Action, Call, Checked, Difference, Error, Finding, Json, Outcome, Problem, REDACTED, Reading,
+    Resource, Result, State, Value, json, schema,
 };
 
 use crate::builder::Builder;
@@ -46,6 +46,9 @@ impl Resource for Image {
             let known = HASHED.iter().all(|key| inputs.is_known(&format!("/{key}")));
             let known = known && !lacks_salt(call, old.is_none(), &inputs);
             let hash = match context.filter(|_| known && !call.options.offline) {
+                Some(_) if call.options.salt == REDACTED && hashes_secret(&inputs) => {
+                    Value::secret(REDACTED)
+                }
                 Some(context) => json!(context.hash(&inputs, &call.options.salt)?).into(),
                 None => Value::unknown(),
             };

@@ -27,7 +27,8 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use export::Exported;
 pub use isoform_protocol::{
-    Action, CallOptions as Options, Inspection, Loss, Problem, Purpose, Value, Writer, path,
+    Action, CallOptions as Options, Inspection, Loss, Problem, Purpose, REDACTED, Value, Writer,
+    path,
 };
 pub use outcome::{Existence, Finding, Member, Outcome, Progress, Reading, State};
 pub use plan::{Checked, Details, Difference, MemberChange};

@@ -42,7 +42,9 @@ impl CallContext {
             _ => self.holders(&path, Mark::Credential),
         };
         let text = |value: &Value| {
-            Some(value.get(&path)?.as_str()?.trim_end_matches(['\r', '\n']).to_owned())
+            // A run without the stack's key goes on unsigned, and sends no wrong password.
+            let found = value.get(&path).filter(|found| !found.is_redacted())?;
+            Some(found.as_str()?.trim_end_matches(['\r', '\n']).to_owned())
         };
         holders.into_iter().filter_map(text).find(|text| !text.is_empty())
     }

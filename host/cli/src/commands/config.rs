@@ -4,6 +4,7 @@ use clap::Subcommand;
 use isoform_project::{Diagnostic, Frontend, Project, Result, parse_stack_name};
 use serde_json::json;
 
+use crate::args::LockTimeoutArgs;
 use crate::context::Context;
 use crate::ui::Ui;
 use crate::view::{self, Cleaner};
@@ -36,6 +37,8 @@ pub enum ConfigCommand {
         /// Store it for all stacks, in Isoform.@shared.yaml
         #[arg(long)]
         shared: bool,
+        #[command(flatten)]
+        timeout: LockTimeoutArgs,
     },
     /// Print a setting, or else the shared value or its default
     #[command(after_help = "Examples:
@@ -57,6 +60,8 @@ pub enum ConfigCommand {
         /// Remove it from Isoform.@shared.yaml instead
         #[arg(long)]
         shared: bool,
+        #[command(flatten)]
+        timeout: LockTimeoutArgs,
     },
     /// Show the settings that differ from what another stack has deployed
     #[command(after_help = "Examples:
@@ -76,11 +81,19 @@ pub enum ConfigCommand {
         /// The other stack
         #[arg(long, value_name = "STACK", value_parser = parse_stack_name)]
         from: String,
+        #[command(flatten)]
+        timeout: LockTimeoutArgs,
     },
 }
 
 pub async fn run(context: &Context, command: ConfigCommand) -> Result {
-    let (ui, project) = (&context.ui, context.open(&[])?);
+    // These take the lock if the state has to forget a remembered value.
+    let (ui, project) = match &command {
+        ConfigCommand::Set { timeout, .. }
+        | ConfigCommand::Rm { timeout, .. }
+        | ConfigCommand::Copy { timeout, .. } => (&context.ui, context.open(&[timeout])?),
+        _ => (&context.ui, context.open(&[])?),
+    };
     let stack = project.stack_name();
     match command {
         ConfigCommand::Ls => {
@@ -90,11 +103,11 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result {
             let fields = json!({"stack": stack, "settings": settings});
             ui.list("settings", &fields, &lines, "The stack file declares no config.");
         }
-        ConfigCommand::Set { key, value, secret, shared: true } => {
+        ConfigCommand::Set { key, value, secret, shared: true, .. } => {
             project.set_shared_config(&key, given_or_read(ui, &key, value), secret).await?;
             ui.done(&format!("Set `{key}` for all stacks."));
         }
-        ConfigCommand::Set { key, value, secret, shared: false } => {
+        ConfigCommand::Set { key, value, secret, shared: false, .. } => {
             let secret = project.set_config(&key, given_or_read(ui, &key, value), secret).await?;
             let how = if secret { ", encrypted," } else { "" };
             ui.done(&format!("Set `{key}`{how} for stack `{stack}`."));
@@ -113,16 +126,16 @@ pub async fn run(context: &Context, command: ConfigCommand) -> Result {
                 _ => ui.exact(&view::json::raw(&shown)),
             }
         }
-        ConfigCommand::Rm { key, shared: true } => {
+        ConfigCommand::Rm { key, shared: true, .. } => {
             project.remove_shared_config(&key)?;
             ui.done(&format!("Removed `{key}` from the shared config file."));
         }
-        ConfigCommand::Rm { key, shared: false } => {
+        ConfigCommand::Rm { key, shared: false, .. } => {
             project.remove_config(&key).await?;
             ui.done(&format!("Removed `{key}` from stack `{stack}`."));
         }
         ConfigCommand::Diff { from } => diff(ui, &project, &from).await?,
-        ConfigCommand::Copy { keys, from } => {
+        ConfigCommand::Copy { keys, from, .. } => {
             for (key, value) in keys.iter().zip(project.copy_config(&keys, &from).await?) {
                 let value = view::config::cell(Some(&value), &ui.cleaner);
                 ui.done(&format!("Set `{key}` to {value} for stack `{stack}`."));

@@ -9,6 +9,7 @@ mod graph;
 mod history;
 mod import;
 mod init;
+mod key;
 mod output;
 mod policy;
 mod preview;
@@ -39,14 +40,16 @@ Examples:
   isoform up --stack production --yes
 
 Variables:
-  ISOFORM_STACK       The stack, unless --stack is given
-  ISOFORM_PROJECT     The project, unless --project is given
-  ISOFORM_BACKEND     Where state is kept; overrules the stack file
-  ISOFORM_PASSPHRASE  What secrets are encrypted with
-  ISOFORM_KEY_FILE    A key file, in the place of a passphrase
-  ISOFORM_POLICY      Files and directories of policies, separated by colons
-  ISOFORM_CACHE_DIR   Where compiled providers and downloads are kept
-  NO_COLOR            Turns colour off
+  ISOFORM_STACK         The stack, unless --stack is given
+  ISOFORM_PROJECT       The project, unless --project is given
+  ISOFORM_BACKEND       Where state is kept; overrules the stack file
+  ISOFORM_AGE_KEY       The private key of one of the stack's recipients
+  ISOFORM_AGE_KEY_FILE  A file with that key, or with an SSH key
+  ISOFORM_PASSPHRASE    What secrets are encrypted with, in the place of recipients
+  ISOFORM_KEY_FILE      A key file, in the place of a passphrase
+  ISOFORM_POLICY        Files and directories of policies, separated by colons
+  ISOFORM_CACHE_DIR     Where compiled providers and downloads are kept
+  NO_COLOR              Turns colour off
 
 Exit codes:
   0  Done
@@ -84,6 +87,8 @@ pub enum Command {
     #[command(subcommand)]
     Config(config::ConfigCommand),
     #[command(subcommand)]
+    Key(key::KeyCommand),
+    #[command(subcommand)]
     Stack(stack::StackCommand),
     #[command(subcommand)]
     State(state::StateCommand),
@@ -119,6 +124,7 @@ impl Command {
             Self::Graph(args) => graph::run(context, args).await?,
             Self::History(args) => history::run(context, args).await?,
             Self::Config(command) => config::run(context, command).await?,
+            Self::Key(command) => key::run(context, command).await?,
             Self::Stack(command) => stack::run(context, command).await?,
             Self::State(command) => state::run(context, command).await?,
             Self::Provider(command) => return provider::run(context, command).await,

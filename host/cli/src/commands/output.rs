@@ -24,9 +24,11 @@ pub struct OutputArgs {
 
 pub async fn run(context: &Context, OutputArgs { name, show_secrets }: OutputArgs) -> Result {
     let (ui, project) = (&context.ui, context.open(&[])?);
-    let marked = Value::Map(match &name {
-        Some(name) => Map::from_iter([(name.as_str(), project.output(name).await?)]),
-        None => project.outputs().await?,
+    let marked = Value::Map(match (name.as_deref(), show_secrets) {
+        (Some(name), true) => Map::from_iter([(name, project.output(name).await?)]),
+        (Some(name), false) => Map::from_iter([(name, project.output_to_show(name).await?)]),
+        (None, true) => project.outputs().await?,
+        (None, false) => project.outputs_to_show().await?,
     });
     let shown = if show_secrets { marked.revealed() } else { marked.clone() };
     if let Some(value) = name.and_then(|name| shown.field(&name)).filter(|_| !ui.json) {

@@ -35,7 +35,10 @@ pub async fn run(context: &Context, args: RenderArgs) -> Result {
         ui.document("yaml", &project.render_stack(kube_version, args.show_secrets).await?);
         return Ok(());
     };
-    let Manifests { text, masked } = project.render(address, kube_version).await?;
+    let Manifests { text, masked } = match args.show_secrets {
+        true => project.render(address, kube_version).await?,
+        false => project.render_to_show(address, kube_version).await?,
+    };
     let shown = if args.show_secrets { &text } else { &masked };
     ui.document("yaml", shown);
     if *shown != text && !ui.json {

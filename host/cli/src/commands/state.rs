@@ -9,6 +9,7 @@ use clap::{ArgGroup, Subcommand};
 use isoform_project::words::plural;
 use isoform_project::{Address, Diagnostic, Error, NewKey, ResourceSelector, Result, records};
 
+use super::key::report;
 use crate::args::{ApplyArgs, ConfigArgs, LockArgs, address};
 use crate::context::Context;
 use crate::view;
@@ -121,8 +122,8 @@ pub enum StateCommand {
     },
     /// Encrypt a stack's state, history and config file with a new passphrase or key file
     ///
-    /// The new passphrase is read from ISOFORM_NEW_PASSPHRASE. If the command is cut short, run it
-    /// again with the same variables.
+    /// The new passphrase is read from ISOFORM_NEW_PASSPHRASE. A stack with recipients needs none,
+    /// and keeps them. If the command is cut short, run it again with the same variables.
     #[command(after_help = "Examples:
   ISOFORM_NEW_PASSPHRASE=\"$NEW\" isoform state rotate-key
   isoform state rotate-key --new-key-file ~/keys/shop")]
@@ -160,14 +161,16 @@ pub async fn run(context: &Context, command: StateCommand) -> Result {
     match command {
         StateCommand::Ls { address } => {
             let project = context.open(&[])?;
-            let state = project.state().await?;
+            let state = project.state_to_show().await?;
             let found = records(&state, address.as_ref())?;
             let (fields, lines) = view::records::list(&state, &found, ui.columns());
             let none = format!("Stack `{}` has no resources.", project.stack_name());
             ui.list("resources", &fields, &lines, &none);
         }
         StateCommand::Show { address, show_secrets } => {
-            let state = context.open(&[])?.state().await?;
+            let project = context.open(&[])?;
+            let state =
+                if show_secrets { project.state().await? } else { project.state_to_show().await? };
             let found = records(&state, Some(&address))?;
             let (fields, lines) = view::records::show(&state, &found, show_secrets);
             ui.result("resources", &fields, &lines);
@@ -214,12 +217,12 @@ pub async fn run(context: &Context, command: StateCommand) -> Result {
         }
         StateCommand::RotateKey { new_key_file, lock } => {
             let passphrase = context.settings.variable("ISOFORM_NEW_PASSPHRASE");
-            let (key, variable) = new_key(new_key_file, passphrase)?;
+            let (key, variable) = new_key(new_key_file, passphrase)?.unzip();
             let project = context.open(&[&lock])?;
-            let (name, config) = (project.stack_name(), project.rotate_key(key).await?);
-            let commit = config.map(|path| format!(", and commit {}", path.display()));
-            let advice = format!("Set {variable} to the new one{}", commit.unwrap_or_default());
-            ui.done(&format!("Changed the key of stack `{name}`. {advice}"));
+            let (name, changed) = (project.stack_name(), project.rotate_keys(key).await?);
+            let advice =
+                variable.map(|it| format!(" Set {it} to the new one.")).unwrap_or_default();
+            report(ui, &format!("Changed the key of stack `{name}`.{advice}"), &changed);
         }
         StateCommand::Settle { address, id, not_created, config, lock } => {
             context.open(&[&config, &lock])?.settle(&address, id.as_deref()).await?;
@@ -232,10 +235,14 @@ pub async fn run(context: &Context, command: StateCommand) -> Result {
 }
 
 /// The key, and the variable that gives it to later runs.
-fn new_key(file: Option<PathBuf>, passphrase: Option<&str>) -> Result<(NewKey, &'static str)> {
+fn new_key(
+    file: Option<PathBuf>,
+    passphrase: Option<&str>,
+) -> Result<Option<(NewKey, &'static str)>> {
     match (file, passphrase) {
-        (None, Some(text)) => Ok((NewKey::Passphrase(text.into()), "ISOFORM_PASSPHRASE")),
-        (Some(path), None) => Ok((NewKey::File(path), "ISOFORM_KEY_FILE")),
+        (None, Some(text)) => Ok(Some((NewKey::Passphrase(text.into()), "ISOFORM_PASSPHRASE"))),
+        (Some(path), None) => Ok(Some((NewKey::File(path), "ISOFORM_KEY_FILE"))),
+        (None, None) => Ok(None),
         _ => Err(Diagnostic::mistake("exactly one new key is needed")
             .with_help("set ISOFORM_NEW_PASSPHRASE, or pass --new-key-file")
             .into()),

@@ -48,6 +48,10 @@ impl Frontend for Ui {
         }
     }
 
+    fn prompt_hidden(&self, question: &str) -> Option<String> {
+        self.read_hidden(question)
+    }
+
     fn phase(&self, label: &str) -> Busy {
         self.busy(Id::Phase, label)
     }

@@ -17,6 +17,15 @@ impl Ui {
         Ok(line.await?.trim_end_matches('\r').to_owned())
     }
 
+    /// One line that is not shown; none without a terminal.
+    pub(super) fn read_hidden(&self, prompt: &str) -> Option<String> {
+        let _hidden = Hidden::new()?;
+        // Held until the answer comes, or the next tick would draw over the question.
+        let mut locked = self.lock();
+        locked.screen.write(Stream::Err, &format!("{} ", self.cleaner.line(prompt)));
+        Some(io::stdin().lines().next()?.ok()?.trim_end_matches('\r').to_owned())
+    }
+
     /// All of standard input as it is or, on a terminal, one line that is not shown.
     pub async fn read_value(&self, prompt: &str) -> Result<String, Diagnostic> {
         let Some(_hidden) = Hidden::new() else {

@@ -19,7 +19,7 @@ pub fn wrap(text: &str, width: usize, hang: usize) -> Vec<String> {
             None if matches!(c, '`' | '"') => quote = Some(c),
             _ => {}
         }
-        c == ' ' && quote.is_none()
+        matches!(c, ' ' | '、' | '。' | '，') && quote.is_none()
     });
     let (mut lines, mut line, mut used) = (Vec::new(), " ".repeat(indent), indent);
     for word in words {

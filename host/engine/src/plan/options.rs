@@ -26,6 +26,9 @@ pub struct PlanOptions {
     /// Go by the state where the account may not read, with a warning. Such a plan can be saved,
     /// since taking it up reads everything again, but cannot be applied as it is.
     pub allow_unreadable: bool,
+    /// The program's secrets are [stand-ins](isoform_model::Value::redacted), since there is no key.
+    /// That makes the plan provisional, as does a state that was read without its key.
+    pub redacted: bool,
     /// Trust the state instead of reading live objects.
     pub skip_refresh: bool,
     /// In a preview, also find out which resources are unhealthy, be they waited for or not.

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use hmac::{Hmac, KeyInit, Mac};
 use isoform_model::state::Lineage;
-use isoform_model::{Address, Diagnostic, Value};
+use isoform_model::{Address, Diagnostic, REDACTED, Value};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
@@ -42,8 +42,12 @@ impl Seeds {
         keyed(&self.run, [address.as_str()])
     }
 
-    /// A digest that is the same in every run, and tells nothing of the secrets in it.
+    /// A digest that is the same in every run, and tells nothing of the secrets in it. Without the
+    /// stack's key it is a stand-in, like the salt.
     pub(crate) fn digest<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> String {
+        if self.salt == REDACTED {
+            return REDACTED.into();
+        }
         keyed(&self.salt, parts)[..32].to_owned()
     }
 

@@ -3,10 +3,30 @@
 use isoform_model::Diagnostic;
 use isoform_model::config::{ConfigRecord, Setting, Source};
 
+use crate::PlanOptions;
+
 /// For an `up` of the `wanted` config on a state that has the `stored` one.
-pub(super) fn warnings(stored: &ConfigRecord, wanted: &ConfigRecord) -> Vec<Diagnostic> {
-    let settings = wanted.deployed.iter().filter(|(key, _)| !wanted.overridden.contains(*key));
-    settings.filter_map(|(key, setting)| warning(stored, key, setting)).collect()
+pub(super) fn warnings(
+    stored: &ConfigRecord,
+    wanted: &ConfigRecord,
+    options: &PlanOptions,
+) -> Vec<Diagnostic> {
+    let is_partial = !options.targets.is_empty() || !options.excludes.is_empty();
+    let each = |(key, setting): (&String, &Setting)| match wanted.overridden.contains(key) {
+        true => remembered_for_all(stored, key, setting).filter(|_| is_partial),
+        false => warning(stored, key, setting),
+    };
+    wanted.deployed.iter().filter_map(each).collect()
+}
+
+fn remembered_for_all(stored: &ConfigRecord, key: &str, now: &Setting) -> Option<Diagnostic> {
+    let is_new = stored.value(key).is_none_or(|was| !was.same_data(&now.value));
+    (now.source == Source::Remembered && is_new).then(|| {
+        Diagnostic::warning(format!(
+            "`--config {key}` is remembered, also for the resources that this run leaves out\n\
+             the next whole `up` deploys it to them"
+        ))
+    })
 }
 
 fn warning(stored: &ConfigRecord, key: &str, now: &Setting) -> Option<Diagnostic> {
@@ -21,7 +41,7 @@ fn warning(stored: &ConfigRecord, key: &str, now: &Setting) -> Option<Diagnostic
     }
     let Setting { value: was, source, .. } = stored.deployed.get(key)?;
     let was = if now.value.is_secret() { was.clone().secret() } else { was.clone() };
-    let changes = !was.same_data(&now.value);
+    let changes = !was.same_data(&now.value) && !was.has_redacted();
     let details = format!("{was} is deployed, and this run goes by {takes}");
     if overridden && changes {
         let how = if now.value.is_secret() { "" } else { ", or declare it with `remember: true`" };

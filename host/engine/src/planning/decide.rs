@@ -13,6 +13,7 @@ use super::{Decision, restart};
 use crate::diagnostics::{Fallible, with_details};
 use crate::plan::names;
 use crate::run::ConfiguredProvider;
+use crate::values::drop_incomparable_fields;
 use crate::walk::NodeContext;
 use crate::{Mode, Operation, Planned};
 
@@ -22,7 +23,16 @@ pub(crate) async fn decide(
     provider: &Arc<ConfiguredProvider>,
 ) -> Fallible<Decision> {
     let activity = node.run.calls.prepare_for("planning", node.address());
-    let decision = async { Resource::new(node, spec, provider, &activity)?.decide().await };
+    let decision = async {
+        let decision = Resource::new(node, spec, provider, &activity)?.decide().await;
+        if decision.is_ok() || !spec.subject.properties.has_redacted() {
+            return decision;
+        }
+        // A stand-in need not be a valid value, but a provider has to accept an unknown.
+        let mut resource = Resource::new(node, spec, provider, &activity)?;
+        resource.properties = resource.properties.redacted_as_unknown();
+        Box::pin(resource.decide()).await
+    };
     let decision = node.run.calls.unless_interrupted(decision).await;
     activity.finish(decision)
 }
@@ -97,7 +107,11 @@ impl Resource<'_> {
         if to_import.is_some() && old.is_none() {
             (choice.operation, choice.uncertain) = (Operation::Import, true);
         }
-        if place.is_none() && self.node.run.state.knows(self.node.address()) {
+        let (run, address) = (self.node.run, self.node.address());
+        let is_unplaced = place.is_none() && run.state.knows(address);
+        if is_unplaced && run.is_redacted && !self.placement.moving {
+            run.note_unread(address, "what leads to it is secret or not known yet");
+        } else if is_unplaced {
             choice.uncertain = true;
             choice.reasons.push("where it lives is not known until apply".into());
             if matches!(choice.operation, Operation::Same | Operation::Wait) {
@@ -114,6 +128,9 @@ impl Resource<'_> {
             None => Key(diffed.options.token.as_str().into()),
         };
         let mut draft = self.draft(key, place.unwrap_or_default(), &diffed);
+        if let Some(old) = old.as_ref().filter(|_| run.is_redacted && !operation.creates()) {
+            self.keep_fingerprint(old, &diffed.difference, &mut draft);
+        }
         draft.metadata.imported = old.as_ref().and_then(|old| old.public_import_id());
         Ok(Decision {
             operation,
@@ -277,12 +294,15 @@ impl Resource<'_> {
         choice.reasons.extend(fresh.details.reasons.iter().map(reason));
         fresh.details.needs_consent |= first.details.needs_consent;
         fresh.details.losses.append(&mut first.details.losses);
+        if self.node.run.is_redacted {
+            drop_incomparable_fields(&old.object, &mut successor.inputs, &mut successor.difference);
+        }
         Ok(Choice { diffed: successor, ..choice })
     }
 
     /// Those of `ids` that differ from when they were `stored`, and whether that is certain.
     fn changed(&self, ids: &[NodeId], stored: &BTreeMap<Address, String>) -> Vec<(Address, bool)> {
-        let mut now = self.node.fingerprints(ids);
+        let mut now = self.node.fingerprints_since(ids, stored);
         now.retain(|address, now| stored.get(address).is_some_and(|old| Some(old) != now.as_ref()));
         now.into_iter().map(|(address, now)| (address, now.is_some())).collect()
     }

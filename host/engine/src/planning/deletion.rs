@@ -91,7 +91,11 @@ impl Deletion {
             let message = message.unwrap_or_else(|| "what it holds goes with it".into());
             effects.losses.push(Loss { message, contents: Vec::new() });
         }
-        if !provider.description().plans_deletes {
+        if provider.is_offline() {
+            run.note_unread(&record.address, "what leads to it is secret or not known yet");
+        }
+        let is_unread = run.state.observed.lock().unread.contains(&record.address);
+        if is_unread || !provider.description().plans_deletes {
             return Ok(effects);
         }
 

@@ -17,11 +17,13 @@ use super::generations::Generations;
 use super::orphans::{Orphans, Removal};
 use super::planner::decide_all;
 use super::steps::{self, Steps};
-use super::{Decision, Decisions, Losses, guards, keys, policies, protection, renames};
+use super::{
+    Decision, Decisions, Losses, changed_settings, guards, keys, policies, protection, renames,
+};
 use crate::Step;
 use crate::diagnostics::{Fallible, all, none};
 use crate::run::Run;
-use crate::values::{FieldChange, changes};
+use crate::values::{FieldChange, assume_same_secrets, changes};
 use crate::walk::{ImplicitEdges, Walked, outputs};
 
 /// What planning finds, errors included.
@@ -55,6 +57,7 @@ pub(super) async fn up(
     renamed: HashMap<Address, Address>,
 ) -> Fallible<Draft> {
     run.state.commit(vec![Change::Begin(run.seeds.lineage())]).await?;
+    changed_settings::follow(run, program).await;
     let (mut decisions, mut walked) = decide_all(run, program, renamed).await?;
     settle(run).await?;
     let renames = renames::evident(&Context::new(run, &decisions));
@@ -86,7 +89,11 @@ pub(super) async fn up(
     let mut draft = remove_orphans(run, decisions, &walked).await?;
     draft.diagnostics.splice(..0, review.concat());
     let stored = run.state.view(|state| state.outputs.clone());
-    draft.outputs = changes(Some(&stored), Some(&outputs(&stored, program, &walked, true)));
+    let mut outputs = outputs(&stored, program, &walked, true);
+    if run.is_redacted {
+        assume_same_secrets(&stored, &mut outputs);
+    }
+    draft.outputs = changes(Some(&stored), Some(&outputs));
     Ok(draft)
 }
 

@@ -1,6 +1,7 @@
 //! Working out what a goal takes, without writing anything.
 
 mod arrange;
+mod changed_settings;
 mod choices;
 mod config;
 mod context;
@@ -22,6 +23,7 @@ mod policies;
 mod prepared;
 mod prior;
 mod protection;
+mod redacted;
 mod references;
 mod renames;
 mod resource;

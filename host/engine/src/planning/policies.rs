@@ -44,7 +44,8 @@ impl Run {
         }
         if let Some(policies) = policies {
             self.options.policy_files = policies.files().to_vec();
-            self.enforcer = Some(Enforcer::new(policies, matches!(kind, Kind::Rollback(_))));
+            self.enforcer =
+                Some(Enforcer::new(policies, matches!(kind, Kind::Rollback(_)), self.is_redacted));
         }
         Ok(self)
     }

@@ -192,7 +192,7 @@ impl Engine {
                 return Err(Diagnostic::error("a stack with mistakes cannot be planned").into());
             }
             Goal::Up(program) => {
-                let warnings = config::warnings(&state.config, &program.config);
+                let warnings = config::warnings(&state.config, &program.config, &options);
                 let run = Run::new(self, state, options, seeds, true)?;
                 let run = run.under_policies(Kind::Up, Some(&program)).await?;
                 let mut draft = goals::up(&run, &program, HashMap::new()).await?;

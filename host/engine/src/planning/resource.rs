@@ -14,7 +14,7 @@ use crate::calls::Activity;
 use crate::diagnostics::Fallible;
 use crate::plan::token;
 use crate::run::{ConfiguredProvider, to_restore};
-use crate::values::{Secrets, ephemeral_paths, keep_old};
+use crate::values::{Secrets, drop_incomparable, ephemeral_paths, keep_old};
 use crate::walk::{NodeContext, Phase, Placement};
 
 /// One resource of the program, evaluated and valid by its schema.
@@ -104,7 +104,15 @@ impl<'a> Resource<'a> {
         let (run, provider, locator) = (self.node.run, self.provider, &self.node.locator);
         let mut inputs = self.properties.clone();
         old.iter().for_each(|old| keep_old(&mut inputs, &old.inputs, kept));
-        let chosen = earlier_choices(self.node, self.described, &self.properties, old);
+        if let Some(old) = old.filter(|old| run.is_redacted && old.inputs.has_redacted()) {
+            self.doubt_what_follows_settings(old, &mut inputs);
+            // Only the provider knows all that is secret, such as the data of a Secret.
+            let marked = run.calls.work(provider.instance.check(call, &inputs, None)).await;
+            marked.iter().for_each(|marked| inputs.conceal_like(&marked.inputs));
+        }
+        let assumed = old.map(|old| self.as_if_unchanged(old, &mut inputs));
+        let chosen =
+            earlier_choices(self.node, self.described, &self.properties, assumed.as_deref());
         let check = provider.instance.check(call, &inputs, chosen.as_ref());
         let mut checked = run.calls.work(check).await.map_err(|problems| {
             // Without a path, it is as likely a server that did not answer.
@@ -117,6 +125,7 @@ impl<'a> Resource<'a> {
         }
         Secrets::with_config(&inputs, &provider.config.record.config).conceal(&mut checked.inputs);
         self.described.inputs.conceal(&mut checked.inputs);
+        old.iter().for_each(|old| self.keep_what_follows_stand_ins(old, &mut checked.inputs));
         run.engine.scrubber.learn(&checked.inputs);
         Ok(checked)
     }
@@ -129,8 +138,12 @@ impl<'a> Resource<'a> {
         kept: &[Path],
     ) -> Fallible<Diffed> {
         let (run, call, locator) = (self.node.run, self.call(options), &self.node.locator);
-        let Checked { inputs, details } = self.check(&call, old, kept).await?;
-        let difference = run.calls.work(self.provider.instance.diff(&call, old, &inputs)).await;
+        let Checked { mut inputs, details } = self.check(&call, old, kept).await?;
+        let assumed = old.map(|old| self.as_if_unchanged(old, &mut inputs));
+        let diff = self.provider.instance.diff(&call, assumed.as_deref(), &inputs);
+        let difference = run.calls.work(diff).await.or_else(|problems| {
+            assumed.and_then(|old| self.without_provider(&old, &inputs)).ok_or(problems)
+        });
         let mut difference = difference.map_err(|problems| {
             // A warning of `check` is often the cause.
             let warnings = details.warnings.iter().map(|warning| locator.warning(warning));
@@ -155,6 +168,9 @@ impl<'a> Resource<'a> {
         self.conceal_keys(&mut difference.details);
         let gaps = std::mem::take(&mut difference.details.unchecked);
         run.state.observed.lock().unchecked.add(self.node.address(), gaps);
+        if let Some(old) = old.filter(|_| run.is_redacted) {
+            drop_incomparable(old, &mut inputs, &mut difference);
+        }
         Ok(Diffed { inputs, difference, options: call.options })
     }
 

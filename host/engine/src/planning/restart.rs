@@ -23,7 +23,8 @@ pub(super) fn digest(
     listed: &[NodeId],
     old: Option<&Record>,
 ) -> Option<String> {
-    let watched = node.fingerprints(listed);
+    let seen = old.map(|old| &old.metadata.restart_on);
+    let watched = node.fingerprints_since(listed, seen.unwrap_or(&Seen::new()));
     if watched.is_empty() {
         return Some(String::new());
     }
@@ -34,6 +35,8 @@ pub(super) fn digest(
     let records = node.earlier().map(|earlier| &**earlier).into_iter().chain(old);
     match records.map(|record| &record.metadata).find(is_unchanged) {
         Some(metadata) => Some(stored(&node.run.seeds, metadata)),
+        // A stand-in would pass for the digest that the object has.
+        None if node.run.is_redacted => None,
         None => node.run.seeds.digest_of_set(watched.values()),
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Enforcer {
     pub(crate) policies: Arc<dyn Policies>,
     /// In a rollback, an object that stays as it is gets only a warning.
     is_rollback: bool,
+    /// Secrets are stand-ins, so a rule that reads one has to wait for a run with the key.
+    is_redacted: bool,
     seen: Mutex<Seen>,
 }
 
@@ -31,8 +33,8 @@ struct Seen {
 }
 
 impl Enforcer {
-    pub(crate) fn new(policies: Arc<dyn Policies>, is_rollback: bool) -> Self {
-        Self { policies, is_rollback, seen: Mutex::default() }
+    pub(crate) fn new(policies: Arc<dyn Policies>, is_rollback: bool, is_redacted: bool) -> Self {
+        Self { policies, is_rollback, is_redacted, seen: Mutex::default() }
     }
 
     pub(crate) fn check(&self, candidate: &Candidate, stage: Stage) -> Vec<Diagnostic> {
@@ -49,6 +51,13 @@ impl Enforcer {
     fn findings(&self, candidate: &Candidate, stage: Stage) -> Vec<Finding> {
         let Candidate { owner, types, action, object, old, .. } = candidate;
         self.note_types(types);
+        let [object, old] = &[object, old].map(|value| {
+            let mut value = value.clone();
+            if self.is_redacted {
+                value.replace_secrets(&mut |_| Value::Unknown.secret());
+            }
+            value
+        });
         let subject =
             Subject { types, address: &owner.locator.address, action: *action, object, old };
         let findings = self.policies.check(&subject);

@@ -2,6 +2,7 @@
 
 mod install;
 mod providers;
+mod redacted;
 mod refresh;
 mod replies;
 mod revision;
@@ -18,6 +19,7 @@ use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic, Value};
 use parking_lot::Mutex;
 pub(crate) use providers::{ConfiguredProvider, ProviderConfig, Providers};
+pub use redacted::uncompared_secrets;
 pub(crate) use refresh::BATCH;
 pub(crate) use revision::{Revision, to_restore};
 use secrets::StackSecrets;
@@ -29,6 +31,7 @@ use crate::policy::Enforcer;
 use crate::state::WorkingState;
 use crate::sync::Memo;
 use crate::targets::Targets;
+use crate::values::prepare_redacted;
 use crate::{Engine, PlanOptions};
 
 /// The id of a provider's record, and a target that it leads to.
@@ -39,6 +42,8 @@ pub(crate) struct Run {
     pub(crate) options: PlanOptions,
     /// The program says what should be; otherwise it only helps to reach what the state has.
     pub(crate) converging: bool,
+    /// There is no key, so each secret is a stand-in.
+    pub(crate) is_redacted: bool,
     /// None unless it is a rollback.
     pub(crate) revision: Option<Arc<Revision>>,
     pub(crate) seeds: Seeds,
@@ -61,8 +66,8 @@ impl Run {
     /// With the `seeds` of an earlier plan, it generates the same names and values.
     pub(crate) fn new(
         engine: &Engine,
-        state: State,
-        options: PlanOptions,
+        mut state: State,
+        mut options: PlanOptions,
         seeds: Option<Seeds>,
         converging: bool,
     ) -> Fallible<Self> {
@@ -71,6 +76,11 @@ impl Run {
             let error = Diagnostic::error(with_details("the state is not valid", faults));
             let help = "`isoform history` lists earlier states that can be restored";
             return Err(error.with_help(help).into());
+        }
+        let is_redacted = options.redacted || state.is_redacted();
+        if is_redacted {
+            (options.redacted, options.provisional) = (true, true);
+            prepare_redacted(&mut state);
         }
         let secrets = StackSecrets::new(&engine.scrubber, &state);
         let seeds = seeds.map_or_else(|| Seeds::new(state.lineage.as_ref()), Ok)?;
@@ -84,6 +94,7 @@ impl Run {
             engine: engine.clone(),
             options,
             converging,
+            is_redacted,
             revision: None,
             seeds,
             calls,

@@ -124,6 +124,8 @@ impl Providers {
     ) -> Fallible<Arc<ProviderConfig>> {
         let provider = self.calls.engine.host.provider(&record.source).await;
         let provider = provider.map_err(|error| locator.at("source", error))?;
+        // A stand-in must not be sent as a credential.
+        record.config = record.config.redacted_as_unknown();
         let ProviderRecord { name, source, config } = &mut record;
         let validated =
             self.validate(source, "config".into(), &provider.description().config, config);

@@ -15,6 +15,7 @@ use super::{ConfiguredProvider, Run};
 use crate::calls::Activity;
 use crate::diagnostics::{Fallible, Locator, all};
 use crate::state::put;
+use crate::values::holds_redacted;
 
 /// Bounds a guest's memory; each batch may cost a list of the whole kind.
 pub(crate) const BATCH: usize = 2500;
@@ -197,6 +198,10 @@ impl Reader<'_> {
         };
         let mut alike: BTreeMap<(Arc<str>, bool), Vec<Arc<Record>>> = BTreeMap::new();
         for record in records.into_iter().filter(is_wanted) {
+            if record.object.id.value().is_redacted() {
+                run.note_unread(&record.address, "its id is secret");
+                continue;
+            }
             let call = (record.metadata.directory.clone(), record.metadata.skip_readiness);
             alike.entry(call).or_default().push(record);
         }
@@ -209,6 +214,10 @@ impl Reader<'_> {
             let readings = match run.calls.work(provider.instance.read(&call, &objects)).await {
                 Ok(readings) if readings.len() != batch.len() => {
                     Err(provider.breach("returned the wrong number of readings"))
+                }
+                // One that needs its secrets must not keep the others from being planned.
+                Err(problems) if run.is_redacted => {
+                    Ok(batch.iter().map(|_| Reading::Failed(problems.clone())).collect())
                 }
                 reply => reply,
             };
@@ -241,6 +250,14 @@ impl Reader<'_> {
             state.observed.lock().unchecked.add_reading(&record, found);
         }
         let (object, trouble) = match reading {
+            Reading::Failed(problems) if self.run.is_redacted && holds_redacted(&record.object) => {
+                let why = problems.first().and_then(|it| it.message.lines().next()).unwrap_or("");
+                self.run.note_unread(
+                    &record.address,
+                    &format!("it cannot be read without its secrets ({why})"),
+                );
+                return Ok(Vec::new());
+            }
             Reading::Failed(problems) => return Err(locator.errors(problems)),
             Reading::Found { object, trouble } => (object, trouble),
             Reading::Missing => {

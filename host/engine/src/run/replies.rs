@@ -10,7 +10,7 @@ use isoform_model::{Diagnostic, Value};
 use super::secrets::conceal_drift;
 use super::{ConfiguredProvider, Run};
 use crate::diagnostics::{Fallible, Locator};
-use crate::values::Secrets;
+use crate::values::{Secrets, assume_no_drift_in_secrets};
 
 impl Run {
     /// Checks an object that a provider returned for `record`, marks its secrets, and sets its
@@ -62,7 +62,15 @@ impl Run {
         mut object: Object,
     ) -> Reply<Object> {
         conceal_drift(&self.engine.scrubber, &mut object, &record.object);
-        self.validate_reply(provider, record, object)
+        let (known, mut object) = (&record.object, self.validate_reply(provider, record, object)?);
+        if self.is_redacted {
+            assume_no_drift_in_secrets(known, &mut object);
+            // What it notes now about an object with stand-ins is that they differ from the secrets.
+            if known.private.is_null() && known.inputs.has_redacted() {
+                object.private = Value::Null;
+            }
+        }
+        Ok(object)
     }
 
     /// Completes `draft` with the live object `id`, which no other record may own.

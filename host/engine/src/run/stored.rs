@@ -14,7 +14,24 @@ impl Run {
     /// credentials are the newest, or else the one that the record was made through.
     pub(crate) async fn provider_of(&self, record: &Record) -> Fallible<Arc<ConfiguredProvider>> {
         let route = (record.provider.clone(), record.place.target());
-        self.stored.get(route, || self.configure_for(record)).await
+        self.stored.get(route, || self.configure_unless_locked(record)).await
+    }
+
+    /// The provider is an offline one if only the stack's key would tell how to reach the record.
+    async fn configure_unless_locked(&self, record: &Record) -> Fallible<Arc<ConfiguredProvider>> {
+        let configured = self.configure_for(record).await;
+        let locked = self.state.view(|state| {
+            let stored = state.providers.get(&record.provider).filter(|_| self.is_redacted)?;
+            let cluster = record.place.cluster.as_ref().and_then(|id| state.clusters.get(id));
+            let is_by_text = cluster.is_some_and(|cluster| cluster.declared.is_none());
+            (is_by_text || stored.config.has_redacted()).then(|| stored.clone())
+        });
+        match (configured, locked) {
+            (Err(_), Some(stored)) => {
+                Ok(self.providers.offline(&self.providers.load(stored, Locator::default()).await?))
+            }
+            (configured, _) => configured,
+        }
     }
 
     async fn configure_for(&self, record: &Record) -> Fallible<Arc<ConfiguredProvider>> {
@@ -28,6 +45,9 @@ impl Run {
             if provider.reaches(record) {
                 return Ok(provider);
             }
+        }
+        if stored.config.has_redacted() {
+            return Err(Diagnostic::error("its provider's configuration is secret").into());
         }
         let config = self.providers.load(stored, Locator::default()).await?;
         let provider = self.providers.configured(&config, connected.as_deref()).await?;

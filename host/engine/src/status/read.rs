@@ -62,6 +62,9 @@ async fn read(
     batch: &[Arc<Record>],
 ) -> Fallible<Vec<Sighting>> {
     let provider = &*run.provider_of(&batch[0]).await?;
+    if provider.is_offline() {
+        return Err(needs_key("what leads to it is secret"));
+    }
     let activity = run.calls.prepare(format!("reading {}", batch[0].resource_type()));
     let sightings = read_through(run, provider, &activity, request, batch).await;
     activity.finish(sightings)
@@ -136,6 +139,9 @@ async fn locate(
         if record.status == Status::Gone {
             return Ok(None);
         }
+        if record.object.id.value().is_redacted() {
+            return Err(needs_key("its id is secret"));
+        }
         return run.upgraded(provider, activity, record).await.map(Some);
     };
     let mut call = activity.call_about(record, provider.options.clone());
@@ -184,7 +190,7 @@ fn found(
     }
     let members =
         members.iter().map(|it| Ok((it.name.clone(), take(&["objects", &it.name, INSPECTION])?)));
-    let mut members = members.collect::<Reply<_>>()?;
+    let mut members = members.collect::<Reply<HashMap<_, _>>>()?;
     let (object, mut record) = (run.validate_reading(provider, record, object)?, record.clone());
     record.observe(object);
     // Only a record that skips the provider's readiness can have a rule, so few are parsed.
@@ -197,6 +203,18 @@ fn found(
         }
         rule::apply(&rule, &outputs, &mut own, &mut members);
     }
+    if run.is_redacted {
+        if record.metadata.skip_readiness {
+            own.notes.push("without the key, a `wait` rule is not checked".into());
+        }
+        for inspection in members.values_mut().chain([&mut own]) {
+            if !std::mem::take(&mut inspection.log).is_empty() {
+                inspection
+                    .notes
+                    .push("its log is left out, as masking secrets takes the key".into());
+            }
+        }
+    }
     Ok(Found { record, own, is_inspected, members })
 }
 
@@ -206,6 +224,10 @@ fn take_inspection(outputs: &mut Value, keys: &[&str]) -> serde_json::Result<Ins
     outputs.remove(&path);
     inspection.replace_secrets(&mut |_| MASK.into());
     serde_json::from_value(inspection.to_json())
+}
+
+fn needs_key(why: &str) -> Vec<Diagnostic> {
+    Diagnostic::error(format!("it cannot be read without the stack's key: {why}")).into()
 }
 
 fn explained<T>(reply: Reply<T>) -> Fallible<T> {

@@ -3,6 +3,7 @@
 mod declaration;
 mod diff;
 mod marks;
+mod redacted;
 mod rule;
 mod schema;
 
@@ -12,6 +13,10 @@ pub(crate) use diff::changes;
 use isoform_model::description::{Mark, Schema};
 use isoform_model::{Path, Step, Value};
 pub(crate) use marks::Secrets;
+pub(crate) use redacted::{
+    assume_no_drift_in_secrets, assume_same_secrets, drop_incomparable, drop_incomparable_fields,
+    holds_redacted, incomparable, prepare_redacted,
+};
 pub(crate) use rule::Rule;
 pub(crate) use schema::Validator;
 

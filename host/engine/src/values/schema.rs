@@ -58,7 +58,7 @@ impl Validator {
                 let help = schema.and_then(|schema| schema["description"].as_str());
                 vec![problem(&path, message, help.map(str::to_owned))]
             }
-            _ if part.has_unknown() => Vec::new(),
+            _ if part.has_unknown() || part.has_redacted() => Vec::new(),
             Kind::Enum { options } => {
                 let options = options.as_array().into_iter().flatten();
                 let words: Vec<String> =

@@ -124,6 +124,46 @@ impl<'a> NodeContext<'a> {
         recorded.filter(|it| !it.is_empty()).or_else(imported)
     }
 
+    /// The [`fingerprints`](Self::fingerprints), to be compared with the `stored` ones. That of a
+    /// group, lookup or value takes the stack's salt, so a run without the key keeps the stored one
+    /// unless it sees a cause for a change.
+    pub(crate) fn fingerprints_since(
+        &self,
+        ids: &[NodeId],
+        stored: &BTreeMap<Address, String>,
+    ) -> BTreeMap<Address, Option<String>> {
+        let mut now = self.fingerprints(ids);
+        for id in ids.iter().filter(|_| self.run.is_redacted) {
+            let Some((result, true)) = self.watched(id) else { continue };
+            let has_record = result.inside.is_empty() && self.run.state.knows(&id.address);
+            let is_same = || !has_record && self.is_as_recorded(id, result);
+            if let Some(stored) = stored.get(&id.address).filter(|_| is_same()) {
+                now.insert(id.address.clone(), Some(stored.clone()));
+            }
+        }
+        now
+    }
+
+    fn is_as_recorded(&self, id: &NodeId, result: &NodeResult) -> bool {
+        let state = &self.run.state;
+        if id.kind != NodeKind::Resource {
+            return !result.value.has_unknown()
+                && !state.observed.lock().follow_settings.contains_key(id);
+        }
+        if let Some(record) = state.current(&id.address).filter(|_| result.inside.is_empty()) {
+            return result.fingerprint.as_ref() == Some(&record.metadata.fingerprint);
+        }
+        let inside = || result.inside.iter().filter(|(id, _)| id.kind == NodeKind::Resource);
+        let is_declared = |address| inside().any(|(own, _)| own.address.contains(address));
+        let records = state.all();
+        let mut recorded = records.iter().filter(|it| id.address.contains(&it.address));
+        // What has neither a record nor members is a lookup, or else is new.
+        (result.upstream.novelty == Novelty::Existing || !result.inside.is_empty())
+            && result.fingerprint.is_some()
+            && recorded.all(|it| !it.status.is_current() || is_declared(&it.address))
+            && inside().all(|(id, result)| self.is_as_recorded(id, result))
+    }
+
     /// That of a resource that `when` turns off, or of a missing key of a `forEach`, is empty.
     fn fingerprint(&self, id: &NodeId) -> Option<String> {
         let (result, found) = self.watched(id)?;

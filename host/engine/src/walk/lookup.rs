@@ -20,7 +20,8 @@ pub(super) async fn lookup(node: &NodeContext<'_>, spec: LookupSpec) -> Fallible
         return Ok(NodeResult::unknown(upstream));
     };
     let described = provider.lookup(kind).map_err(|error| locator.at("type", error))?;
-    let (source, mut properties) = (&provider.config.record.source, subject.properties.clone());
+    let (source, mut properties) =
+        (&provider.config.record.source, subject.properties.clone().redacted_as_unknown());
     run.providers
         .validate(source, format!("lookup {kind}"), &described.inputs, &mut properties)
         .map_err(|problems| locator.mistakes(problems))?;

@@ -27,7 +27,9 @@ pub(super) async fn visit(visitor: &impl Visitor, node: &NodeContext<'_>) -> Fal
     }
     let calls = &node.run.calls;
     let bound = |binding| NodeResult { upstream: node.upstream.clone(), binding, ..<_>::default() };
-    Ok(Visit::Finished(Arc::new(match node.evaluate()? {
+    let evaluation = node.evaluate()?;
+    refuse_stand_ins(node, &evaluation)?;
+    Ok(Visit::Finished(Arc::new(match evaluation {
         Evaluation::Value(evaluated) => value(node, evaluated),
         Evaluation::Provider(spec) => bound(calls.unless_interrupted(provider(node, spec)).await?),
         Evaluation::Cluster(settings) => {
@@ -43,6 +45,25 @@ pub(super) async fn visit(visitor: &impl Visitor, node: &NodeContext<'_>) -> Fal
         Evaluation::Undetermined if node.phase == Phase::Apply => return Err(still_unknown(node)),
         Evaluation::Undetermined => return Ok(Visit::Undetermined),
     })))
+}
+
+/// A run that has its own key meets a stand-in only in the outputs of another stack.
+fn refuse_stand_ins(node: &NodeContext, evaluation: &Evaluation) -> Fallible<()> {
+    let (part, is_redacted) = match evaluation {
+        _ if node.run.is_redacted || node.phase == Phase::Offline => return Ok(()),
+        Evaluation::Resource(spec) => ("properties", spec.subject.properties.has_redacted()),
+        Evaluation::Lookup(spec) => ("properties", spec.subject.properties.has_redacted()),
+        Evaluation::Provider(spec) => ("config", spec.config.has_redacted()),
+        Evaluation::Cluster(settings) => ("", settings.as_ref().is_some_and(|it| it.is_redacted())),
+        Evaluation::Value(value) => ("", node.id.kind == NodeKind::Output && value.has_redacted()),
+        _ => return Ok(()),
+    };
+    if !is_redacted {
+        return Ok(());
+    }
+    let message = "this uses a secret output of another stack, and there is no key to that stack";
+    let help = "use only its plain outputs, or ask its team to run `isoform key add` for your key";
+    Err(node.locator.at(part, Diagnostic::error(message).with_help(help)).into())
 }
 
 fn still_unknown(node: &NodeContext) -> Vec<Diagnostic> {
@@ -82,7 +103,7 @@ async fn provider(node: &NodeContext<'_>, spec: ProviderSpec) -> Fallible<Bindin
 
 async fn target(node: &NodeContext<'_>, settings: Option<Connection>) -> Fallible<Binding> {
     let (run, name, upstream) = (node.run, node.address().as_str().into(), &node.upstream);
-    let bound = match (settings, node.phase) {
+    let bound = match (settings.filter(|it| !it.is_redacted()), node.phase) {
         (_, Phase::Offline) | (None, Phase::Connect) => Ok(Binding::None),
         (None, Phase::Apply) => Err(still_unknown(node)),
         (None, Phase::Plan) => {

@@ -2,6 +2,7 @@
 
 mod map;
 mod navigate;
+mod redacted;
 mod wire;
 
 use std::fmt;

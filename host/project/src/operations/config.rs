@@ -15,6 +15,10 @@ impl Project {
             let state = self.state_or_empty().await?;
             let setting = self.resolve(&config.file, &state, &mut Vec::new())?.remove(key);
             if let Some(setting) = setting.filter(|it| it.source == Source::Remembered) {
+                if decrypt && setting.value.has_redacted() {
+                    // Fails, and says which key is missing.
+                    self.state().await?;
+                }
                 return Ok(setting.value);
             }
         }
@@ -45,6 +49,9 @@ impl Project {
     ) -> Result<bool> {
         let mut config = self.open_config().await?;
         let secret = self.needs_encryption(&config, key, secret)?;
+        if let Some(recipients) = config.recipients.as_ref().filter(|_| secret) {
+            self.refuse_retired_key(recipients).await?;
+        }
         let value = self.store_setting(&mut config, key, &self.answer(text).await?, secret)?;
         self.forget_overruling(&config.file, &[(key, value.clone())]).await?;
         config.file.save()?;

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use isoform_engine::{Difference, Operation};
 use isoform_model::state::State;
 use isoform_model::{Address, Diagnostic};
-use isoform_state::{Action, History, Revision, Revisions, Stack, Touched};
+use isoform_state::{Action, History, Redact, Revision, Revisions, Stack, Touched};
 
 use crate::words::plural;
 use crate::{Project, Result};
@@ -33,14 +33,15 @@ impl Project {
     /// The revisions that touched a resource or what lies in a component, under this address or
     /// another that it has had. Each lists only what it did to those.
     pub async fn history_of(&self, address: &Address) -> Result<Vec<Revision>> {
-        let stack = self.stack().await?;
+        let stack = self.stack().await?.redacting(Redact::WithoutKey);
         let mut revisions = self.read_log(&stack, Revisions::Since(1)).await?;
         self.infer_touched(&stack, &mut revisions).await?;
         let unknown = revisions.iter().filter(|revision| revision.touched.is_none()).count();
         if unknown > 0 {
             let count = plural(unknown, "revision");
             let message = format!("it is not known which resources {count} touched");
-            let help = "that takes the state's key, or a snapshot where an earlier Isoform ran";
+            let help =
+                "an earlier Isoform ran those, and their snapshots are gone or cannot be read";
             self.frontend.diagnostics(&[Diagnostic::warning(message).with_help(help)]);
         }
         Ok(touching(revisions, address))
@@ -48,7 +49,8 @@ impl Project {
 
     /// One revision, with its difference from the one before if both still have their snapshots.
     pub async fn revision_details(&self, number: u64) -> Result<RevisionDetails> {
-        let (stack, previous) = (self.stack().await?, number.saturating_sub(1));
+        let (stack, previous) =
+            (self.stack().await?.redacting(Redact::WithoutKey), number.saturating_sub(1));
         let mut both = self.read_log(&stack, Revisions::Between(previous, number)).await?;
         self.infer_touched(&stack, &mut both).await?;
         let revision = both.pop_if(|it| it.number == number).ok_or(stack.no_revision(number))?;
@@ -64,7 +66,11 @@ impl Project {
         let after = load(number).await?;
         [&before, &after].iter().for_each(|state| state.add_secrets_to(&self.settings.scrubber));
         let mut difference = Difference::between(&before, &after);
-        name_operations(&mut difference, revision.touched.as_deref().unwrap_or_default());
+        let touched = revision.touched.as_deref().unwrap_or_default();
+        if after.is_redacted() {
+            self.frontend.diagnostics(&self.secrets_in_revision(&before, &after, touched));
+        }
+        name_operations(&mut difference, touched);
         Ok(RevisionDetails { revision, difference: Ok(difference) })
     }
 

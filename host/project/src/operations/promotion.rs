@@ -3,6 +3,7 @@
 use isoform_model::config::{ConfigRecord, Setting, Source};
 use isoform_model::state::State;
 use isoform_model::{Diagnostic, Severity, Value};
+use isoform_state::Redact;
 
 use crate::config::Config;
 use crate::{Project, Result};
@@ -23,8 +24,10 @@ impl ConfigEntry {
     /// Whether the setting differs from what is deployed; none if a secret keeps that from being told.
     pub fn differs(&self) -> Option<bool> {
         let own = self.setting.as_ref().map(|setting| &setting.value);
+        let is_remembered = self.setting.as_ref().is_some_and(|it| it.source == Source::Remembered);
         match [own, self.deployed.as_ref()].map(|value| value.filter(|it| **it != Value::Null)) {
-            [Some(own), Some(other)] if own.has_secret() || other.has_secret() => None,
+            [Some(own), Some(other)] if own.has_redacted() || other.has_redacted() => None,
+            [Some(own), Some(_)] if own.has_secret() && !is_remembered => None,
             [Some(own), Some(other)] => Some(!own.same_data(other)),
             [own, other] => Some(own.is_some() || other.is_some()),
         }
@@ -67,7 +70,8 @@ impl Project {
 
     async fn deployed_config(&self, stack: &str) -> Result<ConfigRecord> {
         let phase = format!("reading the state of stack {stack}");
-        let config = self.wait(&phase, self.existing_stack(stack).await?.read()).await?.config;
+        let theirs = self.existing_stack(stack).await?.redacting(Redact::UnlessOpened);
+        let config = self.wait(&phase, theirs.read()).await?.config;
         if config.deployed.is_empty() {
             let message = format!("stack `{stack}` has no deployed config on record");
             let help = "an `up` records it when it succeeds and leaves nothing out";
@@ -114,6 +118,11 @@ fn promotable<'a>(config: &'a ConfigRecord, key: &str, stack: &str) -> Result<&'
         let help = "bring that stack to one value first, with a whole `up` or a `rollback`";
         return Err(not_finished(key, stack).with_help(help).into());
     }
+    if config.value(key).is_some_and(Value::has_redacted) {
+        let message = format!("`{key}` is secret in stack `{stack}`, and there is no key to that");
+        let help = "set the key of that stack, or give this one its own value with `config set`";
+        return Err(Diagnostic::error(message).with_help(help).into());
+    }
     let setting = config.deployed.get(key).filter(|setting| !setting.value.is_null());
     let message = format!("stack `{stack}` has deployed no value for `{key}`");
     Ok(setting.ok_or(Diagnostic::error(message))?)
@@ -126,8 +135,9 @@ fn not_finished(key: &str, stack: &str) -> Diagnostic {
     ))
 }
 
-/// The state also marks a value that is only used like a secret, which a file may have in the clear.
-fn is_secret(Setting { value, source, ciphertext_digest }: &Setting) -> bool {
-    let is_committed = matches!(source, Source::File | Source::Shared | Source::Default);
-    ciphertext_digest.is_some() || (value.has_secret() && !is_committed)
+/// The state also marks a value that is only used like a secret, such as a tag in a Secret. That is
+/// plain if a file has it in the clear, or if it is remembered, which no secret can be.
+fn is_secret(Setting { value, source, ciphertext_digest, .. }: &Setting) -> bool {
+    ciphertext_digest.is_some()
+        || (value.has_secret() && matches!(source, Source::Flag | Source::Env))
 }

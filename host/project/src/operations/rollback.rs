@@ -17,6 +17,12 @@ impl Project {
         self.check_can_confirm()?;
         let program = self.program_for_credentials().await?;
         let applied = self.apply(ROLLBACK, QUESTION, async |engine, state, transaction| {
+            if to.is_none() && transaction.wait.revisions.iter().any(Revision::deploys) {
+                let message = "another deployment has ended while this rollback waited for the lock\n\
+                               undoing that one could bring back the release that you meant to undo";
+                let help = "see `isoform history`, and run it again or choose a revision with `--to`";
+                return Err(Vec::from(Diagnostic::error(message).with_help(help)).into());
+            }
             let history = transaction.history().await.map_err(Vec::from)?;
             let number = revisions::choose(&history, to).map_err(Vec::from)?;
             let rollback = self.load_revision(number, &history, program).await?;
@@ -38,7 +44,7 @@ impl Project {
         let history = self.read_log(&self.stack().await?, Revisions::SinceOldestSnapshot).await?;
         let number = revisions::choose(&history, to)?;
         let rollback = self.load_revision(number, &history, program).await?;
-        self.preview_goal(Goal::Rollback(rollback), options).await
+        self.preview_goal(Goal::Rollback(rollback), self.state().await?, options).await
     }
 
     /// Returns to the last good revision after an `up` with these options has failed and made the

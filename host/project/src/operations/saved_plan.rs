@@ -22,6 +22,10 @@ pub struct SavedPlan {
 impl Project {
     /// Writes `plan`, encrypted as a whole, unless the file holds something else than a plan.
     pub fn save_plan(&self, plan: &Plan, path: &Path) -> Result {
+        if plan.options().redacted {
+            let error = Diagnostic::error("a plan that was made without the key cannot be saved");
+            return Err(error.with_help("leave `--out` to a job that has the stack's key").into());
+        }
         if plan.is_provisional() {
             return Err(Diagnostic::mistake("a provisional plan cannot be saved").into());
         }

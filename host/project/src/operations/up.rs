@@ -2,6 +2,7 @@ use isoform_engine::{Engine, Goal, PlanOptions, PreparedPlan, Rejected};
 use isoform_model::Address;
 use isoform_model::state::State;
 
+use crate::lock::Wait;
 use crate::{Error, Project, Result, SavedPlan, Summary};
 
 const QUESTION: &str = "Apply this to stack";
@@ -47,7 +48,10 @@ impl Project {
         planner: impl AsyncFnOnce(&Engine, State) -> Result<PreparedPlan, Rejected>,
     ) -> Result<Summary> {
         let mut drifted = false;
-        let applied = self.apply("up", QUESTION, async |engine, state, _| {
+        let applied = self.apply("up", QUESTION, async |engine, state, transaction| {
+            let Wait { began, revisions } = &transaction.wait;
+            let overtaken = self.refuse_if_overtaken(*began, revisions, &state).await;
+            overtaken.map_err(|error| error.diagnostics)?;
             self.refuse_drift(planner(engine, state).await, &mut drifted)
         });
         let applied = applied.await;

@@ -1,5 +1,6 @@
 //! `Isoform.<stack>.yaml`: one stack's config values, and the key to the secret ones.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::yaml::{self, Entry, Node};
 const PLAIN: &str = "config";
 const SECRETS: &str = "secrets";
 const KEY: &str = "key";
+const RECIPIENTS: &str = "recipients";
 
 /// A value as the config file holds it.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,10 +71,11 @@ fn parse(source: &Arc<SourceFile>) -> Result<Node, Report> {
     if !document.is_null() {
         document.expect_map("a config file", "write values under `config:`", &mut report);
     }
-    document.check_keys_with("a config file", &[PLAIN, SECRETS, KEY], &mut report, |_| {
-        Some("values go under `config:`; the other keys here are `secrets` and `key`".into())
+    document.check_keys_with("a config file", &[PLAIN, SECRETS, RECIPIENTS, KEY], &mut report, |_| {
+        Some("values go under `config:`; the other keys here are `secrets`, `recipients` and `key`".into())
     });
     document.section(PLAIN, &mut report);
+    document.section(RECIPIENTS, &mut report);
     let help = "only `isoform config set KEY --secret` should write this";
     document.get(KEY).map(|key| key.expect_text("`key`", help, &mut report));
     for Entry { key, key_span, value, .. } in document.section(SECRETS, &mut report) {
@@ -158,6 +161,22 @@ impl ConfigFile {
         self.change(&[KEY], Some(&key.into()))
     }
 
+    /// The public keys that it lists for its readers, by name.
+    pub fn recipients(&self) -> BTreeMap<String, String> {
+        let listed = |it: &Entry| (it.key.to_string(), it.value.text().unwrap_or_default().into());
+        self.document.entries_of(RECIPIENTS).iter().map(listed).collect()
+    }
+
+    /// Sets the [`recipients`](Self::recipients).
+    pub fn set_recipients(&mut self, wanted: &BTreeMap<String, String>) -> Result<(), Diagnostic> {
+        let listed = self.recipients();
+        for (name, key) in wanted.iter().filter(|(name, key)| listed.get(*name) != Some(key)) {
+            self.change(&[RECIPIENTS, name], Some(&key.as_str().into()))?;
+        }
+        let mut gone = listed.keys().filter(|name| !wanted.contains_key(*name));
+        gone.try_for_each(|name| self.change(&[RECIPIENTS, name], None))
+    }
+
     /// Removes one value, and tells whether it was there.
     pub fn remove(&mut self, name: &str) -> Result<bool, Diagnostic> {
         let present = self.written().any(|entry| &*entry.key == name);
@@ -230,7 +249,7 @@ impl ConfigFile {
 fn flattened(document: &Node) -> Map {
     let mut found = Vec::new();
     for top in document.entries() {
-        if [PLAIN, SECRETS].contains(&&*top.key) {
+        if [PLAIN, SECRETS, RECIPIENTS].contains(&&*top.key) {
             let path = |entry: &Entry| format!("{}.{}", top.key, entry.key);
             found.extend(top.value.entries().iter().map(|entry| (path(entry), &entry.value)));
         } else {

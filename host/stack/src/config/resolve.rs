@@ -1,9 +1,10 @@
 //! Gives each config key its value: from `--config`, what the state remembers, the stack's config
 //! file, the shared one, the environment or the default, in that order.
 
-use isoform_model::config::{ConfigRecord, Remembered, RememberedValues, Setting, Source};
-use isoform_model::{Diagnostic, Map, Severity, Span, Value};
-use sha2::{Digest, Sha256};
+use isoform_model::config::{
+    ConfigRecord, Remembered, RememberedValues, Setting, Source, digest_of_ciphertext,
+};
+use isoform_model::{Diagnostic, Map, REDACTED, Severity, Span, Value};
 
 use super::declaration::{Declaration, Declarations};
 use super::file::{ConfigFile, Stored};
@@ -69,10 +70,11 @@ pub fn resolve(
         let remembered = to_remember(key, declared, source, &value, file);
         config.remembered.extend(remembered.map(|it| (key.clone(), it)));
         let ciphertext_digest = match (source, file.get(key)) {
-            (Source::File, Some(Stored::Secret(text))) => Some(hex::encode(Sha256::digest(text))),
+            (Source::File, Some(Stored::Secret(text))) => Some(digest_of_ciphertext(&text)),
             _ => None,
         };
-        config.deployed.insert(key.clone(), Setting { value, source, ciphertext_digest });
+        let setting = Setting { value, source, ciphertext_digest, former_digests: Vec::new() };
+        config.deployed.insert(key.clone(), setting);
     }
     config
 }
@@ -141,10 +143,11 @@ fn value(
         let source = if declared.remember { Source::Remembered } else { Source::Flag };
         return Some((source, parse(text, " from --config")));
     }
+    let secret = settings.secrets.and_then(|secrets| secrets.get(key)).map(String::as_str);
     if file.is_secret(key) {
-        let value = match settings.secrets.map(|secrets| secrets.get(key)) {
-            Some(Some(text)) => parse(text, ""),
-            Some(None) => Err(Diagnostic::error(format!("the secret `{key}` was not decrypted"))),
+        let value = match secret {
+            Some(REDACTED) => Ok(Value::redacted()),
+            Some(text) => parse(text, ""),
             None => Ok(Value::Unknown.secret()),
         };
         return Some((Source::File, value));
@@ -158,6 +161,9 @@ fn value(
         declared.remember && in_file.is_ok_and(|in_file| it.holds(in_file.as_ref()))
     };
     if let Some(remembered) = sources.remembered.get(key).filter(holds) {
+        if remembered.value.has_redacted() {
+            return Some((Source::Remembered, Ok(remembered.value.clone())));
+        }
         // The state also marks a value that is only used like a secret. Its declaration decides.
         let value = declared.accept(remembered.value.revealed()).map_err(|why| {
             let help = format!("give another with `--config`, or run `isoform config rm {key}`");
@@ -180,6 +186,9 @@ fn value(
     }
     if let Some((name, text)) = variable {
         return Some((Source::Env, parse(text, &format!(" from the environment variable {name}"))));
+    }
+    if secret == Some(REDACTED) {
+        return Some((Source::Env, Ok(Value::redacted())));
     }
     Some((Source::Default, Ok(declared.default.clone()?)))
 }

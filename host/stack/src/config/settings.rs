@@ -13,7 +13,8 @@ pub struct Settings<'a> {
     pub stack: &'a str,
     /// Its config file.
     pub config_file: &'a ConfigFile,
-    /// That file's secrets, decrypted. Without them they are unknown, which is enough to validate.
+    /// That file's secrets, decrypted. One that is missing is unknown, which is enough to validate.
+    /// [`REDACTED`](isoform_model::REDACTED) is a stand-in, also for a variable that is not set.
     pub secrets: Option<&'a BTreeMap<String, String>>,
     /// Values from `--config`. Of several for one key, the last counts.
     pub overrides: &'a [(String, String)],

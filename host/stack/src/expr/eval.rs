@@ -1,5 +1,6 @@
 //! Evaluates an [`Expr`].
 
+use cel::common::ast::operators as op;
 use isoform_model::Value;
 
 use super::ast::{Access, Expr, Expression, Selector};
@@ -10,7 +11,7 @@ use crate::report::suggest;
 
 impl Expression {
     pub fn evaluate(&self, context: &Context) -> Result {
-        let value = Interpreter { context, locals: Vec::new() }.eval(&self.expr)?;
+        let value = Interpreter::new(context, Vec::new()).eval(&self.expr)?;
         context.weigh(&value).map(|()| value)
     }
 }
@@ -18,7 +19,7 @@ impl Expression {
 impl Expr {
     /// Evaluates it where the variables in scope have these values.
     pub(super) fn evaluate_with(&self, context: &Context, locals: &[Value]) -> Result {
-        Interpreter { context, locals: locals.to_vec() }.eval(self)
+        Interpreter::new(context, locals.to_vec()).eval(self)
     }
 }
 
@@ -29,22 +30,46 @@ impl Selector {
     }
 
     pub(super) fn value(&self, roots: &dyn Roots) -> Option<Value> {
-        Interpreter { context: &Context::new(roots), locals: Vec::new() }.eval(&self.0).ok()
+        Interpreter::new(&Context::new(roots), Vec::new()).eval(&self.0).ok()
     }
 }
 
 /// Evaluates a part that uses none of the `depth` locals around it.
 pub(super) fn closed(context: &Context, expr: &Expr, depth: usize) -> Result {
-    Interpreter { context, locals: vec![Value::Null; depth] }.eval(expr)
+    Interpreter::new(context, vec![Value::Null; depth]).eval(expr)
 }
 
 struct Interpreter<'a> {
     context: &'a Context<'a>,
     locals: Vec<Value>,
+    /// How many parts so far have given a [stand-in](Value::redacted).
+    stand_ins: usize,
 }
 
-impl Interpreter<'_> {
+impl<'a> Interpreter<'a> {
+    fn new(context: &'a Context<'a>, locals: Vec<Value>) -> Self {
+        Self { context, locals, stand_ins: 0 }
+    }
+
+    /// What follows from a stand-in is one too, whatever became of its text: `int()` fails on that,
+    /// and so does reading a key of it.
     fn eval(&mut self, expr: &Expr) -> Result {
+        let before = self.stand_ins;
+        let result = self.compute(expr);
+        if tests_setting_for_null(expr) {
+            self.stand_ins = before;
+        }
+        let follows = match &result {
+            Ok(value) if value.is_redacted() => true,
+            _ if self.stand_ins == before => false,
+            Ok(value) => value.is_secret() && !value.has_unknown(),
+            Err(error) => error.kind != ErrorKind::Limit,
+        };
+        self.stand_ins += usize::from(follows);
+        if follows { Ok(Value::redacted()) } else { result }
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Result {
         let context = self.context;
         context.spend(1)?;
         match expr {
@@ -129,6 +154,17 @@ impl Interpreter<'_> {
         };
         self.context.inherit(value, test.is_secret())
     }
+}
+
+/// Whether it is like `config.token != null`, which a stand-in answers as its secret would.
+fn tests_setting_for_null(expr: &Expr) -> bool {
+    let is_setting = |expr: &Expr| match expr {
+        Expr::Get(from, ..) => matches!(**from, Expr::Literal(_)),
+        other => matches!(other, Expr::Literal(_)),
+    };
+    let Expr::Call(function, args) = expr else { return false };
+    matches!(&args[..], [one, Expr::Literal(Value::Null)] | [Expr::Literal(Value::Null), one] if is_setting(one))
+        && [op::EQUALS, op::NOT_EQUALS].contains(&function.name())
 }
 
 fn unset_variable(name: &Value) -> Error {

@@ -12,7 +12,10 @@ use crate::yaml::Entry;
 
 /// The value of `when` or `optional`; none while it is unknown.
 pub fn condition(entry: &Entry, key: &str, value: &Value, report: &mut Report) -> Option<bool> {
-    if value.as_bool().is_none() && !value.is_unknown() {
+    if value.is_redacted() {
+        let message = format!("`{key}` is decided by a secret that there is no key to");
+        report.push(mistake(&entry.at(&[key]), message, "set the key, or test a plain setting"));
+    } else if value.as_bool().is_none() && !value.is_unknown() {
         let message = format!("`{key}` must be true or false, but is {}", value.kind());
         report.push(mistake(&entry.at(&[key]), message, "write a test: ${config.mode == 'live'}"));
     }

@@ -1,4 +1,4 @@
-//! The stored formats. Each starts with a title such as `isoform-journal 3`, and goes on in lines
+//! The stored formats. Each starts with a title such as `isoform-journal 4`, and goes on in lines
 //! of the form `CRC32 NUMBER JSON`.
 
 pub(crate) mod commit;
@@ -24,9 +24,10 @@ use crate::error::{ReadError, Result, check_version, damaged};
 /// Raise it whenever an older Isoform would misread, or drop, part of what this one writes.
 ///
 /// Version 2 adds to a record its declared inputs, `occupies` and secret ids. Version 3 adds the
-/// log, packs, and the run in a journal's header. All are optional, so earlier versions are read as
-/// they are, and one stack may hold objects of several versions.
-const VERSION: u32 = 3;
+/// log, packs, and the run in a journal's header. Version 4 adds recipients, the deployed config and
+/// the freeze, and encrypts only the secrets of a pack. All are optional, so earlier versions are
+/// read as they are, and one stack may hold objects of several versions.
+const VERSION: u32 = 4;
 
 pub(crate) const JOURNAL: Format = Format { name: "isoform-journal", version: VERSION };
 pub(crate) const SNAPSHOT: Format = Format { name: "isoform-snapshot", version: VERSION };

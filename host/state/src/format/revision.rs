@@ -33,6 +33,9 @@ pub struct Revision {
     /// What its user said about it, without secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// When it asked for the lock, by its own clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Timestamp>,
     /// It was allowed to deploy a commit that is older than the deployed one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_older: bool,
@@ -142,6 +145,7 @@ pub(crate) struct Run {
     pub message: Option<String>,
     pub restored: Option<u64>,
     pub allow_older: bool,
+    pub asked: Option<Timestamp>,
 }
 
 impl Run {
@@ -158,9 +162,10 @@ fn yes() -> bool {
 impl Revision {
     /// An entry that says who ran what, and nothing yet of the result.
     pub(crate) fn of(number: u64, run: Run) -> Self {
-        let Run { lock: _, time, operation, by, job, git, message, restored, allow_older } = run;
+        let Run { lock: _, time, operation, by, job, git, message, restored, allow_older, asked } =
+            run;
         let entry = Self { number, time, operation, by, job, git, ..Self::default() };
-        Self { message, restored, allow_older, ..entry }
+        Self { message, restored, allow_older, asked, ..entry }
     }
 
     /// With what is known of a run that `touched` these resources and led from `before` to `after`.

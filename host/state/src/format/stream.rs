@@ -3,15 +3,17 @@
 //! keeps its large lists in packs.
 
 use bytes::Bytes;
+use isoform_model::Diagnostic;
 use isoform_model::state::{Change, State};
 use serde::{Deserialize, Serialize};
 
-use super::pack::{Packs, SealedPack, Spans, Split};
+use super::pack::{Packs, SealedPack, Span, Spans, Split};
 use super::revision::Run;
 use super::{
     Format, JOURNAL, SNAPSHOT, cannot_encode, checked, json_of, parse, read_line, write_line,
 };
 use crate::error::{ReadError, Result, damaged};
+use crate::keys::cipher::redact;
 use crate::keys::pack_key::PackKey;
 use crate::keys::{DataKey, Keyring};
 use crate::touched::Writes;
@@ -41,6 +43,9 @@ struct Header {
 struct PackedLine {
     /// Its [`Spans`], encrypted, since they show which secrets are equal.
     packed: String,
+    /// The public ones again, for a reader without the key. None in format 3.
+    #[serde(default)]
+    public: Option<Vec<Span>>,
     /// What it holds, for people, should its packs be lost.
     #[serde(default)]
     name: Option<String>,
@@ -111,7 +116,8 @@ impl Encoder {
 
     pub(crate) fn push_packed(&mut self, name: Option<String>, spans: &Spans) -> Result<()> {
         let json = serde_json::to_vec(spans).map_err(cannot_encode)?;
-        self.push_line(&PackedLine { packed: self.key.cipher.seal_text(&json)?, name })
+        let (packed, public) = (self.key.cipher.seal_text(&json)?, Some(spans.public.clone()));
+        self.push_line(&PackedLine { packed, public, name })
     }
 
     pub(crate) fn end_snapshot(&mut self) -> Result<()> {
@@ -170,7 +176,9 @@ pub(crate) fn snapshot_lines(state: &State) -> Box<dyn Iterator<Item = Vec<Chang
 /// What a stream holds besides its changes.
 #[derive(Default)]
 pub(crate) struct Decoded {
-    /// None if not even the header was written.
+    /// Its wrapped key. None if not even the header was written.
+    pub wrapped: Option<String>,
+    /// That key, unless the keyring reads on without it.
     pub key: Option<DataKey>,
     /// A snapshot's packs.
     pub packs: Packs,
@@ -272,29 +280,41 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
         let line = line.strip_suffix(b"\n").unwrap_or(line);
-        match &self.decoded.key {
+        match &self.decoded.wrapped {
             None => self.header(read_line(line, 0)?)?,
             Some(_) if self.ended => return damaged("something follows its end"),
-            Some(key) => {
-                let json = json_of(line, self.next)?;
-                if json.starts_with(b"{") {
-                    let (name, spans) = packed_line(json, self.next, key)?;
-                    self.unpack(&name, &spans)?;
-                } else {
+            Some(_) => match json_of(line, self.next)? {
+                json if json.starts_with(b"{") => self.unpack(parse(json, self.next)?)?,
+                json => {
                     let mut changes: Vec<Change> = parse(json, self.next)?;
-                    key.cipher.open_values(changes.iter_mut().flat_map(Change::values_mut))?;
+                    let values = changes.iter_mut().flat_map(Change::values_mut);
+                    match &self.decoded.key {
+                        Some(key) => key.cipher.open_values(values)?,
+                        None => redact(values),
+                    }
                     self.take_in(changes);
                 }
-            }
+            },
         }
         self.next += 1;
         Ok(())
     }
 
-    fn unpack(&mut self, name: &str, spans: &Spans) -> Result<(), ReadError> {
-        match self.decoded.packs.line(spans) {
+    fn unpack(&mut self, PackedLine { packed, public, name }: PackedLine) -> Result<(), ReadError> {
+        let (Decoded { key, packs, skipped, .. }, number) = (&mut self.decoded, self.next);
+        let line = match (key.as_ref().map(|key| key.cipher.open_text(&packed)), public) {
+            (Some(Some(spans)), _) => packs.line(&parse(&spans, number)?),
+            (Some(None), _) => return damaged(format!("entry {number} does not decrypt")),
+            (None, Some(public)) => packs.redacted_line(&public),
+            (None, None) => {
+                let error = Diagnostic::error("its large records are encrypted as a whole");
+                let help = "use its key; after the next `up` it can be read without one";
+                return Err(ReadError::NoKey(error.with_help(help)));
+            }
+        };
+        match line {
             Err(ReadError::Damaged(why)) if self.is_salvaging => {
-                self.decoded.skipped.push(format!("{name}: {why}"));
+                skipped.push(format!("{}: {why}", name.unwrap_or(format!("entry {number}"))));
             }
             changes => self.take_in(changes?),
         }
@@ -318,19 +338,12 @@ impl<'a> Decoder<'a> {
                 header.serial, self.state.serial
             ));
         }
-        let key = self.keyring.unwrap(&header.key)?;
-        self.decoded.packs.key = header.pack_key.and_then(|it| PackKey::open(&it, &key.cipher));
-        (self.decoded.key, self.decoded.run) = (Some(key), header.run);
+        let key = self.keyring.unwrap_or_redact(&header.key)?;
+        let pack_key = header.pack_key.zip(key.as_ref());
+        self.decoded.packs.key = pack_key.and_then(|(it, key)| PackKey::open(&it, &key.cipher));
+        (self.decoded.wrapped, self.decoded.key) = (Some(header.key), key);
+        self.decoded.run = header.run;
         self.state.serial = header.serial;
         Ok(())
     }
-}
-
-/// The name and the spans of a [`PackedLine`].
-fn packed_line(json: &[u8], number: u64, key: &DataKey) -> Result<(String, Spans), ReadError> {
-    let PackedLine { packed, name } = parse(json, number)?;
-    let Some(spans) = key.cipher.open_text(&packed) else {
-        return damaged(format!("entry {number} does not decrypt"));
-    };
-    Ok((name.unwrap_or_else(|| format!("entry {number}")), parse(&spans, number)?))
 }

@@ -1,7 +1,7 @@
 //! XChaCha20-Poly1305 with random nonces, and secret values encrypted with it one by one.
 //!
-//! The `age` crate cannot stand in here: it reads and writes only its own envelope (scrypt, and a
-//! header for each message), while stored keys and values are Argon2id and bare XChaCha20.
+//! The `age` crate cannot stand in here: it reads and writes only its own envelope, with a header
+//! for each message, while stored keys and values are bare XChaCha20.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -13,6 +13,9 @@ use crate::error::{ReadError, Result, damaged};
 
 const NONCE: usize = 24;
 
+/// Secrets are padded to a multiple of this, or `true` could be told from `false` by its length.
+const BLOCK: usize = 16;
+
 /// JSON is read up to a depth of 128, and the stored form wraps a value in a few levels.
 const DEEP: usize = 110;
 const TOO_DEEP: usize = 128;
@@ -22,6 +25,12 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     getrandom::fill(&mut bytes)
         .map_err(|error| Diagnostic::error(format!("cannot get random bytes: {error}")))?;
     Ok(bytes)
+}
+
+/// JSON with spaces after it, which every reader skips.
+pub(super) fn padded(mut json: String) -> String {
+    json.extend(std::iter::repeat_n(' ', json.len().next_multiple_of(BLOCK) - json.len()));
+    json
 }
 
 #[derive(Clone)]
@@ -79,7 +88,7 @@ pub(crate) fn hide_secrets<'a>(
             _ => return Err(Diagnostic::error("a value is nested too deeply to be stored")),
         }
         value.replace_secrets(&mut |plain| {
-            let hidden = hide(plain.to_json_text());
+            let hidden = hide(padded(plain.to_json_text()));
             Value::from(hidden.map_err(|error| result = Err(error)).unwrap_or_default()).secret()
         });
     }
@@ -100,6 +109,11 @@ pub(crate) fn restore_secrets<'a>(
         });
     }
     if intact { Ok(()) } else { damaged("a secret does not decrypt") }
+}
+
+/// What is left of [`Cipher::open_values`] without the key.
+pub(crate) fn redact<'a>(values: impl Iterator<Item = &'a mut Value>) {
+    values.for_each(|value| value.replace_secrets(&mut |_| Value::redacted()));
 }
 
 fn depth(value: &Value) -> usize {

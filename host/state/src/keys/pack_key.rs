@@ -12,7 +12,7 @@ use crate::error::Result;
 /// The key of the cipher, that of the digests, and the seed.
 const LENGTH: usize = 32 + 64 + 8;
 
-/// Encrypts packs, and keys all that is computed from their content. Each snapshot carries it
+/// Encrypts the secrets in packs, and keys all that is computed from their content. Each snapshot carries it
 /// under its own data key and hands it on to the next, until the user's key is rotated.
 #[derive(Clone)]
 pub(crate) struct PackKey {
@@ -47,9 +47,11 @@ impl PackKey {
         Some(Self::new(Zeroizing::new(*bytes.as_array()?)))
     }
 
-    /// What tells one chunk from another, and tells nothing to whoever lacks this key.
-    pub(crate) fn digest(&self, chunk: &[u8]) -> u128 {
-        u128::from_le_bytes(part(&self.mac.clone().chain_update(chunk).finalize().into_bytes(), 0))
+    /// What tells one chunk from another, and tells nothing to whoever lacks this key. A chunk
+    /// that was secret and is public, or the reverse, must not keep its place.
+    pub(crate) fn digest(&self, chunk: &[u8], is_secret: bool) -> u128 {
+        let mac = self.mac.clone().chain_update([u8::from(is_secret)]).chain_update(chunk);
+        u128::from_le_bytes(part(&mac.finalize().into_bytes(), 0))
     }
 }
 

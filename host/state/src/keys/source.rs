@@ -1,7 +1,7 @@
-//! What the user holds: a passphrase or a key file.
+//! What wraps a data key: a passphrase, a key file, or a stack's key pair.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
 use argon2::{Algorithm, Argon2, Params, Version};
@@ -10,10 +10,14 @@ use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::cipher::{Cipher, random};
+use super::recipients::StackKey;
 use crate::error::Result;
 use crate::files;
 
 pub(super) type Salt = [u8; 16];
+
+pub(super) const BY_PASSPHRASE: &str = "argon2id";
+pub(super) const BY_FILE: &str = "keyfile";
 
 /// 19 MiB and two passes. They are part of the format: other costs need another label.
 const MEMORY_KIB: u32 = 19 * 1024;
@@ -28,6 +32,14 @@ pub(super) enum Source {
     File(PathBuf),
     /// The file in the user's settings, which need not exist.
     DefaultFile(PathBuf),
+    /// The key pair of a stack that has recipients.
+    Stack(Arc<StackKey>),
+}
+
+impl Source {
+    pub(super) fn stack_key(&self) -> Option<&Arc<StackKey>> {
+        if let Self::Stack(key) = self { Some(key) } else { None }
+    }
 }
 
 pub(super) struct Passphrase {

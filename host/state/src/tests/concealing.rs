@@ -42,7 +42,7 @@ async fn whatever_takes_in_a_killed_run_conceals_its_secrets() {
         match command {
             // The state that this leaves does not have the secret any more.
             "up" => run(&stack, &["a"]).await,
-            "rotate-key" => drop(stack.rotate_key(&request()).await.unwrap()),
+            "rotate-key" => renew_keys(&stack).await,
             "migrate" => {
                 let (location, keyring) = (machine.location("s3://other"), machine.keyring());
                 let there =

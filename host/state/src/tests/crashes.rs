@@ -80,8 +80,8 @@ async fn a_rotation_can_be_run_again() {
         let path = new.root.path().join("key");
         fs::write(&path, "n".repeat(32)).unwrap();
         let keyring = machine.keyring().rotating_to(NewKey::File(path));
-        let _ = machine.remote_with(failing, keyring.clone()).rotate_key(&request()).await;
-        machine.remote_with(store, keyring).rotate_key(&request()).await.unwrap();
+        let _ = rotate(&machine.remote_with(failing, keyring.clone())).await;
+        rotate(&machine.remote_with(store, keyring)).await.unwrap();
 
         assert_eq!(names(&new.remote(store).read().await.unwrap()), ["a", "b"]);
         assert_eq!(names(&new.remote(store).revision(1).await.unwrap()), ["a"]);

@@ -148,7 +148,7 @@ async fn a_newer_format_is_neither_read_nor_replaced_nor_removed() {
     for area in ["journal", "snapshot"] {
         let (machine, stack) = deployed().await;
         let path = &machine.files(area)[0];
-        let newer = fs::read_to_string(path).unwrap().replacen(" 3\n", " 4\n", 1);
+        let newer = fs::read_to_string(path).unwrap().replacen(" 4\n", " 5\n", 1);
         fs::write(path, &newer).unwrap();
 
         assert_says(stack.begin(&request()).await, "newer version");

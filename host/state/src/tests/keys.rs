@@ -22,12 +22,11 @@ async fn only_the_local_backend_generates_a_key() {
     let key = machine.root.path().join("config/key");
     assert_says(machine.remote(&store).begin(&request()).await, "none is generated");
     assert_eq!(store.requests.load(SeqCst), 0);
-    assert_says(machine.remote(&store).create().await, "none is generated");
     assert!(store.objects.lock().unwrap().is_empty() && !key.exists());
 
     run(&machine.local().await, &["a"]).await;
     assert_eq!(fs::metadata(&key).unwrap().permissions().mode() & 0o777, 0o600);
-    machine.remote(&store).create().await.unwrap();
+    run(&machine.remote(&store), &["a"]).await;
     machine.set("CI", "true");
     assert_says(machine.remote(&store).begin(&request()).await, "none is generated");
 }
@@ -70,12 +69,12 @@ fn a_key_file_is_long_and_outside_the_project() {
 fn config_secrets_open_only_with_the_key_of_their_file() {
     let machine = Machine::new();
     let key = machine.keyring().new_config_key().unwrap();
-    let sealed = key.seal(b"\xff\n").unwrap();
+    let sealed = key.seal("é\n").unwrap();
     let again = machine.keyring().open_config_key(key.wrapped()).unwrap();
-    assert_eq!(again.open(&sealed).unwrap(), b"\xff\n");
+    assert_eq!(again.open(&sealed).unwrap(), "é\n");
     assert_says(machine.keyring().new_config_key().unwrap().open(&sealed), "does not decrypt");
     assert_says(machine.keyring().open_config_key("nonsense"), "malformed");
-    assert_says(machine.keyring().open_config_key("v2:x"), "newer version");
+    assert_says(machine.keyring().open_config_key("v3:x"), "newer version");
 }
 
 #[test]

@@ -78,7 +78,7 @@ async fn ten_thousand_runs_are_all_logged_and_make_no_run_dearer() {
     assert!(store.requests.load(SeqCst) - before < 10);
 
     let (local, first) = (machine.local().await, stack.revision(1).await.unwrap());
-    stack.rotate_key(&request()).await.unwrap();
+    renew_keys(&stack).await;
     stack.replace(&request(), Replacing::Serial(1), first, "").await.unwrap();
     stack.migrate(&request(), &local).await.unwrap();
     assert_eq!(numbers(&local, |_| true).await, Vec::from_iter(1..=10_003));

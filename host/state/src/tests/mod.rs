@@ -185,3 +185,15 @@ fn assert_says<T>(result: Result<T, Diagnostic>, phrase: &str) {
     let error = result.err().expect("it should fail").to_string();
     assert!(error.contains(phrase), "{error}");
 }
+
+async fn rotate(stack: &Stack) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let rekey = Rekey { change: KeyChange::Rotate, config_key: None, has_secrets: false };
+    stack.change_keys(&request(), rekey, |_, _| Ok(())).await
+}
+
+/// Gives the stack fresh data keys under the key file that it has.
+async fn renew_keys(stack: &Stack) {
+    let (mut stack, same) = (stack.clone(), stack.backend.environment.get("ISOFORM_KEY_FILE"));
+    stack.backend.keyring = stack.backend.keyring.rotating_to(NewKey::File(same.unwrap().into()));
+    rotate(&stack).await.unwrap();
+}

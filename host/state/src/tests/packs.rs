@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::crashes::cut_off;
 use super::*;
+use crate::format::pack::SealedPack;
 
 /// Text that is the same for the same seed, and that no compression makes less than half as long.
 fn noise(seed: &str, length: usize) -> String {
@@ -26,6 +27,14 @@ fn release(blob: &Value, version: usize) -> Vec<Change> {
 
 fn stored(store: &Client) -> Vec<u8> {
     store.objects.lock().unwrap().values().flatten().copied().collect()
+}
+
+/// The text of all that is stored, and of the chunks that take no key.
+fn readable(store: &Client) -> String {
+    let objects = store.objects.lock().unwrap().clone();
+    let packs = objects.values().filter_map(|bytes| SealedPack::decode(bytes).ok()?.open(None));
+    let chunks = packs.flat_map(|pack| pack.to_vec()).flat_map(|chunk| chunk.bytes);
+    String::from_utf8_lossy(&chunks.chain(stored(store)).collect::<Vec<_>>()).into_owned()
 }
 
 fn packs(store: &Client) -> Vec<String> {
@@ -50,7 +59,7 @@ async fn a_large_value_is_stored_once_however_its_record_changes() {
         }
         let growth = stored(&store).len() - first;
         assert!(first < 200_000 && growth < 100_000, "{first} and {growth}");
-        assert!(!String::from_utf8_lossy(&stored(&store)).contains(&noise("a", 64)));
+        assert_eq!(readable(&store).contains(&noise("a", 64)), !blob.is_secret());
         assert_has(&stack, 3, release(&blob, 2)).await;
     }
 }
@@ -94,7 +103,7 @@ async fn concealing_and_rotating_reach_what_is_in_packs() {
     assert_has(&stack, 1, release(&blob.clone().secret(), 0)).await;
 
     let before = packs(&store);
-    stack.rotate_key(&request()).await.unwrap();
+    renew_keys(&stack).await;
     assert!(packs(&store).iter().all(|pack| !before.contains(pack)));
     assert_has(&stack, 2, release(&blob.secret(), 1)).await;
 }
@@ -155,4 +164,37 @@ async fn a_crash_at_any_request_loses_no_pack_and_leaves_none_unused() {
         assert_eq!(packs(store).len(), history.len() - 1);
     })
     .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_the_key_a_large_record_lacks_only_its_secrets() {
+    let ((mut machine, store, stack), text) =
+        (remote(LARGE_PARTS), Value::from(noise("a", 100_000)));
+    run_entry(&stack, release(&text.clone().secret(), 0)).await;
+    // The same text, in the clear, must not be looked for among the secret chunks.
+    run_entry(&stack, release(&text, 1)).await;
+    machine.set("ISOFORM_KEY_FILE", "");
+    let reader = machine.remote(&store).redacting(Redact::WithoutKey);
+    for (revision, expected) in [(1, Value::redacted()), (2, text)] {
+        let state = reader.revision(revision).await.unwrap();
+        let app = &state.records.values().find(|it| it.address.as_str() == "app").unwrap().object;
+        assert!(app.outputs.field("b") == Some(&expected) && app.private.is_redacted());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pack_that_has_a_new_secret_in_the_clear_is_not_shared() {
+    let (_machine, store, stack) = remote(LARGE_PARTS);
+    let outputs = |password: Value| {
+        let fields = [("large", noise("a", 50_000).into()), ("password", password)];
+        vec![Change::SetOutputs(Map::from_iter(fields).into())]
+    };
+    run_entry(&stack, outputs("an earlier one".into())).await;
+    run_entry(&stack, outputs("soon a secret".into())).await;
+    assert!(readable(&store).contains("soon a secret"));
+    run_entry(&stack, outputs(Value::from("soon a secret").secret())).await;
+    assert!(
+        !readable(&store).contains("soon a secret") && !readable(&store).contains("earlier one")
+    );
+    assert!(stack.revision(1).await.unwrap().outputs.field("password").unwrap().is_secret());
 }

@@ -1,4 +1,4 @@
-//! The state that release 0.1.0 left, in format 1: a snapshot, and the journal of a killed run.
+//! States in earlier formats. Release 0.1.0 has left a snapshot, and the journal of a killed run.
 
 use super::crashes::cut_off;
 use super::*;
@@ -29,7 +29,7 @@ fn titles(machine: &Machine) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn format_1_opens_whole_and_only_a_write_makes_it_format_3() {
+async fn format_1_opens_whole_and_only_a_write_makes_it_format_4() {
     let machine = Machine::with_passphrase(PASSPHRASE);
     let stack = machine.local().await;
     let mut expected = install(&stack).await;
@@ -38,16 +38,16 @@ async fn format_1_opens_whole_and_only_a_write_makes_it_format_3() {
     assert_eq!(stack.read().await.unwrap(), expected);
     assert_eq!(stack.history().await.unwrap()[0].summary, "3 created");
     stack.export(false, &mut exported).await.unwrap();
-    assert!(exported.starts_with(b"{\n  \"isoformState\": 3,\n  \"key\": \"v1:"));
+    assert!(exported.starts_with(b"{\n  \"isoformState\": 4,\n  \"key\": \"v1:"));
     assert_eq!(titles(&machine), ["closing 1", "journal 1", "snapshot 1"]);
 
     drop(start(&stack, &["new"]).await);
     expected.apply(put("new"));
-    assert_eq!(titles(&machine), ["closing 1", "journal 1", "journal 3", "snapshot 1"]);
+    assert_eq!(titles(&machine), ["closing 1", "journal 1", "journal 4", "snapshot 1"]);
     assert_eq!(stack.read().await.unwrap(), expected);
 
     run(&stack, &[]).await;
-    assert_eq!(titles(&machine), ["closing 3", "snapshot 1", "snapshot 3", "snapshot 3"]);
+    assert_eq!(titles(&machine), ["closing 4", "snapshot 1", "snapshot 4", "snapshot 4"]);
     assert_eq!(stack.read().await.unwrap(), expected);
     assert!(stack.revision(1).await.unwrap().records.keys().eq(first.records.keys()));
     let mut history = stack.history().await.unwrap();
@@ -80,4 +80,29 @@ async fn a_crash_at_any_point_of_the_first_write_loses_nothing() {
         assert_eq!(stack.revision(1).await.unwrap().serial, 11);
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_pack_of_format_3_opens_and_takes_the_key_until_the_next_write() {
+    let mut machine = Machine::with_passphrase(PASSPHRASE);
+    let stack = machine.local().await;
+    for key in ["journal/000001-000001", "pack/000001-000000", "snapshot/000001-000001-0000"] {
+        let root = concat!(env!("CARGO_MANIFEST_DIR"), "/src/tests/format-3");
+        let bytes = fs::read(format!("{root}/{key}")).unwrap();
+        stack.store.create(key, bytes.into()).await.unwrap();
+    }
+    let keepers = |state: State| {
+        let record = state.records.values().find(|it| it.address.as_str() == "filler").cloned();
+        record.unwrap().object.inputs.field("keepers").unwrap().clone()
+    };
+    let with = |secret| Value::from(vec![Value::from("x".repeat(20_000)), secret]);
+    assert_eq!(keepers(stack.read().await.unwrap()), with(Value::from(SECRET).secret()));
+
+    machine.set("ISOFORM_PASSPHRASE", "");
+    let without_key = machine.local().await.redacting(Redact::WithoutKey);
+    assert_says(without_key.read().await, "encrypted as a whole");
+    run(&stack, &["new"]).await;
+    assert_eq!(keepers(without_key.read().await.unwrap()), with(Value::redacted()));
+    assert_eq!(keepers(stack.revision(1).await.unwrap()), with(Value::from(SECRET).secret()));
+    assert_says(without_key.begin(&request()).await, "cannot be changed");
 }

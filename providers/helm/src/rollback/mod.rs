@@ -64,6 +64,9 @@ pub fn decide(
             )
         }
     };
+    for object in &mut draft.objects {
+        warnings.extend(isoform_kube::leave_replicas_to_autoscaler(&release.options, object));
+    }
     if !release.options.rerun && !may_differ && is_deployed(comparison, &target, &draft, &next)? {
         return Ok(comparison.same(&history));
     }

@@ -36,6 +36,9 @@ fn masked_objects(rendered: &Rendered) -> impl Iterator<Item = (&Json, &Json)> {
 }
 
 impl Earlier {
+    /// How the warning about a field ends whose generated value is not kept.
+    pub const ROTATED: &str = "gets a new generated value: the chart would not make the one it has";
+
     /// Takes in a release record. It counts for less than those before it.
     pub fn add(&mut self, record: &Json) {
         let hooks = list(record, "hooks").iter().map(|hook| text(hook, "manifest"));
@@ -90,9 +93,8 @@ impl Earlier {
             rendered = render(chance)?;
             fields = earlier.secret_fields(&rendered);
         }
-        rendered.warnings.extend(chance.rotated(&fields).iter().map(|place| {
-            format!("{place} gets a new generated value: the chart would not make the one it has")
-        }));
+        let rotated = chance.rotated(&fields);
+        rendered.warnings.extend(rotated.iter().map(|place| format!("{place} {}", Self::ROTATED)));
         Ok(rendered)
     }
 

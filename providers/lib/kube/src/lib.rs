@@ -34,7 +34,7 @@ mod stored;
 mod table;
 
 pub use api::{ApiResource, Context, Scopes, Stage};
-pub use apply::{Rollout, dry_run, ensure_namespace};
+pub use apply::{Rollout, dry_run, ensure_namespace, leave_replicas_to_autoscaler};
 pub use delete::{Deletion, loss_of_replacing, running_pod, why_needed};
 pub use fields::outputs;
 pub use inspection::Inspector;

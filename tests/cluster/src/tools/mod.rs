@@ -80,6 +80,10 @@ pub const HELM4: Tool = Tool {
 };
 /// An S3 server that honours conditional writes.
 pub const MINIO: Tool = Tool::new("minio", Source::Conda("minio-server=2025.01.20.14.49.07", None));
+/// The tool whose keys and files Isoform's recipients use.
+pub const AGE: Tool = Tool::new("age", Source::Conda("age=1.3.1", None));
+/// What makes those keys.
+pub const AGE_KEYGEN: Tool = Tool::new("age-keygen", AGE.source);
 /// An OCI registry.
 pub const DOCKER_REGISTRY: Tool = Tool::new("docker-registry", Source::Debian("docker-registry"));
 /// An image builder that needs no daemon.
@@ -100,7 +104,8 @@ pub const TOFU_WITH_PROVIDERS: Tool = Tool::new(
 pub const CLUSTER: &[Tool] = &[ETCD, KUBE_APISERVER, KUBE_CONTROLLER_MANAGER, KUBECTL];
 
 /// What else `cargo xtask test` sets up. Without one of these, some tests are skipped.
-pub const OPTIONAL: &[Tool] = &[HELM, HELM4, MINIO, TOFU, DOCKER_REGISTRY, BUILDAH];
+pub const OPTIONAL: &[Tool] =
+    &[HELM, HELM4, MINIO, TOFU, AGE, AGE_KEYGEN, DOCKER_REGISTRY, BUILDAH];
 
 impl Tool {
     const fn new(name: &'static str, source: Source) -> Self {

@@ -5,7 +5,6 @@ mod mv;
 mod records;
 mod replace;
 mod rm;
-mod rotate_key;
 mod settle;
 mod unlock;
 

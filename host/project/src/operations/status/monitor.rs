@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use isoform_engine::{
     Condition, Connections, Engine, Event, ResourceStatus, StackStatus, StatusRequest,
+    uncompared_secrets,
 };
 use isoform_model::program::Program;
 use isoform_model::provider::Report;
@@ -71,6 +72,9 @@ impl<'a> Monitor<'a> {
         if address.is_some() && !failure.as_ref().is_some_and(has_failed) {
             records(state, address)?;
         }
+        let selected = |record: &Record| address.is_none_or(|it| it.contains(&record.address));
+        let uncompared = project.uncompared(uncompared_secrets(state, selected));
+        project.frontend.diagnostics(uncompared.as_slice());
         // The state has a secret only as resources got it, which may be inside a longer text.
         let secrets = project.read_config().ok().and_then(|mut config| config.secrets().ok());
         secrets.iter().flatten().for_each(|(_, text)| project.settings.scrubber.add(text));
@@ -82,7 +86,7 @@ impl<'a> Monitor<'a> {
         let (project, stack) = (self.project, self.project.stack().await?);
         let log = stack.log(Revisions::Last(RECENT_REVISIONS));
         let log = project.wait("reading the history", log).await;
-        self.stored.state = project.wait("reading the state", stack.read()).await?;
+        self.stored.state = project.read_to_show(stack.clone()).await?;
         let guards = project.wait("reading the state", stack.guards()).await?;
         let frozen = guards.freeze.as_ref().map(|freeze| freeze.number);
         if std::mem::replace(&mut self.frozen, frozen) != frozen {
@@ -117,7 +121,7 @@ impl<'a> Monitor<'a> {
         // The stored credentials may have been rotated. Only for that is the stack file run.
         let failed = locked_out(state, &found);
         if !failed.is_empty() && std::mem::take(&mut self.may_load) {
-            self.program = self.project.optional_program().await.ok().flatten();
+            self.program = self.project.optional_program_to_show(state).await.ok().flatten();
         }
         if let Some(program) = self.program.as_ref().filter(|_| !failed.is_empty()) {
             found.retain(|resource| !failed.contains(&resource.key));

@@ -67,6 +67,9 @@ impl Function {
         if unknown {
             return Ok(marked(Value::Unknown, secret));
         }
+        if secret && self.marks == Marks::Deep && args.iter().any(Value::has_redacted) {
+            return Ok(Value::redacted());
+        }
         let result = (self.run)(&Call { function: self, args, context }).map_err(|error| {
             if secret && error.kind == ErrorKind::Data {
                 let name = self.name().trim_matches('_');

@@ -1,11 +1,11 @@
 //! Living with autoscalers. A manifest that drops `replicas` for one must not reset them, and one
 //! that keeps the field is at odds with it.
 
-use isoform_sdk::{Json, Problem};
+use isoform_sdk::{Json, Options, Problem};
 
 use super::Write;
 use crate::api::{self, WriteError};
-use crate::object::{Meta, scaling};
+use crate::object::{Meta, Object, scaling};
 use crate::{Table, text};
 
 /// The workloads that some objects scale.
@@ -35,6 +35,18 @@ pub fn is_autoscaled(write: &Write, live: &Json) -> bool {
     write.autoscaled
         || write.context.options.controlled.contains(&scaling::key(live))
         || autoscaler(live).is_some()
+}
+
+/// Takes `replicas` out of a workload that a rollback restores, if an autoscaler has chosen another
+/// number since. The revision's would be a conflict, or would cut the pods during an incident.
+pub fn leave_replicas_to_autoscaler(options: &Options, object: &mut Object) -> Option<Problem> {
+    let declared = object.json()["spec"].get("replicas").filter(|_| !options.offline)?;
+    let scaler = autoscaler(object.json())?;
+    api::fetch(&object.reference()).ok()?.filter(|live| live["spec"]["replicas"] != *declared)?;
+    object.manifest.remove("/spec/replicas");
+    let message =
+        format!("it keeps the number of pods that {} has chosen", scaling::title(&scaler));
+    Some(object.name_in(Problem::new(message)))
 }
 
 /// Names the autoscaler in a conflict over `replicas`. Its field manager is only the controller's.

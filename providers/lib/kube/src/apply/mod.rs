@@ -9,8 +9,8 @@ mod update;
 mod upsert;
 mod write;
 
-pub use autoscaling::ScaleTargets;
 pub(crate) use autoscaling::autoscaler;
+pub use autoscaling::{ScaleTargets, leave_replicas_to_autoscaler};
 pub use rollout::Rollout;
 pub use update::Update;
 pub use upsert::{dry_run, ensure_namespace, upsert};

@@ -7,6 +7,7 @@ pub mod immutable;
 pub mod managed;
 pub mod outputs;
 mod prune;
+pub mod redacted;
 mod superseded;
 pub mod undeclared;
 

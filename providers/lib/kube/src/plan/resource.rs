@@ -8,7 +8,7 @@ use super::{Sides, replacement};
 use crate::Table;
 use crate::api::Context;
 use crate::apply::{ScaleTargets, Write};
-use crate::fields::{ignore, outputs};
+use crate::fields::{ignore, outputs, redacted};
 use crate::object::{Inventory, Meta, Object, Tracked, by_name, dependencies, relate};
 
 /// The changes to a set of objects.
@@ -39,6 +39,7 @@ pub fn plan(context: &Context, old: &Inventory, wanted: &[Object]) -> Result<Pla
         let ignored = &ignore::paths(context.options, &object, &name);
         if let Some(before) = before {
             ignore::keep(ignored, &before.object.manifest, &mut object.manifest);
+            redacted::keep(&before.object.manifest, &mut object.manifest);
         }
         let autoscaled = scaled.contains(object.json());
         let write = Write { ignored, autoscaled, ..Write::dry_run(context, &object, before) };

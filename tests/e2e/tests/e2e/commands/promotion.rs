@@ -69,3 +69,15 @@ fn secrets_are_masked_and_encrypted_anew() {
     let listed = project.isoform("config ls").succeeds();
     listed.has_line(&["tag", "v1", "file"]).has_line(&["token", "[secret]", "file"]);
 }
+
+#[test]
+fn a_remembered_tag_is_promoted_even_if_only_a_secret_holds_it() {
+    let project = Project::new();
+    let tag = "config: {tag: {type: string, default: v0, remember: true}}";
+    project.stack(&format!("name: shop\n{tag}\noutputs: {{url: '${{secret(config.tag)}}'}}"));
+    project.isoform("stack init staging").succeeds();
+    project.isoform("up --yes --config tag=v12.3").succeeds();
+    project.isoform("config diff --from staging --stack dev").succeeds().has_line(&["tag", "v0"]);
+    project.isoform("config copy tag --from staging --stack dev").succeeds();
+    assert!(project.read("Isoform.dev.yaml").contains("tag: v12.3"));
+}

@@ -66,16 +66,13 @@ fn a_failure_is_not_remembered_and_a_rollback_takes_the_value_back() {
 fn a_run_that_waited_for_the_lock_takes_the_value_that_was_left() {
     let project = release_project();
     project.isoform("up --yes --config tag=v1").succeeds();
-    let gate = "create: 'touch waiting; until [ -e open ]; do sleep 0.05; done'";
-    project.add_resource(&resource("gate", "local:Command", gate));
-    let first = project.command("up --yes --config tag=v2").spawn();
-    let first = first.until("the gate", || project.has("waiting"));
+    let first = held_at_gate(&project);
     let second = project.command("up --yes --lock-timeout 10m").spawn();
     let second = second.until_it_says("waiting for the lock");
     project.write("open", "");
     first.wait().succeeds();
     second.wait().succeeds();
-    assert_eq!(project.read("dev.txt"), "v2");
+    assert_eq!(project.read("dev.txt"), "held");
     project.assert_no_changes();
 }
 
@@ -119,4 +116,47 @@ fn the_record_holds_nothing_in_the_clear_that_is_or_becomes_secret() {
     project.assert_not_stored("planted");
     let login = project.isoform("output login --show-secrets").succeeds();
     assert_eq!(login.stdout, "user:planted-pin\n");
+}
+
+/// Starts an `up` that holds the lock until the file `open` exists.
+fn held_at_gate(project: &Project) -> Running {
+    let gate = "create: 'touch waiting; until [ -e open ]; do sleep 0.05; done'";
+    project.add_resource(&resource("gate", "local:Command", gate));
+    let up = project.command("up --yes --config tag=held").spawn();
+    up.until("the gate", || project.has("waiting"))
+}
+
+#[test]
+fn a_run_that_is_overtaken_in_the_queue_leaves_the_later_value() {
+    let project = release_project();
+    let holder = held_at_gate(&project);
+    let earlier = project.command("up --yes --config tag=v10 --lock-timeout 10m").spawn();
+    let earlier = earlier.until_it_says("waiting for the lock").signal(Signal::STOP);
+    project.write("open", "");
+    holder.wait().succeeds();
+    project.isoform("up --yes --config tag=v11").succeeds();
+    earlier.signal(Signal::CONT).wait().fails().says("started later").says("`tag`");
+    assert_eq!(project.read("dev.txt"), "v11");
+}
+
+#[test]
+fn a_rollback_that_waited_does_not_undo_the_run_that_came_first() {
+    let project = release_project();
+    project.isoform("up --yes --config tag=v1").succeeds();
+    project.isoform("up --yes --config tag=v2").succeeds();
+    let holder = held_at_gate(&project);
+    let rollback = project.command("rollback --yes --lock-timeout 10m").spawn();
+    let rollback = rollback.until_it_says("waiting for the lock");
+    project.write("open", "");
+    holder.wait().succeeds();
+    rollback.wait().fails().says("--to");
+    assert_eq!(project.read("dev.txt"), "held");
+}
+
+#[test]
+fn a_partial_run_says_that_its_value_is_remembered_for_the_rest() {
+    let project = release_project();
+    project.add_resource(&resource("other", "local:RandomId", "")).up().succeeds();
+    let partial = project.isoform("up --yes --target other --config tag=v2").succeeds();
+    partial.says("also for the resources that this run leaves out");
 }

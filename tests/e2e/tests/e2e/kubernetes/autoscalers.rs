@@ -64,3 +64,33 @@ fn a_conflict_names_the_autoscaler_and_following_its_advice_keeps_the_pods() {
     project.edit("replicas: 1", "").converge();
     assert_eq!(ns.get("deployments", "api")["spec"]["replicas"], 2);
 }
+
+cases! {
+    a_rollback_keeps_the_pods_of_an_object => a_rollback_keeps_the_pods("object"),
+    a_rollback_keeps_the_pods_of_manifests => a_rollback_keeps_the_pods("manifests"),
+    a_rollback_keeps_the_pods_of_a_release => a_rollback_keeps_the_pods("release"),
+}
+
+fn a_rollback_keeps_the_pods(form: &str) {
+    let ((ns, project), file) = (in_namespace(), "chart/templates/api.yaml");
+    project.template("api.yaml", &api_with_three_pods());
+    let (app, file) = match form {
+        "object" => (
+            deployment("api", "image: 'api:1'", "").replace("replicas: 1", "replicas: 3"),
+            "Isoform.yaml",
+        ),
+        "manifests" => (manifests(file, ""), file),
+        _ => (resource("app", "helm:Release", "chart: ./chart"), file),
+    };
+    project.declare(&[&app]).up().succeeds();
+    ns.apply(&manifest(HPA, "name: api", &scaling("api").replace("max", "minReplicas: 5, max")));
+    eventually("scaling", || ns.get("deployments", "api")["spec"]["replicas"] == 5);
+    let replicas = if form == "object" { "replicas: 3" } else { "replicas: 3," };
+    project.edit_file(file, replicas, "").edit_file(file, "api:1", "api:2").up().succeeds();
+
+    project.isoform("rollback --yes").succeeds().says("keeps the number of pods");
+    let spec = &ns.get("deployments", "api")["spec"];
+    assert_eq!(spec["replicas"], 5);
+    assert_eq!(spec["template"]["spec"]["containers"][0]["image"], "api:1");
+    project.isoform("status").succeeds();
+}

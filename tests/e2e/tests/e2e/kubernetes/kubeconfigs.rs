@@ -47,7 +47,7 @@ fn any_name_can_be_impersonated() {
     };
     save("as", json!("Zoë"));
     project.declare(&[&config_map("settings", "a: b", "")]);
-    project.preview().says("User \"Zoë\" cannot");
+    project.up().fails().says("User \"Zoë\" cannot");
     save("as-groups", json!(["système", "system:masters"]));
     save("as-user-extra", json!({"example.com/team": ["büro"]}));
     assert_reaches(&ns, &project, "");

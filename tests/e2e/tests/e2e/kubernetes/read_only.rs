@@ -2,7 +2,7 @@
 
 use super::*;
 
-const GAPS: &str = "this account may not check everything";
+const GAPS: &str = "this preview cannot check everything";
 
 /// Makes the project use such an account.
 fn as_viewer(ns: &Namespace, project: &mut Project) {

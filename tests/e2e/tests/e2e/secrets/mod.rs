@@ -3,5 +3,7 @@
 mod awkward;
 mod keeping;
 mod planted;
+mod recipients;
+mod without_key;
 
 use crate::fixtures::*;

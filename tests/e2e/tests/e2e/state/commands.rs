@@ -84,7 +84,7 @@ fn an_export_is_imported_only_if_it_is_valid_and_this_stacks() {
     let exported = site.isoform("state export").succeeds();
     let changed = |pointer, value: Value| changed(exported.json(), pointer, value).to_string();
     import("{}").fails().says("not what `isoform state export` writes");
-    import(&changed("/isoformState", json!(4))).fails().says("newer version");
+    import(&changed("/isoformState", json!(5))).fails().says("newer version");
     import(&changed("/state/providers", json!({}))).fails().says("is not recorded");
     import(&changed("/state/lineage/id", json!("other"))).fails().says("another stack");
 

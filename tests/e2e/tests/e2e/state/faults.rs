@@ -36,7 +36,7 @@ fn a_wrong_passphrase() {
 fn a_state_from_a_newer_version() {
     let site = deployed();
     let commit = &site.files("journal")[0];
-    fs::write(commit, fs::read_to_string(commit).unwrap().replacen(" 3\n", " 4\n", 1)).unwrap();
+    fs::write(commit, fs::read_to_string(commit).unwrap().replacen(" 4\n", " 5\n", 1)).unwrap();
     assert_refused(&site, PASSPHRASE, "written by a newer version");
 }
 
