@@ -1,7 +1,14 @@
 # Copy to .github/workflows/deploy.yml, with deploy.sh and prune.sh at the top of the repository.
+# Limit the environments `production-plan` and `production` to the default branch, require a review
+# for the second, and set these secrets:
 #
-# Set these as repository secrets: ISOFORM_PASSPHRASE, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY
-# and KUBECONFIG_TEXT. Require a review for the environment `production`.
+#   Of the repository     READER_KUBECONFIG, READER_AWS_ACCESS_KEY_ID, READER_AWS_SECRET_ACCESS_KEY
+#                         BRANCH_KUBECONFIG, BRANCH_AWS_ACCESS_KEY_ID, BRANCH_AWS_SECRET_ACCESS_KEY,
+#                         BRANCH_PASSPHRASE
+#   Of both environments  PRODUCTION_KUBECONFIG, PRODUCTION_AWS_ACCESS_KEY_ID,
+#                         PRODUCTION_AWS_SECRET_ACCESS_KEY, PRODUCTION_AGE_KEY
+#
+# The reader may only read production's namespace and state, and the branch account not even that.
 name: deploy
 
 on:
@@ -13,42 +20,45 @@ on:
 permissions: {contents: read}
 
 env:
-  ISOFORM_BACKEND: s3://example-state/isoform
-  ISOFORM_PASSPHRASE: ${{ secrets.ISOFORM_PASSPHRASE }}
-  AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-  AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
   AWS_REGION: eu-west-1
   KUBECONFIG: /tmp/kubeconfig
-  KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG_TEXT }}
 
 jobs:
   preview:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
-    container: registry.example.com/tools/isoform # your own image, with isoform, sh and git
+    container: &image registry.example.com/tools/isoform # your own image, with isoform, sh and git
+    env: &reader
+      ISOFORM_BACKEND: s3://example-state/production
+      ISOFORM_STACK: production
+      KUBECONFIG_TEXT: ${{ secrets.READER_KUBECONFIG }}
+      AWS_ACCESS_KEY_ID: ${{ secrets.READER_AWS_ACCESS_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.READER_AWS_SECRET_ACCESS_KEY }}
     steps:
       - uses: actions/checkout@v4
-      - run: printenv KUBECONFIG_TEXT > "$KUBECONFIG"
-      - run: isoform preview --stack production --markdown >> "$GITHUB_STEP_SUMMARY"
-
-  branch:
-    if: github.event_name == 'push' && github.ref_name != github.event.repository.default_branch
-    runs-on: ubuntu-latest
-    container: registry.example.com/tools/isoform
-    steps:
-      - uses: actions/checkout@v4
-      - run: printenv KUBECONFIG_TEXT > "$KUBECONFIG"
-      - run: exec ./deploy.sh "$GITHUB_REF_NAME"
+      # In a container, the checkout belongs to another user than the one who runs git.
+      - &prepare
+        run: |
+          printenv KUBECONFIG_TEXT > "$KUBECONFIG"
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: isoform preview --markdown >> "$GITHUB_STEP_SUMMARY"
 
   plan:
     if: github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+    environment: production-plan
     runs-on: ubuntu-latest
-    container: registry.example.com/tools/isoform
+    container: *image
+    env: &production
+      ISOFORM_BACKEND: s3://example-state/production
+      ISOFORM_STACK: production
+      ISOFORM_AGE_KEY: ${{ secrets.PRODUCTION_AGE_KEY }}
+      KUBECONFIG_TEXT: ${{ secrets.PRODUCTION_KUBECONFIG }}
+      AWS_ACCESS_KEY_ID: ${{ secrets.PRODUCTION_AWS_ACCESS_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.PRODUCTION_AWS_SECRET_ACCESS_KEY }}
     steps:
       - uses: actions/checkout@v4
-      - run: printenv KUBECONFIG_TEXT > "$KUBECONFIG"
-      - run: isoform stack select production --create
-      - run: isoform preview --stack production --out production.plan
+      - *prepare
+      - run: isoform preview --out production.plan
       - uses: actions/upload-artifact@v4
         with: {name: plan, path: production.plan, retention-days: 1}
 
@@ -56,21 +66,46 @@ jobs:
     needs: plan
     environment: production
     runs-on: ubuntu-latest
-    container: registry.example.com/tools/isoform
+    container: *image
+    env: *production
     steps:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with: {name: plan}
-      - run: printenv KUBECONFIG_TEXT > "$KUBECONFIG"
-      - run: exec isoform up --stack production --plan production.plan --yes --lock-timeout 15m --timeout 45m
+      - *prepare
+      - run: exec isoform up --plan production.plan --yes --lock-timeout 15m --timeout 45m
+
+  drift:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    container: *image
+    env: *reader
+    steps:
+      - uses: actions/checkout@v4
+      - *prepare
+      - run: isoform preview --expect-no-changes
+
+  branch:
+    if: github.event_name == 'push' && github.ref_name != github.event.repository.default_branch
+    runs-on: ubuntu-latest
+    container: *image
+    env: &branch
+      ISOFORM_BACKEND: s3://example-state/branches
+      ISOFORM_PASSPHRASE: ${{ secrets.BRANCH_PASSPHRASE }}
+      KUBECONFIG_TEXT: ${{ secrets.BRANCH_KUBECONFIG }}
+      AWS_ACCESS_KEY_ID: ${{ secrets.BRANCH_AWS_ACCESS_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.BRANCH_AWS_SECRET_ACCESS_KEY }}
+    steps:
+      - uses: actions/checkout@v4
+      - *prepare
+      - run: exec ./deploy.sh "$GITHUB_REF_NAME"
 
   prune:
     if: github.event_name == 'delete' || github.event_name == 'schedule'
     runs-on: ubuntu-latest
-    container: registry.example.com/tools/isoform
+    container: *image
+    env: *branch
     steps:
       - uses: actions/checkout@v4
-      - run: printenv KUBECONFIG_TEXT > "$KUBECONFIG"
-      # In a container, the checkout belongs to another user than the one who runs git.
-      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - *prepare
       - run: ./prune.sh

@@ -1,16 +1,42 @@
-# Copy to .gitlab-ci.yml, with deploy.sh and prune.sh beside it.
+# Copy to .gitlab-ci.yml, with deploy.sh and prune.sh beside it. Set these CI/CD variables, the
+# kubeconfigs with the type File, and add a pipeline schedule on the default branch.
 #
-# Set these as masked CI/CD variables: ISOFORM_PASSPHRASE, AWS_ACCESS_KEY_ID and
-# AWS_SECRET_ACCESS_KEY; and KUBECONFIG as a variable of the type File.
-# Add a pipeline schedule on the default branch for `prune`.
+#   For all branches   READER_KUBECONFIG, READER_AWS_ACCESS_KEY_ID, READER_AWS_SECRET_ACCESS_KEY
+#                      BRANCH_KUBECONFIG, BRANCH_AWS_ACCESS_KEY_ID, BRANCH_AWS_SECRET_ACCESS_KEY,
+#                      BRANCH_PASSPHRASE
+#   Protected          PRODUCTION_KUBECONFIG, PRODUCTION_AWS_ACCESS_KEY_ID,
+#                      PRODUCTION_AWS_SECRET_ACCESS_KEY, PRODUCTION_AGE_KEY
+#
+# The reader may only read production's namespace and state, and the branch account not even that.
 
 default:
   image: registry.example.com/tools/isoform # your own image, with isoform, sh and git
   retry: {max: 2, when: [runner_system_failure]}
 
 variables:
-  ISOFORM_BACKEND: s3://example-state/isoform
   AWS_REGION: eu-west-1
+
+.reader: &reader
+  ISOFORM_BACKEND: s3://example-state/production
+  ISOFORM_STACK: production
+  KUBECONFIG: $READER_KUBECONFIG
+  AWS_ACCESS_KEY_ID: $READER_AWS_ACCESS_KEY_ID
+  AWS_SECRET_ACCESS_KEY: $READER_AWS_SECRET_ACCESS_KEY
+
+.production: &production
+  ISOFORM_BACKEND: s3://example-state/production
+  ISOFORM_STACK: production
+  ISOFORM_AGE_KEY: $PRODUCTION_AGE_KEY
+  KUBECONFIG: $PRODUCTION_KUBECONFIG
+  AWS_ACCESS_KEY_ID: $PRODUCTION_AWS_ACCESS_KEY_ID
+  AWS_SECRET_ACCESS_KEY: $PRODUCTION_AWS_SECRET_ACCESS_KEY
+
+.branch: &branch
+  ISOFORM_BACKEND: s3://example-state/branches
+  ISOFORM_PASSPHRASE: $BRANCH_PASSPHRASE
+  KUBECONFIG: $BRANCH_KUBECONFIG
+  AWS_ACCESS_KEY_ID: $BRANCH_AWS_ACCESS_KEY_ID
+  AWS_SECRET_ACCESS_KEY: $BRANCH_AWS_SECRET_ACCESS_KEY
 
 stages: [preview, deploy]
 
@@ -18,25 +44,18 @@ preview:
   stage: preview
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables: *reader
   script:
-    - isoform preview --stack production --markdown > preview.md
+    - isoform preview --markdown > preview.md
   artifacts: {expose_as: preview, paths: [preview.md], when: always}
-
-branch:
-  stage: deploy
-  rules:
-    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
-  script:
-    - ./deploy.sh "$CI_COMMIT_BRANCH"
-  environment: {name: review/$CI_COMMIT_REF_SLUG}
 
 plan:
   stage: preview
   rules: &default-branch
     - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  variables: *production
   script:
-    - isoform stack select production --create
-    - isoform preview --stack production --out production.plan
+    - isoform preview --out production.plan
   artifacts: {paths: [production.plan], expire_in: 1 day}
 
 production:
@@ -44,13 +63,32 @@ production:
   rules: *default-branch
   when: manual
   needs: [plan]
+  variables: *production
   script:
-    - isoform up --stack production --plan production.plan --yes --lock-timeout 15m --timeout 45m
+    - isoform up --plan production.plan --yes --lock-timeout 15m --timeout 45m
   environment: production
+
+drift:
+  stage: preview
+  rules: &schedule
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  variables: *reader
+  script:
+    - isoform preview --expect-no-changes
+
+branch:
+  stage: deploy
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
+  variables: *branch
+  script:
+    - ./deploy.sh "$CI_COMMIT_BRANCH"
+  environment: {name: review/$CI_COMMIT_REF_SLUG}
 
 prune:
   stage: deploy
-  rules:
-    - if: $CI_PIPELINE_SOURCE == "schedule"
+  rules: *schedule
+  needs: []
+  variables: *branch
   script:
     - ./prune.sh

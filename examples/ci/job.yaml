@@ -14,7 +14,7 @@ rules:
   # The state.
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, delete]}
   # What the stack deploys.
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, patch, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

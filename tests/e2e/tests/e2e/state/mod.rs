@@ -8,6 +8,7 @@ mod guards;
 mod history;
 mod kills;
 mod locks;
+mod pipelines;
 mod plans;
 mod secrets;
 
