@@ -18,15 +18,26 @@ fn follow(page: &Page) -> Project {
     if runs(page, "helm") {
         project.env("HELM", tools::HELM.ensure().unwrap());
     }
+    if runs(page, "age-keygen") {
+        let tools = tools::AGE_KEYGEN.ensure().unwrap().with_file_name("");
+        project.env("PATH", format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
+    }
     fs::write(project.home().join(".gitconfig"), "[user]\nname = test\nemail = test@example.com\n")
         .unwrap();
+    let mut variables = String::new();
     for block in &page.blocks {
         if let Some(text) = block.stack_file() {
             project.stack(&text);
         } else if let Some(path) = block.path().filter(|_| block.language == "yaml") {
             project.write(path, &block.text);
         } else if block.language == "console" {
-            block.text.split("$ ").skip(1).for_each(|step| run(&project, step));
+            for step in block.text.split("$ ").skip(1) {
+                if step.starts_with("export ") || step.starts_with("unset ") {
+                    variables += &step.replace('\n', "; ");
+                } else {
+                    run(&project, &format!("{variables}{step}"));
+                }
+            }
         }
     }
     project
@@ -86,6 +97,7 @@ fn each_guide_can_be_followed() {
     guides.retain(|page| page.blocks.iter().any(|block| block.language == "console"));
     assert!(guides.len() >= 5);
     guides.retain(|guide| !runs(guide, "helm") || tools::HELM.require().is_some());
+    guides.retain(|guide| !runs(guide, "age-keygen") || tools::AGE_KEYGEN.require().is_some());
     for guide in guides.iter().filter(|guide| !runs(guide, "git") || program("git").is_some()) {
         follow(guide);
     }
