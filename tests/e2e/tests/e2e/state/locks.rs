@@ -6,9 +6,10 @@ on_each_backend!(of_eight_runs_at_once_one_writes_at_a_time);
 fn of_eight_runs_at_once_one_writes_at_a_time(site: Site) {
     let settings = "settings: {type: 'kubernetes:v1/ConfigMap', forEach: [a, b, c], \
         properties: {data: {run: '${config.run}'}}}";
-    site.project.declare_with("config: {run: {type: string}}", &[settings]);
-    let up = |run| format!("up --yes --lock-timeout 10m --config run={run}");
-    let start = |run| site.project.command(&up(run)).spawn();
+    // With `--config`, a run that is overtaken in the queue would be refused.
+    site.project.declare_with("config: {run: {type: string, env: RUN}}", &[settings]);
+    let up = || site.project.command("up --yes --lock-timeout 10m");
+    let start = |run: u8| up().env("RUN", run.to_string()).spawn();
     let runs: Vec<_> = (0..8).map(start).collect();
     let outputs: Vec<_> = runs.into_iter().map(|run| run.wait().succeeds()).collect();
 
