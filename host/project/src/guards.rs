@@ -173,7 +173,7 @@ impl Project {
     }
 }
 
-fn as_warning(refusal: Diagnostic) -> Diagnostic {
+pub(crate) fn as_warning(refusal: Diagnostic) -> Diagnostic {
     Diagnostic { severity: Severity::Warning, ..refusal }
 }
 

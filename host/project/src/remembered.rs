@@ -16,9 +16,14 @@ impl Project {
         self.file().is_ok_and(|file| file.declarations().get(key).is_some_and(|it| it.remember))
     }
 
+    /// Whether any key is.
+    pub(crate) fn remembers_any(&self) -> Result<bool> {
+        Ok(self.file()?.declarations().values().any(|declared| declared.remember))
+    }
+
     /// The values that the current stack, which must exist, remembers at this moment.
     pub(crate) async fn remembered(&self) -> Result<RememberedValues> {
-        let remembers = self.file()?.declarations().values().any(|declared| declared.remember);
+        let remembers = self.remembers_any()?;
         let stack = self.stack().await?;
         if !remembers {
             return Ok(RememberedValues::new());

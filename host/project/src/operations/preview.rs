@@ -1,8 +1,9 @@
 use isoform_engine::{Goal, Plan, PlanOptions, Step};
+use isoform_model::Diagnostic;
 use isoform_model::state::State;
-use isoform_model::{Diagnostic, Severity};
 use isoform_state::{Recipients, Redact};
 
+use crate::guards::as_warning;
 use crate::{Project, Result};
 
 impl Project {
@@ -65,7 +66,6 @@ impl Project {
         let mut plan = plan.into_plan();
         plan.warnings.splice(..0, guarded);
         plan.warnings.extend(plan.steps.iter().filter_map(unhealthy).collect::<Vec<_>>());
-        let as_warning = |refusal| Diagnostic { severity: Severity::Warning, ..refusal };
         plan.warnings.extend(plan.refusals().into_iter().map(as_warning));
         Ok(plan)
     }

@@ -2,10 +2,11 @@
 
 use isoform_model::config::{ConfigRecord, Setting, Source};
 use isoform_model::state::State;
-use isoform_model::{Diagnostic, Severity, Value};
+use isoform_model::{Diagnostic, Value};
 use isoform_state::Redact;
 
 use crate::config::Config;
+use crate::guards::as_warning;
 use crate::{Project, Result};
 
 /// One declared config key. A secret of the config file is not decrypted: it is marked and unknown.
@@ -45,8 +46,8 @@ impl Project {
     /// Each declared key, with its value in the current stack and the one that `from` has deployed.
     pub async fn diff_config(&self, from: &str) -> Result<Vec<ConfigEntry>> {
         let (config, theirs) = (self.open_config().await?, self.deployed_config(from).await?);
-        let remembers = self.file()?.declarations().values().any(|declared| declared.remember);
-        let state = if remembers { self.state_or_empty().await? } else { State::default() };
+        let state =
+            if self.remembers_any()? { self.state_or_empty().await? } else { State::default() };
         self.entries(&config, &state, from, &theirs)
     }
 
@@ -106,8 +107,7 @@ impl Project {
         });
         let entries: Vec<_> = entries.collect();
         let changing = entries.iter().filter(|entry| entry.unfinished && entry.deployed.is_some());
-        let warning = |problem| Diagnostic { severity: Severity::Warning, ..problem };
-        problems.extend(changing.map(|entry| warning(not_finished(&entry.key, stack))));
+        problems.extend(changing.map(|entry| as_warning(not_finished(&entry.key, stack))));
         self.warn_or_fail(problems).map(|()| entries)
     }
 }
