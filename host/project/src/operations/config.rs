@@ -49,8 +49,8 @@ impl Project {
     ) -> Result<bool> {
         let mut config = self.open_config().await?;
         let secret = self.needs_encryption(&config, key, secret)?;
-        if let Some(recipients) = config.recipients.as_ref().filter(|_| secret) {
-            self.refuse_retired_key(recipients).await?;
+        if secret {
+            self.refuse_retired_key(&config).await?;
         }
         let value = self.store_setting(&mut config, key, &self.answer(text).await?, secret)?;
         self.forget_overruling(&config.file, &[(key, value.clone())]).await?;

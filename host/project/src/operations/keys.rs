@@ -9,6 +9,7 @@ use isoform_model::state::State;
 use isoform_stack::{ConfigFile, Stored};
 use isoform_state::{ConfigKey, KeyChange, Keyring, NewKey, Recipients, Rekey};
 
+use crate::config::Config;
 use crate::{Project, Result};
 
 /// How long `config set` waits for a backend that it can do without.
@@ -106,7 +107,8 @@ impl Project {
 
     /// Fails if the state has a later key pair than the config file, as after a `key rm` that this
     /// checkout lacks. Setting a secret needs no backend, so one that does not answer is no error.
-    pub(super) async fn refuse_retired_key(&self, declared: &Recipients) -> Result {
+    pub(super) async fn refuse_retired_key(&self, config: &Config) -> Result {
+        let Some(declared) = &config.recipients else { return Ok(()) };
         let read =
             async { Recipients::of(&self.stack().await.ok()?.wrapped_key().await.ok()??).ok()? };
         match tokio::time::timeout(PATIENCE, read).await.ok().flatten() {

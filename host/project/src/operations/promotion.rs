@@ -64,6 +64,9 @@ impl Project {
             let value = self.store_setting(&mut config, key, &text, secret)?;
             copied.push((key.as_str(), if secret { value.secret() } else { value }));
         }
+        if copied.iter().any(|(_, value)| value.is_secret()) {
+            self.refuse_retired_key(&config).await?;
+        }
         self.forget_overruling(&config.file, &copied).await?;
         config.file.save()?;
         Ok(copied.into_iter().map(|(_, value)| value).collect())

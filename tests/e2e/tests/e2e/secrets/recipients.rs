@@ -225,3 +225,17 @@ fn a_plugin_opens_a_stack_and_the_age_tool_its_secrets() {
     let secret = decrypt(&decrypt(&token.private, wrapped), decoded("password:"));
     assert_eq!(secret.trim_end(), r#""planted-one""#);
 }
+
+#[test]
+fn an_old_checkout_copies_no_secret_for_someone_who_was_removed() {
+    let Some((project, alice, _)) = team() else { return };
+    project.isoform("stack init staging --copy-config-from dev").succeeds();
+    alice.runs(&project, "up --yes --stack staging").succeeds();
+    let (old, copy) = (project.read(CONFIG), "config copy password --from staging --stack dev");
+    alice.runs(&project, "key rm bob --stack dev").succeeds();
+    alice.runs(&project, copy).succeeds();
+
+    project.write(CONFIG, &old);
+    alice.runs(&project, copy).fails().says("whoever was removed");
+    assert_eq!(project.read(CONFIG), old);
+}
