@@ -50,7 +50,7 @@ impl Project {
         let mut config = self.open_config().await?;
         let secret = self.needs_encryption(&config, key, secret)?;
         if secret {
-            self.refuse_retired_key(&config).await?;
+            self.refuse_retired_key(&self.stack_name, &config.file).await?;
         }
         let value = self.store_setting(&mut config, key, &self.answer(text).await?, secret)?;
         self.forget_overruling(&config.file, &[(key, value.clone())]).await?;

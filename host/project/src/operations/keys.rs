@@ -9,7 +9,6 @@ use isoform_model::state::State;
 use isoform_stack::{ConfigFile, Stored};
 use isoform_state::{ConfigKey, KeyChange, Keyring, NewKey, Recipients, Rekey};
 
-use crate::config::Config;
 use crate::{Project, Result};
 
 /// How long `config set` waits for a backend that it can do without.
@@ -107,10 +106,13 @@ impl Project {
 
     /// Fails if the state has a later key pair than the config file, as after a `key rm` that this
     /// checkout lacks. Setting a secret needs no backend, so one that does not answer is no error.
-    pub(super) async fn refuse_retired_key(&self, config: &Config) -> Result {
-        let Some(declared) = &config.recipients else { return Ok(()) };
-        let read =
-            async { Recipients::of(&self.stack().await.ok()?.wrapped_key().await.ok()??).ok()? };
+    pub(super) async fn refuse_retired_key(&self, stack: &str, file: &ConfigFile) -> Result {
+        let Some(declared) = &file.key().map(Recipients::of).transpose()?.flatten() else {
+            return Ok(());
+        };
+        let read = async {
+            Recipients::of(&self.stack_named(stack).await.ok()?.wrapped_key().await.ok()??).ok()?
+        };
         match tokio::time::timeout(PATIENCE, read).await.ok().flatten() {
             Some(stored) if !stored.shares_key_with(declared) => {
                 let message = "the stack's key has changed since this checkout's config file\n\

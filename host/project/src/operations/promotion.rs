@@ -65,7 +65,7 @@ impl Project {
             copied.push((key.as_str(), if secret { value.secret() } else { value }));
         }
         if copied.iter().any(|(_, value)| value.is_secret()) {
-            self.refuse_retired_key(&config).await?;
+            self.refuse_retired_key(&self.stack_name, &config.file).await?;
         }
         self.forget_overruling(&config.file, &copied).await?;
         config.file.save()?;

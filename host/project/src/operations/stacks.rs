@@ -71,6 +71,7 @@ impl Project {
         let Some(source) = source else { return Ok(None) };
         let file = ConfigFile::read(self.directory(), source)?;
         if file.exists() {
+            self.refuse_retired_key(source, &file).await?;
             return Ok(Some(file.copied_to(target)?));
         }
         self.existing_stack(source).await.map(|_| None)

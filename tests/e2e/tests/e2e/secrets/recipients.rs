@@ -237,5 +237,6 @@ fn an_old_checkout_copies_no_secret_for_someone_who_was_removed() {
 
     project.write(CONFIG, &old);
     alice.runs(&project, copy).fails().says("whoever was removed");
+    project.isoform("stack init qa --copy-config-from dev").fails().says("whoever was removed");
     assert_eq!(project.read(CONFIG), old);
 }
